@@ -1,0 +1,1 @@
+//! Internal to reasonix-mcp-server: measured changes, undo and isolation.

@@ -1,0 +1,1 @@
+//! Internal to reasonix-mcp-server: registration in MCP clients.

@@ -1,0 +1,1 @@
+//! Internal to reasonix-mcp-server: job records, journals, locks and the queue.

@@ -1,0 +1,1 @@
+//! Internal to reasonix-mcp-server: the chat completions client.

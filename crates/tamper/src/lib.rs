@@ -1,0 +1,1 @@
+//! Internal to reasonix-mcp-server: detection of weakened tests.

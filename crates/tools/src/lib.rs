@@ -1,0 +1,1 @@
+//! Internal to reasonix-mcp-server: the tools that the worker's model calls.

@@ -1,0 +1,1 @@
+//! Internal to reasonix-mcp-server: confined files, byte-exact edits and search.
