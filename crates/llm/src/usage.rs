@@ -1,0 +1,83 @@
+//! What requests used and cost.
+
+use std::ops::AddAssign;
+
+use serde::{Deserialize, Serialize};
+
+/// US dollars per million tokens.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Price {
+    /// Input that missed the cache.
+    pub input: f64,
+    /// Input that hit the cache.
+    pub cached: f64,
+    pub output: f64,
+}
+
+impl Price {
+    /// The cost in US dollars of these tokens, where `input` includes `cached`.
+    pub fn cost(&self, input: u64, cached: u64, output: u64) -> f64 {
+        let missed = input.saturating_sub(cached);
+        (missed as f64 * self.input + cached as f64 * self.cached + output as f64 * self.output)
+            / 1e6
+    }
+}
+
+/// What one request used and cost.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Bill {
+    /// The model id that was asked for.
+    pub model: String,
+    /// Prompt tokens, `cached` included.
+    pub input: u64,
+    pub cached: u64,
+    /// Completion tokens, reasoning included.
+    pub output: u64,
+    /// The price applied. `None` when the model has none, or the provider gave the cost itself.
+    pub price: Option<Price>,
+    pub cost_usd: Option<f64>,
+    /// The provider reported no usage, so the tokens were counted from characters.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub estimated: bool,
+}
+
+/// A sum of bills. The default is no requests, at a cost of zero.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    /// Prompt tokens, `cached` included.
+    pub input: u64,
+    pub cached: u64,
+    pub output: u64,
+    pub requests: u64,
+    /// `None` once any bill had no price, as a partial sum would pass for the whole.
+    pub cost_usd: Option<f64>,
+}
+
+impl Default for Usage {
+    fn default() -> Self {
+        Self { input: 0, cached: 0, output: 0, requests: 0, cost_usd: Some(0.0) }
+    }
+}
+
+impl Usage {
+    /// Counts one more request.
+    pub fn add(&mut self, bill: &Bill) {
+        let &Bill { input, cached, output, cost_usd, .. } = bill;
+        *self += Self { input, cached, output, requests: 1, cost_usd };
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.input = self.input.saturating_add(other.input);
+        self.cached = self.cached.saturating_add(other.cached);
+        self.output = self.output.saturating_add(other.output);
+        self.requests = self.requests.saturating_add(other.requests);
+        self.cost_usd = self.cost_usd.zip(other.cost_usd).map(|(a, b)| round_dollars(a + b));
+    }
+}
+
+/// Rounds far below the price of a token, so that 0.0003 isn't shown as 0.00030000000000000003.
+pub(crate) fn round_dollars(dollars: f64) -> f64 {
+    (dollars * 1e12).round() / 1e12
+}
