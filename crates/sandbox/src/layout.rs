@@ -1,0 +1,178 @@
+//! A policy resolved to real paths: the one description that every platform enforces.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Context, Result};
+use crate::paths::{self, PROTECTED};
+use crate::policy::{Mode, Policy, View};
+
+/// Where commands may read and write. Paths are free of symlinks, and the deepest rule for a path wins.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Layout {
+    /// The real project.
+    pub(crate) project: PathBuf,
+    pub(crate) view: Option<View>,
+    pub(crate) read_only: bool,
+    pub(crate) network: bool,
+    pub(crate) home: Option<PathBuf>,
+    /// The job's own directory. Commands may write only [`Layout::tmp`] in it.
+    pub(crate) temp: PathBuf,
+    pub(crate) cache: PathBuf,
+    /// Writable paths besides the tree, `tmp` and the cache.
+    pub(crate) writable: Vec<PathBuf>,
+    pub(crate) hidden: Vec<PathBuf>,
+    /// The repository of a linked worktree or a submodule.
+    pub(crate) git_dirs: Vec<PathBuf>,
+}
+
+impl Layout {
+    /// Resolves symlinks once, so that a command cannot widen a later command's rights by planting one.
+    pub(crate) fn resolve(policy: &Policy) -> Result<Self> {
+        let project = real(&policy.project)?;
+        let home = std::env::home_dir().and_then(|home| real(&home).ok());
+        let network = policy.network || policy.mode == Mode::Off;
+        let view = match &policy.view {
+            Some(view) => Some(View {
+                copy: real(&view.copy)?,
+                shared: view.shared.clone(),
+                scratch: create(&view.scratch)?,
+            }),
+            None => None,
+        };
+
+        let mut writable = existing(policy.writable.iter().cloned());
+        let credentials = home.iter().flat_map(|home| paths::credential_paths(home));
+        let mut hidden = existing(credentials.filter(|path| !paths::is_plain_settings(path)));
+        hidden.retain(|path| !writable.contains(path));
+        let (temp, cache) = (create(&policy.temp)?, create(&policy.cache)?);
+        hidden.extend(existing(policy.hidden.iter().cloned()));
+        // A variable such as KUBECONFIG may be set to /dev/null.
+        hidden.retain(|path| *path != project && (path.is_file() || path.is_dir()));
+        hidden.sort();
+        hidden.dedup();
+
+        if let Some(home) = home.as_ref().filter(|_| policy.network) {
+            writable.extend(
+                paths::download_stores(home).iter().filter_map(|store| open_store(store, home)),
+            );
+        }
+        if policy.read_only || view.is_some() {
+            writable.retain(|path| !path.starts_with(&project));
+        }
+        let git_dirs = git_dirs(&project);
+        let read_only = policy.read_only;
+        let layout = Self {
+            project,
+            view,
+            read_only,
+            network,
+            home,
+            temp,
+            cache,
+            writable,
+            hidden,
+            git_dirs,
+        };
+        create(&layout.tmp())?;
+        Ok(layout)
+    }
+
+    /// The directory that holds the files that commands work on.
+    pub(crate) fn tree(&self) -> &Path {
+        self.view.as_ref().map_or(&self.project, |view| &view.copy)
+    }
+
+    /// The job's temporary files.
+    pub(crate) fn tmp(&self) -> PathBuf {
+        self.temp.join("tmp")
+    }
+
+    /// Every rule, shallowest first, for commands that see the tree at its own path.
+    pub(crate) fn rules(&self) -> Rules {
+        let mut rules =
+            vec![(self.project.clone(), Access::Read), (self.temp.clone(), Access::Read)];
+        let own = [self.tmp(), self.cache.clone()];
+        rules.extend(self.writable.iter().cloned().chain(own).map(|path| (path, Access::Write)));
+        rules.push((
+            self.tree().to_owned(),
+            if self.read_only { Access::Read } else { Access::Write },
+        ));
+        let protected = PROTECTED.iter().map(|name| self.tree().join(name));
+        // A protected name may be a symlink to another place in the tree.
+        let targets =
+            existing(protected.clone()).into_iter().filter(|path| path.starts_with(self.tree()));
+        rules.extend(
+            protected.chain(targets).chain(self.git_dirs.clone()).map(|path| (path, Access::Read)),
+        );
+        rules.extend(self.hidden.iter().map(|path| (path.clone(), Access::None)));
+        Rules::new(rules)
+    }
+}
+
+/// What a command may do at and below a path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Access {
+    None,
+    Read,
+    Write,
+}
+
+/// Paths and their access, parents before children. Anything else may be read.
+#[derive(Clone, Debug)]
+pub(crate) struct Rules(pub(crate) Vec<(PathBuf, Access)>);
+
+impl Rules {
+    /// Of two rules for one path, the later holds.
+    pub(crate) fn new(rules: impl IntoIterator<Item = (PathBuf, Access)>) -> Self {
+        Self(rules.into_iter().collect::<std::collections::BTreeMap<_, _>>().into_iter().collect())
+    }
+
+    /// The deepest rule that covers `path`.
+    pub(crate) fn find(&self, path: &Path) -> Option<&(PathBuf, Access)> {
+        self.0.iter().rev().find(|(root, _)| path.starts_with(root))
+    }
+
+    pub(crate) fn access(&self, path: &Path) -> Access {
+        self.find(path).map_or(Access::Read, |(_, access)| *access)
+    }
+}
+
+fn real(path: &Path) -> Result<PathBuf> {
+    dunce::canonicalize(path).context("find", path)
+}
+
+fn existing(paths: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
+    paths.filter_map(|path| real(&path).ok()).collect()
+}
+
+fn create(path: &Path) -> Result<PathBuf> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path).context("create", path)?;
+    real(path)
+}
+
+/// Creates a store only for a tool that the user has: its parent directory is there.
+fn open_store(store: &Path, home: &Path) -> Option<PathBuf> {
+    if store.parent() != Some(home) {
+        let _ = fs::create_dir(store);
+    }
+    real(store).ok()
+}
+
+fn git_dirs(project: &Path) -> Vec<PathBuf> {
+    let follow = |base: &Path, file: &str, prefix: &str| {
+        let text = fs::read_to_string(Some(base.join(file)).filter(|path| path.is_file())?).ok()?;
+        // A stranger's `.git` file could otherwise point at a hidden directory and reveal it.
+        real(&base.join(text.strip_prefix(prefix)?.trim()))
+            .ok()
+            .filter(|dir| dir.join("HEAD").is_file())
+    };
+    let own = follow(project, ".git", "gitdir:");
+    let common = own.as_ref().and_then(|own| follow(own, "commondir", ""));
+    own.into_iter().chain(common).collect()
+}

@@ -1,0 +1,78 @@
+//! Finding and signalling processes through /proc.
+
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::{env, fs, io};
+
+use rustix::io::Errno;
+use rustix::process::{self, Pid, PidfdFlags, Signal};
+
+const PARENT: usize = 4;
+const START_TIME: usize = 22;
+
+/// A command that runs this very program, even after an upgrade has replaced its file.
+pub(crate) fn own_executable() -> io::Result<Command> {
+    let (running, path) = ("/proc/self/exe", env::current_exe()?);
+    let identity = |found: fs::Metadata| (found.dev(), found.ino());
+    let is_unchanged =
+        fs::metadata(&path).ok().map(identity) == Some(identity(fs::metadata(running)?));
+    // The real path is preferred because it gives the process its name in `ps`.
+    let mut command = if is_unchanged { Command::new(&path) } else { Command::new(running) };
+    command.arg0(path);
+    Ok(command)
+}
+
+/// A numeric field of `/proc/PID/stat`, numbered as in proc(5).
+fn stat(pid: u32, field: usize) -> Option<u64> {
+    let bytes = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    // The second field is the program's name, which may hold anything.
+    String::from_utf8_lossy(&bytes).rsplit_once(") ")?.1.split(' ').nth(field - 3)?.parse().ok()
+}
+
+pub(crate) fn start_time(pid: u32) -> Option<u64> {
+    stat(pid, START_TIME)
+}
+
+pub(crate) fn kill(pid: u32, started: u64) -> io::Result<()> {
+    let Some(target) = to_pid(pid) else { return Ok(()) };
+    // Opened before the check, the descriptor cannot come to mean another process after it.
+    let descriptor = process::pidfd_open(target, PidfdFlags::empty());
+    if start_time(pid) != Some(started) {
+        return Ok(());
+    }
+    let sent =
+        descriptor.and_then(|descriptor| process::pidfd_send_signal(descriptor, Signal::KILL));
+    match sent.or_else(|error| {
+        if error == Errno::SRCH { Err(error) } else { process::kill_process(target, Signal::KILL) }
+    }) {
+        Ok(()) | Err(Errno::SRCH) => Ok(()),
+        Err(error) => Err(error.into()),
+    }
+}
+
+fn to_pid(pid: u32) -> Option<Pid> {
+    Pid::from_raw(pid.try_into().ok()?)
+}
+
+/// Every process below this one, parents first.
+pub(super) fn descendants() -> Vec<u32> {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    let mut others: Vec<(u32, u64)> =
+        pids.filter_map(|pid| Some((pid, stat(pid, PARENT)?))).collect();
+    let mut tree = vec![std::process::id()];
+    let mut next = 0;
+    while let Some(&parent) = tree.get(next) {
+        tree.extend(others.extract_if(.., |(_, of)| *of == u64::from(parent)).map(|(pid, _)| pid));
+        next += 1;
+    }
+    tree.split_off(1)
+}
+
+/// Signals parents first, so that a shell doesn't go on to its next command when its child dies.
+pub(crate) fn signal_tree(_shell: Pid, signal: Signal) {
+    for pid in descendants().into_iter().filter_map(to_pid) {
+        let _ = process::kill_process(pid, signal);
+    }
+}

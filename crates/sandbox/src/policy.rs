@@ -1,0 +1,56 @@
+//! What a job's commands are allowed to do.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+/// The `sandbox` config key.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    /// Enforce as much as the system can.
+    #[default]
+    Auto,
+    /// Refuse to run commands unconfined.
+    Required,
+    /// Confine nothing, unless the job is read-only.
+    Off,
+}
+
+/// The rights of one job's commands. Every path is absolute.
+#[derive(Clone, Default)]
+pub struct Policy {
+    /// The directory that commands may change.
+    pub project: PathBuf,
+    /// Commands may not change the project either.
+    pub read_only: bool,
+    /// Commands may reach the network and the machine's own services.
+    pub network: bool,
+    /// How hard to insist on confinement.
+    pub mode: Mode,
+    /// More paths that commands may change. Naming a credential path reveals it.
+    pub writable: Vec<PathBuf>,
+    /// Paths that commands may not read, besides [`credential_paths`](crate::credential_paths).
+    pub hidden: Vec<PathBuf>,
+    /// A directory private to the job, created if missing. Commands write in its `tmp` folder.
+    pub temp: PathBuf,
+    /// A lasting directory for the project's build and package caches, created if missing.
+    pub cache: PathBuf,
+    /// Variables to pass although they look secret. A trailing `*` matches any ending.
+    pub pass_env: Vec<String>,
+    /// Values to keep out of the environment and the output. Those under 8 bytes are ignored.
+    pub secrets: Vec<String>,
+    /// The private copy of an isolated job.
+    pub view: Option<View>,
+}
+
+/// A private checkout that commands work in, in place of the project.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct View {
+    /// The checkout. With [`Level::has_mount_view`](crate::Level::has_mount_view) it appears at the project's path.
+    pub copy: PathBuf,
+    /// Directories, relative to the project, that show the real ones but keep changes private.
+    pub shared: Vec<PathBuf>,
+    /// Where the changes to `shared` directories are kept.
+    pub scratch: PathBuf,
+}

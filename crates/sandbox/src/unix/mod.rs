@@ -1,0 +1,45 @@
+//! Process code that Linux and macOS share.
+
+mod supervise;
+
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command};
+
+pub(crate) use supervise::{prepare_helper, shell, supervise};
+
+/// Turns a system call's `-1` into its error.
+pub(crate) fn check<T: PartialEq + From<i8>>(result: T) -> io::Result<T> {
+    if result == T::from(-1) { Err(io::Error::last_os_error()) } else { Ok(result) }
+}
+
+/// Returns a process that exits at once, and whose child goes on to run `command`.
+pub(crate) fn spawn_intermediate(mut command: Command, args: &[&str]) -> io::Result<Child> {
+    let detach = || {
+        // SAFETY: this process has one thread, and each side of the fork only makes system calls.
+        if check(unsafe { libc::fork() })? != 0 {
+            // SAFETY: `_exit` runs no handlers and touches no memory.
+            unsafe { libc::_exit(0) };
+        }
+        rustix::process::setsid()?;
+        close_extra_descriptors_on_exec();
+        Ok(())
+    };
+    // SAFETY: `detach` allocates nothing and takes no lock.
+    unsafe { command.args(args).pre_exec(detach) }.spawn()
+}
+
+/// Keeps everything but stdin, stdout and stderr from the next program. Safe between fork and exec.
+fn close_extra_descriptors_on_exec() {
+    #[cfg(target_os = "linux")]
+    // SAFETY: this only sets a flag on descriptors.
+    if unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) } == 0
+    {
+        return;
+    }
+    let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile).current;
+    for descriptor in 3..limit.unwrap_or(u64::MAX).min(4096) as i32 {
+        // SAFETY: this only sets a flag, and fails harmlessly on a descriptor that is not open.
+        unsafe { libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };
+    }
+}
