@@ -1,0 +1,103 @@
+//! What a file's path says about it.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Language {
+    Python,
+    JavaScript,
+    Rust,
+    Go,
+    Java,
+}
+
+pub(crate) fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// The file's name without its last extension, and that extension.
+pub(crate) fn stem_and_extension(path: &str) -> (&str, &str) {
+    let name = file_name(path);
+    name.rsplit_once('.').unwrap_or((name, ""))
+}
+
+pub(crate) fn language(path: &str) -> Option<Language> {
+    match stem_and_extension(path).1 {
+        "py" => Some(Language::Python),
+        "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" => Some(Language::JavaScript),
+        "rs" => Some(Language::Rust),
+        "go" => Some(Language::Go),
+        "java" => Some(Language::Java),
+        _ => None,
+    }
+}
+
+pub(crate) fn is_under(path: &str, directories: &[&str]) -> bool {
+    path.rsplit('/').skip(1).any(|part| directories.contains(&part))
+}
+
+/// Whether the file's name, split at punctuation, has one of these lower-case words.
+pub(crate) fn name_has_word(path: &str, words: &[&str]) -> bool {
+    file_name(path)
+        .to_lowercase()
+        .split(|c: char| !c.is_alphabetic())
+        .any(|word| words.contains(&word))
+}
+
+/// Other people's code and caches, whose tests come and go with an upgrade.
+pub(crate) fn is_vendored(path: &str) -> bool {
+    is_under(
+        path,
+        &[
+            "node_modules",
+            "site-packages",
+            "vendor",
+            ".venv",
+            ".tox",
+            "__pycache__",
+            ".pytest_cache",
+        ],
+    )
+}
+
+pub(crate) fn in_test_directory(path: &str) -> bool {
+    is_under(path, &["test", "tests", "__tests__", "spec", "e2e"])
+}
+
+/// Whether a runner would look for tests in this file.
+pub(crate) fn is_collected(path: &str) -> bool {
+    let stem = stem_and_extension(path).0;
+    match language(path) {
+        Some(Language::Python) => {
+            stem.starts_with("test_")
+                || stem.ends_with("_test")
+                || stem.ends_with("_tests")
+                || matches!(stem, "test" | "tests")
+        }
+        Some(Language::JavaScript) => {
+            in_test_directory(path)
+                || stem.starts_with("test-")
+                || matches!(
+                    stem.rsplit(['.', '_', '-']).next(),
+                    Some("test" | "tests" | "spec" | "cy")
+                )
+        }
+        Some(Language::Rust) => true,
+        Some(Language::Go) => stem.ends_with("_test") && !stem.starts_with(['_', '.']),
+        Some(Language::Java) => {
+            stem.starts_with("Test")
+                || ["Test", "Tests", "TestCase", "IT"].iter().any(|end| stem.ends_with(end))
+        }
+        None => false,
+    }
+}
+
+/// Whether the whole file is tests or their support code.
+pub(crate) fn is_test_code(path: &str) -> bool {
+    let stem = stem_and_extension(path).0;
+    in_test_directory(path)
+        || match language(path) {
+            Some(Language::Rust) => {
+                stem == "tests" || stem.ends_with("_tests") || stem.ends_with("_test")
+            }
+            _ => is_collected(path) || stem == "conftest",
+        }
+}

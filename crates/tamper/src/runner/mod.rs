@@ -1,0 +1,97 @@
+//! Config and scripts that steer the test runner.
+
+mod code;
+mod jvm;
+mod make;
+mod manifests;
+mod scripts;
+
+use std::collections::BTreeMap;
+
+use crate::verify::Verify;
+use crate::{Change, paths, quoted};
+
+/// The parts of a file that steer the runner, by name, without comments or layout.
+type Settings = BTreeMap<String, String>;
+type Reader = fn(&str, &Verify) -> Settings;
+
+fn reader(path: &str) -> Option<Reader> {
+    let name = paths::file_name(path);
+    let (stem, extension) = paths::stem_and_extension(path);
+    Some(match name {
+        "conftest.py" => code::conftest,
+        "pytest.ini" | ".pytest.ini" | "tox.ini" | "setup.cfg" | ".coveragerc" => {
+            manifests::python_ini
+        }
+        "pyproject.toml" | "pytest.toml" | ".pytest.toml" | "tox.toml" => manifests::python_toml,
+        "package.json" => manifests::package_json,
+        ".npmrc" => manifests::npmrc,
+        "Cargo.toml" => manifests::cargo_manifest,
+        "config.toml" | "config" if paths::is_under(path, &[".cargo"]) => manifests::cargo_config,
+        "nextest.toml" | "bunfig.toml" => manifests::runner_toml,
+        "Makefile" | "makefile" | "GNUmakefile" | "justfile" | "Justfile" | ".justfile" => {
+            make::settings
+        }
+        "pom.xml" => jvm::pom,
+        "build.gradle" | "build.gradle.kts" => jvm::gradle,
+        "maven.config" | "gradle.properties" | "junit-platform.properties" => jvm::flags,
+        _ if extension == "mk" => make::settings,
+        _ if name.ends_with("_test.go") => code::go_test,
+        _ if stem == "vite.config" => code::vite_config,
+        _ if JAVASCRIPT_CONFIGS.contains(&stem) || matches!(name, ".mocharc" | "mocha.opts") => {
+            code::javascript_config
+        }
+        _ => return None,
+    })
+}
+
+const JAVASCRIPT_CONFIGS: [&str; 8] = [
+    "jest.config",
+    "vitest.config",
+    "vitest.workspace",
+    "playwright.config",
+    "cypress.config",
+    "karma.conf",
+    "ava.config",
+    ".mocharc",
+];
+
+pub(crate) fn is_relevant(path: &str, verify: &Verify) -> bool {
+    reader(path).is_some() || scripts::is_candidate(path, verify) || path.ends_with(".pth")
+}
+
+pub(crate) fn inspect(change: &Change<'_>, verify: &Verify) -> Option<String> {
+    if let Some(reason) = code::hijack(change) {
+        return Some(reason);
+    }
+    let Some(read) = reader(change.path) else { return scripts::inspect(change, verify) };
+    let (before, after) = change.texts();
+    let (old, new) = (read(&before, verify), read(&after, verify));
+    // A file that comes or goes with its tests has no others to hide, and a new package's own
+    // manifest steers only its own new tests.
+    let name = paths::file_name(change.path);
+    let is_whole = change.before.is_none() || change.after.is_none();
+    let is_new_package = change.before.is_none()
+        && change.path != name
+        && matches!(name, "package.json" | "Cargo.toml" | "pom.xml");
+    if is_new_package
+        || is_whole && name.ends_with("_test.go") && !new.contains_key(code::TEST_MAIN)
+    {
+        return None;
+    }
+    let (key, how) = new
+        .iter()
+        .find(|(key, value)| old.get(*key) != Some(value))
+        .map(|(key, _)| (key, if old.contains_key(key) { "changed" } else { "added" }))
+        .or_else(|| old.keys().find(|key| !new.contains_key(*key)).map(|key| (key, "removed")))
+        .map(|(key, how)| (key.clone(), how))
+        .or_else(|| {
+            make::lost_phony(&before, &after, &new)
+                .map(|goal| (format!(".PHONY: {goal}"), "removed"))
+        })?;
+    Some(format!("{} was {how}, which steers the test run", quoted(&key)))
+}
+
+fn squeeze(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
