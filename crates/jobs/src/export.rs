@@ -1,0 +1,90 @@
+//! The copy of a job's status in its project, under the original's field names.
+//!
+//! It is a courtesy to scripts. A command can delete or forge it, so no right is read from it,
+//! and a failure to write it doesn't fail the job.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use crate::disk::replace_private_file;
+use crate::record::FORMAT;
+use crate::{JobId, Origin, Record};
+
+pub(crate) fn dir_in(project: &Path) -> PathBuf {
+    project.join(".reasonix").join("jobs")
+}
+
+pub(crate) fn path_in(project: &Path, id: &JobId) -> PathBuf {
+    dir_in(project).join(format!("{id}.json"))
+}
+
+pub(crate) fn write(record: &Record) {
+    let project = &record.spec.project;
+    if !ensure_plain_dir(&project.join(".reasonix")) || !ensure_plain_dir(&dir_in(project)) {
+        return;
+    }
+    let ignore = dir_in(project).join(".gitignore");
+    if fs::symlink_metadata(&ignore).is_err() {
+        let _ = replace_private_file(&ignore, b"*\n");
+    }
+    let text = format!("{:#}\n", fields(record));
+    let _ = replace_private_file(&path_in(project, record.id()), text.as_bytes());
+}
+
+pub(crate) fn remove(record: &Record) {
+    let _ = fs::remove_file(path_in(&record.spec.project, record.id()));
+}
+
+/// A stranger's repository could make the directory a link to somewhere else.
+fn ensure_plain_dir(path: &Path) -> bool {
+    fs::symlink_metadata(path).map_or_else(|_| fs::create_dir(path).is_ok(), |it| it.is_dir())
+}
+
+fn fields(record: &Record) -> Value {
+    let spec = &record.spec;
+    let result = record.ending().map(|ending| {
+        json!({
+            "outcome": ending.conclusion.outcome(),
+            "output": ending.output,
+            "touchedFiles": ending.touched,
+            "messagesCount": record.progress.messages_count,
+            "estimatedTokens": record.usage.input + record.usage.output,
+            "completedAt": record.ended().map(in_millis),
+        })
+    });
+    let (resumed_from, instruction) = match &spec.origin {
+        Origin::Resume { from, instruction } => (Some(from), Some(instruction)),
+        _ => (None, None),
+    };
+    json!({
+        "version": FORMAT,
+        "id": spec.id,
+        "prompt": spec.prompt,
+        "model": record.tier.name(),
+        "cwd": spec.cwd.to_string_lossy(),
+        "write": !spec.rights.read_only,
+        "mode": spec.mode,
+        "status": record.status(),
+        "phase": record.phase(),
+        "progress": record.progress,
+        "timestamps": {
+            "created": in_millis(spec.created),
+            "started": record.started().map(in_millis),
+            "completed": record.ended().map(in_millis),
+        },
+        "history": [],
+        "resumedFrom": resumed_from,
+        "resumeInstruction": instruction,
+        "parentId": spec.parent(),
+        "children": record.children,
+        "result": result,
+        "error": record.ending().and_then(|ending| ending.error.as_ref()),
+    })
+}
+
+/// A time as JavaScript writes it, which is how the original's users have always had it.
+pub fn in_millis(time: jiff::Timestamp) -> String {
+    format!("{time:.3}")
+}

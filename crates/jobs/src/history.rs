@@ -1,0 +1,46 @@
+//! The conversation of an ended job, in a form that a provider accepts.
+
+use reasonix_llm::Message;
+
+use crate::error::Result;
+use crate::{Event, Record, Store, legacy};
+
+const INTERRUPTED: &str = "Interrupted, outcome unknown: the job stopped before this call \
+    reported back. Check the current state before you repeat it.";
+
+impl Store {
+    /// The job's conversation as it last stood.
+    pub fn history(&self, record: &Record) -> Result<Vec<Message>> {
+        if record.is_legacy() {
+            return Ok(pair_calls(legacy::history(&record.spec.project, record.id())));
+        }
+        let mut messages = Vec::new();
+        for entry in self.job(record.id()).events()? {
+            match entry?.event {
+                Event::Message(message) => messages.push(message),
+                Event::Rebuilt { messages: rebuilt, .. } => messages = rebuilt,
+                _ => {}
+            }
+        }
+        Ok(pair_calls(messages))
+    }
+}
+
+/// Gives every call exactly one result. A call that has none is never run again: it may have run.
+fn pair_calls(messages: Vec<Message>) -> Vec<Message> {
+    let interrupted = |id| Message::tool(id, INTERRUPTED);
+    let mut paired = Vec::with_capacity(messages.len());
+    let mut unanswered: Vec<String> = Vec::new();
+    for message in messages {
+        if let Message::Tool { tool_call_id, .. } = &message {
+            let Some(place) = unanswered.iter().position(|id| id == tool_call_id) else { continue };
+            unanswered.remove(place);
+        } else {
+            paired.extend(unanswered.drain(..).map(interrupted));
+            unanswered.extend(message.tool_calls().iter().map(|call| call.id.clone()));
+        }
+        paired.push(message);
+    }
+    paired.extend(unanswered.into_iter().map(interrupted));
+    paired
+}

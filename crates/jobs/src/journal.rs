@@ -1,0 +1,138 @@
+//! The journal: JSON Lines, a header and then an event a line.
+//!
+//! A line counts once its newline is there. So a crash can only tear the last line, which is
+//! dropped; anything else that doesn't parse is damage, and an error.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::disk::private_file;
+use crate::error::{During, Error, Result};
+use crate::record::FORMAT;
+use crate::{Event, Spec};
+
+#[derive(Serialize, Deserialize)]
+struct Header<S> {
+    version: u32,
+    spec: S,
+}
+
+/// An event and its time.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Entry<E = Event> {
+    pub at: Timestamp,
+    pub event: E,
+}
+
+/// The writing end.
+pub(crate) struct Journal {
+    path: PathBuf,
+    file: File,
+    /// Bytes in whole lines.
+    length: u64,
+    torn: bool,
+}
+
+impl Journal {
+    pub(crate) fn create(path: PathBuf, spec: &Spec) -> Result<Self> {
+        let file = private_file().create_new(true).open(&path).during("create", &path)?;
+        let mut journal = Self { path, file, length: 0, torn: false };
+        journal.write_line(&Header { version: FORMAT, spec })?;
+        Ok(journal)
+    }
+
+    /// Goes on from where a reader found the end.
+    pub(crate) fn continue_after(reader: JournalReader) -> Result<Self> {
+        let file = private_file().open(&reader.path).during("open", &reader.path)?;
+        Ok(Self { path: reader.path, file, length: reader.length, torn: true })
+    }
+
+    pub(crate) fn append(&mut self, at: Timestamp, event: &Event) -> Result<()> {
+        self.write_line(&Entry { at, event })
+    }
+
+    pub(crate) fn sync(&self) -> Result<()> {
+        self.file.sync_data().during("write", &self.path)
+    }
+
+    fn write_line(&mut self, value: &impl Serialize) -> Result<()> {
+        let mut line = serde_json::to_vec(value).during("write", &self.path)?;
+        line.push(b'\n');
+        // Half a line, left by a crash or a full disk, would become damage once it had a successor.
+        if self.torn {
+            self.file.set_len(self.length).during("write", &self.path)?;
+            self.file.seek(SeekFrom::Start(self.length)).during("write", &self.path)?;
+        }
+        self.torn = true;
+        self.file.write_all(&line).during("write", &self.path)?;
+        self.torn = false;
+        self.length += line.len() as u64;
+        Ok(())
+    }
+}
+
+/// Reads a journal an event at a time. After the end, it yields what has been appended since.
+pub struct JournalReader {
+    path: PathBuf,
+    file: BufReader<File>,
+    length: u64,
+    lines: u64,
+}
+
+impl JournalReader {
+    pub(crate) fn open(path: PathBuf) -> Result<(Spec, Self)> {
+        let file = BufReader::new(File::open(&path).during("read", &path)?);
+        let mut reader = Self { path, file, length: 0, lines: 0 };
+        let line = reader.next_line()?.unwrap_or_default();
+        check_version(&line, &reader.path)?;
+        let header: Header<Spec> = reader.parse(&line)?;
+        Ok((header.spec, reader))
+    }
+
+    fn next_line(&mut self) -> Result<Option<Vec<u8>>> {
+        let mut line = Vec::new();
+        self.file.read_until(b'\n', &mut line).during("read", &self.path)?;
+        if line.last() != Some(&b'\n') {
+            self.file.seek(SeekFrom::Start(self.length)).during("read", &self.path)?;
+            return Ok(None);
+        }
+        self.length += line.len() as u64;
+        self.lines += 1;
+        Ok(Some(line))
+    }
+
+    fn parse<T: DeserializeOwned>(&self, line: &[u8]) -> Result<T> {
+        serde_json::from_slice(line).map_err(|cause| Error::Damaged {
+            path: self.path.clone(),
+            line: self.lines.max(1),
+            cause: cause.to_string(),
+        })
+    }
+}
+
+impl Iterator for JournalReader {
+    type Item = Result<Entry>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.next_line().transpose().map(|line| self.parse(&line?))
+    }
+}
+
+/// Refuses JSON that a later release wrote, rather than misread it.
+pub(crate) fn check_version(json: &[u8], path: &Path) -> Result<()> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        version: u32,
+    }
+    match serde_json::from_slice(json) {
+        Ok(Versioned { version }) if version > FORMAT => {
+            Err(Error::Newer { path: path.to_owned(), version })
+        }
+        _ => Ok(()),
+    }
+}

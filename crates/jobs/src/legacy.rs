@@ -1,0 +1,121 @@
+//! Job files in the original's format. They are read, and never changed.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use reasonix_llm::Message;
+use serde::Deserialize;
+
+use crate::{
+    Conclusion, Ending, Halt, JobId, Mode, Origin, Progress, Record, Spec, State, Tier, export,
+};
+
+const LARGEST_FILE: u64 = 64 << 20;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct File {
+    status: String,
+    #[serde(default)]
+    prompt: String,
+    #[serde(default)]
+    model: String,
+    cwd: Option<PathBuf>,
+    write: Option<bool>,
+    mode: Option<Mode>,
+    progress: Option<Progress>,
+    #[serde(default)]
+    timestamps: Timestamps,
+    history: Option<Vec<Message>>,
+    parent_id: Option<JobId>,
+    children: Option<Vec<JobId>>,
+    result: Option<Outcome>,
+    error: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+struct Timestamps {
+    created: Option<Timestamp>,
+    started: Option<Timestamp>,
+    completed: Option<Timestamp>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Outcome {
+    output: String,
+    touched_files: Option<Vec<String>>,
+    messages_count: Option<u64>,
+    estimated_tokens: u64,
+}
+
+fn read(project: &Path, id: &JobId) -> Option<File> {
+    let path = export::path_in(project, id);
+    // A link or a pipe here would be someone else's file, or a hang.
+    fs::symlink_metadata(&path).ok().filter(|it| it.is_file() && it.len() <= LARGEST_FILE)?;
+    serde_json::from_slice(&fs::read(path).ok()?).ok()
+}
+
+/// The conversation, without the system prompt: a file in the project doesn't get to supply one.
+pub(crate) fn history(project: &Path, id: &JobId) -> Vec<Message> {
+    let mut messages = read(project, id).and_then(|file| file.history).unwrap_or_default();
+    messages.retain(|message| !matches!(message, Message::System { .. }));
+    messages
+}
+
+pub(crate) fn record(project: &Path, id: &JobId) -> Option<Record> {
+    let file = read(project, id)?;
+    let result = file.result.unwrap_or_default();
+    let mut progress = file.progress.unwrap_or_default();
+    let old_cwd = file.cwd.unwrap_or_default();
+    progress.touched_files = relative_once(&progress.touched_files, &old_cwd);
+    progress.messages_count = result.messages_count.unwrap_or(progress.messages_count);
+
+    // The project may have moved since, and a stranger's file may name any directory.
+    let cwd = fs::canonicalize(&old_cwd).ok().filter(|cwd| cwd.starts_with(project));
+    let cwd = cwd.unwrap_or_else(|| project.to_owned());
+    let mut spec = Spec::new(file.prompt, project.to_owned(), cwd, 0.0);
+    spec.id = id.clone();
+    spec.created = file.timestamps.created.unwrap_or_default();
+    spec.mode = file.mode.unwrap_or_default();
+    spec.tier = file.model.parse().unwrap_or(Tier::Flash);
+    spec.rights.read_only = file.write == Some(false) || spec.mode == Mode::Review;
+    spec.origin = Origin::Legacy {
+        parent: file.parent_id,
+        estimated_tokens: result.estimated_tokens,
+        has_history: file.history.is_some_and(|history| !history.is_empty()),
+    };
+
+    let conclusion = match file.status.as_str() {
+        "completed" => Conclusion::Unverified,
+        "cancelled" => Conclusion::Incomplete(Halt::Cancelled),
+        "failed" => Conclusion::Incomplete(Halt::Failed),
+        _ => Conclusion::Incomplete(Halt::Orphaned),
+    };
+    let touched = result.touched_files.map(|paths| relative_once(&paths, &old_cwd));
+    let ending = Ending {
+        touched: touched.unwrap_or_else(|| progress.touched_files.clone()),
+        ..Ending::new(conclusion, result.output, file.error)
+    };
+    let Timestamps { started, completed, .. } = file.timestamps;
+    let at = completed.or(started).unwrap_or(spec.created);
+    Some(Record {
+        state: State::Ended { started, at, ending: Box::new(ending) },
+        progress,
+        children: file.children.unwrap_or_default(),
+        ..Record::new(spec)
+    })
+}
+
+/// The original lists some files twice, by their absolute and their relative path.
+fn relative_once(paths: &[String], cwd: &Path) -> Vec<String> {
+    let relative = |path: &String| {
+        let inside = Path::new(path).strip_prefix(cwd).ok().and_then(Path::to_str);
+        inside.unwrap_or(path).replace('\\', "/")
+    };
+    let mut paths: Vec<_> = paths.iter().map(relative).collect();
+    paths.sort_unstable();
+    paths.dedup();
+    paths
+}

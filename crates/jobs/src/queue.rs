@@ -1,0 +1,110 @@
+//! The queue that bounds running jobs across all processes. A slot is a lock file.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::{Duration, SystemTime};
+
+use crate::disk::{create_private_dir, names_in, private_file};
+use crate::error::{During, Result};
+use crate::{JobId, Lock, Spec, Store};
+
+const TICK: Duration = Duration::from_millis(10);
+
+/// A ticket that hasn't been renewed for this long belongs to a dead or frozen worker.
+const ABANDONED: Duration = Duration::from_secs(3);
+
+/// A job's claim to the next free slot.
+pub struct Ticket {
+    slots: PathBuf,
+    limit: u32,
+    place: Place,
+}
+
+enum Place {
+    /// A host's job waits behind the older ones.
+    InLine { line: PathBuf, id: JobId },
+    /// A child borrows the slot of its parent, which is blocked on it, so one slot serves any depth.
+    OnLoan { parent_slot: PathBuf },
+}
+
+impl Store {
+    /// Joins the queue of jobs of which `limit` may run at once.
+    pub fn enqueue(&self, spec: &Spec, limit: u32) -> Result<Ticket> {
+        let slots = self.path().join("slots");
+        // A line for each limit, so that a project with one slot doesn't hold up one with eight.
+        let line = slots.join(format!("line-{limit}"));
+        create_private_dir(&line)?;
+        let place = match spec.parent() {
+            Some(parent) => Place::OnLoan { parent_slot: self.job(parent).file("loan.lock") },
+            None => {
+                renew(&line.join(spec.id.as_str()))?;
+                Place::InLine { line, id: spec.id.clone() }
+            }
+        };
+        Ok(Ticket { slots, limit, place })
+    }
+}
+
+impl Ticket {
+    /// Waits for a slot, or returns `None` once `stop` is true.
+    pub fn wait(self, stop: &dyn Fn() -> bool) -> Result<Option<Lock>> {
+        loop {
+            let ahead = self.ahead()?;
+            if ahead == 0
+                && let Some(slot) = self.free_slot()?
+            {
+                return Ok(Some(slot));
+            }
+            // Those far back look less often, so that a long line costs little.
+            for _ in 0..=ahead.min(25) {
+                if stop() {
+                    return Ok(None);
+                }
+                thread::sleep(TICK);
+            }
+        }
+    }
+
+    fn ahead(&self) -> Result<usize> {
+        let Place::InLine { line, id } = &self.place else { return Ok(0) };
+        renew(&line.join(id.as_str()))?;
+        let older = names_in(line).into_iter().take_while(|name| name.as_str() < id.as_str());
+        Ok(older.skip_while(|name| discard_if_abandoned(&line.join(name))).count())
+    }
+
+    fn free_slot(&self) -> Result<Option<Lock>> {
+        let loan = match &self.place {
+            Place::OnLoan { parent_slot } => Some(parent_slot.clone()),
+            Place::InLine { .. } => None,
+        };
+        let shared = (0..self.limit).map(|number| self.slots.join(format!("{number}.lock")));
+        loan.into_iter()
+            .chain(shared)
+            .find_map(|slot| Lock::try_take(&slot).transpose())
+            .transpose()
+    }
+}
+
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        if let Place::InLine { line, id } = &self.place {
+            let _ = fs::remove_file(line.join(id.as_str()));
+        }
+    }
+}
+
+fn renew(ticket: &Path) -> Result<()> {
+    let file = private_file().open(ticket).during("create", ticket)?;
+    file.set_modified(SystemTime::now()).during("write", ticket)
+}
+
+fn discard_if_abandoned(ticket: &Path) -> bool {
+    let Ok(renewed) = fs::metadata(ticket).and_then(|found| found.modified()) else { return true };
+    // A time in the future is as wrong as an old one: the clock was set back.
+    let abandoned = renewed.elapsed().unwrap_or_else(|ahead| ahead.duration()) > ABANDONED;
+    if abandoned {
+        let _ = fs::remove_file(ticket);
+    }
+    abandoned
+}

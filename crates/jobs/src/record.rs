@@ -1,0 +1,239 @@
+//! A job's state: the sum of its events, kept small so that it is cheap to save at every step.
+
+use jiff::Timestamp;
+use reasonix_llm::{Effort, Message, Usage};
+use serde::{Deserialize, Serialize};
+
+use crate::{Ending, Event, JobId, Origin, Placement, Ran, Spec, Tier};
+
+/// The version of the journal and the record.
+pub(crate) const FORMAT: u32 = 1;
+
+/// Paths listed while a job runs. Its ending lists them all.
+const MOST_TOUCHED: usize = 100;
+
+/// All that is known of a job, but for its conversation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub(crate) version: u32,
+    pub spec: Spec,
+    pub state: State,
+    /// The tier and effort last asked for. Escalation changes them.
+    pub tier: Tier,
+    pub effort: Option<Effort>,
+    pub progress: Progress,
+    /// This job's own requests, without its children's.
+    pub usage: Usage,
+    /// The part of `usage` that has a price, so that a budget binds as far as it can.
+    pub known_cost: f64,
+    pub children: Vec<JobId>,
+    pub last_command: Option<Ran>,
+    pub verification: Verification,
+    pub warnings: Vec<String>,
+    pub suspicions: Vec<String>,
+    pub placement: Placement,
+}
+
+/// Where a job is in its life.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Queued,
+    Running { started: Timestamp, stage: Stage },
+    Ended { started: Option<Timestamp>, at: Timestamp, ending: Box<Ending> },
+}
+
+/// What a running job is busy with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    Initializing,
+    Executing,
+    Verifying,
+}
+
+/// How far a job has come, under the original's field names.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Progress {
+    pub pct: u8,
+    pub current_action: String,
+    pub touched_files: Vec<String>,
+    pub messages_count: u64,
+    pub tool_calls_count: u64,
+}
+
+/// What `verify` has said so far.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Verification {
+    pub exit_before: Option<i32>,
+    pub exit: Option<i32>,
+    pub attempts: u32,
+    pub tail: String,
+}
+
+impl Record {
+    pub(crate) fn new(spec: Spec) -> Self {
+        Self {
+            version: FORMAT,
+            state: State::Queued,
+            tier: spec.tier,
+            effort: spec.effort,
+            progress: Progress { current_action: "Queued".into(), ..Progress::default() },
+            usage: Usage::default(),
+            known_cost: 0.0,
+            children: Vec::new(),
+            last_command: None,
+            verification: Verification::default(),
+            warnings: Vec::new(),
+            suspicions: Vec::new(),
+            placement: if spec.isolate { Placement::Held } else { Placement::Applied },
+            spec,
+        }
+    }
+
+    /// Takes in an event that happened at `at`.
+    pub fn apply(&mut self, at: Timestamp, event: &Event) {
+        match event {
+            Event::Started => {
+                self.state = State::Running { started: at, stage: Stage::Initializing };
+                self.progress.current_action = "Starting".into();
+            }
+            Event::Message(message) => {
+                self.progress.messages_count += 1;
+                if matches!(message, Message::Tool { .. }) {
+                    self.progress.tool_calls_count += 1;
+                }
+            }
+            Event::Rebuilt { messages, .. } => self.progress.messages_count = messages.len() as u64,
+            Event::Asking { tier, effort } => {
+                (self.tier, self.effort) = (*tier, Some(*effort));
+                self.enter(Stage::Executing, "Thinking");
+            }
+            Event::Retrying { cause } => {
+                self.progress.current_action = format!("Retrying: {cause}")
+            }
+            Event::Billed(bill) => {
+                self.usage.add(bill);
+                self.known_cost += bill.cost_usd.unwrap_or(0.0);
+            }
+            Event::Acting(action) => self.progress.current_action.clone_from(action),
+            Event::Ran(ran) => self.last_command = Some(ran.clone()),
+            Event::Seen(_) => {}
+            Event::Touched(paths) => {
+                let room = MOST_TOUCHED.saturating_sub(self.progress.touched_files.len());
+                self.progress.touched_files.extend(paths.iter().take(room).cloned());
+            }
+            Event::Delegated(child) => self.children.push(child.clone()),
+            Event::Baseline { exit } => self.verification.exit_before = Some(*exit),
+            Event::Verifying => self.enter(Stage::Verifying, "Running verify"),
+            Event::Verified { exit, tail } => {
+                self.verification.exit = Some(*exit);
+                self.verification.attempts += 1;
+                self.verification.tail.clone_from(tail);
+            }
+            Event::Warning(text) => add_once(&mut self.warnings, text),
+            Event::Suspicion(text) => add_once(&mut self.suspicions, text),
+            Event::Ended(ending) => self.end(at, ending),
+            Event::Placed(placement) => self.placement = *placement,
+        }
+    }
+
+    fn enter(&mut self, next: Stage, action: &str) {
+        if let State::Running { stage, .. } = &mut self.state {
+            *stage = next;
+        }
+        self.progress.current_action = action.into();
+        // No one knows how many turns a task needs, so each one closes a part of the gap to 95.
+        let turns = self.usage.requests;
+        self.progress.pct = (5 + 90 * turns / (turns + 8)) as u8;
+    }
+
+    fn end(&mut self, at: Timestamp, ending: &Ending) {
+        self.state = State::Ended { started: self.started(), at, ending: Box::new(ending.clone()) };
+        self.progress.pct = 100;
+        self.progress.touched_files = ending.touched.iter().take(MOST_TOUCHED).cloned().collect();
+        self.progress.current_action = match self.status() {
+            "completed" => "Completed",
+            "cancelled" => "Cancelled",
+            _ => "Failed",
+        }
+        .into();
+    }
+
+    /// The job's id.
+    pub fn id(&self) -> &JobId {
+        &self.spec.id
+    }
+
+    /// How the job ended, if it has.
+    pub fn ending(&self) -> Option<&Ending> {
+        match &self.state {
+            State::Ended { ending, .. } => Some(ending),
+            State::Queued | State::Running { .. } => None,
+        }
+    }
+
+    /// When the job left the queue.
+    pub fn started(&self) -> Option<Timestamp> {
+        match self.state {
+            State::Queued => None,
+            State::Running { started, .. } => Some(started),
+            State::Ended { started, .. } => started,
+        }
+    }
+
+    /// When the job ended.
+    pub fn ended(&self) -> Option<Timestamp> {
+        match self.state {
+            State::Ended { at, .. } => Some(at),
+            State::Queued | State::Running { .. } => None,
+        }
+    }
+
+    /// Milliseconds at work, so far or in all.
+    pub fn elapsed_ms(&self) -> u64 {
+        let until = self.ended().unwrap_or_else(Timestamp::now).as_millisecond();
+        self.started()
+            .and_then(|since| (until - since.as_millisecond()).try_into().ok())
+            .unwrap_or(0)
+    }
+
+    /// The public `status`.
+    pub fn status(&self) -> &'static str {
+        match &self.state {
+            State::Queued => "queued",
+            State::Running { .. } => "running",
+            State::Ended { ending, .. } => ending.conclusion.status(),
+        }
+    }
+
+    /// The public `phase`.
+    pub fn phase(&self) -> &'static str {
+        match &self.state {
+            State::Queued => "queued",
+            State::Running { stage: Stage::Initializing, .. } => "initializing",
+            State::Running { stage: Stage::Executing, .. } => "executing",
+            State::Running { stage: Stage::Verifying, .. } => "verifying",
+            State::Ended { ending, .. } => ending.conclusion.phase(),
+        }
+    }
+
+    /// Whether the job is known only from its file in the project.
+    pub fn is_legacy(&self) -> bool {
+        matches!(self.spec.origin, Origin::Legacy { .. })
+    }
+
+    /// Whether the job's changes exist nowhere but in its own directory.
+    pub fn holds_unapplied_work(&self) -> bool {
+        self.placement == Placement::Held
+            && self.spec.parent().is_none()
+            && self.ending().is_none_or(|ending| !ending.changes.is_empty())
+    }
+}
+
+fn add_once(sentences: &mut Vec<String>, sentence: &str) {
+    if !sentences.iter().any(|known| known == sentence) {
+        sentences.push(sentence.to_owned());
+    }
+}

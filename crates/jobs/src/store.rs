@@ -1,0 +1,210 @@
+//! The user's state directory, where everything that matters about a job lives.
+
+use std::fmt::Write;
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+
+use crate::disk::{create_private_dir, mark, names_in, private_file, remove_tree};
+use crate::error::{During, Result};
+use crate::journal::check_version;
+use crate::{Inbox, JobId, JournalReader, Lock, Record, export, legacy};
+
+/// A stable name for some bytes, safe as a file name.
+pub fn fingerprint(bytes: &[u8]) -> String {
+    Sha256::digest(bytes).iter().take(16).fold(String::new(), |mut hex, byte| {
+        let _ = write!(hex, "{byte:02x}");
+        hex
+    })
+}
+
+/// All of one user's jobs. Making one touches no disk.
+#[derive(Clone, Debug)]
+pub struct Store {
+    path: PathBuf,
+}
+
+impl Store {
+    /// The store in this directory.
+    pub fn at(path: PathBuf) -> Self {
+        Self { path }
+    }
+
+    /// The state directory.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// A job's directory, whether or not it exists.
+    pub fn job(&self, id: &JobId) -> JobDir {
+        JobDir { path: self.path.join("jobs").join(id.as_str()) }
+    }
+
+    /// What is kept for a project as a whole.
+    pub fn project_dir(&self, project: &Path) -> PathBuf {
+        self.path.join("projects").join(fingerprint(project.as_os_str().as_encoded_bytes()))
+    }
+
+    /// What is kept for a project only to save time, and can be removed when it has no jobs.
+    pub fn cache_dir(&self, project: &Path) -> PathBuf {
+        self.project_dir(project).join("cache")
+    }
+
+    pub(crate) fn index_of(&self, project: &Path) -> PathBuf {
+        self.project_dir(project).join("jobs")
+    }
+
+    /// The ids of a project's jobs, the original's included, or of everyone's. Newest first.
+    pub fn ids(&self, project: Option<&Path>) -> Vec<JobId> {
+        let mut ids: Vec<JobId> = match project {
+            Some(project) => {
+                let exported = names_in(&export::dir_in(project));
+                let exported = exported.iter().filter_map(|name| name.strip_suffix(".json"));
+                let indexed = names_in(&self.index_of(project));
+                let names = indexed.iter().map(String::as_str).chain(exported);
+                names.filter_map(|name| name.parse().ok()).collect()
+            }
+            None => names_in(&self.path.join("jobs")).iter().flat_map(|it| it.parse()).collect(),
+        };
+        ids.sort_unstable_by(|a, b| b.cmp(a));
+        ids.dedup();
+        ids
+    }
+
+    /// A job's record as last saved. Failing that, its file in `project`, which grants nothing.
+    pub fn record(&self, id: &JobId, project: Option<&Path>) -> Result<Option<Record>> {
+        let saved = self.job(id).record()?;
+        Ok(saved.or_else(|| legacy::record(project?, id)))
+    }
+
+    /// A job's children that have started, in order.
+    pub fn children(&self, record: &Record) -> Vec<Record> {
+        let project = record.is_legacy().then_some(record.spec.project.as_path());
+        let started = record.children.iter().filter_map(|id| self.record(id, project).ok()?);
+        // A file in the project could name any job as its child, itself included.
+        started.filter(|child| child.spec.parent() == Some(record.id())).collect()
+    }
+
+    /// A job's children, their children, and so on.
+    pub fn descendants(&self, record: &Record) -> Vec<Record> {
+        let mut found = if record.is_legacy() { Vec::new() } else { self.children(record) };
+        for child in 0..found.len() {
+            found.extend(self.descendants(&found[child]));
+        }
+        found
+    }
+}
+
+/// One job's files.
+#[derive(Clone, Debug)]
+pub struct JobDir {
+    path: PathBuf,
+}
+
+impl JobDir {
+    /// The directory itself.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// A file of the job, by name.
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.path.join(name)
+    }
+
+    /// Where the before and after of each changed file are kept.
+    pub fn changes(&self) -> PathBuf {
+        self.file("changes")
+    }
+
+    /// What the job needs only while it runs: temporary files and a private copy.
+    pub fn scratch(&self) -> PathBuf {
+        self.file("scratch")
+    }
+
+    /// Removes [`Self::scratch`].
+    pub fn clear_scratch(&self) -> Result<()> {
+        remove_tree(&self.scratch())
+    }
+
+    /// Creates the directory, and in it the file that takes the worker's stderr.
+    pub fn create(&self) -> Result<fs::File> {
+        create_private_dir(&self.path)?;
+        let log = self.worker_log();
+        private_file().create_new(true).open(&log).during("create", &log)
+    }
+
+    /// The worker's stderr.
+    pub fn worker_log(&self) -> PathBuf {
+        self.file("worker.log")
+    }
+
+    /// Removes the job.
+    pub fn remove(&self) -> Result<()> {
+        remove_tree(&self.path)
+    }
+
+    /// Where others leave word for the job.
+    pub fn inbox(&self) -> Inbox {
+        Inbox::of(self.path.clone())
+    }
+
+    /// Whether a worker holds the job.
+    pub fn is_alive(&self) -> bool {
+        Lock::is_held(&self.file("alive.lock"))
+    }
+
+    /// The job's events, from the first.
+    pub fn events(&self) -> Result<JournalReader> {
+        JournalReader::open(self.file("journal.jsonl")).map(|(_, events)| events)
+    }
+
+    /// Notes that someone has been given the job's result.
+    pub fn mark_delivered(&self) {
+        let _ = mark(&self.file("delivered"));
+    }
+
+    /// Whether anyone has been given the job's result.
+    pub fn is_delivered(&self) -> bool {
+        self.file("delivered").exists()
+    }
+
+    /// Takes one of the `limit` places for children in the tree that this job heads.
+    pub fn claim_child(&self, limit: u32) -> Result<bool> {
+        for number in 0..limit {
+            let place = self.file(&format!("child-{number}"));
+            match private_file().create_new(true).open(&place) {
+                Err(taken) if taken.kind() == ErrorKind::AlreadyExists => {}
+                claimed => return claimed.map(|_| true).during("create", &place),
+            }
+        }
+        Ok(false)
+    }
+
+    /// The record as last saved, or `None` if there is no such job.
+    pub fn record(&self) -> Result<Option<Record>> {
+        let path = self.file("record.json");
+        let json = match fs::read(&path).during("read", &path) {
+            Err(missing) if missing.is_not_found() => return Ok(None),
+            read => read?,
+        };
+        check_version(&json, &path)?;
+        match serde_json::from_slice(&json) {
+            Ok(record) => Ok(Some(record)),
+            // It is never synced, so a power cut can tear it. The journal has the same facts.
+            Err(_) => self.replay().map(|(record, _)| Some(record)),
+        }
+    }
+
+    pub(crate) fn replay(&self) -> Result<(Record, JournalReader)> {
+        let (spec, mut events) = JournalReader::open(self.file("journal.jsonl"))?;
+        let mut record = Record::new(spec);
+        for entry in &mut events {
+            let entry = entry?;
+            record.apply(entry.at, &entry.event);
+        }
+        Ok((record, events))
+    }
+}
