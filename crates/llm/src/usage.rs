@@ -2,16 +2,28 @@
 
 use std::ops::AddAssign;
 
-use serde::{Deserialize, Serialize};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize};
 
 /// US dollars per million tokens.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Price {
     /// Input that missed the cache.
+    #[serde(deserialize_with = "dollars")]
     pub input: f64,
     /// Input that hit the cache.
+    #[serde(deserialize_with = "dollars")]
     pub cached: f64,
+    #[serde(deserialize_with = "dollars")]
     pub output: f64,
+}
+
+/// A negative price, or one that is not a number, would switch the budget off unseen.
+fn dollars<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
+    match f64::deserialize(deserializer)? {
+        amount if amount.is_finite() && amount >= 0.0 => Ok(amount),
+        amount => Err(D::Error::custom(format!("a price must be 0 or more, not {amount}"))),
+    }
 }
 
 impl Price {

@@ -1,0 +1,90 @@
+//! What an endpoint says of its models and of the account. These calls are free and never retried.
+
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::transport::Event;
+use crate::{Client, Error, rejection};
+
+const LONGEST_WAIT: Duration = Duration::from_secs(15);
+const BODY_BYTES: usize = 16 << 20;
+
+/// A model that an endpoint lists. Aliases that work may be missing from the list.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct ModelInfo {
+    pub id: String,
+    pub context_tokens: Option<u64>,
+}
+
+/// What is left in a DeepSeek account.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Balance {
+    /// Whether it is enough to make requests.
+    pub available: bool,
+    pub funds: Vec<Funds>,
+}
+
+/// An amount in one currency, as the provider wrote it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Funds {
+    pub currency: String,
+    pub total: String,
+}
+
+impl Client {
+    /// The models that the endpoint lists. On most endpoints this also proves the key.
+    pub fn models(&self) -> Result<Vec<ModelInfo>, Error> {
+        let endpoint = self.transport.endpoint();
+        let listing = self.get(endpoint.models_url())?.1?;
+        // Ollama with no model pulled lists null.
+        let Some(models) = listing.get("data").or(listing.is_array().then_some(&listing)) else {
+            return Err(rejection::not_an_api(endpoint, 200, &listing.to_string()));
+        };
+        let describe = |model: &Value| {
+            let sizes = ["context_window", "context_length", "max_model_len"];
+            let context_tokens = sizes.iter().find_map(|name| model[name].as_u64());
+            let id = model["id"].as_str()?.replace(char::is_control, "");
+            Some(ModelInfo { id, context_tokens })
+        };
+        Ok(models.as_array().into_iter().flatten().filter_map(describe).collect())
+    }
+
+    /// The account's balance, or `None` from an endpoint that doesn't tell it as DeepSeek does.
+    pub fn balance(&self) -> Result<Option<Balance>, Error> {
+        let endpoint = self.transport.endpoint();
+        let report = match self.get(endpoint.balance_url())? {
+            (_, Ok(report)) => report,
+            (200..400 | 404 | 405 | 501, Err(_)) => return Ok(None),
+            (_, Err(error)) => return Err(error),
+        };
+        let text = |value: &Value| value.as_str().map(|text| rejection::quote(endpoint, text));
+        let funds = report["balance_infos"].as_array().into_iter().flatten().filter_map(|info| {
+            Some(Funds { currency: text(&info["currency"])?, total: text(&info["total_balance"])? })
+        });
+        let funds = funds.collect();
+        Ok(report["is_available"].as_bool().map(|available| Balance { available, funds }))
+    }
+
+    /// The status and what the body came to. The outer error is for no response at all.
+    fn get(&self, url: String) -> Result<(u16, Result<Value, Error>), Error> {
+        let endpoint = self.transport.endpoint();
+        let waited = self.patience.first_token.min(LONGEST_WAIT);
+        let deadline = Instant::now() + waited;
+        let exchange = self.transport.send(url, None)?;
+        let Event::Head(head) = exchange.next(deadline, &|| false)? else {
+            let cause = format!("no answer in {waited:?}");
+            return Err(Error::Unreachable { endpoint: endpoint.to_string(), cause });
+        };
+        let body = exchange.rest(BODY_BYTES, deadline, &|| false);
+        let document = match serde_json::from_slice(&body) {
+            _ if !head.is_success() => Err(rejection::of_response(endpoint, &head, &body)),
+            Ok(document) => Ok(document),
+            Err(_) => {
+                Err(rejection::not_an_api(endpoint, head.status, &String::from_utf8_lossy(&body)))
+            }
+        };
+        Ok((head.status, document))
+    }
+}

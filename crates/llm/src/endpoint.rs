@@ -1,0 +1,195 @@
+//! Where requests go, and with which key.
+
+use std::fmt;
+use std::net::IpAddr;
+
+use serde::{Deserialize, Serialize};
+use ureq::http::Uri;
+
+use crate::models;
+
+const CHAT_PATH: &str = "/chat/completions";
+
+/// A checked base URL and its key. `Display` and `Debug` show no secret; the serde form holds both.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "Settings", into = "Settings")]
+pub struct Endpoint {
+    settings: Settings,
+    uri: Uri,
+}
+
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+struct Settings {
+    base_url: String,
+    api_key: Option<String>,
+}
+
+/// A setting that no request could be made with. It never quotes the value, which may be a secret.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum InvalidEndpoint {
+    #[error(
+        "base_url (or DEEPSEEK_BASE_URL) is not an http:// or https:// URL: \
+         use one like https://api.deepseek.com or http://localhost:11434"
+    )]
+    Url,
+    #[error(
+        "api_key (or DEEPSEEK_API_KEY) holds a line break or a character that is not ASCII: \
+         copy the key again"
+    )]
+    Key,
+}
+
+impl Endpoint {
+    /// Checks the settings. A blank key is no key.
+    pub fn new(base_url: &str, api_key: Option<String>) -> Result<Self, InvalidEndpoint> {
+        let base_url = base_url.trim().to_owned();
+        let uri: Uri = base_url.parse().map_err(|_| InvalidEndpoint::Url)?;
+        if !matches!(uri.scheme_str(), Some("http" | "https")) || !has_host_and_sound_port(&uri) {
+            return Err(InvalidEndpoint::Url);
+        }
+        let api_key = api_key.map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
+        if api_key.iter().flat_map(|key| key.chars()).any(|c| !c.is_ascii() || c.is_control()) {
+            return Err(InvalidEndpoint::Key);
+        }
+        Ok(Self { settings: Settings { base_url, api_key }, uri })
+    }
+
+    /// Whether a key goes with each request.
+    pub fn has_key(&self) -> bool {
+        self.key().is_some()
+    }
+
+    /// Whether the endpoint is on this machine.
+    pub fn is_loopback(&self) -> bool {
+        let host = self.host();
+        // Servers print the unspecified address when they listen everywhere, and people copy it.
+        self.ip().is_some_and(|ip| ip.is_loopback() || ip.is_unspecified())
+            || host == "localhost"
+            || host.ends_with(".localhost")
+    }
+
+    /// Whether this is DeepSeek's own API.
+    pub fn is_deepseek(&self) -> bool {
+        self.is_under("deepseek.com")
+    }
+
+    /// The id to use instead, when DeepSeek's own API is asked for a name that it has retired.
+    pub fn current_model_id(&self, model: &str) -> Option<&'static str> {
+        models::deepseek_id(model).filter(|&current| self.is_deepseek() && current != model)
+    }
+
+    /// Whether the endpoint is on this machine or its private network.
+    pub(crate) fn is_nearby(&self) -> bool {
+        let host = self.host();
+        self.is_loopback()
+            || match self.ip() {
+                Some(IpAddr::V4(ip)) => ip.is_private(),
+                Some(IpAddr::V6(ip)) => ip.is_unique_local(),
+                None => {
+                    !host.contains('.')
+                        || [".local", ".lan", ".internal"].iter().any(|end| host.ends_with(end))
+                }
+            }
+    }
+
+    /// Whether the host is this domain or one below it.
+    pub(crate) fn is_under(&self, domain: &str) -> bool {
+        self.host().strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+    }
+
+    pub(crate) fn key(&self) -> Option<&str> {
+        self.settings.api_key.as_deref()
+    }
+
+    pub(crate) fn is_https(&self) -> bool {
+        self.uri.scheme_str() == Some("https")
+    }
+
+    pub(crate) fn ip(&self) -> Option<IpAddr> {
+        self.host().parse().ok().map(|ip: IpAddr| ip.to_canonical())
+    }
+
+    pub(crate) fn port(&self) -> u16 {
+        self.uri.port_u16().unwrap_or(if self.is_https() { 443 } else { 80 })
+    }
+
+    pub(crate) fn chat_url(&self) -> String {
+        self.url(&self.api_root(), CHAT_PATH)
+    }
+
+    pub(crate) fn models_url(&self) -> String {
+        self.url(&self.api_root(), "/models")
+    }
+
+    /// DeepSeek documents the balance only outside the versioned paths.
+    pub(crate) fn balance_url(&self) -> String {
+        let root = self.api_root();
+        let unversioned = root.rsplit_once('/').filter(|(_, last)| is_version(last));
+        self.url(unversioned.map_or(&root, |(parent, _)| parent), "/user/balance")
+    }
+
+    fn host(&self) -> String {
+        let host = self.uri.host().unwrap_or_default();
+        host.trim_matches(['[', ']']).trim_end_matches('.').to_ascii_lowercase()
+    }
+
+    fn api_root(&self) -> String {
+        let path = self.uri.path().trim_end_matches('/');
+        match path.strip_suffix(CHAT_PATH) {
+            Some(root) => root.to_owned(),
+            None if path.split('/').any(is_version) => path.to_owned(),
+            None => format!("{path}/v1"),
+        }
+    }
+
+    fn url(&self, root: &str, path: &str) -> String {
+        let scheme = self.uri.scheme_str().unwrap_or_default();
+        let authority = self.uri.authority().map_or("", |authority| authority.as_str());
+        let query = self.uri.query().map(|query| format!("?{query}")).unwrap_or_default();
+        format!("{scheme}://{authority}{root}{path}{query}")
+    }
+}
+
+/// `Uri` reads a port that is out of range as no port, which would send the key somewhere else.
+fn has_host_and_sound_port(uri: &Uri) -> bool {
+    let (Some(authority), Some(host)) = (uri.authority(), uri.host()) else { return false };
+    !host.is_empty() && (uri.port().is_some() || authority.as_str().ends_with(host))
+}
+
+fn is_version(segment: &str) -> bool {
+    segment == "beta"
+        || segment.strip_prefix('v').is_some_and(|v| v.starts_with(|c: char| c.is_ascii_digit()))
+}
+
+/// The base URL without its user, password or query.
+impl fmt::Display for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let uri = &self.uri;
+        write!(f, "{}://{}", uri.scheme_str().unwrap_or_default(), uri.host().unwrap_or_default())?;
+        if let Some(port) = uri.port() {
+            write!(f, ":{port}")?;
+        }
+        f.write_str(uri.path().trim_end_matches('/'))
+    }
+}
+
+impl fmt::Debug for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Endpoint");
+        fields.field("base_url", &self.to_string()).field("has_key", &self.has_key()).finish()
+    }
+}
+
+impl TryFrom<Settings> for Endpoint {
+    type Error = InvalidEndpoint;
+
+    fn try_from(settings: Settings) -> Result<Self, InvalidEndpoint> {
+        Self::new(&settings.base_url, settings.api_key)
+    }
+}
+
+impl From<Endpoint> for Settings {
+    fn from(endpoint: Endpoint) -> Self {
+        endpoint.settings
+    }
+}

@@ -1,0 +1,167 @@
+//! Reads a provider's refusal. Providers agree on no error codes, so this goes by status and words.
+
+use serde_json::Value;
+
+use crate::transport::Head;
+use crate::{Endpoint, Error};
+
+const LONGEST_QUOTE: usize = 300;
+
+const OVERFLOW: [&str; 10] = [
+    "maximum context length",
+    "context_length_exceeded",
+    "exceed_context_size",
+    "context size",
+    "context window",
+    "prompt is too long",
+    "input is too long",
+    "exceeded model token limit",
+    "maximum model length",
+    "max_seq_len",
+];
+const BEFORE_LIMIT: [&str; 7] = [
+    "context length is",
+    "context length of",
+    "context size",
+    "context window of",
+    "token limit",
+    "model length of",
+    "tokens >",
+];
+const NO_BALANCE: [&str; 4] = [
+    "insufficient balance",
+    "insufficient_quota",
+    "insufficient credits",
+    "balance is insufficient",
+];
+const NO_MODEL: [&str; 8] = [
+    "supported api model names",
+    "model_not_found",
+    "not a valid model",
+    "unknown model",
+    "invalid model",
+    "not found",
+    "not exist",
+    "no such model",
+];
+const MODERATED: [&str; 3] = ["content exists risk", "content_filter", "moderation"];
+
+/// The error for a response that is not a success.
+pub(crate) fn of_response(endpoint: &Endpoint, head: &Head, body: &[u8]) -> Error {
+    let Head { status, retry_after, .. } = *head;
+    if let Some(location) = head.location.as_deref().filter(|_| (300..400).contains(&status)) {
+        let location = quote(endpoint, location.split('?').next().unwrap_or_default());
+        return Error::Redirected { endpoint: endpoint.to_string(), location };
+    }
+    let text = String::from_utf8_lossy(body);
+    let report = match serde_json::from_str(&text) {
+        Ok(report) => report,
+        Err(_) if !is_page(&text) => Value::from(text),
+        Err(_) if matches!(status, 401 | 402 | 408 | 413 | 429 | 500..) => Value::Null,
+        Err(_) => return not_an_api(endpoint, status, &text),
+    };
+    classify(endpoint, Some(status), &report, retry_after)
+}
+
+/// The error for a report that came inside a successful response.
+pub(crate) fn of_report(endpoint: &Endpoint, report: &Value) -> Error {
+    let code = report["error"]["code"].as_u64().and_then(|code| u16::try_from(code).ok());
+    classify(endpoint, code.filter(|code| (400..600).contains(code)), report, None)
+}
+
+/// The error for a body that no chat API would send.
+pub(crate) fn not_an_api(endpoint: &Endpoint, status: u16, body: &str) -> Error {
+    let what = match is_page(body) {
+        true => format!("an HTML page (HTTP {status})"),
+        false => format!("\"{}\" (HTTP {status})", quote(endpoint, body)),
+    };
+    Error::NotAnApi { endpoint: endpoint.to_string(), what }
+}
+
+fn is_page(body: &str) -> bool {
+    body.trim_start_matches('\u{feff}').trim_start().starts_with('<')
+}
+
+fn classify(
+    endpoint: &Endpoint,
+    status: Option<u16>,
+    report: &Value,
+    retry_after: Option<std::time::Duration>,
+) -> Error {
+    let error = report.get("error").filter(|error| !error.is_null()).unwrap_or(report);
+    let message = message_of(error);
+    let words = format!("{message} {} {}", error["type"], error["code"]).to_lowercase();
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
+    let said = match (status, quote(endpoint, &message)) {
+        (Some(status), quoted) if quoted.is_empty() => format!("HTTP {status}"),
+        (Some(status), quoted) => format!("HTTP {status}: {quoted}"),
+        (None, quoted) => quoted,
+    };
+    let refused = |said, fix| Error::Refused { said, fix };
+    match status {
+        Some(401) if endpoint.has_key() => Error::KeyRejected { endpoint: endpoint.to_string() },
+        Some(401) => Error::KeyMissing { endpoint: endpoint.to_string() },
+        _ if status == Some(402) || says(&NO_BALANCE) => Error::NoBalance { said },
+        Some(429) => Error::RateLimited { said, retry_after },
+        _ if status == Some(413) || says(&OVERFLOW) => {
+            Error::ContextOverflow { limit: error["n_ctx"].as_u64().or_else(|| limit_in(&words)) }
+        }
+        _ if says(&MODERATED) => Error::Moderated { said },
+        _ if says(&["model"]) && says(&NO_MODEL) => Error::UnknownModel { said },
+        _ if says(&[
+            "--jinja",
+            "--enable-auto-tool-choice",
+            "not support tool",
+            "support tool use",
+        ]) =>
+        {
+            refused(said, "use a model, and server flags, that allow tool calls")
+        }
+        None if says(&["invalid_request_error"]) => refused(said, "check the model's settings"),
+        None | Some(408 | 409 | 425 | 500 | 502..) => Error::Unavailable { said, retry_after },
+        Some(403) => refused(said, "check that api_key may use this model from here"),
+        Some(404 | 405 | 501) => refused(said, "check base_url and model_default"),
+        Some(407) => refused(said, "put the proxy's user and password in its URL"),
+        _ if says(&["max_tokens"]) => refused(said, "check max_tokens and max_tokens_pro"),
+        _ => refused(said, "check that base_url and the model support chat with tools"),
+    }
+}
+
+fn message_of(error: &Value) -> String {
+    let own = match [&error["message"], &error["detail"], error].into_iter().find(|v| !v.is_null())
+    {
+        Some(Value::String(text)) => text.clone(),
+        Some(other) => other.to_string(),
+        None => String::new(),
+    };
+    // OpenRouter's own message says only that the provider behind it failed.
+    match error["metadata"]["raw"].as_str() {
+        Some(upstream) => format!("{own}: {upstream}"),
+        None => own,
+    }
+}
+
+fn limit_in(words: &str) -> Option<u64> {
+    BEFORE_LIMIT.iter().find_map(|phrase| {
+        let rest = words.split_once(phrase)?.1.trim_start_matches([' ', '(', ':']);
+        let digits = rest.chars().filter(|&c| c != ',').take_while(char::is_ascii_digit);
+        digits.collect::<String>().parse().ok()
+    })
+}
+
+/// A provider's words made fit to show: one short line, without the key or a masked form of it.
+pub(crate) fn quote(endpoint: &Endpoint, text: &str) -> String {
+    // A shorter key is a placeholder, and would match ordinary words.
+    let key = endpoint.key().filter(|key| key.len() >= 4);
+    let tail = key.map(|key| if key.len() < 8 { key } else { &key[key.len() - 4..] });
+    let is_secret =
+        |word: &str| word.contains("***") || tail.is_some_and(|tail| word.contains(tail));
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control());
+    let words = words.filter(|word| !word.is_empty()).take(LONGEST_QUOTE);
+    let line = words.map(|word| if is_secret(word) { "[key]" } else { word });
+    let line = line.collect::<Vec<_>>().join(" ");
+    match line.char_indices().nth(LONGEST_QUOTE) {
+        Some((end, _)) => format!("{}...", &line[..end]),
+        None => line,
+    }
+}

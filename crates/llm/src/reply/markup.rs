@@ -1,0 +1,192 @@
+//! Finds calls that a model wrote in its text. What is quoted as code is never a call.
+
+use serde_json::{Map, Value};
+
+use super::arguments::WRAPPERS;
+use super::{dsml, json, tool_named};
+use crate::{ToolCall, ToolSpec};
+
+const OPEN: &str = "<tool_call>";
+const CLOSE: &str = "</tool_call>";
+/// The start of other models' call markup, which is recognised but not read.
+const FOREIGN: [&str; 4] =
+    ["<｜tool▁call", "<|tool_call", "[TOOL_CALLS]", "<function_calls>\n<invoke"];
+
+/// Calls written as text.
+pub(super) struct Markup {
+    /// Where the prose before them ends.
+    pub start: usize,
+    /// Without ids. Empty unless every one is complete and names a known tool.
+    pub calls: Vec<ToolCall>,
+    /// No prose follows them.
+    pub ends_text: bool,
+}
+
+/// The calls at one place in a text, and what follows them.
+type Parsed<'a> = (Vec<(String, Map<String, Value>)>, &'a str);
+
+pub(super) fn find(text: &str, tools: &[ToolSpec]) -> Option<Markup> {
+    let start = next_start(text, tools).or_else(|| is_one_quoted_call(text, tools).then_some(0))?;
+    let mut calls = Vec::new();
+    let mut rest = &text[start..];
+    loop {
+        let parsed = parse(rest, tools).filter(|(found, _)| {
+            !found.is_empty() && found.iter().all(|(name, _)| tool_named(name, tools).is_some())
+        });
+        let Some((found, after)) = parsed else {
+            return Some(Markup { start, calls: Vec::new(), ends_text: true });
+        };
+        calls.extend(found.into_iter().map(|(name, arguments)| ToolCall {
+            id: String::new(),
+            name,
+            arguments: Value::Object(arguments).to_string(),
+        }));
+        rest = after.trim_start();
+        // Past any prose, the model is going on from results that it has made up.
+        if !is_tagged(rest) && untagged(rest, tools).is_none() {
+            return Some(Markup { start, calls, ends_text: rest.is_empty() });
+        }
+    }
+}
+
+/// A text that is nothing but a call in a code fence isn't run, but it is no answer either.
+fn is_one_quoted_call(text: &str, tools: &[ToolSpec]) -> bool {
+    let text = text.trim();
+    let inside = text.strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
+    inside.and_then(|inside| inside.split_once('\n')).is_some_and(|(_, code)| {
+        !code.contains("```") && next_start(code.trim_start(), tools) == Some(0)
+    })
+}
+
+fn next_start(text: &str, tools: &[ToolSpec]) -> Option<usize> {
+    let (mut at, mut starts_line) = (0, true);
+    while let Some(c) = text[at..].chars().next() {
+        let rest = &text[at..];
+        if is_tagged(rest) || starts_line && only_untagged_calls(rest, tools) {
+            return Some(at);
+        }
+        at += match c {
+            '`' | '~' => quoted_length(rest, c, starts_line),
+            '>' if starts_line => rest.find('\n').unwrap_or(rest.len()),
+            _ => c.len_utf8(),
+        };
+        starts_line = c == '\n' || starts_line && c == ' ';
+    }
+    None
+}
+
+/// The length of the code span or fenced block that starts here, or of the marks if none does.
+fn quoted_length(text: &str, mark: char, starts_line: bool) -> usize {
+    let (marks, rest) = text.split_at(text.len() - text.trim_start_matches(mark).len());
+    let first_line = rest.split('\n').next().unwrap_or_default();
+    if starts_line && marks.len() >= 3 && !first_line.contains(mark) {
+        let mut length = marks.len();
+        for line in rest.split_inclusive('\n') {
+            let bare = line.trim();
+            if bare.starts_with(marks) && bare.trim_start_matches(mark).is_empty() {
+                return length + line.trim_end().len();
+            }
+            length += line.len();
+        }
+        // A fence that is never closed still quotes: when in doubt, run nothing.
+        return text.len();
+    }
+    let span = if marks.len() >= 3 { rest } else { first_line };
+    match span.find(marks).filter(|_| mark == '`') {
+        Some(length) => 2 * marks.len() + length,
+        None => marks.len(),
+    }
+}
+
+fn is_tagged(text: &str) -> bool {
+    let opens_call = |inside: &str| inside.is_empty() || inside.starts_with(['{', '[', '<', '\n']);
+    dsml::starts(text)
+        || text.strip_prefix(OPEN).is_some_and(|rest| {
+            opens_call(rest.trim_start_matches([' ', '\r'])) || json_after_name(rest).is_some()
+        })
+        || text.strip_prefix("<function=").is_some_and(|rest| rest.contains("</function>"))
+        || FOREIGN.iter().any(|start| text.starts_with(start))
+}
+
+fn parse<'a>(text: &'a str, tools: &[ToolSpec]) -> Option<Parsed<'a>> {
+    if dsml::starts(text) {
+        let (calls, rest) = dsml::calls(text)?;
+        let calls = calls.into_iter().map(|(name, arguments)| (name.to_owned(), arguments));
+        return Some((calls.collect(), rest));
+    }
+    let Some(inside) = text.strip_prefix(OPEN).map(str::trim_start) else {
+        return function_element(text).or_else(|| untagged(text, tools));
+    };
+    let (calls, rest) = function_element(inside).or_else(|| untagged(inside, tools))?;
+    // The closing tag is often a stop word, which the server removes.
+    let rest = rest.trim_start();
+    Some((calls, rest.strip_prefix(CLOSE).or(rest.is_empty().then_some(rest))?))
+}
+
+/// Without tags a call is told from an example only by nothing else following it.
+fn only_untagged_calls(mut text: &str, tools: &[ToolSpec]) -> bool {
+    if text.starts_with(char::is_whitespace) {
+        return false;
+    }
+    while let Some((_, rest)) = untagged(text, tools) {
+        text = rest.trim_start();
+    }
+    // A known tool's name and then JSON that breaks off is a call too, though a broken one.
+    text.is_empty()
+        || json_after_name(text).is_some_and(|(name, json)| {
+            tool_named(name, tools).is_some()
+                && serde_json::from_str::<Value>(json).is_err_and(|error| error.is_eof())
+        })
+}
+
+/// `read_file {"path": "a"}`, `read_file({...})` or `{"name": "read_file", "arguments": {...}}`.
+fn untagged<'a>(text: &'a str, tools: &[ToolSpec]) -> Option<Parsed<'a>> {
+    if let Some((name, json)) = json_after_name(text) {
+        tool_named(name, tools)?;
+        let (Value::Object(arguments), rest) = json::leading(json)? else { return None };
+        return Some((vec![(name.to_owned(), arguments)], rest.strip_prefix(')').unwrap_or(rest)));
+    }
+    let read = |call: &Value| {
+        let call = call.get("function").filter(|inner| inner.is_object()).unwrap_or(call);
+        let tool = tool_named(call["name"].as_str()?, tools)?;
+        let arguments = match WRAPPERS.iter().find_map(|key| call.get(key))? {
+            Value::String(text) => json::object(text)?,
+            other => other.as_object()?.clone(),
+        };
+        Some((tool.name.clone(), arguments))
+    };
+    // Checked first so that a long listing of other JSON isn't parsed again from every line.
+    let key = text.trim_start_matches(['[', '{', ' ', '\r', '\n']).split('"').nth(1)?;
+    if !matches!(key, "name" | "function" | "type" | "id") && !WRAPPERS.contains(&key) {
+        return None;
+    }
+    match json::leading(text)? {
+        (Value::Array(calls), rest) => Some((calls.iter().map(read).collect::<Option<_>>()?, rest)),
+        (call, rest) => Some((vec![read(&call)?], rest)),
+    }
+}
+
+fn json_after_name(text: &str) -> Option<(&str, &str)> {
+    let rest = text.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-');
+    let name = &text[..text.len() - rest.len()];
+    let json = rest.strip_prefix(['(', ':']).unwrap_or(rest).trim_start();
+    (!name.is_empty() && json.starts_with('{')).then_some((name, json))
+}
+
+/// Qwen's `<function=NAME><parameter=KEY>VALUE</parameter></function>`.
+fn function_element(text: &str) -> Option<Parsed<'_>> {
+    let (name, mut rest) = text.strip_prefix("<function=")?.split_once('>')?;
+    let mut arguments = Map::new();
+    while let Some(parameter) = rest.trim_start().strip_prefix("<parameter=") {
+        let (key, inside) = parameter.split_once('>')?;
+        let (value, after) = inside.split_once("</parameter>")?;
+        if value.contains("<parameter=") {
+            return None;
+        }
+        // One line break on each side belongs to the markup.
+        let value = value.strip_prefix('\n').unwrap_or(value);
+        arguments.insert(key.to_owned(), value.strip_suffix('\n').unwrap_or(value).into());
+        rest = after;
+    }
+    Some((vec![(name.to_owned(), arguments)], rest.trim_start().strip_prefix("</function>")?))
+}

@@ -1,0 +1,176 @@
+//! What the model meant: calls to run, an answer, or something to ask for again.
+
+mod announcement;
+mod arguments;
+mod coerce;
+mod dsml;
+mod json;
+mod markup;
+
+use std::collections::HashSet;
+
+use serde_json::{Map, Value};
+
+use crate::completion::Completion;
+use crate::{Message, Request, ToolCall, ToolSpec};
+use markup::Markup;
+
+/// The model's turn.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reply {
+    /// What to add to the conversation, if anything. Any endpoint accepts it back: its arguments
+    /// are JSON objects and its ids are unique. With `Calls` it is always there.
+    pub message: Option<Message>,
+    pub kind: ReplyKind,
+}
+
+/// What a turn amounts to.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ReplyKind {
+    /// At least one call. Each needs a result, in this order.
+    Calls(Vec<Call>),
+    /// The model has finished, and says this.
+    Answer(String),
+    /// Nothing to run, and no answer either.
+    Unusable(Unusable),
+}
+
+/// Why a turn is neither calls nor an answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unusable {
+    /// No text, or only reasoning.
+    Empty,
+    /// The text reached the output limit.
+    CutOff,
+    /// The text holds a call that can't be recovered.
+    BrokenCall,
+    /// The text announces an action and stops.
+    OnlyAnnounced,
+}
+
+/// A call to run.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Call {
+    pub id: String,
+    /// Not always the name of a tool that was offered.
+    pub name: String,
+    /// Fitted to the tool's schema. An error is the result to give the model instead of running it.
+    pub arguments: Result<Map<String, Value>, String>,
+}
+
+pub(crate) fn interpret(mut completion: Completion, request: &Request<'_>) -> Reply {
+    move_inline_thinking(&mut completion);
+    let is_cut_off = completion.is_cut_off();
+    let Completion { mut content, mut reasoning, reasoning_details, calls: mut sent, .. } =
+        completion;
+
+    // Only the last call can have been cut. Some servers close its JSON, so it may look whole.
+    let is_named = |call: &ToolCall| !call.name.trim().is_empty();
+    let last_is_cut = is_cut_off && sent.last().is_some_and(is_named);
+    let mut is_broken = !sent.is_empty();
+    sent.retain(is_named);
+    let cut = last_is_cut.then(|| sent.len() - 1);
+
+    if let Some(markup) = markup::find(&content, request.tools) {
+        content.truncate(content[..markup.start].trim_end().len());
+        is_broken = true;
+        merge(&mut sent, markup);
+    } else if content.trim().is_empty()
+        && sent.is_empty()
+        && !is_cut_off
+        && let Some(markup) = markup::find(&reasoning, request.tools).filter(|m| m.ends_text)
+    {
+        reasoning.truncate(markup.start);
+        is_broken = true;
+        merge(&mut sent, markup);
+    }
+
+    let (calls, tool_calls) = settle(sent, cut, request);
+    let text = content.trim();
+    let kind = if !calls.is_empty() {
+        ReplyKind::Calls(calls)
+    } else if is_cut_off {
+        ReplyKind::Unusable(Unusable::CutOff)
+    } else if is_broken {
+        ReplyKind::Unusable(Unusable::BrokenCall)
+    } else if text.is_empty() {
+        ReplyKind::Unusable(Unusable::Empty)
+    } else if !request.tools.is_empty() && announcement::ends_with_one(text) {
+        ReplyKind::Unusable(Unusable::OnlyAnnounced)
+    } else {
+        ReplyKind::Answer(text.to_owned())
+    };
+    // Reasoning that ran into the limit is usually a loop, which would be paid for and continued.
+    let has_thoughts = !is_cut_off && !reasoning.trim().is_empty();
+    let is_worth_keeping = has_thoughts || !text.is_empty() || !tool_calls.is_empty();
+    let message = Message::Assistant { content, reasoning, reasoning_details, tool_calls };
+    Reply { message: is_worth_keeping.then_some(message), kind }
+}
+
+/// A server with no reasoning parser leaves the thinking at the start of the text.
+fn move_inline_thinking(completion: &mut Completion) {
+    let Some(rest) = completion.content.trim_start().strip_prefix("<think>") else { return };
+    let (thinking, text) = rest.split_once("</think>").unwrap_or((rest, ""));
+    completion.reasoning.push_str(thinking.trim());
+    completion.content = text.trim_start().to_owned();
+}
+
+/// Calls in the text stand in for missing ones, or fill those that came without arguments.
+fn merge(sent: &mut Vec<ToolCall>, markup: Markup) {
+    let mut written = markup.calls;
+    if sent.is_empty() {
+        *sent = written;
+        return;
+    }
+    for call in sent {
+        if let Some(position) = written.iter().position(|twin| twin.name == call.name) {
+            let twin = written.remove(position);
+            if matches!(call.arguments.trim(), "" | "{}") {
+                call.arguments = twin.arguments;
+            }
+        }
+    }
+}
+
+/// Each call twice: as it is to be run, and as it is to be stored.
+fn settle(
+    sent: Vec<ToolCall>,
+    cut: Option<usize>,
+    request: &Request<'_>,
+) -> (Vec<Call>, Vec<ToolCall>) {
+    let past = request.messages.iter().flat_map(Message::tool_calls);
+    let mut taken: HashSet<String> = past.map(|call| call.id.clone()).collect();
+    let settle_one = |(position, call): (usize, ToolCall)| {
+        let id = unique_id(call.id, &mut taken);
+        let name = clean_name(&call.name);
+        let (arguments, stored) = match cut == Some(position) {
+            true => arguments::cut_off(),
+            false => arguments::read(call.arguments, tool_named(&name, request.tools)),
+        };
+        let to_run = Call { id: id.clone(), name: name.clone(), arguments };
+        (to_run, ToolCall { id, name, arguments: stored })
+    };
+    sent.into_iter().enumerate().map(settle_one).unzip()
+}
+
+fn unique_id(mut id: String, taken: &mut HashSet<String>) -> String {
+    let mut serial = taken.len();
+    while id.trim().is_empty() || !taken.insert(id.clone()) {
+        // Nine letters and digits suit even the strictest provider.
+        id = format!("call{serial:05}");
+        serial += 1;
+    }
+    id
+}
+
+/// A name that every provider accepts back.
+fn clean_name(name: &str) -> String {
+    let name = name.trim();
+    let name = name.strip_prefix("functions.").unwrap_or(name);
+    let clean = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
+    name.chars().map(clean).take(64).collect()
+}
+
+fn tool_named<'a>(name: &str, tools: &'a [ToolSpec]) -> Option<&'a ToolSpec> {
+    tools.iter().find(|tool| tool.name == name)
+}

@@ -1,0 +1,127 @@
+//! The body of a successful response: server-sent events, or one JSON document.
+
+use serde_json::Value;
+
+use crate::completion::Completion;
+use crate::{Endpoint, Error, rejection};
+
+/// Several times the longest reply that any model may write.
+const LIMIT_MEBIBYTES: usize = 8;
+
+/// Turns bytes, split anywhere, into a [`Completion`].
+#[derive(Default)]
+pub(crate) struct Decoder {
+    pub completion: Completion,
+    /// The stream has said `[DONE]`, or reported an error.
+    pub is_done: bool,
+    line: Vec<u8>,
+    /// The data of an event that goes on in the next line.
+    data: Vec<u8>,
+    /// Whatever is not an event: a reply that isn't streamed, an error, or a web page.
+    document: Vec<u8>,
+    saw_events: bool,
+}
+
+impl Decoder {
+    pub(crate) fn feed(&mut self, bytes: &[u8]) -> Result<(), Error> {
+        for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
+            self.line.extend_from_slice(piece);
+            if piece.ends_with(b"\n") {
+                self.end_line()?;
+            }
+        }
+        let held = self.completion.size + self.line.len() + self.data.len() + self.document.len();
+        match held > LIMIT_MEBIBYTES << 20 {
+            true => Err(Error::Runaway { mebibytes: LIMIT_MEBIBYTES }),
+            false => Ok(()),
+        }
+    }
+
+    /// Judges the reply once no more will come. `broke` is why, if the body didn't simply end.
+    pub(crate) fn finish(
+        &mut self,
+        endpoint: &Endpoint,
+        broke: Option<Error>,
+    ) -> Result<(), Error> {
+        let last_line = self.end_line();
+        let is_foreign = self.absorb_document();
+        let completion = &self.completion;
+        // OpenRouter follows a reply that reached its cap with an error that says so.
+        if let Some(report) = completion.failure.as_ref().filter(|_| !completion.is_cut_off()) {
+            return Err(rejection::of_report(endpoint, report));
+        }
+        match completion.finish_reason.as_deref() {
+            Some(reason @ ("insufficient_system_resource" | "aborted" | "abort" | "error")) => {
+                Err(Error::Unavailable {
+                    said: format!("finish_reason {reason}"),
+                    retry_after: None,
+                })
+            }
+            Some("content_filter") => {
+                Err(Error::Moderated { said: "finish_reason content_filter".into() })
+            }
+            Some(_) => Ok(()),
+            None if is_foreign && !self.saw_events => {
+                Err(rejection::not_an_api(endpoint, 200, &String::from_utf8_lossy(&self.document)))
+            }
+            None => Err(broke
+                .or(last_line.err())
+                .unwrap_or_else(|| Error::interrupted("the stream ended early"))),
+        }
+    }
+
+    fn end_line(&mut self) -> Result<(), Error> {
+        let whole = std::mem::take(&mut self.line);
+        let line = whole.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&whole).trim_ascii_end();
+        let ignored = [":", "event:", "id:", "retry:"];
+        if self.is_done || ignored.iter().any(|field| line.starts_with(field.as_bytes())) {
+            Ok(())
+        } else if let Some(data) = line.strip_prefix(b"data:") {
+            self.take_data(data.trim_ascii_start())
+        } else if let Some(error) = line.strip_prefix(b"error:") {
+            // An older llama.cpp reports errors in a field of its own.
+            self.take_data(&[b"{\"error\":", error, b"}"].concat())
+        } else if line.is_empty() && !self.data.is_empty() {
+            Err(damaged())
+        } else {
+            self.document.extend_from_slice(line);
+            Ok(())
+        }
+    }
+
+    fn take_data(&mut self, data: &[u8]) -> Result<(), Error> {
+        self.saw_events = true;
+        if self.data.is_empty() && !data.starts_with(b"{") {
+            self.is_done = data == b"[DONE]";
+            return Ok(());
+        }
+        self.data.extend_from_slice(data);
+        match serde_json::from_slice(&self.data) {
+            Ok(chunk) => self.completion.absorb(&chunk),
+            Err(error) if error.is_eof() => return Ok(()),
+            // Skipping it could drop a piece from the middle of a file.
+            Err(_) => return Err(damaged()),
+        }
+        self.data.clear();
+        self.is_done = self.completion.failure.is_some();
+        Ok(())
+    }
+
+    /// Takes in what wasn't events. Returns whether it is something that no chat API would send.
+    fn absorb_document(&mut self) -> bool {
+        let document: Value = match serde_json::from_slice(&self.document) {
+            Ok(document) => document,
+            Err(error) => return !error.is_eof(),
+        };
+        self.completion.absorb(&document);
+        let is_reply = document["choices"][0]["message"].is_object();
+        if is_reply {
+            self.completion.finish_reason.get_or_insert_with(|| "stop".into());
+        }
+        !is_reply && !document["choices"].is_array()
+    }
+}
+
+fn damaged() -> Error {
+    Error::interrupted("a chunk of the stream is not JSON")
+}
