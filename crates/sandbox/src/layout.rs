@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +27,8 @@ pub(crate) struct Layout {
     pub(crate) hidden: Vec<PathBuf>,
     /// The repository of a linked worktree or a submodule.
     pub(crate) git_dirs: Vec<PathBuf>,
+    /// Temporary files older than this belong to someone else.
+    pub(crate) started: Option<SystemTime>,
 }
 
 impl Layout {
@@ -63,7 +66,7 @@ impl Layout {
             writable.retain(|path| !path.starts_with(&project));
         }
         let git_dirs = git_dirs(&project);
-        let read_only = policy.read_only;
+        let (read_only, started) = (policy.read_only, Some(SystemTime::now()));
         let layout = Self {
             project,
             view,
@@ -75,6 +78,7 @@ impl Layout {
             writable,
             hidden,
             git_dirs,
+            started,
         };
         create(&layout.tmp())?;
         Ok(layout)

@@ -90,8 +90,8 @@ impl Level {
                 "Commands can connect to the unix sockets of other programs."
             }
             Mechanism::Landlock(Kernel { guard: true, .. }) => {
-                "Without user namespaces, commands share /tmp and /dev/shm with other programs, \
-                 and the guards on .git and the network stop mistakes but not a deliberate race."
+                "Without user namespaces, the guards on .git, host-agent config, /tmp and the network \
+                 stop mistakes, but not a program written to get past them."
             }
             Mechanism::Landlock(_) => {
                 "Without user namespaces, commands can change .git, host-agent config, /tmp and any file's \

@@ -31,11 +31,11 @@ pub struct Sandbox {
 impl Sandbox {
     /// Probes the system and creates the policy's directories. Fails if `Mode::Required` cannot be met.
     pub fn new(policy: Policy) -> Result<Self> {
+        let layout = Layout::resolve(&policy)?;
         let level = probe(if policy.read_only { Mode::Auto } else { policy.mode });
         if let (Mode::Required, Mechanism::Unconfined(why)) = (policy.mode, &level.0) {
             return Err(Error::Required(why.clone()));
         }
-        let layout = Layout::resolve(&policy)?;
         let secrets = redact::searchable(&policy.secrets);
         let mut environment = Environment::inherit(
             &policy.pass_env,
@@ -100,8 +100,6 @@ impl Sandbox {
         let exit =
             helper::call(&request, &self.environment, &interrupt, &mut |bytes| capture.push(bytes));
         let tampered = watch.finish(&command.script);
-        #[cfg(target_os = "linux")]
-        crate::platform::clean_up(&request);
 
         let mut output = capture.finish(exit?);
         output.tampered = tampered;

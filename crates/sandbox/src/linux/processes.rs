@@ -76,3 +76,12 @@ pub(crate) fn signal_tree(_shell: Pid, signal: Signal) {
         let _ = process::kill_process(pid, signal);
     }
 }
+
+/// Whether `pid` is a live process that is not below this one.
+pub(super) fn is_stranger(pid: u32) -> bool {
+    let ancestors = std::iter::successors(stat(pid, PARENT), |parent| stat(*parent as u32, PARENT));
+    // An ancestor that exits during the walk cuts it short, and then it doesn't end at the root's parent, 0.
+    ancestors
+        .take_while(|parent| *parent != u64::from(std::process::id()))
+        .any(|parent| parent == 0)
+}
