@@ -1,0 +1,169 @@
+//! The mock's threads: one that accepts, and one a connection.
+
+use std::collections::HashMap;
+use std::io::{self, BufReader};
+use std::net::{Ipv4Addr, Shutdown, SocketAddr, TcpListener, TcpStream};
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::thread;
+
+use serde_json::{Value, json};
+
+use super::cache::{Cache, tokens_in};
+use super::validate::{self, Rules};
+use super::{Reply, Request, Tokens, http, respond};
+
+type Script = Box<dyn Fn(&Request) -> Reply + Send + Sync>;
+
+pub(super) struct Server {
+    pub address: SocketAddr,
+    script: Script,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    pub rules: Rules,
+    pub requests: Vec<Request>,
+    pub billed: Vec<Tokens>,
+    pub faults: Vec<String>,
+    pub connections: usize,
+    open: HashMap<usize, TcpStream>,
+    cache: Cache,
+    is_stopped: bool,
+}
+
+impl Server {
+    pub(super) fn start(script: Script) -> Arc<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+        let address = listener.local_addr().unwrap();
+        let server = Arc::new(Self { address, script, state: Mutex::default() });
+        let accepting = Arc::clone(&server);
+        thread::spawn(move || accepting.accept(&listener));
+        server
+    }
+
+    pub(super) fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap()
+    }
+
+    pub(super) fn stop(&self) {
+        let mut state = self.state();
+        state.is_stopped = true;
+        // Either may be closed already. The connection wakes the thread that accepts, which can't
+        // give up the port while the state is locked.
+        for socket in state.open.values() {
+            let _ = socket.shutdown(Shutdown::Both);
+        }
+        let _ = TcpStream::connect(self.address);
+    }
+
+    fn accept(self: Arc<Self>, listener: &TcpListener) {
+        for socket in listener.incoming().flatten() {
+            let mut state = self.state();
+            if state.is_stopped {
+                return;
+            }
+            state.connections += 1;
+            let (number, server) = (state.connections, Arc::clone(&self));
+            state.open.insert(number, socket.try_clone().unwrap());
+            thread::spawn(move || {
+                // A client may hang up at any point, and some replies do so on purpose.
+                let _ = server.converse(&socket);
+                server.state().open.remove(&number);
+            });
+        }
+    }
+
+    fn converse(&self, socket: &TcpStream) -> io::Result<()> {
+        socket.set_nodelay(true)?;
+        let mut reader = BufReader::new(socket);
+        loop {
+            let incoming = http::read_request(&mut reader)?;
+            let rules = self.state().rules.clone();
+            let refusal = rules.refuse_key(incoming.header("authorization"));
+            let closes = incoming.header("connection") == Some("close");
+            let route = incoming.path.split('?').next().unwrap_or_default();
+            if incoming.method == "POST" && route.ends_with("/chat/completions") {
+                self.complete(socket, incoming, &rules, refusal)?;
+            } else {
+                let reply = refusal.unwrap_or_else(|| account_page(route, &rules));
+                respond::plain(socket, &reply)?;
+            }
+            if closes {
+                return Ok(());
+            }
+        }
+    }
+
+    fn complete(
+        &self,
+        socket: &TcpStream,
+        incoming: http::Incoming,
+        rules: &Rules,
+        refusal: Option<Reply>,
+    ) -> io::Result<()> {
+        let rendered = rules.is_checking.then(|| validate::render(&incoming.body, rules));
+        let prompt = rendered.clone().and_then(Result::ok);
+        let input = prompt.as_deref().map_or(incoming.body.len() as u64 * 3 / 10, tokens_in);
+        let request = Request::new(incoming, prompt.clone());
+        let number = {
+            let mut state = self.state();
+            state.requests.push(request.clone());
+            state.requests.len() - 1
+        };
+        let reply = match (refusal, rendered) {
+            (Some(refusal), _) => refusal,
+            (_, Some(Err(why))) => self.fault(number, "was rejected", &why),
+            _ if input > rules.context_tokens => {
+                Reply::context_overflow(rules.context_tokens, input)
+            }
+            _ => self.run_script(number, &request),
+        };
+        reply.hold(|| self.state().is_stopped);
+        let reply = reply.filled_in(number, &request);
+        let mut tokens = Tokens { input, cached: 0, output: reply.output_tokens() };
+        if reply.reaches_the_model() {
+            let mut state = self.state();
+            if let Some(prompt) = prompt {
+                tokens.cached = state.cache.serve(request.model(), prompt, reply.reasoning());
+            }
+            tokens = reply.usage.unwrap_or(tokens);
+            state.billed.extend(reply.reports_usage().then_some(tokens));
+        }
+        respond::completion(socket, &reply, &request, tokens)
+    }
+
+    fn run_script(&self, number: usize, request: &Request) -> Reply {
+        panic::catch_unwind(AssertUnwindSafe(|| (self.script)(request))).unwrap_or_else(|panic| {
+            let formatted = panic.downcast_ref::<String>().map(String::as_str);
+            let why = formatted.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic");
+            self.fault(number, "broke the script", why)
+        })
+    }
+
+    fn fault(&self, number: usize, what: &str, why: &str) -> Reply {
+        self.state().faults.push(format!("request {number} {what}: {why}"));
+        Reply::error(400, why)
+    }
+}
+
+fn account_page(route: &str, rules: &Rules) -> Reply {
+    let describe = |id: &str| json!({"id": id, "object": "model", "owned_by": "deepseek", "context_window": rules.context_tokens});
+    let page = match route {
+        "/models" | "/v1/models" => {
+            json!({"object": "list", "data": rules.listed_models().map(describe).collect::<Value>()})
+        }
+        "/user/balance" => json!({
+            "is_available": true,
+            "balance_infos": [{
+                "currency": "USD",
+                "total_balance": "12.34",
+                "granted_balance": "0.00",
+                "topped_up_balance": "12.34",
+            }],
+        }),
+        _ => return Reply::error(404, "Not Found"),
+    };
+    Reply::raw(200, "application/json", page.to_string())
+}
