@@ -1,0 +1,77 @@
+//! The size limits that every tool shares.
+
+use std::borrow::Cow;
+
+/// The most bytes that one result shows to the model.
+pub const OUTPUT_LIMIT: usize = 24_000;
+/// What a result's body may take, leaving room for its header and for the note on how to read on.
+pub(crate) const BODY_LIMIT: usize = OUTPUT_LIMIT - 1_000;
+
+/// Whole lines up to a size. Once one doesn't fit, no later one is taken, so there are no gaps.
+pub(crate) struct Page {
+    text: String,
+    limit: usize,
+    full: bool,
+}
+
+impl Page {
+    pub(crate) fn new(limit: usize) -> Self {
+        Self { text: String::new(), limit, full: false }
+    }
+
+    /// Adds a line if it fits.
+    pub(crate) fn push(&mut self, line: &str) -> bool {
+        self.full |= self.text.len() + line.len() + 1 > self.limit;
+        if !self.full {
+            self.text.extend([line, "\n"]);
+        }
+        !self.full
+    }
+
+    /// Adds lines while they fit, and counts them.
+    pub(crate) fn fill(&mut self, lines: impl IntoIterator<Item = impl AsRef<str>>) -> usize {
+        lines.into_iter().take_while(|line| self.push(line.as_ref())).count()
+    }
+
+    /// Adds a line whatever the size.
+    pub(crate) fn note(&mut self, line: &str) {
+        self.text.extend([line, "\n"]);
+    }
+
+    pub(crate) fn is_full(&self) -> bool {
+        self.full
+    }
+
+    pub(crate) fn finish(mut self) -> String {
+        self.text.pop();
+        self.text
+    }
+}
+
+/// At most `limit` bytes, with a mark where the end was cut.
+pub(crate) fn clip(text: &str, limit: usize) -> Cow<'_, str> {
+    if text.len() <= limit {
+        return text.into();
+    }
+    let mark = if limit >= '…'.len_utf8() { "…" } else { "" };
+    format!("{}{mark}", &text[..text.floor_char_boundary(limit - mark.len())]).into()
+}
+
+/// Text that is safe on one line of a terminal.
+pub(crate) fn one_line(text: &str, limit: usize) -> String {
+    let separator = |c: char| {
+        c.is_whitespace() || c.is_control() || matches!(c as u32, 0x202a..=0x202e | 0x2066..=0x2069)
+    };
+    let words: Vec<_> = text.split(separator).filter(|word| !word.is_empty()).take(limit).collect();
+    clip(&words.join(" "), limit).into_owned()
+}
+
+/// A path on one line, even if it holds a newline.
+pub(crate) fn path_line(path: &str) -> Cow<'_, str> {
+    if path.contains(char::is_control) { format!("{path:?}").into() } else { path.into() }
+}
+
+/// "1 line", "2 lines".
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

@@ -1,0 +1,120 @@
+//! Changes that either complete or leave nothing behind.
+
+use std::fs;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use cap_std::fs::{Dir, OpenOptions};
+
+use crate::guard::Target;
+use crate::{Before, Error, Result};
+
+/// Reports the targets to the caller before any of them changes.
+pub(crate) fn announce<'a>(
+    before: Before,
+    targets: impl IntoIterator<Item = &'a Target>,
+) -> Result<()> {
+    let paths: Vec<_> = targets.into_iter().map(|target| target.place.real.clone()).collect();
+    before(&paths).map_err(Error::NotSaved)
+}
+
+/// A complete new file beside its destination. It is removed unless committed.
+pub(crate) struct Staged<'a> {
+    dir: &'a Dir,
+    temporary: PathBuf,
+    destination: &'a Path,
+}
+
+impl<'a> Staged<'a> {
+    /// Takes its permissions and owner from `like`. A full disk fails here, while the old file is still whole.
+    pub(crate) fn new(
+        dir: &'a Dir,
+        destination: &'a Path,
+        mut content: impl Read,
+        like: Option<&fs::Metadata>,
+    ) -> io::Result<Self> {
+        static COUNTER: AtomicU64 = AtomicU64::new(0);
+        let mut options = OpenOptions::new();
+        options.write(true).create_new(true);
+        #[cfg(unix)]
+        if like.is_some() {
+            cap_std::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        }
+        let (mut file, staged) = loop {
+            let name = format!(
+                ".reasonix-{}-{}.tmp",
+                std::process::id(),
+                COUNTER.fetch_add(1, Ordering::Relaxed)
+            );
+            let temporary = destination.with_file_name(name);
+            match dir.open_with(&temporary, &options) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+                opened => break (opened?.into_std(), Self { dir, temporary, destination }),
+            }
+        };
+        io::copy(&mut content, &mut file)?;
+        if let Some(like) = like {
+            #[cfg(unix)]
+            {
+                use std::os::unix::fs::{MetadataExt, fchown};
+                // Only root may give a file away, but anyone may keep a group of their own.
+                let _ = fchown(&file, Some(like.uid()), Some(like.gid()))
+                    .or_else(|_| fchown(&file, None, Some(like.gid())));
+            }
+            if file.metadata()?.permissions() != like.permissions() {
+                file.set_permissions(like.permissions())?;
+            }
+        }
+        file.sync_data()?;
+        Ok(staged)
+    }
+
+    pub(crate) fn commit(mut self) -> io::Result<()> {
+        self.dir.rename(&self.temporary, self.dir, self.destination)?;
+        self.temporary.clear();
+        Ok(())
+    }
+}
+
+impl Drop for Staged<'_> {
+    fn drop(&mut self) {
+        if !self.temporary.as_os_str().is_empty() {
+            let _ = self.dir.remove_file(&self.temporary);
+        }
+    }
+}
+
+/// What an operation has created so far. It is removed again unless kept.
+pub(crate) struct Created<'a> {
+    dir: &'a Dir,
+    paths: Vec<&'a Path>,
+}
+
+impl<'a> Created<'a> {
+    /// Starts with these directories, outermost first.
+    pub(crate) fn directories(dir: &'a Dir, targets: &'a [Target]) -> Result<Self> {
+        let mut created = Self { dir, paths: Vec::new() };
+        for target in targets {
+            dir.create_dir(&target.relative).map_err(Error::io("create", &target.place.shown))?;
+            created.add(target);
+        }
+        Ok(created)
+    }
+
+    pub(crate) fn add(&mut self, target: &'a Target) {
+        self.paths.push(&target.relative);
+    }
+
+    pub(crate) fn keep(mut self) {
+        self.paths.clear();
+    }
+}
+
+impl Drop for Created<'_> {
+    fn drop(&mut self) {
+        for path in self.paths.iter().rev() {
+            let _ = self.dir.remove_file(path).or_else(|_| self.dir.remove_dir(path));
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! What a job may read and write.
+
+use std::path::{Component, Path, PathBuf};
+
+use globset::{Glob, GlobBuilder, GlobSet, GlobSetBuilder};
+
+use crate::{Error, Result};
+
+/// The rights of one job.
+#[derive(Clone, Debug, Default)]
+pub struct Scope {
+    /// The job's directory. Relative paths start here, and writes are confined to it.
+    pub root: PathBuf,
+    /// Refuse every change.
+    pub read_only: bool,
+    /// See [`WriteScope::new`].
+    pub write: Vec<Vec<String>>,
+    /// Names that are never written, at any depth and in any case, such as `.git` or `.vscode/mcp.json`.
+    pub protected: Vec<String>,
+    /// Paths that are never read, listed or searched.
+    pub secret: Vec<PathBuf>,
+    /// Exceptions inside `secret`. The root and an alias's copy are exceptions already.
+    pub readable: Vec<PathBuf>,
+    /// Set for a job that works in a private copy.
+    pub alias: Option<Alias>,
+}
+
+/// Shows a private copy at the path of the project that it was made from.
+#[derive(Clone, Debug)]
+pub struct Alias {
+    /// The real project.
+    pub project: PathBuf,
+    /// The copy, which holds the root. Its location is never shown.
+    pub copy: PathBuf,
+    /// Directories, relative to the project, that are read from the real project and never written.
+    pub shared: Vec<PathBuf>,
+}
+
+/// The files that a job may change.
+#[derive(Clone, Debug)]
+pub struct WriteScope {
+    sets: Vec<(GlobSet, String)>,
+}
+
+impl WriteScope {
+    /// A path is allowed when it matches a glob of every non-empty set. Globs are relative to the root, `*` stays
+    /// within a directory, and a bare name or `dir/` also covers what is under it.
+    pub fn new(sets: &[Vec<String>]) -> Result<Self> {
+        let sets = sets
+            .iter()
+            .filter(|set| !set.is_empty())
+            .map(|set| Ok((compile(set)?, set.join(", "))));
+        Ok(Self { sets: sets.collect::<Result<_>>()? })
+    }
+
+    /// Whether this path, relative to the root, may be changed.
+    pub fn allows(&self, path: impl AsRef<Path>) -> bool {
+        self.refusal(path.as_ref()).is_none()
+    }
+
+    /// The first set that the path fails, as text.
+    pub(crate) fn refusal(&self, path: &Path) -> Option<&str> {
+        let path: PathBuf = path.components().filter(|part| *part != Component::CurDir).collect();
+        let inside = path.components().all(|part| matches!(part, Component::Normal(_)));
+        self.sets
+            .iter()
+            .find(|(set, _)| !(inside && set.is_match(&path)))
+            .map(|(_, text)| text.as_str())
+    }
+}
+
+fn compile(patterns: &[String]) -> Result<GlobSet> {
+    let mut set = GlobSetBuilder::new();
+    for given in patterns {
+        let pattern = given.trim().replace('\\', "/");
+        if pattern.is_empty() {
+            return Err(Error::pattern(given, "it is empty; name a file, a directory or a glob"));
+        }
+        if pattern.starts_with('!') {
+            return Err(Error::pattern(
+                given,
+                "exclusions are not supported; list what may be changed",
+            ));
+        }
+        let parts: Vec<_> = pattern.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
+        if pattern.starts_with('/') || Path::new(&pattern).is_absolute() || parts.contains(&"..") {
+            return Err(Error::pattern(
+                given,
+                "it must be relative to the job's directory, and stay inside it",
+            ));
+        }
+        let name = parts.join("/");
+        if name.is_empty() {
+            set.add(glob("**")?);
+            continue;
+        }
+        // Brackets are common in real names, such as `app/[id]`.
+        let literal = globset::escape(&name);
+        set.add(glob(&name)?).add(glob(&literal)?).add(glob(&format!("{literal}/**"))?);
+        if pattern.ends_with('/') || !name.contains(['*', '?']) {
+            set.add(glob(&format!("{name}/**"))?);
+        }
+        if name.contains('[') {
+            set.add(glob(&literal_brackets(&name))?);
+        }
+    }
+    set.build().map_err(|error| Error::pattern(&patterns.join(", "), error.kind()))
+}
+
+fn literal_brackets(pattern: &str) -> String {
+    pattern
+        .chars()
+        .map(|c| if matches!(c, '[' | ']') { format!("[{c}]") } else { c.to_string() })
+        .collect()
+}
+
+pub(crate) fn glob(pattern: &str) -> Result<Glob> {
+    GlobBuilder::new(pattern)
+        .literal_separator(true)
+        .empty_alternates(true)
+        .build()
+        .map_err(|error| Error::pattern(pattern, error.kind()))
+}

@@ -1,0 +1,308 @@
+//! Searches file contents. A parallel pass counts the matches in each file; a second one collects the lines of
+//! the first few files. That keeps the order stable and the memory bounded, however much matches.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use grep_matcher::Matcher;
+use grep_regex::{RegexMatcher, RegexMatcherBuilder};
+use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
+use ignore::DirEntry;
+
+use crate::charset::Charset;
+use crate::lines::Endings;
+use crate::place::Link;
+use crate::walk::{FirstPaths, PathFilter};
+use crate::{Error, Result, Workspace, read};
+
+/// Larger files are streamed.
+const IN_MEMORY: usize = 1 << 20;
+const MAX_LINE: usize = 64 << 20;
+const SHOWN_LINE: usize = 300;
+
+/// A search for a regular expression, line by line.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Query {
+    pub pattern: String,
+    /// A directory or a file.
+    pub path: String,
+    /// Only files that match this glob.
+    pub glob: Option<String>,
+    pub case_sensitive: bool,
+    /// Lines to show around each match.
+    pub context: usize,
+    /// Matching lines to pass over.
+    pub skip: usize,
+    /// Matching lines to return.
+    pub limit: usize,
+}
+
+/// The result of a [`Query`].
+#[derive(Clone, Debug, Default)]
+pub struct Hits {
+    /// The files of the requested matches, in path order.
+    pub files: Vec<FileHits>,
+    /// Matching lines in all files.
+    pub total_lines: usize,
+    /// Files with a match.
+    pub total_files: usize,
+    /// Files that could not be read to the end.
+    pub unreadable: usize,
+    /// Why the pattern is no regular expression, if it was sought as plain text instead.
+    pub literal_because: Option<String>,
+}
+
+/// The matches in one file, with their context.
+#[derive(Clone, Debug)]
+pub struct FileHits {
+    pub path: String,
+    pub lines: Vec<Hit>,
+}
+
+/// One line of a result. A long one is cut to the part around its match.
+#[derive(Clone, Debug)]
+pub struct Hit {
+    pub number: u64,
+    pub text: String,
+    /// False for context.
+    pub matched: bool,
+}
+
+impl Workspace {
+    /// Searches a file, or the text files below a directory that git would not ignore.
+    pub fn search(&self, query: &Query) -> Result<Hits> {
+        let (matcher, literal_because) = compile(query)?;
+        let filter = query.glob.as_deref().map(PathFilter::new).transpose()?;
+        let start = self.locate(Path::new(&query.path), Link::Follow)?;
+        let counts = FirstPaths::new(query.skip.saturating_add(query.limit));
+        let (total_lines, unreadable) = (AtomicUsize::new(0), AtomicUsize::new(0));
+        let count = |scanner: &mut Scanner, real: &Path, relative: &Path| {
+            let mut counter = Counter(0);
+            if scanner.scan(real, &mut counter).is_err() {
+                unreadable.fetch_add(1, Ordering::Relaxed);
+            }
+            if counter.0 > 0 {
+                total_lines.fetch_add(counter.0, Ordering::Relaxed);
+                counts.add(relative, counter.0);
+            }
+        };
+        if start.real.is_dir() {
+            self.walk(&start, || {
+                let (mut scanner, filter, count) = (Scanner::new(&matcher, None), &filter, &count);
+                move |entry: &DirEntry, relative: &Path| {
+                    let from_root =
+                        || entry.path().strip_prefix(&self.root.real).unwrap_or(relative);
+                    if entry.file_type().is_some_and(|kind| kind.is_file())
+                        && filter
+                            .as_ref()
+                            .is_none_or(|filter| filter.passes(&[relative, from_root()]))
+                    {
+                        count(&mut scanner, entry.path(), relative);
+                    }
+                }
+            });
+        } else {
+            self.open_text(&query.path)?;
+            count(&mut Scanner::new(&matcher, None), &start.real, Path::new(""));
+        }
+
+        let (counts, total_files) = counts.finish();
+        let mut scanner = Scanner::new(&matcher, Some(query.context));
+        let (mut files, mut skip, mut wanted) = (Vec::new(), query.skip, query.limit);
+        for (relative, count) in counts {
+            if count > skip && wanted > 0 {
+                let place = self.below(&start, &relative);
+                let take = wanted.min(count - skip);
+                let mut collector = Collector {
+                    matcher: &matcher,
+                    context: query.context,
+                    skip,
+                    take,
+                    lines: Vec::new(),
+                };
+                // A failure was counted in the first pass.
+                let _ = scanner.scan(&place.real, &mut collector);
+                files.push(FileHits { path: place.shown, lines: collector.lines });
+                wanted -= take;
+            }
+            skip = skip.saturating_sub(count);
+        }
+        let (total_lines, unreadable) = (total_lines.into_inner(), unreadable.into_inner());
+        Ok(Hits { files, total_lines, total_files, unreadable, literal_because })
+    }
+}
+
+fn compile(query: &Query) -> Result<(RegexMatcher, Option<String>)> {
+    let mut builder = RegexMatcherBuilder::new();
+    builder
+        .case_insensitive(!query.case_sensitive)
+        .multi_line(true)
+        .crlf(true)
+        .line_terminator(Some(b'\n'));
+    let error = match builder.build(&query.pattern) {
+        Ok(matcher) => return Ok((matcher, None)),
+        Err(error) => error,
+    };
+    if matches!(error.kind(), grep_regex::ErrorKind::NotAllowed(_)) {
+        return Err(Error::pattern(
+            &query.pattern,
+            "a match can't span lines; search for one line, with context",
+        ));
+    }
+    let reason = error
+        .to_string()
+        .lines()
+        .last()
+        .unwrap_or_default()
+        .trim_start_matches("error: ")
+        .to_owned();
+    let literal = builder
+        .fixed_strings(true)
+        .build(&query.pattern)
+        .map_err(|_| Error::pattern(&query.pattern, &reason))?;
+    Ok((literal, Some(reason)))
+}
+
+/// One thread's means of searching a file as UTF-8, whatever it is stored as.
+struct Scanner {
+    matcher: RegexMatcher,
+    builder: SearcherBuilder,
+    searcher: Searcher,
+    buffer: Vec<u8>,
+}
+
+impl Scanner {
+    /// Without a `context`, lines are only counted.
+    fn new(matcher: &RegexMatcher, context: Option<usize>) -> Self {
+        let mut builder = SearcherBuilder::new();
+        let around = context.unwrap_or(0);
+        builder
+            .line_number(context.is_some())
+            .before_context(around)
+            .after_context(around)
+            .heap_limit(Some(MAX_LINE));
+        Self {
+            matcher: matcher.clone(),
+            searcher: builder.build(),
+            builder,
+            buffer: Vec::with_capacity(64 << 10),
+        }
+    }
+
+    fn scan(&mut self, path: &Path, sink: impl Sink<Error = io::Error>) -> io::Result<()> {
+        let mut file = File::open(path)?;
+        self.buffer.clear();
+        file.by_ref().take(IN_MEMORY as u64).read_to_end(&mut self.buffer)?;
+        if self.buffer.len() == IN_MEMORY {
+            return self.stream(file, sink);
+        }
+        let text = match Charset::detect(&self.buffer) {
+            None => return Ok(()),
+            Some(charset) if charset == Charset::PLAIN => None,
+            Some(charset) => Some(charset.encoding.decode_with_bom_removal(&self.buffer).0),
+        };
+        let text = text.as_ref().map_or(self.buffer.as_slice(), |text| text.as_bytes());
+        if Endings::of(text) == Endings::Cr {
+            let text: Vec<_> =
+                text.iter().map(|&byte| if byte == b'\r' { b'\n' } else { byte }).collect();
+            return self.searcher.search_slice(&self.matcher, &text, sink);
+        }
+        self.searcher.search_slice(&self.matcher, text, sink)
+    }
+
+    fn stream(&mut self, mut file: File, sink: impl Sink<Error = io::Error>) -> io::Result<()> {
+        match read::sniff(&mut file)? {
+            None => Ok(()),
+            Some(charset) if charset == Charset::PLAIN => {
+                self.searcher.search_reader(&self.matcher, file, sink)
+            }
+            Some(charset) => {
+                let encoding = grep_searcher::Encoding::new(charset.encoding.name())
+                    .map_err(io::Error::other)?;
+                self.builder.clone().encoding(Some(encoding)).build().search_reader(
+                    &self.matcher,
+                    file,
+                    sink,
+                )
+            }
+        }
+    }
+}
+
+struct Counter(usize);
+
+impl Sink for Counter {
+    type Error = io::Error;
+
+    fn matched(&mut self, _: &Searcher, _: &SinkMatch) -> io::Result<bool> {
+        self.0 += 1;
+        Ok(true)
+    }
+}
+
+struct Collector<'a> {
+    matcher: &'a RegexMatcher,
+    context: usize,
+    skip: usize,
+    take: usize,
+    lines: Vec<Hit>,
+}
+
+impl Sink for Collector<'_> {
+    type Error = io::Error;
+
+    fn matched(&mut self, _: &Searcher, line: &SinkMatch) -> io::Result<bool> {
+        if self.skip > 0 {
+            self.skip -= 1;
+            self.lines.clear();
+            return Ok(true);
+        }
+        if self.take == 0 {
+            return Ok(false);
+        }
+        self.take -= 1;
+        let at = self.matcher.find(line.bytes()).ok().flatten().map_or(0, |found| found.start());
+        self.lines.push(Hit {
+            number: line.line_number().unwrap_or(0),
+            text: around(line.bytes(), at),
+            matched: true,
+        });
+        Ok(self.take > 0 || self.context > 0)
+    }
+
+    fn context(&mut self, _: &Searcher, line: &SinkContext) -> io::Result<bool> {
+        if self.take == 0 && *line.kind() == grep_searcher::SinkContextKind::Before {
+            return Ok(false);
+        }
+        self.lines.push(Hit {
+            number: line.line_number().unwrap_or(0),
+            text: around(line.bytes(), 0),
+            matched: false,
+        });
+        Ok(true)
+    }
+}
+
+/// The part of a line around the offset `at`.
+fn around(line: &[u8], at: usize) -> String {
+    let line = line.strip_suffix(b"\n").unwrap_or(line);
+    let line = line.strip_suffix(b"\r").unwrap_or(line);
+    let boundary = |at: usize| {
+        (at..line.len()).take(4).find(|&at| line[at] & 0xc0 != 0x80).unwrap_or(at.min(line.len()))
+    };
+    let start = if line.len() > SHOWN_LINE && at > SHOWN_LINE / 2 {
+        boundary(at - SHOWN_LINE / 3)
+    } else {
+        0
+    };
+    let end = boundary(start + SHOWN_LINE);
+    let mark = |cut: bool| if cut { "…" } else { "" };
+    format!(
+        "{}{}{}",
+        mark(start > 0),
+        String::from_utf8_lossy(&line[start..end]),
+        mark(end < line.len())
+    )
+}
