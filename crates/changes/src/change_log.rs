@@ -1,0 +1,109 @@
+//! A job's log, as any process can read and complete it.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use crate::blob::Pack;
+use crate::change_set::ChangeSet;
+use crate::error::Result;
+use crate::log::{self, Begin, Record, Step, Writer};
+use crate::step::{Ending, Site};
+
+/// What a job changed, step by step, with all the bytes needed to undo and apply it.
+#[derive(Debug)]
+pub struct ChangeLog {
+    dir: PathBuf,
+}
+
+impl ChangeLog {
+    /// Opens the log in `log_dir`. A missing directory is an empty log.
+    pub fn open(log_dir: &Path) -> Result<Self> {
+        log::read(log_dir, |_| Ok(()))?;
+        Ok(Self { dir: log_dir.to_owned() })
+    }
+
+    /// Whether a step has begun and not ended. Until [`recover`](Self::recover) has closed such a step,
+    /// its old bytes may be in the cache directory alone.
+    pub fn has_open_step(&self) -> Result<bool> {
+        Ok(self.open_step()?.is_some())
+    }
+
+    /// Closes a step that a dead worker left open. Does nothing if there is none, or if its worker lives.
+    pub fn recover(&self, tree: &Path, cache_dir: &Path) -> Result<()> {
+        if !self.has_open_step()? {
+            return Ok(());
+        }
+        let site = Site::new(tree, cache_dir, &self.dir)?;
+        let writer = Writer::lock(&self.dir)?;
+        // Another process may have closed it while we waited for the lock.
+        if let Some(begin) =
+            self.open_step()?.filter(|begin| !site.activity.is_in_step(begin.owner))
+        {
+            site.finish(&writer, &begin, Ending::Orphaned, &BTreeMap::new())?;
+            site.snapshots.discard(begin.owner);
+            site.activity.forget(begin.owner);
+        }
+        Ok(())
+    }
+
+    /// Takes in the finished steps of another log that this one lacks: a child's, or those of a resumed job.
+    pub fn absorb(&self, other_log_dir: &Path) -> Result<()> {
+        absorb(&self.dir, other_log_dir).map(drop)
+    }
+
+    /// The job's net changes.
+    pub fn net(&self) -> Result<ChangeSet> {
+        ChangeSet::read(&self.dir)
+    }
+
+    fn open_step(&self) -> Result<Option<Begin>> {
+        let mut open: Option<Begin> = None;
+        log::read(&self.dir, |record| {
+            match record {
+                Record::Begin(begin) => open = Some(begin),
+                Record::Step(step) => drop(open.take_if(|begin| begin.id == step.id)),
+                Record::Merge(_) => {}
+            }
+            Ok(())
+        })?;
+        Ok(open)
+    }
+}
+
+/// Copies the steps that the log in `dir` lacks, with their contents, and returns them.
+pub(crate) fn absorb(dir: &Path, other_dir: &Path) -> Result<Vec<Record>> {
+    let mut offered: Vec<Step> = Vec::new();
+    log::read(other_dir, |record| {
+        if let Record::Step(step) = record {
+            offered
+                .extend((!step.changes.is_empty() || !step.uncovered.is_empty()).then_some(step));
+        }
+        Ok(())
+    })?;
+    if offered.is_empty() {
+        return Ok(Vec::new());
+    }
+    let writer = Writer::lock(dir)?;
+    let mut known = HashSet::new();
+    log::read(dir, |record| {
+        if let Record::Step(step) = record {
+            known.insert(step.id);
+        }
+        Ok(())
+    })?;
+    offered.retain(|step| !known.contains(&step.id));
+
+    let (pack, other_pack) = (Pack::in_dir(dir), Pack::in_dir(other_dir));
+    let mut copied = BTreeMap::new();
+    for change in offered.iter_mut().flat_map(|step| &mut step.changes) {
+        change.relocate(|blob| {
+            let copy =
+                copied.get(&blob.id).cloned().map_or_else(|| pack.import(&other_pack, blob), Ok)?;
+            copied.insert(blob.id, copy.clone());
+            Ok(copy)
+        })?;
+    }
+    let records: Vec<Record> = offered.into_iter().map(Record::Step).collect();
+    writer.append(&records)?;
+    Ok(records)
+}

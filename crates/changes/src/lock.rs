@@ -1,0 +1,53 @@
+//! Locks between processes, and the private files that they guard.
+
+use std::fs::{DirBuilder, File, OpenOptions};
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::error::{Context, Result};
+
+/// An exclusive lock on an open file.
+pub(crate) struct Locked(pub(crate) File);
+
+impl Locked {
+    /// Waits for the lock on `path`, which is created if need be.
+    pub(crate) fn open(path: &Path) -> Result<Self> {
+        Self::new(open_private(path)?, path)
+    }
+
+    pub(crate) fn new(file: File, path: &Path) -> Result<Self> {
+        file.lock().doing("lock", path)?;
+        Ok(Self(file))
+    }
+}
+
+impl Drop for Locked {
+    fn drop(&mut self) {
+        // Closing is not enough while a child that another thread is starting shares the descriptor.
+        let _ = self.0.unlock();
+    }
+}
+
+/// Opens or creates a file that only the user can read, and its directory.
+pub(crate) fn open_private(path: &Path) -> Result<File> {
+    let mut options = OpenOptions::new();
+    options.read(true).write(true).create(true).truncate(false);
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.open(path).or_else(|_| {
+        path.parent().map_or(Ok(()), create_private_dir)?;
+        options.open(path).doing("open", path)
+    })
+}
+
+pub(crate) fn create_private_dir(path: &Path) -> Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path).doing("create", path)
+}
+
+/// What our mutexes guard is backed by files, so it stays usable after another thread's panic.
+pub(crate) fn enter<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,134 @@
+//! What can be at a path, and reading it from disk.
+
+use std::fs::{self, Metadata};
+use std::io;
+use std::path::Path;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use serde::{Deserialize, Serialize};
+
+use crate::blob::{Blob, Contents};
+use crate::error::{Context, Result, if_present};
+use crate::path::RelPath;
+
+/// A file, a symlink or a directory. `Option<Node>` is the whole state of a path.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Node {
+    File { mode: u32, blob: Blob },
+    Link { blob: Blob },
+    Dir { mode: u32 },
+}
+
+impl Node {
+    /// Reads `path` without following it; `store` decides where its contents go. Sockets and the like are `None`.
+    pub(crate) fn read(
+        path: &Path,
+        store: impl FnOnce(Contents) -> Result<Blob>,
+    ) -> Result<Option<Self>> {
+        let Some(metadata) = if_present(path.symlink_metadata()).doing("inspect", path)? else {
+            return Ok(None);
+        };
+        let mode = mode_of(&metadata);
+        if !metadata.is_file() && !metadata.is_symlink() {
+            return Ok(metadata.is_dir().then_some(Self::Dir { mode }));
+        }
+        let blob = store(Contents::read(path, metadata.is_symlink()).doing("read", path)?)?;
+        Ok(Some(if metadata.is_symlink() {
+            Self::Link { blob }
+        } else {
+            Self::File { mode, blob }
+        }))
+    }
+
+    pub(crate) fn blob(&self) -> Option<&Blob> {
+        match self {
+            Self::File { blob, .. } | Self::Link { blob } => Some(blob),
+            Self::Dir { .. } => None,
+        }
+    }
+
+    /// The same node, with its contents wherever `relocate` puts them.
+    pub(crate) fn moved(&self, relocate: impl FnOnce(&Blob) -> Result<Blob>) -> Result<Self> {
+        Ok(match self {
+            Self::File { mode, blob } => Self::File { mode: *mode, blob: relocate(blob)? },
+            Self::Link { blob } => Self::Link { blob: relocate(blob)? },
+            Self::Dir { .. } => self.clone(),
+        })
+    }
+}
+
+pub(crate) fn is_dir(state: &Option<Node>) -> bool {
+    matches!(state, Some(Node::Dir { .. }))
+}
+
+/// The state as a diff sees it: a directory is no file.
+pub(crate) fn as_file(state: &Option<Node>) -> Option<&Node> {
+    state.as_ref().filter(|node| node.blob().is_some())
+}
+
+/// Whether `path` can be reached from `tree` through real directories alone.
+pub(crate) fn is_reachable(tree: &Path, path: &RelPath) -> bool {
+    path.ancestors().all(|dir| is_real_dir(&dir.under(tree)))
+}
+
+pub(crate) fn is_real_dir(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir())
+}
+
+/// The paths directly inside `dir`.
+pub(crate) fn children(tree: &Path, dir: &RelPath) -> Result<Vec<RelPath>> {
+    let path = dir.under(tree);
+    let entries = fs::read_dir(&path).doing("list", &path)?;
+    entries
+        .map(|entry| Ok(dir.join(entry.doing("list", &path)?.file_name().as_encoded_bytes())))
+        .collect()
+}
+
+pub(crate) fn mode_of(metadata: &Metadata) -> u32 {
+    #[cfg(unix)]
+    return std::os::unix::fs::MetadataExt::mode(metadata) & 0o7777;
+    #[cfg(not(unix))]
+    return if metadata.permissions().readonly() { 0o444 } else { 0o644 };
+}
+
+pub(crate) fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
+    #[cfg(unix)]
+    let permissions = std::os::unix::fs::PermissionsExt::from_mode(mode);
+    #[cfg(not(unix))]
+    let permissions = {
+        let mut permissions = path.metadata()?.permissions();
+        permissions.set_readonly(mode & 0o200 == 0);
+        permissions
+    };
+    fs::set_permissions(path, permissions)
+}
+
+pub(crate) fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    return std::os::unix::fs::symlink(target, link);
+    #[cfg(windows)]
+    return if link.parent().is_some_and(|dir| dir.join(target).is_dir()) {
+        std::os::windows::fs::symlink_dir(target, link)
+    } else {
+        std::os::windows::fs::symlink_file(target, link)
+    };
+}
+
+/// Nanoseconds since 1970.
+pub(crate) fn nanos(time: SystemTime) -> u64 {
+    time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as u64)
+}
+
+/// When the entry last changed in any way. On Unix no program can set this back.
+pub(crate) fn changed_at(metadata: &Metadata) -> u64 {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::MetadataExt;
+        (metadata.ctime() as u64)
+            .wrapping_mul(1_000_000_000)
+            .wrapping_add(metadata.ctime_nsec() as u64)
+    }
+    #[cfg(not(unix))]
+    metadata.modified().map_or(0, nanos)
+}

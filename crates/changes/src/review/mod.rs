@@ -1,0 +1,135 @@
+//! Collects the diffs that a review must read.
+
+mod repository;
+mod sections;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use crate::diff::Patch;
+use crate::error::Result;
+use crate::path::RelPath;
+
+const LOCK_FILES: &[&str] = &[
+    "Cargo.lock",
+    "Gemfile.lock",
+    "Package.resolved",
+    "Pipfile.lock",
+    "Podfile.lock",
+    "bun.lock",
+    "composer.lock",
+    "deno.lock",
+    "flake.lock",
+    "go.sum",
+    "go.work.sum",
+    "gradle.lockfile",
+    "mix.lock",
+    "npm-shrinkwrap.json",
+    "package-lock.json",
+    "packages.lock.json",
+    "pdm.lock",
+    "pixi.lock",
+    "pnpm-lock.yaml",
+    "poetry.lock",
+    "pubspec.lock",
+    "uv.lock",
+    "yarn.lock",
+];
+
+/// The changes to review. Paths are relative to the top of the tree, with `/`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Pending {
+    /// Each changed text file once, in path order.
+    pub files: Vec<FileDiff>,
+    /// The paths of changed binary files and lock files.
+    pub skipped: Vec<String>,
+    /// The byte limit was reached, so `files` and `skipped` are incomplete.
+    pub truncated: bool,
+}
+
+/// One file's unified diff.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FileDiff {
+    pub path: String,
+    pub diff: String,
+}
+
+/// Everything uncommitted in the repository around `dir`: staged, unstaged and untracked. With `base`, everything
+/// since the merge base of that ref and `HEAD`. Reading stops once there are `max_bytes` of diff.
+pub fn pending(dir: &Path, base: Option<&str>, max_bytes: usize) -> Result<Pending> {
+    let mut collector = Collector::new(max_bytes);
+    repository::collect(dir, base, &mut collector)?;
+    Ok(collector.finish())
+}
+
+/// Gathers diffs up to a limit.
+pub(crate) struct Collector {
+    diffs: BTreeMap<RelPath, String>,
+    skipped: BTreeSet<RelPath>,
+    room: usize,
+    truncated: bool,
+}
+
+impl Collector {
+    pub(crate) fn new(max_bytes: usize) -> Self {
+        Self { diffs: BTreeMap::new(), skipped: BTreeSet::new(), room: max_bytes, truncated: false }
+    }
+
+    /// Whether the changed file `path` is worth reading. A lock file is noted as skipped.
+    pub(crate) fn wants(&mut self, path: &RelPath) -> bool {
+        if is_lock_file(path) && !path.is_reserved() {
+            self.skipped.insert(path.clone());
+        }
+        !self.truncated && !is_lock_file(path) && !path.is_reserved()
+    }
+
+    pub(crate) fn add_patch(&mut self, path: &RelPath, patch: Patch) {
+        if patch.binary {
+            self.skipped.insert(path.clone());
+        } else {
+            self.add(path, &patch.text);
+        }
+    }
+
+    /// Notes a file that is too large to compare, given the start of each version. Unread text is never passed over.
+    pub(crate) fn add_oversized(&mut self, path: &RelPath, samples: &[Vec<u8>]) {
+        if samples.iter().any(|sample| !sample.is_empty() && crate::text::decode(sample).is_some())
+        {
+            self.truncated = true;
+        } else {
+            self.skipped.insert(path.clone());
+        }
+    }
+
+    fn add(&mut self, path: &RelPath, diff: &str) {
+        match self.room.checked_sub(diff.len()) {
+            Some(_) if diff.is_empty() => {}
+            Some(room) => {
+                self.room = room;
+                self.diffs.entry(path.clone()).or_default().push_str(diff);
+            }
+            None => self.truncated = true,
+        }
+    }
+
+    pub(crate) fn finish(self) -> Pending {
+        Pending {
+            skipped: self
+                .skipped
+                .iter()
+                .filter(|path| !self.diffs.contains_key(path))
+                .map(RelPath::to_string)
+                .collect(),
+            files: self
+                .diffs
+                .into_iter()
+                .map(|(path, diff)| FileDiff { path: path.to_string(), diff })
+                .collect(),
+            truncated: self.truncated,
+        }
+    }
+}
+
+fn is_lock_file(path: &RelPath) -> bool {
+    LOCK_FILES.iter().any(|name| name.as_bytes() == path.name())
+}

@@ -1,0 +1,181 @@
+//! Ends a step: works out what it changed, and logs that.
+
+mod command;
+mod others;
+pub(crate) mod write;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use crate::activity::{Activity, Trace};
+use crate::blob::{Blob, Pack};
+use crate::error::{Context, Result};
+use crate::lock::open_private;
+use crate::log::{Action, Begin, Change, Record, Step, Writer};
+use crate::node::{Node, changed_at, nanos};
+use crate::path::{RelPath, resolve};
+use crate::snapshot::{Snapshots, Tree};
+
+/// The last contents that the log has for each path, which the next step need not store again.
+pub(crate) type Latest = BTreeMap<RelPath, Blob>;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Ending {
+    /// The worker saw the step end.
+    Seen,
+    /// The worker died, some unknown time ago.
+    Orphaned,
+}
+
+/// What a step did.
+#[derive(Default)]
+struct Findings {
+    changes: Vec<Change>,
+    /// Paths that undo cannot cover, by what happened to them.
+    uncovered: BTreeMap<&'static str, Vec<RelPath>>,
+    /// Old versions that no change accounts for, but that must not be lost.
+    stranded: Vec<(RelPath, Blob)>,
+}
+
+impl Findings {
+    fn cannot_cover(&mut self, what: &'static str, path: &RelPath) {
+        self.uncovered.entry(what).or_default().push(path.clone());
+    }
+
+    /// Leaves out what was modified after `deadline`.
+    fn drop_late(&mut self, tree: &Path, deadline: u64) {
+        let is_late = |change: &mut Change| {
+            let modified = |metadata: std::fs::Metadata| {
+                changed_at(&metadata).max(metadata.modified().map_or(0, nanos))
+            };
+            change
+                .path
+                .under(tree)
+                .symlink_metadata()
+                .is_ok_and(|metadata| modified(metadata) > deadline)
+        };
+        let late: Vec<Change> =
+            self.changes.extract_if(.., is_late).filter(Change::is_listed).collect();
+        for change in late {
+            self.cannot_cover("files that changed again after the worker died", &change.path);
+            self.stranded.extend(
+                change.before.as_ref().and_then(Node::blob).map(|blob| (change.path, blob.clone())),
+            );
+        }
+    }
+}
+
+/// The places that one job's steps involve.
+pub(crate) struct Site {
+    pub(crate) log_dir: PathBuf,
+    pub(crate) activity: Activity,
+    pub(crate) snapshots: Snapshots,
+    pack: Pack,
+}
+
+impl Site {
+    pub(crate) fn new(tree: &Path, cache_dir: &Path, log_dir: &Path) -> Result<Self> {
+        let (cache_dir, log_dir) = (resolve(cache_dir), resolve(log_dir));
+        // The state directory can lie inside the tree, and must not be measured.
+        let state_dir =
+            cache_dir.ancestors().find(|dir| log_dir.starts_with(dir)).unwrap_or(&cache_dir);
+        let tree = Tree::open(tree, &[state_dir, &cache_dir, &log_dir])?;
+        // Releases with different cache formats can run side by side.
+        let cache = cache_dir.join("v1");
+        Ok(Self {
+            activity: Activity::new(&cache, &tree.root),
+            snapshots: Snapshots::new(tree, cache),
+            pack: Pack::in_dir(&log_dir),
+            log_dir,
+        })
+    }
+
+    fn root(&self) -> &Path {
+        &self.snapshots.tree.root
+    }
+
+    /// Logs the end of the step that `begin` opened, and returns its changes.
+    pub(crate) fn finish(
+        &self,
+        writer: &Writer,
+        begin: &Begin,
+        ending: Ending,
+        latest: &Latest,
+    ) -> Result<Vec<Change>> {
+        let (mut findings, scan) = match &begin.action {
+            Action::Write { roots, before } => (write::measure(self, roots, before)?, None),
+            Action::Command { trace_offset, overlapped } => {
+                let (mut findings, scan) = command::measure(self, begin.owner, ending, latest)?;
+                let doubtful = *overlapped || ending == Ending::Orphaned;
+                others::subtract(
+                    self,
+                    begin.owner,
+                    *trace_offset,
+                    doubtful,
+                    &mut findings.changes,
+                )?;
+                (findings, scan)
+            }
+        };
+        let mut at = nanos(SystemTime::now());
+        if ending == Ending::Orphaned {
+            findings.drop_late(self.root(), begin.deadline);
+            at = at.min(begin.deadline);
+        }
+        let uncovered = self.explain(&findings, begin.id)?;
+        let changes = findings.changes;
+        writer.append(&[Record::Step(Step {
+            id: begin.id,
+            at,
+            changes: changes.clone(),
+            uncovered,
+        })])?;
+
+        // The step is safe now. Failing below must not get it logged twice, and costs little: other jobs may take
+        // these edits for their own, and the next snapshot reads a few files again.
+        let was_command = matches!(begin.action, Action::Command { .. });
+        if ending == Ending::Seen && (was_command || !changes.is_empty()) {
+            let _ = self.activity.record(Trace {
+                owner: begin.owner,
+                step: begin.id,
+                log_dir: self.log_dir.clone(),
+                was_command,
+                edited: changes.iter().any(Change::is_listed),
+                writes: if was_command { Vec::new() } else { changes.clone() },
+            });
+        }
+        if let Some(scan) = scan {
+            let _ = self.snapshots.commit(begin.owner, &scan);
+        }
+        Ok(changes)
+    }
+
+    /// Puts into sentences what undo cannot cover, and sets stranded contents out as plain files.
+    fn explain(&self, findings: &Findings, step: u64) -> Result<Vec<String>> {
+        const NAMED: usize = 5;
+        let mut sentences = Vec::new();
+        for (what, paths) in &findings.uncovered {
+            let mut names =
+                paths.iter().take(NAMED).map(RelPath::to_string).collect::<Vec<_>>().join(", ");
+            if paths.len() > NAMED {
+                names += &format!(" and {} more", paths.len() - NAMED);
+            }
+            sentences.push(format!("Undo does not cover {what}: {names}."));
+        }
+        let dir = self.log_dir.join("earlier").join(format!("{step:016x}"));
+        for (path, blob) in &findings.stranded {
+            let path = path.under(&dir);
+            let file = open_private(&path)?;
+            self.pack.extract(blob, &file, &path)?;
+            file.sync_data().doing("write", &path)?;
+        }
+        if !findings.stranded.is_empty() {
+            sentences.push(format!(
+                "Earlier versions of files that undo does not cover are in {}.",
+                dir.display()
+            ));
+        }
+        Ok(sentences)
+    }
+}
