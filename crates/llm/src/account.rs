@@ -38,17 +38,7 @@ impl Client {
     pub fn models(&self) -> Result<Vec<ModelInfo>, Error> {
         let endpoint = self.transport.endpoint();
         let listing = self.get(endpoint.models_url())?.1?;
-        // Ollama with no model pulled lists null.
-        let Some(models) = listing.get("data").or(listing.is_array().then_some(&listing)) else {
-            return Err(rejection::not_an_api(endpoint, 200, &listing.to_string()));
-        };
-        let describe = |model: &Value| {
-            let sizes = ["context_window", "context_length", "max_model_len"];
-            let context_tokens = sizes.iter().find_map(|name| model[name].as_u64());
-            let id = model["id"].as_str()?.replace(char::is_control, "");
-            Some(ModelInfo { id, context_tokens })
-        };
-        Ok(models.as_array().into_iter().flatten().filter_map(describe).collect())
+        listed(&listing).ok_or_else(|| rejection::not_an_api(endpoint, 200, &listing.to_string()))
     }
 
     /// The account's balance, or `None` from an endpoint that doesn't tell it as DeepSeek does.
@@ -87,4 +77,15 @@ impl Client {
         };
         Ok((head.status, document))
     }
+}
+
+pub(crate) fn listed(listing: &Value) -> Option<Vec<ModelInfo>> {
+    let models = listing.get("data").or(listing.is_array().then_some(listing))?;
+    let describe = |model: &Value| {
+        let sizes = ["context_window", "context_length", "max_model_len"];
+        let context_tokens = sizes.iter().find_map(|name| model[name].as_u64());
+        Some(ModelInfo { id: model["id"].as_str()?.replace(char::is_control, ""), context_tokens })
+    };
+    // Ollama with no model pulled lists null.
+    Some(models.as_array().into_iter().flatten().filter_map(describe).collect())
 }

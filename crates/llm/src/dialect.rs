@@ -93,3 +93,75 @@ impl Dialect {
         matches!(self, Self::DeepSeek | Self::Moonshot) || models::is_deepseek_family(model)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::wire::{Body, Unwanted};
+    use crate::{Message, Request, ToolCall};
+
+    /// The options of a request at effort `max`, and the fields that carry past reasoning.
+    fn sent(base_url: &str, model: &str) -> (Value, Vec<String>) {
+        let messages = [Message::Assistant {
+            content: String::new(),
+            reasoning: "Hm.".into(),
+            reasoning_details: vec![json!({"type": "reasoning.text"})],
+            tool_calls: vec![ToolCall { id: "a".into(), name: "f".into(), arguments: "{".into() }],
+        }];
+        let request = Request {
+            model,
+            effort: Effort::Max,
+            max_tokens: None,
+            messages: &messages,
+            tools: &[],
+        };
+        let dialect = Dialect::of(&Endpoint::new(base_url, None).unwrap(), model);
+        let json = Body::new(&request, dialect, &Unwanted::new()).to_json();
+        let mut body: serde_json::Map<_, _> = serde_json::from_slice(&json).unwrap();
+        let turn = body["messages"][0].as_object().unwrap();
+        assert_eq!(turn["tool_calls"][0]["function"]["arguments"], "{}");
+        let replayed = turn.keys().filter(|key| key.starts_with("reasoning")).cloned().collect();
+        body.retain(|key, _| !matches!(&**key, "model" | "messages" | "stream" | "stream_options"));
+        (body.into(), replayed)
+    }
+
+    #[test]
+    fn each_endpoint_is_spoken_to_in_its_own_way() {
+        let deepseek = json!({"thinking": {"type": "enabled"}, "reasoning_effort": "max", "max_tokens": 131_072});
+        let content: &[&str] = &["reasoning_content"];
+        for (base_url, model, options, replayed) in [
+            ("https://api.deepseek.com", "any", deepseek.clone(), content),
+            ("http://127.0.0.1:9", "deepseek-v4-pro", deepseek, content),
+            (
+                "https://openrouter.ai/api",
+                "deepseek/deepseek-v4.1-flash",
+                json!({"reasoning": {"effort": "xhigh"}, "max_tokens": 65_536}),
+                &["reasoning_content", "reasoning_details"],
+            ),
+            (
+                "https://api.siliconflow.cn",
+                "deepseek-ai/DeepSeek-V4-Flash",
+                json!({"enable_thinking": true, "reasoning_effort": "max", "max_tokens": 16_384}),
+                content,
+            ),
+            (
+                "https://api.moonshot.ai",
+                "kimi-k3",
+                json!({"reasoning_effort": "max", "max_tokens": 32_768}),
+                content,
+            ),
+            ("http://localhost:11434", "qwen3", json!({}), &["reasoning"]),
+            (
+                "http://10.0.0.2:8000",
+                "deepseek-ai/DeepSeek-V4-Flash",
+                json!({"chat_template_kwargs": {"thinking": true, "enable_thinking": true}}),
+                &["reasoning_content", "reasoning"],
+            ),
+            ("https://h.test", "other", json!({}), content),
+        ] {
+            let (sent_options, sent_fields) = sent(base_url, model);
+            assert_eq!(sent_options, options, "{base_url}");
+            assert_eq!(sent_fields, replayed, "{base_url}");
+        }
+    }
+}

@@ -193,3 +193,64 @@ impl From<Endpoint> for Settings {
         endpoint.settings
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn at(base_url: &str) -> Endpoint {
+        Endpoint::new(base_url, None).unwrap()
+    }
+
+    #[test]
+    fn a_base_url_gets_only_the_parts_that_it_lacks() {
+        for (base, chat) in [
+            ("https://h.test", "https://h.test/v1/chat/completions"),
+            (" https://h.test/v1/ ", "https://h.test/v1/chat/completions"),
+            ("https://h.test/paas/v4", "https://h.test/paas/v4/chat/completions"),
+            ("https://h.test/v1beta/openai", "https://h.test/v1beta/openai/chat/completions"),
+            ("https://v1.test/vendor", "https://v1.test/vendor/v1/chat/completions"),
+            ("https://h.test/chat/completions", "https://h.test/chat/completions"),
+            ("http://[::1]:80/x?v=1", "http://[::1]:80/x/v1/chat/completions?v=1"),
+        ] {
+            assert_eq!(at(base).chat_url(), chat);
+        }
+        assert_eq!(at("https://h.test/v1").balance_url(), "https://h.test/user/balance");
+    }
+
+    #[test]
+    fn unusable_settings_are_refused() {
+        for url in ["", "h.test", "localhost:80", "ftp://h.test", "http://", "http://h:99999"] {
+            assert_eq!(Endpoint::new(url, None), Err(InvalidEndpoint::Url), "{url}");
+        }
+        for key in ["a\r\nx-evil: 1", "sk-密钥"] {
+            assert_eq!(Endpoint::new("http://h.test", Some(key.into())), Err(InvalidEndpoint::Key));
+        }
+    }
+
+    #[test]
+    fn a_host_is_not_known_by_a_part_of_its_name() {
+        assert!(at("http://LocalHost:1").is_loopback() && at("http://[::1]").is_loopback());
+        assert!(!at("http://localhost.h.test").is_loopback());
+        assert!(!at("http://127.0.0.1@h.test").is_loopback());
+        assert!(!at("https://notdeepseek.com").is_deepseek());
+    }
+
+    #[test]
+    fn retired_names_are_mapped_only_on_deepseeks_own_api() {
+        let own = at("https://api.deepseek.com");
+        assert_eq!(own.current_model_id("deepseek-chat"), Some("deepseek-flash"));
+        assert_eq!(own.current_model_id("deepseek-reasoner"), Some("deepseek-flash"));
+        assert_eq!(own.current_model_id("deepseek-v4-pro"), None);
+        assert_eq!(at("https://h.test").current_model_id("deepseek-chat"), None);
+    }
+
+    #[test]
+    fn secrets_travel_but_are_never_shown() {
+        let url = "https://me:secret@h.test/v1?key=secret";
+        let endpoint = Endpoint::new(url, Some("secret\n".into())).unwrap();
+        assert!(!format!("{endpoint} {endpoint:?}").contains("secret"));
+        let piped: Endpoint = serde_json::from_value(serde_json::json!(endpoint)).unwrap();
+        assert_eq!((piped.key(), &piped), (Some("secret"), &endpoint));
+    }
+}

@@ -70,3 +70,23 @@ mod milliseconds {
         u64::deserialize(from).map(Duration::from_millis)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn backoff_doubles_and_heeds_retry_after_within_bounds() {
+        for (retry, asked, seconds) in [
+            (1, None, 0.5),
+            (3, None, 2.0),
+            (u32::MAX, None, 30.0),
+            (1, Some(7), 7.0),
+            (3, Some(0), 2.0),
+            (1, Some(86_400), 60.0),
+        ] {
+            let delay = Patience::default().backoff(retry, asked.map(Duration::from_secs));
+            assert!((seconds..=seconds * 1.1).contains(&delay.as_secs_f64()), "{delay:?}");
+        }
+    }
+}

@@ -58,3 +58,42 @@ fn is_in_network(ip: IpAddr, network: IpAddr, bits: u32) -> bool {
     };
     shared_bits >= bits
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn via(url: &str, variables: &[(&str, &str)]) -> Result<Option<String>, Error> {
+        let read = |name: &str| Some(variables.iter().find(|pair| pair.0 == name)?.1.to_owned());
+        let proxy = choose(&Endpoint::new(url, None).unwrap(), read)?;
+        Ok(proxy.map(|proxy| proxy.host().to_owned()))
+    }
+
+    #[test]
+    fn the_schemes_own_variable_comes_first_and_loopback_goes_direct() {
+        let set = [("ALL_PROXY", "socks5://all:1"), ("HTTPS_PROXY", "tls:1"), ("http_proxy", "")];
+        assert_eq!(via("https://h.test", &set), Ok(Some("tls".into())));
+        assert_eq!(via("http://h.test", &set), Ok(Some("all".into())));
+        assert_eq!(via("https://127.0.0.1", &set), Ok(None));
+    }
+
+    #[test]
+    fn no_proxy_covers_subdomains_ports_and_networks() {
+        let is_direct =
+            |url, list| via(url, &[("all_proxy", "p:1"), ("NO_PROXY", list)]) == Ok(None);
+        for list in ["*", "x, h.test", ".H.test", "*.h.test", "api.h.test:443"] {
+            assert!(is_direct("https://api.h.test", list), "{list}");
+        }
+        for list in [",", "pi.h.test", "api.h.test:80", "10.0.0.0/8"] {
+            assert!(!is_direct("https://api.h.test", list), "{list}");
+        }
+        assert!(is_direct("http://10.1.2.3", "10.0.0.0/8"));
+        assert!(!is_direct("http://10.1.2.3", "10.0.0.0/16"));
+    }
+
+    #[test]
+    fn a_bad_proxy_is_an_error_and_not_a_direct_connection() {
+        let bad = [("https_proxy", "gopher://p")];
+        assert_eq!(via("https://h.test", &bad), Err(Error::InvalidProxy("https_proxy")));
+    }
+}

@@ -95,7 +95,11 @@ fn may_be_windows_path(raw: &str) -> bool {
         let starts_word = at == 0 || !raw.as_bytes()[at - 1].is_ascii_alphanumeric();
         starts_word && matches!(bytes, [b'A'..=b'Z', b':', b'\\'])
     });
-    has_drive || !raw.contains(' ')
+    let is_path = |word: &str| {
+        word.chars().all(|c| c.is_alphanumeric() || "\\._-".contains(c))
+            && escapes(word).any(|escape| !is_valid_escape(escape))
+    };
+    has_drive || !raw.contains(' ') || raw.split(' ').any(is_path)
 }
 
 /// The text after each backslash that starts an escape.

@@ -26,7 +26,10 @@ pub(super) struct Markup {
 type Parsed<'a> = (Vec<(String, Map<String, Value>)>, &'a str);
 
 pub(super) fn find(text: &str, tools: &[ToolSpec]) -> Option<Markup> {
-    let start = next_start(text, tools).or_else(|| is_one_quoted_call(text, tools).then_some(0))?;
+    let Some(start) = next_start(text, tools) else {
+        let start = doubtful_start(text, tools)?;
+        return Some(Markup { start, calls: Vec::new(), ends_text: true });
+    };
     let mut calls = Vec::new();
     let mut rest = &text[start..];
     loop {
@@ -49,13 +52,14 @@ pub(super) fn find(text: &str, tools: &[ToolSpec]) -> Option<Markup> {
     }
 }
 
-/// A text that is nothing but a call in a code fence isn't run, but it is no answer either.
-fn is_one_quoted_call(text: &str, tools: &[ToolSpec]) -> bool {
-    let text = text.trim();
-    let inside = text.strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
-    inside.and_then(|inside| inside.split_once('\n')).is_some_and(|(_, code)| {
-        !code.contains("```") && next_start(code.trim_start(), tools) == Some(0)
-    })
+/// A call in a code fence isn't run. Nor is it an answer, if the fence is all there is or never ends.
+fn doubtful_start(text: &str, tools: &[ToolSpec]) -> Option<usize> {
+    let mut fences = text.match_indices("```").map(|(at, _)| at);
+    let (first, count) = (fences.next()?, 1 + fences.count());
+    let is_all = count == 2 && text[..first].trim().is_empty() && text.trim_end().ends_with("```");
+    let start = if is_all { first } else { text.rfind("```").filter(|_| count % 2 == 1)? };
+    let code = text[start..].split_once('\n')?.1.trim_end().trim_end_matches('`');
+    next_start(code, tools).map(|_| start)
 }
 
 fn next_start(text: &str, tools: &[ToolSpec]) -> Option<usize> {
@@ -156,7 +160,8 @@ fn untagged<'a>(text: &'a str, tools: &[ToolSpec]) -> Option<Parsed<'a>> {
         Some((tool.name.clone(), arguments))
     };
     // Checked first so that a long listing of other JSON isn't parsed again from every line.
-    let key = text.trim_start_matches(['[', '{', ' ', '\r', '\n']).split('"').nth(1)?;
+    let inside = text.strip_prefix(['[', '{'])?.trim_start_matches(['{', ' ', '\t', '\r', '\n']);
+    let key = inside.strip_prefix('"')?.split('"').next()?;
     if !matches!(key, "name" | "function" | "type" | "id") && !WRAPPERS.contains(&key) {
         return None;
     }

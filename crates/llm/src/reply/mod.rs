@@ -6,6 +6,8 @@ mod coerce;
 mod dsml;
 mod json;
 mod markup;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashSet;
 

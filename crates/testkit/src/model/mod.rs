@@ -8,7 +8,7 @@ mod respond;
 mod server;
 mod validate;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::thread;
 
 pub use reply::{Gate, Reply, Tokens};
@@ -26,15 +26,14 @@ pub struct MockModel {
 }
 
 impl MockModel {
-    /// Gives these replies in order, one a request.
+    /// Gives these replies in order, one for each request that passes the checks.
     pub fn scripted(replies: impl IntoIterator<Item = Reply>) -> Self {
-        let replies = Mutex::new(Vec::from_iter(replies).into_iter());
-        Self::with(move |request| {
-            let next = replies.lock().unwrap().next();
-            next.unwrap_or_else(|| {
-                panic!("the script has no reply left for this: {}", request.last_message())
-            })
-        })
+        let replies = Vec::from_iter(replies);
+        let script = move |position: usize, request: &Request| match replies.get(position) {
+            Some(reply) => reply.clone(),
+            None => panic!("the script has no reply left for this: {}", request.last_message()),
+        };
+        Self { server: Server::start(Box::new(script)) }
     }
 
     /// Gives the same reply to every request.
@@ -44,7 +43,7 @@ impl MockModel {
 
     /// Works out each reply from its request. Calls run side by side, so `script` may block.
     pub fn with(script: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
-        Self { server: Server::start(Box::new(script)) }
+        Self { server: Server::start(Box::new(move |_, request| script(request))) }
     }
 
     /// Serves one more model id, as any compatible server would: reasoning needn't be sent back.

@@ -13,7 +13,8 @@ use super::cache::{Cache, tokens_in};
 use super::validate::{self, Rules};
 use super::{Reply, Request, Tokens, http, respond};
 
-type Script = Box<dyn Fn(&Request) -> Reply + Send + Sync>;
+/// Takes how many requests have reached it before, and the next.
+type Script = Box<dyn Fn(usize, &Request) -> Reply + Send + Sync>;
 
 pub(super) struct Server {
     pub address: SocketAddr,
@@ -30,6 +31,7 @@ pub(super) struct State {
     pub connections: usize,
     open: HashMap<usize, TcpStream>,
     cache: Cache,
+    accepted: usize,
     is_stopped: bool,
 }
 
@@ -107,21 +109,22 @@ impl Server {
         let prompt = rendered.clone().and_then(Result::ok);
         let input = prompt.as_deref().map_or(incoming.body.len() as u64 * 3 / 10, tokens_in);
         let request = Request::new(incoming, prompt.clone());
-        let number = {
+        let refusal = refusal.or_else(|| match rendered {
+            Some(Err(why)) => Some(self.fault("a request was rejected", &why)),
+            _ => (input > rules.context_tokens)
+                .then(|| Reply::context_overflow(rules.context_tokens, input)),
+        });
+        // Under one lock, so that the request that a test saw first gets the script's first reply.
+        let position = {
             let mut state = self.state();
             state.requests.push(request.clone());
-            state.requests.len() - 1
+            let position = state.accepted;
+            state.accepted += usize::from(refusal.is_none());
+            position
         };
-        let reply = match (refusal, rendered) {
-            (Some(refusal), _) => refusal,
-            (_, Some(Err(why))) => self.fault(number, "was rejected", &why),
-            _ if input > rules.context_tokens => {
-                Reply::context_overflow(rules.context_tokens, input)
-            }
-            _ => self.run_script(number, &request),
-        };
+        let reply = refusal.unwrap_or_else(|| self.run_script(position, &request));
         reply.hold(|| self.state().is_stopped);
-        let reply = reply.filled_in(number, &request);
+        let reply = reply.filled_in(position, &request);
         let mut tokens = Tokens { input, cached: 0, output: reply.output_tokens() };
         if reply.reaches_the_model() {
             let mut state = self.state();
@@ -134,16 +137,18 @@ impl Server {
         respond::completion(socket, &reply, &request, tokens)
     }
 
-    fn run_script(&self, number: usize, request: &Request) -> Reply {
-        panic::catch_unwind(AssertUnwindSafe(|| (self.script)(request))).unwrap_or_else(|panic| {
-            let formatted = panic.downcast_ref::<String>().map(String::as_str);
-            let why = formatted.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic");
-            self.fault(number, "broke the script", why)
-        })
+    fn run_script(&self, position: usize, request: &Request) -> Reply {
+        panic::catch_unwind(AssertUnwindSafe(|| (self.script)(position, request))).unwrap_or_else(
+            |panic| {
+                let formatted = panic.downcast_ref::<String>().map(String::as_str);
+                let why = formatted.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic");
+                self.fault("the script failed", why)
+            },
+        )
     }
 
-    fn fault(&self, number: usize, what: &str, why: &str) -> Reply {
-        self.state().faults.push(format!("request {number} {what}: {why}"));
+    fn fault(&self, what: &str, why: &str) -> Reply {
+        self.state().faults.push(format!("{what}: {why}"));
         Reply::error(400, why)
     }
 }

@@ -43,6 +43,10 @@ impl Decoder {
         endpoint: &Endpoint,
         broke: Option<Error>,
     ) -> Result<(), Error> {
+        // A stream that breaks off within a field's name hasn't become some other kind of body.
+        if ["data:", "event:", "id:"].iter().any(|field| field.as_bytes().starts_with(&self.line)) {
+            self.line.clear();
+        }
         let last_line = self.end_line();
         let is_foreign = self.absorb_document();
         let completion = &self.completion;
@@ -125,3 +129,6 @@ impl Decoder {
 fn damaged() -> Error {
     Error::interrupted("a chunk of the stream is not JSON")
 }
+
+#[cfg(test)]
+mod tests;
