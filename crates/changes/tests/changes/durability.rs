@@ -1,0 +1,108 @@
+//! Dead workers and damaged logs.
+
+use std::fs;
+use std::time::{Duration, SystemTime};
+
+use reasonix_changes::{ChangeLog, Error};
+
+use crate::fixture::{Job, MINUTE, Project, merged, sh};
+
+/// Ends the job without ending its step, and recovers its log.
+fn orphan(Job { tracker, tree, cache, log }: Job) -> ChangeLog {
+    drop(tracker);
+    let log = ChangeLog::open(&log).unwrap();
+    assert!(log.has_open_step().unwrap());
+    log.recover(&tree, &cache).unwrap();
+    log.recover(&tree, &cache).unwrap();
+    assert!(!log.has_open_step().unwrap());
+    log
+}
+
+#[test]
+fn an_open_step_is_recovered_only_once_its_worker_is_gone() {
+    for by_command in [false, true] {
+        let project = Project::committed("echo 1 > a");
+        project.sh("echo mine > notes");
+        let before = project.picture();
+        let job = project.job("job");
+        if by_command {
+            job.tracker.before_command(MINUTE).unwrap()
+        } else {
+            job.announce(&["a", "notes"])
+        }
+        project.sh("echo 2 >> a; rm notes");
+        ChangeLog::open(&job.log).unwrap().recover(&job.tree, &job.cache).unwrap();
+        assert!(job.net().is_empty());
+        let changes = orphan(job).net().unwrap();
+        assert_eq!(changes.lines("".as_ref()), ["M a +1", "D notes -1"]);
+        merged(changes.undo(&project.root).unwrap());
+        assert_eq!(project.picture(), before);
+    }
+}
+
+#[test]
+fn recovery_leaves_out_what_changed_after_the_step_must_have_ended() {
+    let project = Project::plain("echo 1 | tee early late");
+    let job = project.job("job");
+    let log_dir = job.log.clone();
+    job.tracker.before_command(MINUTE).unwrap();
+    project.sh("echo 2 | tee early late");
+    let late = fs::File::options().write(true).open(project.root.join("late")).unwrap();
+    late.set_modified(SystemTime::now() + Duration::from_secs(3600)).unwrap();
+    assert_eq!(orphan(job).net().unwrap().lines("".as_ref()), ["M early +1 -1"]);
+    assert_eq!(sh(&log_dir, "cat earlier/*/late"), "1\n");
+}
+
+#[test]
+fn recovery_without_the_cache_says_what_is_unknown() {
+    let project = Project::plain("echo 1 > a");
+    let job = project.job("job");
+    job.tracker.before_command(MINUTE).unwrap();
+    fs::remove_dir_all(&job.cache).unwrap();
+    assert!(orphan(job).net().unwrap().uncovered()[0].contains("snapshot was deleted"));
+}
+
+#[test]
+fn a_log_cut_at_any_byte_opens_and_can_be_continued() {
+    let project = Project::plain("seq 3 > a");
+    let job = project.job("job");
+    job.edit("a", "1", "one");
+    let path = job.log.join("steps.jsonl");
+    let whole = fs::read(&path).unwrap();
+    for len in 0..whole.len() {
+        fs::write(&path, &whole[..len]).unwrap();
+        assert!(job.net().is_empty());
+    }
+    drop(job);
+    let job = project.job("job");
+    job.edit("a", "3", "three");
+    assert_eq!(job.lines(), ["M a +2 -2"]);
+}
+
+#[test]
+fn missing_damaged_and_newer_logs_are_told_apart() {
+    let project = Project::plain("");
+    assert!(ChangeLog::open(&project.root.join("none")).unwrap().net().unwrap().is_empty());
+    project.sh(r#"echo '{"version":2}' > steps.jsonl"#);
+    assert!(matches!(ChangeLog::open(&project.root), Err(Error::Newer { version: 2, .. })));
+    project.sh(r#"printf '{"version":1}\nnull\n' > steps.jsonl"#);
+    assert!(matches!(ChangeLog::open(&project.root), Err(Error::Damaged { .. })));
+}
+
+#[test]
+fn a_step_is_refused_when_the_old_bytes_cannot_be_saved() {
+    let project = Project::plain("echo 1 > a");
+    let job = project.job("job");
+    fs::create_dir_all(job.log.join("contents.pack")).unwrap();
+    assert!(
+        job.tracker
+            .before_write(&[project.root.join("a")])
+            .unwrap_err()
+            .to_string()
+            .contains("contents.pack")
+    );
+    assert!(job.tracker.before_command(MINUTE).is_err());
+    fs::remove_dir(job.log.join("contents.pack")).unwrap();
+    job.edit("a", "1", "2");
+    assert_eq!(job.lines(), ["M a +1 -1"]);
+}

@@ -1,0 +1,173 @@
+//! A scratch project, and jobs that work in it.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use reasonix_changes::{ChangeLog, ChangeSet, Outcome, Tracker};
+use tempfile::TempDir;
+
+pub(crate) const MINUTE: Duration = Duration::from_secs(60);
+pub(crate) const TEN_LINES: &str = "1\n2\n3\n4\n5\n6\n7\n8\n9\n10\n";
+
+/// Each path's type and mode, and its contents.
+pub(crate) type Picture = BTreeMap<PathBuf, (u32, Vec<u8>)>;
+
+pub(crate) struct Project {
+    pub(crate) scratch: TempDir,
+    pub(crate) root: PathBuf,
+}
+
+impl Project {
+    /// A folder without git, set up by `script`.
+    pub(crate) fn plain(script: &str) -> Self {
+        let scratch = TempDir::new().unwrap();
+        let root = scratch.path().canonicalize().unwrap().join("project");
+        fs::create_dir(&root).unwrap();
+        sh(&root, script);
+        Self { scratch, root }
+    }
+
+    /// A repository in which what `script` made is committed.
+    pub(crate) fn committed(script: &str) -> Self {
+        Self::plain(&format!(
+            "git init -qb main\n{script}\ngit add -A; git commit -qm first --allow-empty"
+        ))
+    }
+
+    pub(crate) fn sh(&self, script: &str) -> String {
+        sh(&self.root, script)
+    }
+
+    pub(crate) fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.root.join(path)).unwrap()
+    }
+
+    pub(crate) fn picture(&self) -> Picture {
+        picture(&self.root)
+    }
+
+    pub(crate) fn job(&self, name: &str) -> Job {
+        self.job_in(&self.root, name)
+    }
+
+    pub(crate) fn job_in(&self, tree: &Path, name: &str) -> Job {
+        let state = self.scratch.path().join("state");
+        let (cache, log) = (state.join("cache"), state.join(name));
+        Job {
+            tracker: Tracker::open(tree, &cache, &log).unwrap(),
+            tree: tree.to_owned(),
+            cache,
+            log,
+        }
+    }
+}
+
+pub(crate) struct Job {
+    pub(crate) tracker: Tracker,
+    pub(crate) tree: PathBuf,
+    pub(crate) cache: PathBuf,
+    pub(crate) log: PathBuf,
+}
+
+impl Job {
+    pub(crate) fn command(&self, script: &str) {
+        self.tracker.before_command(MINUTE).unwrap();
+        sh(&self.tree, script);
+        self.tracker.after_step().unwrap();
+    }
+
+    /// A file tool's step, with `script` standing in for the tool.
+    pub(crate) fn tool(&self, paths: &[&str], script: &str) {
+        self.announce(paths);
+        sh(&self.tree, script);
+        self.tracker.after_step().unwrap();
+    }
+
+    pub(crate) fn announce(&self, paths: &[&str]) {
+        self.tracker
+            .before_write(&paths.iter().map(|path| self.tree.join(path)).collect::<Vec<_>>())
+            .unwrap();
+    }
+
+    /// Replaces the line `from` of a file.
+    pub(crate) fn edit(&self, path: &str, from: &str, to: &str) {
+        self.tool(&[path], &replace(path, from, to));
+    }
+
+    pub(crate) fn net(&self) -> ChangeSet {
+        ChangeLog::open(&self.log).unwrap().net().unwrap()
+    }
+
+    pub(crate) fn lines(&self) -> Vec<String> {
+        self.net().lines(Path::new(""))
+    }
+
+    pub(crate) fn undo(&self) {
+        merged(self.net().undo(&self.tree).unwrap());
+    }
+
+    pub(crate) fn apply(&self) {
+        merged(self.net().apply(&self.tree).unwrap());
+    }
+}
+
+#[track_caller]
+pub(crate) fn merged(outcome: Outcome) {
+    assert!(matches!(outcome, Outcome::Merged { .. }), "{outcome:?}");
+}
+
+pub(crate) fn conflicts(outcome: Outcome) -> Vec<String> {
+    let Outcome::Conflict { conflicts } = outcome else { panic!("no conflict: {outcome:?}") };
+    conflicts.iter().map(|conflict| conflict.path.display().to_string()).collect()
+}
+
+/// A script that replaces the line `from`, with any `sed`.
+pub(crate) fn replace(path: &str, from: &str, to: &str) -> String {
+    format!("sed -i.orig 's/^{from}$/{to}/' '{path}'; rm '{path}.orig'")
+}
+
+#[track_caller]
+pub(crate) fn sh(dir: &Path, script: &str) -> String {
+    let mut command = Command::new("sh");
+    command.args(["-ec", &format!("umask 022\n{script}")]).current_dir(dir).env_clear();
+    command.env("PATH", std::env::var_os("PATH").unwrap()).env("GIT_CONFIG_NOSYSTEM", "1");
+    for role in ["AUTHOR", "COMMITTER"] {
+        command
+            .env(format!("GIT_{role}_NAME"), "Test")
+            .env(format!("GIT_{role}_EMAIL"), "test@example.com");
+    }
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{script}\n{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8_lossy(&output.stdout).into_owned()
+}
+
+/// Everything below `root`, `.git` included.
+pub(crate) fn picture(root: &Path) -> Picture {
+    let mut picture = Picture::new();
+    let mut dirs = vec![root.to_owned()];
+    while let Some(dir) = dirs.pop() {
+        for path in fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path()) {
+            let metadata = path.symlink_metadata().unwrap();
+            let contents = match path.read_link() {
+                Ok(target) => target.into_os_string().into_encoded_bytes(),
+                Err(_) if metadata.is_file() => fs::read(&path).unwrap(),
+                Err(_) => Vec::new(),
+            };
+            picture.insert(
+                path.strip_prefix(root).unwrap().to_owned(),
+                (metadata.permissions().mode(), contents),
+            );
+            dirs.extend(metadata.is_dir().then_some(path));
+        }
+    }
+    picture
+}
+
+/// Makes a file of zeros that takes no space.
+pub(crate) fn sparse(path: &Path, mebibytes: u64) {
+    fs::File::create(path).unwrap().set_len(mebibytes << 20).unwrap();
+}

@@ -1,0 +1,92 @@
+//! Private copies.
+
+use std::path::PathBuf;
+
+use reasonix_changes::{PrivateCopy, Sharing};
+
+use crate::fixture::{Project, TEN_LINES, merged, picture, replace, sh};
+
+fn dirty_project() -> Project {
+    let project = Project::committed(
+        "printf 'node_modules/\\ndist/\\n.env\\n' > .gitignore; seq 10 > a; ln -s a link",
+    );
+    project.sh(
+        "mkdir -p node_modules/x dist __pycache__ .reasonix empty; touch node_modules/x/i.js dist/o __pycache__/c .reasonix/j
+         echo dirty >> a; echo new > untracked; echo KEY > .env; chmod 600 .env; touch -t 202001010000 a
+         echo '*.local' >> .git/info/exclude",
+    );
+    project
+}
+
+fn copy(project: &Project, name: &str, sharing: Sharing) -> (PathBuf, PrivateCopy) {
+    let dest = project.root.with_file_name(name);
+    let copy = PrivateCopy::create(&project.root, &dest, sharing).unwrap();
+    (dest, copy)
+}
+
+#[test]
+fn a_copy_has_the_users_work_and_mount_points_for_the_rest() {
+    let project = dirty_project();
+    let (dest, copy) = copy(&project, "copy", Sharing::MountPoints);
+    assert_eq!(copy.shared, ["dist", "node_modules"].map(PathBuf::from));
+    let mut expected = project.picture();
+    expected.retain(|path, _| {
+        let inside_shared = copy.shared.iter().any(|dir| path.starts_with(dir) && path != dir);
+        !inside_shared
+            && ![".git", ".reasonix", "__pycache__"].iter().any(|dir| path.starts_with(dir))
+    });
+    assert_eq!(picture(&dest), expected);
+    let [theirs, ours] =
+        [&project.root, &dest].map(|root| root.join("a").metadata().unwrap().modified().unwrap());
+    assert_eq!(theirs, ours);
+    assert!(PrivateCopy::create(&project.root, &dest, Sharing::Links).is_err());
+    assert_eq!(picture(&dest), expected);
+}
+
+#[test]
+fn two_isolated_jobs_hold_only_their_own_work_and_both_apply() {
+    let project = dirty_project();
+    let before = project.picture();
+    let jobs = [("2", "two"), ("8", "eight")].map(|(from, to)| {
+        let (dest, copy) = copy(&project, to, Sharing::Links);
+        assert_eq!(copy.shared, [PathBuf::from("node_modules")]);
+        let job = project.job_in(&dest, to);
+        job.command(&format!(
+            "test -f node_modules/x/i.js; mkdir dist; touch dist/new x.local; rm node_modules; {}",
+            replace("a", from, to)
+        ));
+        assert_eq!(job.lines(), ["M a +1 -1"]);
+        PrivateCopy::remove(&dest).unwrap();
+        job
+    });
+    assert_eq!(project.picture(), before);
+    assert_eq!(project.sh("ls .."), "project\nstate\n");
+    jobs.iter().for_each(|job| merged(job.net().apply(&project.root).unwrap()));
+    assert_eq!(project.read("a"), TEN_LINES.replace('2', "two").replace('8', "eight") + "dirty\n");
+}
+
+#[test]
+fn a_resumed_job_gets_its_versions_back() {
+    let project = dirty_project();
+    let first = project.job_in(&copy(&project, "first", Sharing::MountPoints).0, "first");
+    first.command(&format!(
+        "{}; rm untracked link; mkdir -p link/d; echo x > link/d/new",
+        replace("a", "2", "two")
+    ));
+    project.sh(&replace("a", "5", "five"));
+    let (dest, _) = copy(&project, "second", Sharing::MountPoints);
+    first.net().write_into(&dest).unwrap();
+    assert_eq!(picture(&dest), picture(&first.tree));
+
+    let second = project.job_in(&dest, "second");
+    second.tracker.absorb(&first.log).unwrap();
+    // A formatter that `verify` runs is no reason for the job's new file not to apply.
+    sh(&dest, "echo X > link/d/new");
+    second.edit("link/d/new", "X", "Y");
+    second.edit("a", "8", "eight");
+    merged(second.net().apply(&project.root).unwrap());
+    assert_eq!(
+        project.sh("grep '[a-z]' a; cat link/d/new; test ! -e untracked"),
+        "two\nfive\neight\ndirty\nY\n"
+    );
+}

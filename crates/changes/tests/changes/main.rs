@@ -1,0 +1,13 @@
+//! The crate as its callers see it, on real files, a real shell and a real git.
+#![cfg(unix)]
+#![allow(clippy::unwrap_used, reason = "a fixture that fails should fail its test")]
+
+mod diffs;
+mod durability;
+mod fixture;
+mod isolation;
+mod neighbours;
+mod random;
+mod review;
+mod tracking;
+mod undo;

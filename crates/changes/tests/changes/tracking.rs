@@ -1,0 +1,264 @@
+//! What counts as a job's change.
+
+use std::path::{Path, PathBuf};
+
+use reasonix_changes::{Error, Tracker, project_root};
+
+use crate::fixture::{MINUTE, Project, replace, sh, sparse};
+
+#[test]
+fn changes_are_exact_in_every_kind_of_tree() {
+    let files = "seq 3 > a.py; seq 4 > c.py; echo keep > keep";
+    let worktree = Project::committed(files);
+    worktree.sh("git worktree add -q ../linked");
+    let linked = worktree.root.with_file_name("linked");
+    let trees = [
+        Project::committed(files),
+        Project::plain(files),
+        Project::plain(&format!("git init -q; {files}")),
+    ];
+    for (project, tree) in
+        trees.iter().map(|project| (project, &project.root)).chain([(&worktree, &linked)])
+    {
+        sh(tree, "echo dirty >> keep");
+        let before = (project.picture(), crate::fixture::picture(tree));
+        let job = project.job_in(tree, "job");
+        job.command(&format!("{}; rm c.py", replace("a.py", "2", "two")));
+        job.tool(&["keep"], "true");
+        job.tool(&["文档 a.txt"], "seq 9 > '文档 a.txt'");
+        assert_eq!(job.lines(), ["M a.py +1 -1", "D c.py -4", "A 文档 a.txt +9"]);
+        assert_eq!(job.tracker.touched(), ["a.py", "c.py", "文档 a.txt"].map(PathBuf::from));
+        job.undo();
+        assert_eq!((project.picture(), crate::fixture::picture(tree)), before);
+    }
+}
+
+#[test]
+fn edits_between_steps_are_not_the_jobs() {
+    let project = Project::committed("seq 10 > a");
+    let job = project.job("job");
+    job.command(&replace("a", "1", "one"));
+    project.sh(&format!("echo note > notes; {}", replace("a", "5", "five")));
+    job.command(&replace("a", "10", "ten"));
+    assert_eq!(job.lines(), ["M a +2 -2"]);
+    job.undo();
+    assert_eq!(project.read("a"), "1\n2\n3\n4\nfive\n6\n7\n8\n9\n10\n");
+    assert_eq!(project.read("notes"), "note\n");
+}
+
+#[test]
+fn a_change_that_is_taken_back_is_no_change() {
+    let project = Project::plain("seq 10 > a");
+    let job = project.job("job");
+    job.edit("a", "1", "one");
+    project.sh(&replace("a", "5", "five"));
+    job.command("mkdir d; touch d/scratch a");
+    job.edit("a", "one", "1");
+    job.tool(&["d"], "rm -r d");
+    assert!(job.net().is_empty());
+}
+
+#[test]
+fn a_rewrite_with_the_same_size_and_time_is_seen() {
+    let project = Project::plain("echo aaa > a; touch -t 202001010000 a");
+    let job = project.job("job");
+    for text in ["bbb", "ccc", "ddd"] {
+        job.command(&format!("echo {text} > a; touch -t 202001010000 a"));
+        assert_eq!(
+            job.net().files()[0].new_bytes().unwrap().unwrap(),
+            format!("{text}\n").into_bytes()
+        );
+    }
+}
+
+#[test]
+fn litter_is_no_change_even_without_a_gitignore() {
+    let project = Project::committed("mkdir -p src/target; echo x > src/target/arm.rs");
+    let job = project.job("job");
+    job.command(
+        "for d in src/__pycache__ .pytest_cache node_modules/x target/debug env .reasonix; do mkdir -p $d; echo x > $d/f; done
+         touch env/pyvenv.cfg .coverage a.pyc; echo y > src/target/x86.rs",
+    );
+    assert_eq!(job.lines(), ["A src/target/x86.rs +1"]);
+    assert_eq!(job.net().uncovered(), [""; 0]);
+}
+
+#[test]
+fn editing_gitignore_makes_nothing_appear_or_vanish() {
+    let project = Project::committed("printf 'old/\\n*.txt\\n' > .gitignore");
+    project.sh("mkdir old new; echo x | tee old/f new/f a.txt b.md");
+    let job = project.job("job");
+    job.command("printf 'new/\\n*.md\\n' > .gitignore");
+    assert_eq!(job.lines(), ["M .gitignore +2 -2"]);
+    job.command("echo y >> b.md");
+    assert_eq!(job.lines(), ["M .gitignore +2 -2", "M b.md +1"]);
+}
+
+#[test]
+fn small_ignored_files_come_back_and_build_litter_is_not_listed() {
+    let project =
+        Project::committed("printf '.env\\n*.log\\n*.gen\\n*.o\\nbuild/\\n' > .gitignore");
+    project.sh("echo KEY=1 > .env; chmod 600 .env; echo x | tee run.log old.gen");
+    let before = project.picture();
+    project.sh("mkdir build; touch build/out");
+    let job = project.job("job");
+    job.command("echo more | tee -a run.log old.gen new.gen a.o");
+    assert!(job.net().is_empty());
+    job.command("git clean -qfdx");
+    assert_eq!(job.lines(), ["D .env -1", "D old.gen -1"]);
+    assert_eq!(
+        job.net().uncovered(),
+        ["Undo does not cover ignored folders that a command removed: build."]
+    );
+    job.undo();
+    assert_eq!(project.picture(), before);
+}
+
+#[test]
+fn ignored_files_count_once_tracked_or_written_by_a_tool() {
+    let project = Project::committed(
+        "printf 'build/\\ngen/\\n*.cfg\\n' > .gitignore; mkdir build; echo 1 | tee build/kept a.cfg; git add -f build a.cfg",
+    );
+    let job = project.job("job");
+    job.command("echo 2 | tee -a build/kept a.cfg build/litter");
+    job.tool(&["gen/deep/x"], "mkdir -p gen/deep; echo 1 > gen/deep/x");
+    job.command("echo 2 >> gen/deep/x");
+    assert_eq!(job.lines(), ["M a.cfg +1", "M build/kept +1", "A gen/deep/x +2"]);
+}
+
+#[test]
+fn submodules_and_nested_repositories_are_measured() {
+    let project = Project::committed(
+        "git init -q ../lib; (cd ../lib; echo 1 > s.txt; git add .; git commit -qm lib)
+         git -c protocol.file.allow=always submodule -q add \"$PWD/../lib\" sub; echo '*.txt' > .gitignore",
+    );
+    project.sh("git init -q nested; echo 1 > nested/n.txt");
+    let job = project.job("job");
+    job.command("echo 2 | tee -a sub/s.txt nested/n.txt; git -C nested add .");
+    assert_eq!(job.lines(), ["M nested/n.txt +1", "M sub/s.txt +1"]);
+    job.tool(&["nested"], "rm -rf nested");
+    assert_eq!(
+        job.net().uncovered(),
+        ["Undo does not cover repositories that were moved or removed: nested/.git."]
+    );
+}
+
+#[test]
+fn a_large_tree_borrows_from_git_and_still_restores_raw_bytes() {
+    let project = Project::committed(
+        "printf '*.crlf text\\n*.up filter=up\\n' > .gitattributes; git config filter.up.clean 'tr a-z A-Z'
+         printf 'a\\r\\n' > a.crlf; echo low | tee b.up assumed borrowed; seq 30000 > long",
+    );
+    project.sh("git update-index --assume-unchanged assumed; echo local >> assumed; : > ballast");
+    project.sh("dd if=/dev/zero of=ballast bs=1048576 count=1 2>/dev/null; for n in $(seq 32); do ln ballast ballast$n; done");
+    project.sh("git add ballast*; git commit -qm ballast");
+    let before = project.sh("cksum a.crlf b.up assumed borrowed long");
+    let job = project.job("job");
+    job.command("rm a.crlf b.up assumed borrowed long");
+    assert!(
+        job.cache.join("v1/contents.pack").metadata().unwrap().len() < 10_000,
+        "committed files were copied"
+    );
+    project.sh("rm -rf .git");
+    std::fs::remove_dir_all(&job.cache).unwrap();
+    job.undo();
+    assert_eq!(project.sh("cksum a.crlf b.up assumed borrowed long"), before);
+}
+
+#[test]
+fn very_large_untracked_things_are_reported_and_left_alone() {
+    let project = Project::committed("echo x > a; echo private/ > .gitignore");
+    project.sh("mkdir -p new/data private; echo x | tee new/code private/notes");
+    (0..9).for_each(|n| sparse(&project.root.join(format!("new/data/{n}")), 30));
+    sparse(&project.root.join("big"), 40);
+    let job = project.job("job");
+    job.command("echo y >> new/code");
+    assert_eq!(job.net().uncovered(), [""; 0]);
+    job.command("echo y >> big; rm new/data/0");
+    assert_eq!(job.lines(), ["M new/code +1"]);
+    assert!(
+        job.net().uncovered()[0].ends_with("changed: big, new/data."),
+        "{:?}",
+        job.net().uncovered()
+    );
+
+    job.command("echo small > big");
+    job.undo();
+    assert_eq!(project.read("big"), "small\n");
+    if project.root.metadata().unwrap().created().is_ok() {
+        job.command("mv private renamed");
+        job.undo();
+        assert_eq!(project.read("renamed/notes"), "x\n");
+    }
+}
+
+#[test]
+fn a_file_that_outgrows_the_limit_keeps_its_old_bytes() {
+    let project = Project::plain("echo precious > a");
+    let job = project.job("job");
+    job.tracker.before_command(MINUTE).unwrap();
+    sparse(&project.root.join("a"), 200);
+    job.tracker.after_step().unwrap();
+    assert!(job.net().uncovered()[1].contains("earlier"));
+    assert_eq!(sh(&job.log, "cat earlier/*/a"), "precious\n");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn odd_names_survive_and_are_quoted() {
+    let project = Project::plain(
+        r#"echo x > "$(printf 'caf\351')"; echo x > "$(printf 'a\nb')"; mkfifo pipe"#,
+    );
+    let before = project.picture();
+    let job = project.job("job");
+    job.command("rm a* c*");
+    assert_eq!(job.lines(), [r#"D "a\012b" -1"#, r#"D "caf\351" -1"#]);
+    job.undo();
+    assert_eq!(project.picture(), before);
+}
+
+#[test]
+fn a_write_through_a_symlink_changes_its_target() {
+    let project = Project::plain(
+        "mkdir real; echo 1 > real/f; ln -s real dir; ln -s dir/f link; ln -s .. up",
+    );
+    let job = project.job("job");
+    job.tool(&["link", "dir/g"], "echo 2 | tee -a link dir/g");
+    assert_eq!(job.lines(), ["M real/f +1", "A real/g +1"]);
+    assert!(matches!(
+        job.tracker.before_write(&[project.root.join("up/x")]),
+        Err(Error::Outside { .. })
+    ));
+}
+
+#[test]
+fn a_state_directory_inside_the_tree_is_not_measured() {
+    let project = Project::plain("mkdir state");
+    let tracker = Tracker::open(
+        &project.root,
+        &project.root.join("state/cache"),
+        &project.root.join("state/job"),
+    )
+    .unwrap();
+    tracker.before_command(MINUTE).unwrap();
+    project.sh("touch a state/journal");
+    tracker.after_step().unwrap();
+    assert_eq!(tracker.touched(), [Path::new("a")]);
+}
+
+#[test]
+fn file_tools_need_no_snapshot() {
+    let project = Project::plain("seq 3 > a");
+    let job = project.job("job");
+    job.tracker.close();
+    assert!(matches!(job.tracker.warm_up(), Err(Error::Closed)));
+    job.edit("a", "1", "one");
+    assert_eq!(job.lines(), ["M a +1 -1"]);
+}
+
+#[test]
+fn the_project_is_the_nearest_git_top_level() {
+    let project = Project::plain("mkdir -p .git a/b/c; echo 'gitdir: elsewhere' > a/b/.git");
+    assert_eq!(project_root(&project.root.join("a")), project.root);
+    assert_eq!(project_root(&project.root.join("a/b/c")), project.root.join("a/b"));
+}
