@@ -65,6 +65,11 @@ impl Arguments {
         Self(fields.into_iter().collect())
     }
 
+    /// Whether nothing but placeholders is left.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.iter().all(|(_, value)| is_placeholder(value))
+    }
+
     /// The value under the earliest of these names, preferring one that says something.
     fn take(&mut self, names: &[&str]) -> Option<Value> {
         let find = |wanted: fn(&Value) -> bool| {

@@ -243,6 +243,9 @@ fn write_call(tool: &str, args: &mut Arguments) -> Result<WriteCall, String> {
 /// Either tool takes either shape, and a list's `path` may be given once, outside it.
 fn edits(args: &mut Arguments) -> Result<Vec<Edit>, String> {
     let listed = args.list(&["edits", "changes", "replacements"]);
+    if listed.is_empty() && args.is_empty() {
+        return Err("no edit was given".into());
+    }
     if listed.is_empty() {
         return Ok(vec![edit(args, None)?]);
     }

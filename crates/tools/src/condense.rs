@@ -82,7 +82,7 @@ fn displayed(raw: &str) -> String {
         match c {
             '\x1b' => returned |= skip_escape(&mut chars) == Some('G'),
             '\r' => returned = true,
-            '\x08' => drop(line.pop()),
+            '\x08' => _ = line.pop(),
             _ if c.is_control() && c != '\t' => {}
             _ => {
                 if std::mem::take(&mut returned) {
@@ -101,8 +101,10 @@ fn skip_escape(chars: &mut std::str::Chars) -> Option<char> {
     match chars.next()? {
         '[' => return chars.find(|c| !(' '..='?').contains(c)),
         // A title or a link, ended by BEL or by ESC and one more character.
-        ']' | 'P' | '_' | '^' if chars.find(|c| matches!(c, '\x07' | '\x1b'))? == '\x1b' => drop(chars.next()),
-        ' '..='/' => drop(chars.next()),
+        ']' | 'P' | '_' | '^' if chars.find(|c| matches!(c, '\x07' | '\x1b'))? == '\x1b' => {
+            _ = chars.next()
+        }
+        ' '..='/' => _ = chars.next(),
         _ => {}
     }
     None

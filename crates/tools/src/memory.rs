@@ -76,7 +76,6 @@ impl Memory {
         reply: &str,
         lines: Option<RangeInclusive<usize>>,
     ) -> bool {
-        self.saw(path, fingerprint);
         let (version, shown) = self.shown.entry(path.to_owned()).or_default();
         if version != fingerprint {
             (*version, *shown) = (fingerprint.to_owned(), Shown::default());

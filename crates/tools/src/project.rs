@@ -11,7 +11,7 @@ use crate::truncate::Page;
 
 const MAP_LIMIT: usize = 1_500;
 const MAP_ROW: usize = 320;
-const MAP_WORK: TreeLimits = TreeLimits { depth: 4, directories: 32, width: 500, entries: 2_000 };
+const MAP_WORK: TreeLimits = TreeLimits { depth: 4, directories: 32, width: 1_000, entries: 3_000 };
 const GUIDELINES_LIMIT: usize = 16_000;
 
 impl Toolbox {

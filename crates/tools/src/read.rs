@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::{ControlFlow, Range, RangeInclusive};
 
-use reasonix_workspace::{Error, Line, Result, Scanned, TextFile};
+use reasonix_workspace::{Error, Line, MAX_EDIT_BYTES, Result, Scanned, TextFile};
 
 use crate::Toolbox;
 use crate::outline::Outline;
@@ -102,12 +102,10 @@ impl Toolbox {
             }
             opened => opened?,
         };
-        let mut outline = Outline::for_path(&file.path)
-            .filter(|_| part == Part::Whole && file.size > BODY_LIMIT as u64 / 2);
-        let (mut selection, scanned) = select(&file, part, column, outline.as_mut())?;
-        let outline =
-            outline.filter(|_| selection.overflowed).and_then(|outline| outline.render(OUTLINE));
+        let (mut selection, scanned) = select(&file, part, column)?;
+        let mut outline = None;
         if part == Part::Whole && selection.overflowed {
+            outline = outline_of(&file);
             let room = outline
                 .as_ref()
                 .map_or(OVERVIEW, |outline| FIRST_PART.min(OVERVIEW - outline.len()));
@@ -140,7 +138,13 @@ impl Toolbox {
         let Some(fingerprint) = &scanned.fingerprint else { return Ok(reply) };
         let plain =
             span.clone().filter(|_| outline.is_none() && !selection.rows.iter().any(|row| row.cut));
-        let repeated = self.memory().repeats(&file.path, fingerprint, &reply, plain);
+        let whole = part == Part::Whole || Some(selection.rows.len()) == scanned.lines;
+        let mut memory = self.memory();
+        // A few lines of a file that has changed may not be the ones that did.
+        if whole || !memory.seen.0.contains_key(&file.path) {
+            memory.saw(&file.path, fingerprint);
+        }
+        let repeated = memory.repeats(&file.path, fingerprint, &reply, plain);
         Ok(match span.filter(|_| repeated && reply.len() > WORTH_A_NOTE) {
             Some(span) => {
                 let rest = if selection.overflowed {
@@ -160,12 +164,16 @@ impl Toolbox {
     }
 }
 
-fn select(
-    file: &TextFile,
-    part: Part,
-    column: usize,
-    mut outline: Option<&mut Outline>,
-) -> Result<(Selection, Scanned)> {
+fn outline_of(file: &TextFile) -> Option<String> {
+    let mut outline = Outline::for_path(&file.path).filter(|_| file.size <= MAX_EDIT_BYTES)?;
+    let scanned = file.scan(0..LINE, |line| {
+        outline.feed(line.number, line.text);
+        ControlFlow::Continue(())
+    });
+    scanned.ok().and_then(|_| outline.render(OUTLINE))
+}
+
+fn select(file: &TextFile, part: Part, column: usize) -> Result<(Selection, Scanned)> {
     let width = match part {
         Part::Lines { from, to } if from == to => LONE_LINE,
         // Prose has long lines, and a small file fits however they fall.
@@ -174,7 +182,7 @@ fn select(
     };
     let columns = column..column.saturating_add(width);
     let (from, to) = if let Part::Lines { from, to } = part { (from, to) } else { (1, usize::MAX) };
-    let outlined = file.size <= reasonix_workspace::MAX_EDIT_BYTES;
+
     let mut selection = Selection::default();
     let scanned = file.scan(columns.clone(), |line| {
         if let Part::Tail(wanted) = part {
@@ -186,16 +194,15 @@ fn select(
             selection.shrink(BODY_LIMIT, VecDeque::pop_front);
             return ControlFlow::Continue(());
         }
-        if line.number >= from && !selection.overflowed {
+        if line.number >= from {
             selection.add(line, &columns);
             selection.shrink(BODY_LIMIT, VecDeque::pop_back);
         }
-        match outline.as_mut().filter(|_| outlined) {
-            Some(outline) => outline.feed(line.number, line.text),
-            None if selection.overflowed || line.number >= to => return ControlFlow::Break(()),
-            None => {}
+        if selection.overflowed || line.number >= to {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
         }
-        ControlFlow::Continue(())
     })?;
     Ok((selection, scanned))
 }

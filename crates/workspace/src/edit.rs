@@ -204,18 +204,21 @@ impl Workspace {
                 return Err(Error::Raced(draft.target.place.shown.clone()));
             }
         }
+        self.swap_in(&drafts, staged)?;
+        created.keep();
+        Ok(())
+    }
+
+    fn swap_in(&self, drafts: &[&Draft], staged: Vec<Staged>) -> Result<()> {
         let failure = staged
             .into_iter()
             .enumerate()
             .find_map(|(done, file)| Some((done, file.commit().err()?)));
-        if let Some((done, error)) = failure {
-            return Err(self.roll_back(
-                &drafts[..done],
-                Error::io("write", &drafts[done].target.place.shown)(error),
-            ));
-        }
-        created.keep();
-        Ok(())
+        let Some((done, error)) = failure else { return Ok(()) };
+        Err(self.roll_back(
+            &drafts[..done],
+            Error::io("write", &drafts[done].target.place.shown)(error),
+        ))
     }
 
     fn stage<'a>(&'a self, draft: &'a Draft, bytes: &[u8]) -> Result<Staged<'a>> {
@@ -237,5 +240,40 @@ impl Workspace {
         let stuck = done.iter().filter(|draft| !restored(draft));
         let paths: Vec<_> = stuck.map(|draft| draft.target.place.shown.clone()).collect();
         if paths.is_empty() { cause } else { Error::Partial { cause: Box::new(cause), paths } }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Scope;
+
+    #[test]
+    fn a_failure_on_the_second_file_restores_the_first() {
+        let root = tempfile::tempdir().unwrap();
+        let workspace =
+            Workspace::open(Scope { root: root.path().into(), ..Scope::default() }).unwrap();
+        let mut drafts = Vec::new();
+        for path in ["a", "b"] {
+            fs::write(root.path().join(path), "old").unwrap();
+            let edit = Edit {
+                path: path.into(),
+                search: "old".into(),
+                replace: "new".into(),
+                replace_all: false,
+            };
+            workspace.add_edit(&edit, &mut drafts).unwrap();
+        }
+        let staged =
+            drafts.iter().map(|draft| workspace.stage(draft, &draft.bytes).unwrap()).collect();
+        fs::remove_file(root.path().join("b")).unwrap();
+        fs::create_dir(root.path().join("b")).unwrap();
+
+        assert!(matches!(
+            workspace.swap_in(&[&drafts[0], &drafts[1]], staged),
+            Err(Error::Io { .. })
+        ));
+        assert_eq!(fs::read(root.path().join("a")).unwrap(), b"old");
+        assert_eq!(fs::read_dir(root.path()).unwrap().count(), 2);
     }
 }

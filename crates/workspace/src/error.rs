@@ -47,7 +47,7 @@ pub enum Error {
     #[error("{path} is too large to {action}: the limit is {limit}")]
     TooLarge { path: String, action: &'static str, limit: &'static str },
     #[error(
-        "{0} has changed since it was last read, and rewriting it would lose that change; read it again first"
+        "{0} has changed since it was last read, and rewriting it would lose that change; read it again, whole, first"
     )]
     Stale(String),
     #[error(
@@ -70,7 +70,7 @@ pub enum Error {
     Ambiguous { path: String, count: usize, lines: Vec<usize> },
     #[error("edit {number}: {cause}")]
     InEdit { number: usize, cause: Box<Error> },
-    #[error("{cause}; these could not be put back and remain changed: {}", paths.join(", "))]
+    #[error("{cause}; what was done so far remains, in: {}", paths.join(", "))]
     Partial { cause: Box<Error>, paths: Vec<String> },
     #[error("nothing was changed, because the old contents could not be saved for undo: {0}")]
     NotSaved(io::Error),

@@ -60,6 +60,12 @@ impl Workspace {
             Err(Error::Outside(_)) => return Err(Error::Outside(path.to_owned())),
             other => other?,
         };
+        let spelled = Path::new(path).strip_prefix(&self.root.logical).unwrap_or(Path::new(path));
+        if let Some(name) =
+            self.protected.find(&self.root.logical, spelled).filter(|_| spelled.is_relative())
+        {
+            return Err(Error::Protected { path: path.to_owned(), name: name.to_owned() });
+        }
         self.refuse_linked_protected(&target.place)?;
         Ok(target)
     }
@@ -107,7 +113,8 @@ impl Workspace {
                 };
                 let overlaps =
                     place.logical.starts_with(&logical) || logical.starts_with(&place.logical);
-                if logical != spelled && overlaps {
+                // A link to the root or above would otherwise lock the whole project.
+                if logical != spelled && overlaps && !self.root.logical.starts_with(&logical) {
                     return Err(Error::Protected { path: place.shown.clone(), name: name.clone() });
                 }
             }

@@ -57,14 +57,22 @@ impl Workspace {
         let targets = self.admit_all(top, &members)?;
         announce(before, &targets)?;
         // One by one, so that a file that appeared meanwhile, and was not saved, stops the deletion.
-        for (target, (_, metadata)) in targets.iter().zip(&members).rev() {
+        for (done, (target, (_, metadata))) in targets.iter().zip(&members).rev().enumerate() {
             let path = &target.relative;
             let removed = if is_directory_entry(metadata) {
                 self.dir.remove_dir(path)
             } else {
                 self.dir.remove_file(path)
             };
-            removed.map_err(Error::io("delete", &target.place.shown))?;
+            removed.map_err(Error::io("delete", &target.place.shown)).map_err(
+                |cause| match done {
+                    0 => cause,
+                    _ => Error::Partial {
+                        cause: Box::new(cause),
+                        paths: vec![top.place.shown.clone()],
+                    },
+                },
+            )?;
         }
         Ok(count_files(&members))
     }

@@ -19,9 +19,17 @@ pub enum Stage {
 }
 
 /// Every match, overlapping ones included, at the strictest stage that has any. `search` is not empty.
-pub(crate) fn find(text: &str, lines: &[Span], search: &str) -> Option<(Stage, Vec<Range<usize>>)> {
+pub(crate) fn find(
+    text: &str,
+    lines: &[Span],
+    search: &str,
+    all: bool,
+) -> Option<(Stage, Vec<Range<usize>>)> {
     let exact = occurrences(text, search);
-    if !exact.is_empty() {
+    // In a file with mixed endings, "all" includes the places that differ only in those.
+    let may_miss_some =
+        all && search.contains('\n') && !search.contains('\r') && text.contains('\r');
+    if !exact.is_empty() && !may_miss_some {
         return Some((Stage::Exact, exact));
     }
     let wanted = texts(&Endings::Usual.split(search));

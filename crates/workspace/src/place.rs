@@ -168,7 +168,7 @@ impl Workspace {
             let mut remaining = parts.as_path().to_owned();
             match part {
                 Component::CurDir => {}
-                Component::ParentDir => drop(at.pop()),
+                Component::ParentDir => _ = at.pop(),
                 Component::Prefix(_) | Component::RootDir => {
                     at.push(part);
                     if cfg!(windows) && part == Component::RootDir {

@@ -52,7 +52,8 @@ impl<'a> Document<'a> {
         let endings = Endings::of(self.text.as_bytes());
         let file = endings.split(&self.text);
         let miss = || Error::NoMatch { path: path(), nearest: matching::nearest(&file, search) };
-        let (stage, matches) = matching::find(&self.text, &file, search).ok_or_else(miss)?;
+        let (stage, matches) =
+            matching::find(&self.text, &file, search, edit.replace_all).ok_or_else(miss)?;
         if matches.len() > 1 && !edit.replace_all {
             let lines =
                 matches.iter().take(MAX_LISTED).map(|at| line_at(&file, at.start) + 1).collect();
