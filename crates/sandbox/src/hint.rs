@@ -1,6 +1,6 @@
 //! Tells when the sandbox is the likely cause of a failure.
 
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 use crate::command::{Exit, Output};
 use crate::layout::{Access, Layout, Rules};
@@ -38,6 +38,8 @@ const DENIED: &[&str] = &["permission denied", "eacces", "operation not permitte
 const MISSING: &[&str] =
     &["not set", "unset", "missing", "required", "keyerror", "unbound", "undefined", "must be set"];
 
+const NOT_EXECUTABLE: i32 = 126;
+
 const NETWORK: &str = "The sandbox blocks the network. The job's `network` argument allows it.";
 const SERVICES: &str = "The sandbox blocks servers that this command did not start itself, on localhost too. \
     Start the server in the same command; the job's `network` argument allows the others.";
@@ -49,14 +51,14 @@ pub(crate) fn explain(
     level: &Level,
     withheld: &[String],
 ) -> Option<String> {
-    if matches!(output.exit, Exit::Code(0) | Exit::Stopped) {
+    if matches!(output.exit, Exit::Code(0 | NOT_EXECUTABLE) | Exit::Stopped) {
         return None;
     }
     let text = String::from_utf8_lossy(&[&output.head[..], &output.tail[..]].concat()).into_owned();
     let rules = layout.rules();
     // The cause of a failure is usually printed last.
     let lines = || text.lines().rev().map(|line| (line, line.to_lowercase()));
-    let confinement = || lines().find_map(|(line, lower)| blocked(line, &lower, layout, &rules));
+    let confinement = || lines().find_map(|(line, lower)| blocked(line, &lower, layout, &rules, level));
     level.is_confined().then(confinement).flatten().or_else(|| {
         let (line, _) = lines().filter(|(_, lower)| has(lower, MISSING)).find(|(line, _)| named(line, withheld).is_some())?;
         let name = named(line, withheld)?;
@@ -73,7 +75,7 @@ fn named<'a>(line: &str, names: &'a [String]) -> Option<&'a String> {
     names.iter().find(|name| words().any(|word| word == *name))
 }
 
-fn blocked(line: &str, lower: &str, layout: &Layout, rules: &Rules) -> Option<String> {
+fn blocked(line: &str, lower: &str, layout: &Layout, rules: &Rules, level: &Level) -> Option<String> {
     if !layout.network && has(lower, OFFLINE) {
         return Some(NETWORK.into());
     }
@@ -91,19 +93,35 @@ fn blocked(line: &str, lower: &str, layout: &Layout, rules: &Rules) -> Option<St
         );
     }
     let read_only = has(lower, READ_ONLY);
-    if !read_only && !has(lower, DENIED) {
+    // Mounts never answer with a plain denial, so there it comes from the file's own permissions.
+    if !read_only && (level.has_mount_view() || !has(lower, DENIED)) {
         return None;
     }
-    // The first word is usually the program that complains.
-    let words = line.split(|c: char| c.is_whitespace() || "'\"`‘’:,()[]".contains(c)).skip(1);
-    let mut paths = words.filter(|word| word.contains('/') || word.starts_with('.')).map(|word| {
-        let path = layout.tree().join(word);
-        path.strip_prefix(&layout.project).map_or(path.clone(), |inside| layout.tree().join(inside))
-    });
+    let mut paths = paths_in(line, layout).into_iter();
     let by_path = paths.find_map(|path| blocked_path(&path, layout, rules));
     by_path.or_else(|| match layout.read_only {
         true => Some(read_only_job()),
         false => read_only.then(|| outside("that path")),
+    })
+}
+
+/// The paths that a message seems to name, with those in the project moved to the tree that commands change.
+fn paths_in(line: &str, layout: &Layout) -> Vec<PathBuf> {
+    let is_quote = |c: char| "'\"`‘’".contains(c);
+    // Shortening these first keeps a space in them from splitting the path.
+    let shorten = |line: String, root: &Path| line.replace(&format!("{}/", root.display()), "./");
+    let line = [layout.tree(), &layout.project].into_iter().fold(line.to_owned(), shorten);
+    let quoted = line.split(is_quote).skip(1).step_by(2).filter(|text| text.starts_with(['/', '.']));
+    // The first word is usually the program that complains.
+    let words = line.split(|c: char| c.is_whitespace() || is_quote(c) || ":,()[]".contains(c)).skip(1);
+    let names = quoted.chain(words.filter(|word| word.contains('/') || word.starts_with('.')));
+    names.map(|name| without_dots(&layout.tree().join(name))).collect()
+}
+
+fn without_dots(path: &Path) -> PathBuf {
+    path.components().fold(PathBuf::new(), |path, part| match part {
+        Component::ParentDir => path.parent().unwrap_or(&path).to_owned(),
+        _ => path.join(part),
     })
 }
 
@@ -179,6 +197,7 @@ mod tests {
                 "fatal: Unable to create '/p/.git/index.lock': Permission denied",
                 "`sandbox = \"off\"`",
             ),
+            ("bash: line 1: ../notes: Permission denied", "Add /notes to `writable`"),
             ("KeyError: 'GH_TOKEN'", "`pass_env`"),
         ] {
             assert!(hint(1, text).is_some_and(|hint| hint.contains(switch)), "{text}");

@@ -1,0 +1,144 @@
+//! Windows: a Job Object ends the process tree. Nothing is confined.
+
+use std::ffi::OsStr;
+use std::os::windows::io::{AsHandle, AsRawHandle, FromRawHandle, OwnedHandle};
+use std::os::windows::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+use std::{env, io, ptr, thread};
+
+use windows_sys::Win32::Foundation::{FILETIME, HANDLE, HANDLE_FLAG_INHERIT, SetHandleInformation};
+use windows_sys::Win32::System::JobObjects::{
+    AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
+    JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JobObjectExtendedLimitInformation,
+    SetInformationJobObject,
+};
+use windows_sys::Win32::System::Threading::{
+    CREATE_BREAKAWAY_FROM_JOB, CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW, GetCurrentProcess,
+    GetExitCodeProcess, GetProcessTimes, OpenProcess, PROCESS_QUERY_LIMITED_INFORMATION,
+    PROCESS_TERMINATE, TerminateProcess,
+};
+
+use crate::command::Exit;
+use crate::error::{Context, Result};
+use crate::helper::{self, Request};
+use crate::level::Mechanism;
+
+const DETACH: &str = "--internal-detach-v1";
+const STILL_ACTIVE: u32 = 259;
+
+pub(crate) fn probe() -> Mechanism {
+    Mechanism::Unconfined("there is no sandbox on Windows, but there is in WSL 2".into())
+}
+
+/// The intermediate of [`spawn_intermediate`].
+pub(crate) fn run_mode_if_asked(mode: &OsStr) {
+    if mode != DETACH {
+        return;
+    }
+    let start = |flags: u32| {
+        own_executable()?
+            .args(env::args_os().skip(2))
+            .creation_flags(flags | CREATE_NO_WINDOW | CREATE_NEW_PROCESS_GROUP)
+            .spawn()
+    };
+    // The host's own Job Object may not let us leave it.
+    std::process::exit(start(CREATE_BREAKAWAY_FROM_JOB).or_else(|_| start(0)).is_err().into());
+}
+
+pub(crate) fn spawn_intermediate(mut command: Command, args: &[&str]) -> io::Result<Child> {
+    keep_standard_handles();
+    command.arg(DETACH).args(args).spawn()
+}
+
+/// A child would otherwise inherit our own pipes besides its own, and hold them open.
+fn keep_standard_handles() {
+    for handle in
+        [io::stdin().as_raw_handle(), io::stdout().as_raw_handle(), io::stderr().as_raw_handle()]
+    {
+        // SAFETY: this only clears a flag, and fails harmlessly on a missing handle.
+        unsafe { SetHandleInformation(handle, HANDLE_FLAG_INHERIT, 0) };
+    }
+}
+
+pub(crate) fn own_executable() -> io::Result<Command> {
+    let mut command = Command::new(env::current_exe()?);
+    command.creation_flags(CREATE_NO_WINDOW);
+    Ok(command)
+}
+
+pub(crate) fn run(request: &Request) -> Result<Exit> {
+    end_descendants_with_us().context("create", "a Job Object")?;
+    keep_standard_handles();
+    let output = io::stdout().as_handle().try_clone_to_owned().context("duplicate", "stdout")?;
+    let program = env::var_os("ComSpec").unwrap_or_else(|| "cmd.exe".into());
+    let mut shell = Command::new(&program);
+    // With /S, cmd drops the outer quotes and takes the rest as typed.
+    shell.args(["/D", "/S", "/C"]).raw_arg(format!("\"{}\"", request.script));
+    let mut shell = shell
+        .current_dir(&request.cwd)
+        .stdin(Stdio::null())
+        .stderr(output)
+        .spawn()
+        .context("start", &program)?;
+    let stopper = thread::Builder::new().spawn(|| {
+        helper::wait_for_stop();
+        helper::exit_with(Ok(Exit::Stopped));
+    });
+    stopper.context("start a thread in", "the helper")?;
+    Ok(Exit::Code(shell.wait().context("wait for", &program)?.code().unwrap_or(1)))
+}
+
+/// Joins a job that kills its members when its one handle closes, which is when this process ends.
+fn end_descendants_with_us() -> io::Result<()> {
+    let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
+    limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE;
+    let size = size_of_val(&limits) as u32;
+    // SAFETY: null attributes and name are allowed, `limits` is `size` bytes, and the handle is checked before use.
+    let joined = unsafe {
+        let job = CreateJobObjectW(ptr::null(), ptr::null());
+        !job.is_null()
+            && SetInformationJobObject(
+                job,
+                JobObjectExtendedLimitInformation,
+                (&raw const limits).cast(),
+                size,
+            ) != 0
+            && AssignProcessToJobObject(job, GetCurrentProcess()) != 0
+    };
+    if joined { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
+fn open(pid: u32, rights: u32) -> Option<OwnedHandle> {
+    // SAFETY: the call takes no pointers.
+    let handle = unsafe { OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION | rights, 0, pid) };
+    // SAFETY: a handle that is not null is new, and nothing else owns it.
+    (!handle.is_null()).then(|| unsafe { OwnedHandle::from_raw_handle(handle) })
+}
+
+fn creation_time(process: &OwnedHandle) -> Option<u64> {
+    let [mut created, mut exited, mut kernel, mut user] = [FILETIME::default(); 4];
+    // SAFETY: the handle is open, and each pointer is to a `FILETIME`.
+    let found = unsafe {
+        GetProcessTimes(process.as_raw_handle(), &mut created, &mut exited, &mut kernel, &mut user)
+    };
+    (found != 0).then(|| u64::from(created.dwHighDateTime) << 32 | u64::from(created.dwLowDateTime))
+}
+
+pub(crate) fn start_time(pid: u32) -> Option<u64> {
+    creation_time(&open(pid, 0)?)
+}
+
+pub(crate) fn kill(pid: u32, started: u64) -> io::Result<()> {
+    let Some(process) =
+        open(pid, PROCESS_TERMINATE).filter(|process| creation_time(process) == Some(started))
+    else {
+        return Ok(());
+    };
+    let (handle, mut code): (HANDLE, _) = (process.as_raw_handle(), STILL_ACTIVE);
+    // SAFETY: the handle is open, and `code` outlives the call.
+    let has_ended = unsafe {
+        TerminateProcess(handle, 1) != 0
+            || (GetExitCodeProcess(handle, &mut code) != 0 && code != STILL_ACTIVE)
+    };
+    if has_ended { Ok(()) } else { Err(io::Error::last_os_error()) }
+}

@@ -1,0 +1,65 @@
+//! Small programs that the tests run, so that they need no python or netcat.
+
+use std::io::{self, Write};
+use std::net::{TcpListener, TcpStream, UdpSocket};
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
+use std::{env, fs};
+
+use reasonix_sandbox::ProcessId;
+
+use super::fixture::Fixture;
+
+/// Runs `act NAME ARGUMENT...` and exits.
+pub(crate) fn act_if_asked() {
+    let arguments: Vec<String> = env::args().skip(1).collect();
+    if let ["act", words @ ..] = &arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        let result = act(words).inspect_err(|error| eprintln!("{}: {error}", words[0]));
+        std::process::exit(result.is_err().into());
+    }
+}
+
+fn act(words: &[&str]) -> io::Result<()> {
+    match *words {
+        ["level"] => super::runner::print_level(),
+        ["connect-tcp", address] => drop(TcpStream::connect(address)?),
+        ["connect-unix", path] => drop(UnixStream::connect(path)?),
+        ["connect-abstract", name] => {
+            drop(UnixStream::connect_addr(&SocketAddr::from_abstract_name(name)?)?)
+        }
+        ["send-udp", address] => drop(UdpSocket::bind("127.0.0.1:0")?.send_to(b"x", address)?),
+        ["talk-to-self"] => {
+            let server = TcpListener::bind("localhost:0")?;
+            TcpStream::connect(server.local_addr()?)?.write_all(b"tcp")?;
+            io::copy(&mut server.accept()?.0, &mut io::stdout())?;
+            let path = env::temp_dir()
+                .join("a-socket-with-a-name-as-long-as-those-that-real-programs-choose");
+            for address in [
+                SocketAddr::from_pathname(&path)?,
+                SocketAddr::from_abstract_name(format!("own{}", std::process::id()))?,
+            ] {
+                let server = UnixListener::bind_addr(&address)?;
+                UnixStream::connect_addr(&address)?.write_all(b" unix")?;
+                io::copy(&mut server.accept()?.0, &mut io::stdout())?;
+            }
+        }
+        ["open-pty"] => {
+            use rustix::pty::{OpenptFlags, openpt, ptsname, unlockpt};
+            let terminal = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY)?;
+            unlockpt(&terminal)?;
+            fs::write(ptsname(&terminal, [])?.to_str().unwrap(), "x")?;
+        }
+        ["unmount", path] => rustix::mount::unmount(path, rustix::mount::UnmountFlags::DETACH)?,
+        ["worker", root, script] => drop(Fixture::new(root.into()).run(script)),
+        ["replaced", root] => {
+            fs::remove_file(env::current_exe()?)?;
+            print!("{}", Fixture::new(root.into()).ok("echo still here"));
+        }
+        ["introduce"] => {
+            println!("{}", serde_json::json!(ProcessId::current()));
+            io::copy(&mut io::stdin(), &mut io::stderr())?;
+        }
+        _ => panic!("no such actor: {words:?}"),
+    }
+    Ok(())
+}
