@@ -7,6 +7,7 @@ use std::io::{self, Read, Write};
 use std::path::PathBuf;
 use std::process::{Child, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::{Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -61,6 +62,8 @@ fn read_request() -> Result<Request> {
 pub(crate) fn exit_with(result: Result<Exit>) -> ! {
     let report: Report = result.map_err(|error| error.to_string());
     let _ = io::stderr().write_all(format!("\n{}", serde_json::json!(report)).as_bytes());
+    #[cfg(unix)]
+    crate::unix::hang_up();
     std::process::exit(0)
 }
 
@@ -74,28 +77,48 @@ enum Event {
     Report(Vec<u8>),
 }
 
-/// Runs `request` in a helper until it ends or `interrupt` gives a reason to end it.
-pub(crate) fn call(
-    request: &Request,
-    environment: &Environment,
-    interrupt: &dyn Fn() -> Option<Exit>,
-    output: &mut dyn FnMut(&[u8]),
-) -> Result<Exit> {
-    let mut line =
-        serde_json::to_vec(request).context("pass on the paths of", &request.layout.project)?;
-    line.push(b'\n');
-    let mut command = platform::own_executable().context("find", "our own executable")?;
-    command.arg(RUN).env_clear().envs(&environment.variables);
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = command.spawn().context("start", command.get_program())?;
+/// Starts helpers, and reaps them.
+///
+/// A helper that has reported is not waited for, as taking its mounts down costs as much as the rest of its run.
+#[derive(Default)]
+pub(crate) struct Helpers(Mutex<Vec<Child>>);
 
-    let result = listen(&mut child).context("read from", "the helper").and_then(|events| {
-        // A helper that died before reading says why in its report.
-        let _ = child.stdin.as_mut().map(|stdin| stdin.write_all(&line));
-        follow(&mut child, &events, interrupt, output)
-    });
-    let _ = child.wait();
-    result
+impl Helpers {
+    /// Runs `request` in a helper until it ends or `interrupt` gives a reason to end it.
+    pub(crate) fn call(
+        &self,
+        request: &Request,
+        environment: &Environment,
+        interrupt: &dyn Fn() -> Option<Exit>,
+        output: &mut dyn FnMut(&[u8]),
+    ) -> Result<Exit> {
+        let mut line =
+            serde_json::to_vec(request).context("pass on the paths of", &request.layout.project)?;
+        line.push(b'\n');
+        let mut command = platform::own_executable().context("find", "our own executable")?;
+        command.arg(RUN).env_clear().envs(&environment.variables).current_dir("/");
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn().context("start", command.get_program())?;
+
+        let result = listen(&mut child).context("read from", "the helper").and_then(|events| {
+            // A helper that died before reading says why in its report.
+            let _ = child.stdin.as_mut().map(|stdin| stdin.write_all(&line));
+            follow(&mut child, &events, interrupt, output)
+        });
+        child.stdin = None;
+        let mut leaving = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        leaving.retain_mut(|earlier| matches!(earlier.try_wait(), Ok(None)));
+        leaving.push(child);
+        result
+    }
+}
+
+impl Drop for Helpers {
+    fn drop(&mut self) {
+        for child in self.0.get_mut().unwrap_or_else(PoisonError::into_inner) {
+            let _ = child.wait();
+        }
+    }
 }
 
 fn listen(child: &mut Child) -> io::Result<Receiver<Event>> {

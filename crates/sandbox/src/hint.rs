@@ -58,7 +58,8 @@ pub(crate) fn explain(
     let rules = layout.rules();
     // The cause of a failure is usually printed last.
     let lines = || text.lines().rev().map(|line| (line, line.to_lowercase()));
-    let confinement = || lines().find_map(|(line, lower)| blocked(line, &lower, layout, &rules, level));
+    let confinement =
+        || lines().find_map(|(line, lower)| blocked(line, &lower, layout, &rules, level));
     level.is_confined().then(confinement).flatten().or_else(|| {
         let (line, _) = lines().filter(|(_, lower)| has(lower, MISSING)).find(|(line, _)| named(line, withheld).is_some())?;
         let name = named(line, withheld)?;
@@ -75,7 +76,13 @@ fn named<'a>(line: &str, names: &'a [String]) -> Option<&'a String> {
     names.iter().find(|name| words().any(|word| word == *name))
 }
 
-fn blocked(line: &str, lower: &str, layout: &Layout, rules: &Rules, level: &Level) -> Option<String> {
+fn blocked(
+    line: &str,
+    lower: &str,
+    layout: &Layout,
+    rules: &Rules,
+    level: &Level,
+) -> Option<String> {
     if !layout.network && has(lower, OFFLINE) {
         return Some(NETWORK.into());
     }
@@ -111,9 +118,11 @@ fn paths_in(line: &str, layout: &Layout) -> Vec<PathBuf> {
     // Shortening these first keeps a space in them from splitting the path.
     let shorten = |line: String, root: &Path| line.replace(&format!("{}/", root.display()), "./");
     let line = [layout.tree(), &layout.project].into_iter().fold(line.to_owned(), shorten);
-    let quoted = line.split(is_quote).skip(1).step_by(2).filter(|text| text.starts_with(['/', '.']));
+    let quoted =
+        line.split(is_quote).skip(1).step_by(2).filter(|text| text.starts_with(['/', '.']));
     // The first word is usually the program that complains.
-    let words = line.split(|c: char| c.is_whitespace() || is_quote(c) || ":,()[]".contains(c)).skip(1);
+    let words =
+        line.split(|c: char| c.is_whitespace() || is_quote(c) || ":,()[]".contains(c)).skip(1);
     let names = quoted.chain(words.filter(|word| word.contains('/') || word.starts_with('.')));
     names.map(|name| without_dots(&layout.tree().join(name))).collect()
 }

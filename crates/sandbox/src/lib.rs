@@ -18,7 +18,7 @@ mod policy;
 mod process;
 mod redact;
 mod sandbox;
-#[cfg(any(target_os = "macos", test))]
+#[cfg(any(target_os = "macos", all(test, unix)))]
 mod seatbelt;
 mod tamper;
 

@@ -10,7 +10,7 @@ use crate::capture::Capture;
 use crate::command::{Command, Exit, Output};
 use crate::environment::Environment;
 use crate::error::{Error, Result};
-use crate::helper::{self, Request};
+use crate::helper::{Helpers, Request};
 use crate::layout::Layout;
 use crate::level::{Level, Mechanism, probe};
 use crate::policy::{Mode, Policy};
@@ -25,6 +25,7 @@ pub struct Sandbox {
     secrets: Vec<String>,
     /// The project as the caller spells it, symlinks and all.
     project: PathBuf,
+    helpers: Helpers,
     _short_temp: Option<TempPath>,
 }
 
@@ -58,6 +59,7 @@ impl Sandbox {
             environment,
             secrets,
             project: policy.project,
+            helpers: Helpers::default(),
             _short_temp: short_temp,
         })
     }
@@ -97,8 +99,9 @@ impl Sandbox {
             true => Some(Exit::Stopped),
             false => (started.elapsed() >= command.timeout).then_some(Exit::TimedOut),
         };
-        let exit =
-            helper::call(&request, &self.environment, &interrupt, &mut |bytes| capture.push(bytes));
+        let exit = self
+            .helpers
+            .call(&request, &self.environment, &interrupt, &mut |bytes| capture.push(bytes));
         let tampered = watch.finish(&command.script);
 
         let mut output = capture.finish(exit?);

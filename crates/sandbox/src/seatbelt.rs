@@ -52,7 +52,7 @@ pub(crate) fn arguments(layout: &Layout, system_temp: &[PathBuf]) -> Vec<String>
     arguments
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
 mod tests {
     use super::*;
 

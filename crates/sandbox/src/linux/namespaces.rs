@@ -8,7 +8,7 @@ use rustix::net::{AddressFamily, SocketType};
 use rustix::process::{self, Signal, WaitOptions};
 
 use crate::error::{Context, Result};
-use crate::unix::check;
+use crate::unix::{check, hang_up};
 
 /// Forks, and returns in the child: the first process of a new PID namespace, whose end kills all the others.
 ///
@@ -36,6 +36,7 @@ pub(super) fn enter(network: bool, afterwards: impl FnOnce()) -> Result<()> {
     }
     // SAFETY: the process has one thread, so the child is a whole copy of it.
     if check(unsafe { libc::fork() }).context("fork", "the helper")? != 0 {
+        hang_up();
         while matches!(process::wait(WaitOptions::empty()), Err(Errno::INTR)) {}
         afterwards();
         std::process::exit(0);

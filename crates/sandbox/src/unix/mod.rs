@@ -29,6 +29,14 @@ pub(crate) fn spawn_intermediate(mut command: Command, args: &[&str]) -> io::Res
     unsafe { command.args(args).pre_exec(detach) }.spawn()
 }
 
+/// Lets go of the caller's pipes and the project directory now, and not at the end of a slow exit.
+pub(crate) fn hang_up() {
+    let _ = std::env::set_current_dir("/");
+    if let Ok(nowhere) = std::fs::File::options().write(true).open("/dev/null") {
+        let _ = rustix::stdio::dup2_stdout(&nowhere).and(rustix::stdio::dup2_stderr(&nowhere));
+    }
+}
+
 /// Keeps everything but stdin, stdout and stderr from the next program. Safe between fork and exec.
 fn close_extra_descriptors_on_exec() {
     #[cfg(target_os = "linux")]

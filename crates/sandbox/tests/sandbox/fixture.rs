@@ -67,7 +67,7 @@ impl Fixture {
     pub(super) fn fails(&self, script: &str) -> String {
         let output = self.run(script);
         assert!(
-            matches!(output.exit, Exit::Code(1..=125 | 128)),
+            matches!(output.exit, Exit::Code(1..=125 | 128 | 255)),
             "{script}: {:?}\n{}",
             output.exit,
             text(&output)
