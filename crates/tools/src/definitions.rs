@@ -69,7 +69,7 @@ pub(crate) const TOOLS: [Tool; 17] = [
         "read_file",
         "Read a file as `number|line`. A large one gives an outline; then read a range, like \"10-50\".",
         PATH,
-        &[("range", Text), ("head", Integer), ("tail", Integer)],
+        &[("range", Text), ("head", Integer), ("tail", Integer), ("column", Integer)],
     ),
     writes(
         "write_file",

@@ -175,10 +175,20 @@ impl<S: AsRef<str>> LineChange<'_, S> {
                 ending =
                     line.map(|line| line.ending).filter(|own| !own.is_empty()).unwrap_or(ending);
                 let written = new_rows.clone().nth(step).map_or_else(String::new, |row| {
-                    let body = line
-                        .filter(|_| tag == DiffTag::Equal)
-                        .map_or(self.fitted[row].as_ref(), |line| line.text);
-                    [body, if row + 1 < self.new.len() { ending } else { "" }].concat()
+                    let fitted = self.fitted[row].as_ref();
+                    let (body, padding) = match line {
+                        Some(line) if tag == DiffTag::Equal => (line.text, ""),
+                        // Trailing space that neither the search nor the replacement mentions is not theirs to change.
+                        Some(line)
+                            if !fitted.is_empty()
+                                && trailing(fitted).is_empty()
+                                && trailing(old[old_rows.start + step]).is_empty() =>
+                        {
+                            (fitted, trailing(line.text))
+                        }
+                        _ => (fitted, ""),
+                    };
+                    [body, padding, if row + 1 < self.new.len() { ending } else { "" }].concat()
                 });
                 let end = position + line.map_or(0, |line| line.text.len() + line.ending.len());
                 out.extend(differing(text, position..end, &written));
@@ -186,6 +196,12 @@ impl<S: AsRef<str>> LineChange<'_, S> {
             }
         }
     }
+}
+
+/// The spaces after a line's text. A blank line has none.
+fn trailing(line: &str) -> &str {
+    let text = line.trim_end_matches([' ', '\t']);
+    if text.is_empty() { "" } else { &line[text.len()..] }
 }
 
 /// The smallest splice that turns `text[range]` into `new`.

@@ -109,7 +109,8 @@ fn binary_files_are_not_edited() {
 
 #[test]
 fn trailing_space_is_overlooked_and_kept() {
-    check("a  \nb\t\nc\n", "a\nb\nc", "a\nB\nc", "a  \nB\nc\n");
+    check("a  \nb\t\nc\n", "a\nb\nc", "a\nB\nc", "a  \nB\t\nc\n");
+    check("a  \nb\n", "a  \nb", "a\nb", "a\nb\n");
     check("x = 1\nx = 10\n", "x = 1 ", "x = 2", "x = 2\nx = 10\n");
 }
 
