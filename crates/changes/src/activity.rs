@@ -1,7 +1,8 @@
 //! How jobs in one tree learn of each other's steps.
 //!
-//! A job in a step holds a locked marker file. When the step ends, it appends to a shared trace and only then drops
-//! the marker, so whoever looks at the markers first and the trace second misses no step.
+//! A job in a step holds a locked marker file. When the step ends, it appends to a shared trace and
+//! only then drops the marker, so whoever looks at the markers first and the trace second misses no
+//! step.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
@@ -19,6 +20,7 @@ use crate::path::{RelPath, any_path};
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Trace {
     pub(crate) owner: u64,
+    /// The id of the step in its log.
     pub(crate) step: u64,
     /// Where the contents of `writes` are.
     #[serde(with = "any_path")]

@@ -136,8 +136,8 @@ impl Contents {
     }
 }
 
-/// Contents laid end to end in one file. Any number of threads and processes may append. A torn append is
-/// harmless, because an offset is only handed out once its bytes are written.
+/// Contents laid end to end in one file. Any number of threads and processes may append. A torn
+/// append is harmless, because an offset is only handed out once its bytes are written.
 #[derive(Clone, Debug)]
 pub(crate) struct Pack(PathBuf);
 

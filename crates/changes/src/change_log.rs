@@ -22,13 +22,14 @@ impl ChangeLog {
         Ok(Self { dir: log_dir.to_owned() })
     }
 
-    /// Whether a step has begun and not ended. Until [`recover`](Self::recover) has closed such a step,
-    /// its old bytes may be in the cache directory alone.
+    /// Whether a step has begun and not ended. Until [`recover`](Self::recover) has closed such a
+    /// step, its old bytes may be in the cache directory alone.
     pub fn has_open_step(&self) -> Result<bool> {
         Ok(self.open_step()?.is_some())
     }
 
-    /// Closes a step that a dead worker left open. Does nothing if there is none, or if its worker lives.
+    /// Closes a step that a dead worker left open. Does nothing if there is none, or if its worker
+    /// lives.
     pub fn recover(&self, tree: &Path, cache_dir: &Path) -> Result<()> {
         if !self.has_open_step()? {
             return Ok(());
@@ -46,7 +47,8 @@ impl ChangeLog {
         Ok(())
     }
 
-    /// Takes in the finished steps of another log that this one lacks: a child's, or those of a resumed job.
+    /// Takes in the finished steps of another log that this one lacks: a child's, or those of a
+    /// resumed job.
     pub fn absorb(&self, other_log_dir: &Path) -> Result<()> {
         absorb(&self.dir, other_log_dir).map(drop)
     }

@@ -30,7 +30,8 @@ pub struct FileChange {
     pub added: usize,
     /// Lines removed; 0 for binary data.
     pub removed: usize,
-    /// Someone else may have made it: another job's command overlapped ours, or the worker died in the step.
+    /// Someone else may have made it: another job's command overlapped ours, or the worker died in
+    /// the step.
     pub uncertain: bool,
     binary: bool,
     location: RelPath,
@@ -153,7 +154,8 @@ impl ChangeSet {
         Ok(Self { log_dir: log_dir.to_owned(), nets, files, uncovered })
     }
 
-    /// The changed files and symlinks, in path order. Directories and by-products are restored, but not listed.
+    /// The changed files and symlinks, in path order. Directories and by-products are restored, but
+    /// not listed.
     pub fn files(&self) -> &[FileChange] {
         &self.files
     }
@@ -168,7 +170,8 @@ impl ChangeSet {
         &self.uncovered
     }
 
-    /// A line for each file, like `M src/a.py +1 -1`. `subdir` is relative to the tree, and paths are seen from it.
+    /// A line for each file, like `M src/a.py +1 -1`. `subdir` is relative to the tree, and paths
+    /// are seen from it.
     pub fn lines(&self, subdir: &Path) -> Vec<String> {
         self.files.iter().map(|file| file.line(subdir)).collect()
     }
@@ -200,7 +203,8 @@ impl ChangeSet {
         Ok(collector.finish())
     }
 
-    /// Takes the job's changes out of `tree`, keeping later edits. All or nothing, and safe to repeat.
+    /// Takes the job's changes out of `tree`, keeping later edits. All or nothing, and safe to
+    /// repeat.
     pub fn undo(&self, tree: &Path) -> Result<Outcome> {
         restore::merge(tree, &self.log_dir, &self.nets, Direction::Undo)
     }

@@ -14,7 +14,8 @@ use crate::text;
 pub(crate) const MAX_BYTES: u64 = 32 << 20;
 const CONTEXT: usize = 3;
 
-/// Time for a batch of diffs. Once it is spent, diffs are still correct but may not be the shortest.
+/// Time for a batch of diffs. Once it is spent, diffs are still correct but may not be the
+/// shortest.
 pub(crate) struct Effort(Instant);
 
 impl Effort {

@@ -80,7 +80,8 @@ impl Git {
         Ok(bytes)
     }
 
-    /// Asks a running `cat-file --batch` for a blob and gives its length. The caller must then read it all.
+    /// Asks a running `cat-file --batch` for a blob and gives its length. The caller must then read
+    /// it all.
     pub(crate) fn request_blob(&mut self, id: &str) -> Option<u64> {
         self.child.stdin.as_mut()?.write_all(format!("{id}\n").as_bytes()).ok()?;
         let mut line = String::new();

@@ -1,8 +1,8 @@
 //! Internal to reasonix-mcp-server: measured changes, undo and isolation.
 //!
-//! A [`Tracker`] brackets each step of a job and appends what the step changed, with the bytes before and after,
-//! to the job's log. A [`ChangeLog`] folds that log into a [`ChangeSet`], which can be shown, undone and applied.
-//! Nothing here writes in the user's `.git`.
+//! A [`Tracker`] brackets each step of a job and appends what the step changed, with the bytes
+//! before and after, to the job's log. A [`ChangeLog`] folds that log into a [`ChangeSet`], which
+//! can be shown, undone and applied. Nothing here writes in the user's `.git`.
 
 mod activity;
 mod blob;

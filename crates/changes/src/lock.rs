@@ -23,7 +23,8 @@ impl Locked {
 
 impl Drop for Locked {
     fn drop(&mut self) {
-        // Closing is not enough while a child that another thread is starting shares the descriptor.
+        // Closing is not enough while a child that another thread is starting shares the
+        // descriptor.
         let _ = self.0.unlock();
     }
 }

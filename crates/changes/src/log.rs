@@ -55,6 +55,9 @@ pub(crate) struct Begin {
     pub(crate) id: u64,
     /// The tracker that took the step.
     pub(crate) owner: u64,
+    /// When the log's latest step ended. This one ends later, even if the clock has been set back.
+    #[serde(default)]
+    pub(crate) follows: u64,
     /// Nanoseconds since 1970 by which the step is surely over.
     pub(crate) deadline: u64,
     pub(crate) action: Action,
@@ -76,7 +79,7 @@ pub(crate) enum Action {
     },
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Step {
     pub(crate) id: u64,
     /// Nanoseconds since 1970 at which the step ended.
@@ -135,7 +138,8 @@ pub(crate) struct Merge {
     pub(crate) changes: Vec<Change>,
 }
 
-/// Calls `visit` on each whole record of the log in `dir`. A missing log is empty, and a torn last line is dropped.
+/// Calls `visit` on each whole record of the log in `dir`. A missing log is empty, and a torn last
+/// line is dropped.
 pub(crate) fn read(dir: &Path, mut visit: impl FnMut(Record) -> Result<()>) -> Result<()> {
     let path = dir.join(FILE_NAME);
     let Some(file) = if_present(File::open(&path)).doing("open", &path)? else { return Ok(()) };
@@ -178,7 +182,8 @@ impl Writer {
     }
 }
 
-/// Appends JSON lines in place of any torn one, after a header if the file had none, and says whether it had none.
+/// Appends JSON lines in place of any torn one, after a header if the file had none, and says
+/// whether it had none.
 pub(crate) fn append_lines(mut file: &File, lines: &[impl Serialize]) -> io::Result<bool> {
     let end = end_of_whole_lines(file)?;
     let mut bytes = Vec::new();

@@ -59,8 +59,8 @@ struct Edit<'a> {
 }
 
 impl Edit<'_> {
-    /// Edits of neighbouring lines are independent, unless their order is in doubt, one may be a copy of the
-    /// other, or joining them would join two lines.
+    /// Edits of neighbouring lines are independent, unless their order is in doubt, one may be a
+    /// copy of the other, or joining them would join two lines.
     fn clashes_with(&self, other: &Self, neighbours_clash: bool) -> bool {
         if self.base.end < other.base.start || other.base.end < self.base.start {
             return false;

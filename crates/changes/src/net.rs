@@ -15,8 +15,8 @@ use crate::path::RelPath;
 pub(crate) struct Net {
     /// `before` includes what others did between the job's steps, wherever that can be told apart.
     pub(crate) change: Change,
-    /// What undo aims for. It differs from `change.before` when someone reworked the job's own lines between two
-    /// steps: their version of those lines is not ours to take away.
+    /// What undo aims for. It differs from `change.before` when someone reworked the job's own
+    /// lines between two steps: their version of those lines is not ours to take away.
     pub(crate) undone: Option<Node>,
 }
 

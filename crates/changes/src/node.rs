@@ -21,7 +21,8 @@ pub(crate) enum Node {
 }
 
 impl Node {
-    /// Reads `path` without following it; `store` decides where its contents go. Sockets and the like are `None`.
+    /// Reads `path` without following it; `store` decides where its contents go. Sockets and the
+    /// like are `None`.
     pub(crate) fn read(
         path: &Path,
         store: impl FnOnce(Contents) -> Result<Blob>,

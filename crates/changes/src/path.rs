@@ -6,7 +6,8 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-/// A `/`-separated path below a tree's root. The root is empty. A directory sorts before its contents.
+/// A `/`-separated path below a tree's root. The root is empty. A directory sorts before its
+/// contents.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(from = "Stored", into = "Stored")]
 pub(crate) struct RelPath(Vec<u8>);

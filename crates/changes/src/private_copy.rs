@@ -28,7 +28,8 @@ pub enum Sharing {
     Links,
 }
 
-/// A project's files as they are now, uncommitted and untracked work included, without `.git` and `.reasonix`.
+/// A project's files as they are now, uncommitted and untracked work included, without `.git` and
+/// `.reasonix`.
 #[derive(Debug)]
 pub struct PrivateCopy {
     /// The mount points or links, relative to the copy and in order. A tracker never counts them.
@@ -37,7 +38,8 @@ pub struct PrivateCopy {
     pub left_out: Vec<PathBuf>,
 }
 
-/// Kept beside a copy, out of the job's reach, so that a tracker treats the copy as it would the project.
+/// Kept beside a copy, out of the job's reach, so that a tracker treats the copy as it would the
+/// project.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Origin {
     #[serde(flatten)]
@@ -62,7 +64,8 @@ impl Origin {
 }
 
 impl PrivateCopy {
-    /// Copies `project` to `dest`, which must be missing or empty. A small file is also written beside `dest`.
+    /// Copies `project` to `dest`, which must be missing or empty. A small file is also written
+    /// beside `dest`.
     pub fn create(project: &Path, dest: &Path, sharing: Sharing) -> Result<Self> {
         create_private_dir(dest)?;
         if fs::read_dir(dest).doing("list", dest)?.next().is_some() {
@@ -73,7 +76,8 @@ impl PrivateCopy {
             .inspect_err(|_| drop(Self::remove(&dest)))
     }
 
-    /// Deletes a copy, and the file beside it. Links are not followed, and a missing copy is no error.
+    /// Deletes a copy, and the file beside it. Links are not followed, and a missing copy is no
+    /// error.
     pub fn remove(copy: &Path) -> Result<()> {
         let origin = Origin::path(&resolve(copy));
         if if_present(fs::remove_dir_all(copy)).is_err() {
@@ -133,7 +137,8 @@ impl PrivateCopy {
     }
 }
 
-/// Copies a file with its mode and time, so that build tools see nothing new. False means that it was left out.
+/// Copies a file with its mode and time, so that build tools see nothing new. False means that it
+/// was left out.
 fn copy_entry(entry: &Entry, from: &Path, to: &Path) -> io::Result<bool> {
     let Some(metadata) = if_present(from.symlink_metadata())? else { return Ok(true) };
     if metadata.is_symlink() {

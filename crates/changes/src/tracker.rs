@@ -11,15 +11,17 @@ use crate::change_log::{self, ChangeLog};
 use crate::change_set::ChangeSet;
 use crate::error::{Error, Result};
 use crate::lock::enter;
-use crate::log::{self, Action, Begin, Change, Record, Writer};
+use crate::log::{self, Action, Begin, Change, Record, Step, Writer};
 use crate::node::{Node, nanos};
 use crate::path::RelPath;
 use crate::step::{Ending, Latest, Site, write};
 
-/// How long a file tool may take, and how long a command may outlast its timeout while it is being ended.
+/// How long a file tool may take, and how long a command may outlast its timeout while it is being
+/// ended.
 const GRACE: Duration = Duration::from_secs(10);
 
-/// Measures one job's changes to one tree. Steps come one at a time; everything else may be called from any thread.
+/// Measures one job's changes to one tree. Steps come one at a time; everything else may be called
+/// from any thread.
 pub struct Tracker {
     site: Site,
     /// Names this tracker's files in the cache.
@@ -37,6 +39,7 @@ pub struct Tracker {
 struct Steps {
     open: Option<(Begin, Marker)>,
     latest: Latest,
+    last_end: u64,
 }
 
 impl Tracker {
@@ -60,19 +63,22 @@ impl Tracker {
         Ok(tracker)
     }
 
-    /// Takes the first snapshot, which reads every file that no earlier job has. Only commands wait for it.
+    /// Takes the first snapshot, which reads every file that no earlier job has. Only commands wait
+    /// for it.
     pub fn warm_up(&self) -> Result<()> {
         let mut warm = enter(&self.warm);
         if *warm { Ok(()) } else { self.take_snapshot(&mut warm) }
     }
 
-    /// Brings the snapshot up to date, as each command does before and after it runs. This is what a benchmark times.
+    /// Brings the snapshot up to date, as each command does before and after it runs. This is what
+    /// a benchmark times.
     pub fn snapshot(&self) -> Result<()> {
         self.between_steps().and_then(|_steps| self.take_snapshot(&mut enter(&self.warm)))
     }
 
-    /// Begins a step in which a file tool creates, changes or deletes these absolute paths, or anything below them.
-    /// Their old bytes are on disk when this returns; after an error, the tool must not run.
+    /// Begins a step in which a file tool creates, changes or deletes these absolute paths, or
+    /// anything below them. Their old bytes are on disk when this returns; after an error, the tool
+    /// must not run.
     pub fn before_write(&self, paths: &[impl AsRef<Path>]) -> Result<()> {
         let mut steps = self.between_steps()?;
         let roots = write::roots(&self.site, paths)?;
@@ -81,7 +87,8 @@ impl Tracker {
         self.log_begin(&mut steps, Action::Write { roots, before }, Duration::ZERO, marker)
     }
 
-    /// Begins a step in which a command may change anything. After an error, the command must not run.
+    /// Begins a step in which a command may change anything. After an error, the command must not
+    /// run.
     pub fn before_command(&self, timeout: Duration) -> Result<()> {
         self.warm_up()?;
         let mut steps = self.between_steps()?;
@@ -98,12 +105,14 @@ impl Tracker {
         self.between_steps().map(drop)
     }
 
-    /// The files that any step has changed so far, relative to the tree and in order. Reads nothing from disk.
+    /// The files that any step has changed so far, relative to the tree and in order. Reads nothing
+    /// from disk.
     pub fn touched(&self) -> Vec<PathBuf> {
         enter(&self.touched).iter().map(RelPath::to_path).collect()
     }
 
-    /// Takes in the finished steps of another log that this one lacks: a child's, or those of a resumed job.
+    /// Takes in the finished steps of another log that this one lacks: a child's, or those of a
+    /// resumed job.
     pub fn absorb(&self, other_log_dir: &Path) -> Result<()> {
         let mut steps = enter(&self.steps);
         let records = change_log::absorb(&self.site.log_dir, other_log_dir)?;
@@ -116,7 +125,8 @@ impl Tracker {
         ChangeSet::read(&self.site.log_dir)
     }
 
-    /// Whether another job has edited this tree since the tracker was opened. Steps that were absorbed don't count.
+    /// Whether another job has edited this tree since the tracker was opened. Steps that were
+    /// absorbed don't count.
     pub fn others_edited(&self) -> Result<bool> {
         let mut foreign: BTreeSet<u64> = self
             .site
@@ -134,8 +144,8 @@ impl Tracker {
         Ok(!foreign.is_empty())
     }
 
-    /// Says that no further command will run: a snapshot in progress stops with [`Error::Closed`], and the
-    /// snapshot's space is freed. An open step can still be ended. Never waits.
+    /// Says that no further command will run: a snapshot in progress stops with [`Error::Closed`],
+    /// and the snapshot's space is freed. An open step can still be ended. Never waits.
     pub fn close(&self) {
         self.closed.store(true, Ordering::Relaxed);
         if self.steps.try_lock().is_ok_and(|steps| steps.open.is_none()) {
@@ -157,14 +167,14 @@ impl Tracker {
     fn between_steps(&self) -> Result<std::sync::MutexGuard<'_, Steps>> {
         let mut steps = enter(&self.steps);
         if let Some((begin, _)) = &steps.open {
-            let changes = self.site.finish(
+            let step = self.site.finish(
                 &Writer::lock(&self.site.log_dir)?,
                 begin,
                 Ending::Seen,
                 &steps.latest,
             )?;
             steps.open = None;
-            self.remember(&mut steps, &changes);
+            self.remember(&mut steps, &step);
         }
         Ok(steps)
     }
@@ -179,7 +189,8 @@ impl Tracker {
         let deadline =
             SystemTime::now().checked_add(timeout.min(Duration::from_secs(1 << 30)) + GRACE);
         let deadline = deadline.map_or(u64::MAX, nanos);
-        let begin = Begin { id: unique(), owner: self.owner, deadline, action };
+        let begin =
+            Begin { id: unique(), owner: self.owner, follows: steps.last_end, deadline, action };
         Writer::lock(&self.site.log_dir)?.append(&[Record::Begin(begin.clone())])?;
         steps.open = Some((begin, marker));
         Ok(())
@@ -187,17 +198,18 @@ impl Tracker {
 
     fn remember_record(&self, steps: &mut Steps, record: &Record) {
         if let Record::Step(step) = record {
-            self.remember(steps, &step.changes);
+            self.remember(steps, step);
         }
     }
 
-    fn remember(&self, steps: &mut Steps, changes: &[Change]) {
-        let listed = || changes.iter().filter(|change| change.is_listed());
-        enter(&self.touched).extend(listed().map(|change| change.path.clone()));
+    fn remember(&self, steps: &mut Steps, step: &Step) {
+        steps.last_end = steps.last_end.max(step.at);
+        let listed = step.changes.iter().filter(|change| change.is_listed());
+        enter(&self.touched).extend(listed.map(|change| change.path.clone()));
         let contents = |change: &Change| {
             Some((change.path.clone(), change.after.as_ref().and_then(Node::blob)?.clone()))
         };
-        steps.latest.extend(listed().filter_map(contents));
+        steps.latest.extend(step.changes.iter().filter_map(contents));
     }
 }
 

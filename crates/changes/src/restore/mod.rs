@@ -17,7 +17,8 @@ use crate::path::RelPath;
 /// How an undo or an apply ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Outcome {
-    /// The tree is as asked. `files` are all of the job's files, relative to the tree, also on a repeat.
+    /// The tree is as asked. `files` are all of the job's files, relative to the tree, also on a
+    /// repeat.
     Merged { files: Vec<PathBuf> },
     /// Nothing was written.
     Conflict { conflicts: Vec<Conflict> },
@@ -94,7 +95,8 @@ pub(crate) fn force(copy: &Path, pack: &Pack, nets: &[Net]) -> Result<()> {
 /// Keeps merges from different logs into one tree apart, without leaving a file in it.
 fn lock_tree(tree: &Path) -> Result<Option<Locked>> {
     if cfg!(unix) {
-        // Some network file systems cannot lock a directory. There, the check before each write has to do.
+        // Some network file systems cannot lock a directory. There, the check before each write has
+        // to do.
         return Ok(Locked::new(File::open(tree).doing("open", tree)?, tree).ok());
     }
     let name = crate::blob::Id::of(

@@ -104,7 +104,8 @@ fn put_in_writable_dir(path: &Path, pack: &Pack, state: &Option<Node>) -> Result
         .inspect_err(|_| drop(fs::remove_file(&draft)))
 }
 
-/// A new file that nobody else can read yet, with the owner of the one that it replaces where that is permitted.
+/// A new file that nobody else can read yet, with the owner of the one that it replaces where that
+/// is permitted.
 #[cfg(unix)]
 fn create_draft(draft: &Path, replaced: Option<&Metadata>) -> io::Result<fs::File> {
     use std::os::unix::fs::{MetadataExt, OpenOptionsExt, fchown};

@@ -99,7 +99,8 @@ impl Planner<'_> {
             Direction::Apply => (&job.before, &job.after),
         };
         let target = match earlier {
-            // A swap of a file and a directory takes two operations, and a crash can fall between them.
+            // A swap of a file and a directory takes two operations, and a crash can fall between
+            // them.
             Some((was, merged))
                 if current == merged.after || (current.is_none() && is_swap(merged)) =>
             {
@@ -156,7 +157,8 @@ impl Planner<'_> {
         Ok(())
     }
 
-    /// Whatever is written needs real directories above it: never a symlink, which could lead anywhere.
+    /// Whatever is written needs real directories above it: never a symlink, which could lead
+    /// anywhere.
     fn provide_parents(&mut self) {
         for change in self
             .changes

@@ -54,8 +54,9 @@ pub struct FileDiff {
     pub diff: String,
 }
 
-/// Everything uncommitted in the repository around `dir`: staged, unstaged and untracked. With `base`, everything
-/// since the merge base of that ref and `HEAD`. Reading stops once there are `max_bytes` of diff.
+/// Everything uncommitted in the repository around `dir`: staged, unstaged and untracked. With
+/// `base`, everything since the merge base of that ref and `HEAD`. Reading stops once there are
+/// `max_bytes` of diff.
 pub fn pending(dir: &Path, base: Option<&str>, max_bytes: usize) -> Result<Pending> {
     let mut collector = Collector::new(max_bytes);
     repository::collect(dir, base, &mut collector)?;
@@ -91,7 +92,8 @@ impl Collector {
         }
     }
 
-    /// Notes a file that is too large to compare, given the start of each version. Unread text is never passed over.
+    /// Notes a file that is too large to compare, given the start of each version. Unread text is
+    /// never passed over.
     pub(crate) fn add_oversized(&mut self, path: &RelPath, samples: &[Vec<u8>]) {
         if samples.iter().any(|sample| !sample.is_empty() && crate::text::decode(sample).is_some())
         {

@@ -163,7 +163,8 @@ impl Repository<'_> {
             Ok(body) if !section.binary && !section.cut && !body.contains('\0') => {
                 own.add(&shown, &format!("{header}{body}"))
             }
-            // Attributes and encodings make git call text binary, and the reverse, so the contents decide.
+            // Attributes and encodings make git call text binary, and the reverse, so the contents
+            // decide.
             _ => {
                 let [old, new] = &section.blobs;
                 let old = old.as_deref().map(|id| self.stored_version(id)).transpose()?;
@@ -263,7 +264,8 @@ impl Version {
     }
 }
 
-/// The hunks of a staged diff that the work tree has taken back, and that a commit would still include.
+/// The hunks of a staged diff that the work tree has taken back, and that a commit would still
+/// include.
 fn staged_only(staged: &str, work_tree: &str) -> String {
     let seen: HashSet<&str> = work_tree.lines().collect();
     let is_unseen = |hunk: &&str| {

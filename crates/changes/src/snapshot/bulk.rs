@@ -35,7 +35,8 @@ impl Weight {
     }
 }
 
-/// Adds to `bulky` the smallest folders at or below `dir` that exceed `limit`, and returns the weight of the rest.
+/// Adds to `bulky` the smallest folders at or below `dir` that exceed `limit`, and returns the
+/// weight of the rest.
 pub(super) fn weigh(
     tree: &Tree,
     dir: &RelPath,

@@ -24,7 +24,8 @@ const KINDS: [Kind; 6] = [Kind::File, Kind::Link, Kind::Dir, Kind::Sealed, Kind:
 pub(crate) struct Entry {
     pub(crate) name: Vec<u8>,
     pub(crate) kind: Kind,
-    /// Settled when a job first sees the entry, so that editing `.gitignore` makes nothing appear or vanish.
+    /// Settled when a job first sees the entry, so that editing `.gitignore` makes nothing appear
+    /// or vanish.
     pub(crate) ignored: bool,
     pub(crate) mode: u32,
     pub(crate) len: u64,

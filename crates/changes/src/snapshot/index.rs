@@ -1,7 +1,8 @@
 //! A snapshot on disk. It is loaded for each scan, so an idle worker holds none of it.
 //!
-//! After a magic line, the file is a series of batches. Each gives the length that the pack had, the time,
-//! the pinned paths and the listings of the directories that changed; a later listing replaces an earlier one.
+//! After a magic line, the file is a series of batches. Each gives the length that the pack had,
+//! the time, the pinned paths and the listings of the directories that changed; a later listing
+//! replaces an earlier one.
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs;

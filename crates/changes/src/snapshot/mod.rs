@@ -1,7 +1,8 @@
 //! Snapshots of a whole tree, for the steps in which a command may change anything.
 //!
-//! A snapshot is a stat cache: a file is read only when its stamp has changed. Contents go to a pack that all of a
-//! project's jobs share. A large tree borrows instead whatever `HEAD` holds byte for byte.
+//! A snapshot is a stat cache: a file is read only when its stamp has changed. Contents go to a
+//! pack that all of a project's jobs share. A large tree borrows instead whatever `HEAD` holds byte
+//! for byte.
 
 mod bulk;
 mod entry;
@@ -153,7 +154,8 @@ impl Snapshots {
         self.read_contents(&mut listings, &borrowable, stop)?;
         self.commit(owner, &Scan { index: Index::default(), listings, pins })?;
 
-        // The next job starts from this one's stamps. A copy's are useless, but its contents still save space.
+        // The next job starts from this one's stamps. A copy's are useless, but its contents still
+        // save space.
         if !self.tree.is_copy() || !seed_path.exists() {
             let draft = self.path(owner).with_extension("seed");
             if fs::copy(self.path(owner), &draft)
@@ -166,7 +168,8 @@ impl Snapshots {
         Ok(())
     }
 
-    /// Compares the tree with the snapshot of `owner`, which stays as it is until the scan is committed.
+    /// Compares the tree with the snapshot of `owner`, which stays as it is until the scan is
+    /// committed.
     pub(crate) fn rescan(&self, owner: u64) -> Result<Scan> {
         let index = Index::load(&self.path(owner))?;
         let pins = index.pins.clone();

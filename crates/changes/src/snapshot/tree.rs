@@ -12,7 +12,8 @@ use crate::private_copy::Origin;
 
 pub(crate) struct Tree {
     pub(crate) root: PathBuf,
-    /// Where the repository is: the root itself, or the project of which the root is a private copy.
+    /// Where the repository is: the root itself, or the project of which the root is a private
+    /// copy.
     pub(crate) project: PathBuf,
     /// Paths that are never looked at.
     excluded: BTreeSet<RelPath>,
@@ -52,7 +53,8 @@ impl Tree {
         git::items(&listing.unwrap_or_default()).map(RelPath::new).collect()
     }
 
-    /// The blobs of `HEAD`, in order. Unlike those that are only staged, `git gc` will not prune them.
+    /// The blobs of `HEAD`, in order. Unlike those that are only staged, `git gc` will not prune
+    /// them.
     pub(super) fn committed(&self) -> Vec<Id> {
         let listing = self.ask(&["ls-tree", "-r", "-z", "HEAD"]).unwrap_or_default();
         let id = |item: &[u8]| {

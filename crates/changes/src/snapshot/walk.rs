@@ -261,7 +261,8 @@ impl<'a> Walk<'a> {
         true
     }
 
-    /// Whether this is something that undo could not bring back, under a new name. Undo must not delete it as new.
+    /// Whether this is something that undo could not bring back, under a new name. Undo must not
+    /// delete it as new.
     fn was_unkept(&self, metadata: &Metadata) -> bool {
         let identities = || {
             self.index
@@ -270,14 +271,16 @@ impl<'a> Walk<'a> {
                 .filter(|&identity| identity != 0)
                 .collect()
         };
-        // What was made since the last snapshot cannot have been in it, which spares most scans the search.
+        // What was made since the last snapshot cannot have been in it, which spares most scans the
+        // search.
         let is_old = metadata.created().is_ok_and(|born| nanos(born) <= self.index.taken_at);
         !self.first
             && is_old
             && self.unkept.get_or_init(identities).contains(&entry::identity(metadata))
     }
 
-    /// Timestamps tick coarsely, so a file written just now could be written again and keep its stamp.
+    /// Timestamps tick coarsely, so a file written just now could be written again and keep its
+    /// stamp.
     fn is_racy(&self, metadata: &Metadata) -> bool {
         const MILLISECOND: u64 = 1_000_000;
         let changed = changed_at(metadata);

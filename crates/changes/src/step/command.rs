@@ -79,7 +79,8 @@ fn judge(
         findings.cannot_cover(LARGE, &path);
         findings.stranded.push((path, blob.clone()));
     } else if before != after {
-        // Builds make and rewrite ignored files all the time. Losing one, or a change to settings, is news.
+        // Builds make and rewrite ignored files all the time. Losing one, or a change to settings,
+        // is news.
         let is_news = path.name().starts_with(b".env")
             || (after.is_none() && !litter::is_output(path.name()));
         let quiet = ignored && !(before.is_some() && is_news);

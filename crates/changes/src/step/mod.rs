@@ -95,14 +95,14 @@ impl Site {
         &self.snapshots.tree.root
     }
 
-    /// Logs the end of the step that `begin` opened, and returns its changes.
+    /// Logs the end of the step that `begin` opened, and returns it.
     pub(crate) fn finish(
         &self,
         writer: &Writer,
         begin: &Begin,
         ending: Ending,
         latest: &Latest,
-    ) -> Result<Vec<Change>> {
+    ) -> Result<Step> {
         let (mut findings, scan) = match &begin.action {
             Action::Write { roots, before } => (write::measure(self, roots, before)?, None),
             Action::Command { trace_offset, overlapped } => {
@@ -124,16 +124,13 @@ impl Site {
             at = at.min(begin.deadline);
         }
         let uncovered = self.explain(&findings, begin.id)?;
-        let changes = findings.changes;
-        writer.append(&[Record::Step(Step {
-            id: begin.id,
-            at,
-            changes: changes.clone(),
-            uncovered,
-        })])?;
+        let at = at.max(begin.follows.saturating_add(1));
+        let step = Step { id: begin.id, at, changes: findings.changes, uncovered };
+        writer.append(&[Record::Step(step.clone())])?;
+        let changes = &step.changes;
 
-        // The step is safe now. Failing below must not get it logged twice, and costs little: other jobs may take
-        // these edits for their own, and the next snapshot reads a few files again.
+        // The step is safe now. Failing below must not get it logged twice, and costs little: other
+        // jobs may take these edits for their own, and the next snapshot reads a few files again.
         let was_command = matches!(begin.action, Action::Command { .. });
         if ending == Ending::Seen && (was_command || !changes.is_empty()) {
             let _ = self.activity.record(Trace {
@@ -148,7 +145,7 @@ impl Site {
         if let Some(scan) = scan {
             let _ = self.snapshots.commit(begin.owner, &scan);
         }
-        Ok(changes)
+        Ok(step)
     }
 
     /// Puts into sentences what undo cannot cover, and sets stranded contents out as plain files.

@@ -14,7 +14,8 @@ use crate::snapshot::litter;
 /// As many symlinks in a row as Linux follows.
 const MAX_LINKS: usize = 40;
 
-/// The real paths that writing to `paths` can change: a write may go through a symlink, or replace it.
+/// The real paths that writing to `paths` can change: a write may go through a symlink, or replace
+/// it.
 pub(crate) fn roots(site: &Site, paths: &[impl AsRef<Path>]) -> Result<Vec<RelPath>> {
     let tree = &site.snapshots.tree;
     let locate = |path: &Path| -> PathBuf {
@@ -39,7 +40,8 @@ pub(crate) fn roots(site: &Site, paths: &[impl AsRef<Path>]) -> Result<Vec<RelPa
     Ok(roots.into_iter().filter(|root| !root.is_reserved() && !tree.excludes(root)).collect())
 }
 
-/// The state of the roots, the directories above them and everything below them, with contents saved in the log.
+/// The state of the roots, the directories above them and everything below them, with contents
+/// saved in the log.
 pub(crate) fn capture<'a>(
     site: &Site,
     roots: &[RelPath],
