@@ -1,5 +1,6 @@
 //! The Landlock ruleset.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -137,10 +138,16 @@ impl Builder {
         } else if !below.contains(&root) {
             // A symlink is judged by where it leads.
             let entries = fs::read_dir(root).into_iter().flatten().flatten();
-            for entry in
-                entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()))
-            {
-                self.grant(&entry.path(), rights, &below)?;
+            let listed =
+                entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()));
+            // A directory such as /home may let us through and still not be listed.
+            let on_the_way = below
+                .iter()
+                .filter_map(|path| path.ancestors().find(|step| step.parent() == Some(root)));
+            let children: BTreeSet<_> =
+                listed.map(|entry| entry.path()).chain(on_the_way.map(Path::to_owned)).collect();
+            for child in children {
+                self.grant(&child, rights, &below)?;
             }
         }
         Ok(())

@@ -11,7 +11,7 @@ super::runner::tests! {
     Confinement: the_project_temp_and_cache_are_writable, nothing_outside_changes, writable_opens_a_path,
         git_and_host_config_cannot_change, new_host_config_does_not_take_effect, a_read_only_job_changes_nothing,
         read_only_outranks_writable_and_off, other_programs_temp_files_are_safe, mounts_cannot_be_undone,
-        a_linked_worktree_reads_its_repository, required_is_met;
+        a_linked_worktree_reads_its_repository, required_is_met, a_home_below_an_unlistable_directory_is_readable;
     Nothing: off_confines_nothing_but_restores_hooks;
 }
 
@@ -144,6 +144,14 @@ fn a_linked_worktree_reads_its_repository(mut fixture: Fixture) {
     fixture.fails("git add file");
     fixture.fails("rm .git");
     fixture.fails("cat ~/.codex/auth.json");
+}
+
+fn a_home_below_an_unlistable_directory_is_readable(mut fixture: Fixture) {
+    write(fixture.home.join("notes"), "mine");
+    fixture.policy.read_only = true;
+    fs::set_permissions(&fixture.root, fs::Permissions::from_mode(0o300)).unwrap();
+    assert_eq!(fixture.ok("cat ~/notes"), "mine");
+    fs::set_permissions(&fixture.root, fs::Permissions::from_mode(0o700)).unwrap();
 }
 
 fn required_is_met(mut fixture: Fixture) {
