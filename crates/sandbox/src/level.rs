@@ -44,11 +44,12 @@ pub fn probe(mode: Mode) -> Level {
 }
 
 impl Level {
-    /// `namespaces`, `landlock`, `seatbelt` or `unconfined`.
+    /// `namespaces`, `landlock`, `landlock-only` (system calls cannot be inspected), `seatbelt` or `unconfined`.
     pub fn name(&self) -> &'static str {
         match self.0 {
             Mechanism::Namespaces(_) => "namespaces",
-            Mechanism::Landlock(_) => "landlock",
+            Mechanism::Landlock(Kernel { guard: true, .. }) => "landlock",
+            Mechanism::Landlock(_) => "landlock-only",
             Mechanism::Seatbelt => "seatbelt",
             Mechanism::Unconfined(_) => "unconfined",
         }

@@ -1,6 +1,5 @@
 //! Commands always return, with their exit status and bounded output.
 
-use std::fs;
 use std::time::Duration;
 
 use reasonix_sandbox::{Command, Error, Exit};
@@ -119,5 +118,5 @@ fn commands_run_side_by_side(fixture: Fixture) {
             });
         }
     });
-    assert_eq!(fs::read_dir(fixture.policy.temp.join("tmp")).unwrap().count(), 2);
+    fixture.ok("ls $TMPDIR/a $TMPDIR/b");
 }

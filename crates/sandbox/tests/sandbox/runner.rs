@@ -19,7 +19,7 @@ pub(super) struct Test {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Needs {
     Nothing,
-    /// Ignored on a system with no sandbox.
+    /// Ignored on a system that lacks the mechanism under test.
     Confinement,
     /// Ignored unless asked for: these need python3, pytest, npm, uv or go on the PATH.
     Programs,
@@ -70,7 +70,8 @@ pub(crate) fn run() -> ! {
 }
 
 pub(super) fn print_level() {
-    print!("{}", probe(Mode::Auto).name());
+    let level = probe(Mode::Auto);
+    print!("{}", if level.has_mount_view() && !level.is_full() { "partial" } else { level.name() });
 }
 
 fn this_program(no_namespaces: bool) -> Command {
