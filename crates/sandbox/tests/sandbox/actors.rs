@@ -50,7 +50,12 @@ fn act(words: &[&str]) -> io::Result<()> {
             fs::write(ptsname(&terminal, [])?.to_str().unwrap(), "x")?;
         }
         ["unmount", path] => rustix::mount::unmount(path, rustix::mount::UnmountFlags::DETACH)?,
-        ["worker", root, script] => drop(Fixture::new(root.into()).run(script)),
+        ["worker", root, script] => {
+            let mut fixture = Fixture::new(root.into());
+            // A long path would get a short link in /tmp, which a killed worker leaves behind.
+            fixture.policy.temp = fixture.root.join("t");
+            fixture.run(script);
+        }
         ["replaced", root] => {
             fs::remove_file(env::current_exe()?)?;
             print!("{}", Fixture::new(root.into()).ok("echo still here"));
