@@ -21,6 +21,9 @@ pub enum Error {
     /// A write was announced for a path that the tracked tree does not contain.
     #[error("{} is outside {}, so a change to it could not be undone", path.display(), tree.display())]
     Outside { path: PathBuf, tree: PathBuf },
+    /// A write was announced by a relative path.
+    #[error("cannot track a write to {}: the path must be absolute", .0.display())]
+    Relative(PathBuf),
     /// Someone wrote a file between the planning of a merge and its execution.
     #[error("{} changed during the merge; try again", .0.display())]
     Raced(PathBuf),

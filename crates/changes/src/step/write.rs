@@ -26,7 +26,12 @@ pub(crate) fn roots(site: &Site, paths: &[impl AsRef<Path>]) -> Result<Vec<RelPa
     let relative = |path: &Path| path.strip_prefix(&tree.root).ok().map(RelPath::from_path);
     let mut roots = BTreeSet::new();
     for path in paths {
-        let mut path = locate(&tree.root.join(path));
+        let path = path.as_ref();
+        if path.is_relative() {
+            // A wrong guess at its base would leave the real file unwatched.
+            return Err(Error::Relative(path.to_owned()));
+        }
+        let mut path = locate(path);
         roots.insert(
             relative(&path)
                 .ok_or_else(|| Error::Outside { path: path.clone(), tree: tree.root.clone() })?,

@@ -232,6 +232,12 @@ fn a_write_through_a_symlink_changes_its_target() {
 }
 
 #[test]
+fn a_relative_path_is_refused() {
+    let project = Project::plain("");
+    assert!(matches!(project.job("job").tracker.before_write(&["a"]), Err(Error::Relative(_))));
+}
+
+#[test]
 fn a_state_directory_inside_the_tree_is_not_measured() {
     let project = Project::plain("mkdir state");
     let tracker = Tracker::open(
