@@ -1,0 +1,91 @@
+//! Reading and atomically replacing files that belong to other programs.
+
+use std::fs::{self, Metadata};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+use crate::error::{Result, failed_to};
+
+/// `None` if there is no such file.
+pub(crate) fn read(path: &Path) -> Result<Option<String>> {
+    let text = fs::metadata(path).and_then(|metadata| {
+        // Opening a FIFO would hang.
+        if !metadata.is_file() {
+            return Err(io::Error::other("it is not a regular file"));
+        }
+        let text = String::from_utf8(fs::read(path)?).ok().filter(|text| !text.contains('\0'));
+        text.ok_or_else(|| io::Error::other("it is not UTF-8 text; save it as UTF-8"))
+    });
+    match text {
+        Err(error)
+            if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) =>
+        {
+            Ok(None)
+        }
+        text => text.map(Some).map_err(failed_to("read", path)),
+    }
+}
+
+/// The file that a chain of links ends at, whether or not it exists. Replacing that keeps the links.
+pub(crate) fn follow_links(path: &Path) -> PathBuf {
+    const MOST_LINKS: usize = 40;
+    let next = |path: &PathBuf| Some(path.parent()?.join(fs::read_link(path).ok()?));
+    std::iter::successors(Some(path.to_owned()), next)
+        .take(MOST_LINKS)
+        .last()
+        .unwrap_or_else(|| path.to_owned())
+}
+
+/// The directories that writing this file would create.
+pub(crate) fn missing_directories(path: &Path) -> impl Iterator<Item = &Path> {
+    path.ancestors().skip(1).take_while(|directory| !directory.exists())
+}
+
+/// A read-only file is one that its owner, or a tool such as Nix, wants left alone.
+pub(crate) fn check_writable(path: &Path) -> Result<()> {
+    if fs::metadata(path).is_ok_and(|metadata| metadata.permissions().readonly()) {
+        return Err(failed_to("write", path)(io::Error::other("it is read-only")));
+    }
+    Ok(())
+}
+
+/// The new contents, synced beside the file with its permissions and owner. A new file is private.
+pub(crate) fn stage(path: &Path, bytes: &[u8]) -> Result<NamedTempFile> {
+    let directory = path.parent().unwrap_or(path);
+    fs::create_dir_all(directory).map_err(failed_to("create", directory))?;
+    let staged = tempfile::Builder::new().prefix(".reasonix-").tempfile_in(directory).and_then(
+        |mut staged| {
+            staged.write_all(bytes)?;
+            if let Ok(old) = fs::metadata(path) {
+                keep_owner(staged.as_file(), &old);
+                staged.as_file().set_permissions(old.permissions())?;
+            }
+            staged.as_file().sync_all()?;
+            Ok(staged)
+        },
+    );
+    staged.map_err(failed_to("write", path))
+}
+
+pub(crate) fn publish(staged: NamedTempFile, path: &Path) -> Result<()> {
+    staged.persist(path).map(drop).map_err(|error| failed_to("replace", path)(error.error))
+}
+
+/// Matters under `sudo`. Anyone else may be refused, and then owns the file as any editor's save would leave it.
+#[cfg(unix)]
+fn keep_owner(file: &fs::File, old: &Metadata) {
+    use std::os::unix::fs::{MetadataExt, fchown};
+    let _ = fchown(file, Some(old.uid()), Some(old.gid()));
+}
+
+#[cfg(not(unix))]
+fn keep_owner(_: &fs::File, _: &Metadata) {}
+
+pub(crate) fn create_private_directory(path: &Path) -> Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path).map_err(failed_to("create", path))
+}

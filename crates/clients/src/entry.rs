@@ -1,0 +1,182 @@
+//! The server's entry in a client's config.
+
+use serde_json::{Value, json};
+
+use crate::document::{Document, Outcome};
+use crate::receipt::Receipt;
+use crate::table::Shape;
+
+pub(crate) const SERVER: &str = "reasonix";
+pub(crate) const KEY_VARIABLE: &str = "DEEPSEEK_API_KEY";
+const NODE_SCRIPT: &str = "/src/server/index.mjs";
+const MAX_WAIT: &str = "--max-wait";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Owner {
+    Us,
+    /// The Node program that this one replaces.
+    NodeServer,
+    /// Some other server with the same name.
+    Other,
+}
+
+pub(crate) struct Entry {
+    pub(crate) owner: Owner,
+    /// The program, then its arguments.
+    pub(crate) words: Vec<String>,
+    /// An API key written out in its environment.
+    pub(crate) key: Option<String>,
+    /// The path of the object that holds the command: Cline may nest it.
+    launch: Vec<&'static str>,
+}
+
+impl Entry {
+    pub(crate) fn read(document: &Document, shape: &Shape) -> Option<Self> {
+        let mut launch = vec![shape.container, SERVER];
+        document.has(&launch).then_some(())?;
+        if document.get(&launch)["transport"].is_object() {
+            launch.push("transport");
+        }
+        let entry = document.get(&launch);
+        let words: Vec<String> = [&entry["command"], &entry["args"]]
+            .into_iter()
+            .flat_map(|part| part.as_array().map_or(std::slice::from_ref(part), Vec::as_slice))
+            .filter_map(|word| word.as_str().map(String::from))
+            .collect();
+        let key = [&entry["env"], &entry["environment"]]
+            .into_iter()
+            .find_map(|variables| variables[KEY_VARIABLE].as_str());
+        let key = key
+            .map(str::trim)
+            .filter(|key| !key.is_empty() && !key.starts_with(['$', '{']))
+            .map(String::from);
+        Some(Self { owner: owner(&words), words, key, launch })
+    }
+
+    /// Where the Node server is installed, with `/`.
+    pub(crate) fn node_root(&self) -> Option<String> {
+        self.words
+            .iter()
+            .find_map(|word| word.replace('\\', "/").strip_suffix(NODE_SCRIPT).map(String::from))
+    }
+
+    /// The arguments that the user added to ours.
+    fn own_arguments(&self) -> Vec<String> {
+        let Some(serve) =
+            self.words.iter().position(|word| word == "serve").filter(|_| self.owner == Owner::Us)
+        else {
+            return vec!["serve".to_owned()];
+        };
+        // What comes before `serve` is a launcher's, unless it is our own option.
+        let start = self.words[..serve]
+            .iter()
+            .position(|word| word.starts_with("--config"))
+            .unwrap_or(serve);
+        self.words[start..].to_vec()
+    }
+
+    pub(crate) fn remove_key(&self, document: &mut Document) -> Outcome {
+        for variables in ["env", "environment"] {
+            let path = [&self.launch[..], &[variables, KEY_VARIABLE]].concat();
+            let parent = &path[..path.len() - 1];
+            if document.has(&path) {
+                let is_alone = document.get(parent).as_object().is_some_and(|all| all.len() == 1);
+                document.remove(if is_alone { parent } else { &path })?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn owner(words: &[String]) -> Owner {
+    let Some((program, arguments)) = words.split_first() else { return Owner::Other };
+    let is_named_ours = program
+        .rsplit(['/', '\\'])
+        .next()
+        .is_some_and(|name| name.to_lowercase().starts_with(SERVER));
+    let names_package = words.iter().any(|word| word.contains("reasonix-mcp-server"));
+    let serves = arguments.iter().any(|word| word == "serve");
+    if arguments.iter().any(|word| word.replace('\\', "/").ends_with(NODE_SCRIPT)) {
+        Owner::NodeServer
+    } else if serves && (is_named_ours || names_package || arguments[0] == "serve")
+        || is_named_ours && arguments.is_empty()
+    {
+        Owner::Us
+    } else if names_package {
+        Owner::NodeServer
+    } else {
+        Owner::Other
+    }
+}
+
+/// Adds our entry, or points an existing one at `command` and keeps the user's settings in it.
+pub(crate) fn write(
+    document: &mut Document,
+    shape: &Shape,
+    command: &str,
+    receipt: &mut Receipt,
+) -> Outcome {
+    let path = [shape.container, SERVER];
+    let existing = Entry::read(document, shape);
+    let mut arguments =
+        existing.as_ref().map_or_else(|| vec!["serve".to_owned()], Entry::own_arguments);
+    let mut defaults = Vec::new();
+    if let Some(timeout) = shape.timeout {
+        let chosen = document.get(&path)[timeout.key]
+            .as_f64()
+            .map(|units| units as u64 / timeout.units_per_second);
+        fit_max_wait(&mut arguments, chosen.unwrap_or(timeout.seconds));
+        defaults.push((timeout.key, json!(timeout.seconds * timeout.units_per_second)));
+    }
+    defaults.extend(shape.passed_variables.map(|key| (key, json!([KEY_VARIABLE]))));
+
+    let mut launch: Vec<(&str, Value)> =
+        shape.kind.map(|kind| ("type", json!(kind))).into_iter().collect();
+    if shape.command_is_list {
+        arguments.insert(0, command.to_owned());
+        launch.push(("command", json!(arguments)));
+    } else {
+        launch.extend([("command", json!(command)), ("args", json!(arguments))]);
+    }
+
+    let Some(existing) = existing else {
+        receipt.prepare(document, &[shape.container])?;
+        return document.set(&path, launch.into_iter().chain(defaults).collect());
+    };
+    for (key, value) in launch {
+        let path = [&existing.launch[..], &[key]].concat();
+        if key != "type" || !document.has(&path) {
+            document.set(&path, value)?;
+        }
+    }
+    for (key, value) in defaults {
+        if document.get(&path)[key].is_null() {
+            document.set(&[shape.container, SERVER, key], value)?;
+        }
+    }
+    Ok(())
+}
+
+/// Makes `--max-wait` end before the client's timeout, unless it does already.
+fn fit_max_wait(arguments: &mut Vec<String>, timeout: u64) {
+    let fitting = (timeout - (timeout / 6).min(30)).max(1).to_string();
+    match arguments.iter().position(|word| word.starts_with(MAX_WAIT)) {
+        None => arguments.extend([MAX_WAIT.to_owned(), fitting]),
+        Some(at) => {
+            let end =
+                if arguments[at] == MAX_WAIT { (at + 2).min(arguments.len()) } else { at + 1 };
+            let current = arguments[end - 1]
+                .rsplit('=')
+                .next()
+                .and_then(|seconds| seconds.parse::<u64>().ok());
+            if current.is_none_or(|seconds| seconds >= timeout) {
+                arguments.splice(at..end, [MAX_WAIT.to_owned(), fitting]);
+            }
+        }
+    }
+}
+
+pub(crate) fn remove(document: &mut Document, shape: &Shape, receipt: &mut Receipt) -> Outcome {
+    document.remove(&[shape.container, SERVER])?;
+    receipt.tidy(document, &[shape.container])
+}

@@ -1,0 +1,110 @@
+//! What a client sends to a hook, and what the hook prints back with exit code 0.
+//!
+//! `client` is the hook's `--client` argument. Without one, or with an unknown one, the output is
+//! Claude Code's, which most clients have adopted.
+
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use crate::table::{self, Dialect};
+
+/// The facts in a hook's standard input, whichever client wrote it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct HookInput {
+    /// The host's session or conversation.
+    pub session_id: Option<String>,
+    /// Its working directory, or else its first workspace root.
+    pub cwd: Option<PathBuf>,
+    /// Whether a stop hook has already blocked this stop.
+    pub stop_hook_active: bool,
+    /// How many of the host's background tasks are still running.
+    pub background_tasks: usize,
+    /// Whether the turn was aborted or failed, and so didn't finish its work.
+    pub interrupted: bool,
+    /// The client, when the input gives it away. Prefer it to `--client`: Cursor also runs Claude Code's hooks.
+    pub client: Option<&'static str>,
+}
+
+impl HookInput {
+    /// Never fails: what is missing or malformed gets its default.
+    pub fn parse(stdin: &[u8]) -> Self {
+        let text = String::from_utf8_lossy(stdin);
+        let input =
+            crate::document::json_value(text.trim_start_matches('\u{feff}')).unwrap_or_default();
+        let first = |pointers: &[&str]| {
+            pointers.iter().find_map(|pointer| {
+                input.pointer(pointer)?.as_str().filter(|text| !text.is_empty())
+            })
+        };
+        let is_true = |key: &str| input[key] == true || input[key] == "true";
+        let is_running = |task: &&Value| {
+            !matches!(
+                task["status"].as_str(),
+                Some("completed" | "failed" | "killed" | "stopped" | "cancelled" | "done")
+            )
+        };
+        let is_cursor = input.get("cursor_version").is_some()
+            || input.get("conversation_id").is_some() && input.get("workspace_roots").is_some();
+        Self {
+            session_id: first(&["/session_id", "/sessionId", "/conversation_id", "/thread_id"])
+                .map(String::from),
+            cwd: first(&["/cwd", "/workspace_roots/0", "/workspaceRoots/0"]).map(directory),
+            stop_hook_active: is_true("stop_hook_active")
+                || is_true("stopHookActive")
+                || input["loop_count"].as_u64().is_some_and(|count| count > 0),
+            background_tasks: input["background_tasks"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter(is_running)
+                .count(),
+            interrupted: matches!(input["status"].as_str(), Some("aborted" | "error")),
+            client: is_cursor.then_some("cursor"),
+        }
+    }
+}
+
+/// Editors may write a Windows root as a URI's path, `/c:/project`.
+fn directory(path: &str) -> PathBuf {
+    path.strip_prefix('/')
+        .filter(|rest| cfg!(windows) && rest.get(1..2) == Some(":"))
+        .unwrap_or(path)
+        .into()
+}
+
+fn dialect(client: Option<&str>) -> Dialect {
+    client
+        .and_then(|name| table::find(name).ok()?.hooks)
+        .map_or(Dialect::Claude, |hooks| hooks.dialect)
+}
+
+/// Keeps the host from stopping, and gives its model the reason.
+pub fn block(client: Option<&str>, reason: &str) -> String {
+    match dialect(client) {
+        Dialect::Claude => json!({ "decision": "block", "reason": reason }),
+        Dialect::Cursor => json!({ "followup_message": reason }),
+        Dialect::Kimi => json!({ "hookSpecificOutput": { "permissionDecision": "deny", "permissionDecisionReason": reason } }),
+    }
+    .to_string()
+}
+
+/// Lets the host go on, with a message for the user. Cursor has no place for one.
+pub fn warn(client: Option<&str>, text: &str) -> String {
+    match dialect(client) {
+        Dialect::Claude => json!({ "systemMessage": text }),
+        Dialect::Cursor => json!({}),
+        Dialect::Kimi => json!({ "message": text }),
+    }
+    .to_string()
+}
+
+/// Gives the host's model something to know at the start of a session.
+pub fn context(client: Option<&str>, text: &str) -> String {
+    match dialect(client) {
+        Dialect::Claude => json!({ "hookSpecificOutput": { "hookEventName": "SessionStart", "additionalContext": text } }),
+        Dialect::Cursor => json!({ "additional_context": text }),
+        Dialect::Kimi => json!({ "message": text }),
+    }
+    .to_string()
+}

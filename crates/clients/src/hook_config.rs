@@ -1,0 +1,210 @@
+//! Our hooks in a client's config.
+
+use serde_json::{Value, json};
+
+use crate::Platform;
+use crate::document::{Document, Outcome, is_empty};
+use crate::entry::SERVER;
+use crate::receipt::Receipt;
+use crate::table::{Dialect, Hooks, WindowsShell};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Event {
+    SessionStart,
+    Stop,
+}
+
+/// One hook of one client.
+#[derive(Clone, Copy)]
+pub(crate) struct Hook {
+    pub(crate) client: &'static str,
+    pub(crate) config: Hooks,
+    pub(crate) event: Event,
+}
+
+impl Hook {
+    /// The client's name for the event, our subcommand, and its timeout in seconds.
+    fn facts(&self) -> (&'static str, &'static str, u64) {
+        match self.event {
+            Event::SessionStart => ("SessionStart", "session-start", 10),
+            // A review may take nine minutes, and Kimi Code refuses more than ten.
+            Event::Stop => (self.config.stop_event, "stop", 600),
+        }
+    }
+
+    fn list(&self) -> Vec<&'static str> {
+        if self.config.dialect == Dialect::Kimi {
+            vec!["hooks"]
+        } else {
+            vec!["hooks", self.facts().0]
+        }
+    }
+
+    /// The paths of the handlers that `matches` accepts, last first so that they can be removed in turn.
+    fn find(&self, document: &Document, matches: impl Fn(&str) -> bool) -> Vec<Vec<String>> {
+        let items =
+            |list: &'_ Value| list.as_array().cloned().unwrap_or_default().into_iter().enumerate();
+        let mut found = Vec::new();
+        for (outer, item) in items(document.get(&self.list())) {
+            let path: Vec<String> =
+                self.list().into_iter().map(String::from).chain([outer.to_string()]).collect();
+            found.extend(matches(&command_line(&item)).then(|| path.clone()));
+            let nested =
+                items(&item["hooks"]).filter(|(_, handler)| matches(&command_line(handler)));
+            found.extend(nested.map(|(inner, _)| {
+                [path.clone(), vec!["hooks".to_owned(), inner.to_string()]].concat()
+            }));
+        }
+        found.reverse();
+        found
+    }
+
+    fn is_ours(&self, line: &str, receipt: &Receipt) -> bool {
+        let Some((program, rest)) = line.rsplit_once(&format!(" hook {}", self.facts().1)) else {
+            return false;
+        };
+        let name = program.rsplit(['/', '\\']).next().unwrap_or(program);
+        (rest.is_empty() || rest.starts_with(' ')) && name.to_lowercase().contains(SERVER)
+            || receipt.written.contains(line)
+    }
+
+    pub(crate) fn is_installed(&self, document: &Document, receipt: &Receipt) -> bool {
+        !self.find(document, |line| self.is_ours(line, receipt)).is_empty()
+    }
+
+    pub(crate) fn write(
+        &self,
+        document: &mut Document,
+        command: &str,
+        platform: Platform,
+        receipt: &mut Receipt,
+    ) -> Outcome {
+        let (event, _, seconds) = self.facts();
+        let mut handler = self.launch(command, platform)?;
+        let line = command_line(&handler);
+        let mut existing =
+            self.find(document, |found| found == line || self.is_ours(found, receipt));
+        receipt.written.insert(line.clone());
+        if let Some(first) = existing.pop() {
+            remove_handlers(document, &existing)?;
+            let path = borrowed(&first);
+            // The user may have wrapped the command, say to set a variable.
+            if !command_line(document.get(&path)).contains(&line) {
+                document.set(&[&path[..], &["command"]].concat(), handler["command"].take())?;
+                let arguments = [&path[..], &["args"]].concat();
+                return if handler["args"].is_null() {
+                    document.remove(&arguments)
+                } else {
+                    document.set(&arguments, handler["args"].take())
+                };
+            }
+            return Ok(());
+        }
+        handler["timeout"] = json!(seconds * self.config.units_per_second);
+        let item = match self.config.dialect {
+            Dialect::Claude => {
+                handler["type"] = json!("command");
+                json!({ "hooks": [handler] })
+            }
+            Dialect::Kimi => {
+                handler["event"] = json!(event);
+                handler
+            }
+            Dialect::Cursor => handler,
+        };
+        if self.config.dialect == Dialect::Cursor && !document.has(&["version"]) {
+            receipt.prepare(document, &["version"])?;
+            document.set(&["version"], json!(1))?;
+        }
+        receipt.prepare(document, &self.list())?;
+        document.push(&self.list(), item)
+    }
+
+    pub(crate) fn remove(&self, document: &mut Document, receipt: &mut Receipt) -> Outcome {
+        let ours = self.find(document, |line| self.is_ours(line, receipt));
+        if ours.is_empty() {
+            return Ok(());
+        }
+        remove_handlers(document, &ours)?;
+        receipt.written.retain(|line| !line.contains(&format!(" hook {}", self.facts().1)));
+        receipt.tidy(document, &self.list())?;
+        receipt.tidy_setting(document, "version")
+    }
+
+    /// Removes the Node server's script for this event. `roots` are where it is known to be installed.
+    pub(crate) fn remove_legacy(&self, document: &mut Document, roots: &[String]) -> Outcome {
+        let script = if self.event == Event::Stop {
+            "/hooks/stop-review-gate.mjs"
+        } else {
+            "/hooks/session-start.mjs"
+        };
+        let found = self.find(document, |line| {
+            let line = line.replace('\\', "/");
+            line.split_once(script).is_some_and(|(root, _)| {
+                root.to_lowercase().contains(SERVER)
+                    || roots.iter().any(|known| root.ends_with(known))
+            })
+        });
+        remove_handlers(document, &found)
+    }
+
+    fn launch(&self, command: &str, platform: Platform) -> Outcome<Value> {
+        let mut arguments = vec!["hook", self.facts().1];
+        if !self.config.always {
+            arguments.extend(["--client", self.client]);
+        }
+        let is_plain = |extra: &str| {
+            command
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c) || extra.contains(c))
+        };
+        let program = match (platform, self.config.windows_shell) {
+            (Platform::Windows, WindowsShell::None) => {
+                return Ok(json!({ "command": command, "args": arguments }));
+            }
+            (Platform::Windows, _) if is_plain(":\\") => command.to_owned(),
+            (Platform::Windows, WindowsShell::PowerShell) => {
+                let quotes = ['\'', '\u{2018}', '\u{2019}', '\u{201a}', '\u{201b}'];
+                format!(
+                    "& '{}'",
+                    command
+                        .chars()
+                        .flat_map(|c| std::iter::repeat_n(c, 1 + usize::from(quotes.contains(&c))))
+                        .collect::<String>()
+                )
+            }
+            (Platform::Windows, WindowsShell::Cmd) if command.contains(['%', '"']) => {
+                return Err("cmd.exe cannot quote the command's path; move the program to a path without `%`".to_owned());
+            }
+            (Platform::Windows, WindowsShell::Cmd) => format!("\"{command}\""),
+            _ if is_plain("") => command.to_owned(),
+            _ => format!("'{}'", command.replace('\'', r"'\''")),
+        };
+        Ok(json!({ "command": format!("{program} {}", arguments.join(" ")) }))
+    }
+}
+
+fn command_line(handler: &Value) -> String {
+    let words = std::iter::once(&handler["command"])
+        .chain(handler["args"].as_array().into_iter().flatten());
+    words.filter_map(Value::as_str).collect::<Vec<_>>().join(" ")
+}
+
+fn borrowed(path: &[String]) -> Vec<&str> {
+    path.iter().map(String::as_str).collect()
+}
+
+/// A group goes with its last handler.
+fn remove_handlers(document: &mut Document, paths: &[Vec<String>]) -> Outcome {
+    for path in paths {
+        let path = borrowed(path);
+        document.remove(&path)?;
+        if let [group @ .., "hooks", _] = path.as_slice()
+            && !group.is_empty()
+            && is_empty(&document.get(group)["hooks"])
+        {
+            document.remove(group)?;
+        }
+    }
+    Ok(())
+}
