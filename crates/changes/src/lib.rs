@@ -30,6 +30,7 @@ pub use change_log::ChangeLog;
 pub use change_set::{ChangeKind, ChangeSet, FileChange};
 pub use error::{Error, Result};
 pub use git::project_root;
+pub use path::display_path;
 pub use private_copy::{PrivateCopy, Sharing};
 pub use restore::{Conflict, Outcome};
 pub use tracker::Tracker;

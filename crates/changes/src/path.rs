@@ -124,6 +124,11 @@ pub(crate) fn os_string(bytes: &[u8]) -> OsString {
     return String::from_utf8_lossy(bytes).into_owned().into();
 }
 
+/// A path of the tree as seen from its `subdir`: with `/`, and `../` where needed.
+pub fn display_path(path: &Path, subdir: &Path) -> String {
+    RelPath::from_path(path).seen_from(&RelPath::from_path(subdir)).to_string()
+}
+
 /// `path` with the symlinks resolved in as much of it as exists.
 pub(crate) fn resolve(path: &Path) -> PathBuf {
     dunce::canonicalize(path).unwrap_or_else(|_| {

@@ -1,8 +1,9 @@
 //! Everything that can happen to a job. The journal stores these, and all views derive from them.
 
+use std::collections::BTreeMap;
+
 use reasonix_llm::{Bill, Effort, Message};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use crate::{JobId, Review, Tier};
 
@@ -26,8 +27,8 @@ pub enum Event {
     Acting(String),
     /// One of the model's commands ended.
     Ran(Ran),
-    /// The versions of files that the model has now seen, in the tools' own form.
-    Seen(Value),
+    /// The model has now seen these files, each as it was when it had this fingerprint.
+    Seen(BTreeMap<String, String>),
     /// The job changed these paths for the first time.
     Touched(Vec<String>),
     /// A child is about to start.
@@ -40,8 +41,10 @@ pub enum Event {
     Verified { exit: i32, tail: String },
     /// Something that the host should know.
     Warning(String),
-    /// A reason not to trust the result.
+    /// A reason not to trust the result, found in the job's changes.
     Suspicion(String),
+    /// A suspicion that the changes don't show, so that a parent or a resume must inherit it.
+    Breach(String),
     /// The job is over.
     Ended(Ending),
     /// The ended job's changes were undone or applied.

@@ -54,9 +54,9 @@ fn fields(record: &Record) -> Value {
             "completedAt": record.ended().map(in_millis),
         })
     });
-    let (resumed_from, instruction) = match &spec.origin {
-        Origin::Resume { from, instruction } => (Some(from), Some(instruction)),
-        _ => (None, None),
+    let instruction = match &spec.origin {
+        Origin::Resume { instruction, .. } => Some(instruction),
+        _ => None,
     };
     json!({
         "version": FORMAT,
@@ -75,7 +75,7 @@ fn fields(record: &Record) -> Value {
             "completed": record.ended().map(in_millis),
         },
         "history": [],
-        "resumedFrom": resumed_from,
+        "resumedFrom": spec.resumed_from(),
         "resumeInstruction": instruction,
         "parentId": spec.parent(),
         "children": record.children,

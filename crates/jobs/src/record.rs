@@ -133,7 +133,7 @@ impl Record {
                 self.verification.tail.clone_from(tail);
             }
             Event::Warning(text) => add_once(&mut self.warnings, text),
-            Event::Suspicion(text) => add_once(&mut self.suspicions, text),
+            Event::Suspicion(text) | Event::Breach(text) => add_once(&mut self.suspicions, text),
             Event::Ended(ending) => self.end(at, ending),
             Event::Placed(placement) => self.placement = *placement,
         }

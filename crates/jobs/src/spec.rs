@@ -68,6 +68,19 @@ impl Spec {
         }
     }
 
+    /// The job that this one goes on from.
+    pub fn resumed_from(&self) -> Option<&JobId> {
+        match &self.origin {
+            Origin::Resume { from, .. } => Some(from),
+            _ => None,
+        }
+    }
+
+    /// Whether the job owes a verdict. Resuming a review only asks its reviewer more.
+    pub fn is_review(&self) -> bool {
+        self.mode == Mode::Review && self.resumed_from().is_none()
+    }
+
     /// The host's job at the top of this job's tree.
     pub fn root(&self) -> &JobId {
         match &self.origin {

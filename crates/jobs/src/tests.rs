@@ -131,7 +131,11 @@ fn an_instruction_is_either_read_or_refused() {
     assert!(inbox.post("first").unwrap() && inbox.post("second").unwrap());
     assert!(!inbox.close());
     let mut read = Vec::new();
-    inbox.drain(|text| Ok(read.push(text.to_owned()))).unwrap();
+    let take = |text: &str| {
+        read.push(text.to_owned());
+        Ok(())
+    };
+    inbox.drain(take).unwrap();
     assert_eq!(read, ["first", "second"]);
     assert!(inbox.close());
     assert!(!inbox.post("late").unwrap());
@@ -167,7 +171,7 @@ fn a_sweep_spares_live_jobs_unapplied_work_and_the_ledger() {
     fixture.finished(fixture.spec(), &["A b +1"]);
     writer.emit(&Event::Billed(Bill { input: 7, ..Bill::default() })).unwrap();
 
-    assert_eq!(fixture.sweep_everything().unapplied, [held.clone()]);
+    assert_eq!(fixture.sweep_everything().unapplied, std::slice::from_ref(&held));
     let project = fixture.spec().project;
     assert_eq!(fixture.store.ids(Some(&project)), [held.clone(), child, live]);
 

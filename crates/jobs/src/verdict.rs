@@ -49,3 +49,14 @@ pub struct Finding {
     /// From 0 to 1.
     pub confidence: Option<f64>,
 }
+
+impl Finding {
+    /// `file:line`, or as much of that as is known.
+    pub fn location(&self) -> String {
+        match (&self.file, self.line) {
+            (Some(file), Some(line)) => format!("{file}:{line}"),
+            (Some(file), None) => file.clone(),
+            (None, _) => "(no file)".into(),
+        }
+    }
+}

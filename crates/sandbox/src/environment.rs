@@ -23,6 +23,8 @@ const UNATTENDED: &[(&str, &str)] = &[
     ("PIP_DISABLE_PIP_VERSION_CHECK", "1"),
     // Python would otherwise print stdout after stderr, and lose it on a timeout.
     ("PYTHONUNBUFFERED", "1"),
+    // Bytecode is matched to its source by size and whole second, so a quick edit would run stale.
+    ("PYTHONDONTWRITEBYTECODE", "1"),
     ("npm_config_update_notifier", "false"),
 ];
 
