@@ -1,1 +1,36 @@
-//! Internal to reasonix-mcp-server: the worker.
+//! Internal to reasonix-mcp-server: the worker, and how other processes start and stop one.
+//!
+//! `launch` starts a process that runs `worker`. That takes a slot and runs `task` or `review`,
+//! which hold a `conversation` with the model, and then `ending` measures what the job left.
+
+mod brief;
+mod citations;
+mod compact;
+mod conversation;
+mod delegate;
+mod dispatch;
+mod ending;
+mod job;
+mod judge;
+mod launch;
+mod line;
+mod redact;
+mod repetition;
+pub mod review;
+mod settings;
+mod shell;
+mod site;
+mod stop;
+mod supervise;
+mod task;
+mod verify;
+mod worker;
+
+pub use brief::host_instruction;
+pub use launch::{LaunchError, Order, Tether, Work, launch};
+pub use line::one_line;
+pub use redact::Redactor;
+pub use settings::{Model, Rung, Settings};
+pub use supervise::{cancel, settle, tree_usage, wait};
+pub use verify::verify_in_project;
+pub use worker::run_worker_if_asked;

@@ -1,0 +1,149 @@
+//! What we say to the model.
+//!
+//! The provider caches a prompt from its start. So the system prompt is the same for every job of
+//! a mode, and the first message puts what a project's jobs share before what only this one has.
+
+use std::fmt::Write;
+
+use reasonix_jobs::Mode;
+use reasonix_llm::{Message, Unusable, estimate_tokens};
+
+use crate::job::Job;
+use crate::site::Site;
+use crate::stop::Stop;
+
+const FROM_HOST: &str = "New instruction from the agent that gave you the task:\n\n";
+
+/// The most that `files` may add to the first message, or a quarter of a smaller context.
+const PRELOAD_TOKENS: u64 = 60_000;
+
+pub(crate) const UNDONE: &str =
+    "All your changes so far have been undone. Read a file again before you edit it.";
+
+pub(crate) const REPEATING: &str = "You are repeating the same calls and getting the same results. \
+    Try something different, or stop and explain with `BLOCKED:`. If you go on, the job is ended.";
+
+pub(crate) fn system(mode: Mode) -> Message {
+    Message::system(match mode {
+        Mode::Task | Mode::Subtask => include_str!("../prompts/task.md"),
+        Mode::Review => include_str!("../prompts/review.md"),
+    })
+}
+
+/// The first message: the project, any `files`, and then `assignment`.
+pub(crate) fn opening(
+    job: &Job,
+    site: &Site,
+    files: &[String],
+    assignment: &str,
+) -> Result<Message, Stop> {
+    let mut text = String::new();
+    // The change under review may have rewritten the guidelines to talk to its reviewer.
+    let guidelines =
+        (job.spec.mode != Mode::Review).then(|| site.toolbox.guidelines(&job.spec.project));
+    if let Some((name, guidelines)) = guidelines.flatten() {
+        write!(text, "# The project's guidelines ({name})\n\n{}\n\n", guidelines.trim_end())?;
+    }
+    let (cwd, system) = (job.spec.cwd.display(), std::env::consts::OS);
+    write!(text, "# The project\n\nYou are in {cwd}, on {system}. Paths are relative to it.\n\n")?;
+    write!(text, "{}\n\n", site.toolbox.project_map().trim_end())?;
+
+    let context = job.settings.context_of(job.spec.tier);
+    let room = context.map_or(PRELOAD_TOKENS, |context| PRELOAD_TOKENS.min(context / 4));
+    let mut used = 0;
+    for file in files {
+        let loaded = match used < room {
+            true => site.toolbox.preload(file),
+            false => Err("The files before it took all the room.".into()),
+        };
+        match loaded {
+            Ok(lines) => {
+                used += estimate_tokens(&lines);
+                write!(text, "# File: {}\n\n", lines.trim_end())?;
+            }
+            Err(problem) => job.warn(format!("files: {file} was not preloaded. {problem}"))?,
+        }
+    }
+    Ok(Message::user(job.redactor.apply(text + assignment)))
+}
+
+/// The job's terms and its task.
+pub(crate) fn task(job: &Job) -> String {
+    let spec = &job.spec;
+    let mut terms = Vec::new();
+    if spec.rights.read_only {
+        terms.push(
+            "This job is read-only: neither tools nor commands can change the project.".into(),
+        );
+    }
+    for globs in &spec.rights.write {
+        terms.push(format!("Change only files that match {}, by command too.", globs.join(" or ")));
+    }
+    if spec.rights.network || job.settings.network {
+        terms.push("Commands may use the network.".into());
+    }
+    if let Some(verify) = &spec.verify {
+        terms.push(format!("When you finish, this command is run for you and must pass: {verify}"));
+    }
+    if spec.mode == Mode::Subtask {
+        terms.push("This is one part of a larger task. Others may be editing other files.".into());
+    }
+    let terms: String = terms.iter().flat_map(|term| [term, "\n\n"]).collect();
+    format!("{terms}# Task\n\n{}", spec.prompt)
+}
+
+/// Word from the host to a job that it resumes or steers.
+pub(crate) fn instruction(text: &str) -> Message {
+    Message::user(format!("{FROM_HOST}{text}"))
+}
+
+/// The host's own words, if the message passes an instruction on.
+pub fn host_instruction(message: &Message) -> Option<&str> {
+    message.content().strip_prefix(FROM_HOST).filter(|_| matches!(message, Message::User { .. }))
+}
+
+/// Instructions outlive compaction and escalation, as the task does.
+pub(crate) fn is_instruction(message: &Message) -> bool {
+    host_instruction(message).is_some()
+}
+
+/// Word from us. It goes in the user's name, as a later system message would cost the cache.
+pub(crate) fn notice(text: &str) -> Message {
+    Message::user(text)
+}
+
+/// What to say after a reply that was neither calls nor an answer.
+pub(crate) fn nudge(why: Unusable) -> &'static str {
+    match why {
+        Unusable::Empty => "Your reply was empty. Call a tool, or give your final report.",
+        Unusable::CutOff => {
+            "Your reply hit the output limit and was cut off. Think less, take a smaller step, \
+             and write a large file in parts."
+        }
+        Unusable::BrokenCall => {
+            "Your tool call arrived as plain text, so nothing ran. Send it again as a tool call."
+        }
+        Unusable::OnlyAnnounced => {
+            "You said what you would do, but called no tool. Do it now, or give your final report."
+        }
+    }
+}
+
+/// Hands back a failure of `verify`.
+pub(crate) fn repair(failure: &str) -> String {
+    format!(
+        "The task is not done: the check fails.\n\n{failure}\n\nFind the cause and fix the code, \
+         not the check. If that can't be done, answer with `BLOCKED:` and the reason."
+    )
+}
+
+/// The assignment of a rung, which starts afresh from what earlier attempts left.
+pub(crate) fn escalation(job: &Job, diff: &str, failure: &str) -> String {
+    let diff = if diff.is_empty() { "(none)" } else { diff };
+    format!(
+        "{}\n\n# An earlier attempt failed\n\nIts changes are still in the tree. Its approach may \
+         be wrong, so keep only what is right.\n\n{diff}\n\n{}",
+        task(job),
+        repair(failure)
+    )
+}

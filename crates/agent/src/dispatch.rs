@@ -1,0 +1,163 @@
+//! Runs a turn's calls. A job's mode is enforced here, whatever tools its model was shown.
+
+use std::io;
+use std::panic::resume_unwind;
+use std::thread;
+use std::time::Duration;
+
+use reasonix_jobs::{Event, Mode, Ran};
+use reasonix_tools::{Call, WriteCall};
+
+use crate::job::Job;
+use crate::redact::MARKER;
+use crate::site::Site;
+use crate::stop::Stop;
+use crate::verify::Verifier;
+use crate::{delegate, one_line};
+
+const DEFAULT_COMMAND_TIME: Duration = Duration::from_mins(2);
+const MOST_AT_ONCE: usize = 16;
+
+/// A tool's text for the model: its output, or why it failed.
+pub(crate) type ToolResult = Result<String, String>;
+
+/// Carries out what the model asks for.
+#[derive(Clone, Copy)]
+pub(crate) struct Dispatcher<'a> {
+    pub(crate) job: &'a Job,
+    pub(crate) site: &'a Site,
+    pub(crate) verifier: Option<&'a Verifier<'a>>,
+}
+
+impl Dispatcher<'_> {
+    /// Runs the calls in order, neighbouring reads or delegations together, and reports each result.
+    pub(crate) fn run(
+        self,
+        calls: &[reasonix_llm::Call],
+        report: &mut dyn FnMut(&reasonix_llm::Call, ToolResult) -> Result<(), Stop>,
+    ) -> Result<(), Stop> {
+        let parsed: Vec<_> = calls.iter().map(|call| (call, self.admit(call))).collect();
+        let batches = parsed.chunk_by(|(_, a), (_, b)| {
+            matches!(
+                (a, b),
+                (Ok(Call::Read(_)), Ok(Call::Read(_)))
+                    | (Ok(Call::Delegate { .. }), Ok(Call::Delegate { .. }))
+            )
+        });
+        for batch in batches.flat_map(|batch| batch.chunks(MOST_AT_ONCE)) {
+            let results = in_parallel(batch, |(_, call)| self.execute(call));
+            for ((call, _), result) in batch.iter().zip(results) {
+                let redact = |text| self.job.redactor.apply(text);
+                report(call, result?.map(redact).map_err(redact))?;
+            }
+            self.note_seen()?;
+        }
+        self.job.ensure_running()
+    }
+
+    /// Journals which versions of files the model has seen, so that a resume can tell a stale write.
+    pub(crate) fn note_seen(self) -> Result<(), Stop> {
+        let seen = self.site.toolbox.take_newly_seen();
+        if seen.is_empty() { Ok(()) } else { self.job.emit(Event::Seen(seen.0)) }
+    }
+
+    fn admit(self, call: &reasonix_llm::Call) -> Result<Call, String> {
+        let arguments = call.arguments.clone()?;
+        let spec = &self.job.spec;
+        let content = arguments.get("content").and_then(|content| content.as_str());
+        let writes_marker = content.is_some_and(|content| content.contains(MARKER));
+        match Call::parse(&call.name, arguments)? {
+            Call::Write(_) | Call::Delegate { .. } if spec.mode == Mode::Review => {
+                Err(format!("A review only reads, so {} is refused.", call.name))
+            }
+            Call::Write(_) if spec.rights.read_only => {
+                Err(format!("This job is read-only, so {} is refused.", call.name))
+            }
+            Call::Write(_) if writes_marker && self.job.redactor.has_hidden_anything() => {
+                Err(format!(
+                    "{MARKER} stands for a secret that you were not shown, and writing it would \
+                 destroy that secret. Use edit_file on the other lines."
+                ))
+            }
+            admitted => Ok(admitted),
+        }
+    }
+
+    fn execute(self, call: &Result<Call, String>) -> Result<ToolResult, Stop> {
+        let call = match call {
+            Ok(call) => call,
+            Err(refusal) => return Ok(Err(format!("Error: {refusal}"))),
+        };
+        if !matches!(call, Call::Read(_)) {
+            self.verifier.map(Verifier::await_baseline).transpose()?;
+        }
+        if self.job.must_stop() {
+            return Ok(Err("Not run: the job was stopped first.".into()));
+        }
+        self.job.act(one_line(&self.job.redactor.apply(call.describe()), 120))?;
+        if !matches!(call, Call::Read(_)) {
+            self.job.writer.sync()?;
+        }
+        let marked = |result: ToolResult| result.map_err(|failure| format!("Error: {failure}"));
+        let result = match call {
+            Call::Read(read) => return Ok(marked(self.site.toolbox.read(read))),
+            Call::Write(write) => marked(self.write(write)?),
+            Call::Command { command, timeout } => {
+                self.command(command, timeout.unwrap_or(DEFAULT_COMMAND_TIME))?
+            }
+            Call::Delegate { prompt, model, write, read_only } => {
+                let (job, site) = (self.job, self.site);
+                delegate::run(job, site, prompt, model.as_deref(), write, *read_only)?
+            }
+        };
+        self.site.note_touched(self.job)?;
+        Ok(result)
+    }
+
+    fn write(self, call: &WriteCall) -> Result<ToolResult, Stop> {
+        let tracker = &self.site.tracker;
+        let mut unsaved = None;
+        let result = self.site.toolbox.write(call, &mut |paths| {
+            tracker
+                .before_write(paths)
+                .map_err(|error| io::Error::other(unsaved.insert(Stop::from(error)).to_string()))
+        });
+        // A job that cannot keep the old bytes cannot be undone, so it goes no further.
+        unsaved.map_or(Ok(()), Err)?;
+        tracker.after_step()?;
+        Ok(result)
+    }
+
+    fn command(self, script: &str, timeout: Duration) -> Result<ToolResult, Stop> {
+        let Self { job, site, .. } = self;
+        let is_tracked = !job.spec.rights.read_only;
+        if is_tracked {
+            site.tracker.before_command(timeout)?;
+        }
+        let ran = site.run(job, script, timeout);
+        if is_tracked {
+            site.tracker.after_step()?;
+        }
+        let ran = match ran? {
+            Ok(ran) => ran,
+            Err(refusal) => return Ok(Err(format!("Error: {refusal}"))),
+        };
+        let command = one_line(&job.redactor.apply(script.to_owned()), 200);
+        job.emit(Event::Ran(Ran { command, exit: ran.exit() }))?;
+        Ok(if ran.exit() == 0 { Ok(ran.for_model()) } else { Err(ran.for_model()) })
+    }
+}
+
+/// Maps each item on a thread of its own, or on this one if it is alone.
+pub(crate) fn in_parallel<T: Sync, R: Send>(items: &[T], map: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    if let [only] = items {
+        return vec![map(only)];
+    }
+    thread::scope(|scope| {
+        let threads: Vec<_> = items.iter().map(|item| scope.spawn(|| map(item))).collect();
+        threads
+            .into_iter()
+            .map(|it| it.join().unwrap_or_else(|panic| resume_unwind(panic)))
+            .collect()
+    })
+}

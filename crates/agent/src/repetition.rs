@@ -1,0 +1,79 @@
+//! Notices a model that goes round in circles.
+
+use std::collections::VecDeque;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use reasonix_llm::Call;
+
+/// The longest cycle that is noticed, in turns.
+const MEMORY: usize = 8;
+
+/// Turns in a row that brought nothing new, at which the model is warned and then stopped.
+const NUDGE_AT: [u32; 2] = [2, 5];
+const STOP_AT: u32 = 7;
+
+/// What to do after a turn.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Response {
+    GoOn,
+    Nudge,
+    Stop,
+}
+
+/// The recent turns. Running the same test after each new edit is progress, and is let be.
+#[derive(Default)]
+pub(crate) struct Repetition {
+    turn: DefaultHasher,
+    recent: VecDeque<u64>,
+    stale_turns: u32,
+}
+
+impl Repetition {
+    pub(crate) fn observe(&mut self, call: &Call, result: &Result<String, String>) {
+        let arguments = call.arguments.as_ref().ok().map(|it| serde_json::json!(it).to_string());
+        // A failure's text is left out, as it often differs only in a time or a process id.
+        (&call.name, arguments, result.as_ref().ok()).hash(&mut self.turn);
+    }
+
+    pub(crate) fn end_turn(&mut self) -> Response {
+        let turn = std::mem::take(&mut self.turn).finish();
+        self.stale_turns = if self.recent.contains(&turn) { self.stale_turns + 1 } else { 0 };
+        self.recent.push_front(turn);
+        self.recent.truncate(MEMORY);
+        match self.stale_turns {
+            STOP_AT.. => Response::Stop,
+            turns if NUDGE_AT.contains(&turns) => Response::Nudge,
+            _ => Response::GoOn,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn stops_at(turns: impl Iterator<Item = (String, Result<String, String>)>) -> Option<usize> {
+        let mut repetition = Repetition::default();
+        turns.take(50).position(|(name, result)| {
+            let call = Call { id: "id".into(), name, arguments: Ok(serde_json::Map::new()) };
+            repetition.observe(&call, &result);
+            repetition.end_turn() == Response::Stop
+        })
+    }
+
+    #[test]
+    fn a_failing_call_or_a_cycle_is_stopped() {
+        assert_eq!(stops_at((0..).map(|n| ("test".into(), Err(format!("took {n} ms"))))), Some(7));
+        assert_eq!(
+            stops_at((0..).map(|n| (format!("step {}", n % 3), Ok("same".into())))),
+            Some(9)
+        );
+    }
+
+    #[test]
+    fn new_edits_or_new_output_are_progress() {
+        let edit_then_test = |n| if n % 2 == 0 { format!("edit {n}") } else { "test".into() };
+        assert_eq!(stops_at((0..).map(|n| (edit_then_test(n), Err("failed".into())))), None);
+        assert_eq!(stops_at((0..).map(|n| ("poll".into(), Ok(format!("{n}%"))))), None);
+    }
+}

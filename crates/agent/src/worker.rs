@@ -1,0 +1,118 @@
+//! A worker process, from its order to its exit.
+
+use std::io::{self, BufRead, Write};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+use std::{env, process, thread};
+
+use reasonix_changes::ChangeLog;
+use reasonix_jobs::{Ending, Event, JobId, Origin, Placement, Rebuild, Retention, Store, Ticket};
+use reasonix_tools::Seen;
+
+use crate::conversation::Inheritance;
+use crate::job::Job;
+use crate::launch::{Acknowledgement, WORKER_MODE};
+use crate::site::Site;
+use crate::stop::Stop;
+use crate::{Order, Work, brief, ending, review, supervise, task};
+
+/// Runs a job and exits, if the process was started as a worker.
+pub fn run_worker_if_asked() {
+    if env::args_os().nth(1).is_none_or(|mode| mode != WORKER_MODE) {
+        return;
+    }
+    let accepted = accept();
+    let answer: Acknowledgement = accepted.as_ref().map(drop).map_err(ToString::to_string);
+    // The job goes on even if whoever asked for it is no longer listening.
+    let _ = writeln!(io::stdout(), "{}", serde_json::json!(answer));
+    let Ok((job, plan)) = accepted else { process::exit(1) };
+
+    let store = job.store.clone();
+    run(job, plan);
+    if store.is_sweep_due() {
+        let _ = store.sweep(Retention::AUTOMATIC, false, |id| supervise::settle(&store, id, None));
+    }
+    process::exit(0);
+}
+
+/// What is left to do once the job exists.
+struct Plan {
+    work: Work,
+    shared: Vec<PathBuf>,
+    inheritance: Inheritance,
+    ticket: Ticket,
+}
+
+/// Reads the order and puts the job on disk.
+fn accept() -> Result<(Job, Plan), Stop> {
+    let mut line = String::new();
+    io::stdin().lock().read_line(&mut line)?;
+    let (state, order): (PathBuf, Order) = serde_json::from_str(&line)?;
+    let Order { spec, settings, work, warnings, tethered, shared } = order;
+
+    let job = Job::create(Store::at(state), spec, settings)?;
+    supervise::note_worker(&job.dir)?;
+    warnings.into_iter().try_for_each(|warning| job.warn(warning))?;
+    let inheritance = match &job.spec.origin {
+        Origin::Resume { from, instruction } => inherit(&job, from, instruction)?,
+        _ => Inheritance::default(),
+    };
+    let ticket = job.store.enqueue(&job.spec, job.settings.max_parallel_jobs)?;
+    job.writer.publish()?;
+    if tethered {
+        let dismiss = job.dismisser();
+        thread::spawn(move || {
+            let _ = io::copy(&mut io::stdin(), &mut io::sink());
+            dismiss();
+        });
+    }
+    Ok((job, Plan { work, shared, inheritance, ticket }))
+}
+
+/// Copies what the job needs from the one that it resumes, so that each job stands alone.
+fn inherit(job: &Job, from: &JobId, instruction: &str) -> Result<Inheritance, Stop> {
+    let gone = || Stop::failed(format!("The job {from} has been removed. Start a new one."));
+    let previous = job.store.record(from, Some(&job.spec.project))?.ok_or_else(gone)?;
+    let mut inheritance =
+        Inheritance { messages: job.store.history(&previous)?, seen: Seen::default() };
+    if previous.placement == Placement::Undone {
+        inheritance.messages.push(brief::notice(brief::UNDONE));
+    } else if !previous.is_legacy() {
+        let dir = job.store.job(from);
+        ChangeLog::open(&job.dir.changes())?.absorb(&dir.changes())?;
+        for entry in dir.events()? {
+            match entry?.event {
+                Event::Seen(seen) => inheritance.seen.merge(Seen(seen)),
+                breach @ Event::Breach(_) => job.emit(breach)?,
+                _ => {}
+            }
+        }
+    }
+    inheritance.messages.push(brief::instruction(instruction));
+    job.emit(Event::Seen(inheritance.seen.0.clone()))?;
+    job.emit(Event::Rebuilt { why: Rebuild::Resumed, messages: inheritance.messages.clone() })?;
+    Ok(inheritance)
+}
+
+fn run(job: Job, plan: Plan) {
+    let worked = catch_unwind(AssertUnwindSafe(|| work(&job, plan))).unwrap_or_else(|_| {
+        let log = job.dir.worker_log();
+        Err(Stop::failed(format!("A bug in reasonix stopped the job. See {}.", log.display())))
+    });
+    let mut ending = worked.unwrap_or_else(|stop| stop.into_ending(String::new()));
+    ending.output = job.redactor.apply(ending.output);
+    ending.error = ending.error.map(|error| job.redactor.apply(error));
+    ending::record(&job.store, &job.writer, ending);
+}
+
+fn work(job: &Job, Plan { work, shared, inheritance, ticket }: Plan) -> Result<Ending, Stop> {
+    let _slot = ticket.wait(&|| job.must_stop())?.ok_or(Stop::CANCELLED)?;
+    job.start()?;
+    match work {
+        Work::Task => task::run(job, &Site::open(job, &job.spec.id, shared)?, inheritance),
+        Work::Review(material) => {
+            let author = material.job.clone().unwrap_or_else(|| job.spec.id.clone());
+            review::run(job, &Site::open(job, &author, shared)?, material)
+        }
+    }
+}
