@@ -1,1 +1,18 @@
-fn main() {}
+//! `reasonix`: an MCP server that hands coding tasks to a cheap model, and its command line.
+
+mod cli;
+mod config;
+mod hooks;
+mod mcp;
+mod service;
+mod terminal;
+mod wording;
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    // The binary is also its own sandbox helper and worker. Neither of these returns if it is.
+    reasonix_sandbox::run_helper_if_asked();
+    reasonix_agent::run_worker_if_asked();
+    cli::main()
+}

@@ -1,0 +1,200 @@
+//! The command line's grammar and help.
+
+use std::path::PathBuf;
+
+use clap::builder::NonEmptyStringValueParser;
+use clap::{Args, Parser, Subcommand};
+
+use crate::service::{ResumeRequest, ReviewRequest, TaskOptions};
+
+const EXAMPLES: &str = "\
+Examples:
+  reasonix register                  Add the server to your MCP clients, and save your key
+  reasonix run \"Fix the failing date test\" --verify \"pytest -q\"
+  reasonix watch                     See what the workers are doing
+  reasonix undo last                 Take the latest job's changes back
+
+A job's ID may be the start of one, with or without \"task-\", or \"last\".
+Exit codes: 0 success; 1 a failed or suspect job, a BLOCK or a failed check; 2 bad usage.";
+
+const RUN_EXAMPLES: &str = "\
+Examples:
+  reasonix run \"Fix the failing date test\" --verify \"pytest -q\"
+  reasonix run \"Where are sessions expired?\" --read-only
+  reasonix run \"Rename Foo to Bar\" --isolate --write \"src/**\" --max-cost 0.20
+  reasonix run - --detach < task.md";
+
+const RESUME_EXAMPLES: &str = "\
+Examples:
+  reasonix resume last
+  reasonix resume last \"Also cover the empty list\" --max-cost 0.50";
+
+const REVIEW_EXAMPLES: &str = "\
+Examples:
+  reasonix review
+  reasonix review --base main --focus \"data loss\"
+  reasonix review --job last";
+
+/// Hands coding tasks to a cheap model, and returns a measured result, a true bill and an undo.
+#[derive(Parser)]
+#[command(name = "reasonix", version, after_help = EXAMPLES, max_term_width = 100)]
+pub(super) struct Cli {
+    #[command(subcommand)]
+    pub(super) command: Option<Command>,
+    /// One more config file, which wins over the user's and the project's
+    #[arg(long, global = true, value_name = "FILE", help_heading = "Global options")]
+    pub(super) config: Option<PathBuf>,
+    /// Print JSON: for a job, what the MCP tool would return
+    #[arg(long, global = true, help_heading = "Global options")]
+    pub(super) json: bool,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Run one job, with live progress
+    #[command(after_help = RUN_EXAMPLES)]
+    Run {
+        /// The task, or - to read it from stdin
+        #[arg(value_parser = NonEmptyStringValueParser::new())]
+        prompt: String,
+        #[command(flatten)]
+        options: TaskOptions,
+        #[command(flatten)]
+        attendance: Attendance,
+    },
+    /// Go on from an ended job, or steer a running one
+    #[command(after_help = RESUME_EXAMPLES)]
+    Resume {
+        #[command(flatten)]
+        job: JobArg,
+        #[command(flatten)]
+        request: ResumeRequest,
+        #[command(flatten)]
+        attendance: Attendance,
+    },
+    /// Have the uncommitted changes reviewed: ALLOW or BLOCK
+    #[command(after_help = REVIEW_EXAMPLES)]
+    Review {
+        #[command(flatten)]
+        request: ReviewRequest,
+        /// Stop waiting after this many seconds; the review goes on
+        #[arg(long, value_name = "SECONDS")]
+        wait: Option<u64>,
+    },
+    /// List the project's latest jobs
+    Jobs {
+        /// How many to list
+        #[arg(long, short = 'n', value_name = "N", default_value_t = 10)]
+        limit: usize,
+        /// List the jobs of every project
+        #[arg(long, short)]
+        all: bool,
+    },
+    /// Show a job's result, or its status while it runs
+    Show {
+        #[command(flatten)]
+        job: JobArg,
+        /// Wait for the job to end, at most this many seconds
+        #[arg(long, value_name = "SECONDS", num_args = 0..=1, default_missing_value = "86400")]
+        wait: Option<u64>,
+    },
+    /// Print a job's transcript
+    Logs {
+        #[command(flatten)]
+        job: JobArg,
+        /// Keep printing until the job ends
+        #[arg(long, short)]
+        follow: bool,
+    },
+    /// Print a job's changes as a unified diff
+    Diff(JobArg),
+    /// Stop a job and its children. Its changes stay
+    Cancel(JobArg),
+    /// Revert a job's changes, and keep later edits
+    Undo(JobArg),
+    /// Bring in the changes of an isolated or undone job
+    Apply(JobArg),
+    /// Show what was spent
+    Cost {
+        /// Count only the last N days
+        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+        days: Option<u16>,
+        /// Also price the same tokens at this model, such as claude-opus-5-5
+        #[arg(long, visible_alias = "compare", value_name = "MODEL")]
+        host_model: Option<String>,
+    },
+    /// Remove old jobs. Live jobs, unapplied work and spending totals stay
+    Gc {
+        /// Remove jobs that ended this many days ago or more [default: 30]
+        #[arg(long, value_name = "DAYS")]
+        older_than: Option<u32>,
+        /// Remove the oldest jobs beyond this size too [default: 1024]
+        #[arg(long, value_name = "MIB")]
+        max_size: Option<u32>,
+        /// Only say what would be removed
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Add the server to your MCP clients, and save your API key
+    Register(Registration),
+    /// Remove from your MCP clients all that register added
+    Unregister(Registration),
+    /// Show where the server is registered
+    Status,
+    /// Check the key, the endpoint, the models, the balance, git and the sandbox
+    Setup {
+        /// Have uncommitted changes reviewed whenever the host is about to stop
+        #[arg(long, conflicts_with = "disable_review_gate")]
+        enable_review_gate: bool,
+        /// Turn that off
+        #[arg(long)]
+        disable_review_gate: bool,
+    },
+    /// Accept this project's .reasonix/config.toml as it is now
+    Trust,
+    /// Serve MCP on stdio, as a bare `reasonix` does when stdin is no terminal
+    Serve {
+        /// The longest that a call may wait [default: what the calling client tolerates]
+        #[arg(long, value_name = "SECONDS")]
+        max_wait: Option<u64>,
+    },
+    /// What a host's hooks run. They always exit 0
+    Hook {
+        event: crate::hooks::HookEvent,
+        /// The client whose format to answer in [default: claude-code]
+        #[arg(long, value_name = "NAME")]
+        client: Option<String>,
+    },
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub(super) struct JobArg {
+    /// A job's id, the start of one, or "last"
+    pub(super) id: String,
+}
+
+/// Whether to stay with a job.
+#[derive(Args)]
+pub(super) struct Attendance {
+    /// Print the job's id and leave it running
+    #[arg(long, short, conflicts_with = "wait")]
+    pub(super) detach: bool,
+    /// Stop waiting after this many seconds; the job goes on
+    #[arg(long, value_name = "SECONDS")]
+    pub(super) wait: Option<u64>,
+}
+
+#[derive(Args)]
+pub(super) struct Registration {
+    /// Only this client; repeat for more [default: all that are installed]
+    #[arg(long = "client", value_name = "NAME")]
+    pub(super) clients: Vec<String>,
+    /// Use the project's config files, not your own
+    #[arg(long)]
+    pub(super) project: bool,
+    /// Only say what would change
+    #[arg(long)]
+    pub(super) dry_run: bool,
+}

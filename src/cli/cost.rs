@@ -1,0 +1,87 @@
+//! `reasonix cost`.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use anyhow::Result;
+
+use super::Console;
+use crate::service::{CostReport, CostRow};
+use crate::terminal::{Align, BOLD, DIM, PLAIN, Table, Terminal};
+use crate::wording::{bytes, count, dollars, hit_rate, quantity};
+
+impl Console {
+    pub(super) fn cost(&mut self, days: Option<u16>, host_model: Option<String>) -> Result<bool> {
+        let report = self.service.cost(days, host_model)?;
+        match self.json {
+            true => self.out.json(&report)?,
+            false => render(&mut self.out, &report)?,
+        }
+        Ok(true)
+    }
+}
+
+fn render(out: &mut Terminal, report: &CostReport) -> io::Result<()> {
+    let usage = &report.total.usage;
+    if usage.requests == 0 {
+        return out.line(PLAIN, "Nothing has been spent.");
+    }
+    for (title, rows) in
+        [("DAY", &report.by_day), ("MODEL", &report.by_model), ("PROJECT", &report.by_project)]
+    {
+        table(title, rows).write(out)?;
+        out.blank()?;
+    }
+    let (requests, cached) = (count(usage.requests, "request"), hit_rate(usage));
+    let rest = format!(" for {requests}; {cached} of the input hit the cache.");
+    out.pieces(&[(BOLD, &dollars(usage.cost_usd)), (PLAIN, &rest)])?;
+    if let Some(each) = report.cost_per_verified_job_usd {
+        let jobs = count(report.verified_jobs, "verified job");
+        out.line(
+            PLAIN,
+            format!("{jobs}, at {} each when all spending is counted.", dollars(Some(each))),
+        )?;
+    }
+    out.line(PLAIN, format!("{} returned to hosts.", bytes(report.bytes_returned_to_hosts)))?;
+    match &report.estimate {
+        Some(estimate) => {
+            let cost = dollars(Some(estimate.cost_usd));
+            out.line(PLAIN, format!("The same tokens at {}'s price: {cost}.", estimate.model))?;
+            out.line(DIM, estimate.note)?;
+        }
+        None => out.line(DIM, "--host-model MODEL prices the same tokens at your host's model.")?,
+    }
+    let gaps = [
+        (
+            report.total.unpriced_requests,
+            "request",
+            "had no known price, and cost more than is shown",
+        ),
+        (report.unreadable_entries, "ledger line", "could not be read"),
+    ];
+    let gaps = gaps.iter().filter(|(number, ..)| *number > 0);
+    out.warnings(
+        &gaps
+            .map(|(number, noun, what)| format!("{} {what}.", count(*number, noun)))
+            .collect::<Vec<_>>(),
+    )
+}
+
+fn table(title: &str, rows: &BTreeMap<String, CostRow>) -> Table {
+    let figures =
+        ["COST", "REQUESTS", "INPUT", "CACHED", "OUTPUT"].map(|name| (name, Align::Right));
+    let mut table = Table::new(&[&figures[..], &[(title, Align::Left)]].concat());
+    for (name, CostRow { usage, unpriced_requests, .. }) in rows {
+        let cost = dollars(usage.cost_usd) + if *unpriced_requests > 0 { "+" } else { "" };
+        let cells = [
+            cost,
+            usage.requests.to_string(),
+            quantity(usage.input),
+            hit_rate(usage),
+            quantity(usage.output),
+            name.clone(),
+        ];
+        table.push(cells.map(|cell| (PLAIN, cell)));
+    }
+    table
+}

@@ -1,0 +1,193 @@
+//! The commands that start, show and end jobs.
+
+use std::io;
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use reasonix_jobs::{JobId, Verdict};
+
+use super::args::Attendance;
+use super::attend::attend;
+use super::{Console, render};
+use crate::service::{Move, Reply, ResumeRequest, ReviewRequest, Service, TaskOptions, Text, Wait};
+use crate::terminal::{Align, DIM, PLAIN, Table, Terminal};
+use crate::wording::{count, dollars, duration};
+
+impl Console {
+    pub(super) fn run(
+        &mut self,
+        prompt: String,
+        options: TaskOptions,
+        attendance: &Attendance,
+    ) -> Result<bool> {
+        let prompt = match prompt.as_str() {
+            "-" => io::read_to_string(io::stdin()).context("Cannot read the task from stdin")?,
+            _ => prompt,
+        };
+        self.follow(attendance, |service, wait| service.start(prompt, options, wait))
+    }
+
+    pub(super) fn resume(
+        &mut self,
+        id: &str,
+        request: ResumeRequest,
+        attendance: &Attendance,
+    ) -> Result<bool> {
+        let job = self.service.find_loosely(id)?;
+        self.follow(attendance, |service, wait| service.resume(job, request, wait))
+    }
+
+    fn follow(
+        &mut self,
+        attendance: &Attendance,
+        start: impl FnOnce(&Service, Option<Wait>) -> Result<Reply>,
+    ) -> Result<bool> {
+        let service = &self.service;
+        if attendance.detach {
+            let reply = start(service, None)?;
+            return self.report(&reply);
+        }
+        let (reply, interrupted) =
+            attend(service, attendance.wait, self.json, |wait| start(service, Some(wait)))?;
+        match reply {
+            // A job that we only steered is someone else's to cancel.
+            Reply::Pending(pending) if interrupted && !pending.steered => {
+                self.interrupt(&pending.job_id)?;
+                let reply =
+                    self.service.result(self.service.find(pending.job_id.as_str())?, None)?;
+                self.report(&reply)
+            }
+            reply => self.report(&reply),
+        }
+    }
+
+    fn interrupt(&self, id: &JobId) -> Result<()> {
+        Terminal::stderr().line(DIM, "Cancelling...")?;
+        self.service.cancel(self.service.find(id.as_str())?).map(drop)
+    }
+
+    fn report(&mut self, reply: &Reply) -> Result<bool> {
+        match self.json {
+            true => self.out.reply(reply)?,
+            false => render::reply(&mut self.out, reply)?,
+        }
+        Ok(match reply {
+            Reply::Started(_) => true,
+            Reply::Pending(_) => false,
+            Reply::Ended(result) => result.is_success(),
+        })
+    }
+
+    pub(super) fn review(&mut self, mut request: ReviewRequest, wait: Option<u64>) -> Result<bool> {
+        let service = &self.service;
+        if let Some(id) = &mut request.job_id {
+            *id = service.find_loosely(id)?.id().to_string();
+        }
+        let (mut reply, interrupted) =
+            attend(service, wait, self.json, |wait| service.review(&request, wait))?;
+        if let Some(id) = reply.job_id.as_ref().filter(|_| interrupted) {
+            self.interrupt(id)?;
+            reply.review = reasonix_jobs::Review::unfinished("The review was cancelled.");
+        }
+        match self.json {
+            true => self.out.reply(&reply)?,
+            false => render::review_reply(&mut self.out, &reply)?,
+        }
+        Ok(reply.review.verdict == Verdict::Allow)
+    }
+
+    pub(super) fn show(&mut self, id: &str, wait: Option<u64>) -> Result<bool> {
+        let service = &self.service;
+        let job = service.find_loosely(id)?;
+        if wait.is_some() || job.ending().is_some() {
+            let (reply, _) =
+                attend(service, wait, self.json, |wait| service.result(job, Some(wait)))?;
+            return self.report(&reply);
+        }
+        match self.json {
+            true => self.out.reply(&service.status(&job))?,
+            false => {
+                render::running(&mut self.out, &job, service.usage(&job), &service.children(&job))?
+            }
+        }
+        Ok(true)
+    }
+
+    pub(super) fn jobs(&mut self, limit: usize, all: bool) -> Result<bool> {
+        let latest = self.service.latest(limit, all);
+        if self.json {
+            return self.out.json(&latest).map(|()| true);
+        }
+        if latest.jobs.is_empty() {
+            self.out.line(PLAIN, "No jobs yet. Start one with: reasonix run \"TASK\"")?;
+            return Ok(true);
+        }
+        use Align::{Left, Right};
+        let columns = [
+            ("ID", Left),
+            ("STATE", Left),
+            ("AGE", Right),
+            ("TIME", Right),
+            ("COST", Right),
+            ("TASK", Left),
+        ];
+        let mut table = Table::new(&columns);
+        for job in latest.jobs {
+            let age = Timestamp::now().duration_since(job.record.spec.created).as_millis();
+            let project = job.project.as_ref().and_then(|project| project.file_name());
+            let project = project.map(|name| format!("{}: ", name.display())).unwrap_or_default();
+            table.push([
+                (PLAIN, job.job_id.to_string()),
+                render::state(&job.record),
+                (PLAIN, duration(age.try_into().unwrap_or(0))),
+                (PLAIN, duration(job.elapsed_ms)),
+                (PLAIN, job.cost_usd.map_or("-".into(), |cost| dollars(Some(cost)))),
+                (PLAIN, project + &job.summary),
+            ]);
+        }
+        Ok(table.write(&mut self.out).map(|()| true)?)
+    }
+
+    pub(super) fn diff(&mut self, id: &str) -> Result<bool> {
+        let job = self.service.find_loosely(id)?;
+        match self.json {
+            true => self.out.json(&self.service.whole(job, Text::Diff)?)?,
+            false => self.out.diff(&self.service.diff(&job)?)?,
+        }
+        Ok(true)
+    }
+
+    pub(super) fn cancel(&mut self, id: &str) -> Result<bool> {
+        let job = self.service.find_loosely(id)?;
+        let had_ended = job.ending().is_some();
+        let cancelled = self.service.cancel(job)?;
+        let (id, files) = (&cancelled.job_id, cancelled.changes.len() as u64);
+        if self.json {
+            self.out.reply(&cancelled)?;
+        } else if had_ended {
+            self.out.line(PLAIN, format!("{id} had already ended: {}.", cancelled.status))?;
+        } else {
+            self.out.line(
+                PLAIN,
+                format!("{id} is {}. It changed {}.", cancelled.status, count(files, "file")),
+            )?;
+            render::indented(&mut self.out, PLAIN, &cancelled.changes.join("\n"))?;
+            let undo = (files > 0).then(|| format!("undo {id}"));
+            render::next(&mut self.out, [format!("resume {id}")].into_iter().chain(undo))?;
+        }
+        Ok(true)
+    }
+
+    pub(super) fn move_changes(&mut self, id: &str, action: Move) -> Result<bool> {
+        let service = &self.service;
+        let job = service.find_loosely(id)?;
+        let (moved, _) =
+            attend(service, None, self.json, |wait| service.move_changes(&job, action, wait))?;
+        match self.json {
+            true => self.out.reply(&moved)?,
+            false => render::moved(&mut self.out, &moved, action)?,
+        }
+        Ok(moved.conflicts.is_empty()
+            && moved.verify.is_none_or(|verify| verify.ran.exit == Some(0)))
+    }
+}

@@ -1,0 +1,142 @@
+//! The command line.
+
+mod args;
+mod attend;
+mod cost;
+mod jobs;
+mod logs;
+mod register;
+mod render;
+mod upkeep;
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+use clap::{CommandFactory, Parser};
+use tracing::level_filters::LevelFilter;
+
+use self::args::{Cli, Command};
+use crate::config::{Sources, variable};
+use crate::service::{Move, Service};
+use crate::terminal::{BAD, Terminal};
+use crate::{hooks, mcp};
+
+const BAD_USAGE: u8 = 2;
+
+/// What every command works with. A command returns whether what it reports is a success.
+struct Console {
+    service: Service,
+    out: Terminal,
+    json: bool,
+}
+
+pub(crate) fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        // To a host, a hook's exit 2 means "block", which a typo must not do for ever.
+        Err(error) if is_hook_call() => {
+            let _ = error.print();
+            return ExitCode::SUCCESS;
+        }
+        Err(error) => error.exit(),
+    };
+    let is_hook = matches!(cli.command, Some(Command::Hook { .. }));
+    match run(cli) {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            let _ = Terminal::stderr().labelled(BAD, "error", format!("{error:#}"));
+            match error.downcast_ref() {
+                _ if is_hook => ExitCode::SUCCESS,
+                Some(reasonix_clients::Error::UnknownClient(_)) => BAD_USAGE.into(),
+                _ => ExitCode::FAILURE,
+            }
+        }
+    }
+}
+
+fn is_hook_call() -> bool {
+    let lenient = Cli::command().ignore_errors(true).try_get_matches();
+    lenient.is_ok_and(|matches| matches.subcommand_name() == Some("hook"))
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
+fn run(cli: Cli) -> Result<bool> {
+    let command = match cli.command {
+        Some(command) => command,
+        None if io::stdin().is_terminal() => {
+            return Ok(Cli::command().print_help().map(|()| true)?);
+        }
+        None => Command::Serve { max_wait: None },
+    };
+    let sources = Sources::locate(cli.config.as_deref())?;
+    let directory = match command {
+        Command::Serve { .. } | Command::Hook { .. } => host_directory(&sources),
+        _ => env::current_dir().context("Cannot find the current directory")?,
+    };
+    let service = Service::new(sources, directory);
+    let mut console = Console { service, out: Terminal::stdout(), json: cli.json };
+    match command {
+        Command::Run { prompt, options, attendance } => console.run(prompt, options, &attendance),
+        Command::Resume { job, request, attendance } => {
+            console.resume(&job.id, request, &attendance)
+        }
+        Command::Review { request, wait } => console.review(request, wait),
+        Command::Jobs { limit, all } => console.jobs(limit, all),
+        Command::Show { job, wait } => console.show(&job.id, wait),
+        Command::Logs { job, follow } => console.logs(&job.id, follow),
+        Command::Diff(job) => console.diff(&job.id),
+        Command::Cancel(job) => console.cancel(&job.id),
+        Command::Undo(job) => console.move_changes(&job.id, Move::Undo),
+        Command::Apply(job) => console.move_changes(&job.id, Move::Apply),
+        Command::Cost { days, host_model } => console.cost(days, host_model),
+        Command::Gc { older_than, max_size, dry_run } => console.gc(older_than, max_size, dry_run),
+        Command::Register(registration) => console.register(registration),
+        Command::Unregister(registration) => console.unregister(registration),
+        Command::Status => console.status(),
+        Command::Setup { enable_review_gate: on, disable_review_gate: off } => {
+            console.setup((on || off).then_some(on))
+        }
+        Command::Trust => console.trust(),
+        Command::Serve { max_wait } => serve(console.service, max_wait),
+        Command::Hook { event, client } => {
+            hooks::run(console.service, event, client.as_deref()).map(|()| true)
+        }
+        Command::Completions { shell } => {
+            // `generate` panics when its output is a closed pipe.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "reasonix", &mut script);
+            Ok(io::Write::write_all(&mut io::stdout(), &script).map(|()| true)?)
+        }
+    }
+}
+
+fn serve(service: Service, max_wait: Option<u64>) -> Result<bool> {
+    // A bad config is for the first job to report: it must not cost the host its list of tools.
+    let level = service.config().map_or(LevelFilter::INFO, |config| config.log_level);
+    let ours = tracing_subscriber::filter::Targets::new().with_target("reasonix", level);
+    let layer = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_target(false);
+    {
+        use tracing_subscriber::prelude::*;
+        // Only our own events: the protocol library's would quote prompts, which may hold the key.
+        tracing_subscriber::registry().with(layer.log_internal_errors(false)).with(ours).init();
+    }
+    mcp::serve(service.for_host(), max_wait.map(Duration::from_secs)).map(|()| true)
+}
+
+/// The directory that a host means, which desktop hosts don't start their servers in.
+fn host_directory(sources: &Sources) -> PathBuf {
+    let own = env::current_dir().unwrap_or_else(|_| "/".into());
+    let is_lost = fs::canonicalize(&own).is_ok_and(|dir| sources.home.starts_with(dir));
+    let workspace = || variable("WORKSPACE_FOLDER_PATHS")?.split(',').next().map(str::to_owned);
+    let named = variable("CLAUDE_PROJECT_DIR").or_else(|| workspace().filter(|_| is_lost));
+    named.map_or_else(|| own.clone(), |named| own.join(named))
+}

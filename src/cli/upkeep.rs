@@ -1,0 +1,110 @@
+//! `reasonix setup`, `trust` and `gc`.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use reasonix_jobs::Retention;
+
+use super::{Console, render};
+use crate::config::project_file;
+use crate::service::SetupReport;
+use crate::terminal::{BAD, BOLD, DOUBTFUL, GOOD, PLAIN, Terminal};
+use crate::wording::{bytes, count};
+
+impl Console {
+    pub(super) fn setup(&mut self, gate: Option<bool>) -> Result<bool> {
+        let hooks_set = gate.map(|on| self.set_review_gate(on)).transpose()?.unwrap_or(true);
+        let report = self.service.setup();
+        match self.json {
+            true => self.out.json(&report)?,
+            false => checks(&mut self.out, &report)?,
+        }
+        if gate.is_some_and(|on| on != report.review_gate) && report.ready {
+            let warning =
+                "review_gate is also set in the project's config or in --config, which wins.";
+            Terminal::stderr().warnings(&[warning.into()])?;
+        }
+        Ok(report.ready && hooks_set)
+    }
+
+    pub(super) fn trust(&mut self) -> Result<bool> {
+        let project = self.service.place(None)?.project;
+        let allowed = self.service.sources.trust(&project)?;
+        let path = project_file(&project).display().to_string();
+        match allowed {
+            _ if self.json => {
+                let (trusted, allows) = (allowed.is_some(), allowed.unwrap_or_default());
+                self.out.json(
+                    &serde_json::json!({"path": path, "trusted": trusted, "allows": allows}),
+                )?;
+            }
+            None => {
+                self.out.line(PLAIN, format!("There is no {path}, so nothing needs your trust."))?
+            }
+            Some(allowed) => {
+                self.out.line(PLAIN, format!("Trusted {path}, until it changes."))?;
+                let sets: Vec<_> =
+                    allowed.iter().map(|setting| format!("It sets {setting}")).collect();
+                render::indented(&mut self.out, DOUBTFUL, &sets.join("\n"))?;
+            }
+        }
+        Ok(true)
+    }
+
+    pub(super) fn gc(
+        &mut self,
+        days: Option<u32>,
+        mebibytes: Option<u32>,
+        dry_run: bool,
+    ) -> Result<bool> {
+        let retention = Retention {
+            age: days.map_or(Retention::AUTOMATIC.age, |days| Duration::from_hours(24) * days),
+            bytes: mebibytes.map_or(Retention::AUTOMATIC.bytes, |size| u64::from(size) << 20),
+        };
+        let store = self.service.store();
+        let swept =
+            store.sweep(retention, dry_run, |id| reasonix_agent::settle(store, id, None))?;
+        if self.json {
+            return self.out.json(&swept).map(|()| true);
+        }
+        self.out.line(
+            PLAIN,
+            format!(
+                "{} {} ({}). Kept {} ({}).",
+                if dry_run { "Would remove" } else { "Removed" },
+                count(swept.removed, "job"),
+                bytes(swept.freed_bytes),
+                swept.kept,
+                bytes(swept.kept_bytes)
+            ),
+        )?;
+        for id in swept.unapplied {
+            self.out.line(
+                PLAIN,
+                format!("{id} holds unapplied work, and stays until you apply or undo it."),
+            )?;
+        }
+        Ok(true)
+    }
+}
+
+fn checks(out: &mut Terminal, report: &SetupReport) -> std::io::Result<()> {
+    for (name, check) in report.checks() {
+        let mark = match check.ok {
+            Some(true) => (GOOD, "ok    "),
+            Some(false) => (BAD, "FAIL  "),
+            None => (DOUBTFUL, "note  "),
+        };
+        out.pieces(&[mark, (BOLD, &format!("{name:<10}")), (PLAIN, &check.message)])?;
+    }
+    out.line(
+        PLAIN,
+        format!("\nThe review gate is {}.", if report.review_gate { "on" } else { "off" }),
+    )?;
+    match report.ready {
+        true => out.line(GOOD.bold(), "Ready."),
+        false => {
+            out.line(BAD.bold(), "Not ready. Fix what failed, then run `reasonix setup` again.")
+        }
+    }
+}

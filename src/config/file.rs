@@ -1,0 +1,143 @@
+//! Reads and edits a config file. An error names the line but never quotes it: it may hold the key.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail};
+use reasonix_jobs::{create_private_dir, replace_private_file};
+use toml_edit::{Document, Item, Key, Value};
+
+use super::Config;
+use super::value::Setting;
+
+const TABLE: &str = "reasonix";
+const FORMAT: i64 = 1;
+const LARGEST: u64 = 1 << 20;
+
+/// A config file that parses.
+pub(super) struct ConfigFile {
+    pub(super) path: PathBuf,
+    document: Document<String>,
+    /// Another product owns the rest of the file.
+    is_shared: bool,
+}
+
+impl ConfigFile {
+    /// Reads one of our files, if it exists.
+    pub(super) fn read(path: &Path) -> Result<Option<Self>> {
+        read_text(path)?.map(|text| Self::parse(path, text)).transpose()
+    }
+
+    /// Reads a file that another product owns. Unless it has our table, it is none of our business.
+    pub(super) fn read_shared(path: &Path) -> Result<Option<Self>> {
+        let is_our_header = |line: &str| {
+            let name = line.trim().strip_prefix('[').map(str::trim_start);
+            let rest = name.and_then(|name| name.strip_prefix(TABLE));
+            rest.is_some_and(|rest| rest.trim_start().starts_with([']', '.']))
+        };
+        let text = read_text(path).ok().flatten().filter(|text| text.lines().any(is_our_header));
+        let mut file = text.map(|text| Self::parse(path, text)).transpose()?;
+        file.iter_mut().for_each(|file| file.is_shared = true);
+        Ok(file)
+    }
+
+    fn parse(path: &Path, text: String) -> Result<Self> {
+        match Document::parse(text.clone()).or_else(|error| with_slash_comments(&text).ok_or(error))
+        {
+            Ok(document) => Ok(Self { path: path.to_owned(), document, is_shared: false }),
+            Err(error) => bail!(
+                "{}: {}. Correct that line: the file is TOML, in which text goes in quotes.",
+                place(path, &text, error.span()),
+                error.message().trim().replace('\n', "; ")
+            ),
+        }
+    }
+
+    pub(super) fn text(&self) -> &str {
+        self.document.raw()
+    }
+
+    /// Sets what the file sets. Relative paths in it start from `base`.
+    pub(super) fn apply(&self, config: &mut Config, base: &Path) -> Result<()> {
+        let source = self.path.display().to_string();
+        let at = |key: Option<&Key>| place(&self.path, self.text(), key.and_then(Key::span));
+        for (name, item) in self.document.iter().filter(|_| !self.is_shared) {
+            if name != TABLE && (item.is_value() || name.eq_ignore_ascii_case(TABLE)) {
+                let place = at(self.document.key(name));
+                config
+                    .warnings
+                    .push(format!("{place}: {name:?} is ignored. Keys go under [{TABLE}]."));
+            }
+        }
+        let Some(table) = self.document.get(TABLE).and_then(Item::as_table_like) else {
+            return Ok(());
+        };
+        for (key, item) in table.iter() {
+            let place = || at(table.key(key));
+            if key == "version" {
+                if item.as_integer() != Some(FORMAT) {
+                    bail!("{}: this reasonix reads config version {FORMAT}. Upgrade it.", place());
+                }
+                continue;
+            }
+            let known = config.set(key, &Setting::new(item, &source, base));
+            if !known
+                .map_err(|problem| anyhow!("{}: {}.", place(), problem.trim_end_matches('.')))?
+            {
+                config.warnings.push(format!("{}: unknown key {key:?} is ignored.", place()));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Sets a key in the file at `path`, which ends up readable by its owner alone.
+pub(super) fn set_key(path: &Path, key: &str, mut value: Value) -> Result<()> {
+    let mut document = match ConfigFile::read(path)? {
+        Some(file) => file.document.into_mut(),
+        None => format!("[{TABLE}]\nversion = {FORMAT}\n").parse()?,
+    };
+    let table = document.entry(TABLE).or_insert_with(toml_edit::table).as_table_like_mut();
+    let table = table.with_context(|| format!("{}: {TABLE} must be a table", path.display()))?;
+    match table.get_mut(key).and_then(Item::as_value_mut) {
+        Some(old) => {
+            *value.decor_mut() = old.decor().clone();
+            *old = value;
+        }
+        None => drop(table.insert(key, value.into())),
+    }
+    // People keep their config in a dotfiles repository, behind a link that must stay one.
+    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    create_private_dir(path.parent().unwrap_or(&path))?;
+    Ok(replace_private_file(&path, document.to_string().as_bytes())?)
+}
+
+fn read_text(path: &Path) -> Result<Option<String>> {
+    let failed = || format!("Cannot read {}", path.display());
+    match fs::metadata(path) {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        Ok(found) if !found.is_file() || found.len() > LARGEST => {
+            bail!("{}: a config must be a regular file of at most 1 MiB.", failed())
+        }
+        _ => {
+            // Windows editors add a byte order mark, and PowerShell writes UTF-16.
+            let bytes = fs::read(path).with_context(failed)?;
+            Ok(Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned()))
+        }
+    }
+}
+
+/// The original also took lines that start with `//` as comments.
+fn with_slash_comments(text: &str) -> Option<Document<String>> {
+    let mark = |line: &str| if line.trim_start().starts_with("//") { "#" } else { "" };
+    Document::parse(text.split_inclusive('\n').flat_map(|line| [mark(line), line]).collect()).ok()
+}
+
+fn place(path: &Path, text: &str, span: Option<Range<usize>>) -> String {
+    let before = text.bytes().take(span.map_or(0, |span| span.start));
+    format!("{}, line {}", path.display(), before.filter(|byte| *byte == b'\n').count() + 1)
+}

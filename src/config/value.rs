@@ -1,0 +1,102 @@
+//! Reads one value, in any of the ways that people write it.
+
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::time::Duration;
+
+use toml_edit::{Item, TableLike};
+
+/// What is wrong with a value, as the end of a sentence that starts with its key.
+pub(super) type Problem = String;
+
+/// A value from a file or a variable.
+pub(super) struct Setting<'a> {
+    item: &'a Item,
+    /// The file or variable that it stands in.
+    pub(super) source: &'a str,
+    /// What a relative path in it is relative to.
+    base: &'a Path,
+}
+
+impl<'a> Setting<'a> {
+    pub(super) fn new(item: &'a Item, source: &'a str, base: &'a Path) -> Self {
+        Self { item, source, base }
+    }
+
+    pub(super) fn text(&self) -> Result<&'a str, Problem> {
+        self.item.as_str().map(str::trim).ok_or_else(|| "must be text in quotes".into())
+    }
+
+    pub(super) fn parse<T: FromStr<Err: Display>>(&self) -> Result<T, Problem> {
+        self.text()?.parse().map_err(|cause| format!("is wrong: {cause}"))
+    }
+
+    pub(super) fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Result<T, Problem> {
+        let text = self.item.as_str().unwrap_or_default().trim();
+        let found = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
+        found.map(|&(_, choice)| choice).ok_or_else(|| {
+            let names: Vec<_> = choices.iter().map(|(name, _)| format!("{name:?}")).collect();
+            format!("must be one of {}", names.join(", "))
+        })
+    }
+
+    pub(super) fn flag(&self) -> Result<bool, Problem> {
+        let quoted = || self.choice(&[("true", true), ("false", false)]).ok();
+        self.item.as_bool().or_else(quoted).ok_or_else(|| "must be true or false".into())
+    }
+
+    fn number(&self) -> Option<f64> {
+        let whole = || self.item.as_integer().map(|number| number as f64);
+        let quoted = || self.item.as_str()?.trim().parse().ok();
+        self.item.as_float().or_else(whole).or_else(quoted).filter(|number| number.is_finite())
+    }
+
+    pub(super) fn dollars(&self) -> Result<f64, Problem> {
+        self.number()
+            .filter(|dollars| *dollars >= 0.0)
+            .ok_or_else(|| "must be an amount of US dollars with no sign, such as 0.5".into())
+    }
+
+    pub(super) fn count(&self, range: RangeInclusive<u32>) -> Result<u32, Problem> {
+        let (least, most) = range.into_inner();
+        let fits = |n: &f64| n.fract() == 0.0 && (f64::from(least)..=f64::from(most)).contains(n);
+        let count = self.number().filter(fits).map(|number| number as u32);
+        count.ok_or_else(|| format!("must be a whole number from {least} to {most}"))
+    }
+
+    pub(super) fn milliseconds(&self) -> Result<Duration, Problem> {
+        let count = self.count(1..=u32::MAX).map_err(|problem| problem + " (milliseconds)")?;
+        Ok(Duration::from_millis(count.into()))
+    }
+
+    /// A list of texts. One text alone is a list of one.
+    pub(super) fn texts(&self) -> Result<Vec<&'a str>, Problem> {
+        let texts = match self.item.as_array() {
+            Some(values) => values.iter().map(|value| value.as_str()).collect(),
+            None => self.item.as_str().map(|text| vec![text]),
+        };
+        let texts = texts.ok_or(r#"must be a list of texts, such as ["a", "b"]"#)?;
+        Ok(texts.into_iter().map(str::trim).filter(|text| !text.is_empty()).collect())
+    }
+
+    pub(super) fn paths(&self) -> Result<Vec<PathBuf>, Problem> {
+        Ok(self.texts()?.into_iter().map(|text| self.base.join(expand_home(text))).collect())
+    }
+
+    /// The keys and values of a table.
+    pub(super) fn entries(&self) -> Option<impl Iterator<Item = (&'a str, Setting<'a>)>> {
+        let table: &'a dyn TableLike = self.item.as_table_like()?;
+        let (source, base) = (self.source, self.base);
+        Some(table.iter().map(move |(key, item)| (key, Setting { item, source, base })))
+    }
+}
+
+/// A path in which a leading `~` is the home directory, as no shell has expanded it for us.
+pub(crate) fn expand_home(path: &str) -> PathBuf {
+    match (Path::new(path).strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.into(),
+    }
+}

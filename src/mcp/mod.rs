@@ -1,0 +1,200 @@
+//! The MCP server on stdio. It is the only async code: each call runs on a thread of its own.
+
+mod arguments;
+mod dispatch;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use reasonix_jobs::Record;
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, CustomNotification,
+    CustomRequest, CustomResult, ErrorCode, Implementation, ListToolsResult,
+    PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig, Tool,
+};
+use rmcp::service::{NotificationContext, RequestContext};
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+use tokio::io::AsyncReadExt;
+use tokio::runtime::Handle;
+use tokio::sync::Notify;
+
+use self::dispatch::Call;
+use crate::service::{Service, describe_progress};
+
+/// The longest refusal. One may quote what the host sent, which can be megabytes.
+const LONGEST_REFUSAL: usize = 2000;
+
+/// Serves until stdin closes or the client says `exit`.
+pub(crate) fn serve(service: Service, max_wait: Option<Duration>) -> Result<()> {
+    let exit = Arc::new(Notify::new());
+    let tools = serde_json::from_str(include_str!("tools.json"))?;
+    let server = Server { service: Arc::new(service), tools, max_wait, exit: exit.clone() };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+    runtime.block_on(async {
+        // The added newline completes a last message that lacks one.
+        let stdio = (tokio::io::stdin().chain(&b"\n"[..]), tokio::io::stdout());
+        // Unlike `serve`, this also answers a client that skips the handshake.
+        let running = rmcp::service::serve_directly(server, stdio, None);
+        let stop = running.cancellation_token();
+        tokio::spawn(async move {
+            exit.notified().await;
+            stop.cancel();
+        });
+        running.waiting().await
+    })?;
+    // A read of stdin cannot be cancelled, so waiting for the runtime's threads would hang.
+    runtime.shutdown_background();
+    Ok(())
+}
+
+struct Server {
+    service: Arc<Service>,
+    tools: Vec<Tool>,
+    max_wait: Option<Duration>,
+    exit: Arc<Notify>,
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new(
+                env!("CARGO_PKG_NAME"),
+                env!("CARGO_PKG_VERSION"),
+            ))
+            .with_instructions(include_str!("instructions.md").trim_end())
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(self.tools.clone()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let tool = request.name;
+        if !self.tools.iter().any(|known| known.name == tool) {
+            let message = format!("Unknown tool {:?}. tools/list names them.", shorten(&tool));
+            return Err(ErrorData::invalid_params(message, None));
+        }
+        let client = context.client_info().map(|client| client.name);
+        let max_wait =
+            self.max_wait.unwrap_or_else(|| reasonix_clients::tolerated_wait(client.as_deref()));
+        tracing::debug!(%tool, ?client, ?max_wait, "call");
+
+        let service = self.service.clone();
+        let result = on_own_thread(move || {
+            let mut progress = Progress::new(context);
+            let observer = &mut |job: &Record| progress.report(job);
+            let call = Call { service: &service, max_wait, observer };
+            let reply = call.run(&tool, request.arguments.unwrap_or_default());
+            let reply = reply.map_err(|refusal| shorten(&format!("{refusal:#}")));
+            service.count_returned(reply.as_ref().unwrap_or_else(|refusal| refusal).len());
+            reply
+        });
+        Ok(result.await.into())
+    }
+
+    /// MCP has neither `shutdown` nor `exit`, but the original did.
+    async fn on_custom_request(
+        &self,
+        request: CustomRequest,
+        _: RequestContext<RoleServer>,
+    ) -> Result<CustomResult, ErrorData> {
+        match request.method.as_str() {
+            "shutdown" => {}
+            "exit" => self.exit.notify_one(),
+            // A known method arrives here when its parameters have the wrong shape.
+            "tools/call" => {
+                let message = "tools/call needs a string `name` and an object `arguments`.";
+                return Err(ErrorData::invalid_params(message, None));
+            }
+            other => {
+                let message = format!("Method not found: {}", shorten(other));
+                return Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, message, None));
+            }
+        }
+        Ok(CustomResult::new(serde_json::Value::Null))
+    }
+
+    async fn on_custom_notification(
+        &self,
+        notification: CustomNotification,
+        _: NotificationContext<RoleServer>,
+    ) {
+        if notification.method == "exit" {
+            self.exit.notify_one();
+        }
+    }
+}
+
+/// Runs a handler without holding up other requests. Even a panic in it gets a reply.
+async fn on_own_thread(
+    handler: impl FnOnce() -> Result<String, String> + Send + 'static,
+) -> CallToolResult {
+    let reply = tokio::task::spawn_blocking(handler).await.unwrap_or_else(|panic| {
+        Err(format!("A bug in reasonix stopped this call ({panic}). Running jobs are unaffected."))
+    });
+    match reply {
+        Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
+        Err(text) => CallToolResult::error(vec![ContentBlock::text(text)]),
+    }
+}
+
+fn shorten(text: &str) -> String {
+    text[..text.floor_char_boundary(LONGEST_REFUSAL)].to_owned()
+}
+
+/// Tells a client that asked for it how a wait is going.
+struct Progress {
+    context: RequestContext<RoleServer>,
+    sent: u32,
+    last: Option<(Instant, String)>,
+}
+
+impl Progress {
+    const SHORTEST_GAP: Duration = Duration::from_millis(200);
+    /// Some clients give up on a call that has gone quiet.
+    const LONGEST_GAP: Duration = Duration::from_secs(5);
+
+    fn new(context: RequestContext<RoleServer>) -> Self {
+        Self { context, sent: 0, last: None }
+    }
+
+    /// Returns whether the client still wants the reply.
+    fn report(&mut self, job: &Record) -> bool {
+        if self.context.ct.is_cancelled() {
+            return false;
+        }
+        let Some(token) = self.context.meta.get_progress_token() else { return true };
+        let message = describe_progress(job);
+        let is_due = self.last.as_ref().is_none_or(|(at, said)| {
+            at.elapsed() >= if *said == message { Self::LONGEST_GAP } else { Self::SHORTEST_GAP }
+        });
+        if is_due {
+            self.sent += 1;
+            let note =
+                ProgressNotificationParam::new(token, self.sent.into()).with_message(&message);
+            // A client that has gone will not miss it.
+            let _ = Handle::current().block_on(self.context.peer.notify_progress(note));
+            self.last = Some((Instant::now(), message));
+        }
+        true
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[tokio::test]
+    async fn a_handler_that_panics_still_gets_a_reply() {
+        let reply = super::on_own_thread(|| panic!("planted")).await;
+        assert_eq!(reply.is_error, Some(true));
+        assert!(serde_json::to_string(&reply).unwrap().contains("planted"));
+    }
+}

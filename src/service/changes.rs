@@ -1,0 +1,188 @@
+//! A job's changes and long texts: reading them in pages, undoing and applying.
+
+use std::cell::RefCell;
+use std::fmt::Write;
+
+use anyhow::{Result, anyhow, ensure};
+use reasonix_changes::{ChangeLog, ChangeSet, Outcome};
+use reasonix_jobs::{Event, JobId, Placement, Record, Writer};
+use serde::Serialize;
+
+use super::outcome::ensure_ended;
+use super::{Service, VerifyReply, Wait, fit, transcribe};
+
+/// A text that is too long for a result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Text {
+    Diff,
+    Output,
+    Log,
+}
+
+/// A part of such a text. Offsets count bytes.
+#[derive(Serialize)]
+pub(crate) struct Page {
+    job_id: JobId,
+    text: String,
+    next_offset: Option<usize>,
+}
+
+/// Which way a job's changes go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Move {
+    Undo,
+    Apply,
+}
+
+/// The reply of `reasonix_changes`. With any conflict, nothing was written.
+#[derive(Serialize)]
+pub(crate) struct MoveReply {
+    pub(crate) job_id: JobId,
+    pub(crate) status: &'static str,
+    pub(crate) files: Vec<String>,
+    pub(crate) conflicts: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) verify: Option<VerifyReply>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) warnings: Vec<String>,
+}
+
+impl Service {
+    pub(super) fn change_set(&self, job: &Record) -> Result<ChangeSet> {
+        let id = job.id();
+        ensure!(
+            !job.is_legacy(),
+            "Job {id} is the original server's, which kept no changes. Use git."
+        );
+        Ok(ChangeLog::open(&self.store().job(id).changes())?.net()?)
+    }
+
+    /// What a job has changed so far.
+    pub(crate) fn diff(&self, job: &Record) -> Result<String> {
+        let diff = self.change_set(job)?.diff(job.spec.subdirectory())?;
+        Ok(self.sources.redactor(&job.spec.project).apply(diff))
+    }
+
+    /// A text as one page, however long.
+    pub(crate) fn whole(&self, job: Record, text: Text) -> Result<Page> {
+        let job_id = job.id().clone();
+        let text = match text {
+            Text::Diff => self.diff(&job)?,
+            Text::Output => {
+                ensure_ended(job)?.ending().map(|it| it.output.clone()).unwrap_or_default()
+            }
+            Text::Log => self.log(&job)?,
+        };
+        Ok(Page { job_id, text, next_offset: None })
+    }
+
+    pub(crate) fn page(
+        &self,
+        job: Record,
+        text: Text,
+        offset: usize,
+        wait: Option<Wait>,
+    ) -> Result<Page> {
+        let job = match wait {
+            Some(wait) => self.wait_for(job, wait)?,
+            None => job,
+        };
+        let Page { job_id, text, .. } = self.whole(job, text)?;
+        ensure!(
+            offset <= text.len(),
+            "offset {offset} is past the end, at {}. Start at 0.",
+            text.len()
+        );
+        let start = text.floor_char_boundary(offset);
+        let page = fit::first_page(&text[start..]);
+        let next_offset = Some(start + page.len()).filter(|end| *end < text.len());
+        Ok(Page { job_id, text: page.to_owned(), next_offset })
+    }
+
+    /// A job's events so far. The original kept only the messages.
+    pub(crate) fn events(&self, job: &Record) -> Result<Box<dyn Iterator<Item = Result<Event>>>> {
+        if job.is_legacy() {
+            let messages = self.store().history(job)?.into_iter();
+            return Ok(Box::new(messages.map(|message| Ok(Event::Message(message)))));
+        }
+        Ok(Box::new(self.store().job(job.id()).events()?.map(|entry| Ok(entry?.event))))
+    }
+
+    fn log(&self, job: &Record) -> Result<String> {
+        let mut log = String::new();
+        for event in self.events(job)? {
+            for (speaker, text) in transcribe(&job.spec, &event?) {
+                writeln!(log, "{}: {text}", speaker.label())?;
+            }
+        }
+        Ok(log)
+    }
+
+    /// Undoes or applies an ended job's changes, all or nothing.
+    pub(crate) fn move_changes(&self, job: &Record, action: Move, wait: Wait) -> Result<MoveReply> {
+        let (id, project) = (job.id(), &job.spec.project);
+        ensure!(
+            job.ending().is_some(),
+            "Job {id} is still {}. Wait for it or cancel it first.",
+            job.status()
+        );
+        let changes = self.change_set(job)?;
+        let writer = Writer::amend(self.store(), id)?;
+        let (outcome, target, status) = match action {
+            // The project doesn't have these changes, though it may have the same from elsewhere.
+            Move::Undo if writer.record().placement != Placement::Applied => {
+                (Outcome::Merged { files: Vec::new() }, Placement::Undone, "undone")
+            }
+            Move::Undo => (changes.undo(project)?, Placement::Undone, "undone"),
+            Move::Apply => (changes.apply(project)?, Placement::Applied, "applied"),
+        };
+        let shown =
+            |path: &std::path::Path| reasonix_changes::display_path(path, job.spec.subdirectory());
+        let (files, conflicts, warnings) = (Vec::new(), Vec::new(), Vec::new());
+        let mut reply =
+            MoveReply { job_id: id.clone(), status, files, conflicts, verify: None, warnings };
+        match outcome {
+            Outcome::Conflict { conflicts } => {
+                reply.status = "conflict";
+                for conflict in conflicts {
+                    reply.warnings.push(format!("{}: {}.", shown(&conflict.path), conflict.reason));
+                    reply.conflicts.push(shown(&conflict.path));
+                }
+            }
+            Outcome::Merged { files } => {
+                writer.emit(&Event::Placed(target))?;
+                drop(writer);
+                reply.files = files.iter().map(|path| shown(path)).collect();
+                reply.warnings = changes.uncovered().to_vec();
+                if let (Move::Apply, Some(command)) = (action, &job.spec.verify) {
+                    match self.verify_applied(job, command, wait) {
+                        Ok(verify) => reply.verify = Some(verify),
+                        Err(error) => {
+                            reply.warnings.push(format!("verify could not run: {error:#}"))
+                        }
+                    }
+                }
+            }
+        }
+        Ok(reply)
+    }
+
+    /// In the real tree the job's changes meet everyone else's, so they are checked again.
+    fn verify_applied(&self, job: &Record, command: &str, wait: Wait) -> Result<VerifyReply> {
+        let config = self.sources.load(Some(&job.spec.project))?;
+        config.ensure_trusted()?;
+        let mut shown = job.clone();
+        shown.progress.current_action = "Running verify".into();
+        let observer = RefCell::new(wait.observer);
+        let stop = || !observer.borrow_mut()(&shown);
+        let ran = reasonix_agent::verify_in_project(
+            self.store(),
+            &job.spec,
+            &config.settings,
+            command,
+            wait.limit,
+            &stop,
+        );
+        Ok(VerifyReply { command: command.into(), ran: ran.map_err(|error| anyhow!(error))? })
+    }
+}

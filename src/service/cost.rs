@@ -1,0 +1,100 @@
+//! What was spent, from the ledger.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, ToSpan};
+use reasonix_jobs::spending::Item;
+use reasonix_llm::{Bill, Prices, Usage};
+use serde::Serialize;
+
+use super::Service;
+
+/// The output of `reasonix cost`.
+#[derive(Default, Serialize)]
+pub(crate) struct CostReport {
+    pub(crate) total: CostRow,
+    pub(crate) by_day: BTreeMap<String, CostRow>,
+    pub(crate) by_model: BTreeMap<String, CostRow>,
+    pub(crate) by_project: BTreeMap<String, CostRow>,
+    pub(crate) verified_jobs: u64,
+    /// All spending, on failed jobs and reviews too, over the jobs that ended as verified.
+    pub(crate) cost_per_verified_job_usd: Option<f64>,
+    pub(crate) bytes_returned_to_hosts: u64,
+    pub(crate) estimate: Option<Estimate>,
+    /// Entries of the ledger that could not be read, and so are missing from the totals.
+    pub(crate) unreadable_entries: u64,
+}
+
+/// A sum of requests.
+#[derive(Default, Serialize)]
+pub(crate) struct CostRow {
+    /// Its cost leaves out the unpriced requests.
+    #[serde(flatten)]
+    pub(crate) usage: Usage,
+    pub(crate) unpriced_requests: u64,
+    pub(crate) cache_hit_rate: Option<f64>,
+}
+
+/// The workers' tokens at another model's price. It is no measured saving.
+#[derive(Serialize)]
+pub(crate) struct Estimate {
+    pub(crate) model: String,
+    pub(crate) cost_usd: f64,
+    pub(crate) note: &'static str,
+}
+
+impl CostRow {
+    fn add(&mut self, bill: &Bill) {
+        self.unpriced_requests += u64::from(bill.cost_usd.is_none());
+        self.usage.add(&Bill { cost_usd: bill.cost_usd.or(Some(0.0)), ..bill.clone() });
+        let Usage { input, cached, .. } = self.usage;
+        self.cache_hit_rate = (input > 0).then(|| cached as f64 / input as f64);
+    }
+}
+
+impl Service {
+    /// Spending in the last `days` days, today included, or ever.
+    pub(crate) fn cost(&self, days: Option<u16>, host_model: Option<String>) -> Result<CostReport> {
+        let zone = TimeZone::system();
+        let first_day = days.map(|days| {
+            zone.to_datetime(Timestamp::now()).date().saturating_sub((i32::from(days) - 1).days())
+        });
+        let mut report = CostReport::default();
+        report.unreadable_entries = self.store().read_ledger(|line| {
+            let day = zone.to_datetime(line.at).date();
+            match line.item {
+                _ if first_day.is_some_and(|first| day < first) => {}
+                Item::Verified => report.verified_jobs += 1,
+                Item::Returned { bytes } => report.bytes_returned_to_hosts += bytes,
+                Item::Billed(bill) => {
+                    let project = line.project.unwrap_or_default().display().to_string();
+                    report.total.add(&bill);
+                    report.by_day.entry(day.to_string()).or_default().add(&bill);
+                    report.by_model.entry(bill.model.clone()).or_default().add(&bill);
+                    report.by_project.entry(project).or_default().add(&bill);
+                }
+            }
+        })?;
+        let (usage, verified) = (report.total.usage, report.verified_jobs);
+        report.cost_per_verified_job_usd =
+            usage.cost_usd.filter(|_| verified > 0).map(|cost| cost / verified as f64);
+        report.estimate = host_model.map(|model| self.estimate(model, usage)).transpose()?;
+        Ok(report)
+    }
+
+    fn estimate(&self, model: String, usage: Usage) -> Result<Estimate> {
+        let price = self.config()?.settings.price_table().of(&model, Timestamp::now());
+        let price = price.with_context(|| {
+            let known = Prices::host_models().collect::<Vec<_>>().join(", ");
+            format!("{model} has no known price. Add [reasonix.prices.\"{model}\"] to your config, or use one of: {known}")
+        })?;
+        Ok(Estimate {
+            cost_usd: price.cost(usage.input, usage.cached, usage.output),
+            note: "An estimate, not a measured saving: that model would have used other tokens, \
+                and what the host spent on delegating is not counted.",
+            model,
+        })
+    }
+}

@@ -1,0 +1,71 @@
+//! Where a job works, and which project that is.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow, bail};
+use reasonix_changes::project_root;
+
+use super::Service;
+use crate::config::{Config, expand_home};
+
+/// A directory that a job may work in. Both paths are absolute and free of links.
+pub(crate) struct Place {
+    pub(crate) project: PathBuf,
+    pub(crate) cwd: PathBuf,
+}
+
+impl Service {
+    /// The project of the service's own directory, unless that is no place for one.
+    pub(crate) fn project(&self) -> Option<PathBuf> {
+        self.place(None).ok().map(|place| place.project)
+    }
+
+    /// The configuration in the service's own directory.
+    pub(crate) fn config(&self) -> Result<Config> {
+        self.sources.load(self.project().as_deref())
+    }
+
+    /// Resolves a `cwd`, once and for all.
+    pub(crate) fn place(&self, cwd: Option<&str>) -> Result<Place> {
+        let path = match cwd.map(expand_home) {
+            None => self.directory.clone(),
+            Some(cwd) => {
+                // The host may have been started below the top of its repository.
+                let bases = [self.directory.clone(), project_root(&self.directory)];
+                let existing = bases.iter().map(|base| base.join(&cwd)).find(|it| it.exists());
+                existing.unwrap_or_else(|| self.directory.join(cwd))
+            }
+        };
+        let shown = path.display();
+        let cwd = dunce::canonicalize(&path).map_err(|cause| {
+            anyhow!("Cannot work in {shown}: {cause}. Pass an existing directory as cwd.")
+        })?;
+        if !cwd.is_dir() {
+            bail!("Cannot work in {shown}: it is not a directory. Pass a directory as cwd.");
+        }
+        if cwd.to_str().is_none() {
+            bail!("Cannot work in {shown}: its name is not UTF-8. Rename it.");
+        }
+        if self.is_no_project(&cwd) {
+            bail!(
+                "Refusing to work in {}, which is no project. Pass the project's absolute path as cwd.",
+                cwd.display()
+            );
+        }
+        // A repository of dotfiles doesn't make the whole home directory one project.
+        let project = Some(project_root(&cwd)).filter(|root| !self.is_no_project(root));
+        Ok(Place { project: project.unwrap_or_else(|| cwd.clone()), cwd })
+    }
+
+    /// The home directory and all above it, and the places that a job's guards would not cover.
+    fn is_no_project(&self, dir: &Path) -> bool {
+        let home = &self.sources.home;
+        let mut guarded = reasonix_sandbox::credential_paths(home);
+        guarded.extend([home.join(".reasonix"), self.store().path().to_owned()]);
+        guarded.extend(self.sources.user_file.parent().map(Path::to_owned));
+        dir.parent().is_none()
+            || home.starts_with(dir)
+            || guarded.iter().any(|path| dir.starts_with(path))
+            || dir.iter().any(|name| name == ".git")
+    }
+}

@@ -1,0 +1,211 @@
+//! Reviews: what goes to the reviewer, and when an earlier verdict will do.
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail, ensure};
+use reasonix_agent::review::{LARGEST_DIFF, Material, split};
+use reasonix_agent::{Work, one_line};
+use reasonix_changes::review::{Pending, pending};
+use reasonix_jobs::{
+    JobId, Mode, Placement, Record, Review, Spec, Tier, Verdict, create_private_dir, fingerprint,
+    replace_private_file,
+};
+use reasonix_llm::Usage;
+use serde::Serialize;
+
+use super::outcome::ensure_ended;
+use super::place::Place;
+use super::{Service, Wait};
+use crate::config::Config;
+
+/// What to review: the tool's arguments, and the flags of `reasonix review`.
+#[derive(Debug, Default, clap::Args)]
+pub(crate) struct ReviewRequest {
+    /// What to look at hardest, such as "data loss"
+    #[arg(long, value_name = "TEXT")]
+    pub(crate) focus: Option<String>,
+    /// A directory of the project [default: the current one]
+    #[arg(long, value_name = "DIR")]
+    pub(crate) cwd: Option<String>,
+    /// Review everything since this branch left a git ref
+    #[arg(long, value_name = "REF", conflicts_with = "job_id")]
+    pub(crate) base: Option<String>,
+    /// Review the changes of one job
+    #[arg(long, visible_alias = "job", value_name = "ID")]
+    pub(crate) job_id: Option<String>,
+}
+
+/// The reply of `reasonix_review_changes`.
+#[derive(Serialize)]
+pub(crate) struct ReviewReply {
+    #[serde(flatten)]
+    pub(crate) review: Review,
+    /// `None` when no reviewer was needed, or none could start.
+    pub(crate) job_id: Option<JobId>,
+    output: String,
+    pub(crate) usage: Usage,
+    /// The verdict is an earlier one, on the same change, and cost nothing.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) reused: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) warnings: Vec<String>,
+}
+
+impl ReviewReply {
+    fn without_job(review: Review) -> Self {
+        let (output, usage) = (String::new(), Usage::default());
+        Self { review, job_id: None, output, usage, reused: false, warnings: Vec::new() }
+    }
+
+    /// A review job's verdict, which is BLOCK until it has one.
+    pub(super) fn verdict_of(job: &Record) -> Option<Review> {
+        const UNFINISHED: &str = "The review is still running. Call reasonix_get_result with its \
+            job_id and wait for the verdict.";
+        match job.ending() {
+            Some(ending) => ending.review.clone(),
+            None => job.spec.is_review().then(|| Review::unfinished(UNFINISHED)),
+        }
+    }
+}
+
+/// A change, collected and ready for review.
+pub(crate) struct Subject {
+    project: PathBuf,
+    change: Pending,
+    /// The isolated job that made the change, if the project doesn't have it.
+    held_by: Option<JobId>,
+}
+
+impl Subject {
+    /// The same for the same change.
+    pub(crate) fn fingerprint(&self) -> String {
+        let diffs = self.change.files.iter().map(|file| file.diff.as_str());
+        let texts: Vec<_> = diffs.chain(self.change.skipped.iter().map(String::as_str)).collect();
+        fingerprint(texts.join("\0").as_bytes())
+    }
+}
+
+impl Service {
+    /// A bad argument is an error. Any other failure is a verdict: BLOCK.
+    pub(crate) fn review(&self, request: &ReviewRequest, wait: Wait) -> Result<ReviewReply> {
+        let subject = match (&request.job_id, &request.base) {
+            (Some(_), Some(_)) => {
+                bail!("job_id and base name different changes. Pass one of them.")
+            }
+            (Some(id), None) => {
+                let job = ensure_ended(self.find(id)?)?;
+                self.changes_of(&job)
+            }
+            (None, base) => self.uncommitted(&self.place(request.cwd.as_deref())?, base.as_deref()),
+        };
+        Ok(match subject {
+            Ok(subject) => self.review_subject(subject, request.focus.as_deref(), wait),
+            Err(error) => not_reviewed(&error),
+        })
+    }
+
+    pub(crate) fn uncommitted(&self, place: &Place, base: Option<&str>) -> Result<Subject> {
+        let change = pending(&place.project, base, LARGEST_DIFF)?;
+        Ok(Subject { project: place.project.clone(), change, held_by: None })
+    }
+
+    fn changes_of(&self, job: &Record) -> Result<Subject> {
+        let change = self.change_set(job)?.pending(LARGEST_DIFF)?;
+        let held_by = (job.placement != Placement::Applied).then(|| job.id().clone());
+        Ok(Subject { project: job.spec.project.clone(), change, held_by })
+    }
+
+    pub(crate) fn review_subject(
+        &self,
+        subject: Subject,
+        focus: Option<&str>,
+        wait: Wait,
+    ) -> ReviewReply {
+        self.try_review(subject, focus, wait).unwrap_or_else(|error| not_reviewed(&error))
+    }
+
+    fn try_review(&self, subject: Subject, focus: Option<&str>, wait: Wait) -> Result<ReviewReply> {
+        ensure!(
+            !subject.change.truncated,
+            "The change has over {} MB of diff. Review it in parts, or have git ignore generated files.",
+            LARGEST_DIFF / 1_000_000
+        );
+        if subject.change.files.is_empty() {
+            let skipped = subject.change.skipped;
+            let reason = if skipped.is_empty() {
+                "There are no changes to review."
+            } else {
+                "Only binary or lock files changed."
+            };
+            let review = Review {
+                verdict: Verdict::Allow,
+                reviewed: true,
+                skipped,
+                ..Review::unfinished(reason)
+            };
+            return Ok(ReviewReply::without_job(review));
+        }
+        let config = self.config_for_job(&self.place(subject.project.to_str())?)?;
+        let focus = focus.map(|focus| one_line(focus, 2000)).unwrap_or_default();
+        let model = &config.settings.pro;
+        let terms =
+            (subject.fingerprint(), &focus, &model.id, model.effort, &config.settings.base_url);
+        let verdicts = self.store().cache_dir(&subject.project).join("reviews");
+        let pointer = verdicts.join(fingerprint(&serde_json::to_vec(&terms)?));
+
+        let earlier = fs::read_to_string(&pointer).ok().and_then(|id| self.find(&id).ok());
+        // One that is still running is joined, so that a host that asks again pays once.
+        let earlier = earlier.filter(|job| {
+            job.ending().is_none_or(|ending| ending.review.as_ref().is_some_and(|it| it.reviewed))
+        });
+        let reused = earlier.as_ref().is_some_and(|job| job.ending().is_some());
+        let job = match earlier {
+            Some(job) => job,
+            None => self.launch_review(subject, &focus, config)?,
+        };
+        create_private_dir(&verdicts)?;
+        replace_private_file(&pointer, job.id().as_str().as_bytes())?;
+
+        let job = self.wait_for(job, wait)?;
+        if job.ending().is_some() {
+            self.store().job(job.id()).mark_delivered();
+        }
+        Ok(ReviewReply {
+            review: ReviewReply::verdict_of(&job)
+                .unwrap_or_else(|| Review::unfinished("No verdict.")),
+            output: job.ending().map(|ending| ending.output.clone()).unwrap_or_default(),
+            usage: self.usage(&job).filter(|_| !reused).unwrap_or_default(),
+            reused,
+            warnings: job.warnings,
+            job_id: Some(job.spec.id),
+        })
+    }
+
+    fn launch_review(&self, subject: Subject, focus: &str, config: Config) -> Result<Record> {
+        let Subject { project, change, held_by } = subject;
+        let redactor = config.settings.redactor();
+        let files: Vec<_> =
+            change.files.into_iter().map(|it| (it.path, redactor.apply(it.diff))).collect();
+        let prompt = match focus {
+            "" => "Review the change.".into(),
+            focus => {
+                redactor.apply(format!("Review the change, and look hardest at this: {focus}"))
+            }
+        };
+        let mut spec = Spec::new(prompt, project.clone(), project, config.max_cost);
+        (spec.mode, spec.tier) = (Mode::Review, Tier::Pro);
+        (spec.rights.read_only, spec.isolate) = (true, held_by.is_some());
+        let material = Material {
+            parts: split(&files, &config.settings),
+            paths: files.into_iter().map(|(path, _)| path).collect(),
+            skipped: change.skipped,
+            job: held_by,
+        };
+        self.launch(spec, config, Work::Review(material))
+    }
+}
+
+fn not_reviewed(error: &anyhow::Error) -> ReviewReply {
+    ReviewReply::without_job(Review::unfinished(format!("Not reviewed. {error:#}")))
+}

@@ -1,0 +1,163 @@
+//! Output for people. All text is made harmless here, as much of it is a model's or a command's.
+
+mod table;
+
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use anstream::AutoStream;
+use anstyle::{AnsiColor, Style};
+use serde::Serialize;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+pub(crate) use self::table::{Align, Table};
+
+pub(crate) const PLAIN: Style = Style::new();
+pub(crate) const BOLD: Style = Style::new().bold();
+pub(crate) const DIM: Style = Style::new().dimmed();
+pub(crate) const GOOD: Style = AnsiColor::Green.on_default();
+pub(crate) const BAD: Style = AnsiColor::Red.on_default();
+pub(crate) const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
+pub(crate) const ACCENT: Style = AnsiColor::Cyan.on_default();
+
+/// Stdout or stderr, in colour where that is wanted.
+pub(crate) struct Terminal(Box<dyn Write>);
+
+impl Terminal {
+    pub(crate) fn stdout() -> Self {
+        Self::over(AutoStream::auto(io::stdout()))
+    }
+
+    pub(crate) fn stderr() -> Self {
+        Self::over(AutoStream::auto(io::stderr()))
+    }
+
+    fn over(stream: impl Write + 'static) -> Self {
+        Self(Box::new(io::LineWriter::new(stream)))
+    }
+
+    /// Writes a line made of styled pieces.
+    pub(crate) fn pieces(&mut self, pieces: &[(Style, &str)]) -> io::Result<()> {
+        for (style, text) in pieces {
+            write!(self.0, "{style}{}{style:#}", harmless(text))?;
+        }
+        writeln!(self.0)
+    }
+
+    pub(crate) fn line(&mut self, style: Style, text: impl Display) -> io::Result<()> {
+        self.pieces(&[(style, &text.to_string())])
+    }
+
+    /// Writes `label: text`, as compilers do.
+    pub(crate) fn labelled(
+        &mut self,
+        style: Style,
+        label: &str,
+        text: impl Display,
+    ) -> io::Result<()> {
+        self.pieces(&[(style.bold(), label), (PLAIN, &format!(": {text}"))])
+    }
+
+    pub(crate) fn warnings(&mut self, warnings: &[String]) -> io::Result<()> {
+        warnings.iter().try_for_each(|warning| self.labelled(DOUBTFUL, "warning", warning))
+    }
+
+    pub(crate) fn blank(&mut self) -> io::Result<()> {
+        writeln!(self.0)
+    }
+
+    pub(crate) fn diff(&mut self, diff: &str) -> io::Result<()> {
+        for line in diff.split_terminator('\n') {
+            // A patch for a CRLF file must keep its CRs, which are harmless at the end of a line.
+            let (text, end) = line.strip_suffix('\r').map_or((line, ""), |text| (text, "\r"));
+            let style = diff_style(text);
+            writeln!(self.0, "{style}{}{style:#}{end}", harmless(text))?;
+        }
+        Ok(())
+    }
+
+    /// Writes a reply as the MCP tool would return it.
+    pub(crate) fn reply(&mut self, reply: &impl Serialize) -> anyhow::Result<()> {
+        self.json_text(&crate::service::to_json(reply, Vec::new())?)
+    }
+
+    pub(crate) fn json(&mut self, value: &impl Serialize) -> anyhow::Result<()> {
+        self.json_text(&serde_json::to_string(value)?)
+    }
+
+    /// JSON escapes the ASCII control codes only. The rest can be escaped with no change of meaning.
+    fn json_text(&mut self, json: &str) -> anyhow::Result<()> {
+        let escape =
+            |c: char| if is_harmful(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+        Ok(writeln!(self.0, "{}", json.chars().map(escape).collect::<String>())?)
+    }
+}
+
+/// The colour of a line of a unified diff.
+pub(crate) fn diff_style(line: &str) -> Style {
+    match line.as_bytes() {
+        _ if ["+++ ", "--- ", "diff "].iter().any(|header| line.starts_with(header)) => BOLD,
+        [b'+', ..] => GOOD,
+        [b'-', ..] => BAD,
+        [b'@', b'@', ..] => ACCENT,
+        _ => PLAIN,
+    }
+}
+
+/// Control codes, and the marks that make text read in another order than it has.
+fn is_harmful(c: char) -> bool {
+    (c.is_control() && !matches!(c, '\n' | '\t'))
+        || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// The text with a visible stand-in for each character that a terminal would obey.
+pub(crate) fn harmless(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_harmful) {
+        return text.into();
+    }
+    let picture = |c: char| match c {
+        '\0'..' ' => char::from_u32(0x2400 + u32::from(c)).unwrap_or(char::REPLACEMENT_CHARACTER),
+        _ => char::REPLACEMENT_CHARACTER,
+    };
+    let text = text.replace("\r\n", "\n");
+    text.chars().map(|c| if is_harmful(c) { picture(c) } else { c }).collect::<String>().into()
+}
+
+/// The text, cut to at most `width` columns.
+pub(crate) fn clip(text: &str, width: usize) -> Cow<'_, str> {
+    if text.width() <= width {
+        return text.into();
+    }
+    let mut used = 0;
+    let fits = text.chars().take_while(|c| {
+        used += c.width().unwrap_or(0);
+        used < width
+    });
+    fits.chain(['…']).collect::<String>().into()
+}
+
+/// The terminal's width, or `None` when stdout goes elsewhere.
+pub(crate) fn width() -> Option<usize> {
+    let is_terminal = io::IsTerminal::is_terminal(&io::stdout());
+    let size = is_terminal.then(ratatui::crossterm::terminal::size)?.ok()?;
+    Some(usize::from(size.0)).filter(|columns| *columns > 0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_codes_become_visible() {
+        assert_eq!(harmless("a\x1b]0;t\x07\r\n\tb\r\u{9b}\u{202e}文"), "a␛]0;t␇\n\tb␍��文");
+    }
+
+    #[test]
+    fn clipping_counts_columns() {
+        assert_eq!(
+            [clip("修复错误", 8), clip("修复错误", 7), clip("修复错误", 6)],
+            ["修复错误", "修复错…", "修复…"]
+        );
+    }
+}

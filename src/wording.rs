@@ -1,0 +1,68 @@
+//! Numbers as people read them.
+
+/// `1 file`, `2 files`.
+pub(crate) fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// A cost, with enough places to show one that is a fraction of a cent.
+pub(crate) fn dollars(cost: Option<f64>) -> String {
+    match cost {
+        None => "cost unknown".into(),
+        Some(cost) if cost >= 1.0 => format!("${cost:.2}"),
+        Some(cost) => format!("${cost:.4}"),
+    }
+}
+
+/// `950`, `12.3k`, `4.5M`.
+pub(crate) fn quantity(number: u64) -> String {
+    match number {
+        0..1000 => number.to_string(),
+        1000..999_950 => format!("{:.1}k", number as f64 / 1e3),
+        999_950..999_950_000 => format!("{:.1}M", number as f64 / 1e6),
+        _ => format!("{:.1}G", number as f64 / 1e9),
+    }
+}
+
+/// `950 B`, `12.3 kB`.
+pub(crate) fn bytes(number: u64) -> String {
+    let text = quantity(number);
+    let (digits, prefix) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    format!("{digits} {prefix}B")
+}
+
+/// `0.4s`, `12s`, `3m05s`, `2h10m`, `4d`.
+pub(crate) fn duration(millis: u64) -> String {
+    match millis / 1000 {
+        0..10 => format!("{:.1}s", millis as f64 / 1e3),
+        seconds @ 10..60 => format!("{seconds}s"),
+        seconds @ 60..3600 => format!("{}m{:02}s", seconds / 60, seconds % 60),
+        seconds @ 3600..86_400 => format!("{}h{:02}m", seconds / 3600, seconds / 60 % 60),
+        seconds => format!("{}d", seconds / 86_400),
+    }
+}
+
+/// The share of input tokens that hit the cache, such as `87%`.
+pub(crate) fn hit_rate(usage: &reasonix_llm::Usage) -> String {
+    let percent = usage.cached.saturating_mul(100).checked_div(usage.input);
+    percent.map_or("-".into(), |percent| format!("{percent}%"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn units_change_at_their_bounds() {
+        assert_eq!([999, 1000, 999_949, 999_950].map(quantity), ["999", "1.0k", "999.9k", "1.0M"]);
+        assert_eq!([12, 12_345].map(bytes), ["12 B", "12.3 kB"]);
+        assert_eq!(
+            [400, 59_999, 185_000, 7_800_000].map(duration),
+            ["0.4s", "59s", "3m05s", "2h10m"]
+        );
+        assert_eq!(
+            [Some(0.00042), Some(12.0), None].map(dollars),
+            ["$0.0004", "$12.00", "cost unknown"]
+        );
+    }
+}

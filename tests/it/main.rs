@@ -1,0 +1,30 @@
+//! End-to-end tests: the real binary, real files and commands, and a scripted model.
+
+#![cfg(unix)]
+#![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
+mod support;
+
+mod main_job;
+
+mod config;
+mod money;
+mod protocol;
+mod provider;
+
+mod crashes;
+mod delegation;
+mod jobs;
+
+mod guards;
+mod isolation;
+mod results;
+mod undo;
+
+mod gate;
+mod registration;
+mod review;
+
+mod terminal;
+
+mod manual;

@@ -1,0 +1,40 @@
+//! A host delegates a task, and gets it back done.
+
+use reasonix_testkit::Reply;
+use serde_json::json;
+
+use crate::support::*;
+
+#[test]
+fn one_call_returns_a_verified_fix_in_under_1500_bytes() {
+    let answer = "add() subtracted; calc.sh:2 now adds.";
+    let world = World::scripted([read("calc.sh"), fix(), shell(VERIFY), Reply::text(answer)]);
+
+    let result = world.job(json!({"verify": VERIFY}));
+
+    assert_eq!(world.read("calc.sh"), FIXED);
+    assert_eq!((result.string("status"), result.string("outcome")), ("completed", "verified"));
+    assert_eq!(result["output"], answer);
+    assert_eq!(
+        result["verify"],
+        json!({"command": VERIFY, "exit_before": 1, "exit": 0, "attempts": 1, "tail": "1 passed"})
+    );
+    assert_eq!(result["changes"], json!(["M calc.sh +1 -1"]));
+    assert_eq!(result["touchedFiles"], json!(["calc.sh"]));
+    assert_has(result.string("diff"), "-  echo $(($1 - $2))\n+  echo $(($1 + $2))\n");
+    assert_eq!(result["usage"]["requests"], world.model.request_count());
+    assert_eq!(warnings(&result.json), [""; 0]);
+    assert!(result.text.len() < 1500, "{}", result.text);
+    assert_eq!(world.git(&["status", "--porcelain"]).trim(), "M calc.sh");
+}
+
+#[test]
+fn run_does_the_same_from_a_terminal() {
+    let world = World::scripted([fix(), done()]);
+
+    let ran = world.cli(&["run", "Fix add", "--verify", VERIFY]);
+
+    assert_eq!(ran.code, 0, "{}", ran.stderr);
+    assert_has(&ran.stdout, "verified  Changed 1 file; verify passed; 2 requests");
+    assert_eq!(world.cli(&["show", "last", "--json"]).json()["outcome"], "verified");
+}
