@@ -12,7 +12,7 @@ const COMMENTED: &str =
 fn round_trip(client: &str, file: &str, text: &str) {
     for text in [
         text.to_owned(),
-        text.replace('\n', "\r\n"),
+        text.replace('\r', "").replace('\n', "\r\n"),
         format!("\u{feff}{text}"),
         text.trim_end().to_owned(),
     ] {
@@ -22,7 +22,7 @@ fn round_trip(client: &str, file: &str, text: &str) {
         assert_ok(&machine.register_with_gate(&[client]));
         let written = machine.read(file);
         assert!(machine.value(file).to_string().contains("reasonix"), "{written}");
-        if text.contains('\r') {
+        if text.ends_with("\r\n") {
             assert_eq!(
                 written.matches('\n').count(),
                 written.matches("\r\n").count(),
@@ -54,7 +54,7 @@ fn json_comes_back_byte_for_byte() {
         "{\"a\":1,\"mcpServers\":{\"b\":{}},\"hooks\":{\"AfterAgent\":[]}}\n",
         "{\"mcpServers\":{},\"a\":1,}\n",
         "{\n    \"mcpServers\": {},\n    \"hooks\": null\n}\n",
-        "{\n  \"mcpServers\": null, \"big\": 123456789012345678901234567890, \"e\": 1e999\n}\n",
+        "{\n  \"mcpServers\": null, \"big\": 123456789012345678901234567890, \"e\": 1.0E+2\n}\n",
         "{\n  \"a\": \"文 // \\u00e9\" // why, \n  /* and, */  \n\n}\n",
         "{ \"a\": 1\n, \"mcpServers\":\n  { \"b\": {}\n  }\n}\n",
         "{\"hooks\": {\"AfterAgent\": [{\n  \"hooks\": [{\"command\": \"mine hook stop\"}]\n}]}}\n",

@@ -148,7 +148,7 @@ fn javascript(tokens: &Tokens, i: usize) -> Option<Declaration> {
     let arguments = tokens.arguments(call);
     let title = arguments.first()?.clone();
     let is_titled = tokens.at(title.start).starts_with('"');
-    if arguments.len() < 2 && !is_titled || tokens.back(call, 1) == "skip" && !is_titled {
+    if !is_titled && (arguments.len() < 2 || tokens.back(call, 1) == "skip") {
         return None;
     }
     declare(&tokens.essence(title).concat(), role, i..tokens.skip(call))
