@@ -6,6 +6,7 @@ mod hooks;
 mod mcp;
 mod service;
 mod terminal;
+mod watch;
 mod wording;
 
 use std::process::ExitCode;

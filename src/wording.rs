@@ -1,4 +1,44 @@
-//! Numbers as people read them.
+//! Numbers and names as people read them.
+
+use std::env;
+use std::path::Path;
+
+use reasonix_jobs::Conclusion;
+
+/// The service's messages name the tools and their arguments. These are the command line's words.
+const AT_THE_TERMINAL: [(&str, &str); 8] = [
+    ("reasonix_get_status without job_id", "`reasonix jobs`"),
+    ("Call reasonix_get_result with wait", "Run `reasonix show ID --wait`"),
+    ("Pass an instruction to steer it", "Add the text to steer it with"),
+    (" as cwd", " as --cwd"),
+    ("`network` argument", "--network flag"),
+    ("max_cost is $", "--max-cost is $"),
+    ("model, verify, network and max_cost", "--model, --verify, --network and --max-cost"),
+    ("write has a bad glob", "--write has a bad glob"),
+];
+
+/// What the user calls this program. Another product has a `reasonix` too, so some rename it.
+pub(crate) fn program() -> String {
+    let path = env::args_os().next().filter(|_| !cfg!(test)).unwrap_or_default();
+    let name = Path::new(&path).file_name().and_then(|name| name.to_str()).unwrap_or("reasonix");
+    name.strip_suffix(env::consts::EXE_SUFFIX).unwrap_or(name).into()
+}
+
+/// One of our own messages, for someone who types commands rather than calls tools.
+pub(crate) fn for_people(message: &str) -> String {
+    let reworded = AT_THE_TERMINAL
+        .iter()
+        .fold(message.to_owned(), |text, (tool, command)| text.replace(tool, command));
+    reworded.replace("`reasonix ", &format!("`{} ", program()))
+}
+
+/// How a job ended, in a word: its outcome, or why it has none.
+pub(crate) fn conclusion(conclusion: Conclusion) -> &'static str {
+    match conclusion {
+        Conclusion::Incomplete(_) => conclusion.phase(),
+        _ => conclusion.outcome(),
+    }
+}
 
 /// `1 file`, `2 files`.
 pub(crate) fn count(number: u64, noun: &str) -> String {

@@ -35,6 +35,45 @@ Examples:
   reasonix review --base main --focus \"data loss\"
   reasonix review --job last";
 
+const WATCH_EXAMPLES: &str = "\
+Examples:
+  reasonix watch
+  reasonix watch --all
+  reasonix watch last";
+
+const JOBS_EXAMPLES: &str = "\
+Examples:
+  reasonix jobs
+  reasonix jobs --all -n 50
+  reasonix jobs --json | jq -r '.jobs[].job_id'";
+
+const SHOW_EXAMPLES: &str = "\
+Examples:
+  reasonix show last
+  reasonix show last --wait --json";
+
+const LOGS_EXAMPLES: &str = "\
+Examples:
+  reasonix logs last | less
+  reasonix logs -f last";
+
+const DIFF_EXAMPLES: &str = "\
+Examples:
+  reasonix diff last
+  reasonix diff last --raw | git -C ../other-checkout apply";
+
+const UNDO_EXAMPLES: &str = "\
+Examples:
+  reasonix cancel last    Stop it; what it has changed stays
+  reasonix undo last      Take its changes back; on a conflict nothing is written
+  reasonix apply last     Bring them in again";
+
+const COMPLETIONS_EXAMPLES: &str = "\
+Examples:
+  reasonix completions bash > ~/.local/share/bash-completion/completions/reasonix
+  reasonix completions zsh > ~/.zfunc/_reasonix
+  reasonix completions fish > ~/.config/fish/completions/reasonix.fish";
+
 /// Hands coding tasks to a cheap model, and returns a measured result, a true bill and an undo.
 #[derive(Parser)]
 #[command(name = "reasonix", version, after_help = EXAMPLES, max_term_width = 100)]
@@ -81,7 +120,17 @@ pub(super) enum Command {
         #[arg(long, value_name = "SECONDS")]
         wait: Option<u64>,
     },
+    /// See the jobs live, and cancel, steer, undo or apply them
+    #[command(after_help = WATCH_EXAMPLES)]
+    Watch {
+        /// The job to select first: its id, the start of one, or "last"
+        id: Option<String>,
+        /// Show the jobs of every project
+        #[arg(long, short)]
+        all: bool,
+    },
     /// List the project's latest jobs
+    #[command(after_help = JOBS_EXAMPLES)]
     Jobs {
         /// How many to list
         #[arg(long, short = 'n', value_name = "N", default_value_t = 10)]
@@ -91,6 +140,7 @@ pub(super) enum Command {
         all: bool,
     },
     /// Show a job's result, or its status while it runs
+    #[command(after_help = SHOW_EXAMPLES)]
     Show {
         #[command(flatten)]
         job: JobArg,
@@ -98,7 +148,8 @@ pub(super) enum Command {
         #[arg(long, value_name = "SECONDS", num_args = 0..=1, default_missing_value = "86400")]
         wait: Option<u64>,
     },
-    /// Print a job's transcript
+    /// Print a job's transcript, with its children's
+    #[command(after_help = LOGS_EXAMPLES)]
     Logs {
         #[command(flatten)]
         job: JobArg,
@@ -107,12 +158,22 @@ pub(super) enum Command {
         follow: bool,
     },
     /// Print a job's changes as a unified diff
-    Diff(JobArg),
+    #[command(after_help = DIFF_EXAMPLES)]
+    Diff {
+        #[command(flatten)]
+        job: JobArg,
+        /// No colour, and control codes as they are: for a file or `git apply`
+        #[arg(long, conflicts_with = "json")]
+        raw: bool,
+    },
     /// Stop a job and its children. Its changes stay
+    #[command(after_help = UNDO_EXAMPLES)]
     Cancel(JobArg),
     /// Revert a job's changes, and keep later edits
+    #[command(after_help = UNDO_EXAMPLES)]
     Undo(JobArg),
     /// Bring in the changes of an isolated or undone job
+    #[command(after_help = UNDO_EXAMPLES)]
     Apply(JobArg),
     /// Show what was spent
     Cost {
@@ -166,6 +227,7 @@ pub(super) enum Command {
         client: Option<String>,
     },
     /// Print a shell's completion script
+    #[command(after_help = COMPLETIONS_EXAMPLES)]
     Completions { shell: clap_complete::Shell },
 }
 

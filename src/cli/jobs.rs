@@ -2,16 +2,16 @@
 
 use std::io;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use reasonix_jobs::{JobId, Verdict};
 
 use super::args::Attendance;
 use super::attend::attend;
-use super::{Console, render};
+use super::{BadUsage, Console, print_exactly, render};
 use crate::service::{Move, Reply, ResumeRequest, ReviewRequest, Service, TaskOptions, Text, Wait};
-use crate::terminal::{Align, DIM, PLAIN, Table, Terminal};
-use crate::wording::{count, dollars, duration};
+use crate::terminal::{Align, DIM, PLAIN, Table, Terminal, harmless, looks};
+use crate::wording::{duration, program};
 
 impl Console {
     pub(super) fn run(
@@ -24,6 +24,10 @@ impl Console {
             "-" => io::read_to_string(io::stdin()).context("Cannot read the task from stdin")?,
             _ => prompt,
         };
+        ensure!(
+            !prompt.trim().is_empty(),
+            BadUsage("The task is empty. Say what the job should do.")
+        );
         self.follow(attendance, |service, wait| service.start(prompt, options, wait))
     }
 
@@ -119,7 +123,8 @@ impl Console {
             return self.out.json(&latest).map(|()| true);
         }
         if latest.jobs.is_empty() {
-            self.out.line(PLAIN, "No jobs yet. Start one with: reasonix run \"TASK\"")?;
+            self.out
+                .line(PLAIN, format!("No jobs yet. Start one with: {} run \"TASK\"", program()))?;
             return Ok(true);
         }
         use Align::{Left, Right};
@@ -134,25 +139,37 @@ impl Console {
         let mut table = Table::new(&columns);
         for job in latest.jobs {
             let age = Timestamp::now().duration_since(job.record.spec.created).as_millis();
-            let project = job.project.as_ref().and_then(|project| project.file_name());
-            let project = project.map(|name| format!("{}: ", name.display())).unwrap_or_default();
+            let project = job.project.as_deref().map(looks::project_prefix).unwrap_or_default();
             table.push([
                 (PLAIN, job.job_id.to_string()),
-                render::state(&job.record),
+                looks::state(&job.record),
                 (PLAIN, duration(age.try_into().unwrap_or(0))),
                 (PLAIN, duration(job.elapsed_ms)),
-                (PLAIN, job.cost_usd.map_or("-".into(), |cost| dollars(Some(cost)))),
-                (PLAIN, project + &job.summary),
+                (PLAIN, looks::cost(job.cost_usd)),
+                (PLAIN, project + &looks::title(&job.record)),
             ]);
         }
         Ok(table.write(&mut self.out).map(|()| true)?)
     }
 
-    pub(super) fn diff(&mut self, id: &str) -> Result<bool> {
-        let job = self.service.find_loosely(id)?;
-        match self.json {
-            true => self.out.json(&self.service.whole(job, Text::Diff)?)?,
-            false => self.out.diff(&self.service.diff(&job)?)?,
+    pub(super) fn diff(&mut self, id: &str, raw: bool) -> Result<bool> {
+        let mut job = self.service.find_loosely(id)?;
+        if self.json {
+            return self.out.json(&self.service.whole(job, Text::Diff)?).map(|()| true);
+        }
+        // `git apply` reads paths from the top of the repository, and silently skips others.
+        job.spec.cwd.clone_from(&job.spec.project);
+        let diff = self.service.diff(&job)?;
+        if raw {
+            return print_exactly(diff.as_bytes());
+        }
+        self.out.diff(&diff)?;
+        let mut aside = Terminal::stderr();
+        if diff.is_empty() {
+            aside.line(DIM, format!("{} has changed nothing.", job.id()))?;
+        } else if diff.lines().any(|line| harmless(line) != line) {
+            let warning = "Control codes are shown as symbols. For a patch to apply, add --raw.";
+            aside.warnings(&[warning.into()])?;
         }
         Ok(true)
     }
@@ -167,11 +184,7 @@ impl Console {
         } else if had_ended {
             self.out.line(PLAIN, format!("{id} had already ended: {}.", cancelled.status))?;
         } else {
-            self.out.line(
-                PLAIN,
-                format!("{id} is {}. It changed {}.", cancelled.status, count(files, "file")),
-            )?;
-            render::indented(&mut self.out, PLAIN, &cancelled.changes.join("\n"))?;
+            self.out.lines(&looks::cancelled(&cancelled))?;
             let undo = (files > 0).then(|| format!("undo {id}"));
             render::next(&mut self.out, [format!("resume {id}")].into_iter().chain(undo))?;
         }

@@ -5,6 +5,7 @@ mod attend;
 mod cost;
 mod jobs;
 mod logs;
+mod parse;
 mod register;
 mod render;
 mod upkeep;
@@ -16,16 +17,21 @@ use std::time::Duration;
 use std::{env, fs};
 
 use anyhow::{Context, Result};
-use clap::{CommandFactory, Parser};
 use tracing::level_filters::LevelFilter;
 
 use self::args::{Cli, Command};
 use crate::config::{Sources, variable};
 use crate::service::{Move, Service};
 use crate::terminal::{BAD, Terminal};
-use crate::{hooks, mcp};
+use crate::wording::{for_people, program};
+use crate::{hooks, mcp, watch};
 
 const BAD_USAGE: u8 = 2;
+
+/// A mistake in a command that its grammar cannot catch.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct BadUsage(&'static str);
 
 /// What every command works with. A command returns whether what it reports is a success.
 struct Console {
@@ -35,10 +41,10 @@ struct Console {
 }
 
 pub(crate) fn main() -> ExitCode {
-    let cli = match Cli::try_parse() {
+    let cli = match parse::parse() {
         Ok(cli) => cli,
         // To a host, a hook's exit 2 means "block", which a typo must not do for ever.
-        Err(error) if is_hook_call() => {
+        Err(error) if parse::is_hook_call() => {
             let _ = error.print();
             return ExitCode::SUCCESS;
         }
@@ -50,9 +56,10 @@ pub(crate) fn main() -> ExitCode {
         Ok(false) => ExitCode::FAILURE,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            let _ = Terminal::stderr().labelled(BAD, "error", format!("{error:#}"));
+            let _ = Terminal::stderr().labelled(BAD, "error", for_people(&format!("{error:#}")));
             match error.downcast_ref() {
                 _ if is_hook => ExitCode::SUCCESS,
+                _ if error.is::<BadUsage>() => BAD_USAGE.into(),
                 Some(reasonix_clients::Error::UnknownClient(_)) => BAD_USAGE.into(),
                 _ => ExitCode::FAILURE,
             }
@@ -60,9 +67,9 @@ pub(crate) fn main() -> ExitCode {
     }
 }
 
-fn is_hook_call() -> bool {
-    let lenient = Cli::command().ignore_errors(true).try_get_matches();
-    lenient.is_ok_and(|matches| matches.subcommand_name() == Some("hook"))
+/// Writes what is meant for a program, with no change.
+fn print_exactly(bytes: &[u8]) -> Result<bool> {
+    Ok(io::Write::write_all(&mut io::stdout(), bytes).map(|()| true)?)
 }
 
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
@@ -73,7 +80,7 @@ fn run(cli: Cli) -> Result<bool> {
     let command = match cli.command {
         Some(command) => command,
         None if io::stdin().is_terminal() => {
-            return Ok(Cli::command().print_help().map(|()| true)?);
+            return Ok(parse::grammar().print_help().map(|()| true)?);
         }
         None => Command::Serve { max_wait: None },
     };
@@ -93,7 +100,13 @@ fn run(cli: Cli) -> Result<bool> {
         Command::Jobs { limit, all } => console.jobs(limit, all),
         Command::Show { job, wait } => console.show(&job.id, wait),
         Command::Logs { job, follow } => console.logs(&job.id, follow),
-        Command::Diff(job) => console.diff(&job.id),
+        Command::Diff { job, raw } => console.diff(&job.id, raw),
+        Command::Watch { .. } if cli.json => {
+            Err(BadUsage("watch has no JSON. Use `reasonix jobs --json`.").into())
+        }
+        Command::Watch { id, all } => {
+            watch::run(console.service, all, id.as_deref()).map(|()| true)
+        }
         Command::Cancel(job) => console.cancel(&job.id),
         Command::Undo(job) => console.move_changes(&job.id, Move::Undo),
         Command::Apply(job) => console.move_changes(&job.id, Move::Apply),
@@ -113,8 +126,8 @@ fn run(cli: Cli) -> Result<bool> {
         Command::Completions { shell } => {
             // `generate` panics when its output is a closed pipe.
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "reasonix", &mut script);
-            Ok(io::Write::write_all(&mut io::stdout(), &script).map(|()| true)?)
+            clap_complete::generate(shell, &mut parse::grammar(), program(), &mut script);
+            print_exactly(&script)
         }
     }
 }

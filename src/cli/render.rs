@@ -3,43 +3,16 @@
 use std::io;
 
 use anstyle::Style;
-use reasonix_agent::one_line;
-use reasonix_jobs::{Conclusion, Halt, Placement, Record, Review, Verdict};
+use reasonix_jobs::{Placement, Record, Review};
 use reasonix_llm::Usage;
 
-use crate::service::{JobResult, Move, MoveReply, Reply, ReviewReply, VerifyReply};
-use crate::terminal::{ACCENT, BAD, BOLD, DIM, DOUBTFUL, GOOD, PLAIN, Terminal};
-use crate::wording::{count, dollars, duration, hit_rate, quantity};
+use crate::service::{JobResult, Move, MoveReply, Reply, ReviewReply};
+use crate::terminal::looks::{self, state, tokens, verdict};
+use crate::terminal::{BAD, BOLD, DIM, PLAIN, Terminal, clip};
+use crate::wording::{dollars, duration, for_people, program};
 
 /// A longer diff would push the outcome's reasons off the screen.
 const LONGEST_DIFF_LINES: usize = 120;
-const MOST_FILES: usize = 30;
-
-/// A job's state in a word or two, and its colour.
-pub(crate) fn state(job: &Record) -> (Style, String) {
-    let Some(ending) = job.ending() else { return (ACCENT, job.status().into()) };
-    let (style, word) = match (ending.conclusion, &ending.review) {
-        (Conclusion::Incomplete(Halt::Cancelled), _) => (DIM, job.phase()),
-        (Conclusion::Incomplete(_), _) => (BAD, job.phase()),
-        (_, Some(review)) => verdict(review),
-        (Conclusion::Verified, _) => (GOOD, "verified"),
-        (Conclusion::Unverified, _) => (PLAIN, "unverified"),
-        (doubtful @ (Conclusion::Suspect | Conclusion::Blocked), _) => {
-            (DOUBTFUL, doubtful.outcome())
-        }
-        (failed @ Conclusion::VerifyFailed, _) => (BAD, failed.outcome()),
-    };
-    match job.placement {
-        _ if ending.changes.is_empty() => (style, word.into()),
-        Placement::Applied => (style, word.into()),
-        Placement::Held => (style, format!("{word}, held")),
-        Placement::Undone => (DIM, format!("{word}, undone")),
-    }
-}
-
-fn verdict(review: &Review) -> (Style, &'static str) {
-    if review.verdict == Verdict::Allow { (GOOD, "ALLOW") } else { (BAD, "BLOCK") }
-}
 
 pub(super) fn reply(out: &mut Terminal, reply: &Reply) -> io::Result<()> {
     match reply {
@@ -47,11 +20,12 @@ pub(super) fn reply(out: &mut Terminal, reply: &Reply) -> io::Result<()> {
         Reply::Started(started) => {
             out.line(PLAIN, &started.job_id)?;
             let mut aside = Terminal::stderr();
+            if started.steered {
+                aside.line(PLAIN, looks::STEERED)?;
+            }
             aside.warnings(&started.warnings)?;
-            next(
-                &mut aside,
-                ["logs -f", "show --wait 600"].map(|it| format!("{it} {}", started.job_id)),
-            )
+            let id = &started.job_id;
+            next(&mut aside, [format!("logs -f {id}"), format!("show {id} --wait")])
         }
         Reply::Pending(pending) => {
             let id = &pending.job_id;
@@ -79,16 +53,16 @@ fn ended(out: &mut Terminal, result: &JobResult) -> io::Result<()> {
         out.blank()?;
         match result.diff.lines().count() {
             1..=LONGEST_DIFF_LINES => out.diff(&result.diff)?,
-            _ => list(out, &result.changes)?,
+            _ => out.lines(&looks::list(&result.changes))?,
         }
     }
     let failed = result.verify.as_ref().filter(|verify| verify.ran.exit.is_some_and(|it| it != 0));
     if failed.is_some() || result.error.is_some() || !result.warnings.is_empty() {
         out.blank()?;
     }
-    failed.iter().try_for_each(|failed| verify(out, failed))?;
+    failed.iter().try_for_each(|failed| out.lines(&looks::verify(failed)))?;
     out.warnings(&result.warnings)?;
-    result.error.iter().try_for_each(|error| out.labelled(BAD, "error", error))?;
+    result.error.iter().try_for_each(|error| out.labelled(BAD, "error", for_people(error)))?;
 
     let has_changes = !result.changes.is_empty();
     let is_in_tree = result.record.placement == Placement::Applied;
@@ -108,15 +82,6 @@ fn figures(job: &Record, usage: Option<Usage>) -> String {
     format!("{}  {}  {tokens}", job.tier.name(), duration(job.elapsed_ms())).trim_end().into()
 }
 
-fn tokens(usage: &Usage) -> String {
-    format!(
-        "{} in ({} cached), {} out",
-        quantity(usage.input),
-        hit_rate(usage),
-        quantity(usage.output)
-    )
-}
-
 pub(super) fn running(
     out: &mut Terminal,
     job: &Record,
@@ -129,7 +94,7 @@ pub(super) fn running(
         DIM,
         format!("{id}  {}  {}", figures(job, usage), dollars(usage.and_then(|it| it.cost_usd))),
     )?;
-    out.labelled(PLAIN, "task", one_line(&job.spec.prompt, 200))?;
+    out.labelled(PLAIN, "task", looks::title(job))?;
     if !job.progress.touched_files.is_empty() {
         out.labelled(PLAIN, "changed", job.progress.touched_files.join(", "))?;
     }
@@ -137,7 +102,7 @@ pub(super) fn running(
         out.labelled(
             PLAIN,
             "child",
-            format!("{}  {}  {}", child.id(), state(child).1, one_line(&child.spec.prompt, 40)),
+            format!("{}  {}  {}", child.id(), state(child).1, clip(&looks::title(child), 36)),
         )?;
     }
     next(out, [format!("logs -f {id}"), format!("cancel {id}")])
@@ -160,7 +125,7 @@ pub(super) fn review_reply(out: &mut Terminal, reply: &ReviewReply) -> io::Resul
 
 fn findings(out: &mut Terminal, review: &Review) -> io::Result<()> {
     let (style, word) = verdict(review);
-    out.labelled(style, word, &review.reason)?;
+    out.labelled(style, word, for_people(&review.reason))?;
     for finding in &review.findings {
         let confidence =
             finding.confidence.map(|it| format!("  (confidence {it:.1})")).unwrap_or_default();
@@ -186,36 +151,13 @@ fn findings(out: &mut Terminal, review: &Review) -> io::Result<()> {
 }
 
 pub(super) fn moved(out: &mut Terminal, reply: &MoveReply, action: Move) -> io::Result<()> {
-    let id = &reply.job_id;
-    if !reply.conflicts.is_empty() {
-        out.labelled(BAD, "conflict", "nothing was written.")?;
-        list(out, &reply.warnings)?;
-        return next(out, [format!("diff {id}")]);
-    }
-    let files = count(reply.files.len() as u64, "file");
-    out.pieces(&[(GOOD.bold(), reply.status), (PLAIN, &format!("  {id}: {files} written."))])?;
-    list(out, &reply.files)?;
-    reply.verify.iter().try_for_each(|ran| verify(out, ran))?;
-    out.warnings(&reply.warnings)?;
-    next(out, [format!("{} {id}", if action == Move::Undo { "apply" } else { "undo" })])
-}
-
-fn verify(out: &mut Terminal, VerifyReply { command, ran }: &VerifyReply) -> io::Result<()> {
-    match ran.exit {
-        Some(0) => out.labelled(GOOD, "verify passed", command),
-        exit => {
-            out.labelled(BAD, &format!("verify exited {}", exit.unwrap_or(-1)), command)?;
-            indented(out, DIM, &ran.tail)
-        }
-    }
-}
-
-fn list(out: &mut Terminal, lines: &[String]) -> io::Result<()> {
-    indented(out, PLAIN, &lines[..lines.len().min(MOST_FILES)].join("\n"))?;
-    match lines.len().saturating_sub(MOST_FILES) {
-        0 => Ok(()),
-        rest => out.line(DIM, format!("  and {rest} more")),
-    }
+    out.lines(&looks::moved(reply))?;
+    let command = match action {
+        _ if !reply.conflicts.is_empty() => "diff",
+        Move::Undo => "apply",
+        Move::Apply => "undo",
+    };
+    next(out, [format!("{command} {}", reply.job_id)])
 }
 
 pub(super) fn indented(out: &mut Terminal, style: Style, text: &str) -> io::Result<()> {
@@ -230,7 +172,7 @@ pub(super) fn next(
     for (number, command) in commands.into_iter().enumerate() {
         out.pieces(&[
             (DIM, if number == 0 { "Next: " } else { "  or: " }),
-            (PLAIN, &format!("reasonix {command}")),
+            (PLAIN, &format!("{} {command}", program())),
         ])?;
     }
     Ok(())

@@ -9,7 +9,7 @@ use reasonix_jobs::{Event, JobId, Placement, Record, Writer};
 use serde::Serialize;
 
 use super::outcome::ensure_ended;
-use super::{Service, VerifyReply, Wait, fit, transcribe};
+use super::{Service, Transcript, VerifyReply, Wait, fit};
 
 /// A text that is too long for a result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,7 +100,10 @@ impl Service {
     }
 
     /// A job's events so far. The original kept only the messages.
-    pub(crate) fn events(&self, job: &Record) -> Result<Box<dyn Iterator<Item = Result<Event>>>> {
+    pub(super) fn events(
+        &self,
+        job: &Record,
+    ) -> Result<Box<dyn Iterator<Item = Result<Event>> + Send>> {
         if job.is_legacy() {
             let messages = self.store().history(job)?.into_iter();
             return Ok(Box::new(messages.map(|message| Ok(Event::Message(message)))));
@@ -110,11 +113,9 @@ impl Service {
 
     fn log(&self, job: &Record) -> Result<String> {
         let mut log = String::new();
-        for event in self.events(job)? {
-            for (speaker, text) in transcribe(&job.spec, &event?) {
-                writeln!(log, "{}: {text}", speaker.label())?;
-            }
-        }
+        Transcript::of(job.clone()).read(self, &mut |entry| {
+            Ok(writeln!(log, "{}: {}", entry.speaker.label(), entry.text)?)
+        })?;
         Ok(log)
     }
 

@@ -28,8 +28,8 @@ pub(crate) use self::outcome::{JobResult, VerifyReply};
 pub(crate) use self::review::{ReviewReply, ReviewRequest};
 pub(crate) use self::setup::SetupReport;
 pub(crate) use self::status::describe_progress;
-pub(crate) use self::tasks::{Reply, ResumeRequest, TaskOptions};
-pub(crate) use self::transcript::{Speaker, transcribe};
+pub(crate) use self::tasks::{Cancelled, Reply, ResumeRequest, TaskOptions};
+pub(crate) use self::transcript::{Entry, Speaker, Transcript};
 use crate::config::Sources;
 
 /// Sees a job's state many times a second during a wait, and returns whether to go on waiting.

@@ -1,8 +1,13 @@
 //! A job's events as a person, or a host, reads them.
 
+use anyhow::Result;
 use reasonix_agent::{host_instruction, one_line};
-use reasonix_jobs::{Event, Origin, Placement, Rebuild, Spec};
+use reasonix_jobs::{Event, JobId, Origin, Placement, Rebuild, Record, Spec};
 use reasonix_llm::Message;
+use serde_json::{Map, Value};
+
+use super::Service;
+use crate::wording::conclusion;
 
 const MOST_RESULT_LINES: usize = 12;
 const LONGEST_RESULT_LINE: usize = 200;
@@ -33,14 +38,85 @@ impl Speaker {
     }
 }
 
-/// What an event adds to the transcript. The text is the model's or a command's, and unsanitised.
-pub(crate) fn transcribe(spec: &Spec, event: &Event) -> Vec<(Speaker, String)> {
+/// One thing that was said or done. The text may be a model's or a command's, and is unsanitised.
+pub(crate) struct Entry {
+    pub(crate) job: JobId,
+    /// Which child it comes from, such as `2`, or `2.1` for that one's first. Empty for the job's own.
+    pub(crate) child: String,
+    pub(crate) speaker: Speaker,
+    pub(crate) text: String,
+}
+
+type Listener<'a> = &'a mut dyn FnMut(Entry) -> Result<()>;
+
+/// Reads a job's transcript as it grows.
+pub(crate) struct Transcript {
+    job: Record,
+    child: String,
+    events: Option<Box<dyn Iterator<Item = Result<Event>> + Send>>,
+    /// `None` if they are left out. A child has no transcript until it has started.
+    children: Option<Vec<(JobId, Option<Transcript>)>>,
+}
+
+impl Transcript {
+    /// The job's own entries.
+    pub(super) fn of(job: Record) -> Self {
+        Self { job, child: String::new(), events: None, children: None }
+    }
+
+    /// The job's entries, with its descendants' among them.
+    pub(crate) fn of_tree(job: Record) -> Self {
+        Self { children: Some(Vec::new()), ..Self::of(job) }
+    }
+
+    /// Passes on each entry that is new since the last call.
+    pub(crate) fn read(&mut self, service: &Service, listener: Listener) -> Result<()> {
+        if self.events.is_none() {
+            self.events = Some(service.events(&self.job)?);
+            match &self.job.spec.origin {
+                Origin::Legacy { has_history: true, .. } => {}
+                Origin::Resume { instruction, .. } => {
+                    listener(self.entry(Speaker::Host, instruction.clone()))?
+                }
+                _ => listener(self.entry(Speaker::Host, self.job.spec.prompt.clone()))?,
+            }
+        }
+        while let Some(event) = self.events.as_mut().and_then(Iterator::next).transpose()? {
+            match (&event, &mut self.children) {
+                (Event::Delegated(id), Some(children)) => children.push((id.clone(), None)),
+                // A child's work comes before the result that it led to.
+                (Event::Message(_) | Event::Ended(_), _) => {
+                    self.read_children(service, listener)?
+                }
+                _ => {}
+            }
+            for (speaker, text) in transcribe(&self.job.spec, &event) {
+                listener(self.entry(speaker, text))?;
+            }
+        }
+        self.read_children(service, listener)
+    }
+
+    fn read_children(&mut self, service: &Service, listener: Listener) -> Result<()> {
+        for (number, (id, transcript)) in (1..).zip(self.children.iter_mut().flatten()) {
+            if transcript.is_none() {
+                let child = format!("{}.{number}", self.child).trim_start_matches('.').to_owned();
+                *transcript =
+                    service.read(id, None)?.map(|job| Self { child, ..Self::of_tree(job) });
+            }
+            transcript.iter_mut().try_for_each(|it| it.read(service, listener))?;
+        }
+        Ok(())
+    }
+
+    fn entry(&self, speaker: Speaker, text: String) -> Entry {
+        Entry { job: self.job.id().clone(), child: self.child.clone(), speaker, text }
+    }
+}
+
+fn transcribe(spec: &Spec, event: &Event) -> Vec<(Speaker, String)> {
     let entry = match event {
         Event::Message(message) => return of_message(message),
-        Event::Started => match &spec.origin {
-            Origin::Resume { instruction, .. } => (Speaker::Host, instruction.clone()),
-            _ => (Speaker::Host, spec.prompt.clone()),
-        },
         Event::Rebuilt { why, .. } => match (why, spec.resumed_from()) {
             (Rebuild::Resumed, Some(from)) => (Speaker::Note, format!("Resumed from {from}.")),
             (Rebuild::Compacted, _) => (Speaker::Note, "Older turns were compacted.".into()),
@@ -59,7 +135,7 @@ pub(crate) fn transcribe(spec: &Spec, event: &Event) -> Vec<(Speaker, String)> {
         Event::Ended(ending) => {
             let first = format!(
                 "Ended as {}. {}",
-                ending.conclusion.outcome(),
+                conclusion(ending.conclusion),
                 ending.error.as_deref().unwrap_or("")
             );
             let lines =
@@ -68,7 +144,8 @@ pub(crate) fn transcribe(spec: &Spec, event: &Event) -> Vec<(Speaker, String)> {
         }
         Event::Placed(Placement::Undone) => (Speaker::Note, "Its changes were undone.".into()),
         Event::Placed(_) => (Speaker::Note, "Its changes were applied.".into()),
-        Event::Asking { .. }
+        Event::Started
+        | Event::Asking { .. }
         | Event::Billed(_)
         | Event::Acting(_)
         | Event::Ran(_)
@@ -91,12 +168,27 @@ fn of_message(message: &Message) -> Vec<(Speaker, String)> {
                 .filter(|it| !it.is_empty())
                 .map(|it| (Speaker::Model, it.into()));
             let calls = tool_calls.iter().map(|call| {
-                (Speaker::Call, format!("{} {}", call.name, one_line(&call.arguments, 300)))
+                (
+                    Speaker::Call,
+                    format!("{} {}", call.name, one_line(&arguments(&call.arguments), 300)),
+                )
             });
             said.into_iter().chain(calls).collect()
         }
         Message::Tool { content, .. } => vec![(Speaker::Result, excerpt(content))],
     }
+}
+
+/// A call's arguments without JSON's noise: what it acts on, bare, and then the rest by name.
+fn arguments(json: &str) -> String {
+    let Ok(mut named) = serde_json::from_str::<Map<String, Value>>(json) else {
+        return json.into();
+    };
+    let subject =
+        ["command", "pattern", "prompt", "path"].iter().find_map(|it| named.shift_remove(*it));
+    let subject = subject.map(|it| it.as_str().map_or_else(|| it.to_string(), str::to_owned));
+    let rest = named.iter().map(|(name, value)| format!("{name}={value}"));
+    subject.into_iter().chain(rest).collect::<Vec<_>>().join(" ")
 }
 
 /// The start and the end of a long text, which is where a command says how it went.
@@ -107,6 +199,9 @@ fn excerpt(text: &str) -> String {
         let half = MOST_RESULT_LINES / 2;
         lines.splice(half..lines.len() - half, [omitted.as_str()]);
     }
-    let cut = lines.iter().map(|line| &line[..line.floor_char_boundary(LONGEST_RESULT_LINE)]);
+    let cut = lines.iter().map(|line| match line.char_indices().nth(LONGEST_RESULT_LINE) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line.to_string(),
+    });
     cut.collect::<Vec<_>>().join("\n")
 }

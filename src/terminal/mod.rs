@@ -1,5 +1,6 @@
 //! Output for people. All text is made harmless here, as much of it is a model's or a command's.
 
+pub(crate) mod looks;
 mod table;
 
 use std::borrow::Cow;
@@ -12,6 +13,7 @@ use serde::Serialize;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 pub(crate) use self::table::{Align, Table};
+use crate::wording::for_people;
 
 pub(crate) const PLAIN: Style = Style::new();
 pub(crate) const BOLD: Style = Style::new().bold();
@@ -22,7 +24,12 @@ pub(crate) const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
 pub(crate) const ACCENT: Style = AnsiColor::Cyan.on_default();
 
 /// Stdout or stderr, in colour where that is wanted.
-pub(crate) struct Terminal(Box<dyn Write>);
+///
+/// A reader that has gone away is no error: the command goes on to its true exit code.
+pub(crate) struct Terminal {
+    stream: Box<dyn Write>,
+    is_closed: bool,
+}
 
 impl Terminal {
     pub(crate) fn stdout() -> Self {
@@ -34,15 +41,31 @@ impl Terminal {
     }
 
     fn over(stream: impl Write + 'static) -> Self {
-        Self(Box::new(io::LineWriter::new(stream)))
+        Self { stream: Box::new(stream), is_closed: false }
+    }
+
+    /// Whether the reader has gone away.
+    pub(crate) fn is_closed(&self) -> bool {
+        self.is_closed
+    }
+
+    fn write(&mut self, text: &str) -> io::Result<()> {
+        match self.stream.write_all(text.as_bytes()) {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => self.is_closed = true,
+            written => written?,
+        }
+        Ok(())
     }
 
     /// Writes a line made of styled pieces.
     pub(crate) fn pieces(&mut self, pieces: &[(Style, &str)]) -> io::Result<()> {
-        for (style, text) in pieces {
-            write!(self.0, "{style}{}{style:#}", harmless(text))?;
-        }
-        writeln!(self.0)
+        let styled =
+            pieces.iter().map(|(style, text)| format!("{style}{}{style:#}", harmless(text)));
+        self.write(&styled.chain(["\n".into()]).collect::<String>())
+    }
+
+    pub(crate) fn lines(&mut self, lines: &[(Style, String)]) -> io::Result<()> {
+        lines.iter().try_for_each(|(style, text)| self.line(*style, text))
     }
 
     pub(crate) fn line(&mut self, style: Style, text: impl Display) -> io::Result<()> {
@@ -60,11 +83,13 @@ impl Terminal {
     }
 
     pub(crate) fn warnings(&mut self, warnings: &[String]) -> io::Result<()> {
-        warnings.iter().try_for_each(|warning| self.labelled(DOUBTFUL, "warning", warning))
+        warnings
+            .iter()
+            .try_for_each(|warning| self.labelled(DOUBTFUL, "warning", for_people(warning)))
     }
 
     pub(crate) fn blank(&mut self) -> io::Result<()> {
-        writeln!(self.0)
+        self.write("\n")
     }
 
     pub(crate) fn diff(&mut self, diff: &str) -> io::Result<()> {
@@ -72,7 +97,7 @@ impl Terminal {
             // A patch for a CRLF file must keep its CRs, which are harmless at the end of a line.
             let (text, end) = line.strip_suffix('\r').map_or((line, ""), |text| (text, "\r"));
             let style = diff_style(text);
-            writeln!(self.0, "{style}{}{style:#}{end}", harmless(text))?;
+            self.write(&format!("{style}{}{style:#}{end}\n", harmless(text)))?;
         }
         Ok(())
     }
@@ -90,7 +115,7 @@ impl Terminal {
     fn json_text(&mut self, json: &str) -> anyhow::Result<()> {
         let escape =
             |c: char| if is_harmful(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
-        Ok(writeln!(self.0, "{}", json.chars().map(escape).collect::<String>())?)
+        Ok(self.write(&(json.chars().map(escape).collect::<String>() + "\n"))?)
     }
 }
 

@@ -20,7 +20,8 @@ fn the_page_of_commands_is_their_help() {
     let world = World::scripted([]);
     let overview = world.cli(&["--help"]).stdout;
     let listed = overview.lines().skip_while(|line| *line != "Commands:").skip(1);
-    let entries = listed.take_while(|line| !line.is_empty()).filter(|line| !line.starts_with("   "));
+    let entries =
+        listed.take_while(|line| !line.is_empty()).filter(|line| !line.starts_with("   "));
     let commands = entries.map(|line| line.split_whitespace().next().unwrap());
 
     let mut expected = format!(

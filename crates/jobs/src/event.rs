@@ -150,7 +150,8 @@ impl Conclusion {
         }
     }
 
-    pub(crate) fn phase(self) -> &'static str {
+    /// The public `phase`.
+    pub fn phase(self) -> &'static str {
         match self {
             Self::Verified | Self::Unverified | Self::Suspect => "done",
             Self::VerifyFailed | Self::Blocked | Self::Incomplete(Halt::Failed) => "failed",
