@@ -7,7 +7,7 @@ use reasonix_llm::{Message, ToolSpec, estimate_tokens};
 use crate::{brief, one_line};
 
 /// The system prompt and the task, which are always kept.
-const HEAD: usize = 2;
+pub(crate) const HEAD: usize = 2;
 
 const DIGEST_TITLE: &str = "Older turns were dropped to make room. Read a file again if you need \
     its text. This is what happened in them:";

@@ -6,7 +6,7 @@ use reasonix_llm::{
 };
 use reasonix_tools::{Seen, ToolSet};
 
-use crate::compact::Gauge;
+use crate::compact::{Gauge, HEAD};
 use crate::dispatch::Dispatcher;
 use crate::job::Job;
 use crate::repetition::{Repetition, Response};
@@ -35,6 +35,8 @@ pub(crate) struct Conversation<'a> {
     rung: Rung,
     turns: u32,
     gauge: Gauge,
+    /// Whether the first message may hold the host's `files`.
+    has_preloads: bool,
 }
 
 impl<'a> Conversation<'a> {
@@ -52,6 +54,7 @@ impl<'a> Conversation<'a> {
             rung: Rung { tier: job.spec.tier, effort: job.spec.effort },
             messages: inheritance.messages,
             turns: 0,
+            has_preloads: !job.spec.files.is_empty(),
             job,
             site,
             dispatcher,
@@ -69,7 +72,10 @@ impl<'a> Conversation<'a> {
         let mut repetition = Repetition::default();
         let mut useless_replies = 0;
         loop {
-            self.read_inbox()?;
+            if self.read_inbox()? {
+                // The host may have asked for just what the model did before.
+                repetition = Repetition::default();
+            }
             let reply = self.ask()?;
             if let Some(message) = reply.message {
                 self.push(message)?;
@@ -100,6 +106,7 @@ impl<'a> Conversation<'a> {
         self.rung = rung;
         self.gauge = Gauge::new(self.job.settings.context_of(rung.tier), &self.tools);
         self.messages.retain(brief::is_instruction);
+        self.has_preloads = false;
         self.site.toolbox.forget_context();
         self.begin(Rebuild::Escalated, &[], assignment)
     }
@@ -117,13 +124,16 @@ impl<'a> Conversation<'a> {
         Ok(())
     }
 
-    fn read_inbox(&mut self) -> Result<(), Stop> {
-        Ok(self.job.inbox.drain(|text| {
+    /// Returns whether an instruction was waiting.
+    fn read_inbox(&mut self) -> Result<bool, Stop> {
+        let before = self.messages.len();
+        self.job.inbox.drain(|text| {
             let message = brief::instruction(text);
             self.job.writer.emit(&Event::Message(message.clone()))?;
             self.messages.push(message);
             Ok(())
-        })?)
+        })?;
+        Ok(self.messages.len() > before)
     }
 
     fn run(&mut self, calls: &[Call], repetition: &mut Repetition) -> Result<(), Stop> {
@@ -163,7 +173,10 @@ impl<'a> Conversation<'a> {
                 Err(overflow @ Error::ContextOverflow { limit }) if overflows < MOST_RETRIES => {
                     overflows += 1;
                     self.gauge.learn_limit(limit);
-                    if !self.compact()? {
+                    // The files were the host's choice, so they go only if old turns aren't enough.
+                    let compacted = self.compact()?;
+                    let unloaded = (!compacted || overflows > 1) && self.drop_preloads()?;
+                    if !compacted && !unloaded {
                         return Err(overflow.into());
                     }
                 }
@@ -201,6 +214,18 @@ impl<'a> Conversation<'a> {
             }
         });
         halted.into_inner().map_or(Ok(reply), Err)
+    }
+
+    /// Writes the first message again, without `files`. Returns false if it had none.
+    fn drop_preloads(&mut self) -> Result<bool, Stop> {
+        if !std::mem::take(&mut self.has_preloads) {
+            return Ok(false);
+        }
+        self.job
+            .warn("files: they did not fit the model's context, so it reads them itself.".into())?;
+        self.messages.drain(..HEAD);
+        self.site.toolbox.forget_context();
+        self.begin(Rebuild::Compacted, &[], &brief::task(self.job)).map(|()| true)
     }
 
     /// Returns false if there was nothing to drop.

@@ -67,19 +67,13 @@ pub(crate) fn run_child(job: &Job, site: &Site, spec: Spec, work: Work) -> Resul
     let child =
         job.store.job(&id).record()?.ok_or_else(|| Stop::failed("A child job vanished."))?;
     let child = supervise::wait(&job.store, child, &mut |_| !job.must_stop())?;
-    let child = supervise::cancel(&job.store, child)?;
-    // The parent's own changes include the child's, and are judged with them. These are not changes.
-    for entry in job.store.job(&id).events()? {
-        if let breach @ Event::Breach(_) = entry?.event {
-            job.emit(breach)?;
-        }
-    }
-    Ok(child)
+    Ok(supervise::cancel(&job.store, child)?)
 }
 
 fn report(child: &Record) -> ToolResult {
     let ending = child.ending().ok_or("Error: the child could not be stopped.")?;
-    let mut text = format!("The child ended as {}.", ending.conclusion.outcome());
+    let (status, outcome) = (child.status(), ending.conclusion.outcome());
+    let mut text = format!("The child ended as {outcome} ({status}).");
     let changes = ending.changes.iter().take(MOST_CHANGES_LISTED);
     let remarks = ending.error.iter().chain(&child.suspicions).chain(&child.warnings);
     for line in remarks.chain(changes) {

@@ -1,8 +1,9 @@
 //! Measures what a job left and records its end, whether its worker is doing so or has died.
 
-use reasonix_changes::{ChangeLog, ChangeSet};
-use reasonix_jobs::{Conclusion, Ending, Event, Halt, Record, Review, Store, Writer};
+use reasonix_changes::ChangeLog;
+use reasonix_jobs::{Conclusion, Ending, Event, Halt, JobId, Record, Review, Store, Writer};
 
+use crate::dispatch::in_parallel;
 use crate::site::{snapshot_cache, tree_of};
 use crate::stop::Stop;
 use crate::{brief, judge, supervise};
@@ -15,7 +16,8 @@ pub(crate) fn record(store: &Store, writer: &Writer, mut ending: Ending) {
     let _ = keep_unread_instructions(store, writer, &job);
     let measured = measure(store, writer, &job, &mut ending);
     if let Err(stop) = &measured {
-        let unmeasured = format!("The job's changes could not be measured: {stop}");
+        store.job(job.id()).mark_unmeasured();
+        let unmeasured = format!("The job's changes could not all be measured: {stop}");
         let _ = writer.emit(&Event::Warning(unmeasured.clone()));
         if ending.conclusion.is_completed() {
             ending.conclusion = Conclusion::Incomplete(Halt::Failed);
@@ -34,6 +36,21 @@ pub(crate) fn record(store: &Store, writer: &Writer, mut ending: Ending) {
     }
 }
 
+/// Completes the list of changes of a job that ended unmeasured, as on a full disk.
+pub(crate) fn measure_again(store: &Store, id: &JobId) -> Result<Record, Stop> {
+    let (dir, writer) = (store.job(id), Writer::amend(store, id)?);
+    let job = writer.record();
+    if let Some(mut ending) = job.ending().filter(|_| dir.is_unmeasured()).cloned() {
+        writer.backdate();
+        measure(store, &writer, &job, &mut ending)?;
+        writer.emit(&Event::Warning("The job's changes have all been measured since.".into()))?;
+        writer.emit(&Event::Ended(ending))?;
+        dir.mark_measured();
+        dir.clear_scratch()?;
+    }
+    Ok(writer.record())
+}
+
 /// Closes the inbox. What is still in it joins the conversation, for a resume to act on.
 fn keep_unread_instructions(store: &Store, writer: &Writer, job: &Record) -> Result<(), Stop> {
     const UNREAD: &str = "The job ended before it read an instruction. A resume will read it.";
@@ -46,10 +63,22 @@ fn keep_unread_instructions(store: &Store, writer: &Writer, job: &Record) -> Res
 }
 
 fn measure(store: &Store, writer: &Writer, job: &Record, ending: &mut Ending) -> Result<(), Stop> {
-    let changes = net_changes(store, job)?;
+    // Nothing may still be writing when the tree is measured.
+    let ended = in_parallel(&store.children(job), |child| supervise::cancel(store, child.clone()));
+    let log = ChangeLog::open(&store.job(job.id()).changes())?;
+    // Where a step cannot be taken in, all the others are still listed.
+    let recovered = log.recover(&tree_of(store, &job.spec), &snapshot_cache(store, &job.spec));
+    let absorbed: Vec<_> =
+        job.children.iter().map(|child| take_in(store, writer, &log, child)).collect();
+
+    let changes = log.net()?;
     let cwd = job.spec.subdirectory();
     ending.changes = changes.lines(cwd);
     ending.touched = changes.files().iter().map(|file| file.display_path(cwd)).collect();
+    recovered?;
+    ended.into_iter().try_for_each(|child| child.map(drop))?;
+    absorbed.into_iter().collect::<Result<(), _>>()?;
+
     for remark in judge::remarks(job, &changes, ending, &tree_of(store, &job.spec))? {
         writer.emit(&remark)?;
     }
@@ -59,15 +88,15 @@ fn measure(store: &Store, writer: &Writer, job: &Record, ending: &mut Ending) ->
     Ok(())
 }
 
-fn net_changes(store: &Store, job: &Record) -> Result<ChangeSet, Stop> {
-    // Nothing may still be writing when the tree is measured.
-    for child in store.children(job) {
-        supervise::cancel(store, child)?;
+/// Makes a child's changes its parent's, to be judged with them, and its breaches too.
+fn take_in(store: &Store, writer: &Writer, log: &ChangeLog, child: &JobId) -> Result<(), Stop> {
+    let dir = store.job(child);
+    log.absorb(&dir.changes())?;
+    // A child that never started has no journal.
+    for entry in dir.events().into_iter().flatten().map_while(Result::ok) {
+        if let breach @ Event::Breach(_) = entry.event {
+            writer.emit(&breach)?;
+        }
     }
-    let log = ChangeLog::open(&store.job(job.id()).changes())?;
-    log.recover(&tree_of(store, &job.spec), &snapshot_cache(store, &job.spec))?;
-    for child in &job.children {
-        log.absorb(&store.job(child).changes())?;
-    }
-    Ok(log.net()?)
+    Ok(())
 }

@@ -10,6 +10,7 @@ mod conversation;
 mod delegate;
 mod dispatch;
 mod ending;
+mod inherit;
 mod job;
 mod judge;
 mod launch;

@@ -13,7 +13,10 @@ use crate::launch::last_words;
 use crate::stop::Stop;
 
 /// How long a worker has to stop by itself. Its commands get less, so only a frozen one needs it all.
-const GRACE: Duration = Duration::from_millis(2500);
+const GRACE: Duration = Duration::from_millis(2000);
+
+/// Far more than a command gets. Only one whose own supervisor is frozen takes it all.
+const LONGEST_COMMAND_END: Duration = Duration::from_secs(10);
 
 const WORKER_FILE: &str = "worker.json";
 
@@ -25,9 +28,12 @@ pub(crate) fn note_worker(dir: &JobDir) -> Result<()> {
 
 /// Reads a job. If its worker has died, this ends it first, so no reader sees a dead job as live.
 pub fn settle(store: &Store, id: &JobId, project: Option<&Path>) -> Result<Option<Record>> {
+    let dir = store.job(id);
     match store.record(id, project)? {
-        Some(record) if record.ending().is_none() && !store.job(id).is_alive() => {
-            adopt(store, id).map(Some)
+        Some(record) if record.ending().is_none() && !dir.is_alive() => adopt(store, id).map(Some),
+        Some(record) if dir.is_unmeasured() && !dir.is_alive() => {
+            // While the cause lasts, the record says what is missing.
+            Ok(Some(ending::measure_again(store, id).unwrap_or(record)))
         }
         found => Ok(found),
     }
@@ -37,17 +43,20 @@ fn adopt(store: &Store, id: &JobId) -> Result<Record> {
     let writer = Writer::amend(store, id)?;
     // The worker may have ended since we looked, or another reader may have got here first.
     if writer.record().ending().is_some() {
-        writer.publish()?;
+        // On a full disk the record stays behind the journal, and each reader comes here.
+        let _ = writer.publish();
         return Ok(writer.record());
     }
     let dir = store.job(id);
     let stop = if dir.inbox().is_cancelled() {
         Stop::CANCELLED
     } else {
+        writer.backdate();
         let error =
             format!("The worker process died. Resume the job to go on. {}", last_words(&dir));
         Stop::new(Halt::Orphaned, error.trim_end())
     };
+    wait_for_commands(&dir);
     ending::record(store, &writer, stop.into_ending(String::new()));
     Ok(writer.record())
 }
@@ -71,8 +80,17 @@ pub fn wait(
 }
 
 fn wait_for_exit(dir: &JobDir, longest: Duration) {
+    wait_while(|| dir.is_alive(), longest);
+}
+
+/// A dead worker's commands are given a moment to end, in which they can still write.
+fn wait_for_commands(dir: &JobDir) {
+    wait_while(|| dir.has_commands(), LONGEST_COMMAND_END);
+}
+
+fn wait_while(holds: impl Fn() -> bool, longest: Duration) {
     let start = Instant::now();
-    while dir.is_alive() && start.elapsed() < longest {
+    while holds() && start.elapsed() < longest {
         thread::sleep(Duration::from_millis(4));
     }
 }
@@ -82,17 +100,28 @@ pub fn cancel(store: &Store, record: Record) -> Result<Record> {
     if record.ending().is_some() {
         return Ok(record);
     }
-    let tree = || {
-        let jobs = [record.clone()].into_iter().chain(store.descendants(&record));
-        jobs.filter(|job| job.ending().is_none()).map(|job| store.job(job.id())).collect::<Vec<_>>()
-    };
-    // All are told at once, so that the time to stop doesn't grow with the depth.
-    let told = tree().iter().try_for_each(|dir| dir.inbox().cancel());
+    // A worker that was dead already was not cancelled.
+    let record = settle(store, record.id(), None)?.unwrap_or(record);
     let dir = store.job(record.id());
+    // Read afresh each time, as children may have started since.
+    let tree = || {
+        let root = dir.record().ok().flatten().unwrap_or_else(|| record.clone());
+        let below = store.descendants(&root);
+        let jobs = [root].into_iter().chain(below);
+        let live = jobs.filter(|job| job.ending().is_none()).map(|job| store.job(job.id()));
+        live.filter(JobDir::is_alive).collect::<Vec<_>>()
+    };
+    if record.ending().is_some() {
+        return Ok(record);
+    }
+    // All are told at once, so that the time to stop doesn't grow with the depth.
+    let tell = || tree().iter().try_for_each(|dir| dir.inbox().cancel());
+    let told = tell();
     if told.is_ok() {
         wait_for_exit(&dir, GRACE);
     }
     if dir.is_alive() {
+        let _ = tell();
         tree().iter().for_each(kill);
         wait_for_exit(&dir, GRACE);
     }

@@ -5,16 +5,15 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::{env, process, thread};
 
-use reasonix_changes::ChangeLog;
-use reasonix_jobs::{Ending, Event, JobId, Origin, Placement, Rebuild, Retention, Store, Ticket};
-use reasonix_tools::Seen;
+use reasonix_jobs::{Ending, Lock, Origin, Retention, Store, Ticket};
 
 use crate::conversation::Inheritance;
+use crate::inherit::inherit;
 use crate::job::Job;
 use crate::launch::{Acknowledgement, WORKER_MODE};
 use crate::site::Site;
 use crate::stop::Stop;
-use crate::{Order, Work, brief, ending, review, supervise, task};
+use crate::{Order, Work, ending, review, supervise, task};
 
 /// Runs a job and exits, if the process was started as a worker.
 pub fn run_worker_if_asked() {
@@ -69,44 +68,23 @@ fn accept() -> Result<(Job, Plan), Stop> {
     Ok((job, Plan { work, shared, inheritance, ticket }))
 }
 
-/// Copies what the job needs from the one that it resumes, so that each job stands alone.
-fn inherit(job: &Job, from: &JobId, instruction: &str) -> Result<Inheritance, Stop> {
-    let gone = || Stop::failed(format!("The job {from} has been removed. Start a new one."));
-    let previous = job.store.record(from, Some(&job.spec.project))?.ok_or_else(gone)?;
-    let mut inheritance =
-        Inheritance { messages: job.store.history(&previous)?, seen: Seen::default() };
-    if previous.placement == Placement::Undone {
-        inheritance.messages.push(brief::notice(brief::UNDONE));
-    } else if !previous.is_legacy() {
-        let dir = job.store.job(from);
-        ChangeLog::open(&job.dir.changes())?.absorb(&dir.changes())?;
-        for entry in dir.events()? {
-            match entry?.event {
-                Event::Seen(seen) => inheritance.seen.merge(Seen(seen)),
-                breach @ Event::Breach(_) => job.emit(breach)?,
-                _ => {}
-            }
-        }
-    }
-    inheritance.messages.push(brief::instruction(instruction));
-    job.emit(Event::Seen(inheritance.seen.0.clone()))?;
-    job.emit(Event::Rebuilt { why: Rebuild::Resumed, messages: inheritance.messages.clone() })?;
-    Ok(inheritance)
-}
-
 fn run(job: Job, plan: Plan) {
-    let worked = catch_unwind(AssertUnwindSafe(|| work(&job, plan))).unwrap_or_else(|_| {
-        let log = job.dir.worker_log();
-        Err(Stop::failed(format!("A bug in reasonix stopped the job. See {}.", log.display())))
-    });
+    // The slot is kept until the job has ended, so that no more than the limit ever read as running.
+    let mut slot = None;
+    let worked =
+        catch_unwind(AssertUnwindSafe(|| work(&job, plan, &mut slot))).unwrap_or_else(|_| {
+            let log = job.dir.worker_log();
+            Err(Stop::failed(format!("A bug in reasonix stopped the job. See {}.", log.display())))
+        });
     let mut ending = worked.unwrap_or_else(|stop| stop.into_ending(String::new()));
     ending.output = job.redactor.apply(ending.output);
     ending.error = ending.error.map(|error| job.redactor.apply(error));
     ending::record(&job.store, &job.writer, ending);
 }
 
-fn work(job: &Job, Plan { work, shared, inheritance, ticket }: Plan) -> Result<Ending, Stop> {
-    let _slot = ticket.wait(&|| job.must_stop())?.ok_or(Stop::CANCELLED)?;
+fn work(job: &Job, plan: Plan, slot: &mut Option<Lock>) -> Result<Ending, Stop> {
+    let Plan { work, shared, inheritance, ticket } = plan;
+    *slot = Some(ticket.wait(&|| job.must_stop())?.ok_or(Stop::CANCELLED)?);
     job.start()?;
     match work {
         Work::Task => task::run(job, &Site::open(job, &job.spec.id, shared)?, inheritance),

@@ -3,6 +3,7 @@
 use std::fs::{self, DirBuilder, OpenOptions};
 use std::io::{self, Write};
 use std::path::Path;
+use std::time::Duration;
 
 use serde::Serialize;
 
@@ -86,4 +87,9 @@ pub(crate) fn size_of(path: &Path) -> u64 {
         Ok(found) => found.len(),
         Err(_) => 0,
     }
+}
+
+/// How long ago a path was modified.
+pub(crate) fn age_of(path: &Path) -> Option<Duration> {
+    fs::metadata(path).ok()?.modified().ok()?.elapsed().ok()
 }

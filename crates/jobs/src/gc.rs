@@ -1,25 +1,28 @@
-//! Removes old jobs. It never touches a live one, or work that exists nowhere else.
+//! Removes old jobs and caches. It never touches a live job, or work that exists nowhere else.
+//!
+//! Whatever goes is first renamed into the trash, under the lock that its users take. So no one
+//! sees half of it, and no one waits while it is deleted.
 
 use std::collections::HashSet;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::disk::{names_in, remove_tree, replace_private_file, size_of};
-use crate::error::Result;
-use crate::{JobId, Lock, Record, Store, export};
+use crate::disk::{age_of, create_private_dir, remove_tree, replace_private_file, size_of};
+use crate::error::{During, Error, Result};
+use crate::{JobId, Lock, Placement, Record, Store, export};
 
 const HOUR: Duration = Duration::from_secs(60 * 60);
 
 /// How much to keep.
 #[derive(Clone, Copy, Debug)]
 pub struct Retention {
-    /// Jobs that ended longer ago are removed.
+    /// Jobs that ended longer ago are removed, and so are caches unused for as long.
     pub age: Duration,
-    /// Beyond this many bytes the oldest go too, though none that ended within the hour.
+    /// Beyond this many bytes caches go, and then the oldest jobs, but none of the last hour.
     pub bytes: u64,
 }
 
@@ -28,7 +31,7 @@ impl Retention {
     pub const AUTOMATIC: Self = Self { age: HOUR.saturating_mul(30 * 24), bytes: 1 << 30 };
 }
 
-/// What a sweep did, or would do.
+/// What a sweep did, or would do. The counts are of jobs; the bytes include caches.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Swept {
     pub removed: u64,
@@ -53,94 +56,158 @@ impl Store {
         dry_run: bool,
         settle: impl Fn(&JobId) -> Result<Option<Record>>,
     ) -> Result<Swept> {
-        let mut swept = Swept::default();
         if !self.path().is_dir() {
-            return Ok(swept);
+            return Ok(Swept::default());
         }
         let _alone = Lock::take(&self.path().join("sweep.lock"))?;
-        let mut kept = HashSet::new();
+        let mut sweep = Sweep {
+            store: self,
+            retention,
+            dry_run,
+            swept: Swept::default(),
+            removed: HashSet::new(),
+            at_rest: HashSet::new(),
+        };
+        if !dry_run {
+            // A sweep that was cut short left this.
+            remove_tree(&sweep.trash())?;
+        }
+        sweep.jobs(settle)?;
+        sweep.caches()?;
+        Ok(sweep.swept)
+    }
+}
+
+struct Sweep<'a> {
+    store: &'a Store,
+    retention: Retention,
+    dry_run: bool,
+    swept: Swept,
+    removed: HashSet<JobId>,
+    /// The jobs that need nothing more from their project's cache.
+    at_rest: HashSet<JobId>,
+}
+
+impl Sweep<'_> {
+    fn jobs(&mut self, settle: impl Fn(&JobId) -> Result<Option<Record>>) -> Result<()> {
         let mut children = Vec::new();
-        for id in self.ids(None) {
+        for id in self.store.ids(None) {
             match settle(&id) {
-                Ok(Some(record)) if record.spec.parent().is_some() => children.push(record),
                 Ok(Some(record)) => {
-                    let bytes = self.size_of_tree(&record);
-                    if record.ending().is_some() && record.holds_unapplied_work() {
-                        swept.unapplied.push(id.clone());
+                    if record.ending().is_some() && !self.store.job(&id).is_unmeasured() {
+                        self.at_rest.insert(id);
                     }
-                    if self.is_expired(&record, retention, swept.kept_bytes + bytes) {
-                        self.discard(&record, dry_run, &mut swept)?;
-                    } else {
-                        swept.kept += 1;
-                        swept.kept_bytes += bytes;
-                        kept.insert(id);
+                    match record.spec.parent() {
+                        Some(_) => children.push(record),
+                        None => self.root(&record)?,
                     }
                 }
-                Ok(None) if !dry_run => self.discard_stillborn(&id)?,
+                Ok(None) => self.stillborn(&id)?,
+                Err(Error::Damaged { .. }) => drop(self.at_rest.insert(id)),
                 // What we can't read, perhaps a later release's, isn't ours to remove.
-                Ok(None) | Err(_) => drop(kept.insert(id)),
+                Err(_) => {}
             }
         }
         // A child goes with the head of its tree, whose usage includes it.
         for child in children {
-            if kept.contains(child.spec.root()) || self.job(child.id()).is_alive() {
-                swept.kept += 1;
-            } else {
-                self.discard(&child, dry_run, &mut swept)?;
+            let root = child.spec.root();
+            let is_alone = self.removed.contains(root) || !self.store.job(root).path().exists();
+            if !(is_alone && self.discard(&child)?) {
+                self.swept.kept += 1;
             }
         }
-        if !dry_run {
-            swept.freed_bytes += self.discard_idle_caches()?;
+        Ok(())
+    }
+
+    fn root(&mut self, record: &Record) -> Result<()> {
+        let dir = self.store.job(record.id());
+        let descendants = self.store.descendants(record);
+        let tree = descendants.iter().chain([record]);
+        let bytes: u64 = tree.map(|job| size_of(self.store.job(job.id()).path())).sum();
+        // Where measuring failed, a private copy may hold work that the record doesn't list.
+        let is_unapplied = record.holds_unapplied_work()
+            || (record.placement == Placement::Held && dir.is_unmeasured());
+        if is_unapplied && record.ending().is_some() {
+            self.swept.unapplied.push(record.id().clone());
         }
-        Ok(swept)
+        if is_unapplied || !self.is_expired(record, bytes) || !self.discard(record)? {
+            self.swept.kept += 1;
+            self.swept.kept_bytes += bytes;
+        }
+        Ok(())
     }
 
-    fn size_of_tree(&self, root: &Record) -> u64 {
-        let descendants = self.descendants(root);
-        descendants.iter().chain([root]).map(|job| size_of(self.job(job.id()).path())).sum()
-    }
-
-    fn is_expired(&self, record: &Record, retention: Retention, total_bytes: u64) -> bool {
+    fn is_expired(&self, record: &Record, bytes: u64) -> bool {
         let Some(ended) = record.ended() else { return false };
         let age = Timestamp::now().duration_since(ended).try_into().unwrap_or(Duration::ZERO);
-        let over = age >= retention.age || (total_bytes > retention.bytes && age >= HOUR);
-        over && !record.holds_unapplied_work() && !self.job(record.id()).is_alive()
+        age >= self.retention.age || (age >= HOUR && !self.has_room_for(bytes))
     }
 
-    fn discard(&self, record: &Record, dry_run: bool, swept: &mut Swept) -> Result<()> {
-        let dir = self.job(record.id());
-        swept.removed += 1;
-        swept.freed_bytes += size_of(dir.path());
-        if dry_run {
-            return Ok(());
+    fn has_room_for(&self, bytes: u64) -> bool {
+        self.swept.kept_bytes + bytes <= self.retention.bytes
+    }
+
+    /// Returns false if the job is in use: alive, or being resumed, undone or applied.
+    fn discard(&mut self, record: &Record) -> Result<bool> {
+        let dir = self.store.job(record.id());
+        let Some(held) = dir.try_hold()?.filter(|_| !dir.is_alive()) else { return Ok(false) };
+        self.removed.insert(record.id().clone());
+        self.swept.removed += 1;
+        self.swept.freed_bytes += size_of(dir.path());
+        if !self.dry_run {
+            export::remove(record);
+            let index = self.store.index_of(&record.spec.project);
+            let _ = fs::remove_file(index.join(record.id().as_str()));
+            self.throw_away(dir.path(), held)?;
         }
-        // The record goes first, so that a sweep that is cut short leaves no half of a job in view.
-        export::remove(record);
-        let _ = fs::remove_file(dir.file("record.json"));
-        let _ = fs::remove_file(self.index_of(&record.spec.project).join(record.id().as_str()));
-        dir.remove()
+        Ok(true)
     }
 
     /// A directory with no record is a start that failed, unless it is still under way.
-    fn discard_stillborn(&self, id: &JobId) -> Result<()> {
-        let dir = self.job(id);
+    fn stillborn(&self, id: &JobId) -> Result<()> {
+        let dir = self.store.job(id);
         let abandoned = age_of(dir.path()).is_some_and(|age| age > HOUR) && !dir.is_alive();
-        if abandoned { dir.remove() } else { Ok(()) }
+        if abandoned && !self.dry_run { dir.remove() } else { Ok(()) }
     }
 
-    fn discard_idle_caches(&self) -> Result<u64> {
-        let projects = self.path().join("projects");
-        let mut freed = 0;
-        for project in names_in(&projects).iter().map(|name| projects.join(name)) {
-            if names_in(&project.join("jobs")).is_empty() {
-                freed += size_of(&project.join("cache"));
-                remove_tree(&project.join("cache"))?;
+    /// Caches get the room that jobs leave: losing one costs time, and losing a job its undo.
+    fn caches(&mut self) -> Result<()> {
+        for cache in self.store.caches() {
+            let is_wanted = cache.idle < self.retention.age
+                && self.has_room_for(cache.bytes)
+                && cache.jobs().iter().any(|id| !self.removed.contains(id));
+            // A job that died since we looked has its old bytes in the cache, and nowhere else.
+            let is_done =
+                |id: &JobId| self.at_rest.contains(id) || !self.store.job(id).path().exists();
+            let seized = if is_wanted { None } else { cache.seize()? };
+            match seized.filter(|_| cache.jobs().iter().all(is_done)) {
+                Some(seized) => {
+                    self.swept.freed_bytes += cache.bytes;
+                    if !self.dry_run {
+                        self.throw_away(&cache.path(), seized)?;
+                    }
+                }
+                None => self.swept.kept_bytes += cache.bytes,
             }
         }
-        Ok(freed)
+        Ok(())
     }
-}
 
-fn age_of(path: &Path) -> Option<Duration> {
-    fs::metadata(path).ok()?.modified().ok()?.elapsed().ok()
+    fn trash(&self) -> PathBuf {
+        self.store.path().join("trash")
+    }
+
+    fn throw_away(&self, path: &Path, lock: Lock) -> Result<()> {
+        // Windows cannot move a directory that has an open file in it.
+        let lock = cfg!(unix).then_some(lock);
+        let (trash, item) = (self.trash(), self.trash().join("item"));
+        let moved = create_private_dir(&trash)
+            .and_then(|()| fs::rename(path, &item).during("remove", path));
+        // Even a new name takes room, which a full disk doesn't have.
+        if moved.is_err() {
+            return remove_tree(path);
+        }
+        drop(lock);
+        remove_tree(&item)
+    }
 }

@@ -52,6 +52,11 @@ impl Journal {
         Ok(Self { path: reader.path, file, length: reader.length, torn: true })
     }
 
+    /// When the journal was last written to.
+    pub(crate) fn modified(&self) -> Option<Timestamp> {
+        self.file.metadata().ok()?.modified().ok()?.try_into().ok()
+    }
+
     pub(crate) fn append(&mut self, at: Timestamp, event: &Event) -> Result<()> {
         self.write_line(&Entry { at, event })
     }

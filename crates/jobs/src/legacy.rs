@@ -93,10 +93,12 @@ pub(crate) fn record(project: &Path, id: &JobId) -> Option<Record> {
         "failed" => Conclusion::Incomplete(Halt::Failed),
         _ => Conclusion::Incomplete(Halt::Orphaned),
     };
+    let unfinished = (conclusion == Conclusion::Incomplete(Halt::Orphaned))
+        .then(|| "The server that ran this job recorded no end for it.".to_owned());
     let touched = result.touched_files.map(|paths| relative_once(&paths, &old_cwd));
     let ending = Ending {
         touched: touched.unwrap_or_else(|| progress.touched_files.clone()),
-        ..Ending::new(conclusion, result.output, file.error)
+        ..Ending::new(conclusion, result.output, file.error.or(unfinished))
     };
     let Timestamps { started, completed, .. } = file.timestamps;
     let at = completed.or(started).unwrap_or(spec.created);

@@ -3,6 +3,7 @@
 //! There is no daemon. A job is a directory that one [`Writer`] appends events to while it holds
 //! the job's lock. Everything that others see of the job derives from those events.
 
+mod cache;
 mod disk;
 mod error;
 mod event;

@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::disk::private_file;
 use crate::error::{During, Result};
 
-/// An exclusive lock, held until it is dropped.
+/// A lock, held until it is dropped.
 #[derive(Debug)]
 pub struct Lock(File);
 
@@ -15,6 +15,13 @@ impl Lock {
     pub fn take(path: &Path) -> Result<Self> {
         let file = private_file().open(path).during("create", path)?;
         file.lock().during("lock", path)?;
+        Ok(Self(file))
+    }
+
+    /// Waits until the lock is free or shared, and shares it.
+    pub(crate) fn share(path: &Path) -> Result<Self> {
+        let file = private_file().read(true).open(path).during("create", path)?;
+        file.lock_shared().during("lock", path)?;
         Ok(Self(file))
     }
 

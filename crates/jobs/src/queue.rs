@@ -57,11 +57,13 @@ impl Ticket {
                 return Ok(Some(slot));
             }
             // Those far back look less often, so that a long line costs little.
-            for _ in 0..=ahead.min(25) {
+            let (naps, nap) =
+                if ahead < 4 { (ahead + 1, TICK) } else { (ahead.min(40) / 4, 4 * TICK) };
+            for _ in 0..naps {
                 if stop() {
                     return Ok(None);
                 }
-                thread::sleep(TICK);
+                thread::sleep(nap);
             }
         }
     }

@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 
 use crate::disk::{create_private_dir, mark, names_in, private_file, remove_tree};
-use crate::error::{During, Result};
+use crate::error::{During, Error, Result};
 use crate::journal::check_version;
-use crate::{Inbox, JobId, JournalReader, Lock, Record, export, legacy};
+use crate::{Inbox, JobId, JournalReader, Lock, Record, State, cache, export, legacy};
 
 /// A stable name for some bytes, safe as a file name.
 pub fn fingerprint(bytes: &[u8]) -> String {
@@ -47,13 +47,8 @@ impl Store {
         self.path.join("projects").join(fingerprint(project.as_os_str().as_encoded_bytes()))
     }
 
-    /// What is kept for a project only to save time, and can be removed when it has no jobs.
-    pub fn cache_dir(&self, project: &Path) -> PathBuf {
-        self.project_dir(project).join("cache")
-    }
-
     pub(crate) fn index_of(&self, project: &Path) -> PathBuf {
-        self.project_dir(project).join("jobs")
+        self.project_dir(project).join(cache::INDEX)
     }
 
     /// The ids of a project's jobs, the original's included, or of everyone's. Newest first.
@@ -156,6 +151,35 @@ impl JobDir {
         Lock::is_held(&self.file("alive.lock"))
     }
 
+    /// Whether any command of the job is running. Each one shares a lock until it is gone.
+    pub fn has_commands(&self) -> bool {
+        matches!(Lock::try_take(&self.scratch().join("commands.lock")), Ok(None))
+    }
+
+    /// Waits until no one else amends, resumes or removes the job, and keeps them from it.
+    pub fn hold(&self) -> Result<Lock> {
+        Lock::take(&self.file("amend.lock"))
+    }
+
+    pub(crate) fn try_hold(&self) -> Result<Option<Lock>> {
+        Lock::try_take(&self.file("amend.lock"))
+    }
+
+    /// Notes that the job's record may lack changes, so that sweeps spare what could show them.
+    pub fn mark_unmeasured(&self) {
+        let _ = mark(&self.file("unmeasured"));
+    }
+
+    /// Takes back [`Self::mark_unmeasured`].
+    pub fn mark_measured(&self) {
+        let _ = fs::remove_file(self.file("unmeasured"));
+    }
+
+    /// Whether the job's record may lack changes.
+    pub fn is_unmeasured(&self) -> bool {
+        self.file("unmeasured").exists()
+    }
+
     /// The job's events, from the first.
     pub fn events(&self) -> Result<JournalReader> {
         JournalReader::open(self.file("journal.jsonl")).map(|(_, events)| events)
@@ -185,17 +209,27 @@ impl JobDir {
 
     /// The record as last saved, or `None` if there is no such job.
     pub fn record(&self) -> Result<Option<Record>> {
-        let path = self.file("record.json");
-        let json = match fs::read(&path).during("read", &path) {
-            Err(missing) if missing.is_not_found() => return Ok(None),
-            read => read?,
-        };
-        check_version(&json, &path)?;
-        match serde_json::from_slice(&json) {
-            Ok(record) => Ok(Some(record)),
-            // It is never synced, so a power cut can tear it. The journal has the same facts.
-            Err(_) => self.replay().map(|(record, _)| Some(record)),
+        // It is never synced, so a power cut can tear or lose it. The journal has the same facts.
+        match self.saved_record() {
+            Err(Error::Damaged { .. }) => self.replay().map(|(record, _)| Some(record)),
+            Err(missing) if missing.is_not_found() => {
+                // A job that never started may never have been accepted.
+                let replayed = self.replay().ok().map(|(record, _)| record);
+                Ok(replayed.filter(|record| record.state != State::Queued))
+            }
+            saved => saved.map(Some),
         }
+    }
+
+    pub(crate) fn saved_record(&self) -> Result<Record> {
+        let path = self.file("record.json");
+        let json = fs::read(&path).during("read", &path)?;
+        check_version(&json, &path)?;
+        serde_json::from_slice(&json).map_err(|cause| Error::Damaged {
+            path,
+            line: 1,
+            cause: cause.to_string(),
+        })
     }
 
     pub(crate) fn replay(&self) -> Result<(Record, JournalReader)> {

@@ -6,26 +6,33 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use jiff::Timestamp;
 
 use crate::disk::{create_private_dir, mark, replace_json, replace_private_file};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::journal::Journal;
 use crate::spending::{self, Item};
-use crate::{Conclusion, Event, JobDir, JobId, Lock, Record, Spec, Store, export};
+use crate::{Conclusion, Event, JobDir, JobId, Lock, Placement, Record, Spec, Store, export};
 
-/// Disk space set aside, so that a job on a full disk can still say why it failed.
-const RESERVE_BYTES: usize = 64 * 1024;
+/// Disk space set aside, so that a job on a full disk can still measure its changes, and then say
+/// why it failed even if that took all that it was given.
+const RESERVES: [&str; 2] = ["reserve", "last-reserve"];
+const RESERVE_BYTES: usize = 32 * 1024;
 
 /// Appends a job's events to its journal, and keeps its record in step.
 pub struct Writer {
     store: Store,
     dir: JobDir,
     open: Mutex<Open>,
+    // The cache is let go first, so that it is free once the job reads as dead.
+    _cache: Lock,
     _lock: Lock,
 }
 
 struct Open {
-    journal: Journal,
+    /// `None` where it is damaged or lost. Events then reach the record alone.
+    journal: Option<Journal>,
     record: Record,
     published: bool,
+    /// The time of further events, where that isn't the present.
+    backdated: Option<Timestamp>,
 }
 
 impl Writer {
@@ -34,20 +41,41 @@ impl Writer {
         let dir = store.job(&spec.id);
         create_private_dir(dir.path())?;
         let lock = Lock::take(&dir.file("alive.lock"))?;
-        replace_private_file(&dir.file("reserve"), &vec![0; RESERVE_BYTES])?;
+        for reserve in RESERVES {
+            replace_private_file(&dir.file(reserve), &vec![0; RESERVE_BYTES])?;
+        }
         dir.inbox().open()?;
-        let journal = Journal::create(dir.file("journal.jsonl"), &spec)?;
-        let open = Open { journal, record: Record::new(spec), published: false };
-        Ok(Self { store: store.clone(), dir, open: Mutex::new(open), _lock: lock })
+        let journal = Some(Journal::create(dir.file("journal.jsonl"), &spec)?);
+        let open = Open { journal, record: Record::new(spec), published: false, backdated: None };
+        Self::new(store, dir, open, lock)
     }
 
     /// Takes over a job whose worker is gone, waiting for anyone else who has done so.
     pub fn amend(store: &Store, id: &JobId) -> Result<Self> {
         let dir = store.job(id);
-        let lock = Lock::take(&dir.file("amend.lock"))?;
-        let (record, events) = dir.replay()?;
-        let open = Open { journal: Journal::continue_after(events)?, record, published: true };
-        Ok(Self { store: store.clone(), dir, open: Mutex::new(open), _lock: lock })
+        let lock = dir.hold()?;
+        let (record, journal) = match dir.replay() {
+            Ok((record, events)) => (record, Some(Journal::continue_after(events)?)),
+            // The job cannot be resumed, but its changes can still be listed and undone.
+            Err(lost) if lost.is_not_found() || matches!(lost, Error::Damaged { .. }) => {
+                (dir.saved_record().map_err(|_| lost)?, None)
+            }
+            Err(error) => return Err(error),
+        };
+        Self::new(store, dir, Open { journal, record, published: true, backdated: None }, lock)
+    }
+
+    fn new(store: &Store, dir: JobDir, open: Open, lock: Lock) -> Result<Self> {
+        let cache = store.hold_cache(&open.record.spec.project)?;
+        Ok(Self { store: store.clone(), dir, open: Mutex::new(open), _cache: cache, _lock: lock })
+    }
+
+    /// Dates further events at the job's last sign of life, as a death may be found days later.
+    pub fn backdate(&self) {
+        let mut open = self.open();
+        let earliest = open.record.started().unwrap_or(open.record.spec.created);
+        let written = open.journal.as_ref().and_then(Journal::modified);
+        open.backdated = open.record.ended().or(written.map(|written| written.max(earliest)));
     }
 
     /// Saves the record, which makes the job visible.
@@ -63,33 +91,39 @@ impl Writer {
     /// Records an event.
     pub fn emit(&self, event: &Event) -> Result<()> {
         let mut open = self.open();
-        let at = Timestamp::now();
+        let at = open.backdated.unwrap_or_else(Timestamp::now);
         let is_last = matches!(event, Event::Ended(_));
         if is_last {
-            self.release_reserve();
+            RESERVES.into_iter().for_each(|reserve| self.release(reserve));
         }
         open.record.apply(at, event);
-        self.account(at, &open.record, event)?;
-        open.journal.append(at, event)?;
-        if is_last {
-            open.journal.sync()?;
-        }
+        // Each of the three is tried, so that one that fails doesn't keep the event from the others.
+        let journaled = open.journal.as_mut().map_or(Ok(()), |journal| {
+            journal.append(at, event)?;
+            if is_last { journal.sync() } else { Ok(()) }
+        });
+        let accounted = self.account(at, &open.record, event);
         // These are always followed at once by an event that saves the record.
         let can_wait = matches!(
             event,
             Event::Started | Event::Message(_) | Event::Seen(_) | Event::Rebuilt { .. }
         );
-        if open.published && !can_wait { self.save(&open.record) } else { Ok(()) }
+        let saved = if open.published && !can_wait { self.save(&open.record) } else { Ok(()) };
+        journaled.and(accounted).and(saved)
     }
 
     /// Makes the events so far survive a power cut. Call it before anything that has an effect.
     pub fn sync(&self) -> Result<()> {
-        self.open().journal.sync()
+        self.open().journal.as_ref().map_or(Ok(()), Journal::sync)
     }
 
-    /// Gives up the space that was set aside for the job's last words.
+    /// Gives up the space that was set aside for measuring the job's changes.
     pub fn release_reserve(&self) {
-        let _ = fs::remove_file(self.dir.file("reserve"));
+        self.release(RESERVES[0]);
+    }
+
+    fn release(&self, reserve: &str) {
+        let _ = fs::remove_file(self.dir.file(reserve));
     }
 
     /// The job as it stands, including any event that the disk refused.
@@ -116,5 +150,25 @@ impl Writer {
         };
         let (project, job) = (record.spec.project.clone(), record.spec.root().clone());
         self.store.account(&spending::Line::new(at, Some(project), Some(job), item))
+    }
+}
+
+impl Store {
+    /// A job's changes include those of the jobs that it resumed, so theirs have moved as well.
+    pub fn place_chain(&self, record: &Record, placement: Placement) -> Result<()> {
+        let mut from = record.spec.resumed_from().cloned();
+        while let Some(id) = from.filter(|id| self.job(id).path().exists()) {
+            let writer = Writer::amend(self, &id)?;
+            let earlier = writer.record();
+            // Changes that had been undone, or applied from a copy, were not taken over.
+            let was_left_out = earlier.placement == Placement::Undone
+                || (earlier.spec.isolate && earlier.placement == Placement::Applied);
+            if was_left_out || earlier.placement == placement {
+                break;
+            }
+            writer.emit(&Event::Placed(placement))?;
+            from = earlier.spec.resumed_from().cloned();
+        }
+        Ok(())
     }
 }

@@ -1,0 +1,68 @@
+//! What a job copies from the one that it resumes, so that each job stands alone.
+
+use reasonix_changes::ChangeLog;
+use reasonix_jobs::{Event, JobId, Placement, Rebuild, Record, Spec};
+use reasonix_tools::Seen;
+
+use crate::brief;
+use crate::conversation::Inheritance;
+use crate::job::Job;
+use crate::stop::Stop;
+
+pub(crate) fn inherit(job: &Job, from: &JobId, instruction: &str) -> Result<Inheritance, Stop> {
+    let (store, dir) = (&job.store, job.store.job(from));
+    // No sweep or undo may come between the reads below. The original's jobs have nothing to hold.
+    let _held = dir.hold().ok();
+    let gone = || Stop::failed(format!("The job {from} has been removed. Start a new one."));
+    let previous = store.record(from, Some(&job.spec.project))?.ok_or_else(gone)?;
+    let mut inheritance =
+        Inheritance { messages: store.history(&previous)?, seen: Seen::default() };
+
+    // A child's changes went wherever those of its whole tree did.
+    let root = store.job(previous.spec.root()).record()?;
+    let root = root.as_ref().unwrap_or(&previous);
+    if [previous.placement, root.placement].contains(&Placement::Undone) {
+        inheritance.messages.push(brief::notice(brief::UNDONE));
+    } else if !previous.is_legacy() {
+        if let Some(author) = author_of_changes(&previous, root) {
+            ChangeLog::open(&job.dir.changes())?.absorb(&store.job(author).changes())?;
+        }
+        for entry in dir.events()? {
+            match entry?.event {
+                Event::Seen(seen) => inheritance.seen.merge(Seen(seen)),
+                breach @ Event::Breach(_) => job.emit(breach)?,
+                _ => {}
+            }
+        }
+    }
+    // A conversation that hasn't begun is told all its terms when it does.
+    if !inheritance.messages.is_empty() {
+        inheritance
+            .messages
+            .extend(new_terms(&previous.spec, &job.spec).map(|it| brief::notice(&it)));
+    }
+    inheritance.messages.push(brief::instruction(instruction));
+    job.emit(Event::Seen(inheritance.seen.0.clone()))?;
+    job.emit(Event::Rebuilt { why: Rebuild::Resumed, messages: inheritance.messages.clone() })?;
+    Ok(inheritance)
+}
+
+/// The job whose changes the new one starts with.
+fn author_of_changes<'a>(previous: &'a Record, root: &'a Record) -> Option<&'a JobId> {
+    match root.placement {
+        _ if !previous.spec.isolate => Some(previous.id()),
+        // They are in the project now, so a new copy has them, along with any edits since.
+        Placement::Applied => None,
+        // A child worked in its root's copy, among the changes of the whole tree.
+        Placement::Held | Placement::Undone => Some(root.id()),
+    }
+}
+
+/// The terms that differ from those in the conversation's first message.
+fn new_terms(old: &Spec, new: &Spec) -> impl Iterator<Item = String> {
+    let verify = new.verify.as_ref().filter(|_| new.verify != old.verify);
+    let verify = verify.map(|it| format!("From now on, the command that must pass is: {it}"));
+    let network = (new.rights.network && !old.rights.network)
+        .then(|| "From now on, commands may use the network.".to_owned());
+    verify.into_iter().chain(network)
+}
