@@ -8,6 +8,7 @@ use reasonix_llm::Usage;
 use serde::Serialize;
 
 use super::{ReviewReply, Service};
+use crate::wording;
 
 /// The reply of `reasonix_get_status`.
 #[derive(Serialize)]
@@ -150,5 +151,6 @@ impl Service {
 
 /// What a job is doing, in a line.
 pub(crate) fn describe_progress(job: &Record) -> String {
-    format!("{} ({} tool calls so far)", job.progress.current_action, job.progress.tool_calls_count)
+    let calls = wording::count(job.progress.tool_calls_count, "tool call");
+    format!("{} ({calls} so far)", job.progress.current_action)
 }

@@ -310,7 +310,15 @@ fn checked_verify(command: Option<String>, config: &Config) -> Result<Option<Str
 fn relative_glob(glob: &str, place: &Place) -> String {
     let inside =
         std::path::Path::new(glob).strip_prefix(&place.cwd).ok().and_then(|it| it.to_str());
-    inside.map_or(glob, |inside| if inside.is_empty() { "**" } else { inside }).to_owned()
+    match inside {
+        None => glob.into(),
+        Some("") => "**".into(),
+        // Without a slash it would match at any depth.
+        Some(name) if !name.contains('/') && name.contains(['*', '?', '[', '{']) => {
+            format!("./{name}")
+        }
+        Some(inside) => inside.into(),
+    }
 }
 
 fn unapplied_terms(request: &ResumeRequest) -> Option<String> {

@@ -37,6 +37,8 @@ pub(crate) struct Conversation<'a> {
     gauge: Gauge,
     /// Whether the first message may hold the host's `files`.
     has_preloads: bool,
+    /// The end of the first message.
+    assignment: String,
 }
 
 impl<'a> Conversation<'a> {
@@ -54,6 +56,7 @@ impl<'a> Conversation<'a> {
             rung: Rung { tier: job.spec.tier, effort: job.spec.effort },
             messages: inheritance.messages,
             turns: 0,
+            assignment: assignment.into(),
             has_preloads: !job.spec.files.is_empty(),
             job,
             site,
@@ -62,7 +65,7 @@ impl<'a> Conversation<'a> {
         };
         site.toolbox.restore(inheritance.seen);
         if !matches!(conversation.messages.first(), Some(Message::System { .. })) {
-            conversation.begin(Rebuild::Opened, &job.spec.files, assignment)?;
+            conversation.begin(Rebuild::Opened, &job.spec.files)?;
         }
         Ok(conversation)
     }
@@ -103,16 +106,16 @@ impl<'a> Conversation<'a> {
 
     /// Starts afresh on another rung, which would have lost the cache anyway.
     pub(crate) fn restart(&mut self, rung: Rung, assignment: &str) -> Result<(), Stop> {
-        self.rung = rung;
+        (self.rung, self.assignment) = (rung, assignment.into());
         self.gauge = Gauge::new(self.job.settings.context_of(rung.tier), &self.tools);
         self.messages.retain(brief::is_instruction);
-        self.has_preloads = false;
         self.site.toolbox.forget_context();
-        self.begin(Rebuild::Escalated, &[], assignment)
+        let files = if self.has_preloads { &self.job.spec.files[..] } else { &[] };
+        self.begin(Rebuild::Escalated, files)
     }
 
-    fn begin(&mut self, why: Rebuild, files: &[String], assignment: &str) -> Result<(), Stop> {
-        let opening = brief::opening(self.job, self.site, files, assignment)?;
+    fn begin(&mut self, why: Rebuild, files: &[String]) -> Result<(), Stop> {
+        let opening = brief::opening(self.job, self.site, files, &self.assignment)?;
         self.messages.splice(0..0, [brief::system(self.job.spec.mode), opening]);
         self.job.emit(Event::Rebuilt { why, messages: self.messages.clone() })?;
         self.dispatcher.note_seen()
@@ -225,7 +228,7 @@ impl<'a> Conversation<'a> {
             .warn("files: they did not fit the model's context, so it reads them itself.".into())?;
         self.messages.drain(..HEAD);
         self.site.toolbox.forget_context();
-        self.begin(Rebuild::Compacted, &[], &brief::task(self.job)).map(|()| true)
+        self.begin(Rebuild::Compacted, &[]).map(|()| true)
     }
 
     /// Returns false if there was nothing to drop.
