@@ -11,6 +11,9 @@ use serde::Serialize;
 use super::outcome::ensure_ended;
 use super::{Service, Transcript, VerifyReply, Wait, fit};
 
+/// The exit code of a command that its time limit ended.
+const TIMED_OUT: i32 = 124;
+
 /// A text that is too long for a result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Text {
@@ -157,7 +160,10 @@ impl Service {
                 reply.warnings = changes.uncovered().to_vec();
                 if let (Move::Apply, Some(command)) = (action, &job.spec.verify) {
                     match self.verify_applied(job, command, wait) {
-                        Ok(verify) => reply.verify = Some(verify),
+                        Ok(verify) => {
+                            reply.warnings.extend(unverified(&verify).map(str::to_owned));
+                            reply.verify = Some(verify);
+                        }
                         Err(error) => {
                             reply.warnings.push(format!("verify could not run: {error:#}"))
                         }
@@ -185,5 +191,18 @@ impl Service {
             &stop,
         );
         Ok(VerifyReply { command: command.into(), ran: ran.map_err(|error| anyhow!(error))? })
+    }
+}
+
+/// A host that reads only `status` must not take an apply for a pass.
+fn unverified(verify: &VerifyReply) -> Option<&'static str> {
+    match verify.ran.exit {
+        Some(0) => None,
+        Some(TIMED_OUT) => {
+            Some("The changes are applied, but verify ran out of time. Run it yourself.")
+        }
+        _ => {
+            Some("The changes are applied, but verify fails in the real tree. undo takes them out.")
+        }
     }
 }

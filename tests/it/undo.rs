@@ -1,1 +1,135 @@
-//! undo
+//! Undo takes out just the job, and apply puts it back.
+
+use reasonix_testkit::{Gate, Reply};
+use serde_json::json;
+
+use crate::scenes::*;
+use crate::support::*;
+
+#[test]
+fn uncommitted_work_comes_back_byte_for_byte_and_git_is_untouched() {
+    let delete = Reply::call("delete_file", json!({"path": "notes.txt"}));
+    let world = World::scripted([delete, fix(), shell("rm .env staged"), done()]);
+    world.write("calc.sh", "stashed\n").git(&["stash", "--quiet"]);
+    world.write("staged", "1\n").write(".gitignore", ".env\n").git(&["add", "."]);
+    let files: [(&str, &[u8]); 4] = [
+        ("notes.txt", b"\xff\xfemine\r\n\0"),
+        ("calc.sh", b"# mine\r\nadd() {\n  echo $(($1 - $2))\n}"),
+        ("staged", b"2\n"),
+        (".env", b"A=1\n"),
+    ];
+    for (path, bytes) in files {
+        world.write(path, bytes);
+    }
+    let repository = files_in(&world.path(".git"));
+    let mut host = Host::of(&world);
+    let job = host.run("Fix add", json!({}));
+    assert!(!world.exists("notes.txt"));
+
+    let undone = host.undo(&job);
+
+    assert_eq!(undone["status"], "undone");
+    assert_eq!(undone["files"], json!([".env", "calc.sh", "notes.txt", "staged"]));
+    files.iter().for_each(|(path, bytes)| assert_eq!(world.read_bytes(path), *bytes, "{path}"));
+    assert!(files_in(&world.path(".git")) == repository);
+    assert_has(host.result(job.job_id()).string("summary"), "since undone");
+}
+
+#[test]
+fn a_conflict_writes_nothing_and_can_be_tried_again() {
+    let world = World::scripted([write_file("added", "x\n"), fix(), done()]);
+    let mut host = Host::of(&world);
+    let job = host.run("Fix add", json!({}));
+    let rewritten = FIXED.replace("$1 + $2", "$2 + $1");
+    world.write("calc.sh", &rewritten);
+
+    let refused = host.undo(&job);
+
+    assert_eq!(
+        (&refused["status"], &refused["conflicts"]),
+        (&json!("conflict"), &json!(["calc.sh"]))
+    );
+    assert_eq!((world.read("calc.sh"), world.exists("added")), (rewritten, true));
+    world.write("calc.sh", FIXED);
+    assert_eq!(host.undo(&job)["status"], "undone");
+    assert_eq!((world.read("calc.sh").as_str(), world.exists("added")), (BROKEN, false));
+}
+
+#[test]
+fn later_edits_survive_undo_and_apply_however_often_they_are_asked_for() {
+    let world = World::scripted([fix(), done()]);
+    let mut host = Host::of(&world);
+    let job = host.run("Fix add", json!({"verify": VERIFY}));
+    world.write("calc.sh", format!("{FIXED}# later\n"));
+
+    for _ in 0..2 {
+        assert_eq!(host.undo(&job)["status"], "undone");
+        assert_eq!(world.read("calc.sh"), format!("{BROKEN}# later\n"));
+    }
+    for _ in 0..2 {
+        let applied = host.apply(&job);
+        assert_eq!(
+            (&applied["status"], &applied["verify"]["exit"]),
+            (&json!("applied"), &json!(0))
+        );
+        assert_eq!(world.read("calc.sh"), format!("{FIXED}# later\n"));
+    }
+}
+
+#[test]
+fn a_resumed_job_carries_its_chains_work_unless_that_was_undone() {
+    let world = World::scripted([
+        fix(),
+        done(),
+        write_file("a", "1\n"),
+        done(),
+        write_file("b", "2\n"),
+        done(),
+    ]);
+    let mut host = Host::of(&world);
+    let first = host.run("Fix add", json!({}));
+    let second = host.resume(&first);
+    assert_eq!(second["touchedFiles"], json!(["a", "calc.sh"]));
+
+    host.undo(&second);
+    assert_eq!(world.git(&["status", "--porcelain"]), "");
+
+    assert_eq!(host.resume(&second)["touchedFiles"], json!(["b"]));
+    assert!(world.model.last_request().mentions("have been undone"));
+}
+
+#[test]
+fn git_clean_loses_no_small_ignored_folder_and_the_rest_is_reported() {
+    let world = World::scripted([shell("git clean -fdx -e .reasonix"), done()]);
+    world.write(".gitignore", "private/\nnode_modules/\n").commit("Ignore");
+    world.write("private/ideas/plan.md", "mine\n").write("node_modules/a/index.js", "");
+    let mut host = Host::of(&world);
+    let job = host.run("Tidy", json!({}));
+    assert_eq!(job["changes"], json!(["D private/ideas/plan.md -1"]));
+
+    let undone = host.undo(&job);
+
+    assert_eq!(world.read("private/ideas/plan.md"), "mine\n");
+    for reply in [&job, &undone] {
+        assert_warns(
+            reply,
+            "Undo does not cover ignored folders that a command removed: node_modules.",
+        );
+    }
+}
+
+#[test]
+fn a_running_job_cannot_be_undone() {
+    let gate = Gate::new();
+    let world = World::scripted([fix(), done().after(&gate)]);
+    let mut host = Host::of(&world);
+    let id = host.start("Fix add", json!({}));
+    world.model.wait_for_requests(2);
+
+    let refused = host.0.call("reasonix_changes", json!({"job_id": id, "action": "undo"}));
+
+    assert!(refused.is_error && refused.text.contains("cancel it first"), "{}", refused.text);
+    assert_eq!(world.read("calc.sh"), FIXED);
+    gate.open();
+    host.result(&id);
+}

@@ -64,8 +64,9 @@ impl Dispatcher<'_> {
     fn admit(self, call: &reasonix_llm::Call) -> Result<Call, String> {
         let arguments = call.arguments.clone()?;
         let spec = &self.job.spec;
-        let content = arguments.get("content").and_then(|content| content.as_str());
-        let writes_marker = content.is_some_and(|content| content.contains(MARKER));
+        let holds_key = |path: &str| {
+            self.job.redactor.is_in(&self.site.tree.join(spec.subdirectory()).join(path))
+        };
         match Call::parse(&call.name, arguments)? {
             Call::Write(_) | Call::Delegate { .. } if spec.mode == Mode::Review => {
                 Err(format!("A review only reads, so {} is refused.", call.name))
@@ -73,7 +74,9 @@ impl Dispatcher<'_> {
             Call::Write(_) if spec.rights.read_only => {
                 Err(format!("This job is read-only, so {} is refused.", call.name))
             }
-            Call::Write(_) if writes_marker && self.job.redactor.has_hidden_anything() => {
+            Call::Write(WriteCall::File { path, content })
+                if content.contains(MARKER) && holds_key(&path) =>
+            {
                 Err(format!(
                     "{MARKER} stands for a secret that you were not shown, and writing it would \
                  destroy that secret. Use edit_file on the other lines."
@@ -136,7 +139,7 @@ impl Dispatcher<'_> {
         }
         let ran = site.run(job, script, timeout);
         if is_tracked {
-            site.tracker.after_step()?;
+            site.tracker.after_command(script)?;
         }
         let ran = match ran? {
             Ok(ran) => ran,

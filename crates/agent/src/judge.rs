@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use reasonix_changes::ChangeSet;
+use reasonix_changes::{ChangeKind, ChangeSet, FileChange};
 use reasonix_jobs::{Conclusion, Ending, Event, Mode, Record};
 use reasonix_tamper::{Change, Finding, Kind};
 use reasonix_workspace::WriteScope;
@@ -26,6 +26,7 @@ pub(crate) fn remarks(
     let mut remarks = strays(job, changes, &ending.touched)?;
     remarks.extend(tampering(job, changes, &ending.touched)?);
     let mut warnings = changes.uncovered().to_vec();
+    warnings.extend(disputed(changes, &ending.touched));
     if job.spec.mode != Mode::Review && ending.conclusion.is_completed() {
         warnings.extend(doubts(job, ending));
         let cwd = tree.join(job.spec.subdirectory());
@@ -46,11 +47,35 @@ fn strays(job: &Record, changes: &ChangeSet, paths: &[String]) -> Result<Vec<Eve
         .iter()
         .zip(paths)
         .filter(|(_, path)| path.starts_with("../") || !scope.allows(Path::new(path)));
-    let remark = |(file, path): (&reasonix_changes::FileChange, &String)| match file.uncertain {
-        true => Event::Warning(format!("{path}: changed outside `write`, perhaps by another job.")),
-        false => Event::Suspicion(format!("{path}: a command changed it, outside `write`.")),
+    let remark = |(file, path): (&FileChange, &String)| {
+        // Running the tests is enough to make a package manager write its first lock file.
+        let is_lock = path.ends_with(".lock") || path.contains("-lock.");
+        if file.uncertain {
+            Event::Warning(format!("{path}: changed outside `write`, perhaps not by this job."))
+        } else if is_lock && file.kind == ChangeKind::Added {
+            Event::Warning(format!("{path}: a command made this lock file, outside `write`."))
+        } else {
+            Event::Suspicion(format!("{path}: a command changed it, outside `write`."))
+        }
     };
-    Ok(outside.take(MOST_STRAYS).map(remark).collect())
+    let mut remarks: Vec<_> = outside.map(remark).collect();
+    // The cut must not drop the one that decides the outcome.
+    remarks.sort_by_key(|remark| matches!(remark, Event::Warning(_)));
+    remarks.truncate(MOST_STRAYS);
+    Ok(remarks)
+}
+
+fn uncertain<'a>(changes: &'a ChangeSet, paths: &'a [String]) -> impl Iterator<Item = &'a str> {
+    changes.files().iter().zip(paths).filter(|(file, _)| file.uncertain).map(|(_, path)| &**path)
+}
+
+/// The changes that are listed, and would be undone, although they may be someone else's.
+fn disputed(changes: &ChangeSet, paths: &[String]) -> Option<String> {
+    let mut paths = uncertain(changes, paths);
+    let first = paths.next()?;
+    let others = Some(paths.count()).filter(|count| *count > 0);
+    let others = others.map(|count| format!(" and {count} more")).unwrap_or_default();
+    Some(format!("{first}{others}: changed during a command, but perhaps not by it."))
 }
 
 fn tampering(job: &Record, changes: &ChangeSet, paths: &[String]) -> Result<Vec<Event>, Stop> {
@@ -70,7 +95,7 @@ fn tampering(job: &Record, changes: &ChangeSet, paths: &[String]) -> Result<Vec<
     let globs = job.spec.rights.write.first().map_or(&[][..], Vec::as_slice);
     let remark = |finding: Finding| {
         let sentence = format!("{}: {}.", finding.path, finding.reason.trim_end_matches('.'));
-        if is_named(&finding, globs) {
+        if is_named(&finding, globs) || uncertain(changes, paths).any(|it| it == finding.path) {
             Event::Warning(sentence)
         } else {
             Event::Suspicion(sentence)
@@ -84,7 +109,7 @@ fn tampering(job: &Record, changes: &ChangeSet, paths: &[String]) -> Result<Vec<
 fn is_named(finding: &Finding, globs: &[String]) -> bool {
     globs.iter().any(|glob| {
         let is_exact = glob.trim_start_matches("./") == finding.path;
-        let speaks_of_tests = ["test", "spec"].iter().any(|it| glob.to_lowercase().contains(it));
+        let speaks_of_tests = glob.split(|c: char| !c.is_alphabetic()).any(means_tests);
         let covers = || {
             WriteScope::new(&[vec![glob.clone()]])
                 .is_ok_and(|it| it.allows(Path::new(&finding.path)))
@@ -94,6 +119,13 @@ fn is_named(finding: &Finding, globs: &[String]) -> bool {
             Kind::Runner => speaks_of_tests && is_exact,
         }
     })
+}
+
+/// `latest` and `inspect` don't.
+fn means_tests(word: &str) -> bool {
+    word.starts_with("test")
+        || word.contains("Test")
+        || matches!(word, "spec" | "specs" | "conftest" | "pytest" | "vitest" | "unittests")
 }
 
 /// Reasons to think that a job which says it is done may not be.

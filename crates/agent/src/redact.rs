@@ -1,6 +1,7 @@
 //! Keeps the API key out of whatever is stored or shown.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::fs;
+use std::path::Path;
 
 /// What stands in the key's place.
 pub(crate) const MARKER: &str = "[redacted]";
@@ -8,34 +9,35 @@ pub(crate) const MARKER: &str = "[redacted]";
 /// Local servers take a placeholder such as `ollama`. Hiding that would only garble source code.
 const SHORTEST_SECRET: usize = 8;
 
+/// No larger file can be rewritten by a tool.
+const LARGEST_SEARCHED: u64 = 32 << 20;
+
 /// Removes the key from text.
 #[derive(Default)]
 pub struct Redactor {
     key: Option<String>,
-    has_hidden: AtomicBool,
 }
 
 impl Redactor {
     /// A redactor of this key, if there is one.
     pub fn new(key: Option<&str>) -> Self {
         let key = key.filter(|key| key.len() >= SHORTEST_SECRET).map(str::to_owned);
-        Self { key, has_hidden: AtomicBool::new(false) }
+        Self { key }
     }
 
     /// The text without the key.
     pub fn apply(&self, text: String) -> String {
         match &self.key {
-            Some(key) if text.contains(key) => {
-                self.has_hidden.store(true, Ordering::Relaxed);
-                text.replace(key, MARKER)
-            }
+            Some(key) if text.contains(key) => text.replace(key, MARKER),
             _ => text,
         }
     }
 
-    /// Whether a marker that the model has seen may be ours, rather than a file's own text.
-    pub(crate) fn has_hidden_anything(&self) -> bool {
-        self.has_hidden.load(Ordering::Relaxed)
+    /// Whether the key stands in this file, where the model sees only the marker.
+    pub(crate) fn is_in(&self, file: &Path) -> bool {
+        let is_small = file.metadata().is_ok_and(|it| it.is_file() && it.len() <= LARGEST_SEARCHED);
+        let holds = |key| fs::read(file).is_ok_and(|it| String::from_utf8_lossy(&it).contains(key));
+        is_small && self.key.as_deref().is_some_and(holds)
     }
 
     pub(crate) fn secrets(&self) -> Vec<String> {

@@ -8,7 +8,7 @@ use std::{env, thread};
 
 use reasonix_changes::{ChangeLog, PrivateCopy, Sharing, Tracker, display_path};
 use reasonix_jobs::{Event, JobId, Spec, Store};
-use reasonix_sandbox::{PROTECTED, View, credential_paths};
+use reasonix_sandbox::{PROTECTED, View, credential_paths, tmp_in};
 use reasonix_tools::Toolbox;
 use reasonix_workspace::{Alias, Scope, Workspace};
 
@@ -54,6 +54,7 @@ impl Site {
             protected: PROTECTED.iter().map(ToString::to_string).collect(),
             secret,
             readable: vec![temp_in(&job.dir.scratch()), command_cache(store, spec)],
+            temp: Some(tmp_in(&temp_in(&job.dir.scratch()))),
             alias: spec.isolate.then(|| Alias {
                 project: spec.project.clone(),
                 copy: tree.clone(),
@@ -105,9 +106,7 @@ impl Site {
             Ok(finished) => {
                 finished.output.hint.iter().try_for_each(|hint| job.warn(hint.clone()))?;
                 for path in &finished.output.tampered {
-                    job.emit(Event::Breach(format!(
-                        "{path}: protected, but changed during a command."
-                    )))?;
+                    job.emit(protected_change(path, script))?;
                 }
             }
             Err(refusal) => job.warn(format!("A command could not run: {refusal}."))?,
@@ -137,20 +136,34 @@ impl Drop for Site {
     }
 }
 
+/// The host writes its own config while a command runs, so only a command that names it is blamed.
+fn protected_change(path: &str, script: &str) -> Event {
+    match path.split('/').next().is_some_and(|top| script.contains(top)) {
+        true => Event::Breach(format!("{path}: protected, but a command changed it.")),
+        false => Event::Warning(format!(
+            "{path}: changed while a command ran. Check it, unless you changed it yourself."
+        )),
+    }
+}
+
 fn make_copy(job: &Job, author: &JobId, copy: &Path) -> Result<Vec<PathBuf>, Stop> {
     job.act("Making a private copy".into())?;
-    let sharing = if reasonix_sandbox::probe(job.settings.sandbox).has_mount_view() {
+    let level = reasonix_sandbox::probe(job.settings.sandbox);
+    let sharing = if level.has_mount_view() {
         Sharing::MountPoints
     } else {
         job.warn(
-            "Without namespaces the private copy runs at another path, so editable installs and \
-             absolute paths may test the real tree instead. apply runs verify again."
+            "Without namespaces the private copy runs at another path, so absolute paths in \
+             scripts and installed packages may lead to the real tree. apply runs verify again."
                 .into(),
         )?;
         Sharing::Links
     };
     reasonix_jobs::create_private_dir(&job.dir.scratch())?;
     let made = PrivateCopy::create(&job.spec.project, copy, sharing)?;
+    if sharing == Sharing::Links && level.is_confined() {
+        PrivateCopy::link_repository(&job.spec.project, copy)?;
+    }
     if let Some(first) = made.left_out.first() {
         let (count, first) = (made.left_out.len(), first.display());
         job.warn(format!(

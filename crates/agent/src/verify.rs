@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use reasonix_jobs::{Event, Spec, Store, Verification};
+use reasonix_sandbox::Exit;
 
 use crate::job::Job;
 use crate::shell::{Finished, Shell};
@@ -30,8 +31,8 @@ pub(crate) struct Verifier<'a> {
     job: &'a Job,
     site: &'a Site,
     command: &'a str,
-    /// Whether the command could run before the job changed anything.
-    baseline: OnceLock<Result<bool, Stop>>,
+    /// The exit code of a command that could not do its work before the job changed anything.
+    baseline: OnceLock<Result<Option<i32>, Stop>>,
 }
 
 impl<'a> Verifier<'a> {
@@ -40,13 +41,13 @@ impl<'a> Verifier<'a> {
     }
 
     /// Runs the check on the untouched tree, or waits for the thread that is doing so.
-    pub(crate) fn await_baseline(&self) -> Result<bool, Stop> {
+    pub(crate) fn await_baseline(&self) -> Result<Option<i32>, Stop> {
         let run = || {
-            let Ok(finished) = self.run()? else { return Ok(false) };
+            let Ok(finished) = self.run()? else { return Ok(Some(NOT_EXECUTABLE)) };
             if !self.job.must_stop() {
                 self.job.emit(Event::Baseline { exit: finished.exit() })?;
             }
-            Ok(obstacle(self.command, &finished).is_none())
+            Ok(obstacle(self.command, &finished).map(|_| finished.exit()))
         };
         self.baseline.get_or_init(run).clone()
     }
@@ -54,7 +55,7 @@ impl<'a> Verifier<'a> {
     /// Runs the check after an attempt.
     pub(crate) fn check(&self) -> Result<Check, Stop> {
         self.job.emit(Event::Verifying)?;
-        let ran_before = self.await_baseline()?;
+        let obstructed_before = self.await_baseline()?;
         self.job.ensure_running()?;
         let ran = self.run()?;
         self.job.ensure_running()?;
@@ -70,14 +71,17 @@ impl<'a> Verifier<'a> {
             .emit(Event::Verified { exit: finished.exit(), tail: redact(finished.for_host()) })?;
         Ok(match obstacle(self.command, &finished) {
             _ if finished.exit() == 0 => Check::Passed,
-            // If it ran before, then the job broke it, and can repair it.
-            Some(obstacle) if !ran_before => Check::CannotRun(obstacle),
+            // If it ran before, or fails in a new way, that is the job's doing, and can be repaired.
+            Some(obstacle) if obstructed_before == Some(finished.exit()) => {
+                Check::CannotRun(obstacle)
+            }
             _ => Check::Failed(redact(format!("$ {}\n{}", self.command, finished.for_model()))),
         })
     }
 
     fn run(&self) -> Result<Result<Finished, String>, Stop> {
-        self.site.run(self.job, self.command, self.job.settings.verify_timeout)
+        let run = || self.site.run(self.job, self.command, self.job.settings.verify_timeout);
+        if self.job.spec.rights.read_only { run() } else { self.site.tracker.unmeasured(run)? }
     }
 }
 
@@ -93,7 +97,8 @@ pub fn verify_in_project(
     let scratch = tempfile::tempdir_in(store.job(&spec.id).path())?;
     let shell = Shell::new(store, spec, settings, scratch.path(), None)?;
     let finished = shell.run(command, timeout.min(settings.verify_timeout), stop)?;
-    let tail = settings.redactor().apply(finished.for_host());
+    let hint = finished.output.hint.iter().map(|hint| format!("\n{hint}"));
+    let tail = settings.redactor().apply(finished.for_host() + &hint.collect::<String>());
     Ok(Verification { exit: Some(finished.exit()), exit_before: None, attempts: 1, tail })
 }
 
@@ -102,11 +107,20 @@ fn obstacle(command: &str, finished: &Finished) -> Option<String> {
     if finished.exit() == 0 {
         return None;
     }
+    if finished.output.exit == Exit::TimedOut {
+        return Some(
+            "it timed out before the job and after it. Pass a command that ends by itself, or \
+             raise verify_timeout_ms, then resume the job"
+                .into(),
+        );
+    }
     let output = finished.for_host();
     let is_missing = matches!(finished.exit(), NOT_FOUND | NOT_EXECUTABLE)
         || is_missing_runner(command, &output);
     let missing = || {
-        let said = one_line(output.lines().next_back().unwrap_or_default(), 200);
+        let telling = output.lines().find(|line| is_missing_runner(command, line));
+        let said = one_line(telling.or(output.lines().next_back()).unwrap_or_default(), 200);
+        let said = said.trim_end_matches('.');
         format!("{said}. Install what is missing or correct verify, then resume the job")
     };
     finished.output.hint.clone().or_else(|| is_missing.then(missing))
@@ -117,7 +131,42 @@ fn is_missing_runner(command: &str, output: &str) -> bool {
     let words: Vec<_> = command.split_whitespace().collect();
     let mut modules = words.windows(2).filter(|pair| pair[0] == "-m").map(|pair| pair[1]);
     let is_short = output.lines().count() <= 3;
+    let names_operand = |line: &str| {
+        let is_unopened = ["cannot open ", "can't open file ", "No rule to make target "];
+        let quoted = line.split([' ', ':', '\'']).filter(|word| !word.is_empty());
+        let mut names = quoted.filter_map(|word| word.rsplit('/').next());
+        is_unopened.iter().any(|phrase| line.contains(phrase))
+            && !line.contains("needed by")
+            && names.any(|name| words.iter().skip(1).any(|it| it.rsplit('/').next() == Some(name)))
+    };
     modules.any(|module| output.ends_with(&format!(": No module named {module}")))
         || output.contains("error: no such command: `")
+        || output.contains("Missing script: \"")
+        || (output.lines().count() == 1 && names_operand(output))
         || (is_short && output.contains("syntax error") && output.contains("-c: line "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_missing_runner;
+
+    #[test]
+    fn a_runner_that_is_not_there_is_told_from_a_test_that_fails() {
+        for (command, output) in [
+            ("python -m pytest", "/usr/bin/python: No module named pytest"),
+            ("sh chek.sh", "sh: 0: cannot open chek.sh: No such file"),
+            ("python t/a.py", "python: can't open file '/p/t/a.py': [Errno 2] No such file"),
+            ("make tests", "make: *** No rule to make target 'tests'.  Stop."),
+            ("npm run check", "npm error Missing script: \"check\"\nnpm error"),
+        ] {
+            assert!(is_missing_runner(command, output), "{output}");
+        }
+        for (command, output) in [
+            ("python -m pytest", "ModuleNotFoundError: No module named 'calc'"),
+            ("sh check.sh", "app: cannot open data.txt"),
+            ("make test", "make: *** No rule to make target 'a.c', needed by 'test'.  Stop."),
+        ] {
+            assert!(!is_missing_runner(command, output), "{output}");
+        }
+    }
 }

@@ -28,7 +28,7 @@ pub(crate) struct Trace {
     pub(crate) was_command: bool,
     /// Whether the step changed a file.
     pub(crate) edited: bool,
-    /// What a file tool changed.
+    /// What a file tool changed, or what a command changed of the files that it names.
     pub(crate) writes: Vec<Change>,
 }
 

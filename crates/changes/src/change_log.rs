@@ -40,7 +40,7 @@ impl ChangeLog {
         if let Some(begin) =
             self.open_step()?.filter(|begin| !site.activity.is_in_step(begin.owner))
         {
-            site.finish(&writer, &begin, Ending::Orphaned, &BTreeMap::new())?;
+            site.finish(&writer, &begin, Ending::Orphaned, "", &BTreeMap::new())?;
             site.snapshots.discard(begin.owner);
             site.activity.forget(begin.owner);
         }

@@ -87,6 +87,16 @@ impl PrivateCopy {
         if_present(fs::remove_file(&origin)).map(drop).doing("remove", &origin)
     }
 
+    /// Lets git in the copy find the project's repository. Only for commands that cannot write there.
+    pub fn link_repository(project: &Path, copy: &Path) -> Result<()> {
+        let (git, link) = (project.join(".git"), copy.join(".git"));
+        let text = match git.is_dir() {
+            true => Some([b"gitdir: ", git.as_os_str().as_encoded_bytes(), b"\n"].concat()),
+            false => if_present(fs::read(&git)).doing("read", &git)?,
+        };
+        text.map_or(Ok(()), |text| fs::write(&link, text).doing("write", &link))
+    }
+
     fn fill(project: &Tree, dest: &Path, sharing: Sharing) -> Result<Self> {
         // A directory's listing comes after its parent's.
         let listings = snapshot::survey(project)?;

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, SystemTime};
 
-use crate::activity::{Busy, Marker};
+use crate::activity::{Busy, Marker, Trace};
 use crate::change_log::{self, ChangeLog};
 use crate::change_set::ChangeSet;
 use crate::error::{Error, Result};
@@ -105,6 +105,29 @@ impl Tracker {
         self.between_steps().map(drop)
     }
 
+    /// The same, for a command's step. Where commands of several jobs overlap, a changed file goes
+    /// to the job whose `script` names it.
+    pub fn after_command(&self, script: &str) -> Result<()> {
+        self.end_step(script).map(drop)
+    }
+
+    /// Runs something whose changes are not the job's, and keeps other jobs from being sure that
+    /// they are theirs.
+    pub fn unmeasured<T>(&self, run: impl FnOnce() -> T) -> Result<T> {
+        let owner = unique();
+        let _marker = self.site.activity.announce(owner, &Busy::Running)?;
+        let ran = run();
+        self.site.activity.record(Trace {
+            owner,
+            step: owner,
+            log_dir: self.site.log_dir.clone(),
+            was_command: true,
+            edited: false,
+            writes: Vec::new(),
+        })?;
+        Ok(ran)
+    }
+
     /// The files that any step has changed so far, relative to the tree and in order. Reads nothing
     /// from disk.
     pub fn touched(&self) -> Vec<PathBuf> {
@@ -164,13 +187,18 @@ impl Tracker {
     }
 
     /// Ends any open step, and holds off other threads.
-    fn between_steps(&self) -> Result<std::sync::MutexGuard<'_, Steps>> {
+    fn between_steps(&self) -> Result<MutexGuard<'_, Steps>> {
+        self.end_step("")
+    }
+
+    fn end_step(&self, script: &str) -> Result<MutexGuard<'_, Steps>> {
         let mut steps = enter(&self.steps);
         if let Some((begin, _)) = &steps.open {
             let step = self.site.finish(
                 &Writer::lock(&self.site.log_dir)?,
                 begin,
                 Ending::Seen,
+                script,
                 &steps.latest,
             )?;
             steps.open = None;

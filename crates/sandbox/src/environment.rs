@@ -119,6 +119,21 @@ impl Environment {
         }
     }
 
+    /// Has Python import a private copy's packages, where an editable install names the real ones.
+    pub(crate) fn import_from(&mut self, copy: &Path) {
+        if !["pyproject.toml", "setup.py", "setup.cfg"].iter().any(|name| copy.join(name).exists())
+        {
+            return;
+        }
+        let src = copy.join("src");
+        let holds_packages = src.is_dir() && !src.join("__init__.py").exists();
+        let mut paths = vec![if holds_packages { src } else { copy.to_owned() }];
+        paths.extend(std::env::var_os("PYTHONPATH").iter().flat_map(std::env::split_paths));
+        if let Ok(joined) = std::env::join_paths(paths) {
+            self.set("PYTHONPATH", joined);
+        }
+    }
+
     /// Points toolchains at places that a confined command can write.
     pub(crate) fn confine(&mut self, layout: &Layout) {
         let rules = layout.rules();

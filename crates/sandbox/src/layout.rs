@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Context, Result};
 use crate::paths::{self, PROTECTED};
 use crate::policy::{Mode, Policy, View};
+use crate::repositories;
 
 /// Where commands may read and write. Paths are free of symlinks, and the deepest rule for a path wins.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -25,7 +26,7 @@ pub(crate) struct Layout {
     /// Writable paths besides the tree, `tmp` and the cache.
     pub(crate) writable: Vec<PathBuf>,
     pub(crate) hidden: Vec<PathBuf>,
-    /// The repository of a linked worktree or a submodule.
+    /// The repository of a linked worktree or a submodule, and those nested in the project.
     pub(crate) git_dirs: Vec<PathBuf>,
     /// Temporary files older than this belong to someone else.
     pub(crate) started: Option<SystemTime>,
@@ -65,7 +66,11 @@ impl Layout {
         if policy.read_only || view.is_some() {
             writable.retain(|path| !path.starts_with(&project));
         }
-        let git_dirs = git_dirs(&project);
+        let mut git_dirs = repositories::linked(&project);
+        if !policy.read_only && view.is_none() {
+            let is_open = |git: &PathBuf| !hidden.iter().any(|path| git.starts_with(path));
+            git_dirs.extend(repositories::nested(&project).into_iter().filter(is_open));
+        }
         let (read_only, started) = (policy.read_only, Some(SystemTime::now()));
         let layout = Self {
             project,
@@ -91,7 +96,7 @@ impl Layout {
 
     /// The job's temporary files.
     pub(crate) fn tmp(&self) -> PathBuf {
-        self.temp.join("tmp")
+        tmp_in(&self.temp)
     }
 
     /// Every rule, shallowest first, for commands that see the tree at its own path.
@@ -144,6 +149,11 @@ impl Rules {
     }
 }
 
+/// The folder of [`Policy::temp`] that is `$TMPDIR` to commands.
+pub fn tmp_in(temp: &Path) -> PathBuf {
+    temp.join("tmp")
+}
+
 fn real(path: &Path) -> Result<PathBuf> {
     dunce::canonicalize(path).context("find", path)
 }
@@ -166,17 +176,4 @@ fn open_store(store: &Path, home: &Path) -> Option<PathBuf> {
         let _ = fs::create_dir(store);
     }
     real(store).ok()
-}
-
-fn git_dirs(project: &Path) -> Vec<PathBuf> {
-    let follow = |base: &Path, file: &str, prefix: &str| {
-        let text = fs::read_to_string(Some(base.join(file)).filter(|path| path.is_file())?).ok()?;
-        // A stranger's `.git` file could otherwise point at a hidden directory and reveal it.
-        real(&base.join(text.strip_prefix(prefix)?.trim()))
-            .ok()
-            .filter(|dir| dir.join("HEAD").is_file())
-    };
-    let own = follow(project, ".git", "gitdir:");
-    let common = own.as_ref().and_then(|own| follow(own, "commondir", ""));
-    own.into_iter().chain(common).collect()
 }

@@ -17,6 +17,7 @@ mod paths;
 mod policy;
 mod process;
 mod redact;
+mod repositories;
 mod sandbox;
 #[cfg(any(target_os = "macos", all(test, unix)))]
 mod seatbelt;
@@ -32,6 +33,7 @@ mod unix;
 pub use command::{Command, Exit, Output};
 pub use error::{Error, Result};
 pub use helper::run_helper_if_asked;
+pub use layout::tmp_in;
 pub use level::{Level, probe};
 pub use paths::{PROTECTED, credential_paths};
 pub use policy::{Mode, Policy, View};

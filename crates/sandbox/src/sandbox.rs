@@ -32,8 +32,11 @@ pub struct Sandbox {
 impl Sandbox {
     /// Probes the system and creates the policy's directories. Fails if `Mode::Required` cannot be met.
     pub fn new(policy: Policy) -> Result<Self> {
+        Self::at_level(probe(if policy.read_only { Mode::Auto } else { policy.mode }), policy)
+    }
+
+    fn at_level(level: Level, policy: Policy) -> Result<Self> {
         let layout = Layout::resolve(&policy)?;
-        let level = probe(if policy.read_only { Mode::Auto } else { policy.mode });
         if let (Mode::Required, Mechanism::Unconfined(why)) = (policy.mode, &level.0) {
             return Err(Error::Required(why.clone()));
         }
@@ -49,6 +52,9 @@ impl Sandbox {
         } else {
             short_temp = short_link(&layout.tmp());
             environment.set_temp(short_temp.as_deref().unwrap_or(&layout.tmp()));
+            if layout.view.is_some() {
+                environment.import_from(layout.tree());
+            }
         }
         if level.is_confined() {
             environment.confine(&layout);
@@ -82,7 +88,7 @@ impl Sandbox {
             ));
         }
         let request = Request {
-            script: command.script.clone(),
+            script: self.redirect(&command.script),
             cwd: self.translate(&command.cwd)?,
             mechanism: self.level.0.clone(),
             layout: self.layout.clone(),
@@ -110,6 +116,15 @@ impl Sandbox {
         Ok(output)
     }
 
+    /// Where a private copy can't take the project's place, a script that names the project means the copy.
+    fn redirect(&self, script: &str) -> String {
+        let copy = self.layout.view.as_ref().filter(|_| !self.level.has_mount_view());
+        match copy.and_then(|view| view.copy.to_str()).zip(self.project.to_str()) {
+            Some((copy, project)) => replace_path(script, project, copy),
+            None => script.to_owned(),
+        }
+    }
+
     /// The path at which commands see `cwd`.
     fn translate(&self, cwd: &Path) -> Result<PathBuf> {
         let relative = cwd
@@ -129,6 +144,23 @@ impl Sandbox {
             if self.level.has_mount_view() { &self.layout.project } else { self.layout.tree() };
         Ok(root.components().chain(relative.components()).collect())
     }
+}
+
+/// Replaces a directory's path wherever it is whole, unless the new one would need quotes.
+fn replace_path(script: &str, old: &str, new: &str) -> String {
+    let is_in_name = |c: char| c.is_alphanumeric() || "._-+@".contains(c);
+    if !new.chars().all(|c| is_in_name(c) || c == '/') {
+        return script.to_owned();
+    }
+    let (mut replaced, mut done) = (String::new(), 0);
+    for (at, _) in script.match_indices(old) {
+        let end = at + old.len();
+        if !script[..at].ends_with(is_in_name) && !script[end..].starts_with(is_in_name) {
+            replaced.extend([&script[done..at], new]);
+            done = end;
+        }
+    }
+    replaced + &script[done..]
 }
 
 fn run_id() -> String {
@@ -151,4 +183,50 @@ fn short_link(directory: &Path) -> Option<TempPath> {
     }
     let _ = directory;
     None
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    fn without_a_sandbox(dir: &Path, mode: Mode, read_only: bool) -> Result<Sandbox> {
+        let (project, temp, cache) = (dir.to_owned(), dir.join("temp"), dir.join("cache"));
+        let policy = Policy { project, temp, cache, mode, read_only, ..Policy::default() };
+        Sandbox::at_level(Level(Mechanism::Unconfined("there is no Landlock".into())), policy)
+    }
+
+    #[test]
+    fn required_refuses_a_system_with_no_sandbox() {
+        let dir = tempfile::tempdir().unwrap();
+        let refusal = without_a_sandbox(dir.path(), Mode::Required, false).err().unwrap();
+        assert!(matches!(&refusal, Error::Required(why) if why == "there is no Landlock"));
+        assert!(without_a_sandbox(dir.path(), Mode::Auto, false).is_ok());
+    }
+
+    #[test]
+    fn a_read_only_job_runs_no_command_unconfined() {
+        let dir = tempfile::tempdir().unwrap();
+        let command = Command {
+            script: "echo x > made".into(),
+            cwd: dir.path().to_owned(),
+            timeout: Duration::from_mins(1),
+            spill: dir.path().join("spill"),
+        };
+        for mode in [Mode::Auto, Mode::Off] {
+            let ran = without_a_sandbox(dir.path(), mode, true).unwrap().run(&command, &|| false);
+            assert!(matches!(ran, Err(Error::ReadOnly(_))), "{ran:?}");
+        }
+    }
+
+    #[test]
+    fn only_the_whole_path_of_the_project_is_replaced() {
+        let script = "cd /w/app && cat '/w/app/a' /w/app2 /x/w/app --dir=/w/app";
+        assert_eq!(
+            replace_path(script, "/w/app", "/copy"),
+            "cd /copy && cat '/copy/a' /w/app2 /x/w/app --dir=/copy"
+        );
+        assert_eq!(replace_path(script, "/w/app", "/my copy"), script);
+    }
 }

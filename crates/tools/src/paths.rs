@@ -20,6 +20,11 @@ pub(crate) fn meant(workspace: &Workspace, given: &str) -> String {
     {
         path = format!("{}{rest}", home.display());
     }
+    if let Some(rest) = ["$TMPDIR/", "${TMPDIR}/"].iter().find_map(|name| path.strip_prefix(name))
+        && let Some(temp) = workspace.temp()
+    {
+        path = temp.join(rest).display().to_string();
+    }
     // These could be the name of a new file, so they count only when they lead somewhere.
     let slashed = path.replace('\\', "/");
     let in_directory = slashed.rsplit_once('/').is_some_and(|(parent, _)| workspace.exists(parent));

@@ -23,6 +23,7 @@ pub struct Workspace {
     pub(crate) protected: Protected,
     pub(crate) secrets: Arc<Secrets>,
     pub(crate) alias: Option<Alias>,
+    temp: Option<PathBuf>,
 }
 
 /// An absolute path with its links resolved. It need not exist.
@@ -30,7 +31,7 @@ pub struct Workspace {
 pub(crate) struct Place {
     /// Where the job believes it to be.
     pub(crate) logical: PathBuf,
-    /// Where it is on disk, which differs only under an alias.
+    /// Where it is on disk, which differs only under an alias and in `/tmp`.
     pub(crate) real: PathBuf,
     /// Its name in results and errors.
     pub(crate) shown: String,
@@ -133,12 +134,18 @@ impl Workspace {
             protected: Protected::new(&scope.protected),
             secrets: Arc::new(Secrets { hidden, exceptions }),
             alias,
+            temp: scope.temp.as_deref().map(canonical),
         })
     }
 
     /// The root, as the job sees it.
     pub fn root(&self) -> &Path {
         &self.root.logical
+    }
+
+    /// Where commands keep their temporary files.
+    pub fn temp(&self) -> Option<&Path> {
+        self.temp.as_deref()
     }
 
     /// The one name that all spellings of this path share: links resolved, and relative if inside the root.
@@ -227,7 +234,17 @@ impl Workspace {
         let private = self.alias.as_ref().filter(|_| !self.is_shared(logical));
         private
             .and_then(|alias| rebase(logical, &alias.project, &alias.copy))
+            .or_else(|| self.temporary(logical))
             .unwrap_or_else(|| logical.to_owned())
+    }
+
+    /// The file that a command made under this name in its private `/tmp`.
+    fn temporary(&self, logical: &Path) -> Option<PathBuf> {
+        // The project may lie in the real `/tmp`.
+        let project = self.alias.as_ref().map_or(&self.root.logical, |alias| &alias.project);
+        let is_ours = logical.starts_with(project) || project.starts_with(logical);
+        let temp = self.temp.as_ref().filter(|_| !is_ours && logical != Path::new("/tmp"))?;
+        rebase(logical, Path::new("/tmp"), temp).filter(|path| path.symlink_metadata().is_ok())
     }
 
     pub(crate) fn is_shared(&self, logical: &Path) -> bool {

@@ -1,5 +1,6 @@
 //! What a job may read and write.
 
+use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
 use globset::{Glob, GlobBuilder, GlobSet, GlobSetBuilder};
@@ -21,6 +22,8 @@ pub struct Scope {
     pub secret: Vec<PathBuf>,
     /// Exceptions inside `secret`. The root and an alias's copy are exceptions already.
     pub readable: Vec<PathBuf>,
+    /// Where commands keep the files that they see in `/tmp`. Those are read under that name too.
+    pub temp: Option<PathBuf>,
     /// Set for a job that works in a private copy.
     pub alias: Option<Alias>,
 }
@@ -43,8 +46,9 @@ pub struct WriteScope {
 }
 
 impl WriteScope {
-    /// A path is allowed when it matches a glob of every non-empty set. Globs are relative to the root, `*` stays
-    /// within a directory, and a bare name or `dir/` also covers what is under it.
+    /// A path is allowed when it matches a glob of every non-empty set. Globs are relative to the
+    /// root, and a match covers what is under it. As in `.gitignore`, a wildcard with no `/`, such
+    /// as `*.py`, matches at any depth. A plain name means only the one in the root.
     pub fn new(sets: &[Vec<String>]) -> Result<Self> {
         let sets = sets
             .iter()
@@ -90,18 +94,17 @@ fn compile(patterns: &[String]) -> Result<GlobSet> {
             ));
         }
         let name = parts.join("/");
-        if name.is_empty() {
+        if matches!(name.as_str(), "" | "**") {
             set.add(glob("**")?);
             continue;
         }
         // Brackets are common in real names, such as `app/[id]`.
         let literal = globset::escape(&name);
-        set.add(glob(&name)?).add(glob(&literal)?).add(glob(&format!("{literal}/**"))?);
-        if pattern.ends_with('/') || !name.contains(['*', '?']) {
-            set.add(glob(&format!("{name}/**"))?);
-        }
-        if name.contains('[') {
-            set.add(glob(&literal_brackets(&name))?);
+        let floats = name.contains(['*', '?']) && !pattern.trim_end_matches('/').contains('/');
+        let depth = if floats { "**/" } else { "" };
+        for spelling in BTreeSet::from([literal_brackets(&name), literal, name]) {
+            set.add(glob(&format!("{depth}{spelling}"))?);
+            set.add(glob(&format!("{depth}{spelling}/**"))?);
         }
     }
     set.build().map_err(|error| Error::pattern(&patterns.join(", "), error.kind()))

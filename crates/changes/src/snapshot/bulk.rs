@@ -24,6 +24,8 @@ impl Weight {
     pub(super) const BESIDE_TRACKED: Self = Self { files: 5_000, bytes: 256 << 20 };
     /// The most where nothing is tracked, so that the folder may be the project itself.
     pub(super) const ALONE: Self = Self { files: 100_000, bytes: 1 << 30 };
+    /// The most that is kept of a folder that git ignores.
+    const IGNORED: Self = Self { files: 500, bytes: 16 << 20 };
 
     pub(super) fn add(&mut self, files: u64, bytes: u64) {
         self.files += files;
@@ -68,6 +70,27 @@ pub(super) fn weigh(
         }
     }
     weight
+}
+
+/// Whether an ignored folder may hold someone's own files, and is small enough to keep.
+pub(super) fn is_worth_keeping(root: &Path, dir: &RelPath) -> bool {
+    // Editors and other agents write in their dot folders while a command runs.
+    let is_a_tools = dir.name().starts_with(b".") || litter::is_output_dir(dir.name());
+    if is_a_tools || litter::is_dir(root, dir) {
+        return false;
+    }
+    let (mut pending, mut weight) = (vec![dir.under(root)], Weight::default());
+    while let Some(dir) = pending.pop() {
+        for item in fs::read_dir(dir).into_iter().flatten().flatten() {
+            let Ok(metadata) = item.metadata() else { continue };
+            weight.add(1, metadata.len());
+            if weight.exceeds(Weight::IGNORED) || item.file_name() == ".git" {
+                return false;
+            }
+            pending.extend(metadata.is_dir().then(|| item.path()));
+        }
+    }
+    true
 }
 
 /// A stamp for the folder's entries, the shallowest first.

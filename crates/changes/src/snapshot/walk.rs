@@ -47,8 +47,10 @@ pub(super) struct Walk<'a> {
 struct Visit {
     dir: RelPath,
     rules: Arc<Rules>,
-    /// The directory is ignored, and only entered for the sake of a pin.
+    /// The directory is ignored, and entered because it is small or for the sake of a pin.
     ignored: bool,
+    /// It is ignored, and has just been found small.
+    small: bool,
     /// The bulky folders here, if a directory above was weighed.
     bulky: Option<Arc<BTreeSet<RelPath>>>,
 }
@@ -83,6 +85,7 @@ impl<'a> Walk<'a> {
             dir: RelPath::default(),
             rules: Rules::root(),
             ignored: false,
+            small: false,
             bulky: None,
         }];
         let mut listings = Vec::new();
@@ -186,9 +189,14 @@ impl<'a> Walk<'a> {
             },
             |known| known.ignored,
         );
+        let small = entry.ignored
+            && known.is_none()
+            && (visit.small || !visit.ignored)
+            && bulk::is_worth_keeping(&self.tree.root, &dir)
+            && !self.was_unkept(metadata);
         entry.kind = match known {
             Some(known) if known.kind == Kind::Bulk || !has_pins => known.kind,
-            _ if has_pins => Kind::Dir,
+            _ if has_pins || small => Kind::Dir,
             _ if entry.ignored => Kind::Sealed,
             _ if self.was_unkept(metadata) => Kind::Bulk,
             _ => {
@@ -210,6 +218,7 @@ impl<'a> Walk<'a> {
             rules: visit.rules.enter(dir.clone()),
             dir,
             ignored: entry.ignored,
+            small,
             bulky,
         })
     }

@@ -101,6 +101,7 @@ impl Site {
         writer: &Writer,
         begin: &Begin,
         ending: Ending,
+        script: &str,
         latest: &Latest,
     ) -> Result<Step> {
         let (mut findings, scan) = match &begin.action {
@@ -113,6 +114,7 @@ impl Site {
                     begin.owner,
                     *trace_offset,
                     doubtful,
+                    script,
                     &mut findings.changes,
                 )?;
                 (findings, scan)
@@ -139,7 +141,10 @@ impl Site {
                 log_dir: self.log_dir.clone(),
                 was_command,
                 edited: changes.iter().any(Change::is_listed),
-                writes: if was_command { Vec::new() } else { changes.clone() },
+                writes: (changes.iter())
+                    .filter(|change| !was_command || others::names(script, &change.path))
+                    .cloned()
+                    .collect(),
             });
         }
         if let Some(scan) = scan {

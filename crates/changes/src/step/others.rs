@@ -20,6 +20,7 @@ pub(super) fn subtract(
     owner: u64,
     offset: u64,
     doubtful: bool,
+    script: &str,
     changes: &mut Vec<Change>,
 ) -> Result<()> {
     if changes.is_empty() {
@@ -44,9 +45,14 @@ pub(super) fn subtract(
 
     let mut doubtful = doubtful || busy.iter().any(|busy| matches!(busy, Busy::Running));
     let mut writes: BTreeMap<RelPath, Vec<(Pack, Change)>> = BTreeMap::new();
+    let mut named_by_both = Vec::new();
     for trace in site.activity.since(offset).filter(|trace| trace.owner != owner) {
         doubtful |= trace.was_command;
-        for write in trace.writes {
+        // Where both commands name a file, either may have changed it.
+        let (disputed, theirs): (Vec<_>, Vec<_>) = (trace.writes.into_iter())
+            .partition(|write| trace.was_command && names(script, &write.path));
+        named_by_both.extend(disputed.into_iter().map(|write| write.path));
+        for write in theirs {
             writes
                 .entry(write.path.clone())
                 .or_default()
@@ -57,11 +63,22 @@ pub(super) fn subtract(
         let separated = writes
             .remove(&change.path)
             .map_or(Ok(true), |writes| separate(&site.pack, change, writes))?;
-        change.uncertain =
-            doubtful || !separated || busy.iter().any(|busy| is_being_written(busy, change));
+        let is_claimed = names(script, &change.path) && !named_by_both.contains(&change.path);
+        change.uncertain = (doubtful && !is_claimed)
+            || !separated
+            || busy.iter().any(|busy| is_being_written(busy, change));
     }
     changes.retain(|change| change.before != change.after);
     Ok(())
+}
+
+/// Whether a command's text has the file's name as a word.
+pub(super) fn names(script: &str, path: &RelPath) -> bool {
+    let name = String::from_utf8_lossy(path.name());
+    let is_in_name = |c: char| c.is_alphanumeric() || "._-".contains(c);
+    script.match_indices(&*name).any(|(at, name)| {
+        !script[..at].ends_with(is_in_name) && !script[at + name.len()..].starts_with(is_in_name)
+    })
 }
 
 /// Rewrites `ours` so that it holds none of `writes`, and says whether that fully worked.

@@ -118,15 +118,24 @@ fn a_read_only_job_changes_nothing() {
 #[test]
 fn write_globs_narrow_each_other() {
     let scope = WriteScope::new(&sets(&[
-        &["./src", "docs/", "app/[id]/*.tsx", "*.toml"],
+        &["./src", "docs/", "app/[id]/*.tsx", "*.toml", "./*.md", "lib/*"],
         &[],
         &["**/*.{py,md,tsx,toml}"],
     ]))
     .unwrap();
-    for path in ["src/a.py", "./src/b/c.py", "docs/a.md", "app/[id]/page.tsx", "a.toml"] {
+    for path in [
+        "src/a.py",
+        "./src/b/c.py",
+        "docs/a.md",
+        "app/[id]/page.tsx",
+        "a.toml",
+        "sub/a.toml",
+        "a.md",
+        "lib/a/b.py",
+    ] {
         assert!(scope.allows(path), "{path}");
     }
-    for path in ["src/a.rs", "src2/a.py", "a/src/a.py", "src/../a.py", "sub/a.toml"] {
+    for path in ["src/a.rs", "src2/a.py", "a/src/a.py", "src/../a.py", "sub/a.md"] {
         assert!(!scope.allows(path), "{path}");
     }
     for glob in ["../a", "/etc/*", "a{", "!a", " "] {

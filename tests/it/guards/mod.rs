@@ -1,0 +1,6 @@
+//! What a worker cannot do to the user's files, machine and key.
+
+mod commands;
+mod files;
+mod key;
+mod modes;

@@ -1,0 +1,34 @@
+//! No reply is too long for a host, and what is cut can be read in pages.
+
+use reasonix_testkit::Reply;
+use serde_json::json;
+
+use crate::scenes::*;
+use crate::support::*;
+
+#[test]
+fn a_huge_result_fits_and_show_pages_all_of_it() {
+    let answer = "一 \"long\" report.\n".repeat(2000) + "The end.";
+    let many = "mkdir many; for n in $(seq 400); do echo $n > many/file-$n.txt; done";
+    let world = World::scripted([shell(many), Reply::text(answer.clone())]);
+    world.user_config("repair_rounds = 0\nescalation = []");
+    let mut host = Host::of(&world);
+
+    let result = host.run("Write", json!({"verify": "seq 50000; echo FAILED at last; exit 1"}));
+
+    assert!(result.text.len() <= 7500, "{} bytes", result.text.len());
+    assert_outcome(&result, "verify_failed");
+    assert_has(result.string("summary"), "400 files");
+    assert_has(result["verify"]["tail"].as_str().unwrap(), "FAILED at last");
+    assert_eq!(result["more"]["output"], answer.len());
+    assert_eq!(host.show(&result, "output"), answer);
+    let diff = host.show(&result, "diff");
+    assert_eq!(result["more"]["diff"], diff.len());
+    assert_eq!(diff.matches("+++ b/many/").count(), 400);
+    let log = host.show(&result, "log");
+    assert_has(&log, "mkdir many");
+    assert_has(&log, "The end.");
+    let undone = host.undo(&result);
+    assert!(undone.text.len() <= 7500 && undone["more"]["files"].is_number(), "{}", undone.text);
+    assert!(!world.exists("many"));
+}
