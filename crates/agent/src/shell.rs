@@ -41,6 +41,7 @@ impl Shell {
             cache: command_cache(store, spec),
             pass_env: settings.pass_env.clone(),
             secrets: settings.redactor().secrets(),
+            presence: Some(scratch.join("commands.lock")),
             view,
         })?;
         let commands = AtomicU32::new(0);

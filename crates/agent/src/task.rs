@@ -30,6 +30,7 @@ pub(crate) fn run(job: &Job, site: &Site, inheritance: Inheritance) -> Result<En
         let ended = attempt_until_done(dispatcher, &mut conversation, &mut answer);
         // A job that failed at once must not wait for its baseline.
         job.dismisser()();
+        site.tracker.close();
         match ended {
             Ok((conclusion, error)) => Ending::new(conclusion, answer, error),
             Err(stop) => stop.into_ending(answer),

@@ -80,8 +80,15 @@ impl<'a> Verifier<'a> {
     }
 
     fn run(&self) -> Result<Result<Finished, String>, Stop> {
-        let run = || self.site.run(self.job, self.command, self.job.settings.verify_timeout);
-        if self.job.spec.rights.read_only { run() } else { self.site.tracker.unmeasured(run)? }
+        let Self { job, site, .. } = self;
+        let timeout = job.settings.verify_timeout;
+        // In a private copy nothing of the user's can be lost.
+        if !job.spec.rights.read_only && !job.spec.isolate {
+            site.tracker.before_check(timeout)?;
+        }
+        let ran = site.run(job, self.command, timeout);
+        site.tracker.after_step()?;
+        ran
     }
 }
 

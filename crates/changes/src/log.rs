@@ -76,6 +76,9 @@ pub(crate) enum Action {
         trace_offset: u64,
         /// Whether another job's command was running already.
         overlapped: bool,
+        /// The command checks the job's work, and what it changes is not the job's.
+        #[serde(default)]
+        is_check: bool,
     },
 }
 

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, SystemTime};
 
-use crate::activity::{Busy, Marker, Trace};
+use crate::activity::{Busy, Marker};
 use crate::change_log::{self, ChangeLog};
 use crate::change_set::ChangeSet;
 use crate::error::{Error, Result};
@@ -90,6 +90,17 @@ impl Tracker {
     /// Begins a step in which a command may change anything. After an error, the command must not
     /// run.
     pub fn before_command(&self, timeout: Duration) -> Result<()> {
+        self.begin_command(timeout, false)
+    }
+
+    /// Begins a step for a command that checks the job's work. Nothing that it changes is listed.
+    /// It runs the job's code, so what it overwrites or deletes is set aside and reported, except
+    /// for what the first check changed too.
+    pub fn before_check(&self, timeout: Duration) -> Result<()> {
+        self.begin_command(timeout, true)
+    }
+
+    fn begin_command(&self, timeout: Duration, is_check: bool) -> Result<()> {
         self.warm_up()?;
         let mut steps = self.between_steps()?;
         let marker = self.site.activity.announce(self.owner, &Busy::Running)?;
@@ -97,7 +108,7 @@ impl Tracker {
         let overlapped =
             self.site.activity.others(self.owner).iter().any(|busy| matches!(busy, Busy::Running));
         self.take_snapshot(&mut enter(&self.warm))?;
-        self.log_begin(&mut steps, Action::Command { trace_offset, overlapped }, timeout, marker)
+        self.log_begin(&mut steps, Action::Command { trace_offset, overlapped, is_check }, timeout, marker)
     }
 
     /// Ends the step, if one is open, and logs what it changed. After an error the step stays open.
@@ -109,23 +120,6 @@ impl Tracker {
     /// to the job whose `script` names it.
     pub fn after_command(&self, script: &str) -> Result<()> {
         self.end_step(script).map(drop)
-    }
-
-    /// Runs something whose changes are not the job's, and keeps other jobs from being sure that
-    /// they are theirs.
-    pub fn unmeasured<T>(&self, run: impl FnOnce() -> T) -> Result<T> {
-        let owner = unique();
-        let _marker = self.site.activity.announce(owner, &Busy::Running)?;
-        let ran = run();
-        self.site.activity.record(Trace {
-            owner,
-            step: owner,
-            log_dir: self.site.log_dir.clone(),
-            was_command: true,
-            edited: false,
-            writes: Vec::new(),
-        })?;
-        Ok(ran)
     }
 
     /// The files that any step has changed so far, relative to the tree and in order. Reads nothing

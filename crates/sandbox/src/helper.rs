@@ -4,7 +4,8 @@
 //! stdout, and one [`Report`] to its stderr. The end of stdin means stop.
 
 use std::io::{self, Read, Write};
-use std::path::PathBuf;
+use std::fs::File;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Mutex, PoisonError};
@@ -47,9 +48,18 @@ pub(crate) type Report = std::result::Result<Exit, String>;
 pub fn run_helper_if_asked() {
     let Some(mode) = std::env::args_os().nth(1) else { return };
     if mode == RUN {
-        exit_with(read_request().and_then(|request| platform::run(&request)));
+        exit_with(read_request().and_then(|request| {
+            let _presence = request.layout.presence.as_deref().and_then(announce);
+            platform::run(&request)
+        }));
     }
     platform::run_mode_if_asked(&mode);
+}
+
+/// Lets whoever measures the tree after a worker's death wait for its command to end.
+fn announce(presence: &Path) -> Option<File> {
+    let file = File::options().read(true).append(true).create(true).open(presence).ok()?;
+    file.lock_shared().ok().map(|()| file)
 }
 
 fn read_request() -> Result<Request> {

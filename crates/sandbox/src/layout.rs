@@ -23,6 +23,7 @@ pub(crate) struct Layout {
     /// The job's own directory. Commands may write only [`Layout::tmp`] in it.
     pub(crate) temp: PathBuf,
     pub(crate) cache: PathBuf,
+    pub(crate) presence: Option<PathBuf>,
     /// Writable paths besides the tree, `tmp` and the cache.
     pub(crate) writable: Vec<PathBuf>,
     pub(crate) hidden: Vec<PathBuf>,
@@ -80,6 +81,7 @@ impl Layout {
             home,
             temp,
             cache,
+            presence: policy.presence.clone(),
             writable,
             hidden,
             git_dirs,

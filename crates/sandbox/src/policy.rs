@@ -40,6 +40,8 @@ pub struct Policy {
     pub pass_env: Vec<String>,
     /// Values to keep out of the environment and the output. Those under 8 bytes are ignored.
     pub secrets: Vec<String>,
+    /// A file, created if missing, on which each command holds a shared lock until its last process is gone.
+    pub presence: Option<PathBuf>,
     /// The private copy of an isolated job.
     pub view: Option<View>,
 }

@@ -116,3 +116,17 @@ fn paths_are_relative_to_a_cwd_below_the_top() {
     assert_eq!(host.undo(&result)["files"], json!(["a", "../b"]));
     assert!(!world.exists("app/a") && !world.exists("b"));
 }
+
+#[test]
+fn what_the_jobs_code_destroys_under_verify_is_set_aside_and_reported() {
+    let world = World::scripted([write_file("calc.sh", &format!("{FIXED}rm notes\n")), done()]);
+    world.write("notes", "mine\n");
+
+    let job = world.job(json!({"verify": "sh check.sh > report", "files": ["calc.sh"]}));
+
+    assert_eq!(job["touchedFiles"], json!(["calc.sh"]));
+    let warnings = warnings(&job.json);
+    assert_eq!(warnings[0], "Undo does not cover files that changed while verify ran: notes.");
+    let kept = warnings[1].split_once(" are in ").unwrap().1.trim_end_matches('.');
+    assert_eq!(world.read(format!("{kept}/notes")), "mine\n");
+}

@@ -4,14 +4,15 @@ mod command;
 mod others;
 pub(crate) mod write;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::time::SystemTime;
 
 use crate::activity::{Activity, Trace};
 use crate::blob::{Blob, Pack};
 use crate::error::{Context, Result};
-use crate::lock::open_private;
+use crate::lock::{enter, open_private};
 use crate::log::{Action, Begin, Change, Record, Step, Writer};
 use crate::node::{Node, changed_at, nanos};
 use crate::path::{RelPath, resolve};
@@ -43,6 +44,23 @@ impl Findings {
         self.uncovered.entry(what).or_default().push(path.clone());
     }
 
+    /// Keeps only the old versions of what a check destroyed, unless checks always write there.
+    fn of_check(self, leftovers: &mut Option<BTreeSet<RelPath>>) -> Self {
+        let is_first = leftovers.is_none();
+        let leftovers = leftovers.get_or_insert_default();
+        let mut kept = Self::default();
+        for change in self.changes.into_iter().filter(Change::is_listed) {
+            match change.before.as_ref().and_then(Node::blob) {
+                Some(blob) if !is_first && !leftovers.contains(&change.path) => {
+                    kept.cannot_cover("files that changed while verify ran", &change.path);
+                    kept.stranded.push((change.path, blob.clone()));
+                }
+                _ => drop(leftovers.insert(change.path)),
+            }
+        }
+        kept
+    }
+
     /// Leaves out what was modified after `deadline`.
     fn drop_late(&mut self, tree: &Path, deadline: u64) {
         let is_late = |change: &mut Change| {
@@ -72,6 +90,8 @@ pub(crate) struct Site {
     pub(crate) activity: Activity,
     pub(crate) snapshots: Snapshots,
     pack: Pack,
+    /// What checks write as a matter of course. `None` until the first has run.
+    leftovers: Mutex<Option<BTreeSet<RelPath>>>,
 }
 
 impl Site {
@@ -87,6 +107,7 @@ impl Site {
             activity: Activity::new(&cache, &tree.root),
             snapshots: Snapshots::new(tree, cache),
             pack: Pack::in_dir(&log_dir),
+            leftovers: Mutex::default(),
             log_dir,
         })
     }
@@ -106,7 +127,7 @@ impl Site {
     ) -> Result<Step> {
         let (mut findings, scan) = match &begin.action {
             Action::Write { roots, before } => (write::measure(self, roots, before)?, None),
-            Action::Command { trace_offset, overlapped } => {
+            Action::Command { trace_offset, overlapped, is_check } => {
                 let (mut findings, scan) = command::measure(self, begin.owner, ending, latest)?;
                 let doubtful = *overlapped || ending == Ending::Orphaned;
                 others::subtract(
@@ -117,6 +138,9 @@ impl Site {
                     script,
                     &mut findings.changes,
                 )?;
+                if *is_check {
+                    findings = findings.of_check(&mut enter(&self.leftovers));
+                }
                 (findings, scan)
             }
         };
