@@ -108,7 +108,12 @@ impl Tracker {
         let overlapped =
             self.site.activity.others(self.owner).iter().any(|busy| matches!(busy, Busy::Running));
         self.take_snapshot(&mut enter(&self.warm))?;
-        self.log_begin(&mut steps, Action::Command { trace_offset, overlapped, is_check }, timeout, marker)
+        self.log_begin(
+            &mut steps,
+            Action::Command { trace_offset, overlapped, is_check },
+            timeout,
+            marker,
+        )
     }
 
     /// Ends the step, if one is open, and logs what it changed. After an error the step stays open.

@@ -3,8 +3,8 @@
 //! The helper reads one line of JSON, a [`Request`], from stdin. The command's output goes to its
 //! stdout, and one [`Report`] to its stderr. The end of stdin means stop.
 
-use std::io::{self, Read, Write};
 use std::fs::File;
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};

@@ -167,8 +167,8 @@ fn a_large_tree_borrows_from_git_and_still_restores_raw_bytes() {
 
 #[test]
 fn very_large_untracked_things_are_reported_and_left_alone() {
-    let project = Project::committed("echo x > a; echo private/ > .gitignore");
-    project.sh("mkdir -p new/data private; echo x | tee new/code private/notes");
+    let project = Project::committed("echo x > a; echo .private/ > .gitignore");
+    project.sh("mkdir -p new/data .private; echo x | tee new/code .private/notes");
     (0..9).for_each(|n| sparse(&project.root.join(format!("new/data/{n}")), 30));
     sparse(&project.root.join("big"), 40);
     let job = project.job("job");
@@ -186,7 +186,7 @@ fn very_large_untracked_things_are_reported_and_left_alone() {
     job.undo();
     assert_eq!(project.read("big"), "small\n");
     if project.root.metadata().unwrap().created().is_ok() {
-        job.command("mv private renamed");
+        job.command("mv .private renamed");
         job.undo();
         assert_eq!(project.read("renamed/notes"), "x\n");
     }
