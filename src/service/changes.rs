@@ -156,6 +156,7 @@ impl Service {
             Outcome::Merged { files } => {
                 writer.emit(&Event::Placed(target))?;
                 drop(writer);
+                self.store().place_chain(job, target)?;
                 reply.files = files.iter().map(|path| shown(path)).collect();
                 reply.warnings = changes.uncovered().to_vec();
                 if let (Move::Apply, Some(command)) = (action, &job.spec.verify) {

@@ -101,6 +101,7 @@ pub fn verify_in_project(
     timeout: Duration,
     stop: &dyn Fn() -> bool,
 ) -> Result<Verification, Box<dyn std::error::Error + Send + Sync>> {
+    let _cache = store.hold_cache(&spec.project)?;
     let scratch = tempfile::tempdir_in(store.job(&spec.id).path())?;
     let shell = Shell::new(store, spec, settings, scratch.path(), None)?;
     let finished = shell.run(command, timeout.min(settings.verify_timeout), stop)?;
