@@ -1,0 +1,13 @@
+//! A job's life: who can see it, how it stops, and how it goes on.
+
+pub(crate) mod rig;
+
+mod cancel;
+mod disk;
+mod gc;
+mod hosts;
+mod long;
+mod queue;
+mod resume;
+mod steering;
+mod stored;
