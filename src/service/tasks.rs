@@ -162,10 +162,10 @@ impl Service {
             request.instruction.as_deref().unwrap_or_default(),
             LONGEST_PROMPT,
         )?;
-        let place = self.place(job.spec.cwd.to_str())?;
-        let config = self.config_for_job(&place)?;
+        // Steering needs no key, which may be in the environment of the host's server alone.
+        let redactor = self.sources.redactor(&job.spec.project);
         let instruction = request.instruction.clone().filter(|text| !text.trim().is_empty());
-        let instruction = instruction.map(|text| config.settings.redactor().apply(text));
+        let instruction = instruction.map(|text| redactor.apply(text));
 
         if job.ending().is_none() && self.steer(&job, instruction.as_deref())? {
             let summary = one_line(&instruction.unwrap_or_default(), 80);
@@ -183,6 +183,7 @@ impl Service {
             job.id()
         );
 
+        let config = self.config_for_job(&self.place(job.spec.cwd.to_str())?)?;
         let instruction = instruction.unwrap_or_else(|| "Continue from where you stopped.".into());
         let summary = one_line(&instruction, 80);
         let mut spec = job.spec.derive(Origin::Resume { from: job.id().clone(), instruction });

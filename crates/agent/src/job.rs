@@ -8,7 +8,7 @@ use reasonix_jobs::{Event, Halt, Inbox, JobDir, Spec, Store, Writer};
 use reasonix_llm::Bill;
 
 use crate::stop::Stop;
-use crate::{Redactor, Settings};
+use crate::{Redactor, Settings, lease};
 
 /// A job, as its own worker sees it.
 pub(crate) struct Job {
@@ -43,6 +43,7 @@ impl Job {
     /// Starts the job's clock.
     pub(crate) fn start(&self) -> Result<(), Stop> {
         self.started.get_or_init(Instant::now);
+        lease::keep(&self.dir, self.settings.timeout)?;
         self.emit(Event::Started)?;
         self.act("Starting".into())
     }

@@ -14,6 +14,7 @@ mod inherit;
 mod job;
 mod judge;
 mod launch;
+mod lease;
 mod line;
 mod redact;
 mod repetition;

@@ -8,9 +8,9 @@ use reasonix_jobs::{Halt, JobDir, JobId, Record, Result, Store, Writer, replace_
 use reasonix_llm::Usage;
 use reasonix_sandbox::ProcessId;
 
-use crate::ending;
 use crate::launch::last_words;
 use crate::stop::Stop;
+use crate::{ending, lease};
 
 /// How long a worker has to stop by itself. Its commands get less, so only a frozen one needs it all.
 const GRACE: Duration = Duration::from_millis(2000);
@@ -19,6 +19,7 @@ const GRACE: Duration = Duration::from_millis(2000);
 const LONGEST_COMMAND_END: Duration = Duration::from_secs(10);
 
 const WORKER_FILE: &str = "worker.json";
+const FROZEN_FILE: &str = "frozen";
 
 /// Notes which process to kill if this one doesn't answer a cancel.
 pub(crate) fn note_worker(dir: &JobDir) -> Result<()> {
@@ -29,13 +30,29 @@ pub(crate) fn note_worker(dir: &JobDir) -> Result<()> {
 /// Reads a job. If its worker has died, this ends it first, so no reader sees a dead job as live.
 pub fn settle(store: &Store, id: &JobId, project: Option<&Path>) -> Result<Option<Record>> {
     let dir = store.job(id);
-    match store.record(id, project)? {
+    let found = store.record(id, project)?;
+    if found.as_ref().is_some_and(|record| record.ending().is_none()) {
+        kill_if_frozen(&dir);
+    }
+    match found {
         Some(record) if record.ending().is_none() && !dir.is_alive() => adopt(store, id).map(Some),
         Some(record) if dir.is_unmeasured() && !dir.is_alive() => {
             // While the cause lasts, the record says what is missing.
             Ok(Some(ending::measure_again(store, id).unwrap_or(record)))
         }
         found => Ok(found),
+    }
+}
+
+/// Kills a worker whose time is up and that shows no sign of life.
+fn kill_if_frozen(dir: &JobDir) {
+    let is_overdue = || lease::has_lapsed(dir) && dir.is_alive();
+    // The machine may only just have woken up.
+    wait_while(is_overdue, GRACE);
+    if is_overdue() {
+        let _ = replace_private_file(&dir.file(FROZEN_FILE), b"");
+        kill(dir);
+        wait_for_exit(dir, GRACE);
     }
 }
 
@@ -50,6 +67,11 @@ fn adopt(store: &Store, id: &JobId) -> Result<Record> {
     let dir = store.job(id);
     let stop = if dir.inbox().is_cancelled() {
         Stop::CANCELLED
+    } else if dir.file(FROZEN_FILE).exists() {
+        Stop::new(
+            Halt::Timeout,
+            "The worker froze, and was killed at its time limit. Resume the job.",
+        )
     } else {
         writer.backdate();
         let error =

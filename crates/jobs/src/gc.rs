@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::disk::{age_of, create_private_dir, remove_tree, replace_private_file, size_of};
-use crate::error::{During, Error, Result};
+use crate::error::{Error, Result};
 use crate::{JobId, Lock, Placement, Record, Store, export};
 
 const HOUR: Duration = Duration::from_secs(60 * 60);
@@ -67,14 +67,15 @@ impl Store {
             swept: Swept::default(),
             removed: HashSet::new(),
             at_rest: HashSet::new(),
+            failure: None,
         };
         if !dry_run {
             // A sweep that was cut short left this.
-            remove_tree(&sweep.trash())?;
+            sweep.failure = remove_tree(&sweep.trash()).err();
         }
-        sweep.jobs(settle)?;
-        sweep.caches()?;
-        Ok(sweep.swept)
+        sweep.jobs(settle);
+        sweep.caches();
+        sweep.failure.map_or(Ok(sweep.swept), Err)
     }
 }
 
@@ -86,10 +87,12 @@ struct Sweep<'a> {
     removed: HashSet<JobId>,
     /// The jobs that need nothing more from their project's cache.
     at_rest: HashSet<JobId>,
+    /// The first thing that could not be removed. It must not shield the rest.
+    failure: Option<Error>,
 }
 
 impl Sweep<'_> {
-    fn jobs(&mut self, settle: impl Fn(&JobId) -> Result<Option<Record>>) -> Result<()> {
+    fn jobs(&mut self, settle: impl Fn(&JobId) -> Result<Option<Record>>) {
         let mut children = Vec::new();
         for id in self.store.ids(None) {
             match settle(&id) {
@@ -99,10 +102,10 @@ impl Sweep<'_> {
                     }
                     match record.spec.parent() {
                         Some(_) => children.push(record),
-                        None => self.root(&record)?,
+                        None => self.root(&record),
                     }
                 }
-                Ok(None) => self.stillborn(&id)?,
+                Ok(None) => self.stillborn(&id),
                 Err(Error::Damaged { .. }) => drop(self.at_rest.insert(id)),
                 // What we can't read, perhaps a later release's, isn't ours to remove.
                 Err(_) => {}
@@ -112,14 +115,13 @@ impl Sweep<'_> {
         for child in children {
             let root = child.spec.root();
             let is_alone = self.removed.contains(root) || !self.store.job(root).path().exists();
-            if !(is_alone && self.discard(&child)?) {
+            if !(is_alone && self.discard(&child)) {
                 self.swept.kept += 1;
             }
         }
-        Ok(())
     }
 
-    fn root(&mut self, record: &Record) -> Result<()> {
+    fn root(&mut self, record: &Record) {
         let dir = self.store.job(record.id());
         let descendants = self.store.descendants(record);
         let tree = descendants.iter().chain([record]);
@@ -130,11 +132,10 @@ impl Sweep<'_> {
         if is_unapplied && record.ending().is_some() {
             self.swept.unapplied.push(record.id().clone());
         }
-        if is_unapplied || !self.is_expired(record, bytes) || !self.discard(record)? {
+        if is_unapplied || !self.is_expired(record, bytes) || !self.discard(record) {
             self.swept.kept += 1;
             self.swept.kept_bytes += bytes;
         }
-        Ok(())
     }
 
     fn is_expired(&self, record: &Record, bytes: u64) -> bool {
@@ -148,9 +149,11 @@ impl Sweep<'_> {
     }
 
     /// Returns false if the job is in use: alive, or being resumed, undone or applied.
-    fn discard(&mut self, record: &Record) -> Result<bool> {
+    fn discard(&mut self, record: &Record) -> bool {
         let dir = self.store.job(record.id());
-        let Some(held) = dir.try_hold()?.filter(|_| !dir.is_alive()) else { return Ok(false) };
+        let Some(held) = self.note(dir.try_hold()).flatten().filter(|_| !dir.is_alive()) else {
+            return false;
+        };
         self.removed.insert(record.id().clone());
         self.swept.removed += 1;
         self.swept.freed_bytes += size_of(dir.path());
@@ -158,56 +161,62 @@ impl Sweep<'_> {
             export::remove(record);
             let index = self.store.index_of(&record.spec.project);
             let _ = fs::remove_file(index.join(record.id().as_str()));
-            self.throw_away(dir.path(), held)?;
+            self.throw_away(dir.path(), held);
         }
-        Ok(true)
+        true
     }
 
     /// A directory with no record is a start that failed, unless it is still under way.
-    fn stillborn(&self, id: &JobId) -> Result<()> {
+    fn stillborn(&mut self, id: &JobId) {
         let dir = self.store.job(id);
         let abandoned = age_of(dir.path()).is_some_and(|age| age > HOUR) && !dir.is_alive();
-        if abandoned && !self.dry_run { dir.remove() } else { Ok(()) }
+        if abandoned && !self.dry_run {
+            self.note(dir.remove());
+        }
     }
 
     /// Caches get the room that jobs leave: losing one costs time, and losing a job its undo.
-    fn caches(&mut self) -> Result<()> {
+    fn caches(&mut self) {
         for cache in self.store.caches() {
             let is_wanted = cache.idle < self.retention.age
                 && self.has_room_for(cache.bytes)
                 && cache.jobs().iter().any(|id| !self.removed.contains(id));
+            let seized = if is_wanted { None } else { self.note(cache.seize()).flatten() };
             // A job that died since we looked has its old bytes in the cache, and nowhere else.
             let is_done =
                 |id: &JobId| self.at_rest.contains(id) || !self.store.job(id).path().exists();
-            let seized = if is_wanted { None } else { cache.seize()? };
             match seized.filter(|_| cache.jobs().iter().all(is_done)) {
                 Some(seized) => {
                     self.swept.freed_bytes += cache.bytes;
                     if !self.dry_run {
-                        self.throw_away(&cache.path(), seized)?;
+                        self.throw_away(&cache.path(), seized);
                     }
                 }
                 None => self.swept.kept_bytes += cache.bytes,
             }
         }
-        Ok(())
     }
 
     fn trash(&self) -> PathBuf {
         self.store.path().join("trash")
     }
 
-    fn throw_away(&self, path: &Path, lock: Lock) -> Result<()> {
+    fn throw_away(&mut self, path: &Path, lock: Lock) {
         // Windows cannot move a directory that has an open file in it.
         let lock = cfg!(unix).then_some(lock);
-        let (trash, item) = (self.trash(), self.trash().join("item"));
-        let moved = create_private_dir(&trash)
-            .and_then(|()| fs::rename(path, &item).during("remove", path));
+        let item = self.trash().join(JobId::generate(Timestamp::now()).as_str());
         // Even a new name takes room, which a full disk doesn't have.
-        if moved.is_err() {
-            return remove_tree(path);
-        }
-        drop(lock);
-        remove_tree(&item)
+        let removal =
+            if create_private_dir(&self.trash()).is_ok() && fs::rename(path, &item).is_ok() {
+                drop(lock);
+                remove_tree(&item)
+            } else {
+                remove_tree(path)
+            };
+        self.note(removal);
+    }
+
+    fn note<T>(&mut self, result: Result<T>) -> Option<T> {
+        result.map_err(|error| self.failure.get_or_insert(error)).ok()
     }
 }

@@ -1,6 +1,9 @@
 //! Cancel and timeout end everything that a job started.
 
-use reasonix_testkit::{McpClient, MockModel, Reply};
+use std::fs::File;
+use std::time::SystemTime;
+
+use reasonix_testkit::{McpClient, MockModel, Reply, wait_until};
 use serde_json::json;
 
 use super::rig::*;
@@ -134,4 +137,24 @@ fn the_time_limit_ends_a_stubborn_command_with_no_server_left() {
     let result = world.host().result(&id);
     assert_eq!(state(&result), ("failed", "timeout"));
     assert_has(result.string("error"), "worker_timeout_ms");
+}
+
+#[test]
+fn a_reader_enforces_the_time_limit_of_a_stopped_worker_but_not_of_one_that_slept() {
+    let (world, mut host, id) = start(STUBBORN, true);
+    let deadline = File::open(job_dir(&world, &id).join("deadline")).unwrap();
+    deadline.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    assert_eq!(host.status(&id)["status"], "running");
+
+    signal("STOP", worker_pid(&world, &id));
+    // A renewal that was under way may land after the signal.
+    wait_until("the job is ended", || {
+        deadline.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        host.status(&id)["status"] != "running"
+    });
+
+    let result = host.result(&id);
+    assert_eq!(state(&result), ("failed", "timeout"));
+    assert_eq!(result["changes"], json!(["M calc.sh +1 -1"]));
+    wait_for_no_process(&world);
 }

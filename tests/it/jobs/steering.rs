@@ -106,3 +106,19 @@ fn steering_needs_an_instruction_and_cannot_change_the_terms() {
     assert_has(warnings(&host.resume(&id, terms).json).concat(), "keeps its model");
     host.stop(&id);
 }
+
+#[test]
+fn steering_works_where_the_config_would_refuse_a_new_job() {
+    let gate = Gate::new();
+    let world = World::scripted([done().after(&gate), done()]);
+    let mut host = world.host();
+    let id = host.begin(json!({}));
+    world.model.wait_for_requests(1);
+    world.user_config("not toml");
+
+    assert_eq!(world.cli(&["resume", &id, "Use tabs", "--detach"]).code, 0);
+    gate.open();
+
+    host.result(&id);
+    assert_has(world.model.last_request().last_message(), "Use tabs");
+}

@@ -209,7 +209,7 @@ fn a_job_stored_in_format_1_opens_and_can_be_undone_and_resumed() {
     assert_eq!(result["changes"], json!(["M calc.sh +1 -1", "A notes.txt +1"]));
     assert_has(result.string("diff"), "+  echo $(($1 + $2))");
     assert_has(world.cli(&["logs", id]).stdout, "echo sums");
-    assert_has(world.cli(&["cost", "--all", "--json"]).stdout.replace(' ', ""), r#""requests":4"#);
+    assert_has(world.cli(&["cost", "--json"]).stdout.replace(' ', ""), r#""requests":4"#);
     // A record that doesn't parse is rebuilt, which would hide a break in its format.
     let dir = job_dir(&world, id);
     fs::rename(dir.join("journal.jsonl"), dir.join("aside")).unwrap();
