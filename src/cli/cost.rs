@@ -24,7 +24,8 @@ impl Console {
 fn render(out: &mut Terminal, report: &CostReport) -> io::Result<()> {
     let usage = &report.total.usage;
     if usage.requests == 0 {
-        return out.line(PLAIN, "Nothing has been spent.");
+        out.line(PLAIN, "No spending is on record.")?;
+        return out.warnings(&gaps(report));
     }
     for (title, rows) in
         [("DAY", &report.by_day), ("MODEL", &report.by_model), ("PROJECT", &report.by_project)]
@@ -35,13 +36,11 @@ fn render(out: &mut Terminal, report: &CostReport) -> io::Result<()> {
     let (requests, cached) = (count(usage.requests, "request"), hit_rate(usage));
     let rest = format!(" for {requests}; {cached} of the input hit the cache.");
     out.pieces(&[(BOLD, &dollars(usage.cost_usd)), (PLAIN, &rest)])?;
-    if let Some(each) = report.cost_per_verified_job_usd {
-        let jobs = count(report.verified_jobs, "verified job");
-        out.line(
-            PLAIN,
-            format!("{jobs}, at {} each when all spending is counted.", dollars(Some(each))),
-        )?;
-    }
+    let jobs = count(report.verified_jobs, "verified job");
+    let each = report.cost_per_verified_job_usd.map_or(String::new(), |each| {
+        format!(", at {} each when all spending is counted", dollars(Some(each)))
+    });
+    out.line(PLAIN, format!("{jobs}{each}."))?;
     out.line(PLAIN, format!("{} returned to hosts.", bytes(report.bytes_returned_to_hosts)))?;
     match &report.estimate {
         Some(estimate) => {
@@ -51,20 +50,25 @@ fn render(out: &mut Terminal, report: &CostReport) -> io::Result<()> {
         }
         None => out.line(DIM, "--host-model MODEL prices the same tokens at your host's model.")?,
     }
-    let gaps = [
+    out.line(DIM, format!("The built-in prices are those of {}.", report.prices_as_of))?;
+    out.warnings(&gaps(report))
+}
+
+/// Where the figures are less than the whole truth.
+fn gaps(report: &CostReport) -> Vec<String> {
+    [
+        (report.total.unpriced_requests, "request", "had no known price: the cost leaves that out"),
         (
-            report.total.unpriced_requests,
+            report.total.estimated_requests,
             "request",
-            "had no known price, and cost more than is shown",
+            "came without usage: the tokens are estimated",
         ),
         (report.unreadable_entries, "ledger line", "could not be read"),
-    ];
-    let gaps = gaps.iter().filter(|(number, ..)| *number > 0);
-    out.warnings(
-        &gaps
-            .map(|(number, noun, what)| format!("{} {what}.", count(*number, noun)))
-            .collect::<Vec<_>>(),
-    )
+    ]
+    .into_iter()
+    .filter(|(number, ..)| *number > 0)
+    .map(|(number, noun, what)| format!("{} {what}.", count(number, noun)))
+    .collect()
 }
 
 fn table(title: &str, rows: &BTreeMap<String, CostRow>) -> Table {
@@ -72,7 +76,11 @@ fn table(title: &str, rows: &BTreeMap<String, CostRow>) -> Table {
         ["COST", "REQUESTS", "INPUT", "CACHED", "OUTPUT"].map(|name| (name, Align::Right));
     let mut table = Table::new(&[&figures[..], &[(title, Align::Left)]].concat());
     for (name, CostRow { usage, unpriced_requests, .. }) in rows {
-        let cost = dollars(usage.cost_usd) + if *unpriced_requests > 0 { "+" } else { "" };
+        let cost = match usage.cost_usd {
+            None => "unknown".into(),
+            cost if *unpriced_requests > 0 => dollars(cost) + "+",
+            cost => dollars(cost),
+        };
         let cells = [
             cost,
             usage.requests.to_string(),

@@ -13,7 +13,7 @@ use super::Config;
 use super::value::Setting;
 
 const TABLE: &str = "reasonix";
-const FORMAT: i64 = 1;
+const FORMAT: u32 = 1;
 const LARGEST: u64 = 1 << 20;
 
 /// A config file that parses.
@@ -64,7 +64,9 @@ impl ConfigFile {
         let source = self.path.display().to_string();
         let at = |key: Option<&Key>| place(&self.path, self.text(), key.and_then(Key::span));
         for (name, item) in self.document.iter().filter(|_| !self.is_shared) {
-            if name != TABLE && (item.is_value() || name.eq_ignore_ascii_case(TABLE)) {
+            let is_ours = name == TABLE && item.is_table_like();
+            let is_meant_for_us = item.is_value() || name.to_lowercase().starts_with(TABLE);
+            if is_meant_for_us && !is_ours {
                 let place = at(self.document.key(name));
                 config
                     .warnings
@@ -77,7 +79,7 @@ impl ConfigFile {
         for (key, item) in table.iter() {
             let place = || at(table.key(key));
             if key == "version" {
-                if item.as_integer() != Some(FORMAT) {
+                if Setting::new(item, &source, base).count(0..=u32::MAX) != Ok(FORMAT) {
                     bail!("{}: this reasonix reads config version {FORMAT}. Upgrade it.", place());
                 }
                 continue;
@@ -96,6 +98,9 @@ impl ConfigFile {
 /// Sets a key in the file at `path`, which ends up readable by its owner alone.
 pub(super) fn set_key(path: &Path, key: &str, mut value: Value) -> Result<()> {
     let mut document = match ConfigFile::read(path)? {
+        Some(file) if file.text().contains(char::REPLACEMENT_CHARACTER) => {
+            bail!("{} is not UTF-8, so an edit would damage it. Save it as UTF-8.", path.display())
+        }
         Some(file) => file.document.into_mut(),
         None => format!("[{TABLE}]\nversion = {FORMAT}\n").parse()?,
     };

@@ -69,10 +69,10 @@ impl Config {
     /// Refuses a configuration that cannot reach a model.
     pub(crate) fn ensure_key(&self) -> Result<()> {
         if self.settings.api_key.is_none() && !self.settings.endpoint()?.is_loopback() {
-            bail!(
-                "No API key. Run `reasonix register` in a terminal to save one, or set \
-                 DEEPSEEK_API_KEY. A saved key works at once, with no restart."
-            );
+            let advice = "No API key. Run `reasonix register` in a terminal to save one, or set \
+                DEEPSEEK_API_KEY. A saved key works at once, with no restart.";
+            // The key may be on a line that was ignored.
+            bail!([&[advice.to_owned()], &self.warnings[..]].concat().join(" "));
         }
         Ok(())
     }
@@ -224,4 +224,28 @@ impl Sources {
 /// A project's config file.
 pub(crate) fn project_file(project: &Path) -> PathBuf {
     project.join(".reasonix").join("config.toml")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_retired_model_is_replaced_with_a_warning_on_deepseeks_own_api_alone() {
+        let updated = |base_url: &str| {
+            let mut config = Config::default();
+            config.settings.base_url = base_url.into();
+            config.settings.flash.id = "deepseek-chat".into();
+            config.settings.pro.id = "deepseek-reasoner".into();
+            config.update_retired_models().unwrap();
+            ([config.settings.flash.id, config.settings.pro.id], config.warnings)
+        };
+        let (models, warnings) = updated(&Settings::default().base_url);
+        assert_eq!(models, ["deepseek-flash"; 2]);
+        assert!(warnings[0].contains("deepseek-chat") && warnings[1].contains("model_pro"));
+
+        let (models, warnings) = updated("https://relay.test");
+        assert_eq!(models, ["deepseek-chat", "deepseek-reasoner"]);
+        assert!(warnings.is_empty());
+    }
 }

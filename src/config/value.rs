@@ -26,7 +26,7 @@ impl<'a> Setting<'a> {
     }
 
     pub(super) fn text(&self) -> Result<&'a str, Problem> {
-        self.item.as_str().map(str::trim).ok_or_else(|| "must be text in quotes".into())
+        intact(self.item.as_str().ok_or("must be text in quotes")?)
     }
 
     pub(super) fn parse<T: FromStr<Err: Display>>(&self) -> Result<T, Problem> {
@@ -78,7 +78,7 @@ impl<'a> Setting<'a> {
             None => self.item.as_str().map(|text| vec![text]),
         };
         let texts = texts.ok_or(r#"must be a list of texts, such as ["a", "b"]"#)?;
-        Ok(texts.into_iter().map(str::trim).filter(|text| !text.is_empty()).collect())
+        texts.into_iter().filter(|text| !text.trim().is_empty()).map(intact).collect()
     }
 
     pub(super) fn paths(&self) -> Result<Vec<PathBuf>, Problem> {
@@ -90,6 +90,14 @@ impl<'a> Setting<'a> {
         let table: &'a dyn TableLike = self.item.as_table_like()?;
         let (source, base) = (self.source, self.base);
         Some(table.iter().map(move |(key, item)| (key, Setting { item, source, base })))
+    }
+}
+
+/// A comment in a legacy encoding does no harm, but a command or a path would be misread.
+fn intact(text: &str) -> Result<&str, Problem> {
+    match text.contains(char::REPLACEMENT_CHARACTER) {
+        true => Err("holds text that is not UTF-8. Save the file as UTF-8".into()),
+        false => Ok(text.trim()),
     }
 }
 

@@ -1,39 +1,41 @@
 //! Reads a tool's arguments as hosts really send them.
 
+use std::sync::Arc;
+
 use anyhow::{Result, anyhow, bail};
 use reasonix_jobs::Tier;
+use rmcp::model::Tool;
 use serde_json::{Map, Value};
 
-/// A call's arguments. Each is taken once, so what is left over is unknown.
-pub(super) struct Arguments(Map<String, Value>);
+/// A call's arguments.
+pub(super) struct Arguments {
+    given: Map<String, Value>,
+    schema: Arc<Map<String, Value>>,
+}
 
 impl Arguments {
-    pub(super) fn new(arguments: Map<String, Value>) -> Self {
-        Self(arguments)
+    pub(super) fn new(given: Map<String, Value>, tool: &Tool) -> Self {
+        Self { given, schema: tool.input_schema.clone() }
     }
 
     /// Hosts fill an optional argument with `null`, `""`, `[]` or `0`, and mean "absent".
-    fn take(&mut self, name: &str) -> Option<Value> {
-        self.0.shift_remove(name).filter(|value| !is_filler(value))
+    fn get(&self, name: &str) -> Option<Value> {
+        self.given.get(name).filter(|value| !is_filler(value)).cloned()
     }
 
-    pub(super) fn text(&mut self, name: &str) -> Result<Option<String>> {
-        match self.take(name) {
+    pub(super) fn text(&self, name: &str) -> Result<Option<String>> {
+        match self.get(name) {
             None => Ok(None),
             Some(Value::String(text)) => Ok(Some(text.trim().to_owned())),
             Some(other) => Err(wrong(name, "a string", &other)),
         }
     }
 
-    pub(super) fn required_text(&mut self, name: &str) -> Result<String> {
+    pub(super) fn required_text(&self, name: &str) -> Result<String> {
         self.text(name)?.ok_or_else(|| anyhow!("{name} is required. Pass it as a string."))
     }
 
-    pub(super) fn choice<T: Copy>(
-        &mut self,
-        name: &str,
-        choices: &[(&str, T)],
-    ) -> Result<Option<T>> {
+    pub(super) fn choice<T: Copy>(&self, name: &str, choices: &[(&str, T)]) -> Result<Option<T>> {
         let Some(text) = self.text(name)? else { return Ok(None) };
         match choices.iter().find(|(choice, _)| choice.eq_ignore_ascii_case(&text)) {
             Some(&(_, choice)) => Ok(Some(choice)),
@@ -44,12 +46,12 @@ impl Arguments {
         }
     }
 
-    pub(super) fn tier(&mut self, name: &str) -> Result<Option<Tier>> {
+    pub(super) fn tier(&self, name: &str) -> Result<Option<Tier>> {
         self.text(name)?.map(|text| text.parse().map_err(anyhow::Error::msg)).transpose()
     }
 
-    pub(super) fn number(&mut self, name: &str) -> Result<Option<f64>> {
-        let Some(value) = self.take(name) else { return Ok(None) };
+    pub(super) fn number(&self, name: &str) -> Result<Option<f64>> {
+        let Some(value) = self.get(name) else { return Ok(None) };
         match value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()) {
             Some(0.0) => Ok(None),
             Some(number) if number > 0.0 && number.is_finite() => Ok(Some(number)),
@@ -57,8 +59,8 @@ impl Arguments {
         }
     }
 
-    pub(super) fn flag(&mut self, name: &str) -> Result<Option<bool>> {
-        let Some(value) = self.take(name) else { return Ok(None) };
+    pub(super) fn flag(&self, name: &str) -> Result<Option<bool>> {
+        let Some(value) = self.get(name) else { return Ok(None) };
         let quoted = || value.as_str()?.trim().to_ascii_lowercase().parse().ok();
         value
             .as_bool()
@@ -68,8 +70,8 @@ impl Arguments {
     }
 
     /// A list of strings, which may come as one string, or as a string that holds the list's JSON.
-    pub(super) fn texts(&mut self, name: &str) -> Result<Vec<String>> {
-        let values = match self.take(name) {
+    pub(super) fn texts(&self, name: &str) -> Result<Vec<String>> {
+        let values = match self.get(name) {
             None => Vec::new(),
             Some(Value::Array(values)) => values,
             Some(Value::String(text)) => {
@@ -84,11 +86,12 @@ impl Arguments {
         values.iter().filter(|value| !is_filler(value)).map(text).collect()
     }
 
-    /// A warning for each argument that nothing took.
+    /// A warning for each argument that the tool doesn't have.
     pub(super) fn unknown(&self) -> Vec<String> {
         let warning =
             |name: &String| format!("Unknown argument {} was ignored.", brief(name.as_str()));
-        self.0.keys().take(10).map(warning).collect()
+        let is_known = |name| self.schema.get("properties").and_then(|all| all.get(name)).is_some();
+        self.given.keys().filter(|name| !is_known(*name)).take(10).map(warning).collect()
     }
 }
 

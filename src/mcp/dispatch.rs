@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow};
 use serde::Serialize;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::arguments::Arguments;
 use crate::service::{
@@ -20,20 +20,22 @@ pub(super) struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    /// Runs a tool, and returns the text of its result.
-    pub(super) fn run(self, tool: &str, arguments: Map<String, Value>) -> Result<String> {
-        let mut arguments = Arguments::new(arguments);
+    /// Runs a tool, and returns the text of its result or of its refusal.
+    pub(super) fn run(self, tool: &str, arguments: Arguments) -> Result<String, String> {
         let reply = match tool {
-            "reasonix_start_task" => self.start(&mut arguments),
-            "reasonix_get_status" => self.status(&mut arguments),
-            "reasonix_get_result" => self.result(&mut arguments),
-            "reasonix_cancel_task" => self.cancel(&mut arguments),
-            "reasonix_resume_task" => self.resume(&mut arguments),
-            "reasonix_review_changes" => self.review(&mut arguments),
-            "reasonix_changes" => self.changes(&mut arguments),
-            _ => bail!("Unknown tool {tool:?}."),
+            "reasonix_start_task" => self.start(&arguments),
+            "reasonix_get_status" => self.status(&arguments),
+            "reasonix_get_result" => self.result(&arguments),
+            "reasonix_cancel_task" => self.cancel(&arguments),
+            "reasonix_resume_task" => self.resume(&arguments),
+            "reasonix_review_changes" => self.review(&arguments),
+            "reasonix_changes" => self.changes(&arguments),
+            _ => Err(anyhow!("Unknown tool {tool:?}.")),
         };
-        to_json(&reply?, arguments.unknown())
+        let warnings = arguments.unknown();
+        // A misspelt name is often the very cause of a refusal.
+        let refusal = |cause| [&[format!("{cause:#}")], &warnings[..]].concat().join(" ");
+        reply.and_then(|reply| to_json(&reply, warnings.clone())).map_err(refusal)
     }
 
     fn wait(self, seconds: f64) -> Wait<'a> {
@@ -41,7 +43,7 @@ impl<'a> Call<'a> {
         Wait { limit: asked.min(self.max_wait), observer: self.observer }
     }
 
-    fn start(self, arguments: &mut Arguments) -> Result<Value> {
+    fn start(self, arguments: &Arguments) -> Result<Value> {
         let prompt = arguments.required_text("prompt")?;
         let options = TaskOptions {
             model: arguments.tier("model")?,
@@ -58,14 +60,14 @@ impl<'a> Call<'a> {
         value(service.start(prompt, options, wait.map(|seconds| self.wait(seconds)))?)
     }
 
-    fn status(self, arguments: &mut Arguments) -> Result<Value> {
+    fn status(self, arguments: &Arguments) -> Result<Value> {
         match arguments.text("job_id")? {
             Some(id) => value(self.service.status(&self.service.find(&id)?)),
             None => value(self.service.latest(10, false)),
         }
     }
 
-    fn result(self, arguments: &mut Arguments) -> Result<Value> {
+    fn result(self, arguments: &Arguments) -> Result<Value> {
         let texts = [("diff", Text::Diff), ("output", Text::Output), ("log", Text::Log)];
         let id = arguments.required_text("job_id")?;
         let show = arguments.choice("show", &texts)?;
@@ -78,11 +80,11 @@ impl<'a> Call<'a> {
         }
     }
 
-    fn cancel(self, arguments: &mut Arguments) -> Result<Value> {
+    fn cancel(self, arguments: &Arguments) -> Result<Value> {
         value(self.service.cancel(self.service.find(&arguments.required_text("job_id")?)?)?)
     }
 
-    fn resume(self, arguments: &mut Arguments) -> Result<Value> {
+    fn resume(self, arguments: &Arguments) -> Result<Value> {
         let id = arguments.required_text("job_id")?;
         let request = ResumeRequest {
             instruction: arguments.text("instruction")?,
@@ -99,7 +101,7 @@ impl<'a> Call<'a> {
         )?)
     }
 
-    fn review(self, arguments: &mut Arguments) -> Result<Value> {
+    fn review(self, arguments: &Arguments) -> Result<Value> {
         let request = ReviewRequest {
             focus: arguments.text("focus")?,
             cwd: arguments.text("cwd")?,
@@ -110,7 +112,7 @@ impl<'a> Call<'a> {
         value(service.review(&request, self.wait(seconds.unwrap_or(f64::MAX)))?)
     }
 
-    fn changes(self, arguments: &mut Arguments) -> Result<Value> {
+    fn changes(self, arguments: &Arguments) -> Result<Value> {
         let id = arguments.required_text("job_id")?;
         let action = arguments.choice("action", &[("undo", Move::Undo), ("apply", Move::Apply)])?;
         let action = action.context("action is required. Pass undo or apply.")?;

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod dispatch;
+mod transport;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -9,42 +10,41 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use reasonix_jobs::Record;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, CustomNotification,
-    CustomRequest, CustomResult, ErrorCode, Implementation, ListToolsResult,
-    PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig, Tool,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, CustomRequest,
+    CustomResult, ErrorCode, Implementation, ListToolsResult, PaginatedRequestParams,
+    ProgressNotificationParam, ServerCapabilities, ServerConfig, Tool,
 };
-use rmcp::service::{NotificationContext, RequestContext};
+use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use tokio::io::AsyncReadExt;
 use tokio::runtime::Handle;
-use tokio::sync::Notify;
 
+use self::arguments::Arguments;
 use self::dispatch::Call;
+use self::transport::{Farewell, Stdio};
 use crate::service::{Service, describe_progress};
 
 /// The longest refusal. One may quote what the host sent, which can be megabytes.
 const LONGEST_REFUSAL: usize = 2000;
 
+/// How long a wait goes on once the host has said goodbye. Then it replies with the job's status.
+const LAST_WAIT: Duration = Duration::from_secs(2);
+
 /// Serves until stdin closes or the client says `exit`.
 pub(crate) fn serve(service: Service, max_wait: Option<Duration>) -> Result<()> {
-    let exit = Arc::new(Notify::new());
-    let tools = serde_json::from_str(include_str!("tools.json"))?;
-    let server = Server { service: Arc::new(service), tools, max_wait, exit: exit.clone() };
+    let farewell = Farewell::default();
+    let server = Server {
+        service: Arc::new(service),
+        tools: serde_json::from_str(include_str!("tools.json"))?,
+        max_wait,
+        farewell: farewell.clone(),
+    };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     runtime.block_on(async {
-        // The added newline completes a last message that lacks one.
-        let stdio = (tokio::io::stdin().chain(&b"\n"[..]), tokio::io::stdout());
         // Unlike `serve`, this also answers a client that skips the handshake.
-        let running = rmcp::service::serve_directly(server, stdio, None);
-        let stop = running.cancellation_token();
-        tokio::spawn(async move {
-            exit.notified().await;
-            stop.cancel();
-        });
-        running.waiting().await
+        rmcp::service::serve_directly(server, Stdio::open(farewell), None).waiting().await
     })?;
-    // A read of stdin cannot be cancelled, so waiting for the runtime's threads would hang.
-    runtime.shutdown_background();
+    // This waits for calls that are still at work, so that an undo is never left half done.
+    drop(runtime);
     Ok(())
 }
 
@@ -52,7 +52,7 @@ struct Server {
     service: Arc<Service>,
     tools: Vec<Tool>,
     max_wait: Option<Duration>,
-    exit: Arc<Notify>,
+    farewell: Farewell,
 }
 
 impl ServerHandler for Server {
@@ -79,57 +79,46 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let tool = request.name;
-        if !self.tools.iter().any(|known| known.name == tool) {
+        let Some(definition) = self.tools.iter().find(|known| known.name == tool) else {
             let message = format!("Unknown tool {:?}. tools/list names them.", shorten(&tool));
             return Err(ErrorData::invalid_params(message, None));
-        }
+        };
+        let arguments = Arguments::new(request.arguments.unwrap_or_default(), definition);
         let client = context.client_info().map(|client| client.name);
         let max_wait =
             self.max_wait.unwrap_or_else(|| reasonix_clients::tolerated_wait(client.as_deref()));
         tracing::debug!(%tool, ?client, ?max_wait, "call");
 
-        let service = self.service.clone();
+        let (service, farewell) = (self.service.clone(), self.farewell.clone());
         let result = on_own_thread(move || {
             let mut progress = Progress::new(context);
-            let observer = &mut |job: &Record| progress.report(job);
+            let is_too_late = || farewell.get().is_some_and(|at| at.elapsed() >= LAST_WAIT);
+            let observer = &mut |job: &Record| !is_too_late() && progress.report(job);
             let call = Call { service: &service, max_wait, observer };
-            let reply = call.run(&tool, request.arguments.unwrap_or_default());
-            let reply = reply.map_err(|refusal| shorten(&format!("{refusal:#}")));
+            let reply = call.run(&tool, arguments).map_err(|refusal| shorten(&refusal));
             service.count_returned(reply.as_ref().unwrap_or_else(|refusal| refusal).len());
             reply
         });
         Ok(result.await.into())
     }
 
-    /// MCP has neither `shutdown` nor `exit`, but the original did.
     async fn on_custom_request(
         &self,
         request: CustomRequest,
         _: RequestContext<RoleServer>,
     ) -> Result<CustomResult, ErrorData> {
         match request.method.as_str() {
-            "shutdown" => {}
-            "exit" => self.exit.notify_one(),
+            // MCP has no such method, but the original did.
+            "shutdown" => Ok(CustomResult::new(serde_json::Value::Null)),
             // A known method arrives here when its parameters have the wrong shape.
             "tools/call" => {
                 let message = "tools/call needs a string `name` and an object `arguments`.";
-                return Err(ErrorData::invalid_params(message, None));
+                Err(ErrorData::invalid_params(message, None))
             }
             other => {
                 let message = format!("Method not found: {}", shorten(other));
-                return Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, message, None));
+                Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, message, None))
             }
-        }
-        Ok(CustomResult::new(serde_json::Value::Null))
-    }
-
-    async fn on_custom_notification(
-        &self,
-        notification: CustomNotification,
-        _: NotificationContext<RoleServer>,
-    ) {
-        if notification.method == "exit" {
-            self.exit.notify_one();
         }
     }
 }

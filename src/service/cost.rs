@@ -20,9 +20,12 @@ pub(crate) struct CostReport {
     pub(crate) by_project: BTreeMap<String, CostRow>,
     pub(crate) verified_jobs: u64,
     /// All spending, on failed jobs and reviews too, over the jobs that ended as verified.
+    /// Unknown if any of it had no price.
     pub(crate) cost_per_verified_job_usd: Option<f64>,
     pub(crate) bytes_returned_to_hosts: u64,
     pub(crate) estimate: Option<Estimate>,
+    /// The date of the built-in price table.
+    pub(crate) prices_as_of: &'static str,
     /// Entries of the ledger that could not be read, and so are missing from the totals.
     pub(crate) unreadable_entries: u64,
 }
@@ -30,10 +33,12 @@ pub(crate) struct CostReport {
 /// A sum of requests.
 #[derive(Default, Serialize)]
 pub(crate) struct CostRow {
-    /// Its cost leaves out the unpriced requests.
+    /// Its cost leaves out the unpriced requests, and is unknown if there are no others.
     #[serde(flatten)]
     pub(crate) usage: Usage,
     pub(crate) unpriced_requests: u64,
+    /// Requests whose tokens were counted from characters, as the provider reported none.
+    pub(crate) estimated_requests: u64,
     pub(crate) cache_hit_rate: Option<f64>,
 }
 
@@ -48,7 +53,10 @@ pub(crate) struct Estimate {
 impl CostRow {
     fn add(&mut self, bill: &Bill) {
         self.unpriced_requests += u64::from(bill.cost_usd.is_none());
+        self.estimated_requests += u64::from(bill.estimated);
+        self.usage.cost_usd.get_or_insert(0.0);
         self.usage.add(&Bill { cost_usd: bill.cost_usd.or(Some(0.0)), ..bill.clone() });
+        self.usage.cost_usd.take_if(|_| self.unpriced_requests == self.usage.requests);
         let Usage { input, cached, .. } = self.usage;
         self.cache_hit_rate = (input > 0).then(|| cached as f64 / input as f64);
     }
@@ -61,7 +69,7 @@ impl Service {
         let first_day = days.map(|days| {
             zone.to_datetime(Timestamp::now()).date().saturating_sub((i32::from(days) - 1).days())
         });
-        let mut report = CostReport::default();
+        let mut report = CostReport { prices_as_of: Prices::AS_OF, ..CostReport::default() };
         report.unreadable_entries = self.store().read_ledger(|line| {
             let day = zone.to_datetime(line.at).date();
             match line.item {
@@ -78,8 +86,9 @@ impl Service {
             }
         })?;
         let (usage, verified) = (report.total.usage, report.verified_jobs);
+        let is_known = verified > 0 && report.total.unpriced_requests == 0;
         report.cost_per_verified_job_usd =
-            usage.cost_usd.filter(|_| verified > 0).map(|cost| cost / verified as f64);
+            usage.cost_usd.filter(|_| is_known).map(|cost| cost / verified as f64);
         report.estimate = host_model.map(|model| self.estimate(model, usage)).transpose()?;
         Ok(report)
     }

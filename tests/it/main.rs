@@ -9,6 +9,7 @@ mod support;
 mod main_job;
 
 mod config;
+mod live;
 mod money;
 mod protocol;
 mod provider;

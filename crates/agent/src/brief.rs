@@ -5,7 +5,7 @@
 
 use std::fmt::Write;
 
-use reasonix_jobs::Mode;
+use reasonix_jobs::{Mode, Spec};
 use reasonix_llm::{Message, Unusable, estimate_tokens};
 
 use crate::job::Job;
@@ -13,6 +13,8 @@ use crate::site::Site;
 use crate::stop::Stop;
 
 const FROM_HOST: &str = "New instruction from the agent that gave you the task:\n\n";
+
+const ONLINE: &str = "Commands may use the network.";
 
 /// The most that `files` may add to the first message, or a quarter of a smaller context.
 const PRELOAD_TOKENS: u64 = 60_000;
@@ -52,10 +54,14 @@ pub(crate) fn opening(
     let room = context.map_or(PRELOAD_TOKENS, |context| PRELOAD_TOKENS.min(context / 4));
     let mut used = 0;
     for file in files {
-        let loaded = match used < room {
-            true => site.toolbox.preload(file),
-            false => Err("The files before it took all the room.".into()),
-        };
+        let loaded = site.toolbox.preload(file).and_then(|lines| {
+            if used + estimate_tokens(&lines) <= room {
+                return Ok(lines);
+            }
+            // Or a later read would be told that the text is in the conversation already.
+            site.toolbox.forget_context();
+            Err("There is no room for it. Name fewer files, or ranges of lines.".into())
+        });
         match loaded {
             Ok(lines) => {
                 used += estimate_tokens(&lines);
@@ -80,16 +86,33 @@ pub(crate) fn task(job: &Job) -> String {
         terms.push(format!("Change only files that match {}, by command too.", globs.join(" or ")));
     }
     if spec.rights.network || job.settings.network {
-        terms.push("Commands may use the network.".into());
+        terms.push(ONLINE.into());
     }
-    if let Some(verify) = &spec.verify {
-        terms.push(format!("When you finish, this command is run for you and must pass: {verify}"));
-    }
+    terms.extend(spec.verify.as_deref().map(must_pass));
     if spec.mode == Mode::Subtask {
         terms.push("This is one part of a larger task. Others may be editing other files.".into());
     }
+    // Under no heading, they would read as the end of the last file.
+    let heading = if terms.is_empty() { "" } else { "# Terms\n\n" };
     let terms: String = terms.iter().flat_map(|term| [term, "\n\n"]).collect();
-    format!("{terms}# Task\n\n{}", spec.prompt)
+    format!("{heading}{terms}# Task\n\n{}", spec.prompt)
+}
+
+fn must_pass(verify: &str) -> String {
+    format!("When you finish, this command is run for you and must pass: {verify}")
+}
+
+/// What a resume changed of the terms in the first message, which has to stay as it is.
+pub(crate) fn changed_terms(old: &Spec, job: &Job) -> Option<Message> {
+    let is_online = |spec: &Spec| spec.rights.network || job.settings.network;
+    let network = match (is_online(old), is_online(&job.spec)) {
+        (false, true) => Some(ONLINE.to_owned()),
+        (true, false) => Some("Commands cannot use the network from now on.".into()),
+        _ => None,
+    };
+    let verify = job.spec.verify.as_deref().filter(|_| job.spec.verify != old.verify);
+    let terms: Vec<_> = network.into_iter().chain(verify.map(must_pass)).collect();
+    (!terms.is_empty()).then(|| notice(&terms.join("\n\n")))
 }
 
 /// Word from the host to a job that it resumes or steers.

@@ -22,9 +22,10 @@ pub struct Patience {
     #[serde(rename = "idle_timeout_ms", with = "milliseconds")]
     pub idle: Duration,
     /// Attempts after the first.
+    #[serde(rename = "max_retries")]
     pub retries: u32,
     /// The pause before the first retry. Each later one is twice as long, up to 30 seconds.
-    #[serde(rename = "retry_backoff_ms", with = "milliseconds")]
+    #[serde(rename = "retry_delay_ms", with = "milliseconds")]
     pub first_backoff: Duration,
 }
 

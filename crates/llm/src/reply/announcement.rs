@@ -21,13 +21,20 @@ const ACTIONS: &str = "add analyze apply begin build call change check confirm c
     make modify open proceed re-run read remove rename replace rerun run search see start take \
     test try update verify write";
 /// Words that turn an announcement into an offer or a question.
-const HEDGES: [&str; 9] =
-    [" you", "if needed", "if asked", "later", "?", "？", "如果", "如需", "您"];
+const HEDGES: [&str; 10] =
+    [" you", "if needed", "if asked", "later", "?", "？", "如果", "如需", "您", "你"];
+/// Signs that the sentence does what it says by saying it: "Let me list them: a and b."
+const DELIVERIES: [&str; 2] = [": ", "："];
+/// What follows the verb when the model is signing off: "I'll make no more changes."
+const SIGN_OFFS: [&str; 7] =
+    ["no", "nothing", "that the", "that it", "that i", "it done", "this done"];
 
 const CHINESE_LEAD_INS: [&str; 8] =
     ["好的", "好", "现在", "接下来", "下面", "首先", "然后", "那么"];
-const CHINESE_INTENTS: [&str; 9] =
-    ["让我", "我来", "我将", "我先", "我需要", "我现在", "我马上", "我这就", "我要"];
+const CHINESE_INTENTS: [&str; 7] = ["让我", "我来", "我先", "我需要", "我马上", "我这就", "我要"];
+/// These also begin a report, unless the verb comes next: 我将减号修改为加号 is "I changed - to +".
+const CHINESE_WEAK_INTENTS: [&str; 2] = ["我将", "我现在"];
+const CHINESE_ADVERBS: [&str; 8] = ["要", "会", "来", "先", "就", "继续", "开始", "重新"];
 const CHINESE_ACTIONS: [&str; 18] = [
     "查看",
     "看看",
@@ -48,7 +55,8 @@ const CHINESE_ACTIONS: [&str; 18] = [
     "添加",
     "删除",
 ];
-const CHINESE_DONE: [&str; 5] = ["已", "了", "完成", "总结", "你"];
+const CHINESE_DONE: [&str; 9] =
+    ["已", "了", "完成", "总结", "说明", "发现", "成功", "部通过", "均通过"];
 
 /// Whether the last sentence says that the model is about to do something.
 pub(super) fn ends_with_one(text: &str) -> bool {
@@ -65,14 +73,17 @@ pub(super) fn ends_with_one(text: &str) -> bool {
         return false;
     }
     let sentence = sentence.to_lowercase().replace('’', "'");
-    !HEDGES.iter().any(|hedge| sentence.contains(hedge))
+    !HEDGES.iter().chain(&DELIVERIES).any(|mark| sentence.contains(mark))
         && (is_english(&sentence) || is_chinese(&sentence))
 }
 
 fn is_english(sentence: &str) -> bool {
     let Some(rest) = after_word(skip(sentence, &LEAD_INS), &INTENTS) else { return false };
-    let verb = skip(rest, &ADVERBS).split([' ', ',']).next();
-    ACTIONS.split(' ').any(|action| Some(action) == verb)
+    let rest = skip(rest, &ADVERBS);
+    let (verb, object) = rest.split_once([' ', ',']).unwrap_or((rest, ""));
+    let is_check = matches!(verb, "check" | "double-check" | "confirm" | "verify");
+    ACTIONS.split(' ').any(|action| action == verb)
+        && (is_check || after_word(object, &SIGN_OFFS).is_none())
 }
 
 fn skip<'a>(mut text: &'a str, words: &[&str]) -> &'a str {
@@ -88,11 +99,21 @@ fn after_word<'a>(text: &'a str, words: &[&str]) -> Option<&'a str> {
     Some(rest.trim_start_matches([' ', ',']))
 }
 
-fn is_chinese(mut sentence: &str) -> bool {
-    while let Some(rest) = CHINESE_LEAD_INS.iter().find_map(|word| sentence.strip_prefix(word)) {
-        sentence = rest.trim_start_matches(['，', ',', ' ']);
-    }
-    CHINESE_INTENTS.iter().any(|word| sentence.starts_with(word))
+fn is_chinese(sentence: &str) -> bool {
+    let sentence = skip_chinese(sentence, &CHINESE_LEAD_INS);
+    let verb_comes_next = |intent: &&str| {
+        let rest = sentence.strip_prefix(intent).map(|rest| skip_chinese(rest, &CHINESE_ADVERBS));
+        rest.is_some_and(|rest| CHINESE_ACTIONS.iter().any(|verb| rest.starts_with(verb)))
+    };
+    (CHINESE_INTENTS.iter().any(|word| sentence.starts_with(word))
+        || CHINESE_WEAK_INTENTS.iter().any(verb_comes_next))
         && CHINESE_ACTIONS.iter().any(|word| sentence.contains(word))
         && !CHINESE_DONE.iter().any(|word| sentence.contains(word))
+}
+
+fn skip_chinese<'a>(mut text: &'a str, words: &[&str]) -> &'a str {
+    while let Some(rest) = words.iter().find_map(|word| text.strip_prefix(word)) {
+        text = rest.trim_start_matches(['，', ',', ' ']);
+    }
+    text
 }

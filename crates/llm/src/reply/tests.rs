@@ -228,6 +228,8 @@ fn an_announcement_is_not_an_answer() {
         "Found it.\n\nOK, next I need to update src/a.py...",
         "好的，让我先查看一下文件。",
         "问题在这里。接下来我将修改 calc.py：",
+        "Let me check that the tests pass.",
+        "我现在来运行测试，确认是否通过。",
     ] {
         assert_eq!(of_text(text).kind, ReplyKind::Unusable(Unusable::OnlyAnnounced), "{text}");
     }
@@ -238,6 +240,18 @@ fn an_announcement_is_not_an_answer() {
         "I'll leave the rest as it is.",
         "BLOCKED: no access. I need to read the secret.",
         "我先修改了 calc.py，测试已通过。",
+        "The tests pass. I will make no further changes.",
+        "Both are fixed. Let me list the files: a.py and b.py.",
+        "Fixed. I'll add that the docs were already right.",
+        "All 12 pass, so that's it. Let's call it done.",
+        "Done.\n\n- Fix the parser\n- Run the tests",
+        "Renamed it. Next, update the callers in the other repository.",
+        "It prints:\n\n```\nLet me check\n```",
+        "原因是符号写反。我将 calc.py:2 的减号修改为加号。",
+        "我先运行测试复现问题，再修改 calc.py，最后测试全部通过。",
+        "我先检查配置，发现端口写错。",
+        "我需要说明：没有运行集成测试。",
+        "现在运行测试全部通过。",
     ] {
         assert_eq!(of_text(text).kind, ReplyKind::Answer(text.into()));
     }

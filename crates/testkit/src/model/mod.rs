@@ -65,6 +65,7 @@ impl MockModel {
     }
 
     /// Skips validation, rendering and the cache, whose time would count in a benchmark.
+    /// Only the latest request is kept.
     pub fn without_checks(self) -> Self {
         self.server.state().rules.is_checking = false;
         self

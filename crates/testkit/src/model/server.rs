@@ -117,6 +117,9 @@ impl Server {
         // Under one lock, so that the request that a test saw first gets the script's first reply.
         let position = {
             let mut state = self.state();
+            if !rules.is_checking {
+                state.requests.clear();
+            }
             state.requests.push(request.clone());
             let position = state.accepted;
             state.accepted += usize::from(refusal.is_none());
