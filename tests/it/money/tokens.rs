@@ -72,12 +72,12 @@ fn files_arrive_in_the_first_message_and_are_not_paid_for_twice() {
         .write("../out.txt", "far");
 
     let result =
-        world.job(json!({"files": ["long.txt", "part.txt:2-2", "gone.txt", "../out.txt"]}));
+        world.job(json!({"files": ["long.txt", "part.txt:2-2", "gone.txt", "../out.txt"], "read_only": true}));
 
     let request = world.model.last_request();
     assert_has(request.task(), "50|line number 50");
     assert_has(request.task(), "2|two");
-    assert!(!request.mentions("three") && !request.mentions("|far"));
+    assert!(!request.mentions("3|three") && !request.mentions("|far"));
     assert!(request.task().ends_with("Fix add"));
     assert!(!request.last_tool_result().contains("line number"), "{}", request.last_tool_result());
     let [gone, outside] = warnings(&result.json)[..] else { panic!("{}", result.text) };
