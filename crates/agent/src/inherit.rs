@@ -1,7 +1,7 @@
 //! What a job copies from the one that it resumes, so that each job stands alone.
 
 use reasonix_changes::ChangeLog;
-use reasonix_jobs::{Event, JobId, Placement, Rebuild, Record, Spec};
+use reasonix_jobs::{Event, JobId, Placement, Rebuild, Record};
 use reasonix_tools::Seen;
 
 use crate::brief;
@@ -37,9 +37,7 @@ pub(crate) fn inherit(job: &Job, from: &JobId, instruction: &str) -> Result<Inhe
     }
     // A conversation that hasn't begun is told all its terms when it does.
     if !inheritance.messages.is_empty() {
-        inheritance
-            .messages
-            .extend(new_terms(&previous.spec, &job.spec).map(|it| brief::notice(&it)));
+        inheritance.messages.extend(brief::changed_terms(&previous.spec, job));
     }
     inheritance.messages.push(brief::instruction(instruction));
     job.emit(Event::Seen(inheritance.seen.0.clone()))?;
@@ -56,13 +54,4 @@ fn author_of_changes<'a>(previous: &'a Record, root: &'a Record) -> Option<&'a J
         // A child worked in its root's copy, among the changes of the whole tree.
         Placement::Held | Placement::Undone => Some(root.id()),
     }
-}
-
-/// The terms that differ from those in the conversation's first message.
-fn new_terms(old: &Spec, new: &Spec) -> impl Iterator<Item = String> {
-    let verify = new.verify.as_ref().filter(|_| new.verify != old.verify);
-    let verify = verify.map(|it| format!("From now on, the command that must pass is: {it}"));
-    let network = (new.rights.network && !old.rights.network)
-        .then(|| "From now on, commands may use the network.".to_owned());
-    verify.into_iter().chain(network)
 }
