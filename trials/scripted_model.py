@@ -30,7 +30,10 @@ def message_for(step: Json, turn: int) -> Json:
                 "index": index,
                 "id": f"call_{turn}_{index}",
                 "type": "function",
-                "function": {"name": call["name"], "arguments": json.dumps(call["arguments"])},
+                "function": {
+                    "name": call["name"],
+                    "arguments": json.dumps(call["arguments"]),
+                },
             }
             for index, call in enumerate(step["calls"])
         ]
@@ -39,7 +42,9 @@ def message_for(step: Json, turn: int) -> Json:
 
 def usage_for(request: Json, message: Json) -> Json:
     """Counts 0.3 token a character, as there is no tokenizer here."""
-    prompt, completion = (len(json.dumps(part)) * 3 // 10 for part in (request, message))
+    prompt, completion = (
+        len(json.dumps(part)) * 3 // 10 for part in (request, message)
+    )
     return {
         "prompt_tokens": prompt,
         "completion_tokens": completion,
@@ -57,9 +62,14 @@ class Handler(BaseHTTPRequestHandler):
     server: Server
 
     def do_GET(self) -> None:
-        models = [{"id": name, "object": "model"} for name in ("deepseek-flash", "deepseek-v4-pro")]
+        models = [
+            {"id": name, "object": "model"}
+            for name in ("deepseek-flash", "deepseek-v4-pro")
+        ]
         if self.path.split("?")[0].endswith("/models"):
-            self.reply("application/json", json.dumps({"object": "list", "data": models}))
+            self.reply(
+                "application/json", json.dumps({"object": "list", "data": models})
+            )
         else:
             self.send_error(404)
 
@@ -74,11 +84,18 @@ class Handler(BaseHTTPRequestHandler):
         time.sleep(step.get("delay", 0))
 
         message = message_for(step, turn)
-        head = {"id": f"scripted-{turn}", "created": int(time.time()), "model": request["model"]}
+        head = {
+            "id": f"scripted-{turn}",
+            "created": int(time.time()),
+            "model": request["model"],
+        }
         usage = usage_for(request, message)
         end = {"index": 0, "finish_reason": "tool_calls" if "calls" in step else "stop"}
         if not request.get("stream"):
-            whole = {"object": "chat.completion", "choices": [end | {"message": message}]}
+            whole = {
+                "object": "chat.completion",
+                "choices": [end | {"message": message}],
+            }
             self.reply("application/json", json.dumps(head | whole | {"usage": usage}))
             return
         head["object"] = "chat.completion.chunk"
@@ -87,7 +104,9 @@ class Handler(BaseHTTPRequestHandler):
             head | {"choices": [end | {"delta": {}}], "usage": usage},
         ]
         events = [*map(json.dumps, chunks), "[DONE]"]
-        self.reply("text/event-stream", "".join(f"data: {event}\n\n" for event in events))
+        self.reply(
+            "text/event-stream", "".join(f"data: {event}\n\n" for event in events)
+        )
 
     def reply(self, content_type: str, text: str) -> None:
         body = text.encode()

@@ -69,20 +69,21 @@ fn files_arrive_in_the_first_message_and_are_not_paid_for_twice() {
     world
         .write("long.txt", &long)
         .write("part.txt", "one\ntwo\nthree\n")
-        .write("../out.txt", "far");
+        .write("../home/.ssh/id_rsa", "private");
 
-    let result =
-        world.job(json!({"files": ["long.txt", "part.txt:2-2", "gone.txt", "../out.txt"], "read_only": true}));
+    let result = world.job(
+        json!({"files": ["long.txt", "part.txt:2-2", "gone.txt", "../home/.ssh/id_rsa"], "read_only": true}),
+    );
 
     let request = world.model.last_request();
     assert_has(request.task(), "50|line number 50");
     assert_has(request.task(), "2|two");
-    assert!(!request.mentions("3|three") && !request.mentions("|far"));
+    assert!(!request.mentions("3|three") && !request.mentions("|private"));
     assert!(request.task().ends_with("Fix add"));
     assert!(!request.last_tool_result().contains("line number"), "{}", request.last_tool_result());
-    let [gone, outside] = warnings(&result.json)[..] else { panic!("{}", result.text) };
+    let [gone, secret] = warnings(&result.json)[..] else { panic!("{}", result.text) };
     assert_has(gone, "gone.txt was not preloaded");
-    assert_has(outside, "out.txt was not preloaded");
+    assert_has(secret, "id_rsa was not preloaded");
 }
 
 #[test]
