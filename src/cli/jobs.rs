@@ -10,8 +10,11 @@ use super::args::Attendance;
 use super::attend::attend;
 use super::{BadUsage, Console, print_exactly, render};
 use crate::service::{Move, Reply, ResumeRequest, ReviewRequest, Service, TaskOptions, Text, Wait};
-use crate::terminal::{Align, DIM, PLAIN, Table, Terminal, harmless, looks};
+use crate::terminal::{self, Align, DIM, PLAIN, Table, Terminal, harmless, looks};
 use crate::wording::{duration, program};
+
+/// On a narrower terminal, whole ids would leave no room for the tasks.
+const ROOMY: usize = 110;
 
 impl Console {
     pub(super) fn run(
@@ -137,11 +140,13 @@ impl Console {
             ("TASK", Left),
         ];
         let mut table = Table::new(&columns);
+        let is_narrow = terminal::width().is_some_and(|columns| columns < ROOMY);
+ let others = is_narrow.then(|| self.service.store().ids(None));
         for job in latest.jobs {
             let age = Timestamp::now().duration_since(job.record.spec.created).as_millis();
             let project = job.project.as_deref().map(looks::project_prefix).unwrap_or_default();
             table.push([
-                (PLAIN, job.job_id.to_string()),
+                (PLAIN, others.as_ref().map_or(job.job_id.as_str(), |all| short_id(&job.job_id, all)).into()),
                 looks::state(&job.record),
                 (PLAIN, duration(age.try_into().unwrap_or(0))),
                 (PLAIN, duration(job.elapsed_ms)),
@@ -203,4 +208,11 @@ impl Console {
         Ok(moved.conflicts.is_empty()
             && moved.verify.is_none_or(|verify| verify.ran.exit == Some(0)))
     }
+}
+
+/// The part of an id that tells its time, unless another job shares that.
+fn short_id<'a>(id: &'a JobId, all: &'a [JobId]) -> &'a str {
+    let time = |id: &'a JobId| id.as_str().strip_prefix("task-")?.split('-').next();
+    let is_unique = |own: &&str| all.iter().all(|other| other == id || time(other) != Some(own));
+    time(id).filter(is_unique).unwrap_or(id.as_str())
 }

@@ -35,7 +35,7 @@ pub(crate) fn state(job: &Record) -> (Style, String) {
         _ if ending.changes.is_empty() || job.spec.parent().is_some() => (style, word.into()),
         Placement::Applied => (style, word.into()),
         Placement::Held => (style, format!("{word}, held")),
-        Placement::Undone => (DIM, "undone".into()),
+        Placement::Undone => (DIM, format!("{word}, undone")),
     }
 }
 

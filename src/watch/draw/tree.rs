@@ -14,41 +14,39 @@ use crate::wording::{duration, hit_rate};
 
 const GAP: usize = 2;
 const MARK: usize = 2;
+const STATE: usize = 10;
 const FIGURES: usize = 21;
 const ID: usize = 22;
 
 /// The widths of the columns that vary. One of 0 is left out.
 struct Columns {
     task: usize,
-    state: usize,
-    action: usize,
+    /// The state and the action share it, so that one long state doesn't narrow every row.
+    status: usize,
     figures: usize,
     id: usize,
 }
 
 impl Columns {
-    fn fitting(rows: &[Row], width: usize) -> Self {
-        let state = rows.iter().map(|row| row.state.1.width()).fold("verified".len(), usize::max);
+    fn fitting(width: usize) -> Self {
         let figures = if width >= 58 { FIGURES } else { 0 };
-        let id = if width >= 130 { ID } else { 0 };
-        let fixed: usize =
-            [state, figures, id].iter().filter(|it| **it > 0).map(|it| it + GAP).sum();
-        let free = width.saturating_sub(MARK + fixed);
-        let action = if free >= 30 { (free - GAP) * 9 / 20 } else { 0 };
-        let task = if action > 0 { free - GAP - action } else { free };
-        Self { task, state, action, figures, id }
+        let id = if width >= 140 { ID } else { 0 };
+        let fixed: usize = [figures, id].iter().filter(|it| **it > 0).map(|it| it + GAP).sum();
+        let free = width.saturating_sub(MARK + fixed + GAP);
+        let status = if free >= 44 { STATE + GAP + (free - STATE - GAP) * 9 / 20 } else { STATE };
+        Self { task: free.saturating_sub(status), status, figures, id }
     }
 
     fn line(&self, mark: &str, cells: [(Style, String); 5]) -> Line<'static> {
-        let widths = [self.task, self.state, self.action, self.figures, self.id];
+        let state = cells[1].1.width().clamp(STATE, self.status);
+        let action = self.status.saturating_sub(state + GAP);
+        let state = if action == 0 { self.status } else { state };
+        let widths = [self.task, state, action, self.figures, self.id];
         let shown = cells.into_iter().zip(widths).filter(|(_, width)| *width > 0);
         let padded = shown.map(|((style, text), width)| {
             let text = harmless(&text);
             let text = clip(&text, width);
-            span(
-                style,
-                &format!("{text}{}", " ".repeat((width + GAP).saturating_sub(text.width()))),
-            )
+            span(style, &format!("{text}{}", " ".repeat((width + GAP).saturating_sub(text.width()))))
         });
         [span(ACCENT.bold(), &format!("{mark:MARK$}"))].into_iter().chain(padded).collect()
     }
@@ -65,7 +63,7 @@ pub(super) fn draw(frame: &mut Frame, state: &mut State, area: Rect) {
     let top = top.min(state.rows.len().saturating_sub(room));
     state.top_row = top;
     let end = state.rows.len().min(top + room);
-    let columns = Columns::fitting(&state.rows[top..end], area.width.into());
+    let columns = Columns::fitting(area.width.into());
 
     let titles = ["TASK", "STATE", "NOW", &figures("TIME", "COST", "CACHE"), "ID"];
     let heading = columns.line("", titles.map(|title| (DIM, title.into())));
