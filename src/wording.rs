@@ -6,9 +6,10 @@ use std::path::Path;
 use reasonix_jobs::Conclusion;
 
 /// The service's messages name the tools and their arguments. These are the command line's words.
-const AT_THE_TERMINAL: [(&str, &str); 8] = [
+const AT_THE_TERMINAL: [(&str, &str); 9] = [
     ("reasonix_get_status without job_id", "`reasonix jobs`"),
     ("Call reasonix_get_result with wait", "Run `reasonix show ID --wait`"),
+    ("Call reasonix_get_result with its job_id and wait", "Run `reasonix show ID --wait`"),
     ("Pass an instruction to steer it", "Add the text to steer it with"),
     (" as cwd", " as --cwd"),
     ("`network` argument", "--network flag"),

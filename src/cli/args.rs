@@ -9,13 +9,14 @@ use crate::service::{ResumeRequest, ReviewRequest, TaskOptions};
 
 const EXAMPLES: &str = "\
 Examples:
-  reasonix register                  Add the server to your MCP clients, and save your key
+  reasonix register     Add the server to your MCP clients, and save your key
   reasonix run \"Fix the failing date test\" --verify \"pytest -q\"
-  reasonix watch                     See what the workers are doing
-  reasonix undo last                 Take the latest job's changes back
+  reasonix watch        See what the workers are doing
+  reasonix undo last    Take the latest job's changes back
 
 A job's ID may be the start of one, with or without \"task-\", or \"last\".
-Exit codes: 0 success; 1 a failed or suspect job, a BLOCK or a failed check; 2 bad usage.";
+Exit codes: 0 success; 1 a failed or suspect job, a BLOCK or a failed check;
+2 bad usage.";
 
 const RUN_EXAMPLES: &str = "\
 Examples:
@@ -27,7 +28,8 @@ Examples:
 const RESUME_EXAMPLES: &str = "\
 Examples:
   reasonix resume last
-  reasonix resume last \"Also cover the empty list\" --max-cost 0.50";
+  reasonix resume last \"Also cover the empty list\" --max-cost 0.50
+  reasonix resume last - --detach < more.md";
 
 const REVIEW_EXAMPLES: &str = "\
 Examples:
@@ -65,12 +67,12 @@ Examples:
 const UNDO_EXAMPLES: &str = "\
 Examples:
   reasonix cancel last    Stop it; what it has changed stays
-  reasonix undo last      Take its changes back; on a conflict nothing is written
+  reasonix undo last      Take its changes back, unless they conflict
   reasonix apply last     Bring them in again";
 
 const COMPLETIONS_EXAMPLES: &str = "\
 Examples:
-  reasonix completions bash > ~/.local/share/bash-completion/completions/reasonix
+  reasonix completions bash >> ~/.bash_completion
   reasonix completions zsh > ~/.zfunc/_reasonix
   reasonix completions fish > ~/.config/fish/completions/reasonix.fish";
 

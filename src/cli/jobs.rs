@@ -1,6 +1,6 @@
 //! The commands that start, show and end jobs.
 
-use std::io;
+use std::io::{self, IsTerminal, Read};
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
@@ -16,6 +16,9 @@ use crate::wording::{duration, program};
 /// On a narrower terminal, whole ids would leave no room for the tasks.
 const ROOMY: usize = 110;
 
+/// Far past the longest prompt, so that an endless stream is refused before it fills the memory.
+const LONGEST_INPUT: u64 = 16 << 20;
+
 impl Console {
     pub(super) fn run(
         &mut self,
@@ -23,10 +26,7 @@ impl Console {
         options: TaskOptions,
         attendance: &Attendance,
     ) -> Result<bool> {
-        let prompt = match prompt.as_str() {
-            "-" => io::read_to_string(io::stdin()).context("Cannot read the task from stdin")?,
-            _ => prompt,
-        };
+        let prompt = or_stdin(prompt)?;
         ensure!(
             !prompt.trim().is_empty(),
             BadUsage("The task is empty. Say what the job should do.")
@@ -37,10 +37,11 @@ impl Console {
     pub(super) fn resume(
         &mut self,
         id: &str,
-        request: ResumeRequest,
+        mut request: ResumeRequest,
         attendance: &Attendance,
     ) -> Result<bool> {
         let job = self.service.find_loosely(id)?;
+        request.instruction = request.instruction.map(or_stdin).transpose()?;
         self.follow(attendance, |service, wait| service.resume(job, request, wait))
     }
 
@@ -140,13 +141,19 @@ impl Console {
             ("TASK", Left),
         ];
         let mut table = Table::new(&columns);
-        let is_narrow = terminal::width().is_some_and(|columns| columns < ROOMY);
- let others = is_narrow.then(|| self.service.store().ids(None));
+        let is_narrow = terminal::width_of(&io::stdout()).is_some_and(|columns| columns < ROOMY);
+        let others = is_narrow.then(|| self.service.store().ids(None));
         for job in latest.jobs {
             let age = Timestamp::now().duration_since(job.record.spec.created).as_millis();
             let project = job.project.as_deref().map(looks::project_prefix).unwrap_or_default();
             table.push([
-                (PLAIN, others.as_ref().map_or(job.job_id.as_str(), |all| short_id(&job.job_id, all)).into()),
+                (
+                    PLAIN,
+                    others
+                        .as_ref()
+                        .map_or(job.job_id.as_str(), |all| short_id(&job.job_id, all))
+                        .into(),
+                ),
                 looks::state(&job.record),
                 (PLAIN, duration(age.try_into().unwrap_or(0))),
                 (PLAIN, duration(job.elapsed_ms)),
@@ -208,6 +215,20 @@ impl Console {
         Ok(moved.conflicts.is_empty()
             && moved.verify.is_none_or(|verify| verify.ran.exit == Some(0)))
     }
+}
+
+/// The text, or stdin's if it is `-`.
+fn or_stdin(text: String) -> Result<String> {
+    if text != "-" {
+        return Ok(text);
+    }
+    if io::stdin().is_terminal() {
+        Terminal::stderr().line(DIM, "Type the text, and end it with Ctrl-D.")?;
+    }
+    let mut input = io::stdin().take(LONGEST_INPUT);
+    let text = io::read_to_string(&mut input);
+    ensure!(input.limit() > 0, "The text on stdin is too long. Put it in a file and name that.");
+    text.context("Cannot read the text on stdin")
 }
 
 /// The part of an id that tells its time, unless another job shares that.

@@ -1,10 +1,13 @@
 //! `reasonix logs`.
 
+use std::io;
+
 use anyhow::Result;
+use unicode_width::UnicodeWidthStr;
 
 use super::Console;
 use crate::service::{Entry, Text, Transcript};
-use crate::terminal::{Terminal, looks};
+use crate::terminal::{Terminal, looks, measurable, width_of, wrap};
 
 impl Console {
     pub(super) fn logs(&mut self, id: &str, follow: bool) -> Result<bool> {
@@ -31,8 +34,14 @@ fn print(out: &mut Terminal, json: bool, entry: &Entry) -> Result<()> {
         return out
             .json(&serde_json::json!({"job_id": job, "from": speaker.label(), "text": text}));
     }
-    for ((style, margin), text) in looks::entry(entry) {
-        out.pieces(&[(style, &margin), text])?;
+    let width = width_of(&io::stdout()).unwrap_or(usize::MAX);
+    for ((margin_style, mut margin), (style, line)) in looks::entry(entry) {
+        let line = measurable(line);
+        for part in wrap(&line, width.saturating_sub(margin.width())) {
+            let before = if part.is_empty() { margin.trim_end() } else { &margin };
+            out.pieces(&[(margin_style, before), (style, &line[part])])?;
+            margin = looks::continued(&margin);
+        }
     }
     Ok(())
 }

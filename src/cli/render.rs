@@ -154,6 +154,7 @@ pub(super) fn moved(out: &mut Terminal, reply: &MoveReply, action: Move) -> io::
     out.lines(&looks::moved(reply))?;
     let command = match action {
         _ if !reply.conflicts.is_empty() => "diff",
+        _ if reply.files.is_empty() => return Ok(()),
         Move::Undo => "apply",
         Move::Apply => "undo",
     };

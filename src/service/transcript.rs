@@ -54,8 +54,15 @@ pub(crate) struct Transcript {
     job: Record,
     child: String,
     events: Option<Box<dyn Iterator<Item = Result<Event>> + Send>>,
-    /// `None` if they are left out. A child has no transcript until it has started.
-    children: Option<Vec<(JobId, Option<Transcript>)>>,
+    /// `None` if they are left out.
+    children: Option<Vec<Child>>,
+}
+
+struct Child {
+    id: JobId,
+    number: String,
+    /// `None` until it has started.
+    transcript: Option<Transcript>,
 }
 
 impl Transcript {
@@ -82,8 +89,17 @@ impl Transcript {
             }
         }
         while let Some(event) = self.events.as_mut().and_then(Iterator::next).transpose()? {
+            let mut child = self.child.clone();
             match (&event, &mut self.children) {
-                (Event::Delegated(id), Some(children)) => children.push((id.clone(), None)),
+                (Event::Delegated(id), Some(children)) => {
+                    let number = format!("{}.{}", self.child, children.len() + 1);
+                    child = number.trim_start_matches('.').into();
+                    children.push(Child {
+                        id: id.clone(),
+                        number: child.clone(),
+                        transcript: None,
+                    });
+                }
                 // A child's work comes before the result that it led to.
                 (Event::Message(_) | Event::Ended(_), _) => {
                     self.read_children(service, listener)?
@@ -91,18 +107,17 @@ impl Transcript {
                 _ => {}
             }
             for (speaker, text) in transcribe(&self.job.spec, &event) {
-                listener(self.entry(speaker, text))?;
+                listener(Entry { child: child.clone(), ..self.entry(speaker, text) })?;
             }
         }
         self.read_children(service, listener)
     }
 
     fn read_children(&mut self, service: &Service, listener: Listener) -> Result<()> {
-        for (number, (id, transcript)) in (1..).zip(self.children.iter_mut().flatten()) {
+        for Child { id, number, transcript } in self.children.iter_mut().flatten() {
             if transcript.is_none() {
-                let child = format!("{}.{number}", self.child).trim_start_matches('.').to_owned();
-                *transcript =
-                    service.read(id, None)?.map(|job| Self { child, ..Self::of_tree(job) });
+                let open = |job| Self { child: number.clone(), ..Self::of_tree(job) };
+                *transcript = service.read(id, None)?.map(open);
             }
             transcript.iter_mut().try_for_each(|it| it.read(service, listener))?;
         }

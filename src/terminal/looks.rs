@@ -91,6 +91,11 @@ pub(crate) fn entry(entry: &Entry) -> impl Iterator<Item = ((Style, String), (St
     })
 }
 
+/// The margin for the rest of a line that had to be wrapped.
+pub(crate) fn continued(margin: &str) -> String {
+    margin.chars().map(|c| if c == '│' { c } else { ' ' }).collect()
+}
+
 pub(crate) fn warnings(warnings: &[String]) -> impl Iterator<Item = (Style, String)> {
     warnings.iter().map(|warning| (DOUBTFUL, format!("warning: {}", for_people(warning))))
 }

@@ -1,17 +1,18 @@
 //! Output for people. All text is made harmless here, as much of it is a model's or a command's.
 
+mod columns;
 pub(crate) mod looks;
 mod table;
 
 use std::borrow::Cow;
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 use anstream::AutoStream;
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+pub(crate) use self::columns::{clip, wrap};
 pub(crate) use self::table::{Align, Table};
 use crate::wording::for_people;
 
@@ -57,11 +58,16 @@ impl Terminal {
         Ok(())
     }
 
-    /// Writes a line made of styled pieces.
-    pub(crate) fn pieces(&mut self, pieces: &[(Style, &str)]) -> io::Result<()> {
+    /// Writes styled pieces, and leaves the line open.
+    pub(crate) fn part(&mut self, pieces: &[(Style, &str)]) -> io::Result<()> {
         let styled =
             pieces.iter().map(|(style, text)| format!("{style}{}{style:#}", harmless(text)));
-        self.write(&styled.chain(["\n".into()]).collect::<String>())
+        self.write(&styled.collect::<String>())
+    }
+
+    /// Writes a line made of styled pieces.
+    pub(crate) fn pieces(&mut self, pieces: &[(Style, &str)]) -> io::Result<()> {
+        self.part(&[pieces, &[(PLAIN, "\n")]].concat())
     }
 
     pub(crate) fn lines(&mut self, lines: &[(Style, String)]) -> io::Result<()> {
@@ -149,24 +155,22 @@ pub(crate) fn harmless(text: &str) -> Cow<'_, str> {
     text.chars().map(|c| if is_harmful(c) { picture(c) } else { c }).collect::<String>().into()
 }
 
-/// The text, cut to at most `width` columns.
-pub(crate) fn clip(text: &str, width: usize) -> Cow<'_, str> {
-    if text.width() <= width {
-        return text.into();
-    }
-    let mut used = 0;
-    let fits = text.chars().take_while(|c| {
-        used += c.width().unwrap_or(0);
-        used < width
-    });
-    fits.chain(['…']).collect::<String>().into()
+/// A line as a terminal will lay it out, so that its width can be known.
+pub(crate) fn measurable(line: &str) -> String {
+    harmless(line).replace('\t', "    ")
 }
 
-/// The terminal's width, or `None` when stdout goes elsewhere.
-pub(crate) fn width() -> Option<usize> {
-    let is_terminal = io::IsTerminal::is_terminal(&io::stdout());
-    let size = is_terminal.then(ratatui::crossterm::terminal::size)?.ok()?;
-    Some(usize::from(size.0)).filter(|columns| *columns > 0)
+/// Whether a stream goes to a terminal that can move its cursor.
+pub(crate) fn is_screen(stream: &impl IsTerminal) -> bool {
+    stream.is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+}
+
+/// The width of the screen that a stream goes to, or `None` when it goes elsewhere.
+pub(crate) fn width_of(stream: &impl IsTerminal) -> Option<usize> {
+    let (columns, _) =
+        is_screen(stream).then(ratatui::crossterm::terminal::size)?.unwrap_or_default();
+    // A terminal that no window is attached to has no size.
+    Some(if columns == 0 { 80 } else { columns.into() })
 }
 
 #[cfg(test)]
@@ -176,13 +180,5 @@ mod tests {
     #[test]
     fn control_codes_become_visible() {
         assert_eq!(harmless("a\x1b]0;t\x07\r\n\tb\r\u{9b}\u{202e}文"), "a␛]0;t␇\n\tb␍��文");
-    }
-
-    #[test]
-    fn clipping_counts_columns() {
-        assert_eq!(
-            [clip("修复错误", 8), clip("修复错误", 7), clip("修复错误", 6)],
-            ["修复错误", "修复错…", "修复…"]
-        );
     }
 }

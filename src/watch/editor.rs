@@ -1,8 +1,8 @@
 //! A line of text being typed.
 
+use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
-use super::pager::graphemes;
 use crate::terminal::harmless;
 
 /// The text on each side of the cursor.
@@ -66,7 +66,7 @@ impl Editor {
         let shown = |text| harmless(text).replace('\n', "↵").replace('\t', " ");
         let before = shown(&self.before);
         let (mut column, mut start) = (0, before.len());
-        for grapheme in graphemes(&before).into_iter().rev() {
+        for grapheme in before.graphemes(true).rev() {
             if column + grapheme.width() >= width {
                 break;
             }

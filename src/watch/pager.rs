@@ -4,10 +4,9 @@ use std::ops::Range;
 
 use anstyle::Style;
 use ratatui::layout::Size;
-use ratatui::text::Span;
 use unicode_width::UnicodeWidthStr;
 
-use crate::terminal::harmless;
+use crate::terminal::{looks, measurable, wrap};
 
 /// A line before wrapping. Its text wraps beside its margin.
 struct Paragraph {
@@ -36,7 +35,7 @@ impl Pager {
 
     /// Adds a line, which holds no line break.
     pub(super) fn push(&mut self, margin: (Style, String), style: Style, text: &str) {
-        let text = (style, harmless(text).replace('\t', "    "));
+        let text = (style, measurable(text));
         self.paragraphs.push(Paragraph { margin, text });
     }
 
@@ -97,65 +96,8 @@ impl Pager {
     pub(super) fn visible(&self) -> impl Iterator<Item = [(Style, String); 2]> {
         self.lines.iter().skip(self.top).take(self.size.height.into()).map(|(number, part)| {
             let Paragraph { margin: (style, margin), text } = &self.paragraphs[*number];
-            let blank = |c| if c == '│' { c } else { ' ' };
-            let margin =
-                if part.start == 0 { margin.clone() } else { margin.chars().map(blank).collect() };
+            let margin = if part.start == 0 { margin.clone() } else { looks::continued(margin) };
             [(*style, margin), (text.0, text.1[part.clone()].to_owned())]
         })
-    }
-}
-
-/// What a terminal draws as one character, in a text without control codes.
-pub(super) fn graphemes(text: &str) -> Vec<&str> {
-    let (span, mut rest) = (Span::raw(text), text);
-    let pieces = span.styled_graphemes(ratatui::style::Style::new());
-    pieces
-        .map(|piece| {
-            let grapheme;
-            (grapheme, rest) = rest.split_at(piece.symbol.len());
-            grapheme
-        })
-        .collect()
-}
-
-/// Breaks after a space or a wide character where it can, and never inside a character.
-fn wrap(text: &str, width: usize) -> Vec<Range<usize>> {
-    let mut parts = Vec::new();
-    let (mut start, mut at, mut used) = (0, 0, 0);
-    // The last place to break at, and the columns before it.
-    let mut gap = None;
-    if text.width() > width {
-        for grapheme in graphemes(text) {
-            let columns = grapheme.width();
-            if used + columns > width && at > start {
-                let near = gap.take().filter(|(_, before)| *before > width / 2);
-                let (end, before) = near.unwrap_or((at, used));
-                parts.push(start..end);
-                (start, used) = (end, used - before);
-            }
-            (at, used) = (at + grapheme.len(), used + columns);
-            if grapheme == " " || columns > 1 {
-                gap = Some((at, used));
-            }
-        }
-    }
-    parts.push(start..text.len());
-    parts
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn wrapped_lines_fit_and_join_up_to_the_whole() {
-        let mut random = fastrand::Rng::with_seed(1);
-        let pieces = ["a", "word", " ", "修复", "e\u{301}", "👩‍💻", "，"];
-        for width in (2..30).cycle().take(300) {
-            let text: String = (0..40).map(|_| pieces[random.usize(..pieces.len())]).collect();
-            let lines: Vec<_> = wrap(&text, width).into_iter().map(|part| &text[part]).collect();
-            assert!(lines.iter().all(|line| line.width() <= width), "{width}: {lines:?}");
-            assert_eq!(lines.concat(), text);
-        }
     }
 }

@@ -14,6 +14,7 @@ use signal_hook::consts::TERM_SIGNALS;
 
 use super::draw;
 use super::state::State;
+use crate::terminal::is_screen;
 
 /// The terminal, in raw mode and on its alternate screen.
 pub(super) struct Screen {
@@ -28,7 +29,7 @@ pub(super) struct Screen {
 impl Screen {
     pub(super) fn take() -> Result<Self> {
         ensure!(
-            has_terminal() && env::var_os("TERM").is_none_or(|name| name != "dumb"),
+            has_terminal(),
             "watch needs a terminal. In a script or a pipe, use `reasonix jobs` and `reasonix logs -f ID`."
         );
         let screen = Self {
@@ -94,7 +95,7 @@ const HANG_UP: &[i32] = &[signal_hook::consts::SIGHUP];
 const HANG_UP: &[i32] = &[];
 
 fn has_terminal() -> bool {
-    io::stdin().is_terminal() && io::stdout().is_terminal()
+    io::stdin().is_terminal() && is_screen(&io::stdout())
 }
 
 /// Only once: leaving the alternate screen twice would put the cursor back over later output.

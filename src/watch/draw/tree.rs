@@ -46,7 +46,10 @@ impl Columns {
         let padded = shown.map(|((style, text), width)| {
             let text = harmless(&text);
             let text = clip(&text, width);
-            span(style, &format!("{text}{}", " ".repeat((width + GAP).saturating_sub(text.width()))))
+            span(
+                style,
+                &format!("{text}{}", " ".repeat((width + GAP).saturating_sub(text.width()))),
+            )
         });
         [span(ACCENT.bold(), &format!("{mark:MARK$}"))].into_iter().chain(padded).collect()
     }

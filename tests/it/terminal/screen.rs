@@ -1,0 +1,112 @@
+//! The binary on a real terminal, which tmux provides.
+
+use reasonix_testkit::wait_until;
+
+use super::*;
+
+/// A shell in the project, on an 80x24 terminal of its own. `$R` is the binary.
+struct Window<'a>(&'a World);
+
+impl<'a> Window<'a> {
+    fn open(world: &'a World) -> Self {
+        let window = Self(world);
+        window.tmux(&["-f", "/dev/null", "new-session", "-d", "-x", "80", "-y", "24", "sh"]);
+        window
+    }
+
+    fn tmux(&self, arguments: &[&str]) -> String {
+        let mut command = self.0.command("tmux");
+        command.args(["-u", "-S"]).arg(self.0.root().join("tmux")).args(arguments);
+        Ran::of(command.env("R", BINARY).env("LC_ALL", "C.UTF-8")).stdout
+    }
+
+    fn keys(&self, keys: &[&str]) -> &Self {
+        self.tmux(&[&["send-keys"], keys].concat());
+        self
+    }
+
+    fn screen(&self) -> String {
+        self.tmux(&["capture-pane", "-p"])
+    }
+
+    #[track_caller]
+    fn shows(&self, words: &str) -> &Self {
+        wait_until(&format!("the screen to show {words:?}"), || self.screen().contains(words));
+        self
+    }
+
+    /// Runs a line, after which the shell says how it ended and whether the terminal is as it was.
+    fn run(&self, line: &str) -> &Self {
+        let check = r#"code=$?; [ "$modes" = "$(stty -g)" ] && echo "sound after $code""#;
+        self.keys(&[&format!("modes=$(stty -g); {line}; {check}"), "Enter"])
+    }
+
+    #[track_caller]
+    fn is_sound_after(&self, code: u8) {
+        self.shows(&format!("sound after {code}\n"));
+        assert_eq!(self.tmux(&["display", "-p", "#{alternate_on} #{cursor_flag}"]), "0 1\n");
+    }
+}
+
+impl Drop for Window<'_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("{}", self.screen());
+        }
+        self.tmux(&["kill-server"]);
+    }
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn watch_cancels_undoes_applies_and_resumes_a_real_job() {
+    let world = World::new(fixing_then_thinking(&Gate::new()));
+    let window = Window::open(&world);
+    window.run("$R watch").shows("No jobs yet");
+
+    detach(&world, "Fix add");
+    window.shows("Edited calc.sh").keys(&["Tab"]).shows("+  echo $(($1 + $2))");
+    window.keys(&["s", "快一点", "Enter"]).shows("Sent.");
+    window.keys(&["c", "y"]).shows("is cancelled.").shows("u undo");
+    window.keys(&["u", "y"]).shows("is undone").shows("a apply");
+    assert_eq!(world.read("calc.sh"), BROKEN);
+    window.keys(&["a", "y"]).shows("is applied");
+    assert_eq!(world.read("calc.sh"), FIXED);
+
+    window.keys(&["s"]).shows("Resume:").tmux(&["set-buffer", "继续\nand test"]);
+    window.tmux(&["paste-buffer", "-p"]);
+    window.keys(&["Enter"]).shows("› ↻ 继续 and test");
+    wait_until("the model to be told", || world.model.last_request().mentions("继续\nand test"));
+    window.tmux(&["resize-window", "-x", "150", "-y", "40"]);
+    window.shows("CACHE  ID").keys(&["c", "y"]).shows("is cancelled.").keys(&["q"]).is_sound_after(0);
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn watch_gives_the_terminal_back_when_it_is_told_to_end() {
+    let world = World::scripted([]);
+    let window = Window::open(&world);
+    window.run("sh -c 'echo $$ > ../pid; exec $R watch'").shows("No jobs yet");
+    signal("TERM", world.read("../pid").trim());
+    window.is_sound_after(143);
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn ctrl_c_leaves_no_trace_of_the_progress_line() {
+    let world = World::new(fixing_then_thinking(&Gate::new()));
+    let window = Window::open(&world);
+    window.run("trap : INT; $R run 'Fix add'");
+    world.model.wait_for_requests(2);
+    window.shows("Thinking").keys(&["C-c"]).is_sound_after(1);
+    assert!(!window.screen().contains("Thinking"));
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn on_a_terminal_a_bare_command_helps_and_jobs_fit() {
+    let world = World::scripted([done()]);
+    world.cli(&["run", &"很长的任务".repeat(20)]);
+    let window = Window::open(&world);
+    window.run("$R; $R jobs").shows("Examples:").shows("…\nsound after 0");
+}
