@@ -140,7 +140,7 @@ fn any_keys_at_any_size_draw_no_control_code() {
     let mut random = fastrand::Rng::with_seed(7);
     let mut view = View::busy();
     for _ in 0..400 {
-        view.keys(&random.choice("jkJKgGbd sc?ua文".chars()).unwrap().to_string());
+        view.keys(&random.choice(Vec::from_iter("jkJKgGbd sc?ua文".chars())).unwrap().to_string());
         view.paste("a\x1b[0m\r\n文\t");
         if random.u8(..6) == 0 {
             view.press(KeyCode::Esc);

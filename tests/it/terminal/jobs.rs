@@ -8,7 +8,8 @@ use super::*;
 
 #[test]
 fn a_fix_is_run_read_undone_and_applied() {
-    let world = World::scripted([read("calc.sh"), fix(), shell(VERIFY), Reply::text("add() adds.")]);
+    let world =
+        World::scripted([read("calc.sh"), fix(), shell(VERIFY), Reply::text("add() adds.")]);
     assert_snapshot!(session(
         &world,
         &[
@@ -27,7 +28,10 @@ fn a_fix_is_run_read_undone_and_applied() {
 fn a_failed_job_says_why_and_can_be_resumed() {
     let world = World::scripted([done(), fix(), done()]);
     world.user_config("repair_rounds = 0\nescalation = []");
-    let mut shown = session(&world, &[&["run", "Fix add", "--verify", VERIFY], &["resume", "last", "- look at the sign"]]);
+    let mut shown = session(
+        &world,
+        &[&["run", "Fix add", "--verify", VERIFY], &["resume", "last", "- look at the sign"]],
+    );
     world.write("calc.sh", FIXED.replace('+', "*"));
     shown += &session(&world, &[&["undo", "last"]]);
     assert_snapshot!(shown);
@@ -40,7 +44,13 @@ fn a_running_job_is_shown_steered_and_cancelled() {
     world.model.wait_for_requests(2);
     shown += &session(
         &world,
-        &[&["show", "last"], &["undo", "last"], &["resume", "last"], &["resume", "last", "Hurry", "-d"], &["cancel", "last"]],
+        &[
+            &["show", "last"],
+            &["undo", "last"],
+            &["resume", "last"],
+            &["resume", "last", "Hurry", "-d"],
+            &["cancel", "last"],
+        ],
     );
     assert_snapshot!(shown);
 }
@@ -68,7 +78,10 @@ fn progress_in_a_log_has_the_action_time_tokens_and_cost() {
     let line = lines.find(|line| line.contains("Running until")).unwrap();
     world.write("go", "");
 
-    assert!(regex::Regex::new(r"^\[\S+s  \S+ tokens  \$0\.\d+\] ").unwrap().is_match(&line), "{line}");
+    assert!(
+        regex::Regex::new(r"^\[\S+s  \S+ tokens  \$0\.\d+\] ").unwrap().is_match(&line),
+        "{line}"
+    );
     assert!(run.wait().unwrap().success());
 }
 
@@ -88,8 +101,16 @@ fn logs_follow_a_job_and_its_child_to_the_end() {
     }
 
     assert!(logs.wait().unwrap().success());
-    let order = ["   task Fix add", "1 │   task Mend the sign", "1 │  model Mended.", "\n result ", "\n  model Done.", "\n   note Ended as unverified."];
-    let places = order.map(|words| shown.find(words).unwrap_or_else(|| panic!("no {words:?} in {shown}")));
+    let order = [
+        "   task Fix add",
+        "1 │   task Mend the sign",
+        "1 │  model Mended.",
+        "\n result ",
+        "\n  model Done.",
+        "\n   note Ended as unverified.",
+    ];
+    let places =
+        order.map(|words| shown.find(words).unwrap_or_else(|| panic!("no {words:?} in {shown}")));
     assert!(places.is_sorted(), "{shown}");
 }
 
@@ -113,13 +134,16 @@ fn a_job_cancelled_in_the_queue_has_a_transcript_and_an_empty_diff() {
 #[test]
 fn an_id_may_be_cut_short_while_it_is_unique() {
     let world = World::new(MockModel::always(done()));
-    let id = |prompt| world.cli(&["run", prompt, "--json"]).json()["job_id"].as_str().unwrap().to_owned();
+    let id = |prompt| {
+        world.cli(&["run", prompt, "--json"]).json()["job_id"].as_str().unwrap().to_owned()
+    };
     let (first, second) = (id("One"), id("Two"));
 
     for (typed, meant) in [(&first[..16], &first), (&first[5..13], &first), ("last", &second)] {
         assert_eq!(world.cli(&["show", typed, "--json"]).json()["job_id"], **meant);
     }
-    for (typed, refusal) in [("task-", "2 jobs start with"), ("../x", "`reasonix jobs` lists them")] {
+    for (typed, refusal) in [("task-", "2 jobs start with"), ("../x", "`reasonix jobs` lists them")]
+    {
         let ran = world.cli(&["show", typed]);
         assert_eq!((ran.code, ran.stdout.as_str()), (1, ""));
         assert_has(ran.stderr, refusal);
@@ -144,7 +168,10 @@ fn json_is_what_the_tool_returns() {
     for (command, tool, arguments) in pairs {
         assert_eq!(world.cli(&[command, id, "--json"]).json(), host.call(tool, arguments).json);
     }
-    assert_eq!(world.cli(&["jobs", "--json"]).json(), host.call("reasonix_get_status", json!({})).json);
+    assert_eq!(
+        world.cli(&["jobs", "--json"]).json(),
+        host.call("reasonix_get_status", json!({})).json
+    );
 }
 
 #[test]

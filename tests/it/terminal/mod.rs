@@ -32,6 +32,9 @@ fn steady(text: &str) -> String {
         (r"\$\d+\.\d{4}", "$$COST"),
         (r"[\d.]+k? in \(\d+% cached\), \d+ out", "TOKENS"),
         (r"(?m)^warning.*(namespaces|unix sockets).*\n", ""),
+        (r"ID +STATE +AGE +TIME +COST", "ID  STATE  AGE  TIME  COST"),
+        // The first verify runs beside the model, so its place in a transcript varies.
+        (r"(?m)^ verify exit \d+ before the job\n", ""),
         (r"\n\n+", "\n\n"),
     ];
     varying.iter().fold(text.into(), |text, (pattern, constant)| {

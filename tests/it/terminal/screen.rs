@@ -78,7 +78,12 @@ fn watch_cancels_undoes_applies_and_resumes_a_real_job() {
     window.keys(&["Enter"]).shows("› ↻ 继续 and test");
     wait_until("the model to be told", || world.model.last_request().mentions("继续\nand test"));
     window.tmux(&["resize-window", "-x", "150", "-y", "40"]);
-    window.shows("CACHE  ID").keys(&["c", "y"]).shows("is cancelled.").keys(&["q"]).is_sound_after(0);
+    window
+        .shows("CACHE  ID")
+        .keys(&["c", "y"])
+        .shows("is cancelled.")
+        .keys(&["q"])
+        .is_sound_after(0);
 }
 
 #[test]

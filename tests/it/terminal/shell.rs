@@ -46,7 +46,8 @@ fn a_task_may_come_from_stdin_or_start_with_a_dash() {
 
 #[test]
 fn a_diff_goes_through_git_apply_byte_for_byte() {
-    let edits = [edit("dos.txt", "b", "B"), write("文档 a.txt", "no newline"), shell("rm old.txt"), done()];
+    let edits =
+        [edit("dos.txt", "b", "B"), write("文档 a.txt", "no newline"), shell("rm old.txt"), done()];
     let world = World::scripted(edits);
     world.write("sub/dos.txt", "a\r\nb\r\n\tc\r\n").write("sub/old.txt", "old\n").commit("More");
     world.cli(&["run", "Edit", "--cwd", "sub"]);
@@ -132,7 +133,10 @@ fn every_shell_has_completions_and_every_job_command_an_example() {
     for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
         assert_has(world.cli(&["completions", shell]).stdout, "max-cost");
     }
-    for command in ["run", "resume", "review", "watch", "jobs", "show", "logs", "diff", "cancel", "undo", "apply"] {
+    for command in [
+        "run", "resume", "review", "watch", "jobs", "show", "logs", "diff", "cancel", "undo",
+        "apply",
+    ] {
         assert_has(world.cli(&[command, "--help"]).stdout, &format!("\n  reasonix {command}"));
     }
 }
