@@ -1,6 +1,7 @@
 //! Takes the terminal over, and gives it back however the program ends.
 
 use std::io::{self, BufWriter, IsTerminal, Stdout};
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::{env, panic};
@@ -18,7 +19,8 @@ use crate::terminal::is_screen;
 
 /// The terminal, in raw mode and on its alternate screen.
 pub(super) struct Screen {
-    terminal: ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>,
+    /// Its own `drop` only shows the cursor, and panics if the terminal has been closed.
+    terminal: ManuallyDrop<ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>>,
     has_colour: bool,
     is_taken: Arc<AtomicBool>,
     has_panicked: Arc<AtomicBool>,
@@ -32,8 +34,9 @@ impl Screen {
             has_terminal(),
             "watch needs a terminal. In a script or a pipe, use `reasonix jobs` and `reasonix logs -f ID`."
         );
+        let backend = CrosstermBackend::new(BufWriter::new(io::stdout()));
         let screen = Self {
-            terminal: ratatui::Terminal::new(CrosstermBackend::new(BufWriter::new(io::stdout())))?,
+            terminal: ManuallyDrop::new(ratatui::Terminal::new(backend)?),
             has_colour: env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
             is_taken: Arc::new(AtomicBool::new(true)),
             has_panicked: Arc::default(),

@@ -154,6 +154,9 @@ impl State {
     pub(super) fn step(&mut self, rows: isize) {
         self.awaited = None;
         self.select(self.position().unwrap_or(0).saturating_add_signed(rows));
+        let above = self.rows.iter().take(self.position().unwrap_or(0));
+        let roots = above.filter(|row| row.is_root()).count();
+        self.roots = self.roots.max((roots + ROOTS_AHEAD).next_multiple_of(ROOTS_AHEAD));
     }
 
     pub(super) fn say(&mut self, lines: &[(Style, String)]) {
@@ -170,8 +173,6 @@ impl State {
             self.visit += 1;
             (self.transcript, self.diff) = (Pager::following(), Pager::default());
         }
-        let above = self.rows.iter().take(position).filter(|row| row.is_root()).count();
-        self.roots = self.roots.max((above + ROOTS_AHEAD).next_multiple_of(ROOTS_AHEAD));
     }
 
     fn list(&mut self, rows: Vec<Row>) {

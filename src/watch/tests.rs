@@ -139,13 +139,16 @@ fn screens() {
 fn any_keys_at_any_size_draw_no_control_code() {
     let mut random = fastrand::Rng::with_seed(7);
     let mut view = View::busy();
-    for _ in 0..400 {
+    for (width, height) in [0, 1, 30, 31, 60, 80, 120]
+        .into_iter()
+        .flat_map(|width| (0..14).map(move |height| (width, height)))
+    {
         view.keys(&random.choice(Vec::from_iter("jkJKgGbd sc?ua文".chars())).unwrap().to_string());
         view.paste("a\x1b[0m\r\n文\t");
         if random.u8(..6) == 0 {
             view.press(KeyCode::Esc);
         }
-        let buffer = view.buffer(random.u16(..160), random.u16(..30), true);
+        let buffer = view.buffer(width, height, true);
         assert!(buffer.content.iter().all(|cell| !cell.symbol().contains(char::is_control)));
     }
 }

@@ -25,7 +25,7 @@ const SMALLEST: (u16, u16) = (30, 8);
 pub(super) fn frame(frame: &mut Frame, state: &mut State, has_colour: bool) {
     let whole = frame.area();
     if whole.width < SMALLEST.0 || whole.height < SMALLEST.1 {
-        return frame.render_widget("Too small. q quits.", whole);
+        return frame.render_widget(span(PLAIN, "Too small. q quits."), whole);
     }
     state.shows_both_panes = whole.width >= WIDE;
     let area = whole.inner(Margin::new(1, 0));
