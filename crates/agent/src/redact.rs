@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::Path;
 
+use reasonix_llm::Message;
+
 /// What stands in the key's place.
 pub(crate) const MARKER: &str = "[redacted]";
 
@@ -31,6 +33,13 @@ impl Redactor {
             Some(key) if text.contains(key) => text.replace(key, MARKER),
             _ => text,
         }
+    }
+
+    /// The same for a message. A model may spell out a key that it has pieced together.
+    pub fn apply_to(&self, message: Message) -> Message {
+        let json = serde_json::to_string(&message).ok();
+        let leaked = json.filter(|json| self.key.as_ref().is_some_and(|key| json.contains(key)));
+        leaked.and_then(|json| serde_json::from_str(&self.apply(json)).ok()).unwrap_or(message)
     }
 
     /// Whether the key stands in this file, where the model sees only the marker.

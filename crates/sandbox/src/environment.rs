@@ -1,7 +1,7 @@
 //! The variables that commands get.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
 use crate::layout::{Access, Layout};
@@ -154,8 +154,13 @@ impl Environment {
                 self.set(name, layout.cache.join(folder));
             }
         }
-        if path_variable("CARGO_TARGET_DIR").map_or(layout.read_only, |path| !is_writable(&path)) {
-            self.set("CARGO_TARGET_DIR", layout.cache.join("cargo-target"));
+        let is_copy = layout.view.is_some();
+        let target = path_variable("CARGO_TARGET_DIR");
+        if target.map_or(layout.read_only, |path| is_copy || !is_writable(&path)) {
+            // Cargo goes by file times, so copies that shared a target would test each other's builds.
+            let private = self.variables.get(OsStr::new("TMPDIR")).filter(|_| is_copy);
+            let base = private.map_or(layout.cache.as_path(), Path::new);
+            self.set("CARGO_TARGET_DIR", base.join("cargo-target"));
         }
         if layout.read_only {
             self.set("MYPY_CACHE_DIR", layout.cache.join("mypy"));

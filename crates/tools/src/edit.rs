@@ -144,13 +144,25 @@ fn rows(excerpt: &Excerpt, width: usize) -> Vec<String> {
 pub(crate) fn explain_miss(nearest: Option<&Excerpt>) -> String {
     match nearest {
         Some(excerpt) => {
+            let lines = rows(excerpt, 500).join("\n");
+            let warning = lines.chars().find(is_lookalike).map(|c| {
+                format!(
+                    "\nThey hold U+{:04X}, which is not the ASCII that it looks like.",
+                    c as u32
+                )
+            });
             format!(
-                "The nearest lines follow; copy from them exactly, without the numbers.\n{}",
-                rows(excerpt, 500).join("\n")
+                "The nearest lines follow; copy from them exactly, without the numbers.\n{lines}{}",
+                warning.unwrap_or_default()
             )
         }
         None => "Nothing in it is similar; read the file, or check the path.".into(),
     }
+}
+
+/// Spaces, dashes and quotes from word processors, which a model retypes as ASCII.
+fn is_lookalike(c: &char) -> bool {
+    matches!(c, '\u{a0}' | '\u{2000}'..='\u{2014}' | '\u{2018}'..='\u{201f}' | '\u{202f}' | '\u{2212}')
 }
 
 pub(crate) fn explain_ambiguity(matches: usize, lines: &[usize]) -> String {

@@ -109,6 +109,14 @@ fn a_miss_shows_the_nearest_lines_and_a_folder_can_be_copied() {
 }
 
 #[test]
+fn a_miss_names_a_character_that_only_looks_like_the_search() {
+    let world = World::scripted([edit("a.md", "10 kg", "20 kg"), done()]);
+    world.write("a.md", "It weighs 10\u{a0}kg.\n");
+    world.job(json!({}));
+    assert_has(&tool_results(&world)[0], "U+00A0");
+}
+
+#[test]
 fn a_rewrite_of_what_the_user_has_since_edited_is_refused_in_a_resume_too() {
     let (gate, rewrite) = (Gate::new(), || write_file("calc.sh", FIXED));
     let world =

@@ -4,7 +4,7 @@ mod toolchains;
 
 use std::sync::{Arc, OnceLock};
 
-use reasonix_testkit::{Gate, MockModel};
+use reasonix_testkit::{Gate, McpClient, MockModel};
 use serde_json::json;
 
 use crate::scenes::*;
@@ -99,6 +99,21 @@ fn two_jobs_at_once_see_only_their_own_work_and_both_apply() {
         assert_eq!(applied[0]["verify"]["exit"], 0);
         assert_eq!(applied[1]["verify"]["exit"], 1);
         assert_warns(&applied[1], "verify fails in the real tree");
+    }
+}
+
+#[test]
+fn copies_do_not_share_the_users_cargo_target() {
+    for sandbox in sandboxes() {
+        let build = shell("mkdir \"$CARGO_TARGET_DIR\"");
+        let world = World::new(by_prompt([("Build", vec![build, done()])]));
+        let mut server = world.reasonix();
+        server.arg("serve").env("REASONIX_NO_NAMESPACES", sandbox);
+        server.env("CARGO_TARGET_DIR", world.home().join("target"));
+        let mut host = Host(McpClient::connect(&mut server));
+        for _ in 0..2 {
+            assert_eq!(host.run("Build", json!({"isolate": true}))["last_command"]["exit"], 0);
+        }
     }
 }
 
