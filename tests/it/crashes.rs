@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::process::{Command, Stdio};
-use std::time::Duration;
-use std::{env, fs, thread};
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+use std::{env, fs, iter, thread};
 
 use reasonix_testkit::{Gate, MockModel, Reply, ToolResult};
 use serde_json::json;
@@ -109,16 +110,17 @@ fn a_kill_at_any_point_of_a_long_job_loses_and_repeats_nothing() {
     let points: usize =
         env::var("REASONIX_CRASH_POINTS").map_or(12, |count| count.parse().unwrap());
     let mut random = fastrand::Rng::with_seed(20);
-    let mut interrupted = 0;
-    for number in 0..points {
-        let point = Point {
-            step: number * (STEPS + 1) / points,
-            events: random.usize(0..5),
-            linger: Duration::from_micros(1 << random.u32(5..15)),
-        };
-        println!("{point:?}");
-        interrupted += usize::from(crash_at(point));
-    }
+    let point = |number| Point {
+        step: number * (STEPS + 1) / points,
+        events: random.usize(0..5),
+        linger: Duration::from_micros(1 << random.u32(5..15)),
+    };
+    let left = Mutex::new((0..points).map(point).rev());
+    let next = || left.lock().unwrap().next().inspect(|point| println!("{point:?}"));
+    let crash_some = || iter::from_fn(next).filter(|point| crash_at(*point)).count();
+    let interrupted: usize = thread::scope(|scope| {
+        [(); 4].map(|()| scope.spawn(crash_some)).map(|it| it.join().unwrap()).iter().sum()
+    });
     println!("{interrupted} of {points} kills interrupted a tool call");
 }
 
@@ -182,7 +184,7 @@ fn kill_at(world: &World, id: &str, point: Point, reached: &Gate) {
     let target = events() + point.events.min(if point.step == STEPS { 3 } else { usize::MAX });
     reached.open();
     // The model holds the next reply, so a worker that outruns us gets no further than that.
-    let started = std::time::Instant::now();
+    let started = Instant::now();
     while events() < target {
         assert!(started.elapsed() < Duration::from_mins(2), "the journal stopped growing");
         thread::sleep(Duration::from_micros(100));

@@ -1,7 +1,9 @@
 //! Measures what a job left and records its end, whether its worker is doing so or has died.
 
 use reasonix_changes::ChangeLog;
-use reasonix_jobs::{Conclusion, Ending, Event, Halt, JobId, Record, Review, Store, Writer};
+use reasonix_jobs::{
+    Conclusion, Ending, Event, Halt, JobId, Placement, Record, Review, Store, Writer,
+};
 
 use crate::dispatch::in_parallel;
 use crate::site::{snapshot_cache, tree_of};
@@ -40,7 +42,9 @@ pub(crate) fn record(store: &Store, writer: &Writer, mut ending: Ending) {
 pub(crate) fn measure_again(store: &Store, id: &JobId) -> Result<Record, Stop> {
     let (dir, writer) = (store.job(id), Writer::amend(store, id)?);
     let job = writer.record();
-    if let Some(mut ending) = job.ending().filter(|_| dir.is_unmeasured()).cloned() {
+    // After an undo the tree shows more than the job did.
+    let is_due = dir.is_unmeasured() && job.placement != Placement::Undone;
+    if let Some(mut ending) = job.ending().filter(|_| is_due).cloned() {
         writer.backdate();
         measure(store, &writer, &job, &mut ending)?;
         writer.emit(&Event::Warning("The job's changes have all been measured since.".into()))?;
@@ -91,7 +95,9 @@ fn measure(store: &Store, writer: &Writer, job: &Record, ending: &mut Ending) ->
 /// Makes a child's changes its parent's, to be judged with them, and its breaches too.
 fn take_in(store: &Store, writer: &Writer, log: &ChangeLog, child: &JobId) -> Result<(), Stop> {
     let dir = store.job(child);
+    let unmeasured = dir.is_unmeasured().then(|| measure_again(store, child));
     log.absorb(&dir.changes())?;
+    unmeasured.transpose()?;
     // A child that never started has no journal.
     for entry in dir.events().into_iter().flatten().map_while(Result::ok) {
         if let breach @ Event::Breach(_) = entry.event {

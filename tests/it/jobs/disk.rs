@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use reasonix_testkit::{Gate, McpClient, Reply};
+use reasonix_testkit::{Gate, McpClient, Reply, wait_until};
 use serde_json::json;
 
 use super::rig::*;
@@ -74,7 +74,7 @@ fn a_command_that_a_full_disk_kept_from_being_measured_is_measured_once_there_is
     assert_eq!(result["touchedFiles"], json!(["calc.sh"]));
     assert_has(warnings(&result.json).concat(), "could not all be measured");
     fs::remove_file(filler).unwrap();
-    reasonix_testkit::wait_until("the command is measured", || {
+    wait_until("the command is measured", || {
         host.result(&id)["touchedFiles"] == json!(["calc.sh", "notes.txt"])
     });
     assert_eq!(host.changes(&id, "undo")["status"], "undone");

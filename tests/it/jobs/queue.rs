@@ -2,7 +2,7 @@
 
 use std::{env, thread};
 
-use reasonix_testkit::{Gate, McpClient, MockModel, Reply};
+use reasonix_testkit::{Gate, McpClient, MockModel, Reply, Request, wait_until};
 use serde_json::json;
 
 use super::rig::*;
@@ -97,12 +97,8 @@ fn a_crowd_of_jobs_from_four_servers_all_end_rightly_and_leave_no_process() {
             numbers.map(|n| (n, host.begin(json!({"prompt": n.to_string()})))).collect();
         for (number, id) in &started {
             if number % 5 == 1 {
-                let is_stuck = |it: &reasonix_testkit::Request| {
-                    it.turn() == 1 && prompt(it) == number.to_string()
-                };
-                reasonix_testkit::wait_until("the job is stuck", || {
-                    world.model.requests().iter().any(is_stuck)
-                });
+                let is_stuck = |it: &Request| it.turn() == 1 && prompt(it) == number.to_string();
+                wait_until("the job is stuck", || world.model.requests().iter().any(is_stuck));
                 host.stop(id);
             }
             let result = host.result(id);
