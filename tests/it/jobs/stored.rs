@@ -70,7 +70,7 @@ fn state_is_for_the_user_alone_whatever_the_umask() {
     paths.retain(|path| {
         path.symlink_metadata().is_ok_and(|it| it.permissions().mode() & 0o077 != 0)
     });
-    assert_eq!(paths, [Path::new(""); 0]);
+    assert!(paths.is_empty(), "others may read {paths:?}");
 }
 
 /// A file as the original wrote it: its assistant messages have no reasoning.
