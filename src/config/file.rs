@@ -48,9 +48,10 @@ impl ConfigFile {
         {
             Ok(document) => Ok(Self { path: path.to_owned(), document, is_shared: false }),
             Err(error) => bail!(
-                "{}: {}. Correct that line: the file is TOML, in which text goes in quotes.",
+                "{}: {}. {}",
                 place(path, &text, error.span()),
-                error.message().trim().replace('\n', "; ")
+                error.message().trim().replace('\n', "; "),
+                advice(&text, error.span())
             ),
         }
     }
@@ -142,7 +143,22 @@ fn with_slash_comments(text: &str) -> Option<Document<String>> {
     Document::parse(text.split_inclusive('\n').flat_map(|line| [mark(line), line]).collect()).ok()
 }
 
+/// Text that was pasted from a page or typed in Chinese often looks right and is not.
+fn advice(text: &str, span: Option<Range<usize>>) -> String {
+    let line = text.lines().nth(line_number(text, span) - 1).unwrap_or_default();
+    match line.chars().find(|c| "\u{a0}\u{200b}\u{3000}“”‘’＝，".contains(*c)) {
+        Some(c) => {
+            format!("That line has U+{:04X}, which only looks like ASCII. Retype it.", c as u32)
+        }
+        None => "Correct that line: the file is TOML, in which text goes in quotes.".into(),
+    }
+}
+
 fn place(path: &Path, text: &str, span: Option<Range<usize>>) -> String {
+    format!("{}, line {}", path.display(), line_number(text, span))
+}
+
+fn line_number(text: &str, span: Option<Range<usize>>) -> usize {
     let before = text.bytes().take(span.map_or(0, |span| span.start));
-    format!("{}, line {}", path.display(), before.filter(|byte| *byte == b'\n').count() + 1)
+    before.filter(|byte| *byte == b'\n').count() + 1
 }

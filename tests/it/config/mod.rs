@@ -66,9 +66,11 @@ fn a_file_reads_the_same_however_it_was_saved() {
 #[test]
 fn a_bad_file_is_named_with_its_line_and_leaves_the_tools_listed() {
     let world = World::scripted([]);
-    let cases: [(&[u8], &str); 12] = [
+    let cases: [(&[u8], &str); 14] = [
         (b"api_key = sk-unquoted-secret", "text goes in quotes"),
         (b"api_key = \"sk-unquoted-secret", "text goes in quotes"),
+        ("effort =\u{a0}\"low\"".as_bytes(), "U+00A0"),
+        ("api_key = “sk-secret”".as_bytes(), "U+201C"),
         (b"max_tokens = \"lots\"", "max_tokens must be a whole number"),
         (b"max_parallel_jobs = 0", "max_parallel_jobs must be a whole number from 1"),
         (b"max_cost = nan", "max_cost must be an amount"),
