@@ -4,6 +4,7 @@ mod args;
 mod attend;
 mod cost;
 mod jobs;
+mod key;
 mod logs;
 mod parse;
 mod register;

@@ -1,53 +1,81 @@
 //! `reasonix register`, `unregister` and `status`.
 
 use std::env;
-use std::io::{self, IsTerminal};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use reasonix_clients::{ClientOutcome, Environment, FileOutcome, Options, Report};
-use reasonix_llm::Endpoint;
+use reasonix_clients::{ClientOutcome, ClientReport, Environment, FileOutcome, Options, Report};
 
 use super::args::Registration;
 use super::{Console, render};
-use crate::config::variable;
 use crate::terminal::{Align, BAD, BOLD, DIM, DOUBTFUL, GOOD, PLAIN, Table, Terminal};
+
+type Edit = fn(&Environment, &Options) -> reasonix_clients::Result<Report>;
 
 impl Console {
     pub(super) fn register(&mut self, registration: Registration) -> Result<bool> {
-        let dry_run = registration.dry_run;
         let (environment, mut options) = self.prepare(registration)?;
-        options.command = own_command(&environment, dry_run)?;
-        let report = reasonix_clients::register(&environment, &options)?;
-        let key_note = if dry_run { None } else { self.keep_key(report.found_key.clone())? };
-        self.print_report(&report, dry_run)?;
+        options.command = own_command(&environment, options.dry_run)?;
+        let report = self.edit(reasonix_clients::register, &environment, &options)?;
 
-        let mut aside = if self.json { Terminal::stderr() } else { Terminal::stdout() };
-        key_note.iter().try_for_each(|note| aside.line(PLAIN, note))?;
-        if report.clients.iter().all(|client| client.status == ClientOutcome::Skipped) {
+        let mut aside = self.aside();
+        let any = |status| report.clients.iter().any(|client| client.status == status);
+        let is_registered = any(ClientOutcome::Registered) || any(ClientOutcome::AlreadyRegistered);
+        if !is_registered && !report.failed() && options.clients.is_empty() {
             let names = reasonix_clients::client_names().join(", ");
             aside.line(
                 DOUBTFUL,
                 format!("No MCP client was found. Name one with --client: {names}."),
             )?;
-        } else if !dry_run && !self.json {
+        }
+        // To be asked for a client and register none is a failure, whatever the reason.
+        let is_done = !report.failed() && (is_registered || options.clients.is_empty());
+        if options.dry_run {
+            return Ok(is_done);
+        }
+        self.provide_key().context("Your API key was not saved")?;
+        if any(ClientOutcome::Registered) && !self.json {
             aside.line(PLAIN, "Restart your clients to load the server.")?;
             render::next(&mut aside, ["setup".into()])?;
         }
-        Ok(!report.failed())
+        Ok(is_done)
     }
 
     pub(super) fn unregister(&mut self, registration: Registration) -> Result<bool> {
         let (environment, options) = self.prepare(registration)?;
-        let report = reasonix_clients::unregister(&environment, &options)?;
-        // It may have been the only copy.
-        if let Some(key) = report.found_key.as_ref().filter(|_| !options.dry_run)
-            && self.service.sources.saved_key()?.is_none()
-        {
-            Terminal::stderr().line(PLAIN, self.save_key(key)?)?;
+        let report = self.edit(reasonix_clients::unregister, &environment, &options)?;
+        if !report.failed() && report.clients.iter().all(|client| client.files.is_empty()) {
+            let hint =
+                if options.project { "" } else { " For this project's files, add --project." };
+            self.aside().line(PLAIN, format!("There is nothing to remove.{hint}"))?;
         }
-        self.print_report(&report, options.dry_run)?;
         Ok(!report.failed())
+    }
+
+    /// An entry may hold the only copy of a key, so that is saved before any file is edited.
+    fn edit(&mut self, edit: Edit, environment: &Environment, options: &Options) -> Result<Report> {
+        let mut report = edit(environment, &Options { dry_run: true, ..options.clone() })?;
+        if !options.dry_run {
+            if let Some(key) = &report.found_key {
+                self.rescue_key(key).context(
+                    "Nothing was changed, because the API key in a client's entry cannot be saved",
+                )?;
+            }
+            report = edit(environment, options)?;
+        }
+        if self.json {
+            return self.out.json(&report).map(|()| report);
+        }
+        if options.dry_run {
+            self.out.line(DOUBTFUL, "A dry run: nothing is written.")?;
+        }
+        let idle = [ClientOutcome::Skipped, ClientOutcome::NotRegistered];
+        let is_news =
+            |it: &&ClientReport| !options.clients.is_empty() || !idle.contains(&it.status);
+        for client in report.clients.iter().filter(is_news) {
+            self.print_client(client, options.dry_run)?;
+        }
+        Ok(report)
     }
 
     pub(super) fn status(&mut self) -> Result<bool> {
@@ -71,7 +99,11 @@ impl Console {
                 .extend(client.reason.iter().map(|reason| format!("{}: {reason}", client.client)));
         }
         table.write(&mut self.out)?;
-        Ok(self.out.warnings(&problems).map(|()| true)?)
+        self.out.warnings(&problems)?;
+        if clients.iter().any(|client| client.installed && !client.registered) {
+            render::next(&mut self.out, ["register".into()])?;
+        }
+        Ok(true)
     }
 
     /// Saves the setting, and installs or removes the hooks. Returns whether all of that worked.
@@ -86,7 +118,18 @@ impl Console {
             let remarks = failure.chain(&client.notes).map(|it| format!("{}: {it}", client.client));
             aside.warnings(&remarks.collect::<Vec<_>>())?;
         }
+        let statuses = reasonix_clients::status(&environment)?;
+        if on && !statuses.iter().any(|client| client.stop_hook) {
+            aside.warnings(&[
+                "No client has the gate's hook yet. Run `reasonix register`.".into()
+            ])?;
+        }
         Ok(!report.failed())
+    }
+
+    /// Where a remark goes: with the rest, unless that is JSON.
+    pub(super) fn aside(&self) -> Terminal {
+        if self.json { Terminal::stderr() } else { Terminal::stdout() }
     }
 
     fn environment(&self) -> Environment {
@@ -113,85 +156,44 @@ impl Console {
         ))
     }
 
-    /// Several clients strip the key from the environment, so the server needs its own copy.
-    fn keep_key(&self, found: Option<String>) -> Result<Option<String>> {
-        let saved = self.service.sources.saved_key()?;
-        let key = variable("DEEPSEEK_API_KEY").or(found.filter(|_| saved.is_none()));
-        if let Some(key) = key {
-            return (Some(&key) != saved.as_ref()).then(|| self.save_key(&key)).transpose();
-        }
-        if self.service.sources.load(None)?.ensure_key().is_ok() {
-            return Ok(None);
-        }
-        let typed = match io::stdin().is_terminal() && !self.json {
-            true => rpassword::prompt_password("DeepSeek API key (hidden; Enter skips): ")?,
-            false => String::new(),
+    fn print_client(&mut self, client: &ClientReport, dry_run: bool) -> Result<()> {
+        let tense = |done: &str| if dry_run { format!("would be {done}") } else { done.into() };
+        let (style, state) = match client.status {
+            ClientOutcome::Registered => (GOOD, tense("registered")),
+            ClientOutcome::AlreadyRegistered => (PLAIN, "already registered".into()),
+            ClientOutcome::Unregistered => (GOOD, tense("unregistered")),
+            ClientOutcome::NotRegistered => (DIM, "was not registered".into()),
+            ClientOutcome::Skipped => {
+                (DOUBTFUL, format!("skipped, as {}", client.reason.as_deref().unwrap_or_default()))
+            }
+            ClientOutcome::Error => (BAD, "failed".into()),
         };
-        Ok(Some(match typed.trim() {
-            "" => {
-                "No API key is saved yet. Set DEEPSEEK_API_KEY and run `reasonix register` again."
-                    .into()
-            }
-            key => self.save_key(key)?,
-        }))
-    }
-
-    fn save_key(&self, key: &str) -> Result<String> {
-        let sources = &self.service.sources;
-        Endpoint::new("http://localhost", Some(key.into()))?;
-        sources.save("api_key", key)?;
-        Ok(format!(
-            "Saved your API key in {}, which only you can read.",
-            self.tilde(&sources.user_file)
-        ))
-    }
-
-    fn print_report(&mut self, report: &Report, dry_run: bool) -> Result<()> {
-        if self.json {
-            return self.out.json(report);
-        }
-        if dry_run {
-            self.out.line(DOUBTFUL, "A dry run: nothing was written.")?;
-        }
-        for client in report.clients.iter().filter(|it| it.status != ClientOutcome::Skipped) {
-            let state = match client.status {
-                ClientOutcome::Registered => (GOOD, "registered"),
-                ClientOutcome::AlreadyRegistered => (PLAIN, "already registered"),
-                ClientOutcome::Unregistered => (GOOD, "unregistered"),
-                ClientOutcome::NotRegistered | ClientOutcome::Skipped => {
-                    (DIM, "was not registered")
-                }
-                ClientOutcome::Error => (BAD, "failed"),
-            };
-            self.out.pieces(&[(BOLD, client.client), (PLAIN, ": "), state])?;
-            for file in &client.files {
-                let verb = match &file.outcome {
-                    FileOutcome::Created => "created",
-                    FileOutcome::Updated => "updated",
-                    FileOutcome::Removed => "removed",
-                    FileOutcome::Unchanged => continue,
-                    FileOutcome::Failed { cause, snippet } => {
-                        let by_hand =
-                            snippet.iter().map(|it| format!("\nOr add this by hand:\n{it}"));
-                        render::indented(
-                            &mut self.out,
-                            PLAIN,
-                            &by_hand.fold(cause.clone(), |all, it| all + &it),
-                        )?;
-                        continue;
+        self.out.pieces(&[(BOLD, client.client), (PLAIN, ": "), (style, &state)])?;
+        for file in &client.files {
+            let verb = match &file.outcome {
+                FileOutcome::Created => "create",
+                FileOutcome::Updated => "update",
+                FileOutcome::Removed => "remove",
+                FileOutcome::Unchanged => continue,
+                FileOutcome::Failed { cause, snippet } => {
+                    render::indented(&mut self.out, PLAIN, cause)?;
+                    if let Some(snippet) = snippet {
+                        let text =
+                            format!("Fix that and try again, or add this by hand:\n{snippet}");
+                        render::indented(&mut self.out, PLAIN, &text)?;
                     }
-                };
-                let path = self.tilde(&file.path);
-                self.out.line(DIM, format!("  {verb} {path}"))?;
-            }
-            render::indented(&mut self.out, PLAIN, &client.notes.join("\n"))?;
+                    continue;
+                }
+            };
+            let (ending, path) = (if dry_run { "" } else { "d" }, self.tilde(&file.path));
+            self.out.line(DIM, format!("  {verb}{ending} {path}"))?;
         }
-        Ok(())
+        Ok(render::indented(&mut self.out, PLAIN, &client.notes.join("\n"))?)
     }
 
-    fn tilde(&self, path: &std::path::Path) -> String {
+    pub(super) fn tilde(&self, path: &Path) -> String {
         match path.strip_prefix(&self.service.sources.home) {
-            Ok(rest) => std::path::Path::new("~").join(rest).display().to_string(),
+            Ok(rest) => Path::new("~").join(rest).display().to_string(),
             Err(_) => path.display().to_string(),
         }
     }

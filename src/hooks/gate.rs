@@ -2,15 +2,18 @@
 
 use std::fmt::Write;
 use std::fs;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use jiff::{SignedDuration, Timestamp};
 use reasonix_clients::hook::HookInput;
-use reasonix_jobs::{Review, Verdict, create_private_dir, replace_private_file};
+use reasonix_jobs::{Review, Verdict, create_private_dir, fingerprint, replace_private_file};
 use serde::{Deserialize, Serialize};
 
-use crate::service::{Service, Wait};
+use crate::service::{Service, Subject, Wait};
+
+const FORMAT: u32 = 1;
 
 /// Blocks in a row after which the host may stop anyway.
 const MOST_ROUNDS: u32 = 3;
@@ -30,45 +33,70 @@ pub(super) enum Decision {
     Block(String),
 }
 
-/// The gate's last block in a project.
+/// What the gate last did in a project.
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 struct Memory {
     version: u32,
+    /// The change that it last looked at.
     change: String,
+    /// Whether that change got no verdict, and so is worth another try after more work.
+    failed: bool,
+    /// Blocks in a row, and when the last one was.
     rounds: u32,
     at: Timestamp,
+    /// The obstacle that a session was last warned of.
+    obstacle: String,
 }
 
-pub(super) fn decide(service: &Service, input: &HookInput) -> Result<Decision> {
+pub(super) fn decide(service: &Service, input: &HookInput) -> Decision {
     // Work that is still going on, or was interrupted, is not ready to be judged.
     if input.background_tasks > 0 || input.interrupted {
-        return Ok(Decision::LetGo);
+        return Decision::LetGo;
     }
-    let Ok(place) = service.place(None) else { return Ok(Decision::LetGo) };
-    // A broken config is reported when a session starts, not at every stop.
-    if !service.config().is_ok_and(|config| config.review_gate) {
-        return Ok(Decision::LetGo);
+    let Some(project) = service.project() else { return Decision::LetGo };
+    let config = service.config();
+    if config.as_ref().is_ok_and(|config| !config.review_gate) {
+        return Decision::LetGo;
     }
-    let subject = service.uncommitted(&place, None)?;
-    let change = subject.fingerprint();
-    let dir = service.store().project_dir(&place.project);
-    let path = dir.join("gate.json");
-    let last: Memory =
-        serde_json::from_slice(&fs::read(&path).unwrap_or_default()).unwrap_or_default();
-    let remember = |rounds| {
-        let memory = Memory { version: 1, change: change.clone(), rounds, at: Timestamp::now() };
-        create_private_dir(&dir)?;
-        anyhow::Ok(replace_private_file(&path, &serde_json::to_vec(&memory)?)?)
-    };
+    let path = service.store().project_dir(&project).join("gate.json");
+    let decided = Memory::read(&path).and_then(|mut memory| {
+        let judged = config.and_then(|_| judge(service, input, project, &mut memory));
+        let decision = judged.unwrap_or_else(|error| {
+            // No git, or a broken config, would otherwise be mentioned at the end of every turn.
+            let obstacle = fingerprint(format!("{:?} {error:#}", input.session_id).as_bytes());
+            match std::mem::replace(&mut memory.obstacle, obstacle) == memory.obstacle {
+                true => Decision::LetGo,
+                false => cannot_run(&error),
+            }
+        });
+        // A block that is not remembered could repeat for ever, so this failure lets go too.
+        memory.write(&path).map(|()| decision)
+    });
+    decided.unwrap_or_else(|error| cannot_run(&error))
+}
 
-    if last.change == change {
-        return remember(0).map(|()| Decision::LetGo);
+fn cannot_run(error: &anyhow::Error) -> Decision {
+    Decision::Warn(format!("The reasonix review gate cannot run, and lets go: {error:#}"))
+}
+
+fn judge(
+    service: &Service,
+    input: &HookInput,
+    project: PathBuf,
+    memory: &mut Memory,
+) -> Result<Decision> {
+    let subject = Subject::uncommitted(project, None)?;
+    let change = subject.fingerprint.clone();
+    let last = std::mem::replace(memory, Memory { change, ..Memory::default() });
+    if last.change == memory.change && (!last.failed || input.stop_hook_active) {
+        memory.failed = last.failed;
+        return Ok(Decision::LetGo);
     }
     let is_same_streak =
         input.stop_hook_active || Timestamp::now().duration_since(last.at) < ROUNDS_EXPIRE;
     let rounds = if is_same_streak { last.rounds } else { 0 };
-    if rounds >= MOST_ROUNDS {
-        remember(0)?;
+    if rounds >= MOST_ROUNDS && !subject.is_empty() {
         return Ok(Decision::Warn(format!(
             "The reasonix review gate blocked {MOST_ROUNDS} times, and lets go. The latest changes \
              are not reviewed: run `reasonix review`."
@@ -78,22 +106,45 @@ pub(super) fn decide(service: &Service, input: &HookInput) -> Result<Decision> {
     let wait = Wait { limit: LONGEST_REVIEW, observer: &mut |_| true };
     let review = service.review_subject(subject, None, wait).review;
     Ok(match review.verdict {
-        Verdict::Block if !review.reviewed => Decision::Warn(format!(
-            "The reasonix review gate lets go without a verdict. {}",
-            review.reason
-        )),
-        // A block that could not be remembered could repeat for ever, so that failure lets go.
-        Verdict::Block => remember(rounds + 1).map(|()| Decision::Block(objections(&review)))?,
-        Verdict::Allow => remember(0).map(|()| Decision::LetGo)?,
+        Verdict::Allow => Decision::LetGo,
+        Verdict::Block if review.reviewed => {
+            (memory.rounds, memory.at) = (rounds + 1, Timestamp::now());
+            Decision::Block(objections(&review))
+        }
+        Verdict::Block => {
+            memory.failed = true;
+            let reason = review.reason;
+            Decision::Warn(format!("The reasonix review gate lets go without a verdict. {reason}"))
+        }
     })
 }
 
 fn objections(review: &Review) -> String {
-    let mut text = format!("A review of the uncommitted changes says BLOCK: {}\n", review.reason);
+    let mut text = format!("A review of the uncommitted changes says BLOCK: {}", review.reason);
     for finding in review.findings.iter().take(MOST_FINDINGS) {
-        let (location, reasonix_jobs::Finding { risk, why, fix, .. }) =
-            (finding.location(), finding);
-        let _ = write!(text, "\n- {location}: {risk} Why: {why} Fix: {fix}");
+        let _ = write!(text, "\n\n{}: {}", finding.location(), finding.risk);
+        let details = [("Why", &finding.why), ("Impact", &finding.impact), ("Fix", &finding.fix)];
+        for (label, detail) in details.into_iter().filter(|(_, detail)| !detail.is_empty()) {
+            let _ = write!(text, "\n  {label}: {detail}");
+        }
+    }
+    if review.findings.len() > MOST_FINDINGS {
+        text += "\n\nThere are more findings: reasonix_review_changes returns them at no cost.";
     }
     text + "\n\nFix what is real, and tell the user why the rest is not."
+}
+
+impl Memory {
+    /// A file that is missing or damaged only costs one more review.
+    fn read(path: &Path) -> Result<Self> {
+        let memory: Self =
+            serde_json::from_slice(&fs::read(path).unwrap_or_default()).unwrap_or_default();
+        ensure!(memory.version <= FORMAT, "{} is a newer reasonix's. Upgrade.", path.display());
+        Ok(memory)
+    }
+
+    fn write(self, path: &Path) -> Result<()> {
+        create_private_dir(path.parent().unwrap_or(path))?;
+        Ok(replace_private_file(path, &serde_json::to_vec(&Self { version: FORMAT, ..self })?)?)
+    }
 }

@@ -8,6 +8,7 @@ mod place;
 mod review;
 mod setup;
 mod status;
+mod subject;
 mod tasks;
 mod transcript;
 
@@ -28,6 +29,7 @@ pub(crate) use self::outcome::{JobResult, VerifyReply};
 pub(crate) use self::review::{ReviewReply, ReviewRequest};
 pub(crate) use self::setup::SetupReport;
 pub(crate) use self::status::describe_progress;
+pub(crate) use self::subject::Subject;
 pub(crate) use self::tasks::{Cancelled, Reply, ResumeRequest, TaskOptions};
 pub(crate) use self::transcript::{Entry, Speaker, Transcript};
 use crate::config::Sources;

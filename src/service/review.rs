@@ -1,21 +1,19 @@
 //! Reviews: what goes to the reviewer, and when an earlier verdict will do.
 
 use std::fs;
-use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use reasonix_agent::review::{LARGEST_DIFF, Material, split};
 use reasonix_agent::{Work, one_line};
-use reasonix_changes::review::{Pending, pending};
 use reasonix_jobs::{
-    JobId, Mode, Placement, Record, Review, Spec, Tier, Verdict, create_private_dir, fingerprint,
+    JobId, Lock, Mode, Record, Review, Spec, Tier, Verdict, create_private_dir, fingerprint,
     replace_private_file,
 };
 use reasonix_llm::Usage;
 use serde::Serialize;
 
 use super::outcome::ensure_ended;
-use super::place::Place;
+use super::subject::Subject;
 use super::{Service, Wait};
 use crate::config::Config;
 
@@ -69,23 +67,6 @@ impl ReviewReply {
     }
 }
 
-/// A change, collected and ready for review.
-pub(crate) struct Subject {
-    project: PathBuf,
-    change: Pending,
-    /// The isolated job that made the change, if the project doesn't have it.
-    held_by: Option<JobId>,
-}
-
-impl Subject {
-    /// The same for the same change.
-    pub(crate) fn fingerprint(&self) -> String {
-        let diffs = self.change.files.iter().map(|file| file.diff.as_str());
-        let texts: Vec<_> = diffs.chain(self.change.skipped.iter().map(String::as_str)).collect();
-        fingerprint(texts.join("\0").as_bytes())
-    }
-}
-
 impl Service {
     /// A bad argument is an error. Any other failure is a verdict: BLOCK.
     pub(crate) fn review(&self, request: &ReviewRequest, wait: Wait) -> Result<ReviewReply> {
@@ -95,25 +76,16 @@ impl Service {
             }
             (Some(id), None) => {
                 let job = ensure_ended(self.find(id)?)?;
-                self.changes_of(&job)
+                self.change_set(&job).and_then(|changes| Subject::of_job(&job, &changes))
             }
-            (None, base) => self.uncommitted(&self.place(request.cwd.as_deref())?, base.as_deref()),
+            (None, base) => {
+                Subject::uncommitted(self.place(request.cwd.as_deref())?.project, base.as_deref())
+            }
         };
         Ok(match subject {
             Ok(subject) => self.review_subject(subject, request.focus.as_deref(), wait),
             Err(error) => not_reviewed(&error),
         })
-    }
-
-    pub(crate) fn uncommitted(&self, place: &Place, base: Option<&str>) -> Result<Subject> {
-        let change = pending(&place.project, base, LARGEST_DIFF)?;
-        Ok(Subject { project: place.project.clone(), change, held_by: None })
-    }
-
-    fn changes_of(&self, job: &Record) -> Result<Subject> {
-        let change = self.change_set(job)?.pending(LARGEST_DIFF)?;
-        let held_by = (job.placement != Placement::Applied).then(|| job.id().clone());
-        Ok(Subject { project: job.spec.project.clone(), change, held_by })
     }
 
     pub(crate) fn review_subject(
@@ -148,25 +120,7 @@ impl Service {
         }
         let config = self.config_for_job(&self.place(subject.project.to_str())?)?;
         let focus = focus.map(|focus| one_line(focus, 2000)).unwrap_or_default();
-        let model = &config.settings.pro;
-        let terms =
-            (subject.fingerprint(), &focus, &model.id, model.effort, &config.settings.base_url);
-        let verdicts = self.store().cache_dir(&subject.project).join("reviews");
-        let pointer = verdicts.join(fingerprint(&serde_json::to_vec(&terms)?));
-
-        let earlier = fs::read_to_string(&pointer).ok().and_then(|id| self.find(&id).ok());
-        // One that is still running is joined, so that a host that asks again pays once.
-        let earlier = earlier.filter(|job| {
-            job.ending().is_none_or(|ending| ending.review.as_ref().is_some_and(|it| it.reviewed))
-        });
-        let reused = earlier.as_ref().is_some_and(|job| job.ending().is_some());
-        let job = match earlier {
-            Some(job) => job,
-            None => self.launch_review(subject, &focus, config)?,
-        };
-        create_private_dir(&verdicts)?;
-        replace_private_file(&pointer, job.id().as_str().as_bytes())?;
-
+        let (job, reused) = self.review_job(subject, &focus, config)?;
         let job = self.wait_for(job, wait)?;
         if job.ending().is_some() {
             self.store().job(job.id()).mark_delivered();
@@ -182,8 +136,30 @@ impl Service {
         })
     }
 
+    /// The job that reviews this subject on these terms, and whether it has ended already.
+    fn review_job(&self, subject: Subject, focus: &str, config: Config) -> Result<(Record, bool)> {
+        let (model, endpoint) = (&config.settings.pro, &config.settings.base_url);
+        let terms = (&subject.fingerprint, focus, &model.id, model.effort, endpoint);
+        let verdicts = self.store().cache_dir(&subject.project).join("reviews");
+        let pointer = verdicts.join(fingerprint(&serde_json::to_vec(&terms)?));
+        create_private_dir(&verdicts)?;
+        let _one_at_a_time = Lock::take(&verdicts.join("lock"))?;
+
+        if let Some(job) = fs::read_to_string(&pointer).ok().and_then(|id| self.find(&id).ok()) {
+            match job.ending().map(|ending| ending.review.as_ref().is_some_and(|it| it.reviewed)) {
+                Some(true) => return Ok((job, true)),
+                // One that is still running is joined, so that a host that asks again pays once.
+                None => return Ok((job, false)),
+                Some(false) => {}
+            }
+        }
+        let job = self.launch_review(subject, focus, config)?;
+        replace_private_file(&pointer, job.id().as_str().as_bytes())?;
+        Ok((job, false))
+    }
+
     fn launch_review(&self, subject: Subject, focus: &str, config: Config) -> Result<Record> {
-        let Subject { project, change, held_by } = subject;
+        let Subject { project, change, held_by, .. } = subject;
         let redactor = config.settings.redactor();
         let files: Vec<_> =
             change.files.into_iter().map(|it| (it.path, redactor.apply(it.diff))).collect();

@@ -49,6 +49,8 @@ impl Entry {
         let key = key
             .map(str::trim)
             .filter(|key| !key.is_empty() && !key.starts_with(['$', '{']))
+            // The Node server's examples have `sk-your-api-key-here`.
+            .filter(|key| !key.starts_with("sk-your-"))
             .map(String::from);
         Some(Self { owner: owner(&words), words, key, launch })
     }

@@ -1,0 +1,90 @@
+//! Gets the API key into the user's own file. Several clients hide the variable from their servers.
+
+use std::fs;
+use std::io::{self, IsTerminal};
+
+use anyhow::{Context, Result};
+use reasonix_jobs::replace_private_file;
+use reasonix_llm::Endpoint;
+
+use super::Console;
+use crate::config::variable;
+use crate::terminal::{DOUBTFUL, PLAIN};
+
+const KEY_VARIABLE: &str = "DEEPSEEK_API_KEY";
+
+impl Console {
+    /// Saves the variable's key or, if there is none anywhere, one that the user types.
+    pub(super) fn provide_key(&self) -> Result<()> {
+        let sources = &self.service.sources;
+        if variable("DEEPSEEK_BASE_URL").is_some() && !self.user_file_has("base_url") {
+            self.aside().warnings(&[format!(
+                "Several clients hide DEEPSEEK_BASE_URL, and your key would then go to DeepSeek. \
+                 Set base_url in {}.",
+                self.tilde(&sources.user_file)
+            )])?;
+        }
+        if let Some(key) = variable(KEY_VARIABLE) {
+            let is_saved = sources.saved_key()?.as_ref() == Some(&key);
+            return if is_saved { Ok(()) } else { self.save_key(&key) };
+        }
+        if sources.load(None)?.ensure_key().is_ok() {
+            return Ok(());
+        }
+        let can_ask = io::stdin().is_terminal() && !self.json;
+        let typed = can_ask
+            .then(|| rpassword::prompt_password("DeepSeek API key (hidden; Enter skips): ").ok());
+        match typed.flatten().unwrap_or_default().trim() {
+            "" => Ok(self.aside().line(
+                DOUBTFUL,
+                format!(
+                    "No API key is saved yet. Run `reasonix register` again, in a terminal or with \
+                     {KEY_VARIABLE} set."
+                ),
+            )?),
+            key => self.save_key(key),
+        }
+    }
+
+    /// Keeps a key that is about to leave a client's entry, without displacing another one.
+    pub(super) fn rescue_key(&self, found: &str) -> Result<()> {
+        let sources = &self.service.sources;
+        let (saved, from_variable) = (sources.saved_key()?, variable(KEY_VARIABLE));
+        let in_force = from_variable.or_else(|| saved.clone()).unwrap_or_else(|| found.to_owned());
+        match saved {
+            // Writing the file also makes it private and UTF-8.
+            Some(saved) if in_force != found => sources.save("api_key", saved)?,
+            Some(saved) if saved == found => {}
+            _ => self.save_key(&in_force)?,
+        }
+        if in_force == found {
+            return Ok(());
+        }
+        let failed = || format!("Cannot read {}", sources.user_file.display());
+        let path = fs::canonicalize(&sources.user_file).with_context(failed)?;
+        let text = fs::read_to_string(&path).with_context(failed)?;
+        let comment = format!("# From a client's entry, and not in use: {found:?}\n");
+        if !text.contains(&comment) {
+            replace_private_file(&path, format!("{}\n{comment}", text.trim_end()).as_bytes())?;
+        }
+        let file = self.tilde(&sources.user_file);
+        let note = format!("A client's entry held another API key. It is now a comment in {file}.");
+        Ok(self.aside().line(PLAIN, note)?)
+    }
+
+    fn save_key(&self, key: &str) -> Result<()> {
+        let sources = &self.service.sources;
+        // Refuses what no request could carry, such as a pasted control character.
+        Endpoint::new("http://localhost", Some(key.into()))?;
+        sources.save("api_key", key)?;
+        let file = self.tilde(&sources.user_file);
+        Ok(self
+            .aside()
+            .line(PLAIN, format!("Saved your API key in {file}, which only you can read."))?)
+    }
+
+    fn user_file_has(&self, key: &str) -> bool {
+        let text = fs::read_to_string(&self.service.sources.user_file).unwrap_or_default();
+        text.lines().any(|line| line.trim_start().starts_with(key))
+    }
+}

@@ -1,0 +1,150 @@
+//! Each thing that `setup` can find wrong, and the fix that it names.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
+use std::thread;
+
+use reasonix_testkit::{FAKE_KEY, MockModel};
+
+use super::*;
+
+const MODELS: &str = r#"{"data": [{"id": "deepseek-flash"}, {"id": "deepseek-v4-pro"}]}"#;
+const ANSWER: &str = r#"{"choices": [{"message": {"content": "Hi"}, "finish_reason": "length"}]}"#;
+
+/// An endpoint that has only these pages, as `(end of the path, status, body)`.
+fn endpoint(pages: &'static [(&str, u16, &str)]) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    thread::spawn(move || {
+        for socket in listener.incoming().flatten() {
+            let mut reader = BufReader::new(&socket);
+            let lines = reader.by_ref().lines().map_while(Result::ok);
+            let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+            let length = head.iter().find_map(|line| {
+                line.to_lowercase().strip_prefix("content-length: ")?.parse().ok()
+            });
+            reader.read_exact(&mut vec![0; length.unwrap_or(0)]).unwrap();
+            let page = pages.iter().find(|(path, ..)| head[0].contains(&format!("{path} ")));
+            let (_, status, body) = page.unwrap_or(&("", 404, "404 page not found"));
+            let headers = "content-type: application/json\r\nconnection: close";
+            let length = body.len();
+            let _ = write!(
+                &socket,
+                "HTTP/1.1 {status} X\r\n{headers}\r\ncontent-length: {length}\r\n\r\n{body}"
+            );
+        }
+    });
+    url
+}
+
+fn setup_at(url: &str) -> Ran {
+    let world = World::scripted([]);
+    Ran::of(world.reasonix().env("DEEPSEEK_BASE_URL", url).args(["setup", "--json"]))
+}
+
+#[track_caller]
+fn assert_fails(ran: &Ran, check: &str, fix: &str) {
+    let report = ran.json();
+    assert_eq!(
+        (ran.code, &report["ready"], &report[check]["ok"]),
+        (1, &json!(false), &json!(false)),
+        "{ran:?}"
+    );
+    assert_has(report[check]["message"].as_str().unwrap(), fix);
+    assert!(!ran.stdout.contains(FAKE_KEY));
+}
+
+#[test]
+fn a_sound_machine_is_ready_and_nothing_is_spent() {
+    let world = World::scripted([]);
+
+    let (text, report) = (world.cli(&["setup"]), world.cli(&["setup", "--json"]).json());
+
+    assert_eq!(text.code, 0);
+    for words in ["12.34 USD", "git version", "sandbox", "Ready."] {
+        assert_has(&text.stdout, words);
+    }
+    for check in ["node", "apiKey", "connectivity", "models", "balance", "git"] {
+        assert_eq!(report[check]["ok"], true, "{check}");
+    }
+    assert_has(report["apiKey"]["source"].as_str().unwrap(), "DEEPSEEK_API_KEY");
+    assert_eq!(report["ready"], true);
+}
+
+#[test]
+fn a_missing_or_rejected_key_fails() {
+    let world = World::new(MockModel::scripted([]).requiring_key("sk-another"));
+
+    assert_fails(
+        &Ran::of(keyless(&world).args(["setup", "--json"])),
+        "apiKey",
+        "reasonix register",
+    );
+    assert_fails(&world.cli(&["setup", "--json"]), "apiKey", "rejected the API key");
+}
+
+#[test]
+fn a_broken_or_untrusted_config_and_an_unknown_model_fail() {
+    let world = World::scripted([]);
+    let setup = || world.cli(&["setup", "--json"]);
+
+    world.user_config("max_cost = ");
+    assert_fails(&setup(), "config", "line 2");
+    world.user_config("model_pro = \"imagined\"");
+    assert_fails(
+        &setup(),
+        "models",
+        "model_pro (imagined). Set each in your config to one of: deep",
+    );
+    world.project_config("network = true");
+    assert_fails(&setup(), "config", "reasonix trust");
+}
+
+#[test]
+fn an_endpoint_that_is_no_api_fails() {
+    for url in [endpoint(&[]), endpoint(&[("", 200, "<html>Welcome</html>")])] {
+        assert_fails(&setup_at(&url), "connectivity", "check base_url");
+    }
+    assert_fails(&setup_at(&endpoint(&[("", 503, "{}")])), "connectivity", "try again later");
+    assert_fails(
+        &setup_at(&endpoint(&[("/models", 200, r#"{"data": []}"#)])),
+        "models",
+        "Load one",
+    );
+}
+
+#[test]
+fn an_empty_balance_fails() {
+    const EMPTY: &str = r#"{"is_available": false, "balance_infos": [{"currency": "CNY", "total_balance": "0.00"}]}"#;
+
+    let ran = setup_at(&endpoint(&[("/models", 200, MODELS), ("/balance", 200, EMPTY)]));
+
+    assert_fails(&ran, "balance", "0.00 CNY is too little. Top it up");
+}
+
+#[test]
+fn an_endpoint_that_lists_no_models_is_judged_by_a_request() {
+    const UNKNOWN: &str = r#"{"error": {"message": "model not found"}}"#;
+    let ran = setup_at(&endpoint(&[("/completions", 200, ANSWER)]));
+    assert_eq!((ran.code, &ran.json()["models"]["ok"]), (0, &json!(true)), "{ran:?}");
+
+    assert_fails(
+        &setup_at(&endpoint(&[("/completions", 404, UNKNOWN)])),
+        "models",
+        "model_default",
+    );
+    assert_fails(&setup_at(&endpoint(&[("/completions", 401, "{}")])), "apiKey", "rejected");
+    assert_fails(&setup_at(&endpoint(&[("/completions", 402, "{}")])), "balance", "top it up");
+}
+
+#[test]
+fn no_git_and_no_sandbox_are_noted_and_stop_nothing() {
+    let world = World::scripted([]);
+    world.user_config("sandbox = \"off\"");
+
+    let ran = run(&world, &["setup"]);
+
+    assert_eq!(ran.code, 0);
+    assert_has(&ran.stdout, "install it for reviews");
+    assert_has(&ran.stdout, "Remove that setting");
+}
