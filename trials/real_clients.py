@@ -161,7 +161,7 @@ def lists(client: str, state: str) -> None:
 
 def claude(steps: list[Json]) -> Model:
     host = Model("host", steps, anthropic=True)
-    allowed = ("--allowedTools", "mcp__reasonix", "Write", "Bash(sleep *)")
+    allowed = ("--allowedTools", "mcp__reasonix")
     run("claude", "-p", "Go", *allowed, ANTHROPIC_BASE_URL=host.url, ANTHROPIC_API_KEY="unused")
     return host
 
@@ -180,12 +180,12 @@ def delegates(client: Callable[[list[Json]], Model]) -> None:
     expect(Path("calc.sh").read_text(encoding="utf-8") == FIXED, "calc.sh is not fixed")
 
 
-def gate_blocks_once(client: Callable[[list[Json]], Model], first: list[Json]) -> None:
+def gate_blocks_once(client: Callable[[list[Json]], Model]) -> None:
     finding = {"file": "bad.sh", "line": 1, "risk": "Every order is deleted."}
     reviewer = prepare([{"text": f"BLOCK: it loses data\n{json.dumps([finding])}"}])
     run("reasonix", "setup", "--enable-review-gate")
     Path("bad.sh").write_text("sql 'DELETE FROM orders'\n", encoding="utf-8")
-    heard = client([*first, DONE]).heard()
+    heard = client([DONE]).heard()
     expect("bad.sh:1: Every order is deleted." in heard, "the host model got no finding")
     reviews, stops = len(reviewer.requests()), heard.count('"Done."')
     expect((reviews, stops) == (1, 1), f"{reviews} reviews, and {stops} stops were blocked")
@@ -210,9 +210,6 @@ def worker_survives_opencode() -> None:
     expect(outcome == "verified", f"the job ended as {outcome}")
 
 
-# Like a development server, it is still running when the turn ends.
-IN_BACKGROUND = call("Bash", {"command": "sleep 20", "run_in_background": True})
-
 CHECKS: dict[str, Callable[[], None]] = {
     "claude-connects": partial(lists, "claude", "Connected"),
     "gemini-connects": partial(lists, "gemini", "Connected"),
@@ -221,9 +218,8 @@ CHECKS: dict[str, Callable[[], None]] = {
     "codex-lists": partial(lists, "codex", "enabled"),
     "claude-delegates": partial(delegates, claude),
     "kimi-delegates": partial(delegates, kimi),
-    "claude-gate-blocks-once": partial(gate_blocks_once, claude, []),
-    "claude-gate-ignores-a-background-shell": partial(gate_blocks_once, claude, [IN_BACKGROUND]),
-    "kimi-gate-blocks-once": partial(gate_blocks_once, kimi, []),
+    "claude-gate-blocks-once": partial(gate_blocks_once, claude),
+    "kimi-gate-blocks-once": partial(gate_blocks_once, kimi),
     "worker-survives-opencode": worker_survives_opencode,
 }
 

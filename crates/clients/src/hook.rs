@@ -18,7 +18,7 @@ pub struct HookInput {
     pub cwd: Option<PathBuf>,
     /// Whether a stop hook has already blocked this stop.
     pub stop_hook_active: bool,
-    /// How many of the host's background tasks are still running.
+    /// How many of the host's agents are still at work in the background.
     pub background_tasks: usize,
     /// Whether the turn was aborted or failed, and so didn't finish its work.
     pub interrupted: bool,
@@ -44,6 +44,8 @@ impl HookInput {
                 Some("completed" | "failed" | "killed" | "stopped" | "cancelled" | "done")
             )
         };
+        // A development server runs all day, and says nothing of whether the work is done.
+        let is_agent = |task: &&Value| !matches!(task["type"].as_str(), Some("shell" | "monitor"));
         let is_cursor = input.get("cursor_version").is_some()
             || input.get("conversation_id").is_some() && input.get("workspace_roots").is_some();
         Self {
@@ -58,6 +60,7 @@ impl HookInput {
                 .into_iter()
                 .flatten()
                 .filter(is_running)
+                .filter(is_agent)
                 .count(),
             interrupted: matches!(input["status"].as_str(), Some("aborted" | "error")),
             client: is_cursor.then_some("cursor"),
