@@ -1,10 +1,13 @@
 //! `reasonix register`, `unregister` and `status`.
 
+use std::collections::HashSet;
 use std::env;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use reasonix_clients::{ClientOutcome, ClientReport, Environment, FileOutcome, Options, Report};
+use reasonix_clients::{
+    ClientOutcome, ClientReport, EntryState, Environment, FileOutcome, Options, Report,
+};
 
 use super::args::Registration;
 use super::{Console, render};
@@ -44,10 +47,17 @@ impl Console {
     pub(super) fn unregister(&mut self, registration: Registration) -> Result<bool> {
         let (environment, options) = self.prepare(registration)?;
         let report = self.edit(reasonix_clients::unregister, &environment, &options)?;
+        let mut aside = self.aside();
         if !report.failed() && report.clients.iter().all(|client| client.files.is_empty()) {
-            let hint =
-                if options.project { "" } else { " For this project's files, add --project." };
-            self.aside().line(PLAIN, format!("There is nothing to remove.{hint}"))?;
+            aside.line(PLAIN, "There is nothing to remove.")?;
+        }
+        let clients = reasonix_clients::status(&environment)?;
+        let mut entries = clients.iter().flat_map(|client| &client.entries);
+        if options.clients.is_empty()
+            && !options.project
+            && entries.any(|entry| entry.project && entry.state == EntryState::Registered)
+        {
+            aside.line(PLAIN, "This project's own entries stay. To remove them, add --project.")?;
         }
         Ok(!report.failed())
     }
@@ -72,8 +82,12 @@ impl Console {
         let idle = [ClientOutcome::Skipped, ClientOutcome::NotRegistered];
         let is_news =
             |it: &&ClientReport| !options.clients.is_empty() || !idle.contains(&it.status);
+        let mut said = HashSet::new();
         for client in report.clients.iter().filter(is_news) {
             self.print_client(client, options.dry_run)?;
+            for note in client.notes.iter().filter(|note| said.insert(*note)) {
+                render::indented(&mut self.out, PLAIN, note)?;
+            }
         }
         Ok(report)
     }
@@ -115,7 +129,7 @@ impl Console {
         let mut aside = Terminal::stderr();
         for client in &report.clients {
             let failure = client.reason.iter().filter(|_| client.status == ClientOutcome::Error);
-            let remarks = failure.chain(&client.notes).map(|it| format!("{}: {it}", client.client));
+            let remarks = failure.chain(&client.notes).cloned();
             aside.warnings(&remarks.collect::<Vec<_>>())?;
         }
         let statuses = reasonix_clients::status(&environment)?;
@@ -188,7 +202,7 @@ impl Console {
             let (ending, path) = (if dry_run { "" } else { "d" }, self.tilde(&file.path));
             self.out.line(DIM, format!("  {verb}{ending} {path}"))?;
         }
-        Ok(render::indented(&mut self.out, PLAIN, &client.notes.join("\n"))?)
+        Ok(())
     }
 
     pub(super) fn tilde(&self, path: &Path) -> String {

@@ -44,6 +44,7 @@ fn the_variables_key_is_saved_for_a_client_that_hides_it() {
     let result = host.call("reasonix_start_task", json!({"prompt": "Hello", "wait": 50}));
     assert_eq!(result["status"], "completed");
 
+    assert_has(run(&world, &["unregister"]).stdout, "add --project");
     run(&world, &["unregister", "--project"]);
     assert_eq!(world.read(".mcp.json"), "{\"mcpServers\": {}}\n");
     assert!(!world.exists(".cursor"));

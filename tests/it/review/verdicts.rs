@@ -113,7 +113,7 @@ fn a_cancelled_review_blocks() {
 
 /// Three files, each large enough to be a part of its own.
 fn in_parts(script: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> World {
-    let world = World::new(MockModel::with(script).without_checks());
+    let world = World::new(MockModel::with(script));
     for name in ["a", "b", "c"] {
         world.write(name, format!("{name} is here, in a long enough line\n").repeat(3000));
     }
