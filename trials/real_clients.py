@@ -127,7 +127,9 @@ def run(*command: str, **variables: str) -> str:
     with (Path.home() / "commands.log").open("a+", encoding="utf-8") as log:
         print("$", shlex.join(command), file=log, flush=True)
         start = log.tell()
-        ran = subprocess.run(command, env=os.environ | variables, stdout=log, stderr=log, check=False)
+        ran = subprocess.run(
+            command, env=os.environ | variables, stdout=log, stderr=log, check=False
+        )
         log.seek(start)
         output = log.read()
     expect(ran.returncode == 0, f"{command[0]} exited {ran.returncode}: {output[-300:]!r}")
@@ -140,7 +142,16 @@ def prepare(steps: list[Json]) -> Model:
     Path("check.sh").write_text('. ./calc.sh; [ "$(add 2 3)" = 5 ]\n', encoding="utf-8")
     run("git", "init")
     run("git", "add", ".")
-    run("git", "-c", "user.name=Trial", "-c", "user.email=trial@example.com", "commit", "-m", "Start")
+    run(
+        "git",
+        "-c",
+        "user.name=Trial",
+        "-c",
+        "user.email=trial@example.com",
+        "commit",
+        "-m",
+        "Start",
+    )
     worker = Model("worker", steps)
     config = Path.home() / ".config/reasonix-mcp-server/config.toml"
     config.parent.mkdir(parents=True)
@@ -256,9 +267,13 @@ def run_offline(check: str, scratch: Path, wrapper: str | None) -> bool:
         empty = ["env", "-i", "PATH=/usr/bin:/bin:/usr/sbin:/sbin", "LANG=C.UTF-8"]
         limit = ["timeout", "--signal=KILL", str(LONGEST_CHECK)]
         command = [*empty, *limit, "unshare", *spaces, "sh", "-c", f"ip link set lo up && {script}"]
-    ran = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
+    ran = subprocess.run(
+        command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
+    )
     cause = (ran.stderr.strip().splitlines() or [f"exit {ran.returncode}"])[-1]
-    print(f"FAIL  {check}: {cause} (see {home})" if ran.returncode else f"ok    {check}", flush=True)
+    print(
+        f"FAIL  {check}: {cause} (see {home})" if ran.returncode else f"ok    {check}", flush=True
+    )
     return ran.returncode == 0
 
 
