@@ -17,6 +17,9 @@ use crate::{Rung, brief};
 /// How often in a row the model is asked again after a useless reply, or after an overflow.
 const MOST_RETRIES: u32 = 3;
 
+const UNMETERED: &str =
+    "A reply broke off before its usage came, so the provider may bill more than usage shows.";
+
 /// What a job takes over from the one that it resumes.
 #[derive(Default)]
 pub(crate) struct Inheritance {
@@ -207,6 +210,7 @@ impl<'a> Conversation<'a> {
                     self.gauge.calibrate(messages, bill.input);
                     job.bill(bill)
                 }
+                Notice::Unmetered => job.warn(UNMETERED.into()),
                 // A retry is a request too, and the failed attempt may have been billed.
                 Notice::Retrying { cause, .. } => {
                     job.emit(Event::Retrying { cause }).and_then(|()| job.ensure_budget())

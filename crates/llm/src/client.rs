@@ -42,6 +42,8 @@ pub struct Request<'a> {
 pub enum Notice {
     /// An attempt was charged for, whether or not it succeeded.
     Billed(Bill),
+    /// An attempt broke off after the model had begun, and before its usage came.
+    Unmetered,
     /// Attempt number `attempt`, counted from 1, failed. The next follows after `delay`.
     Retrying { attempt: u32, cause: String, delay: Duration },
 }
@@ -91,6 +93,8 @@ impl Client {
             let completion = decoder.completion;
             if outcome.is_ok() || completion.usage.is_some() {
                 notify(Notice::Billed(self.bill(request, &completion, started)));
+            } else if completion.size > 0 {
+                notify(Notice::Unmetered);
             }
             let Err(error) = outcome else { return Ok(reply::interpret(completion, request)) };
             if self.learn_from(&error, &body) {

@@ -13,9 +13,18 @@ use crate::MockModel;
 /// The API key that [`Scratch::command`] sets.
 pub const FAKE_KEY: &str = "sk-scratch-0f1e2d3c4b5a-Zq7X";
 
-/// What programs need to start at all, and to find their toolchain.
-const INHERITED: [&str; 7] =
-    ["PATH", "RUSTUP_TOOLCHAIN", "SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP", "LLVM_PROFILE_FILE"];
+/// What programs need to start at all and to find their toolchain, and a switch that runs every
+/// test as on a machine that forbids user namespaces.
+const INHERITED: [&str; 8] = [
+    "PATH",
+    "RUSTUP_TOOLCHAIN",
+    "SYSTEMROOT",
+    "COMSPEC",
+    "PATHEXT",
+    "TEMP",
+    "LLVM_PROFILE_FILE",
+    "REASONIX_NO_NAMESPACES",
+];
 
 /// A home directory and a project beside it, both removed on drop.
 pub struct Scratch {

@@ -68,6 +68,18 @@ fn a_job_that_fails_is_billed_too() {
 }
 
 #[test]
+fn replies_that_broke_off_unmetered_are_owned_up_to_once() {
+    let cut = fix().cut_short();
+    let world = priced(MockModel::scripted([cut.clone(), cut, fix(), done()]));
+
+    let result = world.job(json!({}));
+
+    assert_eq!(result["usage"], true_bill(&world.model));
+    let [warning] = warnings(&result.json)[..] else { panic!("{}", result.text) };
+    assert_has(warning, "may bill more than usage shows");
+}
+
+#[test]
 fn the_built_in_price_is_deepseeks_at_peak_or_half_of_it() {
     let world = World::scripted([done().with_usage(2_000_000, 1_000_000, 1_000_000)]);
 

@@ -67,6 +67,7 @@ impl Chat {
         let Reply { message, kind } =
             self.client.complete(&request, stop, &mut |notice| match notice {
                 Notice::Billed(bill) => self.bills.push(bill),
+                Notice::Unmetered => {}
                 Notice::Retrying { delay, .. } => self.delays.push(delay),
             })?;
         self.messages.extend(message);
