@@ -6,7 +6,7 @@ use std::path::Path;
 use reasonix_jobs::Conclusion;
 
 /// The service's messages name the tools and their arguments. These are the command line's words.
-const AT_THE_TERMINAL: [(&str, &str); 9] = [
+const AT_THE_TERMINAL: &[(&str, &str)] = &[
     ("reasonix_get_status without job_id", "`reasonix jobs`"),
     ("Call reasonix_get_result with wait", "Run `reasonix show ID --wait`"),
     ("Call reasonix_get_result with its job_id and wait", "Run `reasonix show ID --wait`"),
@@ -15,6 +15,10 @@ const AT_THE_TERMINAL: [(&str, &str); 9] = [
     ("`network` argument", "--network flag"),
     ("max_cost is $", "--max-cost is $"),
     ("model, verify, network and max_cost", "--model, --verify, --network and --max-cost"),
+    ("need `network`", "need --network"),
+    ("so max_cost cannot", "so --max-cost cannot"),
+    ("outside `write`", "outside --write"),
+    (". isolate keeps", ". --isolate keeps"),
     ("write has a bad glob", "--write has a bad glob"),
 ];
 

@@ -73,8 +73,12 @@ fn print_exactly(bytes: &[u8]) -> Result<bool> {
     Ok(io::Write::write_all(&mut io::stdout(), bytes).map(|()| true)?)
 }
 
+/// An error with a context is about some other pipe than stdout, and is a true failure.
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    error.chain().count() == 1
+        && error
+            .downcast_ref::<io::Error>()
+            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }
 
 fn run(cli: Cli) -> Result<bool> {

@@ -121,7 +121,9 @@ pub(crate) fn moved(reply: &MoveReply) -> Lines {
         0 => "the project needed no change".into(),
         files => format!("{} written", count(files as u64, "file")),
     };
-    let mut lines = vec![(GOOD, format!("{} is {}: {written}.", reply.job_id, reply.status))];
+    let has_failed = reply.verify.as_ref().is_some_and(|verify| verify.ran.exit != Some(0));
+    let (style, but) = if has_failed { (BAD, ", but verify did not pass") } else { (GOOD, "") };
+    let mut lines = vec![(style, format!("{} is {}: {written}{but}.", reply.job_id, reply.status))];
     lines.extend(list(&reply.files));
     lines.extend(reply.verify.iter().flat_map(verify));
     lines.extend(warnings(&reply.warnings));

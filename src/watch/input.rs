@@ -27,6 +27,13 @@ fn control(key: KeyEvent) -> Option<char> {
 }
 
 fn press(state: &mut State, key: KeyEvent) -> Option<Action> {
+    if state.notice.lines_below() > 0
+        && matches!(state.mode, Mode::Browsing)
+        && key.code == KeyCode::PageDown
+    {
+        state.notice.turn(1);
+        return None;
+    }
     let had_notice = !mem::take(&mut state.notice).is_empty();
     match mem::replace(&mut state.mode, Mode::Browsing) {
         Mode::Browsing if had_notice && key.code == KeyCode::Esc => {}

@@ -198,7 +198,12 @@ impl State {
         let no_margin = || (PLAIN, String::new());
         match diff {
             Ok(diff) if diff.is_empty() => self.diff.push(no_margin(), DIM, "No changes."),
-            Ok(diff) => diff.lines().for_each(|it| self.diff.push(no_margin(), diff_style(it), it)),
+            Ok(diff) => diff.lines().for_each(|line| {
+                // The sign is the margin, so that the rest of a long line can't pass for a line.
+                let (style, (sign, text)) =
+                    (diff_style(line), line.split_at(line.starts_with(['+', '-', ' ']).into()));
+                self.diff.push((style, sign.into()), style, text);
+            }),
             Err(error) => push_error(&mut self.diff, &error),
         }
     }

@@ -243,6 +243,16 @@ fn text_that_could_not_be_sent_is_offered_again() {
 }
 
 #[test]
+fn a_long_report_can_be_read_to_its_end() {
+    let mut view = View::busy();
+    let lines = (0..20).map(|number| (BAD, format!("conflict {number}."))).collect();
+    view.0.update(Update::Done(Report { lines, ..Report::default() }));
+    view.assert_shows("PgDn more");
+    view.press(KeyCode::PageDown);
+    view.assert_shows("conflict 19.");
+}
+
+#[test]
 fn the_selection_stays_with_its_job_and_moves_to_a_resumed_one() {
     let mut view = View::busy();
     let with = |new| [vec![row(new, "", "New", "running", "Thinking")], rows()].concat();

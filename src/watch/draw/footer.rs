@@ -41,6 +41,9 @@ pub(super) fn draw(frame: &mut Frame, state: &State, area: Rect) {
             let enter = if is_live { "send" } else { "start a new job from this one" };
             (vec![("Enter", enter), ("Esc", "back")], &[])
         }
+        Mode::Browsing if state.notice.lines_below() > 0 => {
+            (vec![("PgDn", "more"), ("Esc", "close")], &[])
+        }
         Mode::Browsing => {
             if let Some(action) = &state.running {
                 frame.render_widget(span(ACCENT, &action.progress()), prompt);
