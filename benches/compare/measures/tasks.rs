@@ -121,8 +121,8 @@ fn play(model: &mut Model, task: &Task, pace: Pace) -> Result<()> {
     // Every turn thinks for about 150 tokens.
     let reasoning =
         "That narrows it down. Next I should check the part that I haven't seen. ".repeat(7);
-    let mut asked = model.next_request()?;
     let started = Instant::now();
+    let mut asked = model.next_request()?;
     let think = |turn: usize| {
         let due = pace.job.mul_f64((turn + 1) as f64 / (task.steps.len() + 1) as f64);
         thread::sleep(due.saturating_sub(started.elapsed()));
