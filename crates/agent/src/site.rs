@@ -77,7 +77,10 @@ impl Site {
     /// Takes the slow first snapshot while the model thinks. A failure shows when one is needed.
     pub(crate) fn warm_up(&self) {
         let tracker = self.tracker.clone();
-        thread::spawn(move || drop(tracker.warm_up()));
+        thread::spawn(move || {
+            let _ = tracker.warm_up();
+            reasonix_sandbox::release_memory();
+        });
     }
 
     /// Reports the paths that have changed for the first time.
