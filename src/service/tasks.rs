@@ -215,7 +215,12 @@ impl Service {
     }
 
     pub(crate) fn cancel(&self, job: Record) -> Result<Cancelled> {
+        let was_live = job.ending().is_none();
         let job = reasonix_agent::cancel(self.store(), job)?;
+        if was_live && job.status() == "cancelled" {
+            // This reply says all that there is to know of its end.
+            self.store().job(job.id()).mark_delivered();
+        }
         let stuck =
             || format!("Job {} has been told to stop, but its worker cannot be killed.", job.id());
         Ok(Cancelled {

@@ -84,7 +84,7 @@ impl<'a> Conversation<'a> {
             }
             let reply = self.ask()?;
             if let Some(message) = reply.message {
-                self.push(message)?;
+                self.push(self.job.redactor.apply_to(message))?;
             }
             match reply.kind {
                 ReplyKind::Calls(calls) => {

@@ -103,12 +103,18 @@ impl Writer {
             if is_last { journal.sync() } else { Ok(()) }
         });
         let accounted = self.account(at, &open.record, event);
-        // These are always followed at once by an event that saves the record.
-        let can_wait = matches!(
-            event,
-            Event::Started | Event::Message(_) | Event::Seen(_) | Event::Rebuilt { .. }
-        );
-        let saved = if open.published && !can_wait { self.save(&open.record) } else { Ok(()) };
+        let saved = match event {
+            _ if !open.published => Ok(()),
+            // These are always followed at once by an event that saves the record.
+            Event::Started
+            | Event::Message(_)
+            | Event::Seen(_)
+            | Event::Rebuilt { .. }
+            | Event::Ran(_) => Ok(()),
+            // The tree's budget needs it now, but the export shows no usage before the end.
+            Event::Billed(_) => self.save_privately(&open.record),
+            _ => self.save(&open.record),
+        };
         journaled.and(accounted).and(saved)
     }
 
@@ -139,6 +145,10 @@ impl Writer {
     fn save(&self, record: &Record) -> Result<()> {
         // First, so that it is never behind what a waiter has been told.
         export::write(record);
+        self.save_privately(record)
+    }
+
+    fn save_privately(&self, record: &Record) -> Result<()> {
         replace_json(&self.dir.file("record.json"), record)
     }
 
