@@ -92,7 +92,7 @@ impl Dispatcher<'_> {
             Err(refusal) => return Ok(Err(format!("Error: {refusal}"))),
         };
         if !matches!(call, Call::Read(_)) {
-            self.verifier.map(Verifier::await_baseline).transpose()?;
+            self.verifier.map(Verifier::before_change).transpose()?;
         }
         if self.job.must_stop() {
             return Ok(Err("Not run: the job was stopped first.".into()));
@@ -128,7 +128,12 @@ impl Dispatcher<'_> {
         // A job that cannot keep the old bytes cannot be undone, so it goes no further.
         unsaved.map_or(Ok(()), Err)?;
         tracker.after_step()?;
-        Ok(result)
+        match result {
+            Err(failure) if self.site.toolbox.has_met_full_disk() => Err(Stop::failed(format!(
+                "{failure} The project's disk is full: free some space, then resume the job."
+            ))),
+            result => Ok(result),
+        }
     }
 
     fn command(self, script: &str, timeout: Duration) -> Result<ToolResult, Stop> {

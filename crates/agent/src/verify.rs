@@ -52,6 +52,14 @@ impl<'a> Verifier<'a> {
         self.baseline.get_or_init(run).clone()
     }
 
+    /// Holds a change back until the baseline is in.
+    pub(crate) fn before_change(&self) -> Result<(), Stop> {
+        if self.baseline.get().is_none() {
+            self.job.act("Waiting for verify's first run".into())?;
+        }
+        self.await_baseline().map(drop)
+    }
+
     /// Runs the check after an attempt.
     pub(crate) fn check(&self) -> Result<Check, Stop> {
         self.job.emit(Event::Verifying)?;

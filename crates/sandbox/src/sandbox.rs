@@ -27,6 +27,8 @@ pub struct Sandbox {
     project: PathBuf,
     helpers: Helpers,
     _short_temp: Option<TempPath>,
+    /// A name for a private copy whose own path would need quotes in a script.
+    plain_copy: Option<TempPath>,
 }
 
 impl Sandbox {
@@ -50,7 +52,10 @@ impl Sandbox {
         if level.has_mount_view() {
             environment.set_temp(Path::new("/tmp"));
         } else {
-            short_temp = short_link(&layout.tmp());
+            // Programs put unix sockets there, whose paths end at about 100 bytes.
+            short_temp = Some(layout.tmp())
+                .filter(|tmp| tmp.as_os_str().len() > 40)
+                .and_then(|tmp| link_in_tmp(&tmp));
             environment.set_temp(short_temp.as_deref().unwrap_or(&layout.tmp()));
             if layout.view.is_some() {
                 environment.import_from(layout.tree());
@@ -59,7 +64,10 @@ impl Sandbox {
         if level.is_confined() {
             environment.confine(&layout);
         }
+        let needs_quotes = |copy: &&Path| !level.has_mount_view() && !is_plain(copy);
+        let copy = layout.view.as_ref().map(|view| view.copy.as_path());
         Ok(Self {
+            plain_copy: copy.filter(needs_quotes).and_then(link_in_tmp),
             level,
             layout,
             environment,
@@ -119,7 +127,8 @@ impl Sandbox {
     /// Where a private copy can't take the project's place, a script that names the project means the copy.
     fn redirect(&self, script: &str) -> String {
         let copy = self.layout.view.as_ref().filter(|_| !self.level.has_mount_view());
-        match copy.and_then(|view| view.copy.to_str()).zip(self.project.to_str()) {
+        let copy = copy.map(|view| self.plain_copy.as_deref().unwrap_or(&view.copy));
+        match copy.filter(|copy| is_plain(copy)).and_then(Path::to_str).zip(self.project.to_str()) {
             Some((copy, project)) => replace_path(script, project, copy),
             None => script.to_owned(),
         }
@@ -146,12 +155,17 @@ impl Sandbox {
     }
 }
 
-/// Replaces a directory's path wherever it is whole, unless the new one would need quotes.
+fn is_in_name(c: char) -> bool {
+    c.is_alphanumeric() || "._-+@".contains(c)
+}
+
+/// Whether a path means the same in a script with quotes and without.
+fn is_plain(path: &Path) -> bool {
+    path.to_str().is_some_and(|path| path.chars().all(|c| is_in_name(c) || c == '/'))
+}
+
+/// Replaces a directory's path wherever it is whole.
 fn replace_path(script: &str, old: &str, new: &str) -> String {
-    let is_in_name = |c: char| c.is_alphanumeric() || "._-+@".contains(c);
-    if !new.chars().all(|c| is_in_name(c) || c == '/') {
-        return script.to_owned();
-    }
     let (mut replaced, mut done) = (String::new(), 0);
     for (at, _) in script.match_indices(old) {
         let end = at + old.len();
@@ -168,20 +182,15 @@ fn run_id() -> String {
     format!("{}-{}", std::process::id(), RUNS.fetch_add(1, Ordering::Relaxed))
 }
 
-/// A short name for a long temp directory. Programs put unix sockets there, whose paths end at about 100 bytes.
-fn short_link(directory: &Path) -> Option<TempPath> {
-    #[cfg(unix)]
-    if directory.as_os_str().len() > 40 {
-        let link = |path: &Path| std::os::unix::fs::symlink(directory, path);
-        return Some(
-            tempfile::Builder::new()
-                .prefix("reasonix-")
-                .make_in("/tmp", link)
-                .ok()?
-                .into_temp_path(),
-        );
-    }
-    let _ = directory;
+/// A short, plain name for a directory.
+#[cfg(unix)]
+fn link_in_tmp(directory: &Path) -> Option<TempPath> {
+    let link = |path: &Path| std::os::unix::fs::symlink(directory, path);
+    Some(tempfile::Builder::new().prefix("reasonix-").make_in("/tmp", link).ok()?.into_temp_path())
+}
+
+#[cfg(not(unix))]
+fn link_in_tmp(_: &Path) -> Option<TempPath> {
     None
 }
 
@@ -227,6 +236,5 @@ mod tests {
             replace_path(script, "/w/app", "/copy"),
             "cd /copy && cat '/copy/a' /w/app2 /x/w/app --dir=/copy"
         );
-        assert_eq!(replace_path(script, "/w/app", "/my copy"), script);
     }
 }

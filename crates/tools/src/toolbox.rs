@@ -1,5 +1,6 @@
 //! Runs file tools for one job.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use reasonix_workspace::{Before, Error, Query, Workspace};
@@ -12,12 +13,13 @@ use crate::{Part, ReadCall, Seen, WriteCall, edit, paths};
 pub struct Toolbox {
     pub(crate) workspace: Workspace,
     memory: Mutex<Memory>,
+    met_full_disk: AtomicBool,
 }
 
 impl Toolbox {
     /// Starts with no file seen.
     pub fn new(workspace: Workspace) -> Self {
-        Self { workspace, memory: Mutex::default() }
+        Self { workspace, memory: Mutex::default(), met_full_disk: AtomicBool::new(false) }
     }
 
     /// Runs a read or a search. Several may run at once.
@@ -72,6 +74,11 @@ impl Toolbox {
         })
     }
 
+    /// Whether a change has failed for lack of room, which no further call can cure.
+    pub fn has_met_full_disk(&self) -> bool {
+        self.met_full_disk.load(Ordering::Relaxed)
+    }
+
     /// Reads `path` or `path:from-to` for the first message, under a header that names it. A directory is listed.
     pub fn preload(&self, spec: &str) -> Result<String, String> {
         self.read(&ReadCall::File { path: spec.to_owned(), part: Part::Whole, column: 0 })
@@ -106,6 +113,9 @@ impl Toolbox {
     }
 
     fn reply(&self, result: Result<String, Error>) -> Result<String, String> {
+        if result.as_ref().is_err_and(Error::is_disk_full) {
+            self.met_full_disk.store(true, Ordering::Relaxed);
+        }
         let capped = |text: String| clip(&text, OUTPUT_LIMIT).into_owned();
         result.map(capped).map_err(|error| capped(self.explain(&error)))
     }

@@ -79,6 +79,16 @@ pub enum Error {
 }
 
 impl Error {
+    /// Whether the project's disk had no room for the change.
+    pub fn is_disk_full(&self) -> bool {
+        use io::ErrorKind::{QuotaExceeded, StorageFull};
+        match self {
+            Self::Io { cause, .. } => matches!(cause.kind(), StorageFull | QuotaExceeded),
+            Self::InEdit { cause, .. } | Self::Partial { cause, .. } => cause.is_disk_full(),
+            _ => false,
+        }
+    }
+
     /// For `map_err`: names the action and the path.
     pub(crate) fn io<'a>(
         action: &'static str,

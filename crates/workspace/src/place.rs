@@ -75,7 +75,9 @@ fn is_under_folded(path: &Path, base: &Path) -> bool {
 
 /// Resolves as much of a path as exists.
 fn canonical(path: &Path) -> PathBuf {
-    dunce::canonicalize(path).unwrap_or_else(|_| canonical_parent(path))
+    // Most secrets are missing, and one `stat` says so more cheaply than resolving each part.
+    let resolved = path.exists().then(|| dunce::canonicalize(path).ok()).flatten();
+    resolved.unwrap_or_else(|| canonical_parent(path))
 }
 
 fn canonical_parent(path: &Path) -> PathBuf {
@@ -108,8 +110,8 @@ impl Workspace {
         });
 
         let mut hidden: Vec<_> = SYSTEM.iter().map(PathBuf::from).collect();
-        hidden
-            .extend(scope.secret.iter().flat_map(|path| [canonical_parent(path), canonical(path)]));
+        hidden.extend(scope.secret.iter().map(|path| canonical_parent(path)));
+        hidden.extend(scope.secret.iter().filter(|path| path.exists()).map(|path| canonical(path)));
         let mut exceptions: Vec<_> = scope.readable.iter().map(|path| canonical(path)).collect();
         exceptions.push(real.clone());
         if let Some(alias) = &alias {

@@ -103,6 +103,19 @@ fn two_jobs_at_once_see_only_their_own_work_and_both_apply() {
 }
 
 #[test]
+fn a_verify_that_names_the_project_tests_the_copy_wherever_that_is_kept() {
+    for sandbox in sandboxes() {
+        let world = World::scripted([fix(), done()]);
+        let mut server = world.reasonix();
+        server.arg("serve").env("REASONIX_NO_NAMESPACES", sandbox);
+        server.env("XDG_STATE_HOME", world.home().join("it's my state"));
+        let verify = format!("cd '{}' && {VERIFY}", world.project().display());
+        let mut host = Host(McpClient::connect(&mut server));
+        assert_outcome(&host.run("Fix", json!({"isolate": true, "verify": verify})), "verified");
+    }
+}
+
+#[test]
 fn copies_do_not_share_the_users_cargo_target() {
     for sandbox in sandboxes() {
         let build = shell("mkdir \"$CARGO_TARGET_DIR\"");
