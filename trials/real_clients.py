@@ -3,7 +3,7 @@
 
     real_clients.py BINARY SCRATCH [--offline WRAPPER] [--only CHECK]...
 
-It installs the clients from npm into SCRATCH (about 2 GB; needs Node 22 or later), and prints a
+It installs the clients from npm into SCRATCH (about 1.5 GB; needs Node 22 or later), and prints a
 line for each check. Each check runs in a home of its own under SCRATCH, where its logs stay, with
 an empty environment and a network that has loopback alone. That takes `unshare` and `ip`, or a
 WRAPPER that does the same when it is called as `WRAPPER HOME 'shell commands'`.
@@ -66,33 +66,49 @@ FIX = call("edit_file", {"path": "calc.sh", "search": "$1 - $2", "replace": "$1 
 class AnthropicHandler(scripted_model.Handler):
     """Gives the same steps in the format of Anthropic's Messages API."""
 
-    def do_POST(self) -> None:
-        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        if self.server.log:
-            with self.server.log.open("a", encoding="utf-8") as log:
-                log.write(json.dumps(request) + "\n")
-        steps = json.loads(self.server.steps.read_text(encoding="utf-8"))
-        turn = sum(message["role"] == "assistant" for message in request["messages"])
-        step = steps[min(turn, len(steps) - 1)] if request.get("tools") else DONE
-        if "calls" in step:
-            name, arguments = step["calls"][0]["name"], step["calls"][0]["arguments"]
-            block = {"type": "tool_use", "id": f"toolu_{turn}", "name": name, "input": {}}
-            delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
-        else:
-            block, delta = {"type": "text", "text": ""}, {"type": "text_delta", **step}
+    def reply(self, content_type: str, text: str) -> None:
+        if content_type != "text/event-stream":
+            super().reply(content_type, text)
+            return
+        chunk = json.loads(text.splitlines()[0].removeprefix("data: "))
+        said = chunk["choices"][0]["delta"]
+        block: Json = {"type": "text", "text": ""}
+        delta = {"type": "text_delta", "text": said["content"]}
+        end = {"stop_reason": "end_turn"}
+        if "tool_calls" in said:
+            [use] = said["tool_calls"]
+            block = {
+                "type": "tool_use",
+                "id": use["id"],
+                "name": use["function"]["name"],
+            }
+            delta = {
+                "type": "input_json_delta",
+                "partial_json": use["function"]["arguments"],
+            }
+            end = {"stop_reason": "tool_use"}
         usage = {"input_tokens": 1, "output_tokens": 1}
-        message = {"id": f"msg_{turn}", "role": "assistant", "content": [], "usage": usage}
-        end = {"stop_reason": "tool_use" if "calls" in step else "end_turn"}
+        message = {
+            "id": chunk["id"],
+            "role": "assistant",
+            "content": [],
+            "usage": usage,
+        }
         events: Json = {
-            "message_start": {"message": message | {"type": "message", "model": request["model"]}},
+            "message_start": {
+                "message": message | {"type": "message", "model": chunk["model"]}
+            },
             "content_block_start": {"index": 0, "content_block": block},
             "content_block_delta": {"index": 0, "delta": delta},
             "content_block_stop": {"index": 0},
             "message_delta": {"delta": end, "usage": usage},
             "message_stop": {},
         }
-        lines = (f"event: {k}\ndata: {json.dumps({'type': k} | v)}\n\n" for k, v in events.items())
-        self.reply("text/event-stream", "".join(lines))
+        lines = (
+            f"event: {k}\ndata: {json.dumps({'type': k} | v)}\n\n"
+            for k, v in events.items()
+        )
+        super().reply(content_type, "".join(lines))
 
 
 class Model:
@@ -101,7 +117,10 @@ class Model:
     def __init__(self, name: str, steps: list[Json], anthropic: bool = False) -> None:
         handler = AnthropicHandler if anthropic else scripted_model.Handler
         server = scripted_model.Server(("127.0.0.1", 0), handler)
-        server.steps, self.log = Path.home() / f"{name}.json", Path.home() / f"{name}.jsonl"
+        server.steps, self.log = (
+            Path.home() / f"{name}.json",
+            Path.home() / f"{name}.jsonl",
+        )
         server.log = self.log
         server.steps.write_text(json.dumps(steps), encoding="utf-8")
         self.log.touch()
@@ -109,7 +128,10 @@ class Model:
         threading.Thread(target=server.serve_forever, daemon=True).start()
 
     def requests(self) -> list[Json]:
-        return [json.loads(line) for line in self.log.read_text(encoding="utf-8").splitlines()]
+        return [
+            json.loads(line)
+            for line in self.log.read_text(encoding="utf-8").splitlines()
+        ]
 
     def heard(self) -> str:
         """Its longest conversation, with JSON's escapes taken out."""
@@ -132,7 +154,9 @@ def run(*command: str, **variables: str) -> str:
         )
         log.seek(start)
         output = log.read()
-    expect(ran.returncode == 0, f"{command[0]} exited {ran.returncode}: {output[-300:]!r}")
+    expect(
+        ran.returncode == 0, f"{command[0]} exited {ran.returncode}: {output[-300:]!r}"
+    )
     return re.sub(r"\x1b\[[0-9;]*m", "", output)
 
 
@@ -160,20 +184,32 @@ def prepare(steps: list[Json]) -> Model:
     # Claude Code starts servers only in a folder that its user has trusted.
     state = Path.home() / ".claude.json"
     trust = {"projects": {str(Path.cwd()): {"hasTrustDialogAccepted": True}}}
-    state.write_text(json.dumps(json.loads(state.read_bytes()) | trust), encoding="utf-8")
+    state.write_text(
+        json.dumps(json.loads(state.read_bytes()) | trust), encoding="utf-8"
+    )
     return worker
 
 
 def lists(client: str, state: str) -> None:
     prepare([DONE])
     listing = run(client, "mcp", "list", GEMINI_CLI_TRUST_WORKSPACE="true")
-    expect(re.search(rf"reasonix.*\b{state}\b", listing), f"not {state}: {listing[-300:]!r}")
+    expect(
+        re.search(rf"reasonix.*\b{state}\b", listing),
+        f"not {state}: {listing[-300:]!r}",
+    )
 
 
 def claude(steps: list[Json]) -> Model:
     host = Model("host", steps, anthropic=True)
     allowed = ("--allowedTools", "mcp__reasonix")
-    run("claude", "-p", "Go", *allowed, ANTHROPIC_BASE_URL=host.url, ANTHROPIC_API_KEY="unused")
+    run(
+        "claude",
+        "-p",
+        "Go",
+        *allowed,
+        ANTHROPIC_BASE_URL=host.url,
+        ANTHROPIC_API_KEY="unused",
+    )
     return host
 
 
@@ -184,10 +220,21 @@ def kimi(steps: list[Json]) -> Model:
     return host
 
 
+def qwen(steps: list[Json]) -> Model:
+    host = Model("host", steps)
+    model = {"OPENAI_MODEL": "m", "OPENAI_API_KEY": "unused"}
+    run("qwen", "-p", "Go", OPENAI_BASE_URL=f"{host.url}/v1", **model)
+    return host
+
+
 def delegates(client: Callable[[list[Json]], Model]) -> None:
     prepare([FIX, DONE])
-    host = client([call("mcp__reasonix__reasonix_start_task", TASK | {"wait": 120}), DONE])
-    expect('"outcome":"verified"' in host.heard(), "the host model got no verified result")
+    host = client(
+        [call("mcp__reasonix__reasonix_start_task", TASK | {"wait": 120}), DONE]
+    )
+    expect(
+        '"outcome":"verified"' in host.heard(), "the host model got no verified result"
+    )
     expect(Path("calc.sh").read_text(encoding="utf-8") == FIXED, "calc.sh is not fixed")
 
 
@@ -197,14 +244,24 @@ def gate_blocks_once(client: Callable[[list[Json]], Model]) -> None:
     run("reasonix", "setup", "--enable-review-gate")
     Path("bad.sh").write_text("sql 'DELETE FROM orders'\n", encoding="utf-8")
     heard = client([DONE]).heard()
-    expect("bad.sh:1: Every order is deleted." in heard, "the host model got no finding")
+    expect(
+        "bad.sh:1: Every order is deleted." in heard, "the host model got no finding"
+    )
     reviews, stops = len(reviewer.requests()), heard.count('"Done."')
-    expect((reviews, stops) == (1, 1), f"{reviews} reviews, and {stops} stops were blocked")
+    expect(
+        (reviews, stops) == (1, 1), f"{reviews} reviews, and {stops} stops were blocked"
+    )
 
 
 def worker_survives_opencode() -> None:
     """OpenCode kills all that its servers have started, even in another session."""
-    prepare([call("run_command", {"command": "until [ -e go ]; do sleep 1; done"}), FIX, DONE])
+    prepare(
+        [
+            call("run_command", {"command": "until [ -e go ]; do sleep 1; done"}),
+            FIX,
+            DONE,
+        ]
+    )
     host = Model("host", [call("reasonix_reasonix_start_task", TASK), DONE])
     provider = {
         "npm": "@ai-sdk/openai-compatible",
@@ -217,7 +274,9 @@ def worker_survives_opencode() -> None:
     status = json.loads(run("reasonix", "show", "last", "--json"))["status"]
     expect(status == "running", f"the job is {status} after OpenCode's exit")
     Path("go").touch()
-    outcome = json.loads(run("reasonix", "show", "last", "--wait", "60", "--json"))["outcome"]
+    outcome = json.loads(run("reasonix", "show", "last", "--wait", "60", "--json"))[
+        "outcome"
+    ]
     expect(outcome == "verified", f"the job ended as {outcome}")
 
 
@@ -231,6 +290,7 @@ CHECKS: dict[str, Callable[[], None]] = {
     "kimi-delegates": partial(delegates, kimi),
     "claude-gate-blocks-once": partial(gate_blocks_once, claude),
     "kimi-gate-blocks-once": partial(gate_blocks_once, kimi),
+    "qwen-gate-blocks-once": partial(gate_blocks_once, qwen),
     "worker-survives-opencode": worker_survives_opencode,
 }
 
@@ -239,9 +299,20 @@ def install(binary: Path, scratch: Path) -> None:
     """Fills SCRATCH/bin with the clients, Node and the binary under trial."""
     node = shutil.which("node") or sys.exit("Node 22 or later must be on PATH.")
     version = subprocess.check_output([node, "--version"], text=True).strip()
-    expect(int(version[1:].split(".")[0]) >= 22, f"Node 22 or later is needed, not {version}.")
+    expect(
+        int(version[1:].split(".")[0]) >= 22,
+        f"Node 22 or later is needed, not {version}.",
+    )
     prefix = scratch / "clients"
-    npm = ["npm", "install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefix", str(prefix)]
+    npm = [
+        "npm",
+        "install",
+        "--ignore-scripts",
+        "--no-audit",
+        "--no-fund",
+        "--prefix",
+        str(prefix),
+    ]
     wanted = [f"{name}@{version}" for name, version in PACKAGES.items()]
     subprocess.run([*npm, *wanted], check=True, stdout=sys.stderr)
     shutil.rmtree(scratch / "bin", ignore_errors=True)
@@ -256,23 +327,44 @@ def run_offline(check: str, scratch: Path, wrapper: str | None) -> bool:
     home = scratch / "homes" / check
     shutil.rmtree(home, ignore_errors=True)
     (home / "project").mkdir(parents=True)
-    variables = QUIET | {"HOME": str(home), "PATH": f"{scratch}/bin:/usr/bin:/bin:/usr/sbin"}
+    variables = QUIET | {
+        "HOME": str(home),
+        "PATH": f"{scratch}/bin:/usr/bin:/bin:/usr/sbin",
+    }
     environment = ["env", *(f"{name}={value}" for name, value in variables.items())]
     again = [sys.executable, "-B", str(Path(__file__).resolve()), "--inside", check]
-    script = f"cd {shlex.quote(str(home / 'project'))} && {shlex.join(environment + again)}"
+    script = (
+        f"cd {shlex.quote(str(home / 'project'))} && {shlex.join(environment + again)}"
+    )
     if wrapper:
         command = [*shlex.split(wrapper), str(home), script]
     else:
-        spaces = ["--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
+        spaces = [
+            "--map-root-user",
+            "--net",
+            "--pid",
+            "--fork",
+            "--kill-child",
+            "--mount-proc",
+        ]
         empty = ["env", "-i", "PATH=/usr/bin:/bin:/usr/sbin:/sbin", "LANG=C.UTF-8"]
         limit = ["timeout", "--signal=KILL", str(LONGEST_CHECK)]
-        command = [*empty, *limit, "unshare", *spaces, "sh", "-c", f"ip link set lo up && {script}"]
+        command = [
+            *empty,
+            *limit,
+            "unshare",
+            *spaces,
+            "sh",
+            "-c",
+            f"ip link set lo up && {script}",
+        ]
     ran = subprocess.run(
         command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
     )
     cause = (ran.stderr.strip().splitlines() or [f"exit {ran.returncode}"])[-1]
     print(
-        f"FAIL  {check}: {cause} (see {home})" if ran.returncode else f"ok    {check}", flush=True
+        f"FAIL  {check}: {cause} (see {home})" if ran.returncode else f"ok    {check}",
+        flush=True,
     )
     return ran.returncode == 0
 
@@ -291,7 +383,10 @@ def main() -> None:
     arguments = parser.parse_args()
     scratch = arguments.scratch.resolve()
     install(arguments.binary, scratch)
-    passed = [run_offline(check, scratch, arguments.offline) for check in arguments.only or CHECKS]
+    passed = [
+        run_offline(check, scratch, arguments.offline)
+        for check in arguments.only or CHECKS
+    ]
     sys.exit(not all(passed))
 
 
