@@ -17,7 +17,7 @@ impl<'a> Window<'a> {
     fn tmux(&self, arguments: &[&str]) -> String {
         let mut command = self.0.command("tmux");
         command.args(["-u", "-S"]).arg(self.0.root().join("tmux")).args(arguments);
-        Ran::of(command.env("R", BINARY).env("LC_ALL", "C.UTF-8")).stdout
+        Ran::of(command.env("R", BINARY).env("LC_ALL", "C.UTF-8").env("SHELL", "/bin/sh")).stdout
     }
 
     fn keys(&self, keys: &[&str]) -> &Self {
