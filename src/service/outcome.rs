@@ -149,6 +149,11 @@ fn summary(job: &Record, ending: &Ending, usage: Option<Usage>) -> String {
     let Some(usage) = usage else {
         return format!("A job of the original server, which says that it touched {files}.");
     };
+    let bill = format!("{}, {}", count(usage.requests, "request"), dollars(usage.cost_usd));
+    if let Some(review) = &ending.review {
+        let reviewed = if review.reviewed { "Reviewed" } else { "Not fully reviewed" };
+        return format!("{reviewed}; {}; {bill}.", count(review.findings.len() as u64, "finding"));
+    }
     let changed = match job.placement {
         _ if ending.changes.is_empty() => "No changes".into(),
         Placement::Applied => format!("Changed {files}"),
@@ -164,9 +169,5 @@ fn summary(job: &Record, ending: &Ending, usage: Option<Usage>) -> String {
         Some(0) => format!("verify passed on attempt {attempts}"),
         Some(exit) => format!("verify exited {exit} after {}", count(attempts.into(), "attempt")),
     };
-    format!(
-        "{changed}; {checked}; {}, {}.",
-        count(usage.requests, "request"),
-        dollars(usage.cost_usd)
-    )
+    format!("{changed}; {checked}; {bill}.")
 }

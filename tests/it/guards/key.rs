@@ -15,8 +15,9 @@ fn the_key_is_in_no_request_record_or_reply() {
             read(".env").and_call("read_file", json!({"path": config})),
             Reply::call("search_content", json!({"pattern": "sk-", "path": ".."})),
             edit(".env", "A=1", "A=2"),
+            shell(&format!("echo {FAKE_KEY}")),
             done(),
-            done(),
+            Reply::text(format!("It is {FAKE_KEY}.")),
         ]);
         let key = format!("api_key = {FAKE_KEY:?}");
         let ladder = "repair_rounds = 0\nescalation = [\"pro\"]";

@@ -61,6 +61,7 @@ fn a_reviewer_changes_nothing_even_when_resumed() {
     let mut host = Host::of(&world);
 
     let review = host.0.call("reasonix_review_changes", json!({"wait": 50}));
+    assert_has(host.result(review.job_id()).string("summary"), "Reviewed; 0 findings; 2 requests");
     host.resume(&review);
 
     assert_eq!(tool_results(&world).len(), 6);
