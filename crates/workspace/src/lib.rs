@@ -16,6 +16,7 @@ mod place;
 mod read;
 mod scope;
 mod search;
+mod sieve;
 mod splice;
 mod walk;
 

@@ -14,6 +14,7 @@ use ignore::DirEntry;
 use crate::charset::Charset;
 use crate::lines::Endings;
 use crate::place::Link;
+use crate::sieve::Sieve;
 use crate::walk::{FirstPaths, PathFilter};
 use crate::{Error, Result, Workspace, read};
 
@@ -74,6 +75,8 @@ impl Workspace {
     /// Searches a file, or the text files below a directory that git would not ignore.
     pub fn search(&self, query: &Query) -> Result<Hits> {
         let (matcher, literal_because) = compile(query)?;
+        let is_sieved = !query.case_sensitive && literal_because.is_none();
+        let sieve = Sieve::of(&query.pattern).filter(|_| is_sieved);
         let filter = query.glob.as_deref().map(PathFilter::new).transpose()?;
         let start = self.locate(Path::new(&query.path), Link::Follow)?;
         let counts = FirstPaths::new(query.skip.saturating_add(query.limit));
@@ -90,7 +93,8 @@ impl Workspace {
         };
         if start.real.is_dir() {
             self.walk(&start, || {
-                let (mut scanner, filter, count) = (Scanner::new(&matcher, None), &filter, &count);
+                let mut scanner = Scanner { sieve: sieve.clone(), ..Scanner::new(&matcher, None) };
+                let (filter, count) = (&filter, &count);
                 move |entry: &DirEntry, relative: &Path| {
                     let from_root =
                         || entry.path().strip_prefix(&self.root.real).unwrap_or(relative);
@@ -168,6 +172,7 @@ fn compile(query: &Query) -> Result<(RegexMatcher, Option<String>)> {
 /// One thread's means of searching a file as UTF-8, whatever it is stored as.
 struct Scanner {
     matcher: RegexMatcher,
+    sieve: Option<Sieve>,
     builder: SearcherBuilder,
     searcher: Searcher,
     buffer: Vec<u8>,
@@ -185,6 +190,7 @@ impl Scanner {
             .heap_limit(Some(MAX_LINE));
         Self {
             matcher: matcher.clone(),
+            sieve: None,
             searcher: builder.build(),
             builder,
             buffer: Vec::with_capacity(64 << 10),
@@ -204,6 +210,9 @@ impl Scanner {
             Some(charset) => Some(charset.encoding.decode_with_bom_removal(&self.buffer).0),
         };
         let text = text.as_ref().map_or(self.buffer.as_slice(), |text| text.as_bytes());
+        if self.sieve.as_mut().is_some_and(|sieve| sieve.rules_out(text)) {
+            return Ok(());
+        }
         if Endings::of(text) == Endings::Cr {
             let text: Vec<_> =
                 text.iter().map(|&byte| if byte == b'\r' { b'\n' } else { byte }).collect();
