@@ -35,7 +35,9 @@ fn is_sentence(word: &OsString) -> bool {
     name.starts_with('-') && name.contains(|c: char| c.is_whitespace() || !c.is_ascii())
 }
 
+/// Whether arguments that don't parse were meant for `hook`.
 pub(super) fn is_hook_call() -> bool {
-    let lenient = Cli::command().ignore_errors(true).try_get_matches();
-    lenient.is_ok_and(|matches| matches.subcommand_name() == Some("hook"))
+    let grammar = Cli::command();
+    let command = env::args_os().skip(1).find_map(|word| grammar.find_subcommand(word));
+    command.is_some_and(|command| command.get_name() == "hook")
 }

@@ -3,7 +3,7 @@
 use std::io;
 
 use anstyle::Style;
-use reasonix_jobs::{Placement, Record, Review};
+use reasonix_jobs::{Mode, Placement, Record, Review};
 use reasonix_llm::Usage;
 
 use crate::service::{JobResult, Move, MoveReply, Reply, ReviewReply};
@@ -66,9 +66,10 @@ fn ended(out: &mut Terminal, result: &JobResult) -> io::Result<()> {
 
     let has_changes = !result.changes.is_empty();
     let is_in_tree = result.record.placement == Placement::Applied;
+    let wish = if result.record.spec.mode == Mode::Review { "A QUESTION" } else { "WHAT TO DO" };
     let steps = [
         (result.diff.lines().count() > LONGEST_DIFF_LINES, format!("diff {id}")),
-        (!result.is_success() && result.can_resume, format!("resume {id} \"WHAT TO DO\"")),
+        (!result.is_success() && result.can_resume, format!("resume {id} \"{wish}\"")),
         (has_changes, format!("{} {id}", if is_in_tree { "undo" } else { "apply" })),
         (!has_changes, format!("logs {id}")),
     ];

@@ -23,6 +23,8 @@ fn bad_usage_exits_2_and_starts_no_job() {
         assert_eq!((ran.code, ran.stdout.as_str()), (2, ""), "{arguments:?}");
         assert_has(ran.stderr, "error: ");
     }
+    // To a host, a hook's exit 2 means "block".
+    assert_eq!(world.cli(&["--bogus", "hook", "stop"]).code, 0);
     assert_eq!(world.cli(&["jobs", "--json"]).json(), json!({"jobs": []}));
 }
 
