@@ -55,6 +55,12 @@ pub(crate) fn is_file(name: &[u8]) -> bool {
     is_among(name, FILES) || ends_in(name, FILE_ENDINGS)
 }
 
+/// A file that another job's tool, or an undo, is about to rename into place.
+pub(crate) fn is_staging(name: &[u8]) -> bool {
+    name.starts_with(b".reasonix-draft-")
+        || (name.starts_with(b".reasonix-") && name.ends_with(b".tmp"))
+}
+
 pub(crate) fn is_dir(root: &Path, dir: &RelPath) -> bool {
     let path = dir.under(root);
     let is_beside_manifest = || {

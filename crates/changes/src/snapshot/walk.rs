@@ -307,6 +307,9 @@ fn list(dir: &std::path::Path) -> std::io::Result<Vec<(Vec<u8>, Metadata)>> {
     let mut found = Vec::new();
     for item in fs::read_dir(dir)? {
         let item = item?;
+        if litter::is_staging(item.file_name().as_encoded_bytes()) {
+            continue;
+        }
         found.extend(
             if_present(item.metadata())?
                 .map(|metadata| (item.file_name().into_encoded_bytes(), metadata)),

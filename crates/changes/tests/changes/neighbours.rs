@@ -63,3 +63,11 @@ fn children_are_absorbed_once_and_in_time_order() {
     parent.undo();
     assert_eq!(project.read("a"), TEN_LINES);
 }
+
+#[test]
+fn a_file_that_another_job_is_staging_is_no_change() {
+    let project = Project::plain("touch .reasonix-7-0.tmp");
+    let job = project.job("job");
+    job.command("rm .reasonix-7-0.tmp; touch .reasonix-7-1.tmp .reasonix-notes");
+    assert_eq!(job.lines(), ["A .reasonix-notes"]);
+}
