@@ -6,11 +6,14 @@ use anyhow::Result;
 
 use super::{Bench, FLAT, LINEAR};
 use crate::footprint::{disk, memory};
+use crate::project::generated;
 use crate::session::{Session, millis, shell};
 use crate::table::{Tables, Unit};
 
 pub(super) fn measure(bench: &Bench, tables: &mut Tables) -> Result<()> {
-    let mut session = Session::quick(&bench.servers.ours, &bench.project)?;
+    // A tiny project, so that the size of its snapshot hides no growth.
+    let project = generated(1, 1);
+    let mut session = Session::quick(&bench.servers.ours, &project)?;
     let (mut time, mut sizes) = (0.0, Vec::new());
     for jobs in [0..20, 20..200] {
         let started = Instant::now();

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::{Bench, FLAT, LINEAR, interleave};
 use crate::footprint::{disk, memory};
+use crate::project::generated;
 use crate::server::Server;
 use crate::session::{Job, Session};
 use crate::table::{Tables, Target, Unit, median, medians};
@@ -28,6 +29,8 @@ pub(super) fn measure(bench: &Bench, tables: &mut Tables) -> Result<()> {
         settings: "max_tool_iterations = 2000\nmax_cost = 1000",
         ..bench.servers.ours.clone()
     };
+    // A tiny project, so that the size of its snapshot hides no growth.
+    let project = generated(1, 1);
     let runs = (0..3).map(|_| long_job(&server, &project)).collect::<Result<Vec<_>>>()?;
     let rows = [
         ("time", Unit::Millis, LINEAR),
@@ -41,15 +44,17 @@ pub(super) fn measure(bench: &Bench, tables: &mut Tables) -> Result<()> {
     Ok(())
 }
 
-/// Time, memory and disk after 100 turns and after 1,000.
+/// Time, memory and added disk after 100 turns and after 1,000.
 fn long_job(server: &Server, project: &Scratch) -> Result<Vec<[f64; 3]>> {
     let (mut session, mut job) = begin(server, project)?;
     let (mut time, mut sizes) = (0.0, Vec::new());
+    let used = || disk(&session.place.files());
+    let at_first = used();
     for counts in [0..50, 50..500] {
         for count in counts {
             time += edit_and_read(&session, &mut job, count)?.iter().sum::<f64>();
         }
-        sizes.push([time, memory(&session.workers()), disk(&session.place.files())]);
+        sizes.push([time, memory(&session.workers()), used() - at_first]);
     }
     session.finish(job).map(|_| sizes)
 }
