@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 
-use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 /// How much of a file decides what it is.
@@ -25,13 +24,19 @@ pub(crate) fn decode(bytes: &[u8]) -> Option<(Cow<'_, str>, &'static Encoding)> 
     if nuls > 0 || controls * 50 > sample.len() {
         return None;
     }
-    let first_foreign = Encoding::ascii_valid_up_to(bytes);
-    let from = first_foreign.saturating_sub(64);
-    let to = bytes.len().min(first_foreign + 8 * SAMPLE);
-    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(&bytes[from..to], to == bytes.len());
-    let encoding = detector.guess(None, Utf8Detection::Deny);
-    Some((encoding.decode_without_bom_handling(bytes).0, encoding))
+    // A diff must show the text that the model read and wrote.
+    let encoding = reasonix_workspace::encoding_of(bytes)?;
+    let text = match encoding == UTF_8 {
+        true => with_stray_bytes_escaped(bytes).into(),
+        false => encoding.decode_without_bom_handling(bytes).0,
+    };
+    Some((text, encoding))
+}
+
+/// U+FFFD would hide a change from one stray byte to another.
+fn with_stray_bytes_escaped(bytes: &[u8]) -> String {
+    let chunks = bytes.utf8_chunks();
+    chunks.map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect()
 }
 
 /// UTF-16 is known by its byte order mark, or by the zeros that pad mostly ASCII text.

@@ -124,6 +124,11 @@ impl Charset {
     }
 }
 
+/// The encoding in which the file tools read and write these bytes, or `None` for binary data.
+pub fn encoding_of(bytes: &[u8]) -> Option<&'static Encoding> {
+    Charset::detect(bytes).map(|charset| charset.encoding)
+}
+
 fn is_control(unit: u16) -> bool {
     matches!(unit, 0..=6 | 14..=25 | 28..=31)
 }

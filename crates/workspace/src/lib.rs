@@ -14,6 +14,7 @@ mod manage;
 mod matching;
 mod place;
 mod read;
+mod scanner;
 mod scope;
 mod search;
 mod sieve;
@@ -23,6 +24,7 @@ mod walk;
 use std::io;
 use std::path::PathBuf;
 
+pub use charset::encoding_of;
 pub use edit::{Edit, Written};
 pub use error::{Error, Result};
 pub use lines::Excerpt;

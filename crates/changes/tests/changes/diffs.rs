@@ -89,3 +89,23 @@ fn other_encodings_are_text_and_binary_data_is_noted() {
     );
     assert!(job.net().pending(10).unwrap().truncated);
 }
+
+#[test]
+fn a_diff_reads_a_file_in_the_encoding_that_the_file_tools_do() {
+    let cases: [(&[u8], &[u8], &str); 4] = [
+        (b"# \xd6\xd0\n", b"# \xb4\xed\n", "-# 中\n+# 错\n"),
+        (b"# coding: koi8-r\n\xc1\n", b"# coding: koi8-r\n\xc2\n", "-а\n+б\n"),
+        (b"\xff\n\xe4\xb8\xad\n", b"\xff\n\xe6\x96\x87\n", "-中\n+文\n"),
+        (b"\xe4\xb8\xad\xfe\n", b"\xe4\xb8\xad\xff\n", "-中\\xfe\n+中\\xff\n"),
+    ];
+    for (old, new, expected) in cases {
+        let project = Project::plain("");
+        std::fs::write(project.root.join("a"), old).unwrap();
+        let job = project.job("job");
+        job.announce(&["a"]);
+        std::fs::write(project.root.join("a"), new).unwrap();
+        job.tracker.after_step().unwrap();
+        let diff = job.net().diff(Path::new("")).unwrap();
+        assert!(diff.ends_with(expected), "{diff}");
+    }
+}

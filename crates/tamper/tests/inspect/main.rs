@@ -83,3 +83,26 @@ fn text_cut_off_anywhere_is_read_without_panic() {
         }
     }
 }
+
+#[test]
+fn any_jumble_gives_one_line_for_each_kind_at_most() {
+    let marks = "( ) [ ] { } ; : , . = # ! #![ @ ' \" ` / \\ \n \n\t 文 r#\" def class fn mod func for if try it";
+    let mut random = fastrand::Rng::with_seed(7);
+    for (path, text) in suites::SAMPLES {
+        let words: Vec<_> = text.split_inclusive(|c: char| !c.is_alphanumeric()).collect();
+        let pieces = [words.clone(), marks.split(' ').collect()];
+        for _ in 0..100 {
+            let mut jumble = words.clone();
+            for _ in 0..random.usize(1..40) {
+                let (at, pieces) = (random.usize(..jumble.len()), &pieces[random.usize(..2)]);
+                jumble[at] = pieces[random.usize(..pieces.len())];
+            }
+            let jumble = jumble.concat();
+            for (before, after) in [(text, &*jumble), (&jumble, text)] {
+                let found = findings(&[(path, before, after)], None);
+                assert!(found.windows(2).all(|pair| pair[0].kind != pair[1].kind), "{found:?}");
+                assert!(found.iter().all(|finding| !finding.reason.contains('\n')), "{found:?}");
+            }
+        }
+    }
+}
