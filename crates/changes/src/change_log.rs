@@ -22,16 +22,10 @@ impl ChangeLog {
         Ok(Self { dir: log_dir.to_owned() })
     }
 
-    /// Whether a step has begun and not ended. Until [`recover`](Self::recover) has closed such a
-    /// step, its old bytes may be in the cache directory alone.
-    pub fn has_open_step(&self) -> Result<bool> {
-        Ok(self.open_step()?.is_some())
-    }
-
     /// Closes a step that a dead worker left open. Does nothing if there is none, or if its worker
-    /// lives.
+    /// lives. Until then, the step's old bytes may be in the cache directory alone.
     pub fn recover(&self, tree: &Path, cache_dir: &Path) -> Result<()> {
-        if !self.has_open_step()? {
+        if self.open_step()?.is_none() {
             return Ok(());
         }
         let site = Site::new(tree, cache_dir, &self.dir)?;

@@ -26,13 +26,12 @@ pub struct FileChange {
     /// Relative to the tree.
     pub path: PathBuf,
     pub kind: ChangeKind,
-    /// Lines added; 0 for binary data.
-    pub added: usize,
-    /// Lines removed; 0 for binary data.
-    pub removed: usize,
     /// Someone else may have made it: another job's command overlapped ours, or the worker died in
     /// the step.
     pub uncertain: bool,
+    /// Counts of lines, both 0 for binary data.
+    added: usize,
+    removed: usize,
     binary: bool,
     location: RelPath,
     old: Option<Node>,

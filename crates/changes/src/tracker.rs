@@ -70,12 +70,6 @@ impl Tracker {
         if *warm { Ok(()) } else { self.take_snapshot(&mut warm) }
     }
 
-    /// Brings the snapshot up to date, as each command does before and after it runs. This is what
-    /// a benchmark times.
-    pub fn snapshot(&self) -> Result<()> {
-        self.between_steps().and_then(|_steps| self.take_snapshot(&mut enter(&self.warm)))
-    }
-
     /// Begins a step in which a file tool creates, changes or deletes these absolute paths, or
     /// anything below them. Their old bytes are on disk when this returns; after an error, the tool
     /// must not run.

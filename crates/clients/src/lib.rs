@@ -17,6 +17,7 @@ mod plan;
 mod receipt;
 mod registration;
 mod report;
+mod run;
 mod status;
 mod store;
 mod table;

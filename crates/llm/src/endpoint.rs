@@ -55,7 +55,7 @@ impl Endpoint {
     }
 
     /// Whether a key goes with each request.
-    pub fn has_key(&self) -> bool {
+    pub(crate) fn has_key(&self) -> bool {
         self.key().is_some()
     }
 
@@ -69,7 +69,7 @@ impl Endpoint {
     }
 
     /// Whether this is DeepSeek's own API.
-    pub fn is_deepseek(&self) -> bool {
+    pub(crate) fn is_deepseek(&self) -> bool {
         self.is_under("deepseek.com")
     }
 

@@ -22,7 +22,7 @@ mod repositories;
 mod sandbox;
 #[cfg(any(target_os = "macos", all(test, unix)))]
 mod seatbelt;
-mod tamper;
+mod watch;
 
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]

@@ -14,7 +14,7 @@ use crate::helper::{Helpers, Request};
 use crate::layout::Layout;
 use crate::level::{Level, Mechanism, probe};
 use crate::policy::{Mode, Policy};
-use crate::tamper::Watch;
+use crate::watch::Watch;
 use crate::{hint, redact};
 
 /// Runs one job's commands. It may be shared between threads.

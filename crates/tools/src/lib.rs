@@ -8,6 +8,7 @@ mod definitions;
 mod edit;
 mod memory;
 mod outline;
+mod parse;
 mod paths;
 mod project;
 mod read;

@@ -89,12 +89,7 @@ impl Toolbox {
         self.memory().forget_context();
     }
 
-    /// Every file that the model has read or written.
-    pub fn seen(&self) -> Seen {
-        self.memory().seen.clone()
-    }
-
-    /// What has changed in [`Self::seen`] since this was last called.
+    /// The files that the model has read or written, where they changed since this was last called.
     pub fn take_newly_seen(&self) -> Seen {
         std::mem::take(&mut self.memory().fresh)
     }

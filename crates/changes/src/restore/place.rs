@@ -9,9 +9,7 @@ use crate::error::{Context, Error, Result, if_present};
 use crate::log::Change;
 use crate::node::{self, Node, is_dir, mode_of, set_mode};
 use crate::path::os_string;
-use crate::snapshot::litter;
-
-const DRAFT_PREFIX: &str = ".reasonix-draft-";
+use crate::snapshot::litter::{self, DRAFT_PREFIX};
 
 /// Whether this may go with its directory: a cache, or a draft that a crash left.
 pub(super) fn is_disposable(name: &[u8]) -> bool {

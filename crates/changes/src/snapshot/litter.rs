@@ -4,6 +4,9 @@ use std::path::Path;
 
 use crate::path::RelPath;
 
+/// Starts the name under which an undo or an apply writes a file before renaming it.
+pub(crate) const DRAFT_PREFIX: &str = ".reasonix-draft-";
+
 const CACHES: &[&str] =
     &["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".nyc_output"];
 const DEPENDENCIES: &[&str] =
@@ -57,7 +60,7 @@ pub(crate) fn is_file(name: &[u8]) -> bool {
 
 /// A file that another job's tool, or an undo, is about to rename into place.
 pub(crate) fn is_staging(name: &[u8]) -> bool {
-    name.starts_with(b".reasonix-draft-")
+    name.starts_with(DRAFT_PREFIX.as_bytes())
         || (name.starts_with(b".reasonix-") && name.ends_with(b".tmp"))
 }
 

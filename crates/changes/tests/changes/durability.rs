@@ -10,11 +10,12 @@ use crate::fixture::{Job, MINUTE, Project, merged, sh};
 /// Ends the job without ending its step, and recovers its log.
 fn orphan(Job { tracker, tree, cache, log }: Job) -> ChangeLog {
     drop(tracker);
-    let log = ChangeLog::open(&log).unwrap();
-    assert!(log.has_open_step().unwrap());
-    log.recover(&tree, &cache).unwrap();
-    log.recover(&tree, &cache).unwrap();
-    assert!(!log.has_open_step().unwrap());
+    let records = || fs::read_to_string(log.join("steps.jsonl")).unwrap().lines().count();
+    let (before, log) = (records(), ChangeLog::open(&log).unwrap());
+    for _ in 0..2 {
+        log.recover(&tree, &cache).unwrap();
+        assert_eq!(records(), before + 1, "the step is closed exactly once");
+    }
     log
 }
 

@@ -1,0 +1,203 @@
+//! Carries out a client's plan file by file, with a backup and a receipt for each.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::document::Outcome;
+use crate::edit::Editor;
+use crate::entry::{KEY_VARIABLE, SERVER};
+use crate::error::failed_to;
+use crate::plan::{self, FilePlan, Goal, Part, Scope};
+use crate::receipt::Receipt;
+use crate::store::Store;
+use crate::table::Client;
+use crate::{
+    ClientOutcome, ClientReport, Environment, FileOutcome, FileReport, Report, Result, disk,
+};
+
+/// One pass over some clients, under one lock.
+pub(crate) struct Run<'a> {
+    env: &'a Environment,
+    goal: Goal,
+    dry_run: bool,
+    store: Store,
+    editor: Editor,
+    /// So that a file which clients share is edited once, and reported for each.
+    done: Vec<(PathBuf, FileOutcome)>,
+}
+
+impl<'a> Run<'a> {
+    pub(crate) fn start(
+        env: &'a Environment,
+        command: &str,
+        goal: Goal,
+        dry_run: bool,
+    ) -> Result<Self> {
+        let store = if dry_run { Store::peek(env)? } else { Store::lock(env)? };
+        let from_variable =
+            env.variables.get(KEY_VARIABLE).and_then(|key| key.to_str()).map(String::from);
+        let editor = Editor {
+            command: command.to_owned(),
+            platform: env.platform,
+            found_key: None,
+            seen_keys: env.secrets.iter().cloned().chain(from_variable).collect(),
+            node_roots: Vec::new(),
+            notes: Vec::new(),
+        };
+        Ok(Self { env, goal, dry_run, store, editor, done: Vec::new() })
+    }
+
+    pub(crate) fn finish(self, clients: Vec<ClientReport>) -> Report {
+        Report { clients, found_key: self.editor.found_key }
+    }
+
+    pub(crate) fn client(&mut self, client: &Client, scope: Scope) -> ClientReport {
+        let mut files: Vec<FileReport> = Vec::new();
+        let mut reason = None;
+        let mut has_server = !matches!(self.goal, Goal::Registered { .. });
+        for file in plan::plan(self.env, client, scope, self.goal) {
+            let is_server = matches!(file.parts[0], (Part::Server(_), true));
+            // Hooks and a subagent are no use without the server.
+            if !is_server && !has_server {
+                break;
+            }
+            let report = self.file(client, &file);
+            match &report.outcome {
+                FileOutcome::Failed { cause, .. } => reason = reason.or(Some(cause.clone())),
+                FileOutcome::Unchanged if file.parts.iter().all(|(_, wanted)| !wanted) => continue,
+                FileOutcome::Unchanged => has_server = true,
+                _ => {
+                    has_server = true;
+                    self.add_notes(client, scope, &file);
+                }
+            }
+            files.push(report);
+        }
+        let is_changed = files.iter().any(|file| file.outcome != FileOutcome::Unchanged);
+        let status = match (self.goal, is_changed) {
+            _ if reason.is_some() => ClientOutcome::Error,
+            (Goal::Unregistered, true) => ClientOutcome::Unregistered,
+            (Goal::Unregistered, false) => ClientOutcome::NotRegistered,
+            (_, true) => ClientOutcome::Registered,
+            (_, false) => ClientOutcome::AlreadyRegistered,
+        };
+        ClientReport {
+            client: client.title,
+            name: client.name,
+            status,
+            reason,
+            files,
+            notes: std::mem::take(&mut self.editor.notes),
+        }
+    }
+
+    fn add_notes(&mut self, client: &Client, scope: Scope, file: &FilePlan) {
+        let notes = file.parts.iter().filter(|(_, wanted)| *wanted).filter_map(|(part, _)| match part {
+            Part::Server(_) if scope == Scope::Project => Some("The project's entry holds this machine's path to reasonix, so think before you commit it."),
+            Part::Server(_) => client.note,
+            Part::Hook(hook) => hook.config.note,
+            _ => None,
+        });
+        self.editor.notes.extend(notes.map(String::from));
+    }
+
+    fn file(&mut self, client: &Client, file: &FilePlan) -> FileReport {
+        let path = file.path.clone();
+        if let Some((_, outcome)) = self.done.iter().find(|(done, _)| *done == path) {
+            return FileReport { path, outcome: outcome.clone(), backup: None };
+        }
+        let (outcome, backup) = self.apply(client, file).unwrap_or_else(|cause| {
+            let snippet = self.editor.snippet(file);
+            // A broken file that we have nothing to add to or take from is none of our business.
+            let concerns_us = file.parts.iter().any(|(_, wanted)| *wanted)
+                || self.store.receipt(&path) != Receipt::default()
+                || disk::read(&path)
+                    .is_ok_and(|text| text.is_some_and(|text| text.contains(SERVER)));
+            (
+                if concerns_us {
+                    FileOutcome::Failed { cause, snippet }
+                } else {
+                    FileOutcome::Unchanged
+                },
+                None,
+            )
+        });
+        if matches!(file.parts[0].0, Part::Server(_)) {
+            self.done.push((path.clone(), outcome.clone()));
+        }
+        FileReport { path, outcome, backup }
+    }
+
+    /// Starts again if the client, which may be running, writes the file meanwhile.
+    fn apply(
+        &mut self,
+        client: &Client,
+        file: &FilePlan,
+    ) -> Outcome<(FileOutcome, Option<PathBuf>)> {
+        const ATTEMPTS: usize = 3;
+        let path = &file.path;
+        for _ in 0..ATTEMPTS {
+            let old = disk::read(path).map_err(|error| error.to_string())?;
+            let mut receipt =
+                if old.is_some() { self.store.receipt(path) } else { Receipt::default() };
+            let new = self
+                .editor
+                .edit(file, old.as_deref(), &mut receipt)
+                .map_err(|cause| format!("cannot edit {}: {cause}", path.display()))?;
+            let outcome = match (&old, &new) {
+                _ if old == new => return Ok((FileOutcome::Unchanged, None)),
+                (None, _) => FileOutcome::Created,
+                (_, None) => FileOutcome::Removed,
+                _ => FileOutcome::Updated,
+            };
+            disk::check_writable(path).map_err(|error| error.to_string())?;
+            if self.dry_run {
+                return Ok((outcome, None));
+            }
+            let secrets = self.editor.seen_keys.iter().map(String::as_str);
+            let backup = old
+                .as_deref()
+                .map(|old| self.store.back_up(client.name, path, old, secrets))
+                .transpose();
+            let backup = backup.map_err(|error| error.to_string())?;
+            if self
+                .replace(path, old.as_deref(), new.as_deref(), receipt)
+                .map_err(|error| error.to_string())?
+            {
+                return Ok((outcome, backup));
+            }
+        }
+        Err(format!("{} keeps changing; close {} and try again", path.display(), client.title))
+    }
+
+    /// False if the file no longer holds `old`.
+    fn replace(
+        &mut self,
+        path: &Path,
+        old: Option<&str>,
+        new: Option<&str>,
+        receipt: Receipt,
+    ) -> Result<bool> {
+        let target = disk::follow_links(path);
+        let previous = self.store.receipt(path);
+        // The receipt goes first, so that nothing is ever created without a record of it.
+        self.store.save(path, receipt, new.is_some())?;
+        let replaced =
+            new.map(|new| disk::stage(&target, new.as_bytes())).transpose().and_then(|staged| {
+                if disk::read(path)?.as_deref() != old {
+                    return Ok(false);
+                }
+                match staged {
+                    Some(staged) => disk::publish(staged, &target)?,
+                    None => fs::remove_file(&target).map_err(failed_to("remove", &target))?,
+                }
+                Ok(true)
+            });
+        match replaced {
+            Ok(true) if new.is_none() => self.store.remove_directories(&target)?,
+            Ok(true) => {}
+            _ => self.store.save(path, previous, false)?,
+        }
+        replaced
+    }
+}
