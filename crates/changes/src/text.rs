@@ -3,13 +3,16 @@
 use std::borrow::Cow;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use reasonix_workspace::encoding_of;
 
 /// How much of a file decides what it is.
 pub(crate) const SAMPLE: usize = 8 << 10;
 
 /// The text in `bytes` and its encoding, or `None` for binary data. UTF-8 comes back byte for byte.
 pub(crate) fn decode(bytes: &[u8]) -> Option<(Cow<'_, str>, &'static Encoding)> {
-    if let Some(encoding) = utf16(bytes) {
+    // A diff must show the text that the model read and wrote.
+    let detected = encoding_of(bytes);
+    if let Some(encoding) = detected.filter(is_utf16) {
         let text = encoding.decode_with_bom_removal(bytes).0;
         return (!text.contains('\0')).then_some((text, encoding));
     }
@@ -24,8 +27,7 @@ pub(crate) fn decode(bytes: &[u8]) -> Option<(Cow<'_, str>, &'static Encoding)> 
     if nuls > 0 || controls * 50 > sample.len() {
         return None;
     }
-    // A diff must show the text that the model read and wrote.
-    let encoding = reasonix_workspace::encoding_of(bytes)?;
+    let encoding = detected?;
     let text = match encoding == UTF_8 {
         true => with_stray_bytes_escaped(bytes).into(),
         false => encoding.decode_without_bom_handling(bytes).0,
@@ -39,18 +41,11 @@ fn with_stray_bytes_escaped(bytes: &[u8]) -> String {
     chunks.map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect()
 }
 
-/// UTF-16 is known by its byte order mark, or by the zeros that pad mostly ASCII text.
+/// The byte order, if `bytes` are UTF-16.
 pub(crate) fn utf16(bytes: &[u8]) -> Option<&'static Encoding> {
-    if let Some((encoding, _)) = Encoding::for_bom(bytes) {
-        return (encoding != UTF_8).then_some(encoding);
-    }
-    let units = bytes[..bytes.len().min(SAMPLE)].chunks_exact(2);
-    let is_ascii_text = |byte: u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
-    let padded = |low: usize| {
-        units.clone().filter(|unit| unit[1 - low] == 0 && is_ascii_text(unit[low])).count()
-    };
-    [(0, UTF_16LE), (1, UTF_16BE)]
-        .into_iter()
-        .find(|&(low, _)| units.len() >= 4 && padded(low) * 4 >= units.len() * 3)
-        .map(|(_, encoding)| encoding)
+    encoding_of(bytes).filter(is_utf16)
+}
+
+fn is_utf16(encoding: &&Encoding) -> bool {
+    [UTF_16LE, UTF_16BE].contains(encoding)
 }

@@ -10,6 +10,14 @@ use cap_std::fs::{Dir, OpenOptions};
 use crate::guard::Target;
 use crate::{Before, Error, Result};
 
+const STAGED_PREFIX: &str = ".reasonix-";
+const STAGED_SUFFIX: &str = ".tmp";
+
+/// Whether this names a file that a tool is about to rename into place.
+pub fn is_staged(name: &[u8]) -> bool {
+    name.starts_with(STAGED_PREFIX.as_bytes()) && name.ends_with(STAGED_SUFFIX.as_bytes())
+}
+
 /// Reports the targets to the caller before any of them changes.
 pub(crate) fn announce<'a>(
     before: Before,
@@ -43,7 +51,7 @@ impl<'a> Staged<'a> {
         }
         let (mut file, staged) = loop {
             let name = format!(
-                ".reasonix-{}-{}.tmp",
+                "{STAGED_PREFIX}{}-{}{STAGED_SUFFIX}",
                 std::process::id(),
                 COUNTER.fetch_add(1, Ordering::Relaxed)
             );

@@ -17,6 +17,7 @@ mod read;
 mod scanner;
 mod scope;
 mod search;
+mod secrets;
 mod sieve;
 mod splice;
 mod walk;
@@ -24,6 +25,7 @@ mod walk;
 use std::io;
 use std::path::PathBuf;
 
+pub use atomic::is_staged;
 pub use charset::encoding_of;
 pub use edit::{Edit, Written};
 pub use error::{Error, Result};

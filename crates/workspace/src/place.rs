@@ -1,4 +1,4 @@
-//! Turns the paths that callers give into real ones, and keeps secrets out of reach.
+//! Turns the paths that callers give into real ones.
 
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
@@ -7,10 +7,10 @@ use std::{fs, io};
 use cap_std::fs::Dir;
 
 use crate::guard::Protected;
+use crate::secrets::Secrets;
 use crate::{Alias, Error, Result, Scope, WriteScope};
 
 const MAX_LINKS: usize = 40;
-const SYSTEM: [&str; 3] = ["/proc", "/sys", "/dev"];
 
 /// The files of one job.
 #[derive(Debug)]
@@ -44,50 +44,21 @@ pub(crate) enum Link {
     Keep,
 }
 
-#[derive(Debug)]
-pub(crate) struct Secrets {
-    hidden: Vec<PathBuf>,
-    exceptions: Vec<PathBuf>,
-}
-
-impl Secrets {
-    /// The most specific rule decides, so a secret may lie inside an exception inside a secret.
-    pub(crate) fn hides(&self, real: &Path) -> bool {
-        let length = |path: &PathBuf| path.as_os_str().len();
-        let hidden =
-            self.hidden.iter().filter(|secret| is_under_folded(real, secret)).map(length).max();
-        hidden.is_some()
-            && hidden
-                >= self.exceptions.iter().filter(|open| real.starts_with(open)).map(length).max()
-    }
-
-    /// Whether anything below this directory is hidden.
-    pub(crate) fn any_below(&self, real: &Path) -> bool {
-        self.hidden.iter().any(|secret| is_under_folded(secret, real))
-    }
-}
-
-/// Ignores case, as macOS and Windows do.
-fn is_under_folded(path: &Path, base: &Path) -> bool {
-    let mut parts = path.iter();
-    base.iter().all(|expected| parts.next().is_some_and(|part| part.eq_ignore_ascii_case(expected)))
-}
-
 /// Resolves as much of a path as exists.
-fn canonical(path: &Path) -> PathBuf {
+pub(crate) fn canonical(path: &Path) -> PathBuf {
     // Most secrets are missing, and one `stat` says so more cheaply than resolving each part.
     let resolved = path.exists().then(|| dunce::canonicalize(path).ok()).flatten();
     resolved.unwrap_or_else(|| canonical_parent(path))
 }
 
-fn canonical_parent(path: &Path) -> PathBuf {
+pub(crate) fn canonical_parent(path: &Path) -> PathBuf {
     match (path.parent(), path.file_name()) {
         (Some(parent), Some(name)) => canonical(parent).join(name),
         _ => path.to_owned(),
     }
 }
 
-fn rebase(path: &Path, from: &Path, to: &Path) -> Option<PathBuf> {
+pub(crate) fn rebase(path: &Path, from: &Path, to: &Path) -> Option<PathBuf> {
     path.strip_prefix(from).ok().map(|rest| to.iter().chain(rest).collect())
 }
 
@@ -109,20 +80,7 @@ impl Workspace {
             shared: alias.shared,
         });
 
-        let mut hidden: Vec<_> = SYSTEM.iter().map(PathBuf::from).collect();
-        hidden.extend(scope.secret.iter().map(|path| canonical_parent(path)));
-        hidden.extend(scope.secret.iter().filter(|path| path.exists()).map(|path| canonical(path)));
-        let mut exceptions: Vec<_> = scope.readable.iter().map(|path| canonical(path)).collect();
-        exceptions.push(real.clone());
-        if let Some(alias) = &alias {
-            let copies: Vec<_> = hidden
-                .iter()
-                .filter_map(|path| rebase(path, &alias.project, &alias.copy))
-                .collect();
-            hidden.extend(copies);
-            exceptions.push(alias.copy.clone());
-        }
-
+        let secrets = Secrets::new(&scope.secret, &scope.readable, &real, alias.as_ref());
         let logical = alias.as_ref().and_then(|alias| rebase(&real, &alias.copy, &alias.project));
         Ok(Self {
             dir,
@@ -134,7 +92,7 @@ impl Workspace {
             read_only: scope.read_only,
             write: WriteScope::new(&scope.write)?,
             protected: Protected::new(&scope.protected),
-            secrets: Arc::new(Secrets { hidden, exceptions }),
+            secrets: Arc::new(secrets),
             alias,
             temp: scope.temp.as_deref().map(canonical),
         })

@@ -60,8 +60,7 @@ pub(crate) fn is_file(name: &[u8]) -> bool {
 
 /// A file that another job's tool, or an undo, is about to rename into place.
 pub(crate) fn is_staging(name: &[u8]) -> bool {
-    name.starts_with(DRAFT_PREFIX.as_bytes())
-        || (name.starts_with(b".reasonix-") && name.ends_with(b".tmp"))
+    name.starts_with(DRAFT_PREFIX.as_bytes()) || reasonix_workspace::is_staged(name)
 }
 
 pub(crate) fn is_dir(root: &Path, dir: &RelPath) -> bool {

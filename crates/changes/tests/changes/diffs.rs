@@ -92,8 +92,9 @@ fn other_encodings_are_text_and_binary_data_is_noted() {
 
 #[test]
 fn a_diff_reads_a_file_in_the_encoding_that_the_file_tools_do() {
-    let cases: [(&[u8], &[u8], &str); 4] = [
+    let cases: [(&[u8], &[u8], &str); 5] = [
         (b"# \xd6\xd0\n", b"# \xb4\xed\n", "-# 中\n+# 错\n"),
+        (b"a\0=\0\x2d\x4e\x2d\x4e\n\0", b"a\0=\0\x87\x65\x87\x65\n\0", "-a=中中\n+a=文文\n"),
         (b"# coding: koi8-r\n\xc1\n", b"# coding: koi8-r\n\xc2\n", "-а\n+б\n"),
         (b"\xff\n\xe4\xb8\xad\n", b"\xff\n\xe6\x96\x87\n", "-中\n+文\n"),
         (b"\xe4\xb8\xad\xfe\n", b"\xe4\xb8\xad\xff\n", "-中\\xfe\n+中\\xff\n"),
