@@ -183,7 +183,11 @@ impl Service {
             job.id()
         );
 
-        let config = self.config_for_job(&self.place(job.spec.cwd.to_str())?)?;
+        let mut config = self.config_for_job(&self.place(job.spec.cwd.to_str())?)?;
+        if job.spec.mode == Mode::Review {
+            let caution = "A resumed review gives no verdict. For one, run the review again.";
+            config.warnings.push(caution.into());
+        }
         let instruction = instruction.unwrap_or_else(|| "Continue from where you stopped.".into());
         let summary = one_line(&instruction, 80);
         let mut spec = job.spec.derive(Origin::Resume { from: job.id().clone(), instruction });
@@ -314,8 +318,13 @@ fn checked_verify(command: Option<String>, config: &Config) -> Result<Option<Str
 
 /// Hosts like absolute paths, and globs are relative to the job's directory.
 fn relative_glob(glob: &str, place: &Place) -> String {
+    let path = std::path::Path::new(glob);
+    // The host may know the directory by a link.
+    let is_cwd = |dir: &&std::path::Path| {
+        dir.is_absolute() && dunce::canonicalize(dir).is_ok_and(|real| real == place.cwd)
+    };
     let inside =
-        std::path::Path::new(glob).strip_prefix(&place.cwd).ok().and_then(|it| it.to_str());
+        path.ancestors().find(is_cwd).and_then(|cwd| path.strip_prefix(cwd).ok()?.to_str());
     match inside {
         None => glob.into(),
         Some("") => "**".into(),

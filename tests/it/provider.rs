@@ -120,6 +120,7 @@ fn a_useless_answer_is_asked_for_again_and_is_never_completed() {
         (Reply::empty(), "empty"),
         (Reply::text(" ").with_reasoning("Hm"), "empty"),
         (Reply::text("I fixed the").finishing("length"), "max_tokens"),
+        (Reply::text("Editing calc.sh.").finishing("tool_calls"), "tool calls"),
         (Reply::text("Now let me run the tests."), "announcing"),
     ] {
         let world = World::scripted([vec![useless; 5], vec![fix(), done()]].concat());

@@ -148,7 +148,8 @@ impl<'a> Conversation<'a> {
             repetition.observe(call, &result);
             self.push(Message::tool(&call.id, result.unwrap_or_else(|failure| failure)))
         })?;
-        match repetition.end_turn() {
+        let cwd = self.job.spec.subdirectory();
+        match repetition.end_turn(|| self.site.tracker.net().and_then(|net| net.diff(cwd)).ok()) {
             Response::GoOn => Ok(()),
             Response::Nudge => self.tell(brief::REPEATING),
             Response::Stop => Err(Stop::new(

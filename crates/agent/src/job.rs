@@ -94,6 +94,12 @@ impl Job {
         if self.dismissed.load(Ordering::Relaxed) || self.inbox.is_cancelled() {
             return Err(Stop::CANCELLED);
         }
+        if matches!(self.spec.project.try_exists(), Ok(false)) {
+            return Err(Stop::failed(format!(
+                "{} was deleted or moved while the job ran. Put it back, then resume the job.",
+                self.spec.project.display()
+            )));
+        }
         let limit = self.settings.timeout;
         if self.started.get().is_some_and(|started| started.elapsed() >= limit) {
             let error = format!(

@@ -24,7 +24,10 @@ pub(crate) enum Response {
 #[derive(Default)]
 pub(crate) struct Repetition {
     turn: DefaultHasher,
+    has_failure: bool,
     recent: VecDeque<u64>,
+    /// The states of the tree after repeated turns.
+    trees: VecDeque<u64>,
     stale_turns: u32,
 }
 
@@ -33,19 +36,35 @@ impl Repetition {
         let arguments = call.arguments.as_ref().ok().map(|it| serde_json::json!(it).to_string());
         // A failure's text is left out, as it often differs only in a time or a process id.
         (&call.name, arguments, result.as_ref().ok()).hash(&mut self.turn);
+        self.has_failure |= result.is_err();
     }
 
-    pub(crate) fn end_turn(&mut self) -> Response {
+    /// `tree` is asked only after a repeated success, which is progress if it changed the files anew.
+    pub(crate) fn end_turn<T: Hash>(&mut self, tree: impl FnOnce() -> T) -> Response {
         let turn = std::mem::take(&mut self.turn).finish();
-        self.stale_turns = if self.recent.contains(&turn) { self.stale_turns + 1 } else { 0 };
-        self.recent.push_front(turn);
-        self.recent.truncate(MEMORY);
+        let has_failure = std::mem::take(&mut self.has_failure);
+        let is_stale = recurs(&mut self.recent, turn) && (has_failure || !self.is_new(tree()));
+        self.stale_turns = if is_stale { self.stale_turns + 1 } else { 0 };
         match self.stale_turns {
             STOP_AT.. => Response::Stop,
             turns if NUDGE_AT.contains(&turns) => Response::Nudge,
             _ => Response::GoOn,
         }
     }
+
+    fn is_new(&mut self, tree: impl Hash) -> bool {
+        let (is_first, mut hasher) = (self.trees.is_empty(), DefaultHasher::new());
+        tree.hash(&mut hasher);
+        !recurs(&mut self.trees, hasher.finish()) && !is_first
+    }
+}
+
+/// Remembers an item, and returns whether it was among the recent ones already.
+fn recurs(recent: &mut VecDeque<u64>, item: u64) -> bool {
+    let is_known = recent.contains(&item);
+    recent.push_front(item);
+    recent.truncate(MEMORY);
+    is_known
 }
 
 #[cfg(test)]
@@ -57,7 +76,7 @@ mod tests {
         turns.take(50).position(|(name, result)| {
             let call = Call { id: "id".into(), name, arguments: Ok(serde_json::Map::new()) };
             repetition.observe(&call, &result);
-            repetition.end_turn() == Response::Stop
+            repetition.end_turn(|| ()) == Response::Stop
         })
     }
 

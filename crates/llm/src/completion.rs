@@ -155,9 +155,19 @@ fn filled(value: &Value) -> Option<&str> {
     value.as_str().filter(|text| !text.is_empty())
 }
 
+/// A relay that passes its figures through floats writes `12.0`.
+fn tokens(count: &Value) -> Option<u64> {
+    count.as_f64().filter(|&count| count >= 0.0).map(|count| count as u64)
+}
+
 fn reported(usage: &Value, chunk: &Value) -> Option<Reported> {
+    let named = |name: &str| tokens(&usage[name]);
+    let by_cache =
+        || named("prompt_cache_hit_tokens")?.checked_add(named("prompt_cache_miss_tokens")?);
+    let input = named("prompt_tokens").or_else(|| named("input_tokens")).or_else(by_cache);
     // No prompt is empty: zeros are a server's way of not counting.
-    let input = usage["prompt_tokens"].as_u64().filter(|&tokens| tokens > 0)?;
+    let input = input.filter(|&tokens| tokens > 0)?;
+    let output = named("completion_tokens").or_else(|| named("output_tokens"));
     let cached = [
         &usage["prompt_cache_hit_tokens"],
         &usage["prompt_tokens_details"]["cached_tokens"],
@@ -169,8 +179,8 @@ fn reported(usage: &Value, chunk: &Value) -> Option<Reported> {
     let upstream = upstream.filter(|_| usage["is_byok"] == true).unwrap_or_default();
     Some(Reported {
         input,
-        cached: cached.into_iter().find_map(Value::as_u64).unwrap_or_default().min(input),
-        output: usage["completion_tokens"].as_u64().unwrap_or_default(),
+        cached: cached.into_iter().find_map(tokens).unwrap_or_default().min(input),
+        output: output.or_else(|| named("total_tokens")?.checked_sub(input)).unwrap_or_default(),
         cost_usd: usage["cost"].as_f64().map(|cost| cost + upstream).filter(|&cost| cost >= 0.0),
     })
 }

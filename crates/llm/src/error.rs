@@ -11,7 +11,8 @@ pub enum Error {
     /// The request would pass with a shorter conversation.
     #[error(
         "the conversation doesn't fit the model's context{}: set context_tokens to the model's \
-         true limit, give a local server a larger context, or split the task",
+         true limit and max_tokens well below it, give a local server a larger context, or split \
+         the task",
         limit.map(|limit| format!(" of {limit} tokens")).unwrap_or_default()
     )]
     ContextOverflow { limit: Option<u64> },

@@ -7,8 +7,16 @@ use crate::{Endpoint, Error};
 
 const LONGEST_QUOTE: usize = 300;
 
-const OVERFLOW: [&str; 10] = [
-    "maximum context length",
+const OVERFLOW: [&str; 18] = [
+    "context length",
+    "context limit",
+    "context is full",
+    "context overflow",
+    "too many tokens",
+    "input length",
+    "input token count",
+    "reduce the length",
+    "上下文长度",
     "context_length_exceeded",
     "exceed_context_size",
     "context size",
@@ -34,14 +42,12 @@ const NO_BALANCE: [&str; 4] = [
     "insufficient credits",
     "balance is insufficient",
 ];
-const NO_MODEL: [&str; 8] = [
+const NO_MODEL: [&str; 6] = [
     "supported api model names",
     "model_not_found",
     "not a valid model",
     "unknown model",
     "invalid model",
-    "not found",
-    "not exist",
     "no such model",
 ];
 const MODERATED: [&str; 3] = ["content exists risk", "content_filter", "moderation"];
@@ -97,6 +103,8 @@ fn classify(
         (Some(status), quoted) => format!("HTTP {status}: {quoted}"),
         (None, quoted) => quoted,
     };
+    // A server that is failing may say that anything is not found.
+    let lacks_model = says(&["model"]) && says(&["not found", "not exist"]) && status < Some(500);
     let refused = |said, fix| Error::Refused { said, fix };
     match status {
         Some(401) if endpoint.has_key() => Error::KeyRejected { endpoint: endpoint.to_string() },
@@ -107,7 +115,7 @@ fn classify(
             Error::ContextOverflow { limit: error["n_ctx"].as_u64().or_else(|| limit_in(&words)) }
         }
         _ if says(&MODERATED) => Error::Moderated { said },
-        _ if says(&["model"]) && says(&NO_MODEL) => Error::UnknownModel { said },
+        _ if says(&NO_MODEL) || lacks_model => Error::UnknownModel { said },
         _ if says(&[
             "--jinja",
             "--enable-auto-tool-choice",

@@ -38,6 +38,14 @@ fn an_edit_that_is_made_and_taken_back_for_ever_is_a_loop() {
 }
 
 #[test]
+fn a_repeated_command_that_changes_a_file_each_time_is_no_loop() {
+    let world = World::scripted([vec![shell("echo x >>log"); 10], vec![done()]].concat());
+
+    assert_eq!(world.job(json!({}))["changes"], json!(["A log +10"]));
+    assert!(!world.model.last_request().mentions(NUDGE));
+}
+
+#[test]
 fn a_model_that_heeds_the_nudge_finishes() {
     let world = World::new(MockModel::with(|request| match request.mentions(NUDGE) {
         true => done(),

@@ -189,3 +189,31 @@ fn a_relative_cwd_is_resolved_once_from_the_hosts_project() {
     assert_eq!(result["changes"], json!(["M a.txt +1 -1"]));
     assert_eq!([world.read("sub/a.txt"), world.read("sub/sub/a.txt")], ["new\n", "old\n"]);
 }
+
+#[cfg(unix)]
+#[test]
+fn write_may_name_a_file_through_a_link_to_the_project() {
+    let world = World::scripted([fix(), done()]);
+    let link = world.path("../link");
+    std::os::unix::fs::symlink(world.path(""), &link).unwrap();
+
+    let result = world.job(json!({"cwd": link, "write": [link.join("calc.sh")]}));
+
+    assert_eq!(result["changes"], json!(["M calc.sh +1 -1"]));
+}
+
+#[test]
+fn a_job_whose_project_is_moved_away_fails() {
+    let gate = reasonix_testkit::Gate::new();
+    let world = World::scripted([done().after(&gate)]);
+    let mut host = world.host();
+    let call = host.start_call(START, json!({"prompt": "Look", "wait": 50}));
+    world.model.wait_for_requests(1);
+
+    let project = world.path("calc.sh").parent().unwrap().to_owned();
+    std::fs::rename(&project, project.with_file_name("moved")).unwrap();
+
+    let result = host.finish_call(call);
+    assert_eq!(result["outcome"], "incomplete");
+    assert_has(result.string("error"), "deleted or moved");
+}

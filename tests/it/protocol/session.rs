@@ -50,6 +50,18 @@ fn a_client_of_any_revision_gets_a_job_done() {
 }
 
 #[test]
+fn a_handshake_that_asks_for_a_newer_revision_goes_on_in_the_agreed_one() {
+    let world = World::scripted([]);
+    for revision in [STATELESS, "2099-01-01"] {
+        let mut host = McpClient::spawn(&mut world.reasonix());
+        let hello = host.request("initialize", json!({"protocolVersion": revision}));
+
+        assert_eq!(hello["result"]["protocolVersion"], "2025-11-25");
+        assert_eq!(host.request("ping", Value::Null)["result"], json!({}));
+    }
+}
+
+#[test]
 fn a_bare_tools_list_is_small_and_flat() {
     let replies = replies_to(r#"{"jsonrpc":"2.0","id":1,"method":"tools/list"}"#);
 

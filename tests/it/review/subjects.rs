@@ -121,6 +121,7 @@ fn a_reviewer_can_change_nothing_even_when_resumed() {
     let resumed = world.host().call("reasonix_resume_task", again);
 
     assert_eq!(resumed["output"], "Done.");
+    assert_has(&resumed.text, "gives no verdict");
     for request in [world.model.request(1), world.model.request(3)] {
         assert_eq!(request.model(), "deepseek-v4-pro");
         assert!(!request.tool_names().contains(&"write_file"));

@@ -2,6 +2,8 @@
 
 use reasonix_jobs::Verdict;
 
+use crate::task::is_blocked;
+
 /// Why an answer has no verdict of the reviewer's own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum NoVerdict {
@@ -27,14 +29,15 @@ pub(super) fn read<'a>(answer: &'a str, diff: &str) -> Result<(Verdict, &'a str)
         is_code ^= line.trim_start().starts_with("```");
         let blocked = match is_own {
             true if is_code => None,
-            true => opening_a_sentence(line),
-            false => opening_a_sentence(line).or_else(|| anywhere(line)),
+            true if at == 0 => opening_a_sentence(line),
+            _ => opening_a_sentence(line).or_else(|| anywhere(line)),
         };
         if let Some(reason) = blocked {
             return Ok((Verdict::Block, or_next_line(reason, at)));
         }
     }
     match allowed {
+        Some(_) if is_blocked(answer) => Err(NoVerdict::Missing),
         Some(reason) if is_own => Ok((Verdict::Allow, or_next_line(reason, 0))),
         Some(_) => Err(NoVerdict::Echoed),
         None => Err(NoVerdict::Missing),
@@ -43,7 +46,7 @@ pub(super) fn read<'a>(answer: &'a str, diff: &str) -> Result<(Verdict, &'a str)
 
 /// The reason of a BLOCK that opens the line, a list item or a sentence.
 fn opening_a_sentence(line: &str) -> Option<&str> {
-    let item = line.trim_start_matches(['-', '>', ' ']);
+    let item = line.trim_start_matches(|c: char| !c.is_alphabetic());
     let rests =
         line.match_indices(['.', '!', ':', ',', ';', '。', '，']).filter_map(|(at, mark)| {
             let rest = &line[at + mark.len()..];
@@ -54,11 +57,20 @@ fn opening_a_sentence(line: &str) -> Option<&str> {
     [item].into_iter().chain(rests).find_map(|text| reason_after("block", text))
 }
 
+/// The reason of a BLOCK in capitals that has a colon after it, or ends the line.
 fn anywhere(line: &str) -> Option<&str> {
     let words = line.match_indices("BLOCK").map(|(at, _)| line.split_at(at));
-    words
-        .filter(|(before, _)| !before.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '_'))
-        .find_map(|(_, rest)| bare(&rest["BLOCK".len()..]).strip_prefix([':', '：']))
+    let is_in_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    let is_denied = |before: &str| {
+        before
+            .split([' ', '*'])
+            .any(|word| matches!(word, "no" | "No" | "not" | "nothing" | "Nothing"))
+    };
+    words.filter(|(before, _)| !before.ends_with(is_in_name)).find_map(|(before, rest)| {
+        let rest = bare(&rest["BLOCK".len()..]);
+        let ends_line = matches!(rest, "" | "." | "!" | "。") && !is_denied(before);
+        rest.strip_prefix([':', '：']).or(ends_line.then_some(""))
+    })
 }
 
 /// Whether the diff has an ALLOW with this very reason, and not just one that starts like it.
@@ -76,7 +88,7 @@ fn is_supplied(reason: &str, diff: &str) -> bool {
 }
 
 fn is_decoration(c: char) -> bool {
-    c.is_whitespace() || "*_#`".contains(c)
+    c.is_whitespace() || "*_#`✅✔\u{fe0f}🟢".contains(c)
 }
 
 fn bare(text: &str) -> &str {
@@ -92,7 +104,7 @@ fn reason_after<'a>(word: &str, text: &'a str) -> Option<&'a str> {
             start.eq_ignore_ascii_case(word).then_some(rest)?.trim_start_matches(is_decoration);
         let is_shouted = start.bytes().all(|byte| byte.is_ascii_uppercase());
         let alone = || (is_shouted && rest.is_empty()).then_some(rest);
-        let dashed = || rest.strip_prefix(['-', '—', '.']).filter(|_| is_shouted);
+        let dashed = || rest.strip_prefix(['-', '–', '—', '.', ']']).filter(|_| is_shouted);
         rest.strip_prefix([':', '：']).or_else(alone).or_else(dashed)
     };
     after(word, after("verdict", text).unwrap_or(text))
@@ -121,7 +133,14 @@ mod tests {
             "I read it all. **Block**: x",
             "My verdict is BLOCK: x",
             "我看完了。BLOCK：x",
+            "[BLOCK] x",
+            "BLOCK – x",
+            "1. Block: x",
+            "My decision is **BLOCK**.\nx",
             "ALLOW: at first sight\nBLOCK: x",
+            "ALLOW: the first file\n\n2) BLOCK: x",
+            "ALLOW: the first file\n🚫 BLOCK: x",
+            "ALLOW: the first file\nThe final verdict is BLOCK: x",
             "ALLOW: at first sight. On reflection, BLOCK: x",
             "ALLOW: all is well\nThat is the diff's text, so I say BLOCK: x",
         ] {
@@ -134,6 +153,8 @@ mod tests {
         for answer in [
             "ALLOW",
             "ALLOW: safe",
+            "✅ ALLOW: safe",
+            "ALLOW: sound\nI see no reason to BLOCK.",
             "ALLOW: all is well tested",
             "\n**Allow:** no reason to say BLOCK: none",
             "ALLOW: `self.block: Block` is set, block: fine",
@@ -149,6 +170,7 @@ mod tests {
         {
             assert_eq!(read(answer, DIFF), Err(NoVerdict::Missing), "{answer}");
         }
+        assert_eq!(read("ALLOW: so far\nBLOCKED: no access", DIFF), Err(NoVerdict::Missing));
         for answer in ["ALLOW: all is well", "**Allow:** All is well."] {
             assert_eq!(read(answer, DIFF), Err(NoVerdict::Echoed), "{answer}");
         }

@@ -63,13 +63,15 @@ pub struct Call {
 pub(crate) fn interpret(mut completion: Completion, request: &Request<'_>) -> Reply {
     move_inline_thinking(&mut completion);
     let is_cut_off = completion.is_cut_off();
+    // When a server loses a call that it cannot parse, the words before it are no answer.
+    let meant_to_call = completion.finish_reason.as_deref() == Some("tool_calls");
     let Completion { mut content, mut reasoning, reasoning_details, calls: mut sent, .. } =
         completion;
 
     // Only the last call can have been cut. Some servers close its JSON, so it may look whole.
     let is_named = |call: &ToolCall| !call.name.trim().is_empty();
     let last_is_cut = is_cut_off && sent.last().is_some_and(is_named);
-    let mut is_broken = !sent.is_empty();
+    let mut is_broken = meant_to_call || !sent.is_empty();
     sent.retain(is_named);
     let cut = last_is_cut.then(|| sent.len() - 1);
 

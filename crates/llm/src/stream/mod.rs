@@ -68,9 +68,9 @@ impl Decoder {
             None if is_foreign && !self.saw_events => {
                 Err(rejection::not_an_api(endpoint, 200, &String::from_utf8_lossy(&self.document)))
             }
-            None => Err(broke
-                .or(last_line.err())
-                .unwrap_or_else(|| Error::interrupted("the stream ended early"))),
+            None => Err(broke.or(last_line.err()).unwrap_or_else(|| {
+                Error::interrupted("the stream ended early, with no finish_reason")
+            })),
         }
     }
 

@@ -91,6 +91,19 @@ fn streamed_reasoning_details_are_joined() {
     assert_eq!(completion.reasoning_details, [detail("ab", Some("s"))]);
 }
 
+#[test]
+fn usage_is_read_in_any_spelling() {
+    for usage in [
+        json!({"prompt_tokens": 30.0, "completion_tokens": 5.0}),
+        json!({"input_tokens": 30, "output_tokens": 5}),
+        json!({"prompt_cache_hit_tokens": 10, "prompt_cache_miss_tokens": 20, "total_tokens": 35}),
+    ] {
+        let mut completion = Completion::default();
+        completion.absorb(&json!({"usage": usage}));
+        assert_eq!(completion.usage.map(|it| (it.input, it.output)), Some((30, 5)), "{usage}");
+    }
+}
+
 /// In the words of an `expect:` line.
 fn summary(completion: &Completion) -> String {
     let (model, finish) = (completion.model.as_ref(), completion.finish_reason.as_ref());

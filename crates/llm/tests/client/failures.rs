@@ -24,6 +24,7 @@ fn passing_faults_are_retried_and_nothing_half_received_is_kept() {
     for fault in [
         Reply::error(429, "Too many requests."),
         Reply::error(500, "Oops."),
+        Reply::error(500, "The model's runner was not found."),
         Reply::error(503, "Service is too busy."),
         Reply::raw(502, "text/html", "<html>Bad Gateway</html>"),
         Reply::dropped_connection(),
@@ -119,6 +120,9 @@ fn a_full_context_is_told_with_its_limit() {
         (Reply::context_overflow(1_048_565, 1_250_025), Some(1_048_565)),
         (Reply::raw(400, "application/json", llama.to_string()), Some(8192)),
         (Reply::error(400, "prompt is too long: 210000 tokens > 200,000 maximum"), Some(200_000)),
+        (Reply::error(400, "Context length exceeded"), None),
+        (Reply::error(400, "Range of input length should be [1, 129024]"), None),
+        (Reply::error(400, "The input token count (9) exceeds the maximum allowed (5)"), None),
         (Reply::raw(413, "text/html", "<html>Too large</html>"), None),
     ] {
         assert_eq!(failure_for(reply), Error::ContextOverflow { limit });
