@@ -50,13 +50,17 @@ impl Completion {
         let is_whole = !choice["delta"].is_object() && choice["message"].is_object();
         self.absorb_delta(&choice[if is_whole { "message" } else { "delta" }], is_whole);
         // Once a reply is known to be cut off, a repeated finish reason doesn't make it whole.
-        if let Some(reason) = filled(&choice["finish_reason"]).filter(|_| !self.is_cut_off()) {
-            self.finish_reason = Some(reason.to_owned());
+        let reason = filled(&choice["finish_reason"]).map(str::to_ascii_lowercase);
+        // Some servers put the word "null" in every chunk before the last.
+        if let Some(reason) = reason.filter(|reason| reason != "null" && !self.is_cut_off()) {
+            self.finish_reason = Some(reason);
         }
     }
 
     pub(crate) fn is_cut_off(&self) -> bool {
-        matches!(self.finish_reason.as_deref(), Some("length" | "max_tokens" | "model_length"))
+        let names_a_limit =
+            |reason: &str| ["length", "tokens", "context"].iter().any(|word| reason.contains(word));
+        self.finish_reason.as_deref().is_some_and(names_a_limit)
     }
 
     fn absorb_delta(&mut self, delta: &Value, is_whole: bool) {

@@ -1,12 +1,18 @@
 //! The body of a successful response: server-sent events, or one JSON document.
 
+mod halves;
+
 use serde_json::Value;
 
+use self::halves::Halves;
 use crate::completion::Completion;
 use crate::{Endpoint, Error, rejection};
 
 /// Several times the longest reply that any model may write.
 const LIMIT_MEBIBYTES: usize = 8;
+
+/// Words of a finish reason that blame the provider.
+const FAULTS: [&str; 5] = ["insufficient_system_resource", "abort", "error", "cancel", "timeout"];
 
 /// Turns bytes, split anywhere, into a [`Completion`].
 #[derive(Default)]
@@ -20,6 +26,7 @@ pub(crate) struct Decoder {
     /// Whatever is not an event: a reply that isn't streamed, an error, or a web page.
     document: Vec<u8>,
     saw_events: bool,
+    halves: Halves,
 }
 
 impl Decoder {
@@ -55,15 +62,16 @@ impl Decoder {
             return Err(rejection::of_report(endpoint, report));
         }
         match completion.finish_reason.as_deref() {
-            Some(reason @ ("insufficient_system_resource" | "aborted" | "abort" | "error")) => {
+            Some(reason) if FAULTS.iter().any(|word| reason.contains(word)) => {
                 Err(Error::Unavailable {
-                    said: format!("finish_reason {reason}"),
+                    said: format!("finish_reason {}", rejection::quote(endpoint, reason)),
                     retry_after: None,
                 })
             }
-            Some("content_filter") => {
-                Err(Error::Moderated { said: "finish_reason content_filter".into() })
+            Some(reason @ ("content_filter" | "sensitive" | "safety")) => {
+                Err(Error::Moderated { said: format!("finish_reason {reason}") })
             }
+            Some(_) if self.halves.is_waiting() && !completion.is_cut_off() => Err(damaged()),
             Some(_) => Ok(()),
             None if is_foreign && !self.saw_events => {
                 Err(rejection::not_an_api(endpoint, 200, &String::from_utf8_lossy(&self.document)))
@@ -100,7 +108,7 @@ impl Decoder {
             return Ok(());
         }
         self.data.extend_from_slice(data);
-        match serde_json::from_slice(&self.data) {
+        match self.halves.parse(&mut self.data) {
             Ok(chunk) => self.completion.absorb(&chunk),
             Err(error) if error.is_eof() => return Ok(()),
             // Skipping it could drop a piece from the middle of a file.

@@ -45,6 +45,35 @@ fn a_stream_that_ends_anywhere_early_is_retried() {
     }
 }
 
+fn of_texts(texts: &[&str], reason: &str) -> Result<Completion, Error> {
+    let event =
+        |text| format!("data: {{\"choices\":[{{\"delta\":{{\"content\":\"{text}\"}}}}]}}\n\n");
+    let body: String = texts.iter().map(event).collect();
+    let end = json!({"choices": [{"finish_reason": reason}]});
+    decode(format!("{body}data: {end}").as_bytes(), 64)
+}
+
+#[test]
+fn a_character_may_be_split_between_chunks_but_not_lost() {
+    let texts = [r"a\ud83d", "", r"\ude00\uD83D", r"\uDE01b"];
+    assert_eq!(of_texts(&texts, "stop").unwrap().content, "a😀😁b");
+    assert_eq!(of_texts(&texts[..3], "stop").unwrap_err(), damaged());
+    assert_eq!(of_texts(&texts[2..], "stop").unwrap_err(), damaged());
+}
+
+#[test]
+fn only_a_finish_reason_that_names_no_limit_and_no_fault_makes_a_reply_whole() {
+    for reason in ["stop", "STOP", "eos_token", "end_turn"] {
+        assert!(!of_texts(&["a"], reason).unwrap().is_cut_off(), "{reason}");
+    }
+    for reason in ["MAX_TOKENS", "max_output_tokens", "model_context_window_exceeded"] {
+        assert!(of_texts(&["a"], reason).unwrap().is_cut_off(), "{reason}");
+    }
+    for reason in ["null", "network_error", "cancelled"] {
+        assert!(of_texts(&["a"], reason).unwrap_err().is_transient(), "{reason}");
+    }
+}
+
 #[test]
 fn a_damaged_chunk_is_never_skipped() {
     for chunk in ["{\"choices\":[{\"del", "{oops}"] {
