@@ -26,6 +26,8 @@ impl Weight {
     pub(super) const ALONE: Self = Self { files: 100_000, bytes: 1 << 30 };
     /// The most that is kept of a folder that git ignores.
     const IGNORED: Self = Self { files: 500, bytes: 16 << 20 };
+    /// The most that is kept of an ignored folder named like a build's, such as `bin` or `tmp`.
+    const OUTPUT: Self = Self { files: 100, bytes: 1 << 20 };
 
     pub(super) fn add(&mut self, files: u64, bytes: u64) {
         self.files += files;
@@ -72,19 +74,28 @@ pub(super) fn weigh(
     weight
 }
 
+/// Whether builds, editors or other agents write in an ignored folder of this name.
+pub(crate) fn is_a_tools(name: &[u8]) -> bool {
+    name.starts_with(b".") || litter::is_output_dir(name)
+}
+
+/// Of ignored files, one that nothing can make again.
+pub(super) fn is_database(name: &[u8]) -> bool {
+    [".db", ".sqlite", ".sqlite3", ".duckdb"].iter().any(|end| name.ends_with(end.as_bytes()))
+}
+
 /// Whether an ignored folder may hold someone's own files, and is small enough to keep.
 pub(super) fn is_worth_keeping(root: &Path, dir: &RelPath) -> bool {
-    // Editors and other agents write in their dot folders while a command runs.
-    let is_a_tools = dir.name().starts_with(b".") || litter::is_output_dir(dir.name());
-    if is_a_tools || litter::is_dir(root, dir) {
+    if litter::is_dir(root, dir) {
         return false;
     }
+    let limit = if litter::is_output_dir(dir.name()) { Weight::OUTPUT } else { Weight::IGNORED };
     let (mut pending, mut weight) = (vec![dir.under(root)], Weight::default());
     while let Some(dir) = pending.pop() {
         for item in fs::read_dir(dir).into_iter().flatten().flatten() {
             let Ok(metadata) = item.metadata() else { continue };
             weight.add(1, metadata.len());
-            if weight.exceeds(Weight::IGNORED) || item.file_name() == ".git" {
+            if weight.exceeds(limit) || item.file_name() == ".git" {
                 return false;
             }
             pending.extend(metadata.is_dir().then(|| item.path()));

@@ -18,6 +18,7 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+pub(crate) use bulk::is_a_tools;
 pub(crate) use entry::{Entry, Kind};
 use index::{Batch, Index};
 pub(crate) use tree::Tree;
@@ -96,7 +97,10 @@ impl Scan {
 
 /// Every directory of `tree` that a snapshot would enter.
 pub(crate) fn survey(tree: &Tree) -> Result<Vec<Listing>> {
-    Walk::new(tree, &Index::default(), true, &tree.tracked(), &AtomicBool::new(false)).run()
+    let (index, tracked, stop) = (Index::default(), tree.tracked(), AtomicBool::new(false));
+    let mut walk = Walk::new(tree, &index, true, &tracked, &stop);
+    walk.keeps_tools = false;
+    walk.run()
 }
 
 /// The snapshots of one tree, one for each tracker.

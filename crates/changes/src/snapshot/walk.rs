@@ -35,6 +35,8 @@ pub(super) struct Walk<'a> {
     index: &'a Index,
     /// The index is another job's: good for contents, but every entry is judged anew.
     first: bool,
+    /// Whether small ignored folders of tools are entered. A private copy shares those instead.
+    pub(super) keeps_tools: bool,
     pins: &'a BTreeSet<RelPath>,
     limit: Weight,
     stop: &'a AtomicBool,
@@ -70,6 +72,7 @@ impl<'a> Walk<'a> {
             tree,
             index,
             first,
+            keeps_tools: first && !tree.is_copy(),
             pins,
             limit,
             stop,
@@ -192,6 +195,7 @@ impl<'a> Walk<'a> {
         let small = entry.ignored
             && known.is_none()
             && (visit.small || !visit.ignored)
+            && (self.keeps_tools || !bulk::is_a_tools(dir.name()))
             && bulk::is_worth_keeping(&self.tree.root, &dir)
             && !self.was_unkept(metadata);
         entry.kind = match known {
@@ -250,13 +254,14 @@ impl<'a> Walk<'a> {
         if entry.ignored && (is_litter || litter::is_compiled(&entry.name)) {
             return false;
         }
+        let is_minor = entry.ignored && !visit.small && !bulk::is_database(&entry.name);
         let is_kept = match known {
             Some(known) if known.kind == Kind::Large && known.stamp == entry.stamp => false,
             Some(known) if known.has_contents() => {
                 entry.len <= if entry.ignored { MAX_UNTRACKED } else { MAX_TRACKED }
             }
             _ if pinned => entry.len <= MAX_TRACKED,
-            _ if entry.len > if entry.ignored { MAX_IGNORED } else { MAX_UNTRACKED } => false,
+            _ if entry.len > if is_minor { MAX_IGNORED } else { MAX_UNTRACKED } => false,
             _ => {
                 newcomers.add(1, entry.len);
                 !newcomers.exceeds(self.limit) && (known.is_some() || !self.was_unkept(metadata))

@@ -1,5 +1,6 @@
 //! A command's step: the difference between two snapshots.
 
+use super::others::names;
 use super::{Ending, Findings, Latest, Site};
 use crate::blob::Blob;
 use crate::error::Result;
@@ -7,14 +8,18 @@ use crate::git::Git;
 use crate::log::Change;
 use crate::node::Node;
 use crate::path::RelPath;
-use crate::snapshot::{Difference, Entry, Kind, Scan, litter};
+use crate::snapshot::{Difference, Entry, Kind, Scan, is_a_tools, litter};
 
 const LARGE: &str = "very large or unreadable files and folders that a command changed";
+
+/// Files that steer a test run by being there, which `.gitignore` must not hide.
+const STEERING: [&[u8]; 4] = [b"conftest.py", b"pytest.ini", b"sitecustomize.py", b"GNUmakefile"];
 
 pub(super) fn measure(
     site: &Site,
     owner: u64,
     ending: Ending,
+    script: &str,
     latest: &Latest,
 ) -> Result<(Findings, Option<Scan>)> {
     let mut findings = Findings::default();
@@ -31,9 +36,22 @@ pub(super) fn measure(
     let scan = site.snapshots.rescan(owner)?;
     let mut importer = Importer { site, latest, git: None };
     for difference in scan.differences() {
-        judge(difference, &mut importer, &mut findings)?;
+        if !is_a_tools_doing(&difference, script) {
+            judge(difference, &mut importer, &mut findings)?;
+        }
     }
     Ok((findings, Some(scan)))
+}
+
+/// Editors and watchers write in their ignored folders while a command runs, so there the command
+/// answers only for what is gone, for modes, for what it names and for what it edits in place.
+fn is_a_tools_doing(Difference { path, old, new }: &Difference, script: &str) -> bool {
+    let edits_in_place = || ["sed -i", "perl -i", "perl -pi"].iter().any(|it| script.contains(it));
+    let Some(now) = new else { return false };
+    old.as_ref().is_none_or(|old| old.mode == now.mode && !edits_in_place())
+        && old.iter().chain(new).all(|entry| entry.ignored)
+        && !names(script, path)
+        && path.ancestors().any(|dir| is_a_tools(dir.name()))
 }
 
 fn judge(
@@ -83,7 +101,9 @@ fn judge(
         // is news.
         let is_news = path.name().starts_with(b".env")
             || (after.is_none() && !litter::is_output(path.name()));
-        let quiet = ignored && !(before.is_some() && is_news);
+        let is_built = path.ancestors().any(|dir| litter::is_output_dir(dir.name()));
+        let is_listed = (before.is_some() && is_news) || STEERING.contains(&path.name());
+        let quiet = ignored && (is_built || !is_listed);
         findings.changes.push(Change { quiet, ..Change::new(path, before, after) });
     }
     Ok(())

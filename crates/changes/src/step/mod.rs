@@ -126,9 +126,15 @@ impl Site {
         latest: &Latest,
     ) -> Result<Step> {
         let (mut findings, scan) = match &begin.action {
-            Action::Write { roots, before } => (write::measure(self, roots, before)?, None),
+            Action::Write { roots, before } => {
+                if ending == Ending::Orphaned {
+                    write::remove_staged(self, roots, begin.owner);
+                }
+                (write::measure(self, roots, before)?, None)
+            }
             Action::Command { trace_offset, overlapped, is_check } => {
-                let (mut findings, scan) = command::measure(self, begin.owner, ending, latest)?;
+                let (mut findings, scan) =
+                    command::measure(self, begin.owner, ending, script, latest)?;
                 let doubtful = *overlapped || ending == Ending::Orphaned;
                 others::subtract(
                     self,

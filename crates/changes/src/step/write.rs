@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::{Findings, Site};
+use crate::activity::Busy;
 use crate::blob::Blob;
 use crate::error::{Error, Result};
 use crate::log::Change;
@@ -84,6 +85,25 @@ pub(crate) fn capture<'a>(
         }
     }
     Ok(states.into_iter().filter(|(path, _)| !path.is_root()).collect())
+}
+
+/// Removes the half-written files that a killed tool left beside or below its roots.
+pub(super) fn remove_staged(site: &Site, roots: &[RelPath], owner: u64) {
+    // A live job's look the same, and are about to be renamed.
+    let is_alone =
+        || !site.activity.others(owner).iter().any(|busy| matches!(busy, Busy::Writing(_)));
+    let parents = roots.iter().map(|root| root.ancestors().max().unwrap_or_default());
+    let mut dirs: Vec<RelPath> = parents.collect::<BTreeSet<_>>().into_iter().collect();
+    while let Some(dir) = dirs.pop() {
+        for path in node::children(site.root(), &dir).unwrap_or_default() {
+            let real = path.under(site.root());
+            if litter::is_staging(path.name()) && path.name().ends_with(b".tmp") && is_alone() {
+                let _ = std::fs::remove_file(real);
+            } else if roots.iter().any(|root| path.is_within(root)) && node::is_real_dir(&real) {
+                dirs.push(path);
+            }
+        }
+    }
 }
 
 pub(super) fn measure(

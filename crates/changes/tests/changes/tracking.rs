@@ -100,7 +100,7 @@ fn small_ignored_files_come_back_and_build_litter_is_not_listed() {
         Project::committed("printf '.env\\n*.log\\n*.gen\\n*.o\\nbuild/\\n' > .gitignore");
     project.sh("echo KEY=1 > .env; chmod 600 .env; echo x | tee run.log old.gen");
     let before = project.picture();
-    project.sh("mkdir build; touch build/out");
+    project.sh("mkdir build; cd build; seq 101 | xargs touch");
     let job = project.job("job");
     job.command("echo more | tee -a run.log old.gen new.gen a.o");
     assert!(job.net().is_empty());
@@ -111,6 +111,49 @@ fn small_ignored_files_come_back_and_build_litter_is_not_listed() {
         ["Undo does not cover ignored folders that a command removed: build."]
     );
     job.undo();
+    assert_eq!(project.picture(), before);
+}
+
+#[test]
+fn small_ignored_folders_and_databases_come_back_whatever_their_names() {
+    let project = Project::committed("printf '.idea\\n.private\\ntmp\\n*.db\\n' > .gitignore");
+    project.sh("mkdir .idea .private tmp; echo x | tee .idea/state .private/notes tmp/draft");
+    sparse(&project.root.join("dev.db"), 3);
+    let job = project.job("job");
+    job.command("echo editor > .idea/state");
+    let before = project.picture();
+    job.tracker.before_command(MINUTE).unwrap();
+    project.sh("echo y > .private/notes");
+    job.tracker.after_command("echo y > .private/notes").unwrap();
+    job.command("chmod 600 tmp/*");
+    let everywhere = "sed -i.bak s/editor/job/ .i*/*; rm .i*/*.bak";
+    job.tracker.before_command(MINUTE).unwrap();
+    project.sh(everywhere);
+    job.tracker.after_command(everywhere).unwrap();
+    job.command("git clean -qfdx");
+    assert_eq!(job.lines(), ["D .idea/state -1", "D .private/notes -1", "D dev.db (binary)"]);
+    assert_eq!(job.net().uncovered(), [""; 0]);
+    job.undo();
+    assert!(project.picture() == before);
+}
+
+#[test]
+fn gitignore_does_not_hide_a_file_that_steers_the_tests() {
+    let project = Project::committed("echo > .gitignore");
+    let job = project.job("job");
+    job.command("echo conftest.py | tee -a .gitignore conftest.py");
+    assert_eq!(job.lines(), ["M .gitignore +1", "A conftest.py +1"]);
+}
+
+#[test]
+fn recovery_removes_what_a_killed_tool_was_staging() {
+    let project = Project::plain("mkdir src; echo 1 | tee a src/b");
+    let before = project.picture();
+    let job = project.job("job");
+    job.announce(&["a", "src/b"]);
+    project.sh("touch .reasonix-7-0.tmp src/.reasonix-7-1.tmp");
+    drop(job);
+    assert!(project.job("job").net().is_empty());
     assert_eq!(project.picture(), before);
 }
 
@@ -169,6 +212,7 @@ fn a_large_tree_borrows_from_git_and_still_restores_raw_bytes() {
 fn very_large_untracked_things_are_reported_and_left_alone() {
     let project = Project::committed("echo x > a; echo .private/ > .gitignore");
     project.sh("mkdir -p new/data .private; echo x | tee new/code .private/notes");
+    sparse(&project.root.join(".private/big"), 20);
     (0..9).for_each(|n| sparse(&project.root.join(format!("new/data/{n}")), 30));
     sparse(&project.root.join("big"), 40);
     let job = project.job("job");
