@@ -67,6 +67,21 @@ pub(crate) fn explain(
     })
 }
 
+/// `git stash` fails without a word when it cannot write the index, and what follows it in the
+/// script then runs on files that were not put away.
+pub(crate) fn stash(script: &str, output: &Output, level: &Level) -> Option<String> {
+    let stashes = script.split([';', '&', '|', '\n', '(']).any(|command| {
+        let words: Vec<&str> = command.split_whitespace().collect();
+        words.starts_with(&["git", "stash"]) && !matches!(words.get(2), Some(&"list" | &"show"))
+    });
+    let succeeded = String::from_utf8_lossy(&output.head).contains("Saved working directory");
+    (stashes && level.is_confined() && !succeeded).then(|| {
+        "Commands cannot change .git, so `git stash` did nothing; `git show HEAD:PATH` prints a \
+         committed file. Only `sandbox = \"off\"` in the config allows a stash."
+            .into()
+    })
+}
+
 fn has(line: &str, phrases: &[&str]) -> bool {
     phrases.iter().any(|phrase| line.contains(phrase))
 }
@@ -176,9 +191,9 @@ mod tests {
     use super::*;
     use crate::level::Mechanism;
 
-    fn hint(code: i32, text: &str) -> Option<String> {
+    fn output(code: i32, text: &str) -> Output {
         let (head, tail, tampered) = (text.into(), Vec::new(), Vec::new());
-        let output = Output {
+        Output {
             exit: Exit::Code(code),
             head,
             tail,
@@ -186,7 +201,11 @@ mod tests {
             spilled: false,
             hint: None,
             tampered,
-        };
+        }
+    }
+
+    fn hint(code: i32, text: &str) -> Option<String> {
+        let output = output(code, text);
         let layout = Layout {
             project: "/p".into(),
             temp: "/t".into(),
@@ -212,6 +231,13 @@ mod tests {
             assert!(hint(1, text).is_some_and(|hint| hint.contains(switch)), "{text}");
             assert_eq!(hint(0, text), None);
         }
+    }
+
+    #[test]
+    fn a_stash_that_fails_silently_is_explained() {
+        let hint = |script| stash(script, &output(0, ""), &Level(Mechanism::Seatbelt));
+        assert!(hint("cd a && git stash -u; make").is_some_and(|it| it.contains("did nothing")));
+        assert_eq!(hint("git stash list; grep 'git stash' notes"), None);
     }
 
     #[test]

@@ -120,7 +120,8 @@ impl Sandbox {
 
         let mut output = capture.finish(exit?);
         output.tampered = tampered;
-        output.hint = hint::explain(&output, &self.layout, &self.level, &self.environment.withheld);
+        output.hint = hint::explain(&output, &self.layout, &self.level, &self.environment.withheld)
+            .or_else(|| hint::stash(&command.script, &output, &self.level));
         Ok(output)
     }
 
