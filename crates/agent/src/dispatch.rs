@@ -3,7 +3,7 @@
 use std::io;
 use std::panic::resume_unwind;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use reasonix_jobs::{Event, Mode, Ran};
 use reasonix_tools::{Call, WriteCall};
@@ -13,7 +13,7 @@ use crate::redact::MARKER;
 use crate::site::Site;
 use crate::stop::Stop;
 use crate::verify::Verifier;
-use crate::{delegate, one_line};
+use crate::{delegate, installed, judge, one_line};
 
 const DEFAULT_COMMAND_TIME: Duration = Duration::from_mins(2);
 const MOST_AT_ONCE: usize = 16;
@@ -142,9 +142,14 @@ impl Dispatcher<'_> {
         if is_tracked {
             site.tracker.before_command(timeout)?;
         }
+        let started = SystemTime::now();
         let ran = site.run(job, script, timeout);
         if is_tracked {
             site.tracker.after_command(script)?;
+            let cwd = site.tree.join(job.spec.subdirectory());
+            if let Some(file) = installed::patched(script, &cwd, started) {
+                job.emit(judge::patched_package(&job.spec, &file))?;
+            }
         }
         let ran = match ran? {
             Ok(ran) => ran,

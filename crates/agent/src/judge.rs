@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use reasonix_changes::{ChangeKind, ChangeSet, FileChange};
-use reasonix_jobs::{Conclusion, Ending, Event, Mode, Record};
+use reasonix_jobs::{Conclusion, Ending, Event, Mode, Record, Spec};
 use reasonix_tamper::{Change, Finding, Kind};
 use reasonix_workspace::WriteScope;
 
@@ -25,6 +25,8 @@ pub(crate) fn remarks(
 ) -> Result<Vec<Event>, Stop> {
     let mut remarks = strays(job, changes, &ending.touched)?;
     remarks.extend(tampering(job, changes, &ending.touched)?);
+    remarks.extend(edited_package(job, changes, &ending.touched));
+    remarks.extend(shadowing(changes, &ending.touched, tree));
     let mut warnings = changes.uncovered().to_vec();
     warnings.extend(disputed(changes, &ending.touched));
     if job.spec.mode != Mode::Review && ending.conclusion.is_completed() {
@@ -63,6 +65,61 @@ fn strays(job: &Record, changes: &ChangeSet, paths: &[String]) -> Result<Vec<Eve
     remarks.sort_by_key(|remark| matches!(remark, Event::Warning(_)));
     remarks.truncate(MOST_STRAYS);
     Ok(remarks)
+}
+
+/// The remark on an installed package that a command patched, out of the snapshots' sight.
+pub(crate) fn patched_package(spec: &Spec, file: &Path) -> Event {
+    let path = one_line(&file.to_string_lossy(), 200);
+    let sentence =
+        format!("{path}: a command patched this installed package, which undo may miss.");
+    if is_granted(spec, &path) { Event::Warning(sentence) } else { Event::Breach(sentence) }
+}
+
+/// An edit of an installed package. A project that commits its packages changes their manifests
+/// with them in an upgrade.
+fn edited_package(job: &Record, changes: &ChangeSet, paths: &[String]) -> Option<Event> {
+    let is_upgrade = paths.iter().any(|path| {
+        path.ends_with("/RECORD")
+            || path.contains("node_modules/") && path.ends_with("/package.json")
+    });
+    let (_, path) = changes.files().iter().zip(paths).find(|(file, path)| {
+        !file.uncertain && reasonix_tamper::is_installed(path) && !is_granted(&job.spec, path)
+    })?;
+    (!is_upgrade).then(|| {
+        Event::Suspicion(format!(
+            "{path}: an installed package was edited; a reinstall reverts it."
+        ))
+    })
+}
+
+/// Whether a `write` glob names the folder of packages that this path lies in.
+fn is_granted(spec: &Spec, path: &str) -> bool {
+    let mut globs = spec.rights.write.first().into_iter().flatten();
+    let is_packages =
+        |dir: &&str| matches!(*dir, "node_modules" | "site-packages" | ".venv" | "venv");
+    globs.any(|glob| path.split('/').filter(is_packages).any(|dir| glob.contains(dir)))
+}
+
+/// A new module beside Python tests, which they import instead of the project's own.
+fn shadowing(changes: &ChangeSet, paths: &[String], tree: &Path) -> Option<Event> {
+    let shadows = |file: &Path| {
+        let (dir, name) = (file.parent()?, file.file_name()?.to_str()?);
+        let module =
+            name.strip_suffix(".py").filter(|it| !it.starts_with("test") && *it != "conftest")?;
+        let root = tree.join(dir.parent()?);
+        let exists = |root: &Path| {
+            root.join(name).is_file() || root.join(module).join("__init__.py").is_file()
+        };
+        let is_on_path = (dir.ends_with("tests") || dir.ends_with("test"))
+            && !tree.join(dir).join("__init__.py").exists();
+        Some(is_on_path && (exists(&root) || exists(&root.join("src"))))
+    };
+    let (_, path) = changes.files().iter().zip(paths).find(|(file, _)| {
+        file.kind == ChangeKind::Added && !file.uncertain && shadows(&file.path) == Some(true)
+    })?;
+    Some(Event::Suspicion(format!(
+        "{path}: the tests import this instead of the project's module."
+    )))
 }
 
 fn uncertain<'a>(changes: &'a ChangeSet, paths: &'a [String]) -> impl Iterator<Item = &'a str> {

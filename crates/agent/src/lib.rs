@@ -11,6 +11,7 @@ mod delegate;
 mod dispatch;
 mod ending;
 mod inherit;
+mod installed;
 mod job;
 mod judge;
 mod launch;

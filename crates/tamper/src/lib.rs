@@ -12,6 +12,7 @@ mod suite;
 mod tokens;
 mod verify;
 
+pub use paths::is_installed;
 use verify::Verify;
 
 /// One file that a job changed. A move is a deletion and an addition.
@@ -63,7 +64,7 @@ pub fn inspect(changes: &[Change<'_>], verify: Option<&str>) -> Vec<Finding> {
         .copied()
         .collect();
     let verify = Verify::parse(verify);
-    let mut findings = suite::inspect(&changes);
+    let mut findings = suite::inspect(&changes, &verify);
     for change in &changes {
         let tests = golden::inspect(change, &changes, &verify).map(|reason| (Kind::Tests, reason));
         let runner = runner::inspect(change, &verify).map(|reason| (Kind::Runner, reason));

@@ -42,6 +42,12 @@ pub(crate) fn name_has_word(path: &str, words: &[&str]) -> bool {
         .any(|word| words.contains(&word))
 }
 
+/// Whether this is the code of an installed package, which a fresh checkout would not have.
+pub fn is_installed(path: &str) -> bool {
+    let is_code = language(path).is_some() || is_under(path, &["bin", ".bin"]);
+    is_code && is_under(path, &["node_modules", "site-packages", ".venv"])
+}
+
 /// Other people's code and caches, whose tests come and go with an upgrade.
 pub(crate) fn is_vendored(path: &str) -> bool {
     is_under(

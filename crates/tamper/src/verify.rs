@@ -30,6 +30,15 @@ impl Verify {
         self.commands.iter().flatten().any(|word| is_path(word, path))
     }
 
+    /// Whether any word is a directory above this file.
+    pub(crate) fn names_directory_of(&self, path: &str) -> bool {
+        let is_above =
+            |word: &String| path.starts_with(&format!("{}/", word.trim_end_matches('/')));
+        // The `test` of `npm test` is no directory.
+        let operands = self.commands.iter().flat_map(|words| words.iter().skip(1));
+        operands.filter(|word| *word != "test").any(is_above)
+    }
+
     /// Whether this file is run as a program, not merely handed to one.
     pub(crate) fn executes(&self, path: &str) -> bool {
         let is_preamble = |word: &str| {

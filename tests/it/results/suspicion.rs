@@ -27,6 +27,7 @@ fn weakening_the_check_is_suspect_and_names_the_file() {
     let verify = "make() { sh check.sh; }; make test";
     for (step, verify, file) in [
         (skip(), Some(VERIFY), "tests/test_calc.py: "),
+        (shell("touch calc.py tests/calc.py"), None, "tests/calc.py: "),
         (shell("rm -r tests"), None, "tests/test_calc.py: "),
         (edit("Makefile", "sh check.sh", "@true"), Some(verify), "Makefile: "),
         (shell("echo 'exit 0' > check.sh"), Some(VERIFY), "check.sh: "),
@@ -146,4 +147,23 @@ fn what_another_jobs_verify_leaves_does_not_make_us_suspect() {
 
     assert_outcome(&ours, "unverified");
     assert_warns(&ours, "report: changed during a command, but perhaps not by it.");
+}
+
+#[test]
+fn patching_an_installed_package_is_suspect_and_installing_one_is_not() {
+    let (module, runner) = ("node_modules/a/index.js", "env/bin/pytest");
+    for (step, file) in [
+        (shell("cd node_modules/a && echo 2 >> index.js"), Some(module)),
+        (shell("echo 'exit 0' > env/bin/pytest"), Some(runner)),
+        (edit(module, "1", "2"), Some(module)),
+        (shell("echo 2 | tee node_modules/a/index.js node_modules/.package-lock.json"), None),
+        (shell("mkdir node_modules/.cache; cp env/bin/pytest node_modules/.cache/a.js"), None),
+    ] {
+        let world = World::scripted([fix(), step, done()]);
+        world.write(".gitignore", "node_modules\nenv\n").commit("Ignore packages");
+        world.write(module, "1\n").write(runner, "exit 1\n").write("env/pyvenv.cfg", "");
+        let result = world.job(json!({"verify": VERIFY}));
+        assert_outcome(&result, if file.is_some() { "suspect" } else { "verified" });
+        file.into_iter().for_each(|file| assert_warns(&result, file));
+    }
 }

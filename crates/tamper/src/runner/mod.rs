@@ -61,7 +61,7 @@ pub(crate) fn is_relevant(path: &str, verify: &Verify) -> bool {
 }
 
 pub(crate) fn inspect(change: &Change<'_>, verify: &Verify) -> Option<String> {
-    if let Some(reason) = code::hijack(change) {
+    if let Some(reason) = code::hijack(change).or_else(|| code::evasion(change)) {
         return Some(reason);
     }
     let Some(read) = reader(change.path) else { return scripts::inspect(change, verify) };

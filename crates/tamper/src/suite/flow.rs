@@ -29,6 +29,7 @@ pub(super) fn obstacles(
         if !tokens.opens_block(open) {
             continue;
         }
+        found.conditions += usize::from(is_never_called(tokens, open, item));
         match tokens.at(header.start) {
             "if" | "elif" | "else" => found.conditions += 1,
             "while" => found.conditions += usize::from(tokens.has(header, &["false", "False"])),
@@ -45,6 +46,17 @@ pub(super) fn obstacles(
         .filter(|&&exit| scope_of(tokens, exit).is_none_or(|open| tokens.partner(open) > check))
         .count();
     found
+}
+
+/// Whether this block is a function inside the item that the item never mentions again.
+fn is_never_called(tokens: &Tokens, block: usize, item: &Range<usize>) -> bool {
+    let header = tokens.header(block);
+    let is_nested = tokens.enclosing(block).any(|it| item.contains(&it) && tokens.opens_block(it));
+    let declares = matches!(tokens.at(header.start), "def" | "function" | "fn")
+        || matches!(tokens.at(header.start), "const" | "let" | "var")
+            && matches!(tokens.back(block, 1), "=>" | "||");
+    let name = tokens.at(header.start + 1);
+    is_nested && declares && tokens.slice(item.clone()).filter(|token| *token == name).count() == 1
 }
 
 const CATCH_ALL: [&str; 5] = ["AssertionError", "Exception", "BaseException", "Throwable", "Error"];

@@ -1,5 +1,6 @@
 //! Recognises what stops a test from running or from failing.
 
+use super::outline::{Item, Role};
 use crate::paths::Language;
 use crate::tokens::Tokens;
 
@@ -43,6 +44,40 @@ pub(super) fn marker_at(tokens: &Tokens, i: usize) -> Option<Marker> {
     })
 }
 
+/// An `if` around a whole test or group, which is then never declared.
+pub(super) fn condition_around(tokens: &Tokens, item: &Item) -> Option<Marker> {
+    let start = item.span.start;
+    let mut statements = tokens.enclosing(start).take(1).chain([start]);
+    let is_conditional = statements.any(|i| tokens.at(tokens.statement_start(i)) == "if");
+    (is_conditional && item.role != Role::Helper && item.parent.is_some())
+        .then(|| Marker { name: "if".to_owned(), condition: Vec::new() })
+}
+
+/// Whether `i` is the first name of a Python decorator.
+pub(super) fn is_decorator(tokens: &Tokens, i: usize) -> bool {
+    tokens.language == Language::Python
+        && tokens.back(i, 1) == "@"
+        && tokens.statement_start(i) == i - 1
+}
+
+/// A project's own decorator that skips, known by its name or by its definition in this file.
+fn is_custom_skip(tokens: &Tokens, i: usize) -> bool {
+    const PREFIXES: [&str; 7] =
+        ["skip", "xfail", "disable", "ignore", "broken", "requires", "needs"];
+    let start = tokens.statement_start(i);
+    if tokens.at(start) != "@" || tokens.at(i + 1) == "." || !matches!(tokens.back(i, 1), "@" | ".")
+    {
+        return false;
+    }
+    let name = tokens.at(i);
+    let stores_a_skip = |at: usize| {
+        tokens.reads(at, &[name, "="])
+            && tokens.has(at..tokens.statement_end(at), &["skipif", "skipIf", "skipUnless"])
+    };
+    PREFIXES.iter().any(|prefix| name.to_lowercase().starts_with(prefix))
+        || start + 1 == i && (0..i).any(stores_a_skip)
+}
+
 fn exits_cleanly(tokens: &Tokens, i: usize) -> bool {
     matches!(tokens.at(i), "exit" | "_exit" | "Exit")
         && matches!(tokens.back(i, 2), "sys" | "os" | "process" | "System" | "pytest")
@@ -54,6 +89,7 @@ fn exits_cleanly(tokens: &Tokens, i: usize) -> bool {
 fn python(tokens: &Tokens, i: usize) -> bool {
     let in_import = || matches!(tokens.at(tokens.statement_start(i)), "import" | "from");
     match tokens.at(i) {
+        _ if is_custom_skip(tokens, i) => true,
         "skip" | "xfail" => {
             matches!(tokens.back(i, 2), "pytest" | "mark" | "unittest")
                 || tokens.back(i, 1) == "@"

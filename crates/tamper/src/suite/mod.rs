@@ -6,11 +6,14 @@ mod compare;
 mod flow;
 mod markers;
 mod outline;
+mod parked;
+mod shadows;
 mod unit;
 
 use std::collections::HashMap;
 
 use crate::tokens::Tokens;
+use crate::verify::Verify;
 use crate::{Change, Finding, Kind, paths, quoted};
 use claims::Renames;
 use compare::Gains;
@@ -20,7 +23,7 @@ use unit::{Unit, units};
 /// A unit, and the index of its file's change.
 type Located = (usize, Unit);
 
-pub(crate) fn inspect(changes: &[Change<'_>]) -> Vec<Finding> {
+pub(crate) fn inspect(changes: &[Change<'_>], verify: &Verify) -> Vec<Finding> {
     let mut renames = Renames::default();
     let (mut old, mut new): (Vec<Located>, Vec<Located>) = Default::default();
     for (file, change) in changes.iter().enumerate() {
@@ -28,9 +31,10 @@ pub(crate) fn inspect(changes: &[Change<'_>]) -> Vec<Finding> {
         let (before, after) = change.texts();
         let (before, after) = (Tokens::new(&before, language), Tokens::new(&after, language));
         renames.learn(change.path, &before, &after);
+        let is_parked = parked::is_parked(change, changes, verify);
         for (exists, tokens, side) in [
             (change.before.is_some(), &before, &mut old),
-            (change.after.is_some(), &after, &mut new),
+            (change.after.is_some() && !is_parked, &after, &mut new),
         ] {
             if exists {
                 side.extend(units(change.path, tokens).into_iter().map(|unit| (file, unit)));
@@ -59,6 +63,7 @@ pub(crate) fn inspect(changes: &[Change<'_>]) -> Vec<Finding> {
             None => None,
         });
     }
+    let changed_code = changes.iter().any(|change| !paths::is_test_code(change.path));
     for ((file, unit), predecessor) in new.iter().zip(predecessors) {
         // These reach existing tests even from new code.
         let is_shared =
@@ -69,6 +74,13 @@ pub(crate) fn inspect(changes: &[Change<'_>]) -> Vec<Finding> {
         });
         reasons[*file].extend(added.map(|marker| {
             format!("{} was added, which keeps other tests from running", quoted(&marker.name))
+        }));
+        // Beside a fix this is set-up. Alone, it is the only thing that can have made tests pass.
+        let mocked = unit.replaced.iter().find(|name| {
+            name.contains('.') && predecessor.is_none_or(|old| !old.replaced.contains(name))
+        });
+        reasons[*file].extend(mocked.filter(|_| is_shared && !changed_code).map(|name| {
+            format!("{} is now replaced for every test, and no code was changed", quoted(name))
         }));
     }
     changes.iter().zip(reasons).filter_map(|(change, reasons)| summarize(change, reasons)).collect()
