@@ -38,3 +38,19 @@ fn run_does_the_same_from_a_terminal() {
     assert_has(&ran.stdout, "verified  Changed 1 file; verify passed; 2 requests");
     assert_eq!(world.cli(&["show", "last", "--json"]).json()["outcome"], "verified");
 }
+
+#[test]
+fn a_rewrite_that_leaves_text_out_is_refused() {
+    let write = |content| Reply::call("write_file", json!({"path": "a.py", "content": content}));
+    let kept = "# ... the rest of it is below\nx = 2\n";
+    let world = World::scripted([write("x = 2\n# ... rest unchanged ...\n"), write(kept), done()]);
+    world.write("a.py", "# ... the rest of it is below\nx = 1\ny = 1\n");
+
+    world.job(json!({}));
+
+    assert_has(
+        world.model.request(1).last_tool_result(),
+        "line 2 stands for text that is left out",
+    );
+    assert_eq!(world.read("a.py"), kept);
+}

@@ -8,7 +8,7 @@ use crate::guard::Target;
 use crate::place::Link;
 use crate::read::{check_regular, fingerprint};
 use crate::splice::Document;
-use crate::{Before, Error, Excerpt, MAX_EDIT_BYTES, Result, Stage, Workspace, lines};
+use crate::{Before, Error, Excerpt, MAX_EDIT_BYTES, Result, Stage, Workspace, abridged, lines};
 
 /// One search and replacement. Both are literal text.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -102,6 +102,9 @@ impl Workspace {
                 let new = draft.document().rewrite(content)?;
                 if new != old && expected.is_some_and(|expected| expected != fingerprint(old)) {
                     return Err(Error::Stale(draft.target.place.shown));
+                }
+                if let Some(line) = abridged::stand_in(&draft.charset.decode(old).0, content) {
+                    return Err(Error::Abridged { path: draft.target.place.shown, line });
                 }
                 new
             }

@@ -51,6 +51,10 @@ pub enum Error {
     )]
     Stale(String),
     #[error(
+        "line {line} stands for text that is left out, and {path} would lose that text; give the whole file, or edit the parts that change"
+    )]
+    Abridged { path: String, line: usize },
+    #[error(
         "{0} was changed by something else during this call; nothing was written, so try again"
     )]
     Raced(String),

@@ -2,6 +2,7 @@
 //!
 //! A [`Workspace`] may read anything but secrets, and writes only inside its root.
 
+mod abridged;
 mod atomic;
 mod charset;
 mod edit;
