@@ -71,7 +71,11 @@ impl Config {
                     value.choice(&[("continue", false), ("cancel", true)])?;
             }
             "review_gate" => self.review_gate = value.flag()?,
-            "server_log_level" => self.log_level = value.choice(&LOG_LEVELS)?,
+            // It changes nothing about a job, so it is no reason to refuse one.
+            "server_log_level" => match value.choice(&LOG_LEVELS) {
+                Ok(level) => self.log_level = level,
+                Err(problem) => self.warnings.push(format!("{}: {key} {problem}.", value.source)),
+            },
             _ => return Ok(false),
         }
         Ok(true)

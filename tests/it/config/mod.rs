@@ -118,6 +118,17 @@ fn a_key_that_would_be_ignored_gets_a_warning() {
 }
 
 #[test]
+fn a_bad_log_level_is_only_a_warning() {
+    let world = World::scripted([done()]);
+    world.user_config(r#"server_log_level = "verbose""#);
+
+    let result = look(&mut world.host());
+
+    assert_eq!(result["status"], "completed");
+    assert_has(warnings(&result.json)[0], "server_log_level must be one of");
+}
+
+#[test]
 fn the_other_products_file_is_none_of_our_business() {
     let world = World::scripted([done()]);
     world.write("../home/.reasonix/config.toml", "max_tokens = 1\n[providers]\nnot even = TOML\n");
