@@ -6,10 +6,10 @@ use std::thread;
 use std::time::{Duration, SystemTime};
 
 use reasonix_jobs::{Event, Mode, Ran};
+use reasonix_sandbox::REDACTED;
 use reasonix_tools::{Call, WriteCall};
 
 use crate::job::Job;
-use crate::redact::MARKER;
 use crate::site::Site;
 use crate::stop::Stop;
 use crate::verify::Verifier;
@@ -75,10 +75,10 @@ impl Dispatcher<'_> {
                 Err(format!("This job is read-only, so {} is refused.", call.name))
             }
             Call::Write(WriteCall::File { path, content })
-                if content.contains(MARKER) && holds_key(&path) =>
+                if content.contains(REDACTED) && holds_key(&path) =>
             {
                 Err(format!(
-                    "{MARKER} stands for a secret that you were not shown, and writing it would \
+                    "{REDACTED} stands for a secret that you were not shown, and writing it would \
                  destroy that secret. Use edit_file on the other lines."
                 ))
             }

@@ -16,7 +16,6 @@ mod job;
 mod judge;
 mod launch;
 mod lease;
-mod line;
 mod redact;
 mod repetition;
 pub mod review;
@@ -31,7 +30,7 @@ mod worker;
 
 pub use brief::host_instruction;
 pub use launch::{LaunchError, Order, Tether, Work, launch};
-pub use line::one_line;
+pub use reasonix_tools::one_line;
 pub use redact::Redactor;
 pub use settings::{Model, Rung, Settings};
 pub use supervise::{cancel, settle, tree_usage, wait};

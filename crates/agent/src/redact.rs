@@ -4,15 +4,8 @@ use std::fs;
 use std::path::Path;
 
 use reasonix_llm::Message;
-
-/// What stands in the key's place.
-pub(crate) const MARKER: &str = "[redacted]";
-
-/// Local servers take a placeholder such as `ollama`. Hiding that would only garble source code.
-const SHORTEST_SECRET: usize = 8;
-
-/// No larger file can be rewritten by a tool.
-const LARGEST_SEARCHED: u64 = 32 << 20;
+use reasonix_sandbox::{REDACTED, SHORTEST_SECRET};
+use reasonix_workspace::MAX_EDIT_BYTES;
 
 /// Removes the key from text.
 #[derive(Default)]
@@ -30,7 +23,7 @@ impl Redactor {
     /// The text without the key.
     pub fn apply(&self, text: String) -> String {
         match &self.key {
-            Some(key) if text.contains(key) => text.replace(key, MARKER),
+            Some(key) if text.contains(key) => text.replace(key, REDACTED),
             _ => text,
         }
     }
@@ -44,7 +37,7 @@ impl Redactor {
 
     /// Whether the key stands in this file, where the model sees only the marker.
     pub(crate) fn is_in(&self, file: &Path) -> bool {
-        let is_small = file.metadata().is_ok_and(|it| it.is_file() && it.len() <= LARGEST_SEARCHED);
+        let is_small = file.metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_EDIT_BYTES);
         let holds = |key| fs::read(file).is_ok_and(|it| String::from_utf8_lossy(&it).contains(key));
         is_small && self.key.as_deref().is_some_and(holds)
     }

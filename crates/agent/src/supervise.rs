@@ -119,11 +119,11 @@ fn wait_while(holds: impl Fn() -> bool, longest: Duration) {
 
 /// Ends a job and all below it, and returns how it ended. A job that has ended stays as it is.
 pub fn cancel(store: &Store, record: Record) -> Result<Record> {
+    // A worker that was dead already was not cancelled.
+    let record = settle(store, record.id(), None)?.unwrap_or(record);
     if record.ending().is_some() {
         return Ok(record);
     }
-    // A worker that was dead already was not cancelled.
-    let record = settle(store, record.id(), None)?.unwrap_or(record);
     let dir = store.job(record.id());
     // Read afresh each time, as children may have started since.
     let tree = || {
@@ -133,9 +133,6 @@ pub fn cancel(store: &Store, record: Record) -> Result<Record> {
         let live = jobs.filter(|job| job.ending().is_none()).map(|job| store.job(job.id()));
         live.filter(JobDir::is_alive).collect::<Vec<_>>()
     };
-    if record.ending().is_some() {
-        return Ok(record);
-    }
     // All are told at once, so that the time to stop doesn't grow with the depth.
     let tell = || tree().iter().try_for_each(|dir| dir.inbox().cancel());
     let told = tell();

@@ -40,4 +40,5 @@ pub use memory::release_memory;
 pub use paths::{PROTECTED, credential_paths};
 pub use policy::{Mode, Policy, View};
 pub use process::{Detached, ProcessId, spawn_detached};
+pub use redact::{REDACTED, SHORTEST_SECRET};
 pub use sandbox::Sandbox;

@@ -2,10 +2,11 @@
 
 use memchr::memmem;
 
-const MARK: &[u8] = b"[redacted]";
+/// What stands in a secret's place.
+pub const REDACTED: &str = "[redacted]";
 
-/// A placeholder key such as `test` would match ordinary text.
-const SHORTEST_SECRET: usize = 8;
+/// A shorter key is a placeholder such as `ollama`, and hiding it would only garble ordinary text.
+pub const SHORTEST_SECRET: usize = 8;
 
 /// The secrets that are long enough to look for.
 pub(crate) fn searchable(secrets: &[String]) -> Vec<String> {
@@ -49,7 +50,7 @@ impl<'a> Redactor<'a> {
         for (start, stop) in found {
             if start >= done {
                 clean.extend_from_slice(&self.held[done..start]);
-                clean.extend_from_slice(MARK);
+                clean.extend_from_slice(REDACTED.as_bytes());
             }
             done = done.max(stop);
         }

@@ -22,4 +22,4 @@ pub use definitions::{Definition, ToolSet, definitions};
 pub use memory::Seen;
 pub use read::Part;
 pub use toolbox::Toolbox;
-pub use truncate::OUTPUT_LIMIT;
+pub use truncate::{OUTPUT_LIMIT, one_line};

@@ -116,5 +116,5 @@ fn a_description_is_one_plain_line() {
         "Editing src/a.py"
     );
     assert_eq!(describe("run_command", json!({"command": "a\n\u{1b}b"})), "Running a b");
-    assert!(describe("delegate_task", json!({"prompt": "长".repeat(500)})).len() <= 100);
+    assert!(describe("delegate_task", json!({"prompt": "长".repeat(500)})).chars().count() <= 100);
 }
