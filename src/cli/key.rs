@@ -19,8 +19,8 @@ impl Console {
         let sources = &self.service.sources;
         if variable("DEEPSEEK_BASE_URL").is_some() && !self.user_file_has("base_url") {
             self.aside().warnings(&[format!(
-                "Several clients hide DEEPSEEK_BASE_URL, and your key would then go to DeepSeek. \
-                 Set base_url in {}.",
+                "Several clients hide DEEPSEEK_BASE_URL from the server, which would then call \
+                 DeepSeek with any key that you saved. Set base_url in {}.",
                 self.tilde(&sources.user_file)
             )])?;
         }

@@ -188,6 +188,7 @@ impl Service {
             let caution = "A resumed review gives no verdict. For one, run the review again.";
             config.warnings.push(caution.into());
         }
+        config.warnings.extend(self.rival_of_resume(&job));
         let instruction = instruction.unwrap_or_else(|| "Continue from where you stopped.".into());
         let summary = one_line(&instruction, 80);
         let mut spec = job.spec.derive(Origin::Resume { from: job.id().clone(), instruction });
@@ -200,6 +201,17 @@ impl Service {
         spec.max_cost = request.max_cost.unwrap_or(inherited);
         let resumed = self.launch(spec, config, Work::Task)?;
         self.reply(resumed, summary, false, wait)
+    }
+
+    /// A host that means to steer may pass the id that it first knew the work by.
+    fn rival_of_resume(&self, job: &Record) -> Option<String> {
+        let later = self.roots(Some(&job.spec.project)).take_while(|it| it.id() > job.id());
+        let mut live = later.filter(|later| later.ending().is_none());
+        let rival = live.find(|live| live.spec.resumed_from() == Some(job.id()))?;
+        Some(format!(
+            "{} already goes on from the same job. Cancel one of the two, and steer the other.",
+            rival.id()
+        ))
     }
 
     /// Returns false if the job takes no more instructions.

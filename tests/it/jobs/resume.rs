@@ -212,3 +212,19 @@ fn an_isolated_job_goes_on_in_a_copy_both_before_and_after_an_apply() {
     assert_has(world.read("calc.sh"), "$2 + $1");
     assert_eq!(world.read("a.txt"), "the user's\n");
 }
+
+#[test]
+fn a_second_resume_names_the_one_that_is_still_running() {
+    let world = World::scripted([done(), Reply::silence(), Reply::silence()]);
+    let first = world.job(json!({}));
+    let mut host = world.host();
+    let mut resume = || host.call("reasonix_resume_task", json!({"job_id": first.job_id()}));
+
+    let (running, again) = (resume(), resume());
+
+    assert_eq!(warnings(&running.json), [""; 0]);
+    assert_has(warnings(&again.json)[0], running.job_id());
+    for job in [running, again] {
+        host.stop(job.job_id());
+    }
+}
