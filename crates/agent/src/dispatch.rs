@@ -13,7 +13,7 @@ use crate::job::Job;
 use crate::site::Site;
 use crate::stop::Stop;
 use crate::verify::Verifier;
-use crate::{delegate, installed, judge, one_line};
+use crate::{delegate, installed, one_line, suspicion};
 
 const DEFAULT_COMMAND_TIME: Duration = Duration::from_mins(2);
 const MOST_AT_ONCE: usize = 16;
@@ -79,7 +79,7 @@ impl Dispatcher<'_> {
             {
                 Err(format!(
                     "{REDACTED} stands for a secret that you were not shown, and writing it would \
-                 destroy that secret. Use edit_file on the other lines."
+                     destroy that secret. Use edit_file on the other lines."
                 ))
             }
             admitted => Ok(admitted),
@@ -148,7 +148,7 @@ impl Dispatcher<'_> {
             site.tracker.after_command(script)?;
             let cwd = site.tree.join(job.spec.subdirectory());
             if let Some(file) = installed::patched(script, &cwd, started) {
-                job.emit(judge::patched_package(&job.spec, &file))?;
+                job.emit(suspicion::patched_package(&job.spec, &file))?;
             }
         }
         let ran = match ran? {

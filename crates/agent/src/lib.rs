@@ -24,6 +24,7 @@ mod shell;
 mod site;
 mod stop;
 mod supervise;
+mod suspicion;
 mod task;
 mod verify;
 mod worker;
