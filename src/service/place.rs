@@ -61,6 +61,10 @@ impl Service {
     fn is_no_project(&self, dir: &Path) -> bool {
         let home = &self.sources.home;
         let mut guarded = reasonix_sandbox::credential_paths(home);
+        // Codex and Cursor keep checkouts in their own directories, beside their credentials.
+        let top = project_root(dir);
+        guarded
+            .retain(|path| !(top.join(".git").exists() && top.starts_with(path.join("worktrees"))));
         guarded.extend([home.join(".reasonix"), self.store().path().to_owned()]);
         guarded.extend(self.sources.user_file.parent().map(Path::to_owned));
         dir.parent().is_none()

@@ -54,3 +54,25 @@ fn a_rewrite_that_leaves_text_out_is_refused() {
     );
     assert_eq!(world.read("a.py"), kept);
 }
+
+#[test]
+fn a_checkout_in_a_hosts_own_directory_is_a_project_and_its_credentials_stay_hidden() {
+    for no_namespaces in ["0", "1"] {
+        let pry = shell("git status --short; cat ../../../auth.json");
+        let world = World::scripted([fix(), pry, read("../../../auth.json"), done()]);
+        let own = world.home().join(".codex");
+        let checkout = own.join("worktrees/1/project");
+        world.write(own.join("auth.json"), "the host's token");
+        world.git(&["worktree", "add", checkout.to_str().unwrap()]);
+        let run = |cwd: &std::path::Path| {
+            let mut run = world.reasonix();
+            run.env("REASONIX_NO_NAMESPACES", no_namespaces).current_dir(cwd);
+            Ran::of(run.args(["run", "Fix add", "--verify", VERIFY, "--json"]))
+        };
+
+        assert_eq!(run(&checkout).json()["outcome"], "verified");
+        assert_has(world.model.request(2).last_tool_result(), "M calc.sh");
+        assert!(!world.model.last_request().mentions("the host's token"));
+        assert_has(run(&own).stderr, "which is no project");
+    }
+}

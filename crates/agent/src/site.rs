@@ -53,7 +53,12 @@ impl Site {
             write: spec.rights.write.clone(),
             protected: PROTECTED.iter().map(ToString::to_string).collect(),
             secret,
-            readable: vec![temp_in(&job.dir.scratch()), command_cache(store, spec)],
+            // The project too may lie in a hidden directory, as a host's own checkouts do.
+            readable: vec![
+                spec.project.clone(),
+                temp_in(&job.dir.scratch()),
+                command_cache(store, spec),
+            ],
             temp: Some(tmp_in(&temp_in(&job.dir.scratch()))),
             alias: spec.isolate.then(|| Alias {
                 project: spec.project.clone(),
