@@ -46,8 +46,8 @@ const HOSTS: [(&str, Price); 23] = [
     ("kimi-k2.7-code", price(0.95, 0.19, 4.0)),
 ];
 
-/// China's public holidays, first day to last. For 2027 only the statutory days are here, without
-/// the days that bridge them; one that is missing is billed at the peak rate, so never too low.
+/// China's public holidays, first day to last, with the days off that bridge them. One of a later
+/// year is billed at the peak rate, so never too low.
 const HOLIDAYS: [(Date, Date); 14] = [
     (date(2026, 1, 1), date(2026, 1, 3)),
     (date(2026, 2, 15), date(2026, 2, 23)),
@@ -57,12 +57,12 @@ const HOLIDAYS: [(Date, Date); 14] = [
     (date(2026, 9, 25), date(2026, 9, 27)),
     (date(2026, 10, 1), date(2026, 10, 7)),
     (date(2027, 1, 1), date(2027, 1, 1)),
-    (date(2027, 2, 5), date(2027, 2, 8)),
+    (date(2027, 2, 5), date(2027, 2, 12)),
     (date(2027, 4, 5), date(2027, 4, 5)),
-    (date(2027, 5, 1), date(2027, 5, 2)),
+    (date(2027, 5, 1), date(2027, 5, 5)),
     (date(2027, 6, 9), date(2027, 6, 9)),
     (date(2027, 9, 15), date(2027, 9, 15)),
-    (date(2027, 10, 1), date(2027, 10, 3)),
+    (date(2027, 10, 1), date(2027, 10, 7)),
 ];
 
 /// The built-in prices with the user's over them. The serde form is the user's alone.

@@ -71,6 +71,8 @@ fn deepseek_is_half_price_outside_beijing_office_hours() {
         ("2026-12-25T10:00:00Z", 0.15),
         ("2026-12-26T02:00:00Z", 0.15),
         ("2027-01-01T02:00:00Z", 0.15),
+        ("2027-02-12T02:00:00Z", 0.15),
+        ("2027-02-15T02:00:00Z", 0.30),
     ] {
         let price = Prices::default().of("deepseek-v4-flash", at.parse().unwrap());
         assert_eq!(price.unwrap().input, input, "{at}");
