@@ -2,6 +2,7 @@
 
 mod arguments;
 mod dispatch;
+mod outbox;
 mod transport;
 
 use std::sync::Arc;

@@ -11,10 +11,12 @@ use std::time::Instant;
 use rmcp::RoleServer;
 use rmcp::model::{ErrorCode, JsonRpcMessage};
 use rmcp::service::{RxJsonRpcMessage, TxJsonRpcMessage};
+use serde::Deserializer;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
-use serde::{Deserializer, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+
+use super::outbox::Outbox;
 
 const LONGEST_MESSAGE: usize = 16 << 20;
 
@@ -23,18 +25,23 @@ type Incoming = RxJsonRpcMessage<RoleServer>;
 /// When the host closed stdin or said `exit`, once it has.
 pub(super) type Farewell = Arc<OnceLock<Instant>>;
 
-pub(super) struct Stdio(UnboundedReceiver<Incoming>);
+pub(super) struct Stdio {
+    incoming: UnboundedReceiver<Incoming>,
+    outbox: Outbox,
+}
 
 impl Stdio {
     pub(super) fn open(farewell: Farewell) -> Self {
         let (server, incoming) = unbounded_channel();
+        let outbox = Outbox::default();
+        let listener = Listener { server, outbox: outbox.clone() };
         thread::spawn(move || {
-            if let Err(error) = listen(&mut io::stdin().lock(), &server) {
+            if let Err(error) = listener.listen(&mut io::stdin().lock()) {
                 tracing::warn!("Lost the host: {error}");
             }
             farewell.get_or_init(Instant::now);
         });
-        Self(incoming)
+        Self { incoming, outbox }
     }
 }
 
@@ -45,11 +52,11 @@ impl rmcp::transport::Transport<RoleServer> for Stdio {
         &mut self,
         message: TxJsonRpcMessage<RoleServer>,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        std::future::ready(write(&message))
+        std::future::ready(self.outbox.send(json!(message)))
     }
 
     async fn receive(&mut self) -> Option<Incoming> {
-        self.0.recv().await
+        self.incoming.recv().await
     }
 
     async fn close(&mut self) -> io::Result<()> {
@@ -57,11 +64,30 @@ impl rmcp::transport::Transport<RoleServer> for Stdio {
     }
 }
 
-fn listen(input: &mut impl BufRead, server: &UnboundedSender<Incoming>) -> io::Result<()> {
-    loop {
+/// Passes on what the server can read, and answers the rest.
+struct Listener {
+    server: UnboundedSender<Incoming>,
+    outbox: Outbox,
+}
+
+impl Listener {
+    fn listen(&self, input: &mut impl BufRead) -> io::Result<()> {
+        while let Some(messages) = self.read_line(input)? {
+            for message in messages {
+                if is_exit(&message) {
+                    return self.answer(message.get("id").cloned(), "result", Value::Null);
+                }
+                self.pass_on(message)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The messages in the next line, unless the input has ended.
+    fn read_line(&self, input: &mut impl BufRead) -> io::Result<Option<Vec<Value>>> {
         let mut line = Vec::new();
         if input.take(LONGEST_MESSAGE as u64 + 1).read_until(b'\n', &mut line)? == 0 {
-            return Ok(());
+            return Ok(None);
         }
         let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line);
         if line.len() > LONGEST_MESSAGE && !line.ends_with(b"\n") {
@@ -69,36 +95,62 @@ fn listen(input: &mut impl BufRead, server: &UnboundedSender<Incoming>) -> io::R
             let id = id_in(text.chain(&mut rest));
             io::copy(&mut rest, &mut io::sink())?;
             let why = "The message is over 16 MiB. Put long text in a file and name that.";
-            refuse(id, ErrorCode::INVALID_REQUEST, why)?;
-            continue;
+            self.refuse(id, ErrorCode::INVALID_REQUEST, why)?;
+            return Ok(Some(Vec::new()));
         }
-        let messages = match serde_json::from_slice(text) {
-            // The 2025-03-26 revision has batches. Each of their requests gets its own reply.
-            Ok(Value::Array(batch)) => batch,
+        Ok(Some(match serde_json::from_slice(text) {
+            Ok(Value::Array(mut batch)) => {
+                // Whatever follows an `exit` is never answered.
+                batch.truncate(batch.iter().position(is_exit).map_or(usize::MAX, |at| at + 1));
+                let requests = batch.iter().filter(|message| message["method"].is_string());
+                let ids = requests.map(|request| request["id"].clone()).filter(is_id);
+                self.outbox.expect_batch(ids.collect());
+                batch
+            }
             Ok(message) => vec![message],
-            Err(_) if text.trim_ascii().is_empty() => continue,
+            Err(_) if text.trim_ascii().is_empty() => Vec::new(),
             Err(error) => {
-                refuse(id_in(text), ErrorCode::PARSE_ERROR, &format!("Not valid JSON: {error}."))?;
-                continue;
+                let why = format!("Not valid JSON: {error}.");
+                self.refuse(id_in(text), ErrorCode::PARSE_ERROR, &why)?;
+                Vec::new()
             }
-        };
-        for message in messages {
-            let id = message.get("id").cloned();
-            // MCP has no `exit`, but the original did.
-            if message["method"] == "exit" {
-                let reply = |id| write(&json!({"jsonrpc": "2.0", "id": id, "result": null}));
-                return id.filter(|id| !id.is_null()).map_or(Ok(()), reply);
-            }
-            match understand(message) {
-                Some(message) => drop(server.send(message)),
-                None => {
-                    let why = "A request needs a whole number or a string as `id`, a string as \
-                        `method`, and an object as `params`.";
-                    refuse(id, ErrorCode::INVALID_REQUEST, why)?;
-                }
-            }
-        }
+        }))
     }
+
+    fn pass_on(&self, message: Value) -> io::Result<()> {
+        if message["method"] == "notifications/cancelled" {
+            self.outbox.give_up(&message["params"]["requestId"])?;
+        }
+        let id = message.get("id").cloned();
+        let Some(message) = understand(message) else {
+            let why = "A request needs a whole number or a string as `id`, a string as `method`, \
+                and an object as `params`.";
+            return self.refuse(id, ErrorCode::INVALID_REQUEST, why);
+        };
+        // This fails only when the server has ended.
+        let _ = self.server.send(message);
+        Ok(())
+    }
+
+    fn refuse(&self, id: Option<Value>, code: ErrorCode, why: &str) -> io::Result<()> {
+        tracing::warn!("{why}");
+        self.answer(id, "error", json!({"code": code, "message": why}))
+    }
+
+    /// Only a request with an id is answered: nothing waits for any other.
+    fn answer(&self, id: Option<Value>, field: &str, value: Value) -> io::Result<()> {
+        let send = |id| self.outbox.send(json!({"jsonrpc": "2.0", "id": id, field: value}));
+        id.filter(is_id).map_or(Ok(()), send)
+    }
+}
+
+/// MCP has no `exit`, but the original did.
+fn is_exit(message: &Value) -> bool {
+    message["method"] == "exit"
+}
+
+fn is_id(id: &Value) -> bool {
+    id.is_number() || id.is_string()
 }
 
 /// Reads a message, less strictly than the protocol: people test servers with hand-typed lines.
@@ -118,20 +170,6 @@ fn understand(mut message: Value) -> Option<Incoming> {
     let has_id = fields.contains_key("id");
     let is_lost = |message: &Incoming| has_id && matches!(message, JsonRpcMessage::Notification(_));
     serde_json::from_value(message).ok().filter(|message| !is_lost(message))
-}
-
-/// Only a request with an id is answered: nothing waits for any other.
-fn refuse(id: Option<Value>, code: ErrorCode, why: &str) -> io::Result<()> {
-    tracing::warn!("{why}");
-    let Some(id) = id.filter(|id| id.is_number() || id.is_string()) else { return Ok(()) };
-    write(&json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": why}}))
-}
-
-fn write(message: &impl Serialize) -> io::Result<()> {
-    let mut line = serde_json::to_vec(message)?;
-    line.push(b'\n');
-    let mut stdout = io::stdout().lock();
-    stdout.write_all(&line).and_then(|()| stdout.flush())
 }
 
 /// The id of a message that can't be read whole, if it comes before any broken syntax.

@@ -91,12 +91,35 @@ fn hand_typed_requests_are_understood() {
         "\u{feff}{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"initialize\",\"params\":{}}\r\n\n",
         "{\"jsonrpc\":\"2.0\",\"id\":2,\"method\":\"initialize\"}\n",
         "{\"id\":3,\"method\":\"tools/list\",\"params\":null}\n",
-        "[{\"jsonrpc\":\"2.0\",\"id\":4,\"method\":\"ping\"},{\"id\":5,\"method\":\"ping\"}]\n",
     ));
 
-    assert_eq!(ids(&replies), json!([1, 2, 3, 4, 5]));
+    assert_eq!(ids(&replies), json!([1, 2, 3]));
     assert!(replies.iter().all(|reply| reply["result"].is_object()), "{replies:?}");
     assert_eq!(replies[0]["result"]["protocolVersion"], "2024-11-05");
+}
+
+#[test]
+fn the_replies_to_a_batch_come_back_as_one() {
+    let [ping, exit] =
+        [(1, "ping"), (3, "exit")].map(|(id, name)| json!({"id": id, "method": name}));
+    let note = json!({"method": "notifications/initialized"});
+    let bad = json!({"id": 2, "method": "ping", "jsonrpc": "1.0"});
+    let status = json!({"id": 4, "method": "tools/call", "params": {"name": STATUS}});
+    let cancel = json!({"method": "notifications/cancelled", "params": {"requestId": 4}});
+    for (batch, answered) in [
+        (json!([ping, note, bad, status]), json!([1, 2, 4])),
+        (json!([ping, exit, status]), json!([1, 3])),
+        (json!([status, cancel, ping]), json!([1])),
+    ] {
+        let lines = replies_to(format!("[{note}]\n{batch}\n"));
+
+        let mut batches = lines.iter().filter_map(Value::as_array);
+        let mut replies = batches.next().unwrap().clone();
+        replies.sort_by_key(|reply| reply["id"].as_u64());
+        // The call may have been answered before it was cancelled.
+        replies.retain(|reply| batch[1] != cancel || reply["id"] != 4);
+        assert_eq!((ids(&replies), batches.next()), (answered, None), "{batch}");
+    }
 }
 
 #[test]
