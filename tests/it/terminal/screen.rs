@@ -115,3 +115,21 @@ fn on_a_terminal_a_bare_command_helps_and_jobs_fit() {
     let window = Window::open(&world);
     window.run("$R; $R jobs").shows("Examples:").shows("…\nsound after 0");
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn register_asks_for_the_key_without_showing_it() {
+    const KEY: &str = "sk-typed-at-the-prompt";
+    let world = World::scripted([]);
+    let window = Window::open(&world);
+    window.run("env -u DEEPSEEK_API_KEY -u DEEPSEEK_BASE_URL $R register --project");
+    window.shows("(hidden; Enter skips)");
+    let terminal = window.tmux(&["display", "-p", "#{pane_tty}"]);
+    let modes = || Ran::of(world.command("stty").args(["-F", terminal.trim()])).stdout;
+    wait_until("the echo to be off", || modes().split_whitespace().any(|mode| mode == "-echo"));
+
+    window.keys(&[KEY, "Enter"]).shows("Saved your API key").is_sound_after(0);
+
+    assert!(!window.tmux(&["capture-pane", "-p", "-J", "-S", "-"]).contains(KEY));
+    assert_has(world.read("../home/.config/reasonix-mcp-server/config.toml"), KEY);
+}
