@@ -1,8 +1,10 @@
 //! Locks between processes, and the private files that they guard.
 
-use std::fs::{DirBuilder, File, OpenOptions};
+use std::fs::File;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use reasonix_access::{create_private_dir, private_file};
 
 use crate::error::{Context, Result};
 
@@ -31,21 +33,12 @@ impl Drop for Locked {
 
 /// Opens or creates a file that only the user can read, and its directory.
 pub(crate) fn open_private(path: &Path) -> Result<File> {
-    let mut options = OpenOptions::new();
-    options.read(true).write(true).create(true).truncate(false);
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let mut options = private_file();
+    options.read(true);
     options.open(path).or_else(|_| {
-        path.parent().map_or(Ok(()), create_private_dir)?;
+        path.parent().map_or(Ok(()), |dir| create_private_dir(dir).doing("create", dir))?;
         options.open(path).doing("open", path)
     })
-}
-
-pub(crate) fn create_private_dir(path: &Path) -> Result<()> {
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(path).doing("create", path)
 }
 
 /// What our mutexes guard is backed by files, so it stays usable after another thread's panic.

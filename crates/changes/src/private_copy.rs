@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Context, Result, if_present};
-use crate::lock::create_private_dir;
 use crate::log::{self, Header};
 use crate::node::{set_mode, symlink};
 use crate::parallel;
@@ -67,7 +66,7 @@ impl PrivateCopy {
     /// Copies `project` to `dest`, which must be missing or empty. A small file is also written
     /// beside `dest`.
     pub fn create(project: &Path, dest: &Path, sharing: Sharing) -> Result<Self> {
-        create_private_dir(dest)?;
+        reasonix_access::create_private_dir(dest).doing("create", dest)?;
         if fs::read_dir(dest).doing("list", dest)?.next().is_some() {
             return Err(io::ErrorKind::DirectoryNotEmpty.into()).doing("copy the project to", dest);
         }

@@ -1,6 +1,6 @@
 //! Reading and atomically replacing files that belong to other programs.
 
-use std::fs::{self, Metadata};
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -58,9 +58,8 @@ pub(crate) fn stage(path: &Path, bytes: &[u8]) -> Result<NamedTempFile> {
     let staged = tempfile::Builder::new().prefix(".reasonix-").tempfile_in(directory).and_then(
         |mut staged| {
             staged.write_all(bytes)?;
-            if let Ok(old) = fs::metadata(path) {
-                keep_owner(staged.as_file(), &old);
-                staged.as_file().set_permissions(old.permissions())?;
+            if path.exists() {
+                reasonix_access::copy(path, staged.as_file())?;
             }
             staged.as_file().sync_all()?;
             Ok(staged)
@@ -73,19 +72,6 @@ pub(crate) fn publish(staged: NamedTempFile, path: &Path) -> Result<()> {
     staged.persist(path).map(drop).map_err(|error| failed_to("replace", path)(error.error))
 }
 
-/// Matters under `sudo`. Anyone else may be refused, and then owns the file as any editor's save would leave it.
-#[cfg(unix)]
-fn keep_owner(file: &fs::File, old: &Metadata) {
-    use std::os::unix::fs::{MetadataExt, fchown};
-    let _ = fchown(file, Some(old.uid()), Some(old.gid()));
-}
-
-#[cfg(not(unix))]
-fn keep_owner(_: &fs::File, _: &Metadata) {}
-
 pub(crate) fn create_private_directory(path: &Path) -> Result<()> {
-    let mut builder = fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(path).map_err(failed_to("create", path))
+    reasonix_access::create_private_dir(path).map_err(failed_to("create", path))
 }

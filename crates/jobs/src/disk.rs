@@ -1,29 +1,18 @@
 //! Files and directories that only their owner can read.
 
-use std::fs::{self, DirBuilder, OpenOptions};
+use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 use std::time::Duration;
 
+use reasonix_access::private_file;
 use serde::Serialize;
 
 use crate::error::{During, Result};
 
 /// Creates a directory, and any missing parents, for the user alone.
 pub fn create_private_dir(path: &Path) -> Result<()> {
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(path).during("create", path)
-}
-
-/// Options for writing a file that, if it is created, is for the user alone.
-pub(crate) fn private_file() -> OpenOptions {
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.write(true).create(true);
-    options
+    reasonix_access::create_private_dir(path).during("create", path)
 }
 
 /// Replaces a file in one step, so that a reader sees the old bytes or the new, never a mix.

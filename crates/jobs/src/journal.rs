@@ -8,10 +8,10 @@ use std::io::{BufRead, BufReader, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use reasonix_access::private_file;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::disk::private_file;
 use crate::error::{During, Error, Result};
 use crate::record::FORMAT;
 use crate::{Event, Spec};

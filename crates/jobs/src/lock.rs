@@ -3,7 +3,8 @@
 use std::fs::{File, TryLockError};
 use std::path::Path;
 
-use crate::disk::private_file;
+use reasonix_access::private_file;
+
 use crate::error::{During, Result};
 
 /// A lock, held until it is dropped.

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, SystemTime};
 
-use crate::disk::{create_private_dir, names_in, private_file};
+use reasonix_access::private_file;
+
+use crate::disk::{create_private_dir, names_in};
 use crate::error::{During, Result};
 use crate::{JobId, Lock, Spec, Store};
 

@@ -5,10 +5,11 @@ use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use reasonix_access::private_file;
 use reasonix_llm::Bill;
 use serde::{Deserialize, Serialize};
 
-use crate::disk::{create_private_dir, names_in, private_file};
+use crate::disk::{create_private_dir, names_in};
 use crate::error::{During, Result};
 use crate::{JobId, Store};
 

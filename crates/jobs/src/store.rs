@@ -5,9 +5,10 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use reasonix_access::private_file;
 use sha2::{Digest, Sha256};
 
-use crate::disk::{create_private_dir, mark, names_in, private_file, remove_tree};
+use crate::disk::{create_private_dir, mark, names_in, remove_tree};
 use crate::error::{During, Error, Result};
 use crate::journal::check_version;
 use crate::{Inbox, JobId, JournalReader, Lock, Record, State, cache, export, legacy};

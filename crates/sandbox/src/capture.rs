@@ -92,8 +92,5 @@ fn create(path: &Path) -> io::Result<File> {
         fs::create_dir_all(parent)?;
     }
     let _ = fs::remove_file(path);
-    let mut options = File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.write(true).create_new(true).open(path)
+    reasonix_access::private_file().create_new(true).open(path)
 }

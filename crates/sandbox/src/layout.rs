@@ -165,10 +165,7 @@ fn existing(paths: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
 }
 
 fn create(path: &Path) -> Result<PathBuf> {
-    let mut builder = fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(path).context("create", path)?;
+    reasonix_access::create_private_dir(path).context("create", path)?;
     real(path)
 }
 

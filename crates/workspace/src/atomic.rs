@@ -1,6 +1,5 @@
 //! Changes that either complete or leave nothing behind.
 
-use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -35,12 +34,12 @@ pub(crate) struct Staged<'a> {
 }
 
 impl<'a> Staged<'a> {
-    /// Takes its permissions and owner from `like`. A full disk fails here, while the old file is still whole.
+    /// Takes its access from the file `like`. A full disk fails here, while the old file is still whole.
     pub(crate) fn new(
         dir: &'a Dir,
         destination: &'a Path,
         mut content: impl Read,
-        like: Option<&fs::Metadata>,
+        like: Option<&Path>,
     ) -> io::Result<Self> {
         static COUNTER: AtomicU64 = AtomicU64::new(0);
         let mut options = OpenOptions::new();
@@ -62,18 +61,7 @@ impl<'a> Staged<'a> {
             }
         };
         io::copy(&mut content, &mut file)?;
-        if let Some(like) = like {
-            #[cfg(unix)]
-            {
-                use std::os::unix::fs::{MetadataExt, fchown};
-                // Only root may give a file away, but anyone may keep a group of their own.
-                let _ = fchown(&file, Some(like.uid()), Some(like.gid()))
-                    .or_else(|_| fchown(&file, None, Some(like.gid())));
-            }
-            if file.metadata()?.permissions() != like.permissions() {
-                file.set_permissions(like.permissions())?;
-            }
-        }
+        like.map_or(Ok(()), |original| reasonix_access::copy(original, &file))?;
         file.sync_data()?;
         Ok(staged)
     }

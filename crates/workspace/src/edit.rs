@@ -229,7 +229,7 @@ impl Workspace {
             &self.dir,
             &draft.target.relative,
             bytes,
-            draft.old.as_ref().map(|(_, metadata)| metadata),
+            draft.old.as_ref().map(|_| draft.target.place.real.as_path()),
         )
         .map_err(Error::io("write", &draft.target.place.shown))
     }

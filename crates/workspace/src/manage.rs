@@ -117,7 +117,7 @@ impl Workspace {
             return self.dir.create_dir(to);
         }
         if metadata.is_file() {
-            return Staged::new(&self.dir, to, fs::File::open(from)?, Some(metadata))?.commit();
+            return Staged::new(&self.dir, to, fs::File::open(from)?, Some(from))?.commit();
         }
         let link = fs::read_link(from)?;
         #[cfg(not(windows))]

@@ -43,6 +43,35 @@ fn an_edit_keeps_every_other_byte() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn access_lists_and_attributes_survive_an_edit_and_its_undo() {
+    const LIST: &str = "system.posix_acl_access";
+    // As `setfacl -m u:12345:rw` leaves a private file: entries of a tag, rights and an id.
+    let entries = [(1, 6, !0), (2, 6, 12345), (4, 0, !0), (16, 6, !0), (32, 0, !0)];
+    let words = entries.into_iter().flat_map(|(tag, rights, id)| [tag | rights << 16, id]);
+    let list: Vec<_> = [2].into_iter().chain(words).flat_map(u32::to_le_bytes).collect();
+    let world = World::scripted([edit("d/shared", "1", "2"), edit("d/plain", "1", "2"), done()]);
+    world.write("d/shared", "1\n").write("d/plain", "1\n");
+    xattr::set(world.path("d/shared"), LIST, &list).unwrap();
+    xattr::set(world.path("d/shared"), "user.note", b"mine").unwrap();
+    xattr::set(world.path("d"), "system.posix_acl_default", &list).unwrap();
+    let assert_kept = |contents| {
+        let get = |file, name| xattr::get(world.path(file), name).unwrap();
+        assert_eq!([world.read("d/shared"), world.read("d/plain")], [contents; 2]);
+        assert_eq!(get("d/shared", LIST).as_ref(), Some(&list));
+        assert_eq!(get("d/shared", "user.note"), Some(b"mine".into()));
+        assert_eq!(get("d/plain", LIST), None);
+    };
+    let mut host = Host::of(&world);
+
+    let job = host.run("Edit", json!({}));
+
+    assert_kept("2\n");
+    host.undo(&job);
+    assert_kept("1\n");
+}
+
+#[test]
 fn a_rewrite_keeps_a_bom_and_adds_none() {
     let world = World::scripted([
         read("a"),

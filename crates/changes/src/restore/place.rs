@@ -1,8 +1,10 @@
 //! Carries out a plan, and takes it back if any part fails.
 
-use std::fs::{self, Metadata, OpenOptions};
+use std::fs::{self, Metadata};
 use std::io;
 use std::path::Path;
+
+use reasonix_access::private_file;
 
 use crate::blob::{Id, Pack};
 use crate::error::{Context, Error, Result, if_present};
@@ -91,8 +93,11 @@ fn put_in_writable_dir(path: &Path, pack: &Pack, state: &Option<Node>) -> Result
             node::symlink(Path::new(&os_string(&pack.read(blob)?)), &draft).doing("create", path)
         }
         Some(Node::File { mode, blob }) => {
-            create_draft(&draft, existing.as_ref()).doing("write", path).and_then(|file| {
+            private_file().create_new(true).open(&draft).doing("write", path).and_then(|file| {
                 pack.extract(blob, &file, path)?;
+                if existing.is_some_and(|replaced| replaced.is_file()) {
+                    reasonix_access::copy(path, &file).doing("write", path)?;
+                }
                 set_mode(&draft, *mode).and_then(|()| file.sync_data()).doing("write", path)
             })
         }
@@ -100,23 +105,6 @@ fn put_in_writable_dir(path: &Path, pack: &Pack, state: &Option<Node>) -> Result
     drafted
         .and_then(|()| fs::rename(&draft, path).doing("replace", path))
         .inspect_err(|_| drop(fs::remove_file(&draft)))
-}
-
-/// A new file that nobody else can read yet, with the owner of the one that it replaces where that
-/// is permitted.
-#[cfg(unix)]
-fn create_draft(draft: &Path, replaced: Option<&Metadata>) -> io::Result<fs::File> {
-    use std::os::unix::fs::{MetadataExt, OpenOptionsExt, fchown};
-    let file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(draft)?;
-    if let Some(replaced) = replaced {
-        let _ = fchown(&file, Some(replaced.uid()), Some(replaced.gid()));
-    }
-    Ok(file)
-}
-
-#[cfg(not(unix))]
-fn create_draft(draft: &Path, _replaced: Option<&Metadata>) -> io::Result<fs::File> {
-    OpenOptions::new().write(true).create_new(true).open(draft)
 }
 
 fn remove(path: &Path, metadata: &Metadata) -> io::Result<()> {
