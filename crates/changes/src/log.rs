@@ -67,8 +67,8 @@ pub(crate) struct Begin {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Action {
     Write {
-        /// The announced paths; everything below them is watched.
-        roots: Vec<RelPath>,
+        /// The announced paths, in order.
+        targets: Vec<RelPath>,
         before: Vec<(RelPath, Option<Node>)>,
     },
     Command {

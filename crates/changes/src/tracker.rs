@@ -70,15 +70,15 @@ impl Tracker {
         if *warm { Ok(()) } else { self.take_snapshot(&mut warm) }
     }
 
-    /// Begins a step in which a file tool creates, changes or deletes these absolute paths, or
-    /// anything below them. Their old bytes are on disk when this returns; after an error, the tool
+    /// Begins a step in which a file tool creates, changes or deletes these absolute paths, and
+    /// no others. Their old bytes are on disk when this returns; after an error, the tool
     /// must not run.
     pub fn before_write(&self, paths: &[impl AsRef<Path>]) -> Result<()> {
         let mut steps = self.between_steps()?;
-        let roots = write::roots(&self.site, paths)?;
-        let marker = self.site.activity.announce(self.owner, &Busy::Writing(roots.clone()))?;
-        let before = write::capture(&self.site, &roots, |path| steps.latest.get(path))?;
-        self.log_begin(&mut steps, Action::Write { roots, before }, Duration::ZERO, marker)
+        let targets = write::targets(&self.site, paths)?;
+        let marker = self.site.activity.announce(self.owner, &Busy::Writing(targets.clone()))?;
+        let before = write::capture(&self.site, &targets, |path| steps.latest.get(path))?;
+        self.log_begin(&mut steps, Action::Write { targets, before }, Duration::ZERO, marker)
     }
 
     /// Begins a step in which a command may change anything. After an error, the command must not

@@ -92,8 +92,12 @@ impl<'a> Created<'a> {
     pub(crate) fn directories(dir: &'a Dir, targets: &'a [Target]) -> Result<Self> {
         let mut created = Self { dir, paths: Vec::new() };
         for target in targets {
-            dir.create_dir(&target.relative).map_err(Error::io("create", &target.place.shown))?;
-            created.add(target);
+            match dir.create_dir(&target.relative) {
+                Ok(()) => created.add(target),
+                // Another job made it meanwhile.
+                Err(_) if dir.symlink_metadata(&target.relative).is_ok_and(|it| it.is_dir()) => {}
+                Err(error) => return Err(Error::io("create", &target.place.shown)(error)),
+            }
         }
         Ok(created)
     }

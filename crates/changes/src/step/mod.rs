@@ -126,11 +126,11 @@ impl Site {
         latest: &Latest,
     ) -> Result<Step> {
         let (mut findings, scan) = match &begin.action {
-            Action::Write { roots, before } => {
+            Action::Write { targets, before } => {
                 if ending == Ending::Orphaned {
-                    write::remove_staged(self, roots, begin.owner);
+                    write::remove_staged(self, targets, begin.owner);
                 }
-                (write::measure(self, roots, before)?, None)
+                (write::measure(self, targets, before)?, None)
             }
             Action::Command { trace_offset, overlapped, is_check } => {
                 let (mut findings, scan) =

@@ -27,9 +27,7 @@ pub(super) fn subtract(
         return Ok(());
     }
     let is_being_written = |busy: &Busy, change: &Change| match busy {
-        Busy::Writing(roots) => {
-            roots.iter().any(|root| change.path.is_within(root) || root.is_within(&change.path))
-        }
+        Busy::Writing(targets) => targets.iter().any(|target| target.is_within(&change.path)),
         Busy::Running => false,
     };
     let started = Instant::now();

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::fixture::{Project, replace};
+use crate::fixture::{MINUTE, Project, replace};
 
 #[test]
 fn a_diff_is_compact_and_seen_from_a_subdirectory() {
@@ -55,7 +55,7 @@ fn git_applies_the_diff_of_any_two_texts() {
     let project = Project::committed("");
     fill(&project);
     let job = project.job("job");
-    job.announce(&[""]);
+    job.tracker.before_command(MINUTE).unwrap();
     fill(&project);
     job.tracker.after_step().unwrap();
     std::fs::write(project.root.join("../patch"), job.net().diff(Path::new("")).unwrap()).unwrap();

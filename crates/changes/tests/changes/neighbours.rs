@@ -71,3 +71,13 @@ fn a_file_that_another_job_is_staging_is_no_change() {
     job.command("rm .reasonix-7-0.tmp; touch .reasonix-7-1.tmp .reasonix-notes");
     assert_eq!(job.lines(), ["A .reasonix-notes"]);
 }
+
+#[test]
+fn what_others_put_in_a_directory_that_a_tool_creates_stays_theirs() {
+    let project = Project::plain("");
+    let job = project.job("job");
+    job.tool(&["d", "d/ours"], "mkdir d; touch d/ours d/theirs d/.reasonix-7-0.tmp");
+    assert_eq!(job.lines(), ["A d/ours"]);
+    job.undo();
+    assert_eq!(project.sh("ls d"), "theirs\n");
+}

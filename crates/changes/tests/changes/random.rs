@@ -69,6 +69,14 @@ fn perform(operation: &Operation, path: &Path) -> io::Result<()> {
     }
 }
 
+/// What a tool announces: both paths, and whatever is or will be below them.
+fn affected(path: &Path, destination: &Path) -> Vec<PathBuf> {
+    let is_dir = path.is_dir() && !path.is_symlink();
+    let members = is_dir.then(|| picture(path)).unwrap_or_default().into_keys();
+    let below = members.flat_map(|member| [path.join(&member), destination.join(&member)]);
+    below.chain([path, destination].map(Path::to_owned)).collect()
+}
+
 fn scramble(random: &mut Rng, root: &Path, count: usize) {
     for _ in 0..count {
         let _ = perform(&any_operation(random, root), &any_path(random, root));
@@ -101,7 +109,7 @@ fn random_jobs_are_undone_and_applied_exactly() {
                 let (operation, path) =
                     (any_operation(&mut random, root), any_path(&mut random, root));
                 let destination = if let Operation::MoveTo(to) = &operation { to } else { &path };
-                job.tracker.before_write(&[&path, destination]).unwrap();
+                job.tracker.before_write(&affected(&path, destination)).unwrap();
                 let _ = perform(&operation, &path);
             }
             job.tracker.after_step().unwrap();

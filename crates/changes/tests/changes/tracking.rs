@@ -54,7 +54,7 @@ fn a_change_that_is_taken_back_is_no_change() {
     project.sh(&replace("a", "5", "five"));
     job.command("mkdir d; touch d/scratch a");
     job.edit("a", "one", "1");
-    job.tool(&["d"], "rm -r d");
+    job.tool(&["d", "d/scratch"], "rm -r d");
     assert!(job.net().is_empty());
 }
 
@@ -179,7 +179,7 @@ fn submodules_and_nested_repositories_are_measured() {
     let job = project.job("job");
     job.command("echo 2 | tee -a sub/s.txt nested/n.txt; git -C nested add .");
     assert_eq!(job.lines(), ["M nested/n.txt +1", "M sub/s.txt +1"]);
-    job.tool(&["nested"], "rm -rf nested");
+    job.command("rm -rf nested");
     assert_eq!(
         job.net().uncovered(),
         ["Undo does not cover repositories that were moved or removed: nested/.git."]
@@ -311,4 +311,16 @@ fn the_project_is_the_nearest_git_top_level() {
     let project = Project::plain("mkdir -p .git a/b/c; echo 'gitdir: elsewhere' > a/b/.git");
     assert_eq!(project_root(&project.root.join("a")), project.root);
     assert_eq!(project_root(&project.root.join("a/b/c")), project.root.join("a/b"));
+}
+
+#[test]
+fn litter_is_listed_only_when_a_tool_was_aimed_at_it() {
+    let project = Project::plain("mkdir -p a/__pycache__; touch a/m.py a/__pycache__/m.pyc");
+    let before = project.picture();
+    let job = project.job("job");
+    job.tool(&["a", "a/m.py", "a/__pycache__", "a/__pycache__/m.pyc"], "rm -r a");
+    job.tool(&["b", "b/.venv", "b/.venv/x"], "mkdir -p b/.venv; touch b/.venv/x");
+    assert_eq!(job.lines(), ["D a/m.py", "A b/.venv/x"]);
+    job.undo();
+    assert_eq!(project.picture(), before);
 }

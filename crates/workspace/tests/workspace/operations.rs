@@ -168,3 +168,18 @@ mod unix {
         assert_refused!(workspace.copy("pipe", "copy", &mut never), Error::Special(_));
     }
 }
+
+#[test]
+fn a_parent_that_someone_else_creates_meanwhile_is_used() {
+    let fixture = Fixture::new(&[("f", "1")]);
+    let workspace = fixture.open();
+    let overtake = &mut |paths: &[PathBuf]| fs::create_dir(&paths[0]);
+    workspace.write("a/b/f", "1", None, overtake).unwrap();
+    workspace.copy("f", "c/f", overtake).unwrap();
+    workspace.create_directory("d", overtake).unwrap();
+    assert_eq!([fixture.text("a/b/f"), fixture.text("c/f")], ["1", "1"]);
+
+    let obstruct = &mut |paths: &[PathBuf]| fs::write(&paths[0], "theirs");
+    assert_refused!(workspace.write("e/f", "1", None, obstruct), Error::Io { .. });
+    assert_eq!(fixture.text("e"), "theirs");
+}
