@@ -72,7 +72,7 @@ fn perform(operation: &Operation, path: &Path) -> io::Result<()> {
 /// What a tool announces: both paths, and whatever is or will be below them.
 fn affected(path: &Path, destination: &Path) -> Vec<PathBuf> {
     let is_dir = path.is_dir() && !path.is_symlink();
-    let members = is_dir.then(|| picture(path)).unwrap_or_default().into_keys();
+    let members = is_dir.then(|| picture(path).into_keys()).into_iter().flatten();
     let below = members.flat_map(|member| [path.join(&member), destination.join(&member)]);
     below.chain([path, destination].map(Path::to_owned)).collect()
 }
