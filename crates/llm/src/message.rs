@@ -91,7 +91,11 @@ impl Message {
 
 /// About how many tokens a text takes: 0.3 for an ASCII character and 0.6 for any other.
 pub fn estimate_tokens(text: &str) -> u64 {
-    text.chars().map(|c| if c.is_ascii() { 3 } else { 6 }).sum::<u64>().div_ceil(10)
+    // Nothing is decoded, since the whole conversation is measured at every turn.
+    let ascii =
+        if text.is_ascii() { text.len() } else { text.bytes().filter(u8::is_ascii).count() };
+    let other = text.chars().count() - ascii;
+    (3 * ascii as u64 + 6 * other as u64).div_ceil(10)
 }
 
 /// A call as it stands in the conversation.
@@ -143,4 +147,16 @@ where
     T: Deserialize<'de> + Default,
 {
     Ok(Option::deserialize(deserializer)?.unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::estimate_tokens;
+
+    #[test]
+    fn a_character_beyond_ascii_counts_double_whatever_its_length() {
+        assert_eq!(estimate_tokens(""), 0);
+        assert_eq!(estimate_tokens("0123456789"), 3);
+        assert_eq!(estimate_tokens(&"aé中🦀".repeat(10)), 21);
+    }
 }
