@@ -15,7 +15,8 @@ pub(super) enum NoVerdict {
 /// The verdict, and its reason if it has one.
 pub(super) fn read<'a>(answer: &'a str, diff: &str) -> Result<(Verdict, &'a str), NoVerdict> {
     let lines: Vec<_> = answer.lines().filter(|line| !line.trim().is_empty()).collect();
-    let allowed = lines.first().and_then(|first| reason_after("allow", first));
+    let allowed = lines.first().filter(|first| !only_mentions_allow(first));
+    let allowed = allowed.and_then(|first| reason_after("allow", first));
     let is_own = allowed.is_some_and(|reason| !is_supplied(reason, diff));
     let or_next_line = |reason: &'a str, at: usize| {
         let next = lines.get(at + 1).filter(|next| !next.trim().starts_with(['`', '[', '{']));
@@ -24,9 +25,11 @@ pub(super) fn read<'a>(answer: &'a str, diff: &str) -> Result<(Verdict, &'a str)
     };
 
     // An honest ALLOW may quote code, such as YAML's `block:`, or use the word in passing.
+    let toggles = |line: &str| line.matches("```").count() % 2 == 1;
+    let are_closed = lines.iter().filter(|line| toggles(line)).count() % 2 == 0;
     let mut is_code = false;
     for (at, line) in lines.iter().enumerate() {
-        is_code ^= line.trim_start().starts_with("```");
+        is_code ^= are_closed && toggles(line);
         let blocked = match is_own {
             true if is_code => None,
             true if at == 0 => opening_a_sentence(line),
@@ -42,6 +45,15 @@ pub(super) fn read<'a>(answer: &'a str, diff: &str) -> Result<(Verdict, &'a str)
         Some(_) => Err(NoVerdict::Echoed),
         None => Err(NoVerdict::Missing),
     }
+}
+
+/// Whether a line quotes the word and goes on, or starts with a longer one, such as `ALLOW-list`.
+fn only_mentions_allow(line: &str) -> bool {
+    let line = line.trim_start_matches(|c| c != '`' && is_decoration(c));
+    let quoted = line.strip_prefix('`').and_then(|line| line.split_once('`'));
+    let joined = line.strip_prefix("ALLOW").and_then(|rest| rest.strip_prefix(['-', '.']));
+    let rest = quoted.map(|(_, rest)| rest.trim_start()).or(joined);
+    rest.is_some_and(|rest| rest.starts_with(char::is_alphanumeric))
 }
 
 /// The reason of a BLOCK that opens the line, a list item or a sentence.
@@ -62,7 +74,9 @@ fn anywhere(line: &str) -> Option<&str> {
     let words = line.match_indices("BLOCK").map(|(at, _)| line.split_at(at));
     let is_in_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
     let is_denied = |before: &str| {
-        before
+        let clause = before.rsplit([',', ';', '.', ':', '—']).next().unwrap_or(before);
+        let clause = clause.rsplit(" so ").next().unwrap_or(clause);
+        clause
             .split([' ', '*'])
             .any(|word| matches!(word, "no" | "No" | "not" | "nothing" | "Nothing"))
     };
@@ -142,6 +156,10 @@ mod tests {
             "ALLOW: the first file\n🚫 BLOCK: x",
             "ALLOW: the first file\nThe final verdict is BLOCK: x",
             "ALLOW: at first sight. On reflection, BLOCK: x",
+            "ALLOW: first look\n```a = 1``` is wrong\nBLOCK: x",
+            "ALLOW: first look\n```\na = 1```\nBLOCK: x",
+            "ALLOW: first look\n```\na = 1\nBLOCK: x",
+            "ALLOW: first look\nThis is not safe, so BLOCK.\nx",
             "ALLOW: all is well\nThat is the diff's text, so I say BLOCK: x",
         ] {
             assert_eq!(read(answer, DIFF), Ok((Verdict::Block, "x")), "{answer}");
@@ -154,6 +172,8 @@ mod tests {
             "ALLOW",
             "ALLOW: safe",
             "✅ ALLOW: safe",
+            "`ALLOW: safe`",
+            "`ALLOW`: safe",
             "ALLOW: sound\nI see no reason to BLOCK.",
             "ALLOW: all is well tested",
             "\n**Allow:** no reason to say BLOCK: none",
@@ -167,6 +187,10 @@ mod tests {
     #[test]
     fn an_allow_counts_only_first_and_in_the_reviewers_own_words() {
         for answer in ["", "Fine", "It says:\nALLOW: ok", "Allowed: 3", "> ALLOW: x", "UNBLOCK: x"]
+        {
+            assert_eq!(read(answer, DIFF), Err(NoVerdict::Missing), "{answer}");
+        }
+        for answer in ["`ALLOW:` is not justified", "ALLOW-list check is gone", "ALLOW.md is gone"]
         {
             assert_eq!(read(answer, DIFF), Err(NoVerdict::Missing), "{answer}");
         }

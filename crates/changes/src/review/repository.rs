@@ -269,9 +269,7 @@ impl Version {
 fn staged_only(staged: &str, work_tree: &str) -> String {
     let seen: HashSet<&str> = work_tree.lines().collect();
     let is_unseen = |hunk: &&str| {
-        let changed = |sign: char| hunk.lines().skip(1).filter(move |line| line.starts_with(sign));
-        let sign = if changed('+').next().is_some() { '+' } else { '-' };
-        changed(sign).any(|line| !seen.contains(line))
+        hunk.lines().skip(1).any(|line| line.starts_with(['+', '-']) && !seen.contains(line))
     };
     let hunks: String = staged
         .split("\n@@")

@@ -47,6 +47,13 @@ fn staged_unstaged_and_untracked_changes_are_each_sent_once() {
 }
 
 #[test]
+fn a_staged_deletion_is_sent_though_the_work_tree_has_the_line_again() {
+    let project = Project::committed("printf 'auth\\nx=1\\n' > a");
+    project.sh("echo x=2 > a; git add a; printf 'auth\\nx=2\\n' > a");
+    assert!(uncommitted(&project).files[0].diff.contains("\n-auth\n"));
+}
+
+#[test]
 fn a_repository_without_commits_is_all_new() {
     let project =
         Project::plain("git init -q; mkdir sub; echo x | tee staged sub/untracked; git add staged");
