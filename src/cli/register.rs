@@ -132,13 +132,16 @@ impl Console {
             let remarks = failure.chain(&client.notes).cloned();
             aside.warnings(&remarks.collect::<Vec<_>>())?;
         }
-        let statuses = reasonix_clients::status(&environment)?;
-        if on && !statuses.iter().any(|client| client.stop_hook) {
-            aside.warnings(&[
-                "No client has the gate's hook yet. Run `reasonix register`.".into()
-            ])?;
-        }
         Ok(!report.failed())
+    }
+
+    pub(super) fn warn_if_gate_has_no_hook(&self) -> Result<()> {
+        let statuses = reasonix_clients::status(&self.environment())?;
+        if !statuses.iter().any(|client| client.stop_hook) {
+            let warning = "No client has the gate's hook yet. Run `reasonix register`.";
+            Terminal::stderr().warnings(&[warning.into()])?;
+        }
+        Ok(())
     }
 
     /// Where a remark goes: with the rest, unless that is JSON.

@@ -19,6 +19,9 @@ impl Console {
             true => self.out.json(&report)?,
             false => checks(&mut self.out, &report)?,
         }
+        if report.review_gate {
+            self.warn_if_gate_has_no_hook()?;
+        }
         if gate.is_some_and(|on| on != report.review_gate) && report.ready {
             let warning =
                 "review_gate is also set in the project's config or in --config, which wins.";

@@ -50,9 +50,12 @@ impl Editor {
                 Part::Hook(hook) if wanted => {
                     hook.write(&mut document, &self.command, self.platform, receipt)?
                 }
+                Part::HookIfAny(hook) if hook.is_installed(&document, receipt) => {
+                    hook.write(&mut document, &self.command, self.platform, receipt)?
+                }
                 Part::Hook(hook) => hook.remove(&mut document, receipt)?,
                 Part::LegacyHook(hook) => hook.remove_legacy(&mut document, &self.node_roots)?,
-                Part::LegacyServer(_) | Part::Subagent => {}
+                Part::LegacyServer(_) | Part::HookIfAny(_) | Part::Subagent => {}
             }
         }
         let new = document.text();

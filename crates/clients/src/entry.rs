@@ -98,9 +98,16 @@ fn owner(words: &[String]) -> Owner {
         .is_some_and(|name| name.to_lowercase().starts_with(SERVER));
     let names_package = words.iter().any(|word| word.contains("reasonix-mcp-server"));
     let serves = arguments.iter().any(|word| word == "serve");
+    // Under another name, only its arguments tell our program from any other that serves.
+    let is_our_option =
+        |word: &String| [MAX_WAIT, "--config"].iter().any(|it| word.starts_with(it));
+    let is_renamed = || {
+        arguments[0] == "serve"
+            && arguments.iter().filter(|word| word.starts_with('-')).all(is_our_option)
+    };
     if arguments.iter().any(|word| word.replace('\\', "/").ends_with(NODE_SCRIPT)) {
         Owner::NodeServer
-    } else if serves && (is_named_ours || names_package || arguments[0] == "serve")
+    } else if serves && (is_named_ours || names_package || is_renamed())
         || is_named_ours && arguments.is_empty()
     {
         Owner::Us

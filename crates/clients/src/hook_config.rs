@@ -65,7 +65,15 @@ impl Hook {
         };
         let name = program.rsplit(['/', '\\']).next().unwrap_or(program);
         (rest.is_empty() || rest.starts_with(' ')) && name.to_lowercase().contains(SERVER)
-            || receipt.written.contains(line)
+            || self.around_ours(line, receipt).is_some()
+    }
+
+    /// What the user has put before and after a command that we wrote.
+    fn around_ours<'a>(&self, line: &'a str, receipt: &Receipt) -> Option<(&'a str, &'a str)> {
+        let subcommand = format!(" hook {}", self.facts().1);
+        let written = receipt.written.iter().filter(|written| written.contains(&subcommand));
+        let found = written.filter_map(|written| line.split_once(written.as_str()));
+        found.min_by_key(|(before, after)| before.len() + after.len())
     }
 
     pub(crate) fn is_installed(&self, document: &Document, receipt: &Receipt) -> bool {
@@ -89,7 +97,13 @@ impl Hook {
             remove_handlers(document, &existing)?;
             let path = borrowed(&first);
             // The user may have wrapped the command, say to set a variable.
-            if !command_line(document.get(&path)).contains(&line) {
+            let old = command_line(document.get(&path));
+            if !old.contains(&line) {
+                if let Some((before, after)) =
+                    self.around_ours(&old, receipt).filter(|_| handler["args"].is_null())
+                {
+                    handler["command"] = json!(format!("{before}{line}{after}"));
+                }
                 document.set(&[&path[..], &["command"]].concat(), handler["command"].take())?;
                 let arguments = [&path[..], &["args"]].concat();
                 return if handler["args"].is_null() {
@@ -125,7 +139,14 @@ impl Hook {
         if ours.is_empty() {
             return Ok(());
         }
-        remove_handlers(document, &ours)?;
+        for handler in ours {
+            let path = borrowed(&handler);
+            let line = command_line(document.get(&path));
+            match self.around_ours(&line, receipt).and_then(chained_commands) {
+                Some(theirs) => document.set(&[&path[..], &["command"]].concat(), json!(theirs))?,
+                None => remove_handlers(document, &[handler])?,
+            }
+        }
         receipt.written.retain(|line| !line.contains(&format!(" hook {}", self.facts().1)));
         receipt.tidy(document, &self.list())?;
         receipt.tidy_setting(document, "version")
@@ -188,6 +209,15 @@ fn command_line(handler: &Value) -> String {
     let words = std::iter::once(&handler["command"])
         .chain(handler["args"].as_array().into_iter().flatten());
     words.filter_map(Value::as_str).collect::<Vec<_>>().join(" ")
+}
+
+/// The commands that the user runs before and after ours on the same line.
+fn chained_commands((before, after): (&str, &str)) -> Option<String> {
+    let joints = ["&&", ";"];
+    let before = joints.iter().find_map(|joint| before.trim_end().strip_suffix(joint));
+    let after = joints.iter().find_map(|joint| after.trim_start().strip_prefix(joint));
+    let commands: Vec<_> = before.into_iter().chain(after).map(str::trim).collect();
+    Some(commands.join(" && ")).filter(|line| !line.is_empty())
 }
 
 fn borrowed(path: &[String]) -> Vec<&str> {

@@ -17,6 +17,8 @@ pub(crate) enum Scope {
 pub(crate) enum Part {
     Server(Shape),
     Hook(Hook),
+    /// A hook that is kept up to date if it is there: another project may have its gate on.
+    HookIfAny(Hook),
     Subagent,
     /// The Node server's entry, in a file that we never write ours to.
     LegacyServer(Shape),
@@ -71,7 +73,9 @@ pub(crate) fn plan(env: &Environment, client: &Client, scope: Scope, goal: Goal)
     let gate = matches!(goal, Goal::Gate(true) | Goal::Registered { review_gate: true });
     for event in [Event::SessionStart, Event::Stop] {
         let Some((path, hook)) = hook(env, client, scope, event) else { continue };
-        if event == Event::Stop || is_whole && hook.config.always {
+        if event == Event::Stop && stays && is_whole && !gate && !hook.config.always {
+            add(Some(path.clone()), Part::HookIfAny(hook), false);
+        } else if event == Event::Stop || is_whole && hook.config.always {
             add(Some(path.clone()), Part::Hook(hook), stays && (gate || hook.config.always));
         }
         if is_whole && hook.config.always {

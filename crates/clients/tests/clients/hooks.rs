@@ -147,3 +147,33 @@ fn output_is_in_the_clients_dialect() {
         r#"{"hookSpecificOutput":{"hookEventName":"SessionStart","additionalContext":"a"}}"#
     );
 }
+
+#[test]
+fn the_users_command_on_our_line_outlives_a_move_and_our_hook() {
+    let mut machine = Machine::new();
+    machine.register(&["claude"]);
+    let mut settings = machine.value(".claude/settings.json");
+    let command = &mut settings["hooks"]["Stop"][0]["hooks"][0]["command"];
+    *command = json!(format!("A=1 {} && say done", command.as_str().unwrap()));
+    machine.write(".claude/settings.json", format!("{settings:#}"));
+    let line = |machine: &Machine| {
+        machine.value(".claude/settings.json")["hooks"]["Stop"][0]["hooks"][0]["command"].clone()
+    };
+
+    machine.command = machine.root.path().join("moved");
+    machine.register(&["claude"]);
+    assert_eq!(line(&machine), format!("A=1 {} hook stop && say done", machine.command.display()));
+    machine.unregister();
+    assert_eq!(line(&machine), "say done");
+}
+
+#[test]
+fn registering_where_the_gate_is_off_keeps_its_hook_up_to_date() {
+    let mut machine = Machine::new();
+    machine.register(&["cursor"]);
+    assert_ok(&set_review_gate(&machine.env, &machine.command, true).unwrap());
+    machine.command = machine.root.path().join("moved");
+    machine.register(&["cursor"]);
+    let hooks = machine.value(".cursor/hooks.json").to_string();
+    assert!(hooks.contains("moved hook stop"), "{hooks}");
+}

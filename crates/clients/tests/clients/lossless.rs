@@ -236,3 +236,12 @@ fn links_and_permissions_are_kept_and_backups_are_private() {
             .is_some_and(|reason| reason.contains("read-only")))
     );
 }
+
+#[test]
+fn another_program_that_serves_under_our_name_is_left_alone() {
+    let machine = Machine::new();
+    let theirs = r#"{"mcpServers":{"reasonix":{"command":"tool","args":["serve","--port","9"]}}}"#;
+    machine.write(".cursor/mcp.json", theirs);
+    machine.unregister();
+    assert_eq!(machine.read(".cursor/mcp.json"), theirs);
+}
