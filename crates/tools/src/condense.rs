@@ -52,7 +52,10 @@ fn clean(bytes: &[u8]) -> Vec<String> {
     let mut lines: Vec<_> = text.split('\n').map(displayed).collect();
     // The last state of a bar says how far it got.
     lines.dedup_by(|next, kept| {
-        let superseded = is_progress(kept) && is_progress(next) && !is_failure(kept);
+        let superseded = is_progress(kept)
+            && is_progress(next)
+            && !is_failure(kept)
+            && label(kept).eq(label(next));
         if superseded {
             std::mem::swap(next, kept);
         }
@@ -120,6 +123,15 @@ fn is_progress(line: &str) -> bool {
     has_figure
         && (bars.iter().any(|bar| line.contains(bar))
             || (line.contains("objects: ") && line.contains("% (")))
+}
+
+/// The words that say what a bar measures. Rows of a table or a chart differ in them.
+fn label(line: &str) -> impl Iterator<Item = &str> {
+    const FILLERS: [&str; 12] =
+        ["b", "kb", "mb", "gb", "kib", "mib", "gib", "bytes", "s", "it", "eta", "done"];
+    let is_filler = |word: &str| FILLERS.iter().any(|filler| word.eq_ignore_ascii_case(filler));
+    let words = line.split(|c: char| !c.is_alphanumeric());
+    words.filter(move |word| word.starts_with(char::is_alphabetic) && !is_filler(word))
 }
 
 fn is_failure(line: &str) -> bool {

@@ -54,3 +54,10 @@ fn the_limit_holds_and_the_end_is_kept() {
         }
     }
 }
+
+#[test]
+fn rows_that_look_like_bars_all_stay() {
+    for rows in ["|auth|12%|\n|db|55%|", "auth ████░░ 60%\nui ██░░░░ 30%"] {
+        assert_eq!(condense(rows.as_bytes(), b"", 0, 1_000).text, rows);
+    }
+}
