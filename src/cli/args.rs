@@ -135,8 +135,8 @@ pub(super) enum Command {
     #[command(after_help = JOBS_EXAMPLES)]
     Jobs {
         /// How many to list
-        #[arg(long, short = 'n', value_name = "N", default_value_t = 10)]
-        limit: usize,
+        #[arg(long, short = 'n', value_name = "N", default_value = "10")]
+        limit: std::num::NonZeroUsize,
         /// List the jobs of every project
         #[arg(long, short)]
         all: bool,

@@ -40,7 +40,7 @@ impl Console {
         mut request: ResumeRequest,
         attendance: &Attendance,
     ) -> Result<bool> {
-        let job = self.service.find_loosely(id)?;
+        let job = self.service.find_work(id)?;
         request.instruction = request.instruction.map(or_stdin).transpose()?;
         self.follow(attendance, |service, wait| service.resume(job, request, wait))
     }
@@ -89,7 +89,7 @@ impl Console {
     pub(super) fn review(&mut self, mut request: ReviewRequest, wait: Option<u64>) -> Result<bool> {
         let service = &self.service;
         if let Some(id) = &mut request.job_id {
-            *id = service.find_loosely(id)?.id().to_string();
+            *id = service.find_work(id)?.id().to_string();
         }
         let (mut reply, interrupted) =
             attend(service, wait, self.json, |wait| service.review(&request, wait))?;
@@ -165,7 +165,7 @@ impl Console {
     }
 
     pub(super) fn diff(&mut self, id: &str, raw: bool) -> Result<bool> {
-        let mut job = self.service.find_loosely(id)?;
+        let mut job = self.service.find_work(id)?;
         if self.json {
             return self.out.json(&self.service.whole(job, Text::Diff)?).map(|()| true);
         }
@@ -205,7 +205,7 @@ impl Console {
 
     pub(super) fn move_changes(&mut self, id: &str, action: Move) -> Result<bool> {
         let service = &self.service;
-        let job = service.find_loosely(id)?;
+        let job = service.find_work(id)?;
         let (moved, _) =
             attend(service, None, self.json, |wait| service.move_changes(&job, action, wait))?;
         match self.json {

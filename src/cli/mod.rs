@@ -102,7 +102,7 @@ fn run(cli: Cli) -> Result<bool> {
             console.resume(&job.id, request, &attendance)
         }
         Command::Review { request, wait } => console.review(request, wait),
-        Command::Jobs { limit, all } => console.jobs(limit, all),
+        Command::Jobs { limit, all } => console.jobs(limit.get(), all),
         Command::Show { job, wait } => console.show(&job.id, wait),
         Command::Logs { job, follow } => console.logs(&job.id, follow),
         Command::Diff { job, raw } => console.diff(&job.id, raw),

@@ -3,7 +3,7 @@
 use std::io;
 
 use anstyle::Style;
-use reasonix_jobs::{Mode, Placement, Record, Review};
+use reasonix_jobs::{JobId, Mode, Placement, Record, Review};
 use reasonix_llm::Usage;
 
 use crate::service::{JobResult, Move, MoveReply, Reply, ReviewReply};
@@ -44,7 +44,7 @@ fn ended(out: &mut Terminal, result: &JobResult) -> io::Result<()> {
     out.line(DIM, format!("{id}  {}", figures(&result.record, result.usage)))?;
     if let Some(review) = &result.review {
         out.blank()?;
-        findings(out, review)?;
+        findings(out, review, Some(result.record.id()))?;
     } else if !result.output.trim().is_empty() {
         out.blank()?;
         out.line(PLAIN, result.output.trim())?;
@@ -110,7 +110,7 @@ pub(super) fn running(
 }
 
 pub(super) fn review_reply(out: &mut Terminal, reply: &ReviewReply) -> io::Result<()> {
-    findings(out, &reply.review)?;
+    findings(out, &reply.review, reply.job_id.as_ref())?;
     out.warnings(&reply.warnings)?;
     match &reply.job_id {
         Some(id) if reply.reused => {
@@ -124,9 +124,10 @@ pub(super) fn review_reply(out: &mut Terminal, reply: &ReviewReply) -> io::Resul
     }
 }
 
-fn findings(out: &mut Terminal, review: &Review) -> io::Result<()> {
+fn findings(out: &mut Terminal, review: &Review, id: Option<&JobId>) -> io::Result<()> {
     let (style, word) = verdict(review);
-    out.labelled(style, word, for_people(&review.reason))?;
+    let show = format!(" show {} --wait`", id.map_or("ID", JobId::as_str));
+    out.labelled(style, word, for_people(&review.reason).replace(" show ID --wait`", &show))?;
     for finding in &review.findings {
         let confidence =
             finding.confidence.map(|it| format!("  (confidence {it:.1})")).unwrap_or_default();

@@ -4,11 +4,11 @@ use std::cell::RefCell;
 use std::fmt::Write;
 
 use anyhow::{Result, anyhow, ensure};
-use reasonix_changes::{ChangeLog, ChangeSet, Outcome};
+use reasonix_changes::{ChangeLog, ChangeSet, Conflict, Outcome};
 use reasonix_jobs::{Event, JobId, Placement, Record, Writer};
 use serde::Serialize;
 
-use super::outcome::ensure_ended;
+use super::outcome::{ensure_ended, ensure_is_work};
 use super::{Service, Transcript, VerifyReply, Wait, fit};
 
 /// The exit code of a command that its time limit ended.
@@ -130,13 +130,17 @@ impl Service {
             "Job {id} is still {}. Wait for it or cancel it first.",
             job.status()
         );
+        ensure_is_work(job)?;
         let changes = self.change_set(job)?;
         let writer = Writer::amend(self.store(), id)?;
+        let was_applied = writer.record().placement == Placement::Applied;
         let (outcome, target, status) = match action {
             // The project doesn't have these changes, though it may have the same from elsewhere.
-            Move::Undo if writer.record().placement != Placement::Applied => {
-                (Outcome::Merged { files: Vec::new() }, Placement::Undone, "undone")
-            }
+            Move::Undo if !was_applied => (
+                Outcome::Merged { files: Vec::new(), skipped: Vec::new() },
+                Placement::Undone,
+                "undone",
+            ),
             Move::Undo => (changes.undo(project)?, Placement::Undone, "undone"),
             Move::Apply => (changes.apply(project)?, Placement::Applied, "applied"),
         };
@@ -153,15 +157,23 @@ impl Service {
                     reply.conflicts.push(shown(&conflict.path));
                 }
             }
-            Outcome::Merged { files } => {
+            Outcome::Merged { files, skipped } => {
                 writer.emit(&Event::Placed(target))?;
                 drop(writer);
-                self.store().place_chain(job, target)?;
+                self.place_chain(job, target, was_applied)?;
                 reply.files = files.iter().map(|path| shown(path)).collect();
-                reply.warnings = changes.uncovered().to_vec();
+                let left = |it: &Conflict| {
+                    format!(
+                        "{} is not {status}: it is ignored, and has changed since.",
+                        shown(&it.path)
+                    )
+                };
+                reply.warnings = skipped.iter().map(left).collect();
+                reply.warnings.extend_from_slice(changes.uncovered());
                 if let (Move::Apply, Some(command)) = (action, &job.spec.verify) {
                     match self.verify_applied(job, command, wait) {
-                        Ok(verify) => {
+                        Ok((verify, set_aside)) => {
+                            reply.warnings.extend(set_aside);
                             reply.warnings.extend(unverified(&verify).map(str::to_owned));
                             reply.verify = Some(verify);
                         }
@@ -175,8 +187,35 @@ impl Service {
         Ok(reply)
     }
 
-    /// In the real tree the job's changes meet everyone else's, so they are checked again.
-    fn verify_applied(&self, job: &Record, command: &str, wait: Wait) -> Result<VerifyReply> {
+    /// The changes that a job took over from those that it resumed have moved with its own.
+    fn place_chain(&self, job: &Record, placement: Placement, was_applied: bool) -> Result<()> {
+        let store = self.store();
+        let log = ChangeLog::open(&store.job(job.id()).changes())?;
+        let mut from = job.spec.resumed_from().cloned();
+        while let Some(id) = from.filter(|id| store.job(id).path().exists()) {
+            let writer = Writer::amend(store, &id)?;
+            let earlier = writer.record();
+            // Discarding a job that is not in the project takes nothing out of it.
+            let is_still_applied = earlier.placement == Placement::Applied && !was_applied;
+            if earlier.placement != placement
+                && !is_still_applied
+                && log.includes(&store.job(&id).changes())?
+            {
+                writer.emit(&Event::Placed(placement))?;
+            }
+            from = earlier.spec.resumed_from().cloned();
+        }
+        Ok(())
+    }
+
+    /// In the real tree the job's changes meet everyone else's, so they are checked again. Also
+    /// returns the warnings on what the check destroyed.
+    fn verify_applied(
+        &self,
+        job: &Record,
+        command: &str,
+        wait: Wait,
+    ) -> Result<(VerifyReply, Vec<String>)> {
         let config = self.sources.load(Some(&job.spec.project))?;
         config.ensure_trusted()?;
         let mut shown = job.clone();
@@ -191,7 +230,8 @@ impl Service {
             wait.limit,
             &stop,
         );
-        Ok(VerifyReply { command: command.into(), ran: ran.map_err(|error| anyhow!(error))? })
+        let (ran, set_aside) = ran.map_err(|error| anyhow!(error))?;
+        Ok((VerifyReply { command: command.into(), ran }, set_aside))
     }
 }
 

@@ -34,6 +34,8 @@ pub(crate) use self::tasks::{Cancelled, Reply, ResumeRequest, TaskOptions};
 pub(crate) use self::transcript::{Entry, Speaker, Transcript};
 use crate::config::Sources;
 
+const NO_JOBS: &str = "This project has no jobs. Try `reasonix run`.";
+
 /// Sees a job's state many times a second during a wait, and returns whether to go on waiting.
 pub(crate) type Observer<'a> = &'a mut dyn FnMut(&Record) -> bool;
 
@@ -84,7 +86,7 @@ impl Service {
         let project = self.project();
         if typed == "last" {
             let latest = self.roots(project.as_deref()).next();
-            return latest.ok_or_else(|| anyhow!("This project has no jobs. Try `reasonix run`."));
+            return latest.ok_or_else(|| anyhow!(NO_JOBS));
         }
         let mut ids = [self.store().ids(None), self.store().ids(project.as_deref())].concat();
         ids.retain(|id| {
@@ -98,6 +100,15 @@ impl Service {
             [only] => self.find(only.as_str()),
             many => bail!("{} jobs start with {typed:?}. Type more of the id.", many.len()),
         }
+    }
+
+    /// The same, where a review cannot be meant by `last`: the gate starts them unasked.
+    pub(crate) fn find_work(&self, typed: &str) -> Result<Record> {
+        if typed != "last" {
+            return self.find_loosely(typed);
+        }
+        let latest = self.roots(self.project().as_deref()).find(|job| !job.spec.is_review());
+        latest.ok_or_else(|| anyhow!(NO_JOBS))
     }
 
     /// A job as it is now.

@@ -135,6 +135,15 @@ pub(super) fn ensure_ended(job: Record) -> Result<Record> {
     Ok(job)
 }
 
+pub(super) fn ensure_is_work(job: &Record) -> Result<()> {
+    let id = job.id();
+    anyhow::ensure!(
+        !job.spec.is_review(),
+        "Job {id} is a review, which changes nothing. Name the job that made the changes."
+    );
+    Ok(())
+}
+
 /// A task can always start again from its prompt. A review needs the diff that it was shown.
 pub(super) fn can_resume(job: &Record) -> bool {
     match job.spec.origin {

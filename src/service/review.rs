@@ -12,7 +12,7 @@ use reasonix_jobs::{
 use reasonix_llm::Usage;
 use serde::Serialize;
 
-use super::outcome::ensure_ended;
+use super::outcome::{ensure_ended, ensure_is_work};
 use super::subject::Subject;
 use super::{Service, Wait};
 use crate::config::Config;
@@ -76,6 +76,7 @@ impl Service {
             }
             (Some(id), None) => {
                 let job = ensure_ended(self.find(id)?)?;
+                ensure_is_work(&job)?;
                 self.change_set(&job).and_then(|changes| Subject::of_job(&job, &changes))
             }
             (None, base) => {

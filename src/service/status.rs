@@ -142,10 +142,18 @@ impl Service {
             created_at: in_millis(job.spec.created),
             elapsed_ms: job.elapsed_ms(),
             cost_usd: self.usage(&job).and_then(|usage| usage.cost_usd),
-            project: project.is_none().then(|| job.spec.project.clone()),
+            project: Some(job.spec.project.clone()).filter(|own| Some(own) != project.as_ref()),
             record: job,
         };
-        Jobs { jobs: self.roots(project.as_deref()).take(count).map(list).collect() }
+        let mut jobs: Vec<_> = self.roots(project.as_deref()).take(count).collect();
+        // A folder that is no repository may hold several, which a host reaches with `cwd`.
+        if let Some(dir) = project.as_ref().filter(|dir| !dir.join(".git").exists()) {
+            let is_below =
+                |job: &Record| job.spec.project != *dir && job.spec.project.starts_with(dir);
+            jobs.extend(self.roots(None).filter(is_below).take(count));
+            jobs.sort_by_key(|job| std::cmp::Reverse(job.spec.created));
+        }
+        Jobs { jobs: jobs.into_iter().take(count).map(list).collect() }
     }
 }
 

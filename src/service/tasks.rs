@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use reasonix_agent::{Order, Work, one_line};
-use reasonix_jobs::{JobId, Mode, Origin, Record, Rights, Spec, Tier};
+use reasonix_jobs::{JobId, Mode, Origin, Placement, Record, Rights, Spec, Tier};
 use reasonix_workspace::WriteScope;
 use serde::Serialize;
 
@@ -203,15 +203,18 @@ impl Service {
         self.reply(resumed, summary, false, wait)
     }
 
-    /// A host that means to steer may pass the id that it first knew the work by.
+    /// A host may pass the id that it first knew the work by.
     fn rival_of_resume(&self, job: &Record) -> Option<String> {
         let later = self.roots(Some(&job.spec.project)).take_while(|it| it.id() > job.id());
-        let mut live = later.filter(|later| later.ending().is_none());
-        let rival = live.find(|live| live.spec.resumed_from() == Some(job.id()))?;
-        Some(format!(
-            "{} already goes on from the same job. Cancel one of the two, and steer the other.",
-            rival.id()
-        ))
+        let mut kept = later.filter(|later| later.placement != Placement::Undone);
+        let rival = kept.find(|kept| kept.spec.resumed_from() == Some(job.id()))?;
+        let advice = match rival.ending() {
+            None => "already goes on from the same job. Cancel one of the two, and steer the other",
+            Some(_) => {
+                "went on from the same job, and this one neither knows nor undoes its work. Resume the latest id"
+            }
+        };
+        Some(format!("{} {advice}.", rival.id()))
     }
 
     /// Returns false if the job takes no more instructions.

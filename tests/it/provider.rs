@@ -187,3 +187,11 @@ fn the_model_sees_exit_codes_and_finds_what_it_searches_for() {
     assert_eq!(named(results[4]), ["src/a.ts", "src/deep/b.ts"]);
     assert!(results[5].contains("e.js") && !results[5].contains("c.tsx"), "{}", results[5]);
 }
+
+#[test]
+fn calls_that_are_always_cut_off_are_no_loop() {
+    let world = World::new(MockModel::always(fix().finishing("length")));
+    let result = world.job(json!({}));
+    assert_eq!(result["phase"], "failed");
+    assert_has(result.string("error"), "max_tokens");
+}

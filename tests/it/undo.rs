@@ -133,3 +133,59 @@ fn a_running_job_cannot_be_undone() {
     gate.open();
     host.result(&id);
 }
+
+#[test]
+fn a_chain_that_is_applied_again_can_be_undone_from_its_first_job() {
+    let world = World::scripted([fix(), done(), write_file("added", "x\n"), done()]);
+    let mut host = Host::of(&world);
+    let first = host.run("Fix add", json!({}));
+    let second = host.resume(&first);
+    host.undo(&second);
+    host.apply(&second);
+
+    assert_eq!(host.undo(&first)["files"], json!(["calc.sh"]));
+
+    assert_eq!((world.read("calc.sh").as_str(), world.exists("added")), (BROKEN, true));
+}
+
+#[test]
+fn undoing_an_applied_chain_undoes_each_of_its_isolated_jobs() {
+    let world = World::scripted([fix(), done(), write_file("added", "x\n"), done()]);
+    let mut host = Host::of(&world);
+    let first = host.run("Fix add", json!({"isolate": true}));
+    let second = host.resume(&first);
+    host.apply(&second);
+
+    host.undo(&second);
+
+    assert_has(host.result(first.job_id()).string("summary"), "since undone");
+}
+
+#[test]
+fn a_formatter_in_verify_does_not_stand_in_the_way_of_undo() {
+    for isolate in [false, true] {
+        let world = World::scripted([write_file("new", "x=1\n"), fix(), done()]);
+        world.write("format.sh", "[ ! -f new ] || echo 'x = 1' > new\n");
+        let mut host = Host::of(&world);
+        let job = host.run("Fix add", json!({"verify": "sh format.sh", "isolate": isolate}));
+        assert_has(host.show(&job, "diff"), "+x = 1");
+        host.apply(&job);
+
+        assert_eq!(host.undo(&job)["status"], "undone");
+
+        assert_eq!((world.read("calc.sh").as_str(), world.exists("new")), (BROKEN, false));
+    }
+}
+
+#[test]
+fn last_is_the_last_job_that_was_no_review() {
+    let world = World::scripted([fix(), done(), Reply::text("BLOCK: untested")]);
+    world.job(json!({}));
+    let review = world.cli(&["review", "--job", "last", "--json"]).json();
+
+    assert_eq!(world.cli(&["review", "--job", "last", "--json"]).json()["verdict"], "BLOCK");
+    let refused = world.cli(&["undo", review["job_id"].as_str().unwrap()]);
+    assert_has(refused.stderr, "is a review");
+    world.cli(&["undo", "last"]);
+    assert_eq!(world.read("calc.sh"), BROKEN);
+}

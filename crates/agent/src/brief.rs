@@ -11,6 +11,7 @@ use reasonix_llm::{Message, Unusable, estimate_tokens};
 use crate::job::Job;
 use crate::site::Site;
 use crate::stop::Stop;
+use crate::task::is_blocked;
 
 const FROM_HOST: &str = "New instruction from the agent that gave you the task:\n\n";
 
@@ -125,9 +126,15 @@ pub fn host_instruction(message: &Message) -> Option<&str> {
     message.content().strip_prefix(FROM_HOST).filter(|_| matches!(message, Message::User { .. }))
 }
 
-/// Instructions outlive compaction and escalation, as the task does.
-pub(crate) fn is_instruction(message: &Message) -> bool {
-    host_instruction(message).is_some()
+/// What outlives compaction and escalation, as the task does: an instruction, and a question that
+/// one may answer.
+pub(crate) fn lasting(message: &Message) -> Option<Message> {
+    match message {
+        Message::Assistant { content, tool_calls, .. } => (tool_calls.is_empty()
+            && is_blocked(content))
+        .then(|| Message::assistant(content, Vec::new())),
+        _ => host_instruction(message).map(|_| message.clone()),
+    }
 }
 
 /// Word from us. It goes in the user's name, as a later system message would cost the cache.

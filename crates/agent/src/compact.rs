@@ -66,7 +66,7 @@ impl Gauge {
             },
         };
         let mut kept = head.to_vec();
-        kept.extend(dropped.iter().filter(|it| brief::is_instruction(it)).cloned());
+        kept.extend(dropped.iter().filter_map(brief::lasting));
         kept.push(digest(dropped, touched, free / 6));
         kept.extend(recent);
         Some(kept)
@@ -127,7 +127,7 @@ fn steps(message: &Message) -> Vec<String> {
         Message::User { content } if content.starts_with(DIGEST_TITLE) => {
             content.lines().filter_map(|line| line.strip_prefix(STEP)).map(Into::into).collect()
         }
-        _ if brief::is_instruction(message) => Vec::new(),
+        _ if brief::host_instruction(message).is_some() => Vec::new(),
         other => vec![format!("told: {}", one_line(other.content(), 600))],
     }
 }

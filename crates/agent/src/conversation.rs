@@ -12,13 +12,10 @@ use crate::job::Job;
 use crate::repetition::{Repetition, Response};
 use crate::site::Site;
 use crate::stop::Stop;
-use crate::{Rung, brief};
+use crate::{Rung, billing, brief};
 
 /// How often in a row the model is asked again after a useless reply, or after an overflow.
 const MOST_RETRIES: u32 = 3;
-
-const UNMETERED: &str =
-    "A reply broke off before its usage came, so the provider may bill more than usage shows.";
 
 /// What a job takes over from the one that it resumes.
 #[derive(Default)]
@@ -88,8 +85,12 @@ impl<'a> Conversation<'a> {
             }
             match reply.kind {
                 ReplyKind::Calls(calls) => {
-                    useless_replies = 0;
+                    let runs_nothing = reply.is_cut_off && calls.len() == 1;
+                    useless_replies = if runs_nothing { useless_replies + 1 } else { 0 };
                     self.run(&calls, &mut repetition)?;
+                    if useless_replies > MOST_RETRIES {
+                        return Err(gave_up(Unusable::CutOff));
+                    }
                 }
                 ReplyKind::Answer(_) if self.job.inbox.has_mail() => {}
                 ReplyKind::Answer(answer) => return Ok(answer),
@@ -111,7 +112,7 @@ impl<'a> Conversation<'a> {
     pub(crate) fn restart(&mut self, rung: Rung, assignment: &str) -> Result<(), Stop> {
         (self.rung, self.assignment) = (rung, assignment.into());
         self.gauge = Gauge::new(self.job.settings.context_of(rung.tier), &self.tools);
-        self.messages.retain(brief::is_instruction);
+        self.messages = self.messages.iter().filter_map(brief::lasting).collect();
         self.site.toolbox.forget_context();
         let files = if self.has_preloads { &self.job.spec.files[..] } else { &[] };
         self.begin(Rebuild::Escalated, files)
@@ -211,7 +212,7 @@ impl<'a> Conversation<'a> {
                     self.gauge.calibrate(messages, bill.input);
                     job.bill(bill)
                 }
-                Notice::Unmetered => job.warn(UNMETERED.into()),
+                Notice::Unmetered => job.warn(billing::UNMETERED.into()),
                 // A retry is a request too, and the failed attempt may have been billed.
                 Notice::Retrying { cause, .. } => {
                     job.emit(Event::Retrying { cause }).and_then(|()| job.ensure_budget())

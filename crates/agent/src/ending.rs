@@ -8,7 +8,7 @@ use reasonix_jobs::{
 use crate::dispatch::in_parallel;
 use crate::site::{snapshot_cache, tree_of};
 use crate::stop::Stop;
-use crate::{brief, judge, supervise};
+use crate::{billing, brief, judge, supervise};
 
 /// Ends the job. Where the disk refuses, the writer's own record still tells the truth.
 pub(crate) fn record(store: &Store, writer: &Writer, mut ending: Ending) {
@@ -92,7 +92,8 @@ fn measure(store: &Store, writer: &Writer, job: &Record, ending: &mut Ending) ->
     Ok(())
 }
 
-/// Makes a child's changes its parent's, to be judged with them, and its breaches too.
+/// Makes a child's changes its parent's, to be judged with them. So too its breaches, and any
+/// doubts about its bill.
 fn take_in(store: &Store, writer: &Writer, log: &ChangeLog, child: &JobId) -> Result<(), Stop> {
     let dir = store.job(child);
     let unmeasured = dir.is_unmeasured().then(|| measure_again(store, child));
@@ -100,8 +101,10 @@ fn take_in(store: &Store, writer: &Writer, log: &ChangeLog, child: &JobId) -> Re
     unmeasured.transpose()?;
     // A child that never started has no journal.
     for entry in dir.events().into_iter().flatten().map_while(Result::ok) {
-        if let breach @ Event::Breach(_) = entry.event {
-            writer.emit(&breach)?;
+        match &entry.event {
+            Event::Breach(_) => writer.emit(&entry.event)?,
+            Event::Warning(warning) if billing::is_caveat(warning) => writer.emit(&entry.event)?,
+            _ => {}
         }
     }
     Ok(())

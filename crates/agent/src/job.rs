@@ -62,21 +62,10 @@ impl Job {
 
     /// Records a charge, and says so where it is less than a true one.
     pub(crate) fn bill(&self, bill: Bill) -> Result<(), Stop> {
-        let unpriced = bill.cost_usd.is_none().then(|| {
-            format!(
-                "{0} has no known price, so max_cost cannot limit it. Set [reasonix.prices.\"{0}\"].",
-                bill.model
-            )
-        });
-        let estimated =
-            bill.estimated.then(|| "The provider reported no usage, so it is estimated.".into());
+        let caveats = crate::billing::caveats(&bill);
         self.emit(Event::Billed(bill))?;
         let known = self.writer.record().warnings;
-        unpriced
-            .into_iter()
-            .chain(estimated)
-            .filter(|it| !known.contains(it))
-            .try_for_each(|it| self.warn(it))
+        caveats.into_iter().filter(|it| !known.contains(it)).try_for_each(|it| self.warn(it))
     }
 
     /// Returns a function that stops whatever the job is doing, from any thread.

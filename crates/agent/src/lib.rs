@@ -3,6 +3,7 @@
 //! `launch` starts a process that runs `worker`. That takes a slot and runs `task` or `review`,
 //! which hold a `conversation` with the model, and then `ending` measures what the job left.
 
+mod billing;
 mod brief;
 mod citations;
 mod compact;

@@ -90,7 +90,9 @@ fn remedies(job: &Job) -> impl Iterator<Item = Remedy> {
     let meaning = |rung: Rung| (rung.tier, settings.effort_of(rung));
     let first = meaning(Rung { tier: job.spec.tier, effort: job.spec.effort });
     let repairs = std::iter::repeat_n(Remedy::Repair, settings.repair_rounds as usize);
-    let rungs = settings.escalation.iter().copied().filter(move |rung| meaning(*rung) != first);
+    // A job that starts on a rung of the ladder only goes up from there.
+    let start = settings.escalation.iter().rposition(|rung| meaning(*rung) == first);
+    let rungs = settings.escalation.iter().copied().skip(start.map_or(0, |at| at + 1));
     // A job that can change nothing can repair nothing.
     repairs.chain(rungs.map(Remedy::Escalate)).filter(|_| !job.spec.rights.read_only)
 }

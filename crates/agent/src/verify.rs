@@ -3,12 +3,13 @@
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use reasonix_changes::Tracker;
 use reasonix_jobs::{Event, Spec, Store, Verification};
 use reasonix_sandbox::Exit;
 
 use crate::job::Job;
 use crate::shell::{Finished, Shell};
-use crate::site::Site;
+use crate::site::{Site, snapshot_cache};
 use crate::stop::Stop;
 use crate::{Settings, one_line};
 
@@ -90,17 +91,17 @@ impl<'a> Verifier<'a> {
     fn run(&self) -> Result<Result<Finished, String>, Stop> {
         let Self { job, site, .. } = self;
         let timeout = job.settings.verify_timeout;
-        // In a private copy nothing of the user's can be lost.
-        if !job.spec.rights.read_only && !job.spec.isolate {
+        if !job.spec.rights.read_only {
             site.tracker.before_check(timeout)?;
         }
         let ran = site.run(job, self.command, timeout);
-        site.tracker.after_step()?;
+        site.tracker.after_command(self.command)?;
         ran
     }
 }
 
-/// Runs `verify` once in the real tree, for a job that has ended.
+/// Runs `verify` once in the real tree, for a job that has ended. Also returns the warnings on
+/// what it overwrote or deleted.
 pub fn verify_in_project(
     store: &Store,
     spec: &Spec,
@@ -108,14 +109,22 @@ pub fn verify_in_project(
     command: &str,
     timeout: Duration,
     stop: &dyn Fn() -> bool,
-) -> Result<Verification, Box<dyn std::error::Error + Send + Sync>> {
+) -> Result<(Verification, Vec<String>), Box<dyn std::error::Error + Send + Sync>> {
     let _cache = store.hold_cache(&spec.project)?;
     let scratch = tempfile::tempdir_in(store.job(&spec.id).path())?;
     let shell = Shell::new(store, spec, settings, scratch.path(), None)?;
-    let finished = shell.run(command, timeout.min(settings.verify_timeout), stop)?;
+    let timeout = timeout.min(settings.verify_timeout);
+    // A log of its own, so that the job's stays as it ended. What is set aside stays in it.
+    let log = tempfile::Builder::new().prefix("check-").tempdir_in(store.job(&spec.id).path())?;
+    let tracker = Tracker::open(&spec.project, &snapshot_cache(store, spec), &log.keep())?;
+    tracker.before_check(timeout)?;
+    let finished = shell.run(command, timeout, stop);
+    tracker.after_command(command)?;
+    let finished = finished?;
     let hint = finished.output.hint.iter().map(|hint| format!("\n{hint}"));
     let tail = settings.redactor().apply(finished.for_host() + &hint.collect::<String>());
-    Ok(Verification { exit: Some(finished.exit()), exit_before: None, attempts: 1, tail })
+    let ran = Verification { exit: Some(finished.exit()), exit_before: None, attempts: 1, tail };
+    Ok((ran, tracker.net()?.uncovered().to_vec()))
 }
 
 /// Why the command failed without checking anything, if it did.

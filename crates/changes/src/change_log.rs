@@ -47,6 +47,12 @@ impl ChangeLog {
         absorb(&self.dir, other_log_dir).map(drop)
     }
 
+    /// Whether this log has taken in all the changes of another.
+    pub fn includes(&self, other_log_dir: &Path) -> Result<bool> {
+        let known = step_ids(&self.dir)?;
+        Ok(eventful_steps(other_log_dir)?.iter().all(|step| known.contains(&step.id)))
+    }
+
     /// The job's net changes.
     pub fn net(&self) -> Result<ChangeSet> {
         ChangeSet::read(&self.dir)
@@ -68,25 +74,12 @@ impl ChangeLog {
 
 /// Copies the steps that the log in `dir` lacks, with their contents, and returns them.
 pub(crate) fn absorb(dir: &Path, other_dir: &Path) -> Result<Vec<Record>> {
-    let mut offered: Vec<Step> = Vec::new();
-    log::read(other_dir, |record| {
-        if let Record::Step(step) = record {
-            offered
-                .extend((!step.changes.is_empty() || !step.uncovered.is_empty()).then_some(step));
-        }
-        Ok(())
-    })?;
+    let mut offered = eventful_steps(other_dir)?;
     if offered.is_empty() {
         return Ok(Vec::new());
     }
     let writer = Writer::lock(dir)?;
-    let mut known = HashSet::new();
-    log::read(dir, |record| {
-        if let Record::Step(step) = record {
-            known.insert(step.id);
-        }
-        Ok(())
-    })?;
+    let known = step_ids(dir)?;
     offered.retain(|step| !known.contains(&step.id));
 
     let (pack, other_pack) = (Pack::in_dir(dir), Pack::in_dir(other_dir));
@@ -102,4 +95,19 @@ pub(crate) fn absorb(dir: &Path, other_dir: &Path) -> Result<Vec<Record>> {
     let records: Vec<Record> = offered.into_iter().map(Record::Step).collect();
     writer.append(&records)?;
     Ok(records)
+}
+
+fn eventful_steps(dir: &Path) -> Result<Vec<Step>> {
+    let mut steps = Vec::new();
+    log::read(dir, |record| {
+        if let Record::Step(step) = record {
+            steps.extend((!step.changes.is_empty() || !step.uncovered.is_empty()).then_some(step));
+        }
+        Ok(())
+    })?;
+    Ok(steps)
+}
+
+fn step_ids(dir: &Path) -> Result<HashSet<u64>> {
+    Ok(eventful_steps(dir)?.iter().map(|step| step.id).collect())
 }

@@ -164,7 +164,8 @@ impl ChangeSet {
         self.files.is_empty()
     }
 
-    /// Sentences on what the job did that undo cannot cover. Their paths are relative to the tree.
+    /// Sentences on what the job did that is not listed, or that undo cannot cover. Their paths are
+    /// relative to the tree.
     pub fn uncovered(&self) -> &[String] {
         &self.uncovered
     }

@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 use crate::blob::{Blob, Pack};
 use crate::error::{Context, Error, Result, if_present};
 use crate::lock::Locked;
-use crate::node::Node;
+use crate::node::{Node, as_file};
 use crate::path::RelPath;
+use crate::snapshot::litter;
 
 const VERSION: u32 = 1;
 const FILE_NAME: &str = "steps.jsonl";
@@ -76,7 +77,7 @@ pub(crate) enum Action {
         trace_offset: u64,
         /// Whether another job's command was running already.
         overlapped: bool,
-        /// The command checks the job's work, and what it changes is not the job's.
+        /// The command checks the job's work, and is no part of it.
         #[serde(default)]
         is_check: bool,
     },
@@ -104,16 +105,24 @@ pub(crate) struct Change {
     /// Someone else may have made it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) uncertain: bool,
+    /// `after` may be the only copy of something that undo cannot bring back, so undo leaves it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) stays: bool,
 }
 
 impl Change {
     pub(crate) fn new(path: RelPath, before: Option<Node>, after: Option<Node>) -> Self {
-        Self { path, before, after, quiet: false, uncertain: false }
+        Self { path, before, after, quiet: false, uncertain: false, stays: false }
     }
 
     /// Whether this belongs in a list of changed files.
     pub(crate) fn is_listed(&self) -> bool {
-        !self.quiet && crate::node::as_file(&self.before) != crate::node::as_file(&self.after)
+        !self.quiet && as_file(&self.before) != as_file(&self.after)
+    }
+
+    /// Whether this is an unlisted change to a file that may be someone's own.
+    pub(crate) fn is_unlisted_edit(&self) -> bool {
+        self.quiet && as_file(&self.before).is_some() && !litter::is_built(&self.path)
     }
 
     /// Points both sides at wherever `relocate` puts their contents.

@@ -8,7 +8,8 @@ use crate::error::Result;
 use crate::log::{self, Change, Record};
 use crate::merge;
 use crate::node::{Node, is_dir};
-use crate::path::RelPath;
+use crate::path::{RelPath, name_some};
+use crate::snapshot::litter;
 
 /// The job's whole effect on one path.
 #[derive(Debug)]
@@ -21,6 +22,10 @@ pub(crate) struct Net {
 }
 
 impl Net {
+    fn new(change: Change) -> Self {
+        Self { undone: if change.stays { &change.after } else { &change.before }.clone(), change }
+    }
+
     fn extend(&mut self, pack: &Pack, next: Change) -> Result<()> {
         let Self { change, undone } = self;
         if next.before != change.after
@@ -28,7 +33,8 @@ impl Net {
         {
             let factored = merge::states(pack, &change.after, &next.before, &change.before)?;
             // A by-product that is rebuilt between steps is nobody's work.
-            if !(change.quiet && next.quiet && change.before.is_none()) {
+            let is_by_product = change.quiet && next.quiet && litter::is_built(&change.path);
+            if !(is_by_product && change.before.is_none()) {
                 *undone = match *undone == change.before {
                     true => factored.value.clone(),
                     false => merge::states(pack, &change.after, &next.before, undone)?.value,
@@ -45,7 +51,7 @@ impl Net {
     }
 }
 
-/// The net changes in path order, and the sentences on what undo cannot cover.
+/// The net changes in path order, and the sentences on what they leave unsaid.
 pub(crate) fn fold(log_dir: &Path) -> Result<(Vec<Net>, Vec<String>)> {
     let mut steps = Vec::new();
     log::read(log_dir, |record| {
@@ -64,9 +70,7 @@ pub(crate) fn fold(log_dir: &Path) -> Result<(Vec<Net>, Vec<String>)> {
         for change in step.changes {
             match nets.get_mut(&change.path) {
                 Some(net) => net.extend(&pack, change)?,
-                None => drop(
-                    nets.insert(change.path.clone(), Net { undone: change.before.clone(), change }),
-                ),
+                None => drop(nets.insert(change.path.clone(), Net::new(change))),
             }
         }
     }
@@ -74,11 +78,18 @@ pub(crate) fn fold(log_dir: &Path) -> Result<(Vec<Net>, Vec<String>)> {
         .into_values()
         .filter(|net| net.change.before != net.change.after || net.undone != net.change.after)
         .collect();
-    for Net { change, .. } in
-        nets.iter().filter(|net| net.change.is_listed() && net.undone != net.change.before)
-    {
+    let is_reworked = |Net { change, undone }: &&Net| {
+        change.is_listed() && !change.stays && *undone != change.before
+    };
+    for Net { change, .. } in nets.iter().filter(is_reworked) {
         let path = &change.path;
         uncovered.push(format!("Something else changed the job's work in {path} between two steps; undo keeps that version."));
+    }
+    let unlisted = nets.iter().map(|net| &net.change).filter(|change| change.is_unlisted_edit());
+    let unlisted: Vec<_> = unlisted.map(|change| change.path.clone()).collect();
+    if !unlisted.is_empty() {
+        let names = name_some(&unlisted);
+        uncovered.push(format!("Commands also changed these ignored files: {names}."));
     }
     let mut seen = HashSet::new();
     uncovered.retain(|sentence| seen.insert(sentence.clone()));

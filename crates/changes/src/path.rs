@@ -175,3 +175,13 @@ pub(crate) mod any_path {
         RelPath::deserialize(input).map(|stored| os_string(stored.bytes()).into())
     }
 }
+
+/// The first few of `paths`, for a sentence.
+pub(crate) fn name_some(paths: &[RelPath]) -> String {
+    const NAMED: usize = 5;
+    let names = paths.iter().take(NAMED).map(RelPath::to_string).collect::<Vec<_>>().join(", ");
+    match paths.len().saturating_sub(NAMED) {
+        0 => names,
+        more => format!("{names} and {more} more"),
+    }
+}

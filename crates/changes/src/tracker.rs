@@ -87,9 +87,8 @@ impl Tracker {
         self.begin_command(timeout, false)
     }
 
-    /// Begins a step for a command that checks the job's work. Nothing that it changes is listed.
-    /// It runs the job's code, so what it overwrites or deletes is set aside and reported, except
-    /// for what the first check changed too.
+    /// Begins a step for a command that checks the job's work. What it leaves is not listed, and
+    /// what it overwrites or deletes is set aside and reported.
     pub fn before_check(&self, timeout: Duration) -> Result<()> {
         self.begin_command(timeout, true)
     }

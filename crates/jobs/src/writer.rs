@@ -9,7 +9,7 @@ use crate::disk::{create_private_dir, mark, replace_json, replace_private_file};
 use crate::error::{Error, Result};
 use crate::journal::Journal;
 use crate::spending::{self, Item};
-use crate::{Conclusion, Event, JobDir, JobId, Lock, Placement, Record, Spec, Store, export};
+use crate::{Conclusion, Event, JobDir, JobId, Lock, Record, Spec, Store, export};
 
 /// Disk space set aside, so that a job on a full disk can still measure its changes, and then say
 /// why it failed even if that took all that it was given.
@@ -160,25 +160,5 @@ impl Writer {
         };
         let (project, job) = (record.spec.project.clone(), record.spec.root().clone());
         self.store.account(&spending::Line::new(at, Some(project), Some(job), item))
-    }
-}
-
-impl Store {
-    /// A job's changes include those of the jobs that it resumed, so theirs have moved as well.
-    pub fn place_chain(&self, record: &Record, placement: Placement) -> Result<()> {
-        let mut from = record.spec.resumed_from().cloned();
-        while let Some(id) = from.filter(|id| self.job(id).path().exists()) {
-            let writer = Writer::amend(self, &id)?;
-            let earlier = writer.record();
-            // Changes that had been undone, or applied from a copy, were not taken over.
-            let was_left_out = earlier.placement == Placement::Undone
-                || (earlier.spec.isolate && earlier.placement == Placement::Applied);
-            if was_left_out || earlier.placement == placement {
-                break;
-            }
-            writer.emit(&Event::Placed(placement))?;
-            from = earlier.spec.resumed_from().cloned();
-        }
-        Ok(())
     }
 }

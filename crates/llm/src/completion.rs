@@ -117,6 +117,15 @@ impl Completion {
             Value::String(text) => text.clone(),
             object => object.to_string(),
         };
+        // Some servers end a call's pieces with the whole of it.
+        let is_resent = |call: &ToolCall| {
+            Some(call.id.as_str()) == id
+                && Some(call.name.as_str()) == name
+                && call.arguments == arguments
+        };
+        if !is_whole && arguments.ends_with('}') && self.calls.iter().any(is_resent) {
+            return;
+        }
         let at_index = |&n: &usize| index.is_none() || self.call_indexes[n] == index;
         let earlier = || (0..self.calls.len()).rev().filter(at_index);
         let continued = earlier()
@@ -172,6 +181,8 @@ fn reported(usage: &Value, chunk: &Value) -> Option<Reported> {
     // No prompt is empty: zeros are a server's way of not counting.
     let input = input.filter(|&tokens| tokens > 0)?;
     let output = named("completion_tokens").or_else(|| named("output_tokens"));
+    // Some providers count reasoning in the total alone.
+    let rest_of_total = named("total_tokens").and_then(|total| total.checked_sub(input));
     let cached = [
         &usage["prompt_cache_hit_tokens"],
         &usage["prompt_tokens_details"]["cached_tokens"],
@@ -184,7 +195,7 @@ fn reported(usage: &Value, chunk: &Value) -> Option<Reported> {
     Some(Reported {
         input,
         cached: cached.into_iter().find_map(tokens).unwrap_or_default().min(input),
-        output: output.or_else(|| named("total_tokens")?.checked_sub(input)).unwrap_or_default(),
+        output: output.max(rest_of_total).unwrap_or_default(),
         cost_usd: usage["cost"].as_f64().map(|cost| cost + upstream).filter(|&cost| cost >= 0.0),
     })
 }

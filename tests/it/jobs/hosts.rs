@@ -176,3 +176,16 @@ fn progress_is_true_and_reaches_100_only_at_the_end() {
     let last = host.status(&id)["progress"].clone();
     assert_eq!((&last["pct"], &last["toolCallsCount"]), (&json!(100), &json!(3)));
 }
+
+#[test]
+fn a_server_above_several_repositories_lists_the_jobs_in_them() {
+    let world = World::scripted([done()]);
+    let above = world.project().parent().unwrap().join("all");
+    std::fs::create_dir_all(above.join("one/.git")).unwrap();
+    let at_above =
+        |arguments: &[&str]| Ran::of(world.reasonix().current_dir(&above).args(arguments));
+
+    let job = at_above(&["run", "Look", "--cwd", "one", "--json"]).json();
+
+    assert_eq!(at_above(&["jobs", "--json"]).json()["jobs"][0]["job_id"], job["job_id"]);
+}

@@ -228,3 +228,12 @@ fn a_second_resume_names_the_one_that_is_still_running() {
         host.stop(job.job_id());
     }
 }
+
+#[test]
+fn resuming_from_an_id_that_has_been_gone_on_from_names_the_later_job() {
+    let world = World::scripted([done(), fix(), done(), done()]);
+    let mut host = crate::scenes::Host::of(&world);
+    let first = host.run("Fix add", json!({}));
+    let second = host.resume(&first);
+    crate::scenes::assert_warns(&host.resume(&first), &format!("{} went on", second.job_id()));
+}

@@ -185,3 +185,11 @@ fn cost_reports_by_day_model_and_project_and_survives_gc() {
     assert_eq!(world.cli(&["gc", "--older-than", "0", "--json"]).json()["removed"], 2);
     assert_eq!(world.cli(&ask).json(), report);
 }
+
+#[test]
+fn doubts_about_a_childs_bill_reach_the_host() {
+    let delegate = Reply::call("delegate_task", json!({"prompt": "Fix add in calc.sh"}));
+    let world = priced(MockModel::scripted([delegate, fix().without_usage(), done(), done()]));
+    let result = world.job(json!({}));
+    assert_eq!(warnings(&result.json), ["The provider reported no usage, so it is estimated."]);
+}

@@ -65,6 +65,29 @@ fn a_rung_starts_afresh_from_the_task_the_diff_and_the_failure() {
 }
 
 #[test]
+fn a_job_that_starts_at_the_top_of_the_ladder_does_not_climb_down() {
+    let world = World::new(MockModel::always(done()));
+    world.user_config("repair_rounds = 0\neffort_pro = \"max\"");
+    let result = world.job(json!({"verify": VERIFY, "model": "pro"}));
+    assert_outcome(&result, "verify_failed");
+    assert_eq!(world.model.request_count(), 1);
+}
+
+#[test]
+fn a_rung_gets_the_question_that_the_host_answered() {
+    let world = World::scripted([Reply::text("BLOCKED: add, or multiply?"), done(), fix(), done()]);
+    world.user_config("repair_rounds = 0\nescalation = [\"pro\"]");
+    let mut host = Host::of(&world);
+    let asked = host.run("Fix add", json!({"verify": VERIFY}));
+
+    assert_outcome(&host.resume(&asked), "verified");
+
+    let rung = world.model.request(2);
+    assert_has(rung.task(), "An earlier attempt failed");
+    assert_eq!(rung.messages()[2]["content"], "BLOCKED: add, or multiply?");
+}
+
+#[test]
 fn the_ladder_stops_at_the_budget() {
     let world = World::new(MockModel::always(done().with_usage(1_000_000, 0, 0)));
     let result = world.job(json!({"verify": VERIFY, "max_cost": 0.001}));

@@ -18,8 +18,8 @@ use crate::path::RelPath;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Outcome {
     /// The tree is as asked. `files` are all of the job's files, relative to the tree, also on a
-    /// repeat.
-    Merged { files: Vec<PathBuf> },
+    /// repeat. `skipped` are ignored files that have changed again, and were left as they are.
+    Merged { files: Vec<PathBuf>, skipped: Vec<Conflict> },
     /// Nothing was written.
     Conflict { conflicts: Vec<Conflict> },
 }
@@ -45,14 +45,15 @@ pub(crate) fn merge(
         .map(|net| net.change.path.to_path())
         .collect();
     if nets.is_empty() {
-        return Ok(Outcome::Merged { files });
+        return Ok(Outcome::Merged { files, skipped: Vec::new() });
     }
     let _tree_lock = lock_tree(tree)?;
     let writer = Writer::lock(log_dir)?;
-    let mut changes = match plan::plan(tree, log_dir, nets, direction)? {
-        Ok(changes) => changes,
-        Err(conflicts) => return Ok(Outcome::Conflict { conflicts }),
-    };
+    let plan::Plan { mut changes, conflicts, skipped } =
+        plan::plan(tree, log_dir, nets, direction)?;
+    if !conflicts.is_empty() {
+        return Ok(Outcome::Conflict { conflicts });
+    }
     if !changes.is_empty() {
         // With both sides in the log, a crash loses nothing and the opposite action can be exact.
         let pack = Pack::in_dir(log_dir);
@@ -60,7 +61,7 @@ pub(crate) fn merge(
         writer.append(&[Record::Merge(Merge { direction, changes: changes.clone() })])?;
         place::all_or_nothing(tree, &pack, &changes)?;
     }
-    Ok(Outcome::Merged { files })
+    Ok(Outcome::Merged { files, skipped })
 }
 
 /// Gives each path the job's last state, whatever is in the way.

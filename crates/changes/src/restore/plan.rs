@@ -16,18 +16,26 @@ use crate::path::RelPath;
 /// The mode of a missing parent that the job knew nothing about.
 pub(super) const NEW_DIR_MODE: u32 = 0o755;
 
-/// The changes to make, in path order, or the reasons why there can be none.
+pub(super) struct Plan {
+    /// In path order.
+    pub(super) changes: Vec<Change>,
+    /// With any, no change may be made.
+    pub(super) conflicts: Vec<Conflict>,
+    pub(super) skipped: Vec<Conflict>,
+}
+
 pub(super) fn plan(
     tree: &Path,
     log_dir: &Path,
     nets: &[Net],
     direction: Direction,
-) -> Result<Result<Vec<Change>, Vec<Conflict>>> {
+) -> Result<Plan> {
     let mut planner = Planner {
         tree,
         pack: Pack::in_dir(log_dir),
         changes: BTreeMap::new(),
         conflicts: Vec::new(),
+        skipped: Vec::new(),
     };
     let earlier = earlier_merges(log_dir)?;
     for net in nets {
@@ -35,11 +43,8 @@ pub(super) fn plan(
     }
     planner.spare_filled_directories()?;
     planner.provide_parents();
-    Ok(if planner.conflicts.is_empty() {
-        Ok(planner.changes.into_values().collect())
-    } else {
-        Err(planner.conflicts)
-    })
+    let Planner { changes, conflicts, skipped, .. } = planner;
+    Ok(Plan { changes: changes.into_values().collect(), conflicts, skipped })
 }
 
 /// What the last undo or apply since the job's last step set out to do to each path.
@@ -70,6 +75,7 @@ struct Planner<'a> {
     pack: Pack,
     changes: BTreeMap<RelPath, Change>,
     conflicts: Vec<Conflict>,
+    skipped: Vec<Conflict>,
 }
 
 impl Planner<'_> {
@@ -195,8 +201,11 @@ impl Planner<'_> {
     }
 
     fn refuse(&mut self, change: &Change, reason: &'static str) {
+        let conflict = Conflict { path: change.path.to_path(), reason };
         if !change.quiet {
-            self.conflicts.push(Conflict { path: change.path.to_path(), reason });
+            self.conflicts.push(conflict);
+        } else if change.is_unlisted_edit() {
+            self.skipped.push(conflict);
         }
     }
 }

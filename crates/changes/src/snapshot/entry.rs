@@ -31,7 +31,7 @@ pub(crate) struct Entry {
     pub(crate) len: u64,
     /// Changes whenever the entry does. [`UNTRUSTED`] matches nothing.
     pub(super) stamp: u64,
-    /// For what is not kept: survives a rename. Zero if unknown.
+    /// Survives a rename. Zero if unknown, and for a directory that is entered.
     pub(super) identity: u64,
     /// The id and pack offset of a file or symlink that has been read.
     pub(super) contents: Option<(Id, u64)>,
@@ -70,8 +70,11 @@ impl Entry {
         out.extend(self.mode.to_le_bytes());
         out.extend(self.len.to_le_bytes());
         out.extend(self.stamp.to_le_bytes());
-        out.extend(self.contents.map_or(self.identity, |(_, at)| at).to_le_bytes());
-        out.extend(self.contents.iter().flat_map(|(id, _)| id.0));
+        out.extend(self.identity.to_le_bytes());
+        if let Some((id, at)) = self.contents {
+            out.extend(id.0);
+            out.extend(at.to_le_bytes());
+        }
     }
 
     pub(super) fn decode(input: &mut &[u8]) -> Option<Self> {
@@ -79,9 +82,11 @@ impl Entry {
         let [kind, ignored, has_contents] = take(input)?;
         let mode = u32::from_le_bytes(take(input)?);
         let mut number = || take(input).map(u64::from_le_bytes);
-        let (len, stamp, last) = (number()?, number()?, number()?);
-        let (identity, contents) =
-            if has_contents == 1 { (0, Some((Id(take(input)?), last))) } else { (last, None) };
+        let (len, stamp, identity) = (number()?, number()?, number()?);
+        let contents = match has_contents {
+            1 => Some((Id(take(input)?), u64::from_le_bytes(take(input)?))),
+            _ => None,
+        };
         Some(Self {
             name,
             kind: *KINDS.get(usize::from(kind))?,
@@ -126,6 +131,16 @@ pub(super) fn identity(metadata: &Metadata) -> u64 {
         .ok()
         .filter(|_| cfg!(unix))
         .map_or(0, |born| mix([inode(metadata), nanos(born)]))
+}
+
+#[cfg(unix)]
+pub(super) fn is_linked_elsewhere(metadata: &Metadata) -> bool {
+    std::os::unix::fs::MetadataExt::nlink(metadata) > 1
+}
+
+#[cfg(not(unix))]
+pub(super) fn is_linked_elsewhere(_: &Metadata) -> bool {
+    false
 }
 
 #[cfg(unix)]

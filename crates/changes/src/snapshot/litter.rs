@@ -69,7 +69,7 @@ pub(crate) fn is_dir(root: &Path, dir: &RelPath) -> bool {
         ["Cargo.toml", "pom.xml", "build.sbt"].iter().any(|name| path.with_file_name(name).exists())
     };
     by_name(dir.name())
-        || dir.bytes() == b"target"
+        || (dir.bytes() == b"target" && !path.join("__init__.py").exists())
         || (dir.name() == b"target" && is_beside_manifest())
         || ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|sign| path.join(sign).exists())
 }
@@ -82,6 +82,12 @@ pub(crate) fn is_compiled(name: &[u8]) -> bool {
 /// Of ignored files, one whose removal is not worth listing.
 pub(crate) fn is_output(name: &[u8]) -> bool {
     ends_in(name, OUTPUT_ENDINGS)
+}
+
+/// Of ignored files, one that a tool writes again and again.
+pub(crate) fn is_built(path: &RelPath) -> bool {
+    let is_remade = |name: &[u8]| by_name(name) || is_output_dir(name);
+    is_output(path.name()) || path.components().any(is_remade)
 }
 
 /// Of ignored directories, one that a build writes rather than reads.

@@ -12,10 +12,11 @@ mod rules;
 mod tree;
 mod walk;
 
-use std::collections::BTreeSet;
+use std::cell::OnceCell;
+use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub(crate) use bulk::is_a_tools;
@@ -28,6 +29,7 @@ use walk::Walk;
 use crate::blob::{Blob, Contents, Id, Pack};
 use crate::error::{Error, Result};
 use crate::lock::enter;
+use crate::node::nanos;
 use crate::parallel;
 use crate::path::RelPath;
 
@@ -70,6 +72,23 @@ impl Scan {
         }
         differences.sort_by(|a, b| a.path.cmp(&b.path));
         differences
+    }
+
+    /// Tells whether a file is older than the snapshot and yet was not in it: it was moved here from
+    /// somewhere that undo does not see. Only on Linux is a birth time beyond a command's reach.
+    pub(crate) fn migrants(&self) -> impl Fn(&Path) -> bool {
+        const CLOCK_TICK: u64 = 20_000_000;
+        let known = OnceCell::<HashSet<u64>>::new();
+        let identities = || self.index.entries().map(|entry| entry.identity).collect();
+        let is_old = |born| nanos(born) + CLOCK_TICK < self.index.taken_at;
+        move |path| {
+            path.symlink_metadata().is_ok_and(|metadata| {
+                cfg!(target_os = "linux")
+                    && metadata.created().is_ok_and(is_old)
+                    && !entry::is_linked_elsewhere(&metadata)
+                    && !known.get_or_init(identities).contains(&entry::identity(&metadata))
+            })
+        }
     }
 
     /// Adds an empty listing for every directory that is gone.

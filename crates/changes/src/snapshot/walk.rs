@@ -159,7 +159,8 @@ impl<'a> Walk<'a> {
                     earlier.filter(|earlier| earlier.stamp == stamp && earlier.kind == entry.kind);
                 entry.contents = unchanged.and_then(|earlier| earlier.contents);
                 entry.stamp = if self.is_racy(&metadata) { UNTRUSTED } else { stamp };
-            } else if entry.kind != Kind::Dir {
+            }
+            if entry.kind != Kind::Dir {
                 entry.identity = entry::identity(&metadata);
             }
             new.push(entry);
@@ -281,6 +282,7 @@ impl<'a> Walk<'a> {
         let identities = || {
             self.index
                 .entries()
+                .filter(|entry| !entry.has_contents())
                 .map(|entry| entry.identity)
                 .filter(|&identity| identity != 0)
                 .collect()

@@ -1,7 +1,7 @@
 //! A command's step: the difference between two snapshots.
 
 use super::others::names;
-use super::{Ending, Findings, Latest, Site};
+use super::{Ending, Findings, Latest, Site, moves};
 use crate::blob::Blob;
 use crate::error::Result;
 use crate::git::Git;
@@ -35,10 +35,16 @@ pub(super) fn measure(
     }
     let scan = site.snapshots.rescan(owner)?;
     let mut importer = Importer { site, latest, git: None };
-    for difference in scan.differences() {
+    let differences = scan.differences();
+    let something_went = differences.iter().any(moves::is_beyond_recall);
+    for difference in differences {
         if !is_a_tools_doing(&difference, script) {
             judge(difference, &mut importer, &mut findings)?;
         }
+    }
+    moves::spare_arrivals(site, &scan, something_went, &mut findings);
+    if site.snapshots.tree.is_copy() {
+        findings.moved_away = moves::departures(&findings.changes, script);
     }
     Ok((findings, Some(scan)))
 }

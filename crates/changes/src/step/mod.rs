@@ -1,10 +1,12 @@
 //! Ends a step: works out what it changed, and logs that.
 
+mod check;
 mod command;
+mod moves;
 mod others;
 pub(crate) mod write;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::SystemTime;
@@ -15,7 +17,7 @@ use crate::error::{Context, Result};
 use crate::lock::{enter, open_private};
 use crate::log::{Action, Begin, Change, Record, Step, Writer};
 use crate::node::{Node, changed_at, nanos};
-use crate::path::{RelPath, resolve};
+use crate::path::{RelPath, name_some, resolve};
 use crate::snapshot::{Snapshots, Tree};
 
 /// The last contents that the log has for each path, which the next step need not store again.
@@ -37,28 +39,13 @@ struct Findings {
     uncovered: BTreeMap<&'static str, Vec<RelPath>>,
     /// Old versions that no change accounts for, but that must not be lost.
     stranded: Vec<(RelPath, Blob)>,
+    /// In a private copy, files that went where apply cannot follow.
+    moved_away: Vec<RelPath>,
 }
 
 impl Findings {
     fn cannot_cover(&mut self, what: &'static str, path: &RelPath) {
         self.uncovered.entry(what).or_default().push(path.clone());
-    }
-
-    /// Keeps only the old versions of what a check destroyed, unless checks always write there.
-    fn of_check(self, leftovers: &mut Option<BTreeSet<RelPath>>) -> Self {
-        let is_first = leftovers.is_none();
-        let leftovers = leftovers.get_or_insert_default();
-        let mut kept = Self::default();
-        for change in self.changes.into_iter().filter(Change::is_listed) {
-            match change.before.as_ref().and_then(Node::blob) {
-                Some(blob) if !is_first && !leftovers.contains(&change.path) => {
-                    kept.cannot_cover("files that changed while verify ran", &change.path);
-                    kept.stranded.push((change.path, blob.clone()));
-                }
-                _ => drop(leftovers.insert(change.path)),
-            }
-        }
-        kept
     }
 
     /// Leaves out what was modified after `deadline`.
@@ -90,8 +77,7 @@ pub(crate) struct Site {
     pub(crate) activity: Activity,
     pub(crate) snapshots: Snapshots,
     pack: Pack,
-    /// What checks write as a matter of course. `None` until the first has run.
-    leftovers: Mutex<Option<BTreeSet<RelPath>>>,
+    leftovers: Mutex<check::Leftovers>,
 }
 
 impl Site {
@@ -145,7 +131,7 @@ impl Site {
                     &mut findings.changes,
                 )?;
                 if *is_check {
-                    findings = findings.of_check(&mut enter(&self.leftovers));
+                    findings = check::sift(findings, script, latest, &mut enter(&self.leftovers));
                 }
                 (findings, scan)
             }
@@ -185,15 +171,15 @@ impl Site {
 
     /// Puts into sentences what undo cannot cover, and sets stranded contents out as plain files.
     fn explain(&self, findings: &Findings, step: u64) -> Result<Vec<String>> {
-        const NAMED: usize = 5;
         let mut sentences = Vec::new();
         for (what, paths) in &findings.uncovered {
-            let mut names =
-                paths.iter().take(NAMED).map(RelPath::to_string).collect::<Vec<_>>().join(", ");
-            if paths.len() > NAMED {
-                names += &format!(" and {} more", paths.len() - NAMED);
-            }
-            sentences.push(format!("Undo does not cover {what}: {names}."));
+            sentences.push(format!("Undo does not cover {what}: {}.", name_some(paths)));
+        }
+        if !findings.moved_away.is_empty() {
+            sentences.push(format!(
+                "Apply would delete these, which were moved to an ignored folder or out of the project: {}.",
+                name_some(&findings.moved_away)
+            ));
         }
         let dir = self.log_dir.join("earlier").join(format!("{step:016x}"));
         for (path, blob) in &findings.stranded {

@@ -5,6 +5,7 @@
 mod diffs;
 mod durability;
 mod fixture;
+mod ignored;
 mod isolation;
 mod neighbours;
 mod random;

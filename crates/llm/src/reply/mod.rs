@@ -24,6 +24,8 @@ pub struct Reply {
     /// are JSON objects and its ids are unique. With `Calls` it is always there.
     pub message: Option<Message>,
     pub kind: ReplyKind,
+    /// Whether it reached the output limit, in which case its last call cannot be run.
+    pub is_cut_off: bool,
 }
 
 /// What a turn amounts to.
@@ -108,12 +110,19 @@ pub(crate) fn interpret(mut completion: Completion, request: &Request<'_>) -> Re
     let has_thoughts = !is_cut_off && !reasoning.trim().is_empty();
     let is_worth_keeping = has_thoughts || !text.is_empty() || !tool_calls.is_empty();
     let message = Message::Assistant { content, reasoning, reasoning_details, tool_calls };
-    Reply { message: is_worth_keeping.then_some(message), kind }
+    Reply { message: is_worth_keeping.then_some(message), kind, is_cut_off }
 }
 
-/// A server with no reasoning parser leaves the thinking at the start of the text.
+/// A server with no reasoning parser leaves the thinking at the start of the text. The opening tag
+/// may have been part of the prompt.
 fn move_inline_thinking(completion: &mut Completion) {
-    let Some(rest) = completion.content.trim_start().strip_prefix("<think>") else { return };
+    let content = completion.content.trim_start();
+    let is_thought = |(before, _): (&str, &str)| {
+        let is_quoted = before.ends_with([' ', '`', '"', '\'']) || before.contains("<think>");
+        completion.reasoning.is_empty() && !is_quoted
+    };
+    let unopened = || content.split_once("</think>").is_some_and(is_thought).then_some(content);
+    let Some(rest) = content.strip_prefix("<think>").or_else(unopened) else { return };
     let (thinking, text) = rest.split_once("</think>").unwrap_or((rest, ""));
     completion.reasoning.push_str(thinking.trim());
     completion.content = text.trim_start().to_owned();

@@ -105,6 +105,15 @@ fn other_forms_of_call_are_run() {
 }
 
 #[test]
+fn thinking_may_lack_its_opening_tag() {
+    assert_eq!(of_text("Hm.\n</think>\n").kind, ReplyKind::Unusable(Unusable::Empty));
+    assert_eq!(of_text("Hm.</think>Done.").kind, ReplyKind::Answer("Done.".into()));
+    for text in ["It strips `</think>` now.", "It strips <think>x</think> now."] {
+        assert_eq!(of_text(text).kind, ReplyKind::Answer(text.into()));
+    }
+}
+
+#[test]
 fn a_call_that_cannot_be_trusted_is_asked_for_again() {
     for text in [
         &flash_dsml().replace("\"edit\"", "\"unknown\""),

@@ -121,10 +121,21 @@ fn streamed_reasoning_details_are_joined() {
 }
 
 #[test]
+fn a_call_that_is_sent_again_whole_is_one_call() {
+    let piece = |arguments| {
+        let function = json!({"name": "run", "arguments": arguments});
+        json!({"tool_calls": [{"index": 0, "id": "a", "function": function}]})
+    };
+    let completion = of_deltas([r#"{"x":"#, "1}", r#"{"x":1}"#].map(piece));
+    assert_eq!(calls(&completion), json!([["run", r#"{"x":1}"#]]));
+}
+
+#[test]
 fn usage_is_read_in_any_spelling() {
     for usage in [
         json!({"prompt_tokens": 30.0, "completion_tokens": 5.0}),
         json!({"input_tokens": 30, "output_tokens": 5}),
+        json!({"prompt_tokens": 30, "completion_tokens": 1, "total_tokens": 35}),
         json!({"prompt_cache_hit_tokens": 10, "prompt_cache_miss_tokens": 20, "total_tokens": 35}),
     ] {
         let mut completion = Completion::default();

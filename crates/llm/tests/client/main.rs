@@ -64,7 +64,7 @@ impl Chat {
             &[ToolSpec { name: "read_file".into(), description: "Reads.".into(), parameters }];
         let Self { model, effort, max_tokens, .. } = *self;
         let request = Request { model, effort, max_tokens, messages: &self.messages, tools };
-        let Reply { message, kind } =
+        let Reply { message, kind, .. } =
             self.client.complete(&request, stop, &mut |notice| match notice {
                 Notice::Billed(bill) => self.bills.push(bill),
                 Notice::Unmetered => {}
