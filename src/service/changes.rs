@@ -173,6 +173,7 @@ impl Service {
                 if let (Move::Apply, Some(command)) = (action, &job.spec.verify) {
                     match self.verify_applied(job, command, wait) {
                         Ok((verify, set_aside)) => {
+                            reply.warnings.retain(|warning| !set_aside.contains(warning));
                             reply.warnings.extend(set_aside);
                             reply.warnings.extend(unverified(&verify).map(str::to_owned));
                             reply.verify = Some(verify);

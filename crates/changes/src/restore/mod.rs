@@ -17,7 +17,7 @@ use crate::path::RelPath;
 /// How an undo or an apply ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Outcome {
-    /// The tree is as asked. `files` are all of the job's files, relative to the tree, also on a
+    /// The tree is as asked. `files` are all that this concerns, relative to the tree, also on a
     /// repeat. `skipped` are ignored files that have changed again, and were left as they are.
     Merged { files: Vec<PathBuf>, skipped: Vec<Conflict> },
     /// Nothing was written.
@@ -42,6 +42,7 @@ pub(crate) fn merge(
     let files = nets
         .iter()
         .filter(|net| net.change.is_listed())
+        .filter(|net| direction == Direction::Apply || net.undone != net.change.after)
         .map(|net| net.change.path.to_path())
         .collect();
     if nets.is_empty() {

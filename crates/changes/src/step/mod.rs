@@ -132,6 +132,8 @@ impl Site {
                 )?;
                 if *is_check {
                     findings = check::sift(findings, script, latest, &mut enter(&self.leftovers));
+                    // The originals of a copy's files are in the project.
+                    findings.stranded.retain(|_| !self.snapshots.tree.is_copy());
                 }
                 (findings, scan)
             }

@@ -35,7 +35,8 @@ fn undo_leaves_the_archive_of_a_file_that_it_cannot_bring_back() {
     job.command("echo packed > dump.gz; rm dump");
     job.command("touch later");
     assert!(job.net().uncovered().contains(&format!("{ONLY_COPY}: dump.gz.")));
-    job.undo();
+    let undone = job.net().undo(&project.root).unwrap();
+    assert_eq!(undone, Outcome::Merged { files: vec!["later".into()], skipped: Vec::new() });
     assert_eq!(project.sh("ls"), "dump.gz\n");
 }
 
