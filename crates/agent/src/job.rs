@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
+use std::thread::JoinHandle;
 use std::time::Instant;
 
 use reasonix_jobs::{Event, Halt, Inbox, JobDir, Spec, Store, Writer};
@@ -19,6 +20,8 @@ pub(crate) struct Job {
     pub(crate) inbox: Inbox,
     pub(crate) writer: Writer,
     pub(crate) redactor: Redactor,
+    /// The thread that takes the first snapshot.
+    pub(crate) warming: OnceLock<JoinHandle<()>>,
     /// Set when the process that the job is tethered to has gone, or the job has no more to do.
     dismissed: Arc<AtomicBool>,
     started: OnceLock<Instant>,
@@ -31,6 +34,7 @@ impl Job {
             writer: Writer::create(&store, spec.clone())?,
             redactor: settings.redactor(),
             inbox: dir.inbox(),
+            warming: OnceLock::new(),
             dismissed: Arc::default(),
             started: OnceLock::new(),
             spec,

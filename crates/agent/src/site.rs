@@ -80,11 +80,13 @@ impl Site {
     }
 
     /// Takes the slow first snapshot while the model thinks. A failure shows when one is needed.
-    pub(crate) fn warm_up(&self) {
+    pub(crate) fn warm_up(&self, job: &Job) {
         let tracker = self.tracker.clone();
-        thread::spawn(move || {
-            let _ = tracker.warm_up();
-            reasonix_sandbox::release_memory();
+        job.warming.get_or_init(|| {
+            thread::spawn(move || {
+                let _ = tracker.warm_up();
+                reasonix_sandbox::release_memory();
+            })
         });
     }
 

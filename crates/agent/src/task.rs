@@ -24,7 +24,7 @@ pub(crate) fn run(job: &Job, site: &Site, inheritance: Inheritance) -> Result<En
             scope.spawn(|| verifier.await_baseline());
         }
         if !job.spec.rights.read_only {
-            site.warm_up();
+            site.warm_up(job);
         }
         let mut answer = String::new();
         let ended = attempt_until_done(dispatcher, &mut conversation, &mut answer);

@@ -3,6 +3,7 @@
 use std::io::{self, BufRead, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
+use std::thread::JoinHandle;
 use std::{env, process, thread};
 
 use reasonix_jobs::{Ending, Lock, Origin, Retention, Store, Ticket};
@@ -27,8 +28,10 @@ pub fn run_worker_if_asked() {
     let Ok((job, plan)) = accepted else { process::exit(1) };
 
     let store = job.store.clone();
-    run(job, plan);
+    let warming = run(job, plan);
     if store.is_sweep_due() {
+        // A first snapshot that is still being written would bring back a cache that has gone.
+        let _ = warming.map(JoinHandle::join);
         let _ = store.sweep(Retention::AUTOMATIC, false, |id| supervise::settle(&store, id, None));
     }
     process::exit(0);
@@ -68,7 +71,8 @@ fn accept() -> Result<(Job, Plan), Stop> {
     Ok((job, Plan { work, shared, inheritance, ticket }))
 }
 
-fn run(job: Job, plan: Plan) {
+/// Returns the thread that took the first snapshot, which the job's end doesn't wait for.
+fn run(job: Job, plan: Plan) -> Option<JoinHandle<()>> {
     // The slot is kept until the job has ended, so that no more than the limit ever read as running.
     let mut slot = None;
     let worked =
@@ -80,6 +84,7 @@ fn run(job: Job, plan: Plan) {
     ending.output = job.redactor.apply(ending.output);
     ending.error = ending.error.map(|error| job.redactor.apply(error));
     ending::record(&job.store, &job.writer, ending);
+    job.warming.into_inner()
 }
 
 fn work(job: &Job, plan: Plan, slot: &mut Option<Lock>) -> Result<Ending, Stop> {
