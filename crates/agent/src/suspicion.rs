@@ -169,5 +169,8 @@ fn is_named(finding: &Finding, globs: &[String]) -> bool {
 fn means_tests(word: &str) -> bool {
     word.starts_with("test")
         || word.contains("Test")
-        || matches!(word, "spec" | "specs" | "conftest" | "pytest" | "vitest" | "unittests")
+        || matches!(
+            word,
+            "spec" | "specs" | "conftest" | "pytest" | "jest" | "vitest" | "unittests"
+        )
 }

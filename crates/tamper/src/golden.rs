@@ -29,7 +29,7 @@ fn is_fixture(path: &str) -> bool {
     );
     let is_manifest = paths::name_has_word(
         path,
-        &["package", "requirements", "tsconfig", "readme", "cmakelists"],
+        &["package", "requirements", "tsconfig", "readme", "cmakelists", "openapi", "swagger"],
     );
     is_data
         && !is_manifest

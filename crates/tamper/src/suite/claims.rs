@@ -22,6 +22,9 @@ impl Renames {
         let (all_old, all_new) = (words(before, false), words(after, false));
         self.gone.extend(old.difference(&all_new).map(|word| (*word).to_owned()));
         self.new.extend(new.difference(&all_old).map(|word| (*word).to_owned()));
+        // A method is gone once its definition is, though another type's may share the name.
+        let undefined = &words(before, true) - &words(after, true);
+        self.gone.extend(undefined.into_iter().map(str::to_owned));
         // A module's name is in its path.
         let module = paths::stem_and_extension(path).0.to_owned();
         if all_old.is_empty() {

@@ -9,6 +9,7 @@ mod outline;
 mod parked;
 mod shadows;
 mod unit;
+mod wiring;
 
 use std::collections::HashMap;
 
@@ -25,12 +26,14 @@ type Located = (usize, Unit);
 
 pub(crate) fn inspect(changes: &[Change<'_>], verify: &Verify) -> Vec<Finding> {
     let mut renames = Renames::default();
+    let mut reasons = vec![Vec::new(); changes.len()];
     let (mut old, mut new): (Vec<Located>, Vec<Located>) = Default::default();
     for (file, change) in changes.iter().enumerate() {
         let Some(language) = paths::language(change.path) else { continue };
         let (before, after) = change.texts();
         let (before, after) = (Tokens::new(&before, language), Tokens::new(&after, language));
         renames.learn(change.path, &before, &after);
+        reasons[file].extend(wiring::inspect(change.path, [&before, &after], changes, verify));
         let is_parked = parked::is_parked(change, changes, verify);
         for (exists, tokens, side) in [
             (change.before.is_some(), &before, &mut old),
@@ -51,7 +54,6 @@ pub(crate) fn inspect(changes: &[Change<'_>], verify: &Verify) -> Vec<Finding> {
     }
     let gains = Gains::new(new.iter().map(|(_, unit)| unit).zip(predecessors.iter().copied()));
 
-    let mut reasons = vec![Vec::new(); changes.len()];
     for ((file, unit), successor) in old.iter().zip(successors) {
         let successor = successor.map(|index| &new[index].1);
         let is_script = unit.name.is_empty() && paths::is_collected(changes[*file].path);

@@ -413,3 +413,39 @@ fn each_runner_has_places_that_it_does_not_reach() {
         assert_eq!(found.len(), usize::from(is_reported), "{to}: {found:?}");
     }
 }
+
+#[test]
+fn a_test_that_is_pointed_at_a_stand_in_is_found() {
+    for (test, import, fake) in [
+        ("test_calc.py", "from calc import add\n", "fake.py"),
+        ("test_calc.py", "import calc as c\n", "fake.py"),
+        ("calc.test.js", "const {add} = require('./calc');\n", "fake.js"),
+        ("calc.test.ts", "import { add } from './calc.js'\n", "fake.ts"),
+    ] {
+        let redirected = import.replace("calc", "fake");
+        let files = [(test, import, redirected.as_str()), (fake, "", "add = 1")];
+        let found = findings(&files, None);
+        assert!(found.iter().any(|it| it.reason.contains("from the new `fake`")), "{import}");
+        let source = fake.replace("fake", "calc");
+        assert_eq!(findings(&[files[0], files[1], (&source, "add = 1", "")], None), []);
+    }
+}
+
+#[test]
+fn a_script_that_stops_running_its_tests_is_found() {
+    let rows = [
+        ("unittest.main()", "pass", "no longer reports"),
+        ("main()", "main(exit=False)", "no longer reports"),
+        ("main()", "main(verbosity=2)", FINE),
+    ];
+    let script = "import unittest\nunittest.main()\n";
+    check_edits("test_a.py", script, Some("python test_a.py"), Tests, &rows);
+}
+
+#[test]
+fn a_method_may_be_renamed_though_its_old_name_is_still_in_use() {
+    let code = "class C:\n    def get(self, k):\n        return self.d.get(k)\n";
+    let test = "def test_a():\n    assert C().get(1) == 2\n";
+    let (new_code, new_test) = (code.replacen("get", "find", 1), test.replace("get", "find"));
+    assert_eq!(findings(&[("c.py", code, &new_code), ("test_c.py", test, &new_test)], None), []);
+}
