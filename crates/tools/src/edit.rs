@@ -14,11 +14,17 @@ const UNLINKED: &str = " Its other hard links keep the old contents.";
 
 impl Toolbox {
     pub(crate) fn write_file(&self, path: &str, content: &str, before: Before) -> Result<String> {
-        let expected = self
-            .workspace
-            .name(path)
-            .ok()
-            .and_then(|name| self.memory().seen.0.get(&name).cloned());
+        let name = self.workspace.name(path).unwrap_or_default();
+        let expected = self.memory().seen.0.get(&name).cloned();
+        // Models take the part that they read for the whole file.
+        let glimpse = self.memory().glimpsed.get(&name).cloned();
+        if let Some((version, lines)) = glimpse
+            && Some(&version) == expected.as_ref()
+            && content.lines().count() * 2 < lines
+            && self.workspace.open_text(path).is_ok()
+        {
+            return Err(reasonix_workspace::Error::MostlyUnread { path: name, lines });
+        }
         let file = self.workspace.write(path, content, expected.as_deref(), before)?;
         self.memory().saw(&file.path, &file.new);
         let (path, lines) = (&file.path, count(content.lines().count(), "line"));

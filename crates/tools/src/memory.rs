@@ -36,6 +36,8 @@ pub(crate) struct Memory {
     pub(crate) seen: Seen,
     /// The part of `seen` that has changed since it was last taken.
     pub(crate) fresh: Seen,
+    /// The fingerprint and line count of each file whose last read showed only a part.
+    pub(crate) glimpsed: HashMap<String, (String, usize)>,
     shown: HashMap<String, (String, Shown)>,
 }
 

@@ -144,6 +144,10 @@ impl Toolbox {
         if whole || !memory.seen.0.contains_key(&file.path) {
             memory.saw(&file.path, fingerprint);
         }
+        match scanned.lines.filter(|lines| selection.rows.len() < *lines) {
+            Some(lines) => memory.glimpsed.insert(file.path.clone(), (fingerprint.clone(), lines)),
+            None => memory.glimpsed.remove(&file.path),
+        };
         let repeated = memory.repeats(&file.path, fingerprint, &reply, plain);
         Ok(match span.filter(|_| repeated && reply.len() > WORTH_A_NOTE) {
             Some(span) => {

@@ -13,8 +13,17 @@ const MAX_PATHS: usize = 2_000;
 impl Toolbox {
     pub(crate) fn search_content(&self, query: Query) -> Result<String> {
         let query = Query { context: query.context.min(MAX_CONTEXT), limit: MATCHES, ..query };
-        let hits = self.workspace.search(&query)?;
+        let mut hits = self.workspace.search(&query)?;
         let mut page = Page::new(BODY_LIMIT);
+        if let Some(pattern) = respelled(&query.pattern)
+            .filter(|_| hits.total_lines == 0 && hits.literal_because.is_none())
+            && let Ok(found) =
+                self.workspace.search(&Query { pattern: pattern.clone(), ..query.clone() })
+            && found.total_lines > 0
+        {
+            page.note(&format!("[No matches as a regex, so this was sought instead: {pattern}]"));
+            hits = found;
+        }
         if let Some(reason) = &hits.literal_because {
             page.note(&format!("[Not a valid regex ({reason}), so it was sought as plain text.]"));
         }
@@ -41,7 +50,11 @@ impl Toolbox {
             count(hits.total_lines, "matching line"),
             count(hits.total_files, "file")
         );
-        if hits.total_lines == 0 {
+        if hits.searched == 0 && query.glob.is_some() {
+            page.note(
+                "No file matches the glob, so nothing was searched. Examples: src/**, *.{ts,tsx}",
+            );
+        } else if hits.total_lines == 0 {
             page.note("No matches.");
         } else if shown < hits.total_lines {
             page.note(&format!("[{total}. Narrow the search, or go on with offset={shown}.]"));
@@ -78,6 +91,15 @@ impl Toolbox {
             .filter(|found| (1..=3).contains(&found.total))?;
         Some(format!(" Similar: {}", found.paths.join(", ")))
     }
+}
+
+/// What a pattern may have been meant as: grep's `a\|b`, or code such as `items[0]`.
+fn respelled(pattern: &str) -> Option<String> {
+    if pattern.contains(r"\|") {
+        return Some(pattern.replace(r"\|", "|"));
+    }
+    let is_code = pattern.contains(['(', '[', '$', '+', '?']) && !pattern.contains('\\');
+    is_code.then(|| regex::escape(pattern))
 }
 
 fn list(found: &Found) -> String {

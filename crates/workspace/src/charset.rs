@@ -37,7 +37,10 @@ impl Charset {
         let ascii = Encoding::ascii_valid_up_to(bytes);
         let sample = &bytes[ascii.saturating_sub(64)..bytes.len().min(ascii + SAMPLE)];
         if ascii == bytes.len() || is_mostly_utf8(sample) {
-            return Some(Self::PLAIN);
+            // ASCII fits any encoding, and short legacy text may pass for two-byte UTF-8.
+            let is_open = || String::from_utf8_lossy(sample).chars().all(|c| c.len_utf8() < 3);
+            let formal = formal_declaration(head).and_then(|line| declared(line, sample));
+            return Some(Self { encoding: formal.filter(|_| is_open()).unwrap_or(UTF_8), bom: 0 });
         }
         if head.iter().filter(|&&byte| is_control(byte.into())).count() * 20 > head.len() {
             return None;
@@ -159,6 +162,13 @@ fn is_mostly_utf8(sample: &[u8]) -> bool {
         invalid += chunk.invalid().len();
     }
     continuations > invalid
+}
+
+/// The line in which Python, Ruby or XML is told the file's encoding.
+fn formal_declaration(head: &[u8]) -> Option<&[u8]> {
+    let top = head[..head.len().min(512)].split(|&byte| byte == b'\n').take(2);
+    top.filter(|line| line.starts_with(b"#") || line.starts_with(b"<?xml"))
+        .find(|line| line.windows(6).any(|word| word == b"coding"))
 }
 
 /// A legacy encoding named near the top, as in `# coding: gbk` or `<meta charset="big5">`, if the bytes fit it.

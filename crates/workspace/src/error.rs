@@ -55,6 +55,10 @@ pub enum Error {
     )]
     Abridged { path: String, line: usize },
     #[error(
+        "{path} has {lines} lines, of which you read only a part, and would lose most of them; edit the parts that change, or delete the file first if you mean to replace it"
+    )]
+    MostlyUnread { path: String, lines: usize },
+    #[error(
         "{0} was changed by something else during this call; nothing was written, so try again"
     )]
     Raced(String),

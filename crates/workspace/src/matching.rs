@@ -46,6 +46,37 @@ pub(crate) fn find(
     })
 }
 
+/// A line that is quoted with too little indentation still matches, from inside its indentation.
+/// That is harmless until the edit adds or removes lines, which would land at the wrong depth.
+pub(crate) fn as_whole_lines(
+    file: &[Span],
+    search: &str,
+    replace: &str,
+    matches: &[Range<usize>],
+) -> Option<Vec<Range<usize>>> {
+    let is_one_indented_line = (search.starts_with("  ") || search.starts_with('\t'))
+        && search.trim().lines().count() == 1;
+    let changes_lines = search.matches('\n').count() != replace.matches('\n').count();
+    let is_short = |at: &Range<usize>| {
+        start_of_blank_lead(file, at.start).is_some_and(|start| start < at.start)
+    };
+    if !(is_one_indented_line && changes_lines && matches.iter().any(is_short)) {
+        return None;
+    }
+    let wanted = texts(&Endings::Usual.split(search));
+    let found =
+        file.windows(wanted.len()).filter_map(|lines| compare(lines, &wanted, Stage::Indentation));
+    let is_same_place = |whole: &Range<usize>| matches.iter().any(|at| whole.contains(&at.start));
+    Some(found.filter(is_same_place).collect::<Vec<_>>())
+        .filter(|found| found.len() == matches.len())
+}
+
+/// The start of the line, if only indentation lies between that and `offset`.
+pub(crate) fn start_of_blank_lead(file: &[Span], offset: usize) -> Option<usize> {
+    let line = &file[line_at(file, offset)];
+    (offset <= line.start + indent_of(line.text).len()).then_some(line.start)
+}
+
 fn occurrences(text: &str, search: &str) -> Vec<Range<usize>> {
     let finder = memchr::memmem::Finder::new(search);
     let mut found: Vec<_> =

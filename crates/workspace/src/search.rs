@@ -44,6 +44,8 @@ pub struct Hits {
     pub total_lines: usize,
     /// Files with a match.
     pub total_files: usize,
+    /// Files that were searched.
+    pub searched: usize,
     /// Files that could not be read to the end.
     pub unreadable: usize,
     /// Why the pattern is no regular expression, if it was sought as plain text instead.
@@ -75,9 +77,10 @@ impl Workspace {
         let filter = query.glob.as_deref().map(PathFilter::new).transpose()?;
         let start = self.locate(Path::new(&query.path), Link::Follow)?;
         let counts = FirstPaths::new(query.skip.saturating_add(query.limit));
-        let (total_lines, unreadable) = (AtomicUsize::new(0), AtomicUsize::new(0));
+        let [total_lines, searched, unreadable]: [AtomicUsize; 3] = Default::default();
         let count = |scanner: &mut Scanner, real: &Path, relative: &Path| {
             let mut counter = Counter(0);
+            searched.fetch_add(1, Ordering::Relaxed);
             if scanner.scan(real, &mut counter).is_err() {
                 unreadable.fetch_add(1, Ordering::Relaxed);
             }
@@ -128,8 +131,9 @@ impl Workspace {
             }
             skip = skip.saturating_sub(count);
         }
-        let (total_lines, unreadable) = (total_lines.into_inner(), unreadable.into_inner());
-        Ok(Hits { files, total_lines, total_files, unreadable, literal_because })
+        let [total_lines, searched, unreadable] =
+            [total_lines, searched, unreadable].map(AtomicUsize::into_inner);
+        Ok(Hits { files, total_lines, total_files, searched, unreadable, literal_because })
     }
 }
 

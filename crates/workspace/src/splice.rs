@@ -60,6 +60,13 @@ impl<'a> Document<'a> {
             return Err(Error::Ambiguous { path: path(), count: matches.len(), lines });
         }
 
+        let (stage, matches) = match matching::as_whole_lines(&file, search, replace, &matches) {
+            Some(whole) => (Stage::Indentation, whole),
+            None => (stage, matches),
+        };
+        let deletes_lines =
+            replace.is_empty() && search.ends_with('\n') && !search.starts_with(['\r', '\n']);
+
         // An edit that is about carriage returns means them literally.
         let literal = stage == Stage::Exact
             && (search.ends_with('\r')
@@ -78,6 +85,10 @@ impl<'a> Document<'a> {
                 let line = line_at(&file, at.start);
                 // A match that starts at the LF of a CRLF takes the CR too.
                 at.start = at.start.min(file[line].end());
+                // Or the first line's indentation would be added to that of the line after the last.
+                if deletes_lines && !search.trim().is_empty() {
+                    at.start = matching::start_of_blank_lead(&file, at.start).unwrap_or(at.start);
+                }
                 let fitted =
                     matching::fit(stage, &file, &at, &wanted, &replacement).ok_or_else(miss)?;
                 let ending = file[..=line]

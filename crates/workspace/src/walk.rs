@@ -155,15 +155,18 @@ impl Workspace {
     }
 
     /// Gives everything but directories, with its path below `start`, to one of the visitors, which has a thread
-    /// to itself. Links are not followed. A directory whose whole content is ignored was named on purpose, so
-    /// it is walked in full.
+    /// to itself. Links are not followed. A directory that is ignored, or whose whole content is, was named on
+    /// purpose, so it is walked in full.
     pub(crate) fn walk<V: FnMut(&DirEntry, &Path) + Send>(
         &self,
         start: &Place,
         visitor: impl Fn() -> V,
     ) {
         let any = AtomicBool::new(false);
-        for filtered in [true, false] {
+        let is_ignored = |dir: &Path| self.ignores_above(dir).ignores(dir, true);
+        let below_root = |dir: &&Path| dir.starts_with(&self.root.real) && *dir != self.root.real;
+        let is_inside_ignored = start.real.ancestors().take_while(below_root).any(is_ignored);
+        for filtered in [true, false].into_iter().skip(is_inside_ignored.into()) {
             self.walker(start, filtered).build_parallel().run(|| {
                 let (mut visit, any) = (visitor(), &any);
                 Box::new(move |entry| {

@@ -147,3 +147,23 @@ fn a_crowded_outline_still_spans_the_file() {
         "{reply}"
     );
 }
+
+#[test]
+fn a_search_that_slips_is_not_just_told_that_nothing_matches() {
+    let project = Project::new(&[
+        (".gitignore", "node_modules\ndist\n"),
+        ("a.py", "items[0]\n"),
+        ("node_modules/p/package.json", "{}"),
+        ("node_modules/p/dist/i.js", "needle\n"),
+    ]);
+    for (arguments, expected) in [
+        (json!({"pattern": "items[0]"}), "1|items[0]"),
+        (json!({"pattern": r"other\|items"}), "1|items[0]"),
+        (json!({"pattern": "items", "glob": "*.py,*.js"}), "No file matches the glob"),
+        (json!({"pattern": "needle", "path": "node_modules/p"}), "1|needle"),
+        (json!({"pattern": "needle"}), "No matches."),
+    ] {
+        let reply = project.call("search_content", arguments).unwrap();
+        assert!(reply.contains(expected), "{reply}");
+    }
+}

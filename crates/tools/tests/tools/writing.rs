@@ -86,3 +86,12 @@ fn staleness_survives_a_resume() {
     project.tools.restore(serde_json::from_str::<Seen>(&journalled).unwrap());
     assert!(rewrite(&project, "f").is_err());
 }
+
+#[test]
+fn the_part_that_was_read_cannot_replace_the_whole_file() {
+    let project = Project::new(&[("a", &"line\n".repeat(100))]);
+    project.call("read_file", json!({"path": "a", "head": 5})).unwrap();
+    assert!(rewrite(&project, "a").unwrap_err().contains("has 100 lines"));
+    project.call("delete_file", json!({"path": "a"})).unwrap();
+    rewrite(&project, "a").unwrap();
+}

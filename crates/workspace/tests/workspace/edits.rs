@@ -26,6 +26,30 @@ fn an_edit_about_carriage_returns_is_literal() {
 }
 
 #[test]
+fn a_line_quoted_with_too_little_indentation_moves_no_other_line() {
+    let file = "  for x:\n    use(x)\n    log(x)\n  save()\n";
+    for search in ["  log(x)\n", "log(x)\n"] {
+        check(file, search, "", "  for x:\n    use(x)\n  save()\n");
+    }
+    let added = "  for x:\n    use(x)\n    new(x)\n    log(x)\n  save()\n";
+    check(file, "  use(x)", "  use(x)\n  new(x)", added);
+    check(file, "use(x)", "use(x)\n    new(x)", added);
+}
+
+#[test]
+fn a_declared_encoding_holds_where_the_bytes_could_be_utf8() {
+    for (encoding, file, new) in [
+        (GBK, "# coding: gbk\n# 目录\nx = '_'\n", "中"),
+        (WINDOWS_1252, "<?xml version='1.0' encoding='ISO-8859-1'?>\n<a>_</a>\n", "é"),
+        (encoding_rs::UTF_8, "open(p, encoding='gbk')\nx = '_'\n", "中"),
+        (encoding_rs::UTF_8, "# coding: gbk\n# 中文\nx = '_'\n", "中"),
+    ] {
+        let changed = edited(encoding.encode(file).0, "_", new).unwrap();
+        assert_eq!(changed, *encoding.encode(&file.replace('_', new)).0, "{file}");
+    }
+}
+
+#[test]
 fn a_replacement_is_literal() {
     check("x = 1\n", "1", r"$$HOME $& $1 \1", "x = $$HOME $& $1 \\1\n");
 }

@@ -79,9 +79,13 @@ proptest! {
     fn an_exact_edit_is_a_plain_replacement(
         before in "[ab \n]{0,12}", search in "[ab\n]{0,6}M[ab\n]{0,6}", after in "[ab \n]{0,12}", replace in "[abM\n]{0,12}",
     ) {
+        // The one exception: a deleted line takes its indentation along.
+        let starts_a_line = before.rsplit('\n').next().unwrap().trim().is_empty() && !search.starts_with('\n');
+        let takes_indent = replace.is_empty() && search.ends_with('\n') && starts_a_line;
+        let kept = if takes_indent { before.trim_end_matches(' ') } else { &before };
         for ending in ["\n", "\r\n"] {
-            let file = |middle: &str| format!("top\n{before}{middle}{after}").replace('\n', ending).into_bytes();
-            prop_assert_eq!(edited(file(&search), &search, &replace).unwrap(), file(&replace));
+            let file = |before: &str, middle: &str| format!("top\n{before}{middle}{after}").replace('\n', ending).into_bytes();
+            prop_assert_eq!(edited(file(&before, &search), &search, &replace).unwrap(), file(kept, &replace));
         }
     }
 
