@@ -66,7 +66,12 @@ impl ConfigFile {
         let at = |key: Option<&Key>| place(&self.path, self.text(), key.and_then(Key::span));
         for (name, item) in self.document.iter().filter(|_| !self.is_shared) {
             let is_ours = name == TABLE && item.is_table_like();
-            let is_meant_for_us = item.is_value() || name.to_lowercase().starts_with(TABLE);
+            let is_our_key = |(key, value)| {
+                Config::default().set(key, &Setting::new(value, &source, base)) != Ok(false)
+            };
+            let is_meant_for_us = item.is_value()
+                || name.to_lowercase().starts_with(TABLE)
+                || item.as_table_like().is_some_and(|table| table.iter().any(is_our_key));
             if is_meant_for_us && !is_ours {
                 let place = at(self.document.key(name));
                 config

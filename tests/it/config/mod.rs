@@ -105,6 +105,15 @@ fn a_bad_variable_or_a_missing_explicit_file_is_named() {
 }
 
 #[test]
+fn our_keys_under_another_table_get_a_warning() {
+    let world = World::scripted([done()]);
+    world.write(USER_FILE, "[limits]\nmax_cost = 1\n[theirs]\ncolour = 1\n");
+    let result = look(&mut world.host());
+    let [warning] = warnings(&result.json)[..] else { panic!("{}", result.text) };
+    assert_has(warning, r#""limits" is ignored"#);
+}
+
+#[test]
 fn a_key_that_would_be_ignored_gets_a_warning() {
     let world = World::scripted([done()]);
     world.write(USER_FILE, "network = true\n[reasonix]\nmax_cots = 1\n[Reasonix-MCP]\n");
