@@ -165,9 +165,9 @@ fn undoing_an_applied_chain_undoes_each_of_its_isolated_jobs() {
 fn a_formatter_in_verify_does_not_stand_in_the_way_of_undo() {
     for isolate in [false, true] {
         let world = World::scripted([write_file("new", "x=1\n"), fix(), done()]);
-        world.write("format.sh", "[ ! -f new ] || echo 'x = 1' > new\n");
+        world.write("tool.sh", "[ ! -f new ] || echo 'x = 1' > new\n");
         let mut host = Host::of(&world);
-        let job = host.run("Fix add", json!({"verify": "sh format.sh", "isolate": isolate}));
+        let job = host.run("Fix add", json!({"verify": "sh tool.sh format", "isolate": isolate}));
         assert_has(host.show(&job, "diff"), "+x = 1");
         host.apply(&job);
 

@@ -50,7 +50,7 @@ impl ChangeLog {
     /// Whether this log has taken in all the changes of another.
     pub fn includes(&self, other_log_dir: &Path) -> Result<bool> {
         let known = step_ids(&self.dir)?;
-        Ok(eventful_steps(other_log_dir)?.iter().all(|step| known.contains(&step.id)))
+        Ok(step_ids(other_log_dir)?.is_subset(&known))
     }
 
     /// The job's net changes.
@@ -101,7 +101,7 @@ fn eventful_steps(dir: &Path) -> Result<Vec<Step>> {
     let mut steps = Vec::new();
     log::read(dir, |record| {
         if let Record::Step(step) = record {
-            steps.extend((!step.changes.is_empty() || !step.uncovered.is_empty()).then_some(step));
+            steps.extend(Some(step).filter(Step::is_eventful));
         }
         Ok(())
     })?;

@@ -92,6 +92,18 @@ pub(crate) struct Step {
     /// Sentences on what undo cannot cover.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) uncovered: Vec<String>,
+    /// Ignored files that a check wrote, which shows them to be build products.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) built: Vec<RelPath>,
+    /// In a private copy, files that went where apply cannot follow.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) moved_away: Vec<RelPath>,
+}
+
+impl Step {
+    pub(crate) fn is_eventful(&self) -> bool {
+        !(self.changes.is_empty() && self.uncovered.is_empty() && self.built.is_empty())
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -108,11 +120,14 @@ pub(crate) struct Change {
     /// `after` may be the only copy of something that undo cannot bring back, so undo leaves it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) stays: bool,
+    /// Of a net change: some check wrote this file too.
+    #[serde(skip)]
+    pub(crate) built: bool,
 }
 
 impl Change {
     pub(crate) fn new(path: RelPath, before: Option<Node>, after: Option<Node>) -> Self {
-        Self { path, before, after, quiet: false, uncertain: false, stays: false }
+        Self { path, before, after, quiet: false, uncertain: false, stays: false, built: false }
     }
 
     /// Whether this belongs in a list of changed files.
@@ -122,7 +137,8 @@ impl Change {
 
     /// Whether this is an unlisted change to a file that may be someone's own.
     pub(crate) fn is_unlisted_edit(&self) -> bool {
-        self.quiet && as_file(&self.before).is_some() && !litter::is_built(&self.path)
+        let is_built = self.built || litter::is_built(&self.path);
+        self.quiet && as_file(&self.before).is_some() && !is_built
     }
 
     /// Points both sides at wherever `relocate` puts their contents.

@@ -33,7 +33,8 @@ impl Net {
         {
             let factored = merge::states(pack, &change.after, &next.before, &change.before)?;
             // A by-product that is rebuilt between steps is nobody's work.
-            let is_by_product = change.quiet && next.quiet && litter::is_built(&change.path);
+            let is_by_product =
+                change.quiet && next.quiet && (change.built || litter::is_built(&change.path));
             if !(is_by_product && change.before.is_none()) {
                 *undone = match *undone == change.before {
                     true => factored.value.clone(),
@@ -43,6 +44,9 @@ impl Net {
             if factored.clean {
                 change.before = factored.value;
             }
+        }
+        if next.stays && undone.is_none() {
+            (*undone, change.stays) = (next.after.clone(), true);
         }
         change.after = next.after;
         change.quiet &= next.quiet;
@@ -64,10 +68,14 @@ pub(crate) fn fold(log_dir: &Path) -> Result<(Vec<Net>, Vec<String>)> {
 
     let pack = Pack::in_dir(log_dir);
     let mut nets: BTreeMap<RelPath, Net> = BTreeMap::new();
-    let mut uncovered = Vec::new();
+    let (mut uncovered, mut moved_away) = (Vec::new(), Vec::new());
+    let built: HashSet<RelPath> = steps.iter().flat_map(|step| step.built.clone()).collect();
     for step in steps {
         uncovered.extend(step.uncovered);
-        for change in step.changes {
+        moved_away.extend(step.moved_away);
+        for mut change in step.changes {
+            change.built = built.contains(&change.path);
+            change.quiet |= change.built;
             match nets.get_mut(&change.path) {
                 Some(net) => net.extend(&pack, change)?,
                 None => drop(nets.insert(change.path.clone(), Net::new(change))),
@@ -78,20 +86,30 @@ pub(crate) fn fold(log_dir: &Path) -> Result<(Vec<Net>, Vec<String>)> {
         .into_values()
         .filter(|net| net.change.before != net.change.after || net.undone != net.change.after)
         .collect();
-    let is_reworked = |Net { change, undone }: &&Net| {
-        change.is_listed() && !change.stays && *undone != change.before
-    };
-    for Net { change, .. } in nets.iter().filter(is_reworked) {
-        let path = &change.path;
-        uncovered.push(format!("Something else changed the job's work in {path} between two steps; undo keeps that version."));
-    }
-    let unlisted = nets.iter().map(|net| &net.change).filter(|change| change.is_unlisted_edit());
-    let unlisted: Vec<_> = unlisted.map(|change| change.path.clone()).collect();
-    if !unlisted.is_empty() {
-        let names = name_some(&unlisted);
-        uncovered.push(format!("Commands also changed these ignored files: {names}."));
-    }
+    uncovered.extend(remarks(&nets, &moved_away));
     let mut seen = HashSet::new();
     uncovered.retain(|sentence| seen.insert(sentence.clone()));
     Ok((nets, uncovered))
+}
+
+/// What only the net changes can tell.
+fn remarks(nets: &[Net], moved_away: &[RelPath]) -> Vec<String> {
+    let is_reworked = |Net { change, undone }: &&Net| {
+        change.is_listed() && !change.stays && *undone != change.before
+    };
+    let reworked = nets.iter().filter(is_reworked).map(|net| {
+        let path = &net.change.path;
+        format!("Something else changed the job's work in {path} between two steps; undo keeps that version.")
+    });
+    let naming = |lead: &str, wanted: &dyn Fn(&Change) -> bool| {
+        let changes = nets.iter().map(|net| &net.change).filter(|change| wanted(change));
+        let paths: Vec<_> = changes.map(|change| change.path.clone()).collect();
+        (!paths.is_empty()).then(|| format!("{lead}: {}.", name_some(&paths)))
+    };
+    let unlisted = naming("Commands also changed these ignored files", &Change::is_unlisted_edit);
+    let gone = naming(
+        "These count as deleted, as they were moved to an ignored folder or out of the project",
+        &|change| change.after.is_none() && moved_away.contains(&change.path),
+    );
+    reworked.chain(unlisted).chain(gone).collect()
 }

@@ -227,7 +227,8 @@ impl Tracker {
         let listed = step.changes.iter().filter(|change| change.is_listed());
         enter(&self.touched).extend(listed.map(|change| change.path.clone()));
         let contents = |change: &Change| {
-            Some((change.path.clone(), change.after.as_ref().and_then(Node::blob)?.clone()))
+            let last = change.after.as_ref().or(change.before.as_ref());
+            Some((change.path.clone(), last.and_then(Node::blob)?.clone()))
         };
         steps.latest.extend(step.changes.iter().filter_map(contents));
     }

@@ -60,7 +60,10 @@ pub(crate) fn merge(
         let pack = Pack::in_dir(log_dir);
         changes.iter_mut().try_for_each(|change| change.relocate(|blob| pack.keep(blob)))?;
         writer.append(&[Record::Merge(Merge { direction, changes: changes.clone() })])?;
+        let by_products = changes.iter().filter(|change| change.quiet);
+        let dates: Vec<_> = by_products.map(|change| place::date_for(tree, change)).collect();
         place::all_or_nothing(tree, &pack, &changes)?;
+        dates.into_iter().flatten().for_each(place::backdate);
     }
     Ok(Outcome::Merged { files, skipped })
 }

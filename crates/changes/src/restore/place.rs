@@ -2,7 +2,8 @@
 
 use std::fs::{self, Metadata};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use reasonix_access::private_file;
 
@@ -42,6 +43,25 @@ pub(super) fn all_or_nothing(tree: &Path, pack: &Pack, changes: &[Change]) -> Re
         });
     }
     Ok(())
+}
+
+/// The date that a by-product should have once it is written: no later than it has now, or a build
+/// would take it for newer than its sources and test stale code.
+pub(super) fn date_for(tree: &Path, change: &Change) -> Option<(PathBuf, SystemTime)> {
+    const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+    let Some(Node::File { .. }) = change.after else { return None };
+    let path = change.path.under(tree);
+    let modified = path.symlink_metadata().and_then(|metadata| metadata.modified());
+    Some((path, modified.unwrap_or_else(|_| SystemTime::now() - DAY)))
+}
+
+/// A failure costs no data, so it is no reason to take the whole back.
+pub(super) fn backdate((path, date): (PathBuf, SystemTime)) {
+    let _ = fs::File::options()
+        .read(true)
+        .write(cfg!(windows))
+        .open(path)
+        .and_then(|file| file.set_modified(date));
 }
 
 /// The path must still be as it was when the plan was made.

@@ -80,7 +80,7 @@ pub(crate) fn is_a_tools(name: &[u8]) -> bool {
 }
 
 /// Of ignored files, one that nothing can make again.
-pub(super) fn is_database(name: &[u8]) -> bool {
+pub(crate) fn is_database(name: &[u8]) -> bool {
     [".db", ".sqlite", ".sqlite3", ".duckdb"].iter().any(|end| name.ends_with(end.as_bytes()))
 }
 

@@ -19,7 +19,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-pub(crate) use bulk::is_a_tools;
+pub(crate) use bulk::{is_a_tools, is_database};
 pub(crate) use entry::{Entry, Kind};
 use index::{Batch, Index};
 pub(crate) use tree::Tree;

@@ -36,13 +36,14 @@ pub(super) fn measure(
     let scan = site.snapshots.rescan(owner)?;
     let mut importer = Importer { site, latest, git: None };
     let differences = scan.differences();
-    let something_went = differences.iter().any(moves::is_beyond_recall);
+    let gone = differences.iter().filter(|difference| moves::is_beyond_recall(difference));
+    let gone: Vec<_> = gone.map(|difference| difference.path.clone()).collect();
     for difference in differences {
         if !is_a_tools_doing(&difference, script) {
             judge(difference, &mut importer, &mut findings)?;
         }
     }
-    moves::spare_arrivals(site, &scan, something_went, &mut findings);
+    moves::spare_arrivals(site, &scan, &gone, latest, &mut findings);
     if site.snapshots.tree.is_copy() {
         findings.moved_away = moves::departures(&findings.changes, script);
     }
@@ -105,8 +106,9 @@ fn judge(
     } else if before != after {
         // Builds make and rewrite ignored files all the time. Losing one, or a change to settings,
         // is news.
+        let was_program = matches!(before, Some(Node::File { mode, .. }) if mode & 0o111 != 0);
         let is_news = path.name().starts_with(b".env")
-            || (after.is_none() && !litter::is_output(path.name()));
+            || (after.is_none() && !was_program && !litter::is_output(path.name()));
         let is_built = path.ancestors().any(|dir| litter::is_output_dir(dir.name()));
         let is_listed = (before.is_some() && is_news) || STEERING.contains(&path.name());
         let quiet = ignored && (is_built || !is_listed);

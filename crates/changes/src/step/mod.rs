@@ -39,7 +39,8 @@ struct Findings {
     uncovered: BTreeMap<&'static str, Vec<RelPath>>,
     /// Old versions that no change accounts for, but that must not be lost.
     stranded: Vec<(RelPath, Blob)>,
-    /// In a private copy, files that went where apply cannot follow.
+    /// These two go into the [`Step`] as they are.
+    built: Vec<RelPath>,
     moved_away: Vec<RelPath>,
 }
 
@@ -138,6 +139,9 @@ impl Site {
                 (findings, scan)
             }
         };
+        if self.snapshots.tree.is_copy() {
+            check::see_past(&mut findings.changes, &enter(&self.leftovers));
+        }
         let mut at = nanos(SystemTime::now());
         if ending == Ending::Orphaned {
             findings.drop_late(self.root(), begin.deadline);
@@ -145,7 +149,8 @@ impl Site {
         }
         let uncovered = self.explain(&findings, begin.id)?;
         let at = at.max(begin.follows.saturating_add(1));
-        let step = Step { id: begin.id, at, changes: findings.changes, uncovered };
+        let Findings { changes, built, moved_away, .. } = findings;
+        let step = Step { id: begin.id, at, changes, uncovered, built, moved_away };
         writer.append(&[Record::Step(step.clone())])?;
         let changes = &step.changes;
 
@@ -176,12 +181,6 @@ impl Site {
         let mut sentences = Vec::new();
         for (what, paths) in &findings.uncovered {
             sentences.push(format!("Undo does not cover {what}: {}.", name_some(paths)));
-        }
-        if !findings.moved_away.is_empty() {
-            sentences.push(format!(
-                "Apply would delete these, which were moved to an ignored folder or out of the project: {}.",
-                name_some(&findings.moved_away)
-            ));
         }
         let dir = self.log_dir.join("earlier").join(format!("{step:016x}"));
         for (path, blob) in &findings.stranded {

@@ -1,7 +1,9 @@
 //! Files that a command took across the edge of what undo and apply can see.
 
+use std::collections::BTreeMap;
+
 use super::others::names;
-use super::{Findings, Site};
+use super::{Findings, Latest, Site};
 use crate::log::Change;
 use crate::node::{Node, as_file};
 use crate::path::RelPath;
@@ -17,22 +19,38 @@ pub(super) fn is_beyond_recall(Difference { path, old, new }: &Difference) -> bo
         && !path.is_reserved()
 }
 
-/// Keeps undo from destroying a file that was moved out of an unseen folder. After `something_went`
-/// beyond recall, any new file may be its archive.
-pub(super) fn spare_arrivals(site: &Site, scan: &Scan, something_went: bool, found: &mut Findings) {
+/// Keeps undo from destroying a file that was moved out of an unseen folder. Once something is
+/// `gone` beyond recall, any new file may be its archive, and so may an earlier one named after it.
+pub(super) fn spare_arrivals(
+    site: &Site,
+    scan: &Scan,
+    gone: &[RelPath],
+    jobs_files: &Latest,
+    found: &mut Findings,
+) {
     let is_migrant = scan.migrants();
+    let mut spared = BTreeMap::new();
     for change in &mut found.changes {
         let Some(contents) = change.after.as_ref().and_then(Node::blob) else { continue };
         let is_new = change.before.is_none();
-        if (something_went && is_new && !litter::is_built(&change.path))
-            || is_migrant(&change.path.under(site.root()))
+        if (!gone.is_empty() && is_new && !litter::is_built(&change.path))
+            || (is_migrant(&change.path.under(site.root()))
+                && !jobs_files.values().any(|logged| logged == contents))
         {
             change.stays = is_new;
-            if !is_new {
-                found.stranded.push((change.path.clone(), contents.clone()));
-            }
-            found.uncovered.entry(ONLY_COPIES).or_default().push(change.path.clone());
+            spared.insert(change.path.clone(), contents.clone());
         }
+    }
+    let stem = |path: &RelPath| path.name().split(|&byte| byte == b'.').next().map(<[u8]>::to_vec);
+    for (path, contents) in jobs_files {
+        if gone.iter().any(|gone| stem(gone) == stem(path) && !path.name().starts_with(b".")) {
+            spared.entry(path.clone()).or_insert_with(|| contents.clone());
+        }
+    }
+    // Undo may have to put another file in its place, so each is also set aside.
+    for (path, contents) in spared {
+        found.cannot_cover(ONLY_COPIES, &path);
+        found.stranded.push((path, contents));
     }
 }
 

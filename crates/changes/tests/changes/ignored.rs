@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use reasonix_changes::{Outcome, PrivateCopy, Sharing};
 
-use crate::fixture::{MINUTE, Project, replace, sh, sparse};
+use crate::fixture::{Job, MINUTE, Project, merged, replace, sh, sparse};
 
 const ONLY_COPY: &str =
     "Undo does not cover files that may be the only copy of something that it cannot restore";
@@ -70,13 +70,13 @@ fn a_move_that_apply_cannot_follow_is_told() {
     let copy = project.root.with_file_name("copy");
     PrivateCopy::create(&project.root, &copy, Sharing::MountPoints).unwrap();
     let job = project.job_in(&copy, "job");
-    for script in ["mv a b", "mkdir .archive; mv notes .archive"] {
+    for script in ["mv a ..", "mv ../a a", "mkdir .archive; mv notes .archive"] {
         job.tracker.before_command(MINUTE).unwrap();
         sh(&copy, script);
         job.tracker.after_command(script).unwrap();
     }
     let told = job.net().uncovered().concat();
-    assert!(told.starts_with("Apply would delete") && told.ends_with(": notes."), "{told}");
+    assert!(told.starts_with("These count as deleted") && told.ends_with(": notes."), "{told}");
 }
 
 #[test]
@@ -85,4 +85,62 @@ fn a_python_package_called_target_is_no_litter() {
     let job = project.job("job");
     job.command("mkdir target; touch target/__init__.py");
     assert_eq!(job.lines(), ["A target/__init__.py"]);
+}
+
+#[test]
+fn an_archive_made_before_its_source_went_is_set_aside() {
+    let project = Project::committed("");
+    sparse(&project.root.join("dump.sql"), 40);
+    let job = project.job("job");
+    job.command("echo packed > dump.sql.gz");
+    job.command("rm dump.sql");
+    assert_eq!(sh(&job.log, "cat earlier/*/dump.sql.gz"), "packed\n");
+}
+
+fn check(job: &Job, script: &str) {
+    job.tracker.before_check(MINUTE).unwrap();
+    sh(&job.tree, script);
+    job.tracker.after_command(script).unwrap();
+}
+
+#[test]
+fn what_a_check_builds_is_no_change_even_after_a_clean() {
+    let project = Project::committed("echo prog > .gitignore; echo 1 > a.c");
+    project.sh("echo old > prog; chmod +x prog");
+    let job = project.job("job");
+    job.command("echo 2 > a.c; rm prog");
+    check(&job, "echo new > prog; chmod +x prog");
+    assert_eq!(job.lines(), ["M a.c +1 -1"]);
+    assert_eq!(job.net().uncovered(), [""; 0]);
+    job.undo();
+    assert_eq!(project.read("a.c"), "1\n");
+}
+
+#[test]
+fn a_restored_by_product_is_not_made_to_look_fresh() {
+    let project = Project::committed("echo prog > .gitignore; echo 1 > a.c");
+    project.sh("echo old > prog");
+    let job = project.job("job");
+    job.command("echo 2 | tee a.c prog; touch -t 202001010000 prog");
+    let date = || project.root.join("prog").metadata().unwrap().modified().unwrap();
+    let built = date();
+    job.undo();
+    assert_eq!((project.read("prog").as_str(), date()), ("old\n", built));
+}
+
+#[test]
+fn a_file_that_the_first_check_made_blocks_neither_apply_nor_undo() {
+    for isolate in [false, true] {
+        let project = Project::committed("echo 1 > a");
+        let copy = project.root.with_file_name("copy");
+        PrivateCopy::create(&project.root, &copy, Sharing::MountPoints).unwrap();
+        let job = project.job_in(if isolate { &copy } else { &project.root }, "job");
+        check(&job, "echo first > report");
+        job.command("echo 2 | tee a report");
+        check(&job, "echo last > report");
+        merged(job.net().apply(&project.root).unwrap());
+        assert_eq!(project.sh("cat a report"), "2\nlast\n");
+        merged(job.net().undo(&project.root).unwrap());
+        assert_eq!(project.read("a"), "1\n");
+    }
 }
