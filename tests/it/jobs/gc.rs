@@ -130,7 +130,8 @@ fn a_finishing_job_applies_the_automatic_bound_on_age_and_size() {
     inflate(cache(&world).join("ballast"), 1100);
     File::open(stamp).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
 
-    finished(&world, json!({}));
+    // Nobody reads its result, as that may hold the cache, which a sweep then leaves for the next.
+    world.host().begin(json!({}));
 
     wait_until("the sweep ends", || !cache(&world).exists());
     let remains = [aged, large, recent].map(|id| job_dir(&world, &id).exists());
