@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::blob::{Blob, Pack};
 use crate::error::{Context, Error, Result, if_present};
 use crate::lock::Locked;
-use crate::node::{Node, as_file};
+use crate::node::{Node, as_file, is_program};
 use crate::path::RelPath;
 use crate::snapshot::litter;
 
@@ -95,6 +95,9 @@ pub(crate) struct Step {
     /// Ignored files that a check wrote, which shows them to be build products.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) built: Vec<RelPath>,
+    /// Files that may be the only copy of something that undo cannot bring back.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) spared: Vec<RelPath>,
     /// In a private copy, files that went where apply cannot follow.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) moved_away: Vec<RelPath>,
@@ -117,9 +120,6 @@ pub(crate) struct Change {
     /// Someone else may have made it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) uncertain: bool,
-    /// `after` may be the only copy of something that undo cannot bring back, so undo leaves it.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub(crate) stays: bool,
     /// Of a net change: some check wrote this file too.
     #[serde(skip)]
     pub(crate) built: bool,
@@ -127,7 +127,7 @@ pub(crate) struct Change {
 
 impl Change {
     pub(crate) fn new(path: RelPath, before: Option<Node>, after: Option<Node>) -> Self {
-        Self { path, before, after, quiet: false, uncertain: false, stays: false, built: false }
+        Self { path, before, after, quiet: false, uncertain: false, built: false }
     }
 
     /// Whether this belongs in a list of changed files.
@@ -137,7 +137,8 @@ impl Change {
 
     /// Whether this is an unlisted change to a file that may be someone's own.
     pub(crate) fn is_unlisted_edit(&self) -> bool {
-        let is_built = self.built || litter::is_built(&self.path);
+        let is_rebuilt_program = is_program(&self.before) && is_program(&self.after);
+        let is_built = self.built || is_rebuilt_program || litter::is_built(&self.path);
         self.quiet && as_file(&self.before).is_some() && !is_built
     }
 

@@ -19,15 +19,23 @@ pub(crate) struct Net {
     /// What undo aims for. It differs from `change.before` when someone reworked the job's own
     /// lines between two steps: their version of those lines is not ours to take away.
     pub(crate) undone: Option<Node>,
+    /// The job added the file, but undo leaves it.
+    is_spared: bool,
 }
 
 impl Net {
     fn new(change: Change) -> Self {
-        Self { undone: if change.stays { &change.after } else { &change.before }.clone(), change }
+        Self { undone: change.before.clone(), change, is_spared: false }
+    }
+
+    fn spare(&mut self) {
+        if self.undone.is_none() {
+            (self.undone, self.is_spared) = (self.change.after.clone(), true);
+        }
     }
 
     fn extend(&mut self, pack: &Pack, next: Change) -> Result<()> {
-        let Self { change, undone } = self;
+        let Self { change, undone, .. } = self;
         if next.before != change.after
             && !(is_dir(&next.before) && is_dir(&change.after) && !is_dir(&change.before))
         {
@@ -44,9 +52,6 @@ impl Net {
             if factored.clean {
                 change.before = factored.value;
             }
-        }
-        if next.stays && undone.is_none() {
-            (*undone, change.stays) = (next.after.clone(), true);
         }
         change.after = next.after;
         change.quiet &= next.quiet;
@@ -81,6 +86,11 @@ pub(crate) fn fold(log_dir: &Path) -> Result<(Vec<Net>, Vec<String>)> {
                 None => drop(nets.insert(change.path.clone(), Net::new(change))),
             }
         }
+        for path in &step.spared {
+            if let Some(net) = nets.get_mut(path) {
+                net.spare();
+            }
+        }
     }
     let nets: Vec<Net> = nets
         .into_values()
@@ -94,8 +104,8 @@ pub(crate) fn fold(log_dir: &Path) -> Result<(Vec<Net>, Vec<String>)> {
 
 /// What only the net changes can tell.
 fn remarks(nets: &[Net], moved_away: &[RelPath]) -> Vec<String> {
-    let is_reworked = |Net { change, undone }: &&Net| {
-        change.is_listed() && !change.stays && *undone != change.before
+    let is_reworked = |Net { change, undone, is_spared }: &&Net| {
+        change.is_listed() && !is_spared && *undone != change.before
     };
     let reworked = nets.iter().filter(is_reworked).map(|net| {
         let path = &net.change.path;

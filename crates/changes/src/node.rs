@@ -63,6 +63,10 @@ pub(crate) fn is_dir(state: &Option<Node>) -> bool {
     matches!(state, Some(Node::Dir { .. }))
 }
 
+pub(crate) fn is_program(state: &Option<Node>) -> bool {
+    matches!(state, Some(Node::File { mode, .. }) if mode & 0o111 != 0)
+}
+
 /// The state as a diff sees it: a directory is no file.
 pub(crate) fn as_file(state: &Option<Node>) -> Option<&Node> {
     state.as_ref().filter(|node| node.blob().is_some())

@@ -156,6 +156,9 @@ fn is_mostly_utf8(sample: &[u8]) -> bool {
     if Encoding::utf8_valid_up_to(sample) == sample.len() {
         return true;
     }
+    if common_gbk_bytes(sample) == sample.iter().filter(|byte| !byte.is_ascii()).count() {
+        return false;
+    }
     let (mut continuations, mut invalid) = (0, 0);
     for chunk in sample.utf8_chunks() {
         continuations += chunk.valid().len() - chunk.valid().chars().count();

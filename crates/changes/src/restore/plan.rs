@@ -85,7 +85,7 @@ impl Planner<'_> {
         direction: Direction,
         earlier: Option<&(Direction, Change)>,
     ) -> Result<()> {
-        let Net { change: job, undone } = net;
+        let Net { change: job, undone, .. } = net;
         let path = job.path.under(self.tree);
         let is_reachable = node::is_reachable(self.tree, &job.path);
         let known = [&job.before, &job.after].into_iter().flatten().filter_map(Node::blob);

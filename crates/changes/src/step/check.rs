@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Findings, Latest};
 use crate::log::Change;
-use crate::node::Node;
+use crate::node::{Node, as_file, is_program};
 use crate::path::RelPath;
 use crate::snapshot::{is_database, litter};
 
@@ -27,8 +27,7 @@ pub(super) fn sift(
         if !change.is_listed() {
             let Change { path, before, after, quiet, .. } = change;
             // A file that is only made when it is missing may hold someone's settings or data.
-            let is_remade = |mode: u32| before.is_some() || mode & 0o111 != 0;
-            let is_built = matches!(after, Some(Node::File { mode, .. }) if is_remade(mode));
+            let is_built = is_program(&after) || (before.is_some() && as_file(&after).is_some());
             if quiet && is_built && !litter::is_built(&path) && !is_database(path.name()) {
                 kept.built.push(path);
             }

@@ -6,7 +6,7 @@ use crate::blob::Blob;
 use crate::error::Result;
 use crate::git::Git;
 use crate::log::Change;
-use crate::node::Node;
+use crate::node::{Node, is_program};
 use crate::path::RelPath;
 use crate::snapshot::{Difference, Entry, Kind, Scan, is_a_tools, litter};
 
@@ -106,9 +106,8 @@ fn judge(
     } else if before != after {
         // Builds make and rewrite ignored files all the time. Losing one, or a change to settings,
         // is news.
-        let was_program = matches!(before, Some(Node::File { mode, .. }) if mode & 0o111 != 0);
         let is_news = path.name().starts_with(b".env")
-            || (after.is_none() && !was_program && !litter::is_output(path.name()));
+            || (after.is_none() && !is_program(&before) && !litter::is_output(path.name()));
         let is_built = path.ancestors().any(|dir| litter::is_output_dir(dir.name()));
         let is_listed = (before.is_some() && is_news) || STEERING.contains(&path.name());
         let quiet = ignored && (is_built || !is_listed);

@@ -39,8 +39,9 @@ struct Findings {
     uncovered: BTreeMap<&'static str, Vec<RelPath>>,
     /// Old versions that no change accounts for, but that must not be lost.
     stranded: Vec<(RelPath, Blob)>,
-    /// These two go into the [`Step`] as they are.
+    /// These go into the [`Step`] as they are.
     built: Vec<RelPath>,
+    spared: Vec<RelPath>,
     moved_away: Vec<RelPath>,
 }
 
@@ -149,8 +150,8 @@ impl Site {
         }
         let uncovered = self.explain(&findings, begin.id)?;
         let at = at.max(begin.follows.saturating_add(1));
-        let Findings { changes, built, moved_away, .. } = findings;
-        let step = Step { id: begin.id, at, changes, uncovered, built, moved_away };
+        let Findings { changes, built, spared, moved_away, .. } = findings;
+        let step = Step { id: begin.id, at, changes, uncovered, built, spared, moved_away };
         writer.append(&[Record::Step(step.clone())])?;
         let changes = &step.changes;
 

@@ -30,14 +30,13 @@ pub(super) fn spare_arrivals(
 ) {
     let is_migrant = scan.migrants();
     let mut spared = BTreeMap::new();
-    for change in &mut found.changes {
+    for change in &found.changes {
         let Some(contents) = change.after.as_ref().and_then(Node::blob) else { continue };
         let is_new = change.before.is_none();
         if (!gone.is_empty() && is_new && !litter::is_built(&change.path))
             || (is_migrant(&change.path.under(site.root()))
                 && !jobs_files.values().any(|logged| logged == contents))
         {
-            change.stays = is_new;
             spared.insert(change.path.clone(), contents.clone());
         }
     }
@@ -50,7 +49,8 @@ pub(super) fn spare_arrivals(
     // Undo may have to put another file in its place, so each is also set aside.
     for (path, contents) in spared {
         found.cannot_cover(ONLY_COPIES, &path);
-        found.stranded.push((path, contents));
+        found.stranded.push((path.clone(), contents));
+        found.spared.push(path);
     }
 }
 

@@ -88,13 +88,14 @@ fn a_python_package_called_target_is_no_litter() {
 }
 
 #[test]
-fn an_archive_made_before_its_source_went_is_set_aside() {
+fn an_archive_made_before_its_source_went_stays_too() {
     let project = Project::committed("");
     sparse(&project.root.join("dump.sql"), 40);
     let job = project.job("job");
     job.command("echo packed > dump.sql.gz");
     job.command("rm dump.sql");
-    assert_eq!(sh(&job.log, "cat earlier/*/dump.sql.gz"), "packed\n");
+    job.undo();
+    assert_eq!(project.read("dump.sql.gz"), "packed\n");
 }
 
 fn check(job: &Job, script: &str) {

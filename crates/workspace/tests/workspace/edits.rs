@@ -75,6 +75,7 @@ fn a_rewrite_keeps_encoding_and_line_endings() {
 fn other_encodings_are_read_and_edited_as_text() {
     let legacy = [
         (GBK, "# 中文\n"),
+        (GBK, "# 状态 位置\n"),
         (GBK, "# 这是一个配置文件，请不要手工修改。\n"),
         (WINDOWS_1252, "# café\n"),
         (WINDOWS_1252, "# £5 – “naïve”\n"),
