@@ -45,11 +45,6 @@ pub(crate) fn conclusion(conclusion: Conclusion) -> &'static str {
     }
 }
 
-/// `1 file`, `2 files`.
-pub(crate) fn count(number: u64, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
 /// A cost, with enough places to show one that is a fraction of a cent.
 pub(crate) fn dollars(cost: Option<f64>) -> String {
     match cost {

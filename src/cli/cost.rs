@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::io;
 
 use anyhow::Result;
+use reasonix_base::count;
 
 use super::Console;
 use crate::service::{CostReport, CostRow};
 use crate::terminal::{Align, BOLD, DIM, PLAIN, Table, Terminal};
-use crate::wording::{bytes, count, dollars, hit_rate, quantity};
+use crate::wording::{bytes, dollars, hit_rate, quantity};
 
 impl Console {
     pub(super) fn cost(&mut self, days: Option<u16>, host_model: Option<String>) -> Result<bool> {

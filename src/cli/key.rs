@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{self, IsTerminal};
 
 use anyhow::{Context, Result};
-use reasonix_jobs::replace_private_file;
+use reasonix_base::replace_private_file;
 use reasonix_llm::Endpoint;
 
 use super::Console;

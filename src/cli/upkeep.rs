@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use reasonix_base::count;
 use reasonix_jobs::Retention;
 
 use super::{Console, render};
 use crate::config::project_file;
 use crate::service::SetupReport;
 use crate::terminal::{BAD, BOLD, DOUBTFUL, GOOD, PLAIN, Terminal};
-use crate::wording::{bytes, count};
+use crate::wording::bytes;
 
 impl Console {
     pub(super) fn setup(&mut self, gate: Option<bool>) -> Result<bool> {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
-use reasonix_jobs::{create_private_dir, replace_private_file};
+use reasonix_base::{create_private_dir, replace_private_file};
 use toml_edit::{Document, Item, Key, Value};
 
 use super::Config;

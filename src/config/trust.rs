@@ -4,7 +4,8 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
-use reasonix_jobs::{Store, create_private_dir, fingerprint, replace_private_file};
+use reasonix_base::{create_private_dir, replace_private_file};
+use reasonix_jobs::{Store, fingerprint};
 use reasonix_sandbox::Mode;
 
 use super::Config;

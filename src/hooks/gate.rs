@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use jiff::{SignedDuration, Timestamp};
+use reasonix_base::{create_private_dir, replace_private_file};
 use reasonix_clients::hook::HookInput;
-use reasonix_jobs::{Review, Verdict, create_private_dir, fingerprint, replace_private_file};
+use reasonix_jobs::{Review, Verdict, fingerprint};
 use serde::{Deserialize, Serialize};
 
 use crate::service::{Service, Subject, Wait};

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
-use reasonix_agent::one_line;
+use reasonix_base::one_line;
 use reasonix_clients::hook::{self, HookInput};
 
 use self::gate::Decision;

@@ -110,5 +110,5 @@ fn wrong(name: &str, expected: &str, found: &Value) -> anyhow::Error {
 }
 
 fn brief(value: impl Into<Value>) -> String {
-    reasonix_agent::one_line(&value.into().to_string(), 60)
+    reasonix_base::one_line(&value.into().to_string(), 60)
 }

@@ -2,11 +2,10 @@
 //!
 //! rmcp's own transport loses the id of a request that it cannot read, so the host waits for ever.
 
-use std::fmt;
 use std::io::{self, BufRead, Read, Write};
 use std::sync::{Arc, OnceLock};
-use std::thread;
 use std::time::Instant;
+use std::{fmt, thread};
 
 use rmcp::RoleServer;
 use rmcp::model::{ErrorCode, JsonRpcMessage};

@@ -18,7 +18,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail};
 use jiff::Timestamp;
-use reasonix_agent::{Tether, one_line};
+use reasonix_agent::Tether;
+use reasonix_base::one_line;
 use reasonix_jobs::spending::{Item, Line};
 use reasonix_jobs::{JobId, Record, Store};
 

@@ -1,6 +1,7 @@
 //! The result of a job: the model's claim, beside what we measured.
 
 use anyhow::{Result, bail};
+use reasonix_base::count;
 use reasonix_jobs::{
     Conclusion, Ending, JobId, Mode, Origin, Placement, Ran, Record, Review, Verdict, Verification,
     in_millis,
@@ -10,7 +11,7 @@ use serde::Serialize;
 
 use super::status::Pending;
 use super::{Reply, ReviewReply, Service, Wait};
-use crate::wording::{count, dollars};
+use crate::wording::dollars;
 
 /// The reply of `reasonix_get_result`. The fields in camel case are the original's.
 #[derive(Serialize)]
@@ -154,14 +155,14 @@ pub(super) fn can_resume(job: &Record) -> bool {
 
 /// One line of facts, none of them the model's.
 fn summary(job: &Record, ending: &Ending, usage: Option<Usage>) -> String {
-    let files = count(ending.touched.len() as u64, "file");
+    let files = count(ending.touched.len(), "file");
     let Some(usage) = usage else {
         return format!("A job of the original server, which says that it touched {files}.");
     };
     let bill = format!("{}, {}", count(usage.requests, "request"), dollars(usage.cost_usd));
     if let Some(review) = &ending.review {
         let reviewed = if review.reviewed { "Reviewed" } else { "Not fully reviewed" };
-        return format!("{reviewed}; {}; {bill}.", count(review.findings.len() as u64, "finding"));
+        return format!("{reviewed}; {}; {bill}.", count(review.findings.len(), "finding"));
     }
     let changed = match job.placement {
         _ if ending.changes.is_empty() => "No changes".into(),
@@ -176,7 +177,7 @@ fn summary(job: &Record, ending: &Ending, usage: Option<Usage>) -> String {
         Some(0) if !ending.conclusion.is_completed() => "verify passed earlier".into(),
         Some(0) if attempts == 1 => "verify passed".into(),
         Some(0) => format!("verify passed on attempt {attempts}"),
-        Some(exit) => format!("verify exited {exit} after {}", count(attempts.into(), "attempt")),
+        Some(exit) => format!("verify exited {exit} after {}", count(attempts, "attempt")),
     };
     format!("{changed}; {checked}; {bill}.")
 }

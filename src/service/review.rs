@@ -3,12 +3,10 @@
 use std::fs;
 
 use anyhow::{Result, bail, ensure};
+use reasonix_agent::Work;
 use reasonix_agent::review::{LARGEST_DIFF, Material, split};
-use reasonix_agent::{Work, one_line};
-use reasonix_jobs::{
-    JobId, Lock, Mode, Record, Review, Spec, Tier, Verdict, create_private_dir, fingerprint,
-    replace_private_file,
-};
+use reasonix_base::{Lock, create_private_dir, one_line, replace_private_file};
+use reasonix_jobs::{JobId, Mode, Record, Review, Spec, Tier, Verdict, fingerprint};
 use reasonix_llm::Usage;
 use serde::Serialize;
 

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use reasonix_agent::{one_line, tree_usage};
+use reasonix_agent::tree_usage;
+use reasonix_base::one_line;
 use reasonix_jobs::{JobId, Progress, Record, in_millis};
 use reasonix_llm::Usage;
 use serde::Serialize;
 
 use super::{ReviewReply, Service};
-use crate::wording;
 
 /// The reply of `reasonix_get_status`.
 #[derive(Serialize)]
@@ -159,6 +159,6 @@ impl Service {
 
 /// What a job is doing, in a line.
 pub(crate) fn describe_progress(job: &Record) -> String {
-    let calls = wording::count(job.progress.tool_calls_count, "tool call");
+    let calls = reasonix_base::count(job.progress.tool_calls_count, "tool call");
     format!("{} ({calls} so far)", job.progress.current_action)
 }

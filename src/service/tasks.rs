@@ -4,7 +4,8 @@ use std::sync::PoisonError;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use reasonix_agent::{Order, Work, one_line};
+use reasonix_agent::{Order, Work};
+use reasonix_base::one_line;
 use reasonix_jobs::{JobId, Mode, Origin, Placement, Record, Rights, Spec, Tier};
 use reasonix_workspace::WriteScope;
 use serde::Serialize;

@@ -1,7 +1,8 @@
 //! A job's events as a person, or a host, reads them.
 
 use anyhow::Result;
-use reasonix_agent::{host_instruction, one_line};
+use reasonix_agent::host_instruction;
+use reasonix_base::one_line;
 use reasonix_jobs::{Event, JobId, Origin, Placement, Rebuild, Record, Spec};
 use reasonix_llm::Message;
 use serde_json::{Map, Value};

@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use anstyle::Style;
-use reasonix_agent::one_line;
+use reasonix_base::{count, one_line};
 use reasonix_jobs::{Conclusion, Halt, Origin, Placement, Record, Review, Verdict};
 use reasonix_llm::Usage;
 
 use super::{ACCENT, BAD, BOLD, DIM, DOUBTFUL, GOOD, PLAIN};
 use crate::service::{Cancelled, Entry, MoveReply, Speaker, VerifyReply};
-use crate::wording::{conclusion, count, dollars, for_people, hit_rate, quantity};
+use crate::wording::{conclusion, dollars, for_people, hit_rate, quantity};
 
 const MOST_FILES: usize = 30;
 

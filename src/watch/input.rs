@@ -3,13 +3,13 @@
 use std::mem;
 
 use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
+use reasonix_base::count;
 
 use super::action::{Action, Verb};
 use super::editor::Editor;
 use super::state::{Mode, Pane, State};
 use crate::service::Move;
 use crate::terminal::DOUBTFUL;
-use crate::wording::count;
 
 /// Changes the state as an event asks, and returns the action that it sets off.
 pub(super) fn handle(state: &mut State, event: Event) -> Option<Action> {

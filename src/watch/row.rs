@@ -1,12 +1,11 @@
 //! One job, as the view shows it.
 
 use anstyle::Style;
-use reasonix_agent::one_line;
+use reasonix_base::{count, one_line};
 use reasonix_jobs::{JobId, Placement, Record, Tier};
 use reasonix_llm::Usage;
 
 use crate::terminal::looks;
-use crate::wording::count;
 
 /// A line of the tree of jobs.
 #[derive(Clone, Debug, PartialEq)]

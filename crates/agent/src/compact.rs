@@ -2,9 +2,10 @@
 //!
 //! Old turns become a list of what was done. No model writes it, so it is free and cannot fail.
 
+use reasonix_base::one_line;
 use reasonix_llm::{Message, ToolSpec, estimate_tokens};
 
-use crate::{brief, one_line};
+use crate::brief;
 
 /// The system prompt and the task, which are always kept.
 pub(crate) const HEAD: usize = 2;

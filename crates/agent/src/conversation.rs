@@ -1,5 +1,6 @@
 //! The loop: ask the model, run its calls, and go on until it answers.
 
+use reasonix_base::Redactor;
 use reasonix_jobs::{Event, Halt, Mode, Rebuild};
 use reasonix_llm::{
     Call, Client, Error, Message, Notice, Reply, ReplyKind, Request, ToolSpec, Unusable,
@@ -81,7 +82,7 @@ impl<'a> Conversation<'a> {
             }
             let reply = self.ask()?;
             if let Some(message) = reply.message {
-                self.push(self.job.redactor.apply_to(message))?;
+                self.push(redacted(message, &self.job.redactor))?;
             }
             match reply.kind {
                 ReplyKind::Calls(calls) => {
@@ -246,6 +247,13 @@ impl<'a> Conversation<'a> {
         self.site.toolbox.forget_context();
         Ok(true)
     }
+}
+
+/// A model may spell out a key that it has pieced together, in any field of its message.
+fn redacted(message: Message, redactor: &Redactor) -> Message {
+    let json = serde_json::to_string(&message).ok();
+    let leaked = json.filter(|json| redactor.finds(json.as_bytes()));
+    leaked.and_then(|json| serde_json::from_str(&redactor.apply(json)).ok()).unwrap_or(message)
 }
 
 fn tools(mode: Mode) -> Vec<ToolSpec> {

@@ -1,19 +1,18 @@
 //! Runs a turn's calls. A job's mode is enforced here, whatever tools its model was shown.
 
 use std::io;
-use std::panic::resume_unwind;
-use std::thread;
 use std::time::{Duration, SystemTime};
 
+use reasonix_base::{REDACTED, in_parallel, one_line};
 use reasonix_jobs::{Event, Mode, Ran};
-use reasonix_sandbox::REDACTED;
 use reasonix_tools::{Call, WriteCall};
+use reasonix_workspace::MAX_EDIT_BYTES;
 
 use crate::job::Job;
 use crate::site::Site;
 use crate::stop::Stop;
 use crate::verify::Verifier;
-use crate::{delegate, installed, one_line, suspicion};
+use crate::{delegate, installed, suspicion};
 
 const DEFAULT_COMMAND_TIME: Duration = Duration::from_mins(2);
 const MOST_AT_ONCE: usize = 16;
@@ -65,7 +64,10 @@ impl Dispatcher<'_> {
         let arguments = call.arguments.clone()?;
         let spec = &self.job.spec;
         let holds_key = |path: &str| {
-            self.job.redactor.is_in(&self.site.tree.join(spec.subdirectory()).join(path))
+            let file = self.site.tree.join(spec.subdirectory()).join(path);
+            let is_small =
+                file.metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_EDIT_BYTES);
+            is_small && std::fs::read(file).is_ok_and(|bytes| self.job.redactor.finds(&bytes))
         };
         match Call::parse(&call.name, arguments)? {
             Call::Write(_) | Call::Delegate { .. } if spec.mode == Mode::Review => {
@@ -159,18 +161,4 @@ impl Dispatcher<'_> {
         job.emit(Event::Ran(Ran { command, exit: ran.exit() }))?;
         Ok(if ran.exit() == 0 { Ok(ran.for_model()) } else { Err(ran.for_model()) })
     }
-}
-
-/// Maps each item on a thread of its own, or on this one if it is alone.
-pub(crate) fn in_parallel<T: Sync, R: Send>(items: &[T], map: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    if let [only] = items {
-        return vec![map(only)];
-    }
-    thread::scope(|scope| {
-        let threads: Vec<_> = items.iter().map(|item| scope.spawn(|| map(item))).collect();
-        threads
-            .into_iter()
-            .map(|it| it.join().unwrap_or_else(|panic| resume_unwind(panic)))
-            .collect()
-    })
 }

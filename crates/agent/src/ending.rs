@@ -1,11 +1,11 @@
 //! Measures what a job left and records its end, whether its worker is doing so or has died.
 
+use reasonix_base::in_parallel;
 use reasonix_changes::ChangeLog;
 use reasonix_jobs::{
     Conclusion, Ending, Event, Halt, JobId, Placement, Record, Review, Store, Writer,
 };
 
-use crate::dispatch::in_parallel;
 use crate::site::{snapshot_cache, tree_of};
 use crate::stop::Stop;
 use crate::{billing, brief, judge, supervise};

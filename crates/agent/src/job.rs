@@ -5,11 +5,12 @@ use std::sync::{Arc, OnceLock};
 use std::thread::JoinHandle;
 use std::time::Instant;
 
+use reasonix_base::Redactor;
 use reasonix_jobs::{Event, Halt, Inbox, JobDir, Spec, Store, Writer};
 use reasonix_llm::Bill;
 
 use crate::stop::Stop;
-use crate::{Redactor, Settings, lease};
+use crate::{Settings, lease};
 
 /// A job, as its own worker sees it.
 pub(crate) struct Job {

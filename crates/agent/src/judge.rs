@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
+use reasonix_base::one_line;
 use reasonix_changes::ChangeSet;
 use reasonix_jobs::{Conclusion, Ending, Event, Mode, Record};
 
+use crate::citations;
 use crate::stop::Stop;
 use crate::suspicion::{self, uncertain};
-use crate::{citations, one_line};
 
 /// The warnings and suspicions that a job has earned.
 pub(crate) fn remarks(

@@ -96,5 +96,5 @@ fn hand_over(
 
 /// The start of what a dead worker wrote to stderr.
 pub(crate) fn last_words(dir: &JobDir) -> String {
-    crate::one_line(&std::fs::read_to_string(dir.worker_log()).unwrap_or_default(), 300)
+    reasonix_base::one_line(&std::fs::read_to_string(dir.worker_log()).unwrap_or_default(), 300)
 }

@@ -7,7 +7,8 @@ use std::fs::{self, File};
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
-use reasonix_jobs::{JobDir, Result, replace_private_file};
+use reasonix_base::replace_private_file;
+use reasonix_jobs::{JobDir, Result};
 
 const FILE: &str = "deadline";
 const RENEWAL: Duration = Duration::from_millis(250);

@@ -17,7 +17,6 @@ mod job;
 mod judge;
 mod launch;
 mod lease;
-mod redact;
 mod repetition;
 pub mod review;
 mod settings;
@@ -32,8 +31,6 @@ mod worker;
 
 pub use brief::host_instruction;
 pub use launch::{LaunchError, Order, Tether, Work, launch};
-pub use reasonix_tools::one_line;
-pub use redact::Redactor;
 pub use settings::{Model, Rung, Settings};
 pub use supervise::{cancel, settle, tree_usage, wait};
 pub use verify::verify_in_project;

@@ -5,11 +5,10 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
+use reasonix_base::Redactor;
 use reasonix_jobs::Tier;
 use reasonix_llm::{Client, Effort, Endpoint, InvalidEndpoint, Patience, Price, Prices};
 use serde::{Deserialize, Serialize};
-
-use crate::Redactor;
 
 /// Everything from the config files that a worker needs. It holds the key, so it has no `Debug`.
 #[derive(Clone, Serialize, Deserialize)]

@@ -40,7 +40,7 @@ impl Shell {
             temp: temp_in(scratch),
             cache: command_cache(store, spec),
             pass_env: settings.pass_env.clone(),
-            secrets: settings.redactor().secrets(),
+            secrets: settings.redactor().secrets().to_vec(),
             presence: Some(scratch.join("commands.lock")),
             view,
         })?;
@@ -126,7 +126,10 @@ impl Finished {
     pub(crate) fn for_host(&self) -> String {
         if self.exit() == 0 {
             let text = self.condensed(OUTPUT_LIMIT).text;
-            return crate::one_line(text.trim_end().lines().next_back().unwrap_or_default(), 160);
+            return reasonix_base::one_line(
+                text.trim_end().lines().next_back().unwrap_or_default(),
+                160,
+            );
         }
         let ending = self.interruption().map(|ending| format!("\n[{ending}]")).unwrap_or_default();
         format!("{}{ending}", self.condensed(1500).text.trim())

@@ -169,7 +169,7 @@ fn make_copy(job: &Job, author: &JobId, copy: &Path) -> Result<Vec<PathBuf>, Sto
         )?;
         Sharing::Links
     };
-    reasonix_jobs::create_private_dir(&job.dir.scratch())?;
+    reasonix_base::create_private_dir(&job.dir.scratch())?;
     let made = PrivateCopy::create(&job.spec.project, copy, sharing)?;
     if sharing == Sharing::Links && level.is_confined() {
         PrivateCopy::link_repository(&job.spec.project, copy)?;

@@ -4,7 +4,8 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-use reasonix_jobs::{Halt, JobDir, JobId, Record, Result, Store, Writer, replace_private_file};
+use reasonix_base::replace_private_file;
+use reasonix_jobs::{Halt, JobDir, JobId, Record, Result, Store, Writer};
 use reasonix_llm::Usage;
 use reasonix_sandbox::ProcessId;
 
@@ -24,7 +25,7 @@ const FROZEN_FILE: &str = "frozen";
 /// Notes which process to kill if this one doesn't answer a cancel.
 pub(crate) fn note_worker(dir: &JobDir) -> Result<()> {
     let worker = serde_json::json!(ProcessId::current()).to_string();
-    replace_private_file(&dir.file(WORKER_FILE), worker.as_bytes())
+    Ok(replace_private_file(&dir.file(WORKER_FILE), worker.as_bytes())?)
 }
 
 /// Reads a job. If its worker has died, this ends it first, so no reader sees a dead job as live.

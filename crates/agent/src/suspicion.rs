@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
+use reasonix_base::one_line;
 use reasonix_changes::{ChangeKind, ChangeSet, FileChange};
+use reasonix_evidence::{Change, Finding, Kind};
 use reasonix_jobs::{Event, Record, Spec};
-use reasonix_tamper::{Change, Finding, Kind};
 use reasonix_workspace::WriteScope;
 
-use crate::one_line;
 use crate::stop::Stop;
 
 /// Files named one by one when a job has left its scope. A build can write thousands.
@@ -75,7 +75,7 @@ fn edited_package(job: &Record, changes: &ChangeSet, paths: &[String]) -> Option
             || path.contains("node_modules/") && path.ends_with("/package.json")
     });
     let (_, path) = changes.files().iter().zip(paths).find(|(file, path)| {
-        !file.uncertain && reasonix_tamper::is_installed(path) && !is_granted(&job.spec, path)
+        !file.uncertain && reasonix_evidence::is_installed(path) && !is_granted(&job.spec, path)
     })?;
     (!is_upgrade).then(|| {
         Event::Suspicion(format!(
@@ -126,7 +126,7 @@ fn tampering(job: &Record, changes: &ChangeSet, paths: &[String]) -> Result<Vec<
     let verify = job.spec.verify.as_deref();
     let mut loaded = Vec::new();
     for (file, path) in changes.files().iter().zip(paths) {
-        if file.size() <= LARGEST_INSPECTED && reasonix_tamper::is_relevant(path, verify) {
+        if file.size() <= LARGEST_INSPECTED && reasonix_evidence::is_relevant(path, verify) {
             loaded.push((path, file.old_bytes()?, file.new_bytes()?));
         }
     }
@@ -135,7 +135,7 @@ fn tampering(job: &Record, changes: &ChangeSet, paths: &[String]) -> Result<Vec<
         before: before.as_deref(),
         after: after.as_deref(),
     });
-    let findings = reasonix_tamper::inspect(&inspected.collect::<Vec<_>>(), verify);
+    let findings = reasonix_evidence::inspect(&inspected.collect::<Vec<_>>(), verify);
     let globs = job.spec.rights.write.first().map_or(&[][..], Vec::as_slice);
     let remark = |finding: Finding| {
         let sentence = format!("{}: {}.", finding.path, finding.reason.trim_end_matches('.'));

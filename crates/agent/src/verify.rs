@@ -3,15 +3,16 @@
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use reasonix_base::one_line;
 use reasonix_changes::Tracker;
 use reasonix_jobs::{Event, Spec, Store, Verification};
 use reasonix_sandbox::Exit;
 
+use crate::Settings;
 use crate::job::Job;
 use crate::shell::{Finished, Shell};
 use crate::site::{Site, snapshot_cache};
 use crate::stop::Stop;
-use crate::{Settings, one_line};
 
 /// What shells exit with for a program that is missing.
 const NOT_FOUND: i32 = 127;

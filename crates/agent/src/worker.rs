@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use std::thread::JoinHandle;
 use std::{env, process, thread};
 
-use reasonix_jobs::{Ending, Lock, Origin, Retention, Store, Ticket};
+use reasonix_base::Lock;
+use reasonix_jobs::{Ending, Origin, Retention, Store, Ticket};
 
 use crate::conversation::Inheritance;
 use crate::inherit::inherit;

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use reasonix_access::{create_private_dir, private_file};
+use reasonix_base::{create_private_dir, private_file};
 
 use crate::error::{Context, Result};
 
@@ -36,7 +36,9 @@ pub(crate) fn open_private(path: &Path) -> Result<File> {
     let mut options = private_file();
     options.read(true);
     options.open(path).or_else(|_| {
-        path.parent().map_or(Ok(()), |dir| create_private_dir(dir).doing("create", dir))?;
+        path.parent().map_or(Ok(()), |dir| {
+            create_private_dir(dir).map_err(|it| it.cause).doing("create", dir)
+        })?;
         options.open(path).doing("open", path)
     })
 }

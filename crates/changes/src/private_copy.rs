@@ -66,7 +66,7 @@ impl PrivateCopy {
     /// Copies `project` to `dest`, which must be missing or empty. A small file is also written
     /// beside `dest`.
     pub fn create(project: &Path, dest: &Path, sharing: Sharing) -> Result<Self> {
-        reasonix_access::create_private_dir(dest).doing("create", dest)?;
+        reasonix_base::create_private_dir(dest).map_err(|it| it.cause).doing("create", dest)?;
         if fs::read_dir(dest).doing("list", dest)?.next().is_some() {
             return Err(io::ErrorKind::DirectoryNotEmpty.into()).doing("copy the project to", dest);
         }

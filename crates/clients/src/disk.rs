@@ -59,7 +59,7 @@ pub(crate) fn stage(path: &Path, bytes: &[u8]) -> Result<NamedTempFile> {
         |mut staged| {
             staged.write_all(bytes)?;
             if path.exists() {
-                reasonix_access::copy(path, staged.as_file())?;
+                reasonix_base::copy_permissions(path, staged.as_file())?;
             }
             staged.as_file().sync_all()?;
             Ok(staged)
@@ -73,5 +73,5 @@ pub(crate) fn publish(staged: NamedTempFile, path: &Path) -> Result<()> {
 }
 
 pub(crate) fn create_private_directory(path: &Path) -> Result<()> {
-    reasonix_access::create_private_dir(path).map_err(failed_to("create", path))
+    reasonix_base::create_private_dir(path).map_err(|it| failed_to("create", path)(it.cause))
 }

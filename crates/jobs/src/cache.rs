@@ -3,9 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::disk::{age_of, create_private_dir, names_in, size_of};
+use reasonix_base::{Lock, create_private_dir};
+
+use crate::disk::{age_of, names_in, size_of};
 use crate::error::Result;
-use crate::{JobId, Lock, Store};
+use crate::{JobId, Store};
 
 const CACHE: &str = "cache";
 const LOCK: &str = "cache.lock";
@@ -21,7 +23,7 @@ impl Store {
     pub fn hold_cache(&self, project: &Path) -> Result<Lock> {
         let dir = self.project_dir(project);
         create_private_dir(&dir)?;
-        Lock::share(&dir.join(LOCK))
+        Ok(Lock::share(&dir.join(LOCK))?)
     }
 
     /// Every project's cache, the most recently used first.
@@ -59,6 +61,6 @@ impl Cache {
 
     /// Keeps new users out, unless the cache is in use already.
     pub(crate) fn seize(&self) -> Result<Option<Lock>> {
-        Lock::try_take(&self.project.join(LOCK))
+        Ok(Lock::try_take(&self.project.join(LOCK))?)
     }
 }

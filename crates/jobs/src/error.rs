@@ -1,7 +1,9 @@
 //! What can go wrong with stored jobs.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+
+use reasonix_base::IoError;
 
 /// The result of reading or writing a job.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -9,18 +11,24 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// A stored job could not be read or written.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("Cannot {action} {}: {cause}.{}", path.display(), remedy(cause))]
-    Io { action: &'static str, path: PathBuf, cause: io::Error },
+    #[error("Cannot {} {}: {}.{}", .0.action, .0.path.display(), .0.cause, remedy(&.0.cause))]
+    Io(IoError),
     #[error("{} is damaged at line {line}: {cause}. Start a new job instead.", path.display())]
     Damaged { path: PathBuf, line: u64, cause: String },
     #[error("{} has format {version}, from a newer reasonix. Upgrade to read it.", path.display())]
     Newer { path: PathBuf, version: u32 },
 }
 
+impl From<IoError> for Error {
+    fn from(error: IoError) -> Self {
+        Self::Io(error)
+    }
+}
+
 impl Error {
     /// Whether the file or directory was not there.
     pub fn is_not_found(&self) -> bool {
-        matches!(self, Self::Io { cause, .. } if cause.kind() == io::ErrorKind::NotFound)
+        matches!(self, Self::Io(error) if error.cause.kind() == io::ErrorKind::NotFound)
     }
 }
 
@@ -34,16 +42,5 @@ fn remedy(cause: &io::Error) -> &'static str {
             " Make it writable, or set XDG_STATE_HOME to a directory that is."
         }
         _ => "",
-    }
-}
-
-/// Names the action and the path of a failed I/O call.
-pub(crate) trait During<T> {
-    fn during(self, action: &'static str, path: &Path) -> Result<T>;
-}
-
-impl<T, E: Into<io::Error>> During<T> for Result<T, E> {
-    fn during(self, action: &'static str, path: &Path) -> Result<T> {
-        self.map_err(|cause| Error::Io { action, path: path.to_owned(), cause: cause.into() })
     }
 }

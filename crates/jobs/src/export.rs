@@ -6,9 +6,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use reasonix_base::replace_private_file;
 use serde_json::{Value, json};
 
-use crate::disk::replace_private_file;
 use crate::record::FORMAT;
 use crate::{JobId, Origin, Record};
 

@@ -9,11 +9,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::Timestamp;
+use reasonix_base::{Lock, create_private_dir, remove_tree, replace_private_file};
 use serde::Serialize;
 
-use crate::disk::{age_of, create_private_dir, remove_tree, replace_private_file, size_of};
+use crate::disk::{age_of, size_of};
 use crate::error::{Error, Result};
-use crate::{JobId, Lock, Placement, Record, Store, export};
+use crate::{JobId, Placement, Record, Store, export};
 
 const HOUR: Duration = Duration::from_secs(60 * 60);
 
@@ -71,7 +72,7 @@ impl Store {
         };
         if !dry_run {
             // A sweep that was cut short left this.
-            sweep.failure = remove_tree(&sweep.trash()).err();
+            sweep.failure = remove_tree(&sweep.trash()).err().map(Error::from);
         }
         sweep.jobs(settle);
         sweep.caches();
@@ -213,7 +214,7 @@ impl Sweep<'_> {
             } else {
                 remove_tree(path)
             };
-        self.note(removal);
+        self.note(removal.map_err(Error::from));
     }
 
     fn note<T>(&mut self, result: Result<T>) -> Option<T> {

@@ -5,10 +5,11 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use reasonix_base::{Context, create_private_dir, replace_private_file};
 
 use crate::JobId;
-use crate::disk::{create_private_dir, mark, names_in, replace_private_file};
-use crate::error::{During, Result};
+use crate::disk::{mark, names_in};
+use crate::error::Result;
 
 /// A job's instructions and its request to cancel.
 ///
@@ -29,7 +30,7 @@ impl Inbox {
     }
 
     pub(crate) fn open(&self) -> Result<()> {
-        create_private_dir(&self.dir())
+        Ok(create_private_dir(&self.dir())?)
     }
 
     /// Asks the job to stop.
@@ -53,7 +54,7 @@ impl Inbox {
             Err(cause) => {
                 let _ = fs::remove_file(&draft);
                 let closed = cause.kind() == ErrorKind::NotFound;
-                if closed { Ok(false) } else { Err(cause).during("write", &self.dir()) }
+                if closed { Ok(false) } else { Err(cause).doing("write", self.dir())? }
             }
         }
     }
@@ -67,8 +68,8 @@ impl Inbox {
     pub fn drain(&self, mut take: impl FnMut(&str) -> Result<()>) -> Result<()> {
         for name in names_in(&self.dir()) {
             let path = self.dir().join(name);
-            take(&String::from_utf8_lossy(&fs::read(&path).during("read", &path)?))?;
-            fs::remove_file(&path).during("remove", &path)?;
+            take(&String::from_utf8_lossy(&fs::read(&path).doing("read", &path)?))?;
+            fs::remove_file(&path).doing("remove", &path)?;
         }
         Ok(())
     }

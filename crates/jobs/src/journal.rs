@@ -8,11 +8,11 @@ use std::io::{BufRead, BufReader, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use reasonix_access::private_file;
+use reasonix_base::{Context, private_file};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{During, Error, Result};
+use crate::error::{Error, Result};
 use crate::record::FORMAT;
 use crate::{Event, Spec};
 
@@ -40,7 +40,7 @@ pub(crate) struct Journal {
 
 impl Journal {
     pub(crate) fn create(path: PathBuf, spec: &Spec) -> Result<Self> {
-        let file = private_file().create_new(true).open(&path).during("create", &path)?;
+        let file = private_file().create_new(true).open(&path).doing("create", &path)?;
         let mut journal = Self { path, file, length: 0, torn: false };
         journal.write_line(&Header { version: FORMAT, spec })?;
         Ok(journal)
@@ -48,7 +48,7 @@ impl Journal {
 
     /// Goes on from where a reader found the end.
     pub(crate) fn continue_after(reader: JournalReader) -> Result<Self> {
-        let file = private_file().open(&reader.path).during("open", &reader.path)?;
+        let file = private_file().open(&reader.path).doing("open", &reader.path)?;
         Ok(Self { path: reader.path, file, length: reader.length, torn: true })
     }
 
@@ -62,19 +62,19 @@ impl Journal {
     }
 
     pub(crate) fn sync(&self) -> Result<()> {
-        self.file.sync_data().during("write", &self.path)
+        Ok(self.file.sync_data().doing("write", &self.path)?)
     }
 
     fn write_line(&mut self, value: &impl Serialize) -> Result<()> {
-        let mut line = serde_json::to_vec(value).during("write", &self.path)?;
+        let mut line = serde_json::to_vec(value).doing("write", &self.path)?;
         line.push(b'\n');
         // Half a line, left by a crash or a full disk, would become damage once it had a successor.
         if self.torn {
-            self.file.set_len(self.length).during("write", &self.path)?;
-            self.file.seek(SeekFrom::Start(self.length)).during("write", &self.path)?;
+            self.file.set_len(self.length).doing("write", &self.path)?;
+            self.file.seek(SeekFrom::Start(self.length)).doing("write", &self.path)?;
         }
         self.torn = true;
-        self.file.write_all(&line).during("write", &self.path)?;
+        self.file.write_all(&line).doing("write", &self.path)?;
         self.torn = false;
         self.length += line.len() as u64;
         Ok(())
@@ -91,7 +91,7 @@ pub struct JournalReader {
 
 impl JournalReader {
     pub(crate) fn open(path: PathBuf) -> Result<(Spec, Self)> {
-        let file = BufReader::new(File::open(&path).during("read", &path)?);
+        let file = BufReader::new(File::open(&path).doing("read", &path)?);
         let mut reader = Self { path, file, length: 0, lines: 0 };
         let line = reader.next_line()?.unwrap_or_default();
         check_version(&line, &reader.path)?;
@@ -101,9 +101,9 @@ impl JournalReader {
 
     fn next_line(&mut self) -> Result<Option<Vec<u8>>> {
         let mut line = Vec::new();
-        self.file.read_until(b'\n', &mut line).during("read", &self.path)?;
+        self.file.read_until(b'\n', &mut line).doing("read", &self.path)?;
         if line.last() != Some(&b'\n') {
-            self.file.seek(SeekFrom::Start(self.length)).during("read", &self.path)?;
+            self.file.seek(SeekFrom::Start(self.length)).doing("read", &self.path)?;
             return Ok(None);
         }
         self.length += line.len() as u64;

@@ -1,15 +1,14 @@
 //! The queue that bounds running jobs across all processes. A slot is a lock file.
 
-use std::fs;
 use std::path::{Path, PathBuf};
-use std::thread;
 use std::time::{Duration, SystemTime};
+use std::{fs, thread};
 
-use reasonix_access::private_file;
+use reasonix_base::{Context, Lock, create_private_dir, private_file};
 
-use crate::disk::{create_private_dir, names_in};
-use crate::error::{During, Result};
-use crate::{JobId, Lock, Spec, Store};
+use crate::disk::names_in;
+use crate::error::Result;
+use crate::{JobId, Spec, Store};
 
 const TICK: Duration = Duration::from_millis(10);
 
@@ -83,10 +82,11 @@ impl Ticket {
             Place::InLine { .. } => None,
         };
         let shared = (0..self.limit).map(|number| self.slots.join(format!("{number}.lock")));
-        loan.into_iter()
+        Ok(loan
+            .into_iter()
             .chain(shared)
             .find_map(|slot| Lock::try_take(&slot).transpose())
-            .transpose()
+            .transpose()?)
     }
 }
 
@@ -99,8 +99,8 @@ impl Drop for Ticket {
 }
 
 fn renew(ticket: &Path) -> Result<()> {
-    let file = private_file().open(ticket).during("create", ticket)?;
-    file.set_modified(SystemTime::now()).during("write", ticket)
+    let file = private_file().open(ticket).doing("create", ticket)?;
+    Ok(file.set_modified(SystemTime::now()).doing("write", ticket)?)
 }
 
 fn discard_if_abandoned(ticket: &Path) -> bool {

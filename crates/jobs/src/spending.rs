@@ -5,12 +5,12 @@ use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-use reasonix_access::private_file;
+use reasonix_base::{Context, create_private_dir, private_file};
 use reasonix_llm::Bill;
 use serde::{Deserialize, Serialize};
 
-use crate::disk::{create_private_dir, names_in};
-use crate::error::{During, Result};
+use crate::disk::names_in;
+use crate::error::Result;
 use crate::{JobId, Store};
 
 const FORMAT: u32 = 1;
@@ -53,9 +53,9 @@ impl Store {
         let path = dir.join(line.at.strftime("%Y-%m.jsonl").to_string());
         // The newline goes first, so that an entry torn by a full disk doesn't spoil the next.
         let mut bytes = b"\n".to_vec();
-        serde_json::to_writer(&mut bytes, line).during("write", &path)?;
-        let mut ledger = private_file().append(true).open(&path).during("open", &path)?;
-        ledger.write_all(&bytes).during("write", &path)
+        serde_json::to_writer(&mut bytes, line).doing("write", &path)?;
+        let mut ledger = private_file().append(true).open(&path).doing("open", &path)?;
+        Ok(ledger.write_all(&bytes).doing("write", &path)?)
     }
 
     /// Visits every entry, month by month. Returns how many could not be read.
@@ -64,8 +64,8 @@ impl Store {
         let mut unreadable = 0;
         for name in names_in(&dir).iter().filter(|name| name.ends_with(".jsonl")) {
             let path = dir.join(name);
-            for bytes in BufReader::new(File::open(&path).during("read", &path)?).split(b'\n') {
-                let bytes = bytes.during("read", &path)?;
+            for bytes in BufReader::new(File::open(&path).doing("read", &path)?).split(b'\n') {
+                let bytes = bytes.doing("read", &path)?;
                 match serde_json::from_slice::<Line>(&bytes) {
                     Ok(line) if line.version <= FORMAT => visit(line),
                     _ if bytes.is_empty() => {}

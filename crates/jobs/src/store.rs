@@ -5,13 +5,13 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use reasonix_access::private_file;
+use reasonix_base::{Context, Lock, create_private_dir, private_file, remove_tree};
 use sha2::{Digest, Sha256};
 
-use crate::disk::{create_private_dir, mark, names_in, remove_tree};
-use crate::error::{During, Error, Result};
+use crate::disk::{mark, names_in};
+use crate::error::{Error, Result};
 use crate::journal::check_version;
-use crate::{Inbox, JobId, JournalReader, Lock, Record, State, cache, export, legacy};
+use crate::{Inbox, JobId, JournalReader, Record, State, cache, export, legacy};
 
 /// A stable name for some bytes, safe as a file name.
 pub fn fingerprint(bytes: &[u8]) -> String {
@@ -122,14 +122,14 @@ impl JobDir {
 
     /// Removes [`Self::scratch`].
     pub fn clear_scratch(&self) -> Result<()> {
-        remove_tree(&self.scratch())
+        Ok(remove_tree(&self.scratch())?)
     }
 
     /// Creates the directory, and in it the file that takes the worker's stderr.
     pub fn create(&self) -> Result<fs::File> {
         create_private_dir(&self.path)?;
         let log = self.worker_log();
-        private_file().create_new(true).open(&log).during("create", &log)
+        Ok(private_file().create_new(true).open(&log).doing("create", &log)?)
     }
 
     /// The worker's stderr.
@@ -139,7 +139,7 @@ impl JobDir {
 
     /// Removes the job.
     pub fn remove(&self) -> Result<()> {
-        remove_tree(&self.path)
+        Ok(remove_tree(&self.path)?)
     }
 
     /// Where others leave word for the job.
@@ -159,11 +159,11 @@ impl JobDir {
 
     /// Waits until no one else amends, resumes or removes the job, and keeps them from it.
     pub fn hold(&self) -> Result<Lock> {
-        Lock::take(&self.file("amend.lock"))
+        Ok(Lock::take(&self.file("amend.lock"))?)
     }
 
     pub(crate) fn try_hold(&self) -> Result<Option<Lock>> {
-        Lock::try_take(&self.file("amend.lock"))
+        Ok(Lock::try_take(&self.file("amend.lock"))?)
     }
 
     /// Notes that the job's record may lack changes, so that sweeps spare what could show them.
@@ -202,7 +202,7 @@ impl JobDir {
             let place = self.file(&format!("child-{number}"));
             match private_file().create_new(true).open(&place) {
                 Err(taken) if taken.kind() == ErrorKind::AlreadyExists => {}
-                claimed => return claimed.map(|_| true).during("create", &place),
+                claimed => return Ok(claimed.map(|_| true).doing("create", &place)?),
             }
         }
         Ok(false)
@@ -224,7 +224,7 @@ impl JobDir {
 
     pub(crate) fn saved_record(&self) -> Result<Record> {
         let path = self.file("record.json");
-        let json = fs::read(&path).during("read", &path)?;
+        let json = fs::read(&path).doing("read", &path)?;
         check_version(&json, &path)?;
         serde_json::from_slice(&json).map_err(|cause| Error::Damaged {
             path,

@@ -4,12 +4,13 @@ use std::fs;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use jiff::Timestamp;
+use reasonix_base::{Lock, create_private_dir, replace_private_file};
 
-use crate::disk::{create_private_dir, mark, replace_json, replace_private_file};
+use crate::disk::{mark, replace_json};
 use crate::error::{Error, Result};
 use crate::journal::Journal;
 use crate::spending::{self, Item};
-use crate::{Conclusion, Event, JobDir, JobId, Lock, Record, Spec, Store, export};
+use crate::{Conclusion, Event, JobDir, JobId, Record, Spec, Store, export};
 
 /// Disk space set aside, so that a job on a full disk can still measure its changes, and then say
 /// why it failed even if that took all that it was given.

@@ -5,15 +5,16 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
 
+use reasonix_base::{RedactedStream, Redactor};
+
 use crate::command::{Exit, Output};
-use crate::redact::Redactor;
 
 const KEPT: usize = 128 << 10;
 const SPILL_FROM: u64 = 16 << 10;
 const SPILL_LIMIT: u64 = 64 << 20;
 
 pub(crate) struct Capture<'a> {
-    redactor: Redactor<'a>,
+    redactor: RedactedStream<'a>,
     head: Vec<u8>,
     tail: VecDeque<u8>,
     total: u64,
@@ -22,8 +23,8 @@ pub(crate) struct Capture<'a> {
 }
 
 impl<'a> Capture<'a> {
-    pub(crate) fn new(spill: &'a Path, secrets: &'a [String]) -> Self {
-        let redactor = Redactor::new(secrets);
+    pub(crate) fn new(spill: &'a Path, redactor: &'a Redactor) -> Self {
+        let redactor = redactor.stream();
         Self {
             redactor,
             head: Vec::new(),
@@ -92,5 +93,5 @@ fn create(path: &Path) -> io::Result<File> {
         fs::create_dir_all(parent)?;
     }
     let _ = fs::remove_file(path);
-    reasonix_access::private_file().create_new(true).open(path)
+    reasonix_base::private_file().create_new(true).open(path)
 }

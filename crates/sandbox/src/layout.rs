@@ -165,7 +165,7 @@ fn existing(paths: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
 }
 
 fn create(path: &Path) -> Result<PathBuf> {
-    reasonix_access::create_private_dir(path).context("create", path)?;
+    reasonix_base::create_private_dir(path).map_err(|it| it.cause).context("create", path)?;
     real(path)
 }
 

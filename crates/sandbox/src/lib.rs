@@ -17,7 +17,6 @@ mod memory;
 mod paths;
 mod policy;
 mod process;
-mod redact;
 mod repositories;
 mod sandbox;
 #[cfg(any(target_os = "macos", all(test, unix)))]
@@ -40,5 +39,4 @@ pub use memory::release_memory;
 pub use paths::{PROTECTED, credential_paths};
 pub use policy::{Mode, Policy, View};
 pub use process::{Detached, ProcessId, spawn_detached};
-pub use redact::{REDACTED, SHORTEST_SECRET};
 pub use sandbox::Sandbox;

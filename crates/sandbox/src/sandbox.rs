@@ -4,6 +4,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
+use reasonix_base::Redactor;
 use tempfile::TempPath;
 
 use crate::capture::Capture;
@@ -11,18 +12,18 @@ use crate::command::{Command, Exit, Output};
 use crate::environment::Environment;
 use crate::error::{Error, Result};
 use crate::helper::{Helpers, Request};
+use crate::hint;
 use crate::layout::Layout;
 use crate::level::{Level, Mechanism, probe};
 use crate::policy::{Mode, Policy};
 use crate::watch::Watch;
-use crate::{hint, redact};
 
 /// Runs one job's commands. It may be shared between threads.
 pub struct Sandbox {
     level: Level,
     layout: Layout,
     environment: Environment,
-    secrets: Vec<String>,
+    redactor: Redactor,
     /// The project as the caller spells it, symlinks and all.
     project: PathBuf,
     helpers: Helpers,
@@ -42,10 +43,10 @@ impl Sandbox {
         if let (Mode::Required, Mechanism::Unconfined(why)) = (policy.mode, &level.0) {
             return Err(Error::Required(why.clone()));
         }
-        let secrets = redact::searchable(&policy.secrets);
+        let redactor = Redactor::new(&policy.secrets);
         let mut environment = Environment::inherit(
             &policy.pass_env,
-            &secrets,
+            redactor.secrets(),
             layout.network || !level.is_confined(),
         );
         let mut short_temp = None;
@@ -71,7 +72,7 @@ impl Sandbox {
             level,
             layout,
             environment,
-            secrets,
+            redactor,
             project: policy.project,
             helpers: Helpers::default(),
             _short_temp: short_temp,
@@ -102,7 +103,7 @@ impl Sandbox {
             layout: self.layout.clone(),
             id: run_id(),
         };
-        let mut capture = Capture::new(&command.spill, &self.secrets);
+        let mut capture = Capture::new(&command.spill, &self.redactor);
         if stop() {
             return Ok(capture.finish(Exit::Stopped));
         }

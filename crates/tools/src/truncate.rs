@@ -2,6 +2,9 @@
 
 use std::borrow::Cow;
 
+pub(crate) use reasonix_base::count;
+pub use reasonix_base::one_line;
+
 /// The most bytes that one result shows to the model.
 pub const OUTPUT_LIMIT: usize = 24_000;
 /// What a result's body may take, leaving room for its header and for the note on how to read on.
@@ -57,37 +60,7 @@ pub(crate) fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     format!("{}{mark}", &text[..text.floor_char_boundary(limit - mark.len())]).into()
 }
 
-/// The start of a text, in at most `most` characters, safe on one line of a terminal.
-pub fn one_line(text: &str, most: usize) -> String {
-    let separator = |c: char| {
-        c.is_whitespace() || c.is_control() || matches!(c as u32, 0x202a..=0x202e | 0x2066..=0x2069)
-    };
-    let words = text.split(separator).filter(|word| !word.is_empty());
-    let mut chars = words.flat_map(|word| [' '].into_iter().chain(word.chars())).skip(1);
-    let line: String = chars.by_ref().take(most).collect();
-    match chars.next() {
-        None => line,
-        Some(_) => line.chars().take(most.saturating_sub(3)).chain("...".chars()).collect(),
-    }
-}
-
 /// A path on one line, even if it holds a newline.
 pub(crate) fn path_line(path: &str) -> Cow<'_, str> {
     if path.contains(char::is_control) { format!("{path:?}").into() } else { path.into() }
-}
-
-/// "1 line", "2 lines".
-pub(crate) fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::one_line;
-
-    #[test]
-    fn one_line_joins_lines_and_marks_a_cut() {
-        assert_eq!(one_line("  a\n\tb\x1b c ", 5), "a b c");
-        assert_eq!(one_line("修复这个错误吧", 6), "修复这...");
-    }
 }

@@ -61,7 +61,7 @@ impl<'a> Staged<'a> {
             }
         };
         io::copy(&mut content, &mut file)?;
-        like.map_or(Ok(()), |original| reasonix_access::copy(original, &file))?;
+        like.map_or(Ok(()), |original| reasonix_base::copy_permissions(original, &file))?;
         file.sync_data()?;
         Ok(staged)
     }

@@ -3,11 +3,11 @@
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::{Line, Span};
+use reasonix_base::count;
 
 use super::{draw_pager, span};
 use crate::terminal::{ACCENT, DIM, DOUBTFUL, looks};
 use crate::watch::state::{Pane, State};
-use crate::wording::count;
 
 pub(super) fn draw(frame: &mut Frame, state: &mut State, area: Rect) {
     let Some(row) = state.row() else { return };

@@ -11,11 +11,12 @@ use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::style::{Color, Modifier};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Paragraph;
+use reasonix_base::count;
 
 use super::pager::Pager;
 use super::state::{Mode, State};
 use crate::terminal::{ACCENT, BOLD, DIM, PLAIN, harmless};
-use crate::wording::{count, dollars};
+use crate::wording::dollars;
 
 /// From this width on, the transcript and the diff stand side by side.
 const WIDE: u16 = 120;

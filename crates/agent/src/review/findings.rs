@@ -2,11 +2,11 @@
 
 use std::path::{Component, Path};
 
+use reasonix_base::one_line;
 use reasonix_jobs::Finding;
 use serde_json::{Map, Value};
 
 use crate::citations::count_lines;
-use crate::one_line;
 
 const MOST_FINDINGS: usize = 50;
 

@@ -6,6 +6,7 @@ mod verdict;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use reasonix_base::{in_parallel, one_line};
 use reasonix_jobs::{Conclusion, Ending, JobId, Record, Review, Verdict, fingerprint};
 use serde::{Deserialize, Serialize};
 
@@ -13,11 +14,11 @@ use self::findings::Ground;
 pub use self::split::{LARGEST_DIFF, split};
 use self::verdict::NoVerdict;
 use crate::conversation::{Conversation, Inheritance};
-use crate::dispatch::{Dispatcher, in_parallel};
+use crate::dispatch::Dispatcher;
 use crate::job::Job;
 use crate::site::Site;
 use crate::stop::Stop;
-use crate::{Work, delegate, one_line};
+use crate::{Work, delegate};
 
 /// Each reviewer is a process, and a small context makes hundreds of parts.
 const MOST_REVIEWERS: usize = 16;

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use reasonix_access::private_file;
+use reasonix_base::private_file;
 
 use crate::blob::{Id, Pack};
 use crate::error::{Context, Error, Result, if_present};
@@ -116,7 +116,7 @@ fn put_in_writable_dir(path: &Path, pack: &Pack, state: &Option<Node>) -> Result
             private_file().create_new(true).open(&draft).doing("write", path).and_then(|file| {
                 pack.extract(blob, &file, path)?;
                 if existing.is_some_and(|replaced| replaced.is_file()) {
-                    reasonix_access::copy(path, &file).doing("write", path)?;
+                    reasonix_base::copy_permissions(path, &file).doing("write", path)?;
                 }
                 set_mode(&draft, *mode).and_then(|()| file.sync_data()).doing("write", path)
             })

@@ -2,7 +2,9 @@
 
 use serde_json::{Map, Value};
 
-use super::{coerce, dsml, json};
+use reasonix_base::coerce;
+
+use super::{dsml, json};
 use crate::ToolSpec;
 
 /// Keys under which a model may nest the real arguments.
@@ -38,7 +40,11 @@ pub(super) fn read(text: String, tool: Option<&ToolSpec>) -> Reading {
         return (Err(LEAKED_MARKUP.to_owned()), "{}".to_owned());
     }
     let stored = verbatim.unwrap_or_else(|| Value::Object(object.clone()).to_string());
-    coerce::fit_object(&mut object, tool.map_or(&Value::Null, |tool| &tool.parameters));
+    coerce::fit_object(
+        &mut object,
+        tool.map_or(&Value::Null, |tool| &tool.parameters),
+        json::value,
+    );
     (Ok(object), stored)
 }
 

@@ -27,6 +27,14 @@ pub(super) fn object(text: &str) -> Option<Map<String, Value>> {
     }
 }
 
+/// The one list or object that the whole text stands for.
+pub(super) fn value(text: &str) -> Option<Value> {
+    match leading(text) {
+        Some((list @ Value::Array(_), rest)) if rest.trim().is_empty() => Some(list),
+        _ => object(text).map(Value::Object),
+    }
+}
+
 /// The complete object or array at the start of the text, and what follows it.
 pub(super) fn leading(text: &str) -> Option<(Value, &str)> {
     let mut rest = text.trim_start();

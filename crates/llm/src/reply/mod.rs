@@ -2,7 +2,6 @@
 
 mod announcement;
 mod arguments;
-mod coerce;
 mod dsml;
 mod json;
 mod markup;

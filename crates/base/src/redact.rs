@@ -1,4 +1,4 @@
-//! Replaces secrets in a stream, also where one straddles two chunks.
+//! Keeps API keys out of whatever is stored or shown.
 
 use memchr::memmem;
 
@@ -6,33 +6,63 @@ use memchr::memmem;
 pub const REDACTED: &str = "[redacted]";
 
 /// A shorter key is a placeholder such as `ollama`, and hiding it would only garble ordinary text.
-pub const SHORTEST_SECRET: usize = 8;
+const MIN_SECRET_BYTES: usize = 8;
 
-/// The secrets that are long enough to look for.
-pub(crate) fn searchable(secrets: &[String]) -> Vec<String> {
-    secrets.iter().filter(|secret| secret.len() >= SHORTEST_SECRET).cloned().collect()
+/// Replaces secrets with [`REDACTED`].
+#[derive(Clone, Default)]
+pub struct Redactor {
+    secrets: Vec<String>,
 }
 
-pub(crate) struct Redactor<'a> {
+impl Redactor {
+    /// A redactor of these keys.
+    pub fn new(keys: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        let keys = keys.into_iter().map(Into::into);
+        Self { secrets: keys.filter(|key: &String| key.len() >= MIN_SECRET_BYTES).collect() }
+    }
+
+    /// The values that are hidden.
+    pub fn secrets(&self) -> &[String] {
+        &self.secrets
+    }
+
+    /// Whether these bytes hold a secret.
+    pub fn finds(&self, bytes: &[u8]) -> bool {
+        self.secrets.iter().any(|secret| memmem::find(bytes, secret.as_bytes()).is_some())
+    }
+
+    /// The text without its secrets.
+    pub fn apply(&self, text: String) -> String {
+        if !self.finds(text.as_bytes()) {
+            return text;
+        }
+        let mut stream = RedactedStream { secrets: &self.secrets, held: text.into_bytes() };
+        String::from_utf8_lossy(&stream.finish()).into_owned()
+    }
+
+    /// The same for bytes that arrive in chunks, where a secret may straddle two.
+    pub fn stream(&self) -> RedactedStream<'_> {
+        RedactedStream { secrets: &self.secrets, held: Vec::new() }
+    }
+}
+
+/// See [`Redactor::stream`].
+pub struct RedactedStream<'a> {
     secrets: &'a [String],
     /// The last bytes seen, which may be the start of a secret.
     held: Vec<u8>,
 }
 
-impl<'a> Redactor<'a> {
-    pub(crate) fn new(secrets: &'a [String]) -> Self {
-        Self { secrets, held: Vec::new() }
-    }
-
+impl RedactedStream<'_> {
     /// Takes the next chunk and returns the bytes that are now known to be clean.
-    pub(crate) fn push(&mut self, chunk: &[u8]) -> Vec<u8> {
+    pub fn push(&mut self, chunk: &[u8]) -> Vec<u8> {
         self.held.extend_from_slice(chunk);
         let longest = self.secrets.iter().map(String::len).max().unwrap_or(1);
         self.release(self.held.len().saturating_sub(longest - 1))
     }
 
     /// Returns the rest.
-    pub(crate) fn finish(&mut self) -> Vec<u8> {
+    pub fn finish(&mut self) -> Vec<u8> {
         self.release(self.held.len())
     }
 
@@ -67,13 +97,13 @@ mod tests {
 
     #[test]
     fn secrets_are_redacted_however_the_stream_is_cut() {
-        let secrets = searchable(&["sk-12345678".into(), "sk-12345678-long".into(), "a".into()]);
+        let redactor = Redactor::new(["sk-12345678", "sk-12345678-long", "a"]);
         let text = b"a sk-12345678sk-12345678-long sk-1234 sk-12345678";
         for size in 1..=text.len() {
-            let mut redactor = Redactor::new(&secrets);
+            let mut stream = redactor.stream();
             let mut clean: Vec<u8> =
-                text.chunks(size).flat_map(|chunk| redactor.push(chunk)).collect();
-            clean.extend(redactor.finish());
+                text.chunks(size).flat_map(|chunk| stream.push(chunk)).collect();
+            clean.extend(stream.finish());
             assert_eq!(clean, b"a [redacted][redacted] sk-1234 [redacted]", "chunks of {size}");
         }
     }

@@ -1,0 +1,19 @@
+//! Internal to reasonix-mcp-server: the plumbing that all its crates share.
+
+pub mod coerce;
+pub mod folders;
+mod io;
+mod lock;
+mod parallel;
+mod permissions;
+mod private;
+mod redact;
+mod text;
+
+pub use io::{Context, IoError, if_present};
+pub use lock::{Lock, enter};
+pub use parallel::in_parallel;
+pub use permissions::copy_permissions;
+pub use private::{create_private_dir, private_file, remove_tree, replace_private_file};
+pub use redact::{REDACTED, RedactedStream, Redactor};
+pub use text::{count, one_line};

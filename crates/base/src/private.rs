@@ -1,0 +1,60 @@
+//! Our own files and directories, which only the user can read.
+
+use std::fs::{self, DirBuilder, OpenOptions};
+use std::io::{self, Write};
+use std::path::Path;
+
+use crate::io::{Context, Result};
+
+/// Creates a directory, and any missing parents, for the user alone.
+pub fn create_private_dir(path: &Path) -> Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path).doing("create", path)
+}
+
+/// Options for writing a file that, if it is created, is for the user alone.
+pub fn private_file() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.write(true).create(true);
+    options
+}
+
+/// Replaces a file in one step, so that a reader sees the old bytes or the new, never a mix.
+pub fn replace_private_file(path: &Path, bytes: &[u8]) -> Result<()> {
+    let replace = || -> io::Result<()> {
+        let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+        draft.as_file_mut().write_all(bytes)?;
+        draft.persist(path)?;
+        Ok(())
+    };
+    replace().doing("write", path)
+}
+
+/// Removes a tree, if it is there, even where a tool has made its directories read-only, as Go
+/// does. Links are not followed.
+pub fn remove_tree(path: &Path) -> Result<()> {
+    match fs::remove_dir_all(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        #[cfg(unix)]
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+            make_writable(path);
+            fs::remove_dir_all(path).doing("remove", path)
+        }
+        outcome => outcome.doing("remove", path),
+    }
+}
+
+#[cfg(unix)]
+fn make_writable(dir: &Path) {
+    use std::os::unix::fs::PermissionsExt;
+    let _ = fs::set_permissions(dir, fs::Permissions::from_mode(0o700));
+    for entry in fs::read_dir(dir).into_iter().flatten().flatten() {
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            make_writable(&entry.path());
+        }
+    }
+}
