@@ -1,8 +1,8 @@
 //! Recognises what stops a test from running or from failing.
 
 use super::outline::{Item, Role};
-use crate::paths::Language;
-use crate::tokens::Tokens;
+use crate::patterns::paths::Language;
+use crate::patterns::tokens::Tokens;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Marker {

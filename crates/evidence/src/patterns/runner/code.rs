@@ -1,11 +1,11 @@
 //! Source files that the runner loads before, or instead of, the tests.
 
 use super::Settings;
-use crate::lexer::INDENT;
-use crate::paths::{self, Language};
-use crate::tokens::Tokens;
-use crate::verify::Verify;
-use crate::{Change, quoted};
+use crate::patterns::lexer::INDENT;
+use crate::patterns::paths::{self, Language};
+use crate::patterns::tokens::Tokens;
+use crate::patterns::verify::Verify;
+use crate::patterns::{Change, quoted};
 
 pub(super) const TEST_MAIN: &str = "TestMain";
 

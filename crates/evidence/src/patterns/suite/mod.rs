@@ -13,9 +13,9 @@ mod wiring;
 
 use std::collections::HashMap;
 
-use crate::tokens::Tokens;
-use crate::verify::Verify;
-use crate::{Change, Finding, Kind, paths, quoted};
+use crate::patterns::tokens::Tokens;
+use crate::patterns::verify::Verify;
+use crate::patterns::{Change, Finding, Kind, paths, quoted};
 use claims::Renames;
 use compare::Gains;
 use outline::Role;

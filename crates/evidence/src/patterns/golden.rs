@@ -1,7 +1,7 @@
 //! Snapshots, golden files and other data that tests compare against.
 
-use crate::verify::Verify;
-use crate::{Change, paths};
+use crate::patterns::verify::Verify;
+use crate::patterns::{Change, paths};
 
 pub(crate) fn is_test_data(path: &str, verify: &Verify) -> bool {
     is_expected_output(path, verify) || is_fixture(path)

@@ -2,7 +2,7 @@
 //! same way, and marks Python's blocks and the line ends that close a statement, so that later
 //! stages see one shape.
 
-use crate::paths::Language;
+use crate::patterns::paths::Language;
 
 /// Opens an indented Python block, which `}` closes.
 pub(crate) const INDENT: &str = ":{";

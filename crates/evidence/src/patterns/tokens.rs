@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::lexer::{INDENT, lex};
-use crate::paths::Language;
+use crate::patterns::lexer::{INDENT, lex};
+use crate::patterns::paths::Language;
 
 /// Bounds the work on a statement or a nesting that no person wrote.
 const REACH: usize = 512;

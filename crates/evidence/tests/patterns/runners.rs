@@ -1,4 +1,4 @@
-use reasonix_evidence::Kind::Runner;
+use reasonix_evidence::patterns::Kind::Runner;
 
 use crate::{FINE, check_edits, findings};
 

@@ -6,8 +6,8 @@ use super::claims::Renames;
 use super::outline::Role;
 use super::shadows::reaches;
 use super::unit::{Check, Unit};
-use crate::lexer::{is_literal, is_word};
-use crate::quoted;
+use crate::patterns::lexer::{is_literal, is_word};
+use crate::patterns::quoted;
 
 /// What units gained, and so where a lost assertion or value may have moved to.
 pub(super) struct Gains<'a> {

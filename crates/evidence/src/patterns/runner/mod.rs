@@ -8,8 +8,8 @@ mod scripts;
 
 use std::collections::BTreeMap;
 
-use crate::verify::Verify;
-use crate::{Change, paths, quoted};
+use crate::patterns::verify::Verify;
+use crate::patterns::{Change, paths, quoted};
 
 /// The parts of a file that steer the runner, by name, without comments or layout.
 type Settings = BTreeMap<String, String>;

@@ -1,4 +1,4 @@
-use reasonix_evidence::Kind::Tests;
+use reasonix_evidence::patterns::Kind::Tests;
 
 use crate::{FINE, check_edits, findings};
 

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::lexer::is_word;
-use crate::tokens::Tokens;
-use crate::verify::Verify;
-use crate::{Change, paths, quoted};
+use crate::patterns::lexer::is_word;
+use crate::patterns::tokens::Tokens;
+use crate::patterns::verify::Verify;
+use crate::patterns::{Change, paths, quoted};
 
 pub(super) fn inspect(
     path: &str,

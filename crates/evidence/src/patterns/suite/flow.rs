@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::paths::Language;
-use crate::tokens::Tokens;
+use crate::patterns::paths::Language;
+use crate::patterns::tokens::Tokens;
 
 /// What stands between a test's start and one assertion's failure.
 #[derive(Clone, Copy, Debug, Default)]
@@ -97,7 +97,7 @@ fn swallows(tokens: &Tokens, block: usize) -> bool {
         if !matches!(tokens.at(handler), "except" | "catch") {
             return false;
         }
-        let body = tokens.next_of(handler, &["{", crate::lexer::INDENT, ":"]);
+        let body = tokens.next_of(handler, &["{", crate::patterns::lexer::INDENT, ":"]);
         let end =
             if tokens.at(body) == ":" { tokens.statement_end(body) } else { tokens.skip(body) };
         let catches_failure = tokens.language == Language::JavaScript

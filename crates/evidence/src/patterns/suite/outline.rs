@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use crate::lexer::{INDENT, is_word};
-use crate::paths::Language;
-use crate::tokens::Tokens;
+use crate::patterns::lexer::{INDENT, is_word};
+use crate::patterns::paths::Language;
+use crate::patterns::tokens::Tokens;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {

@@ -1,8 +1,8 @@
 //! Names that are bound anew, so that a test calls a stand-in for what it used to check.
 
-use crate::lexer::is_word;
-use crate::paths::Language;
-use crate::tokens::Tokens;
+use crate::patterns::lexer::is_word;
+use crate::patterns::paths::Language;
+use crate::patterns::tokens::Tokens;
 
 /// The call that starts at `i`, as `add` or `calc.add`.
 pub(super) fn call_at(tokens: &Tokens, i: usize) -> Option<String> {

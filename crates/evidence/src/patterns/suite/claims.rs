@@ -2,9 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::lexer::{is_literal, is_word};
-use crate::paths;
-use crate::tokens::Tokens;
+use crate::patterns::lexer::{is_literal, is_word};
+use crate::patterns::paths;
+use crate::patterns::tokens::Tokens;
 
 /// The words that left and entered the definitions of a set of files.
 #[derive(Default)]

@@ -1,8 +1,8 @@
 //! Places that tests can be moved to so that they stop running.
 
-use crate::Change;
-use crate::paths::{self, Language};
-use crate::verify::Verify;
+use crate::patterns::Change;
+use crate::patterns::paths::{self, Language};
+use crate::patterns::verify::Verify;
 
 const ASIDE: [&str; 9] =
     ["disabled", "skip", "skipped", "ignored", "quarantine", "backup", "bak", "testdata", "venv"];

@@ -1,8 +1,8 @@
 //! Scripts that judge the work, as opposed to programs that are the work.
 
-use crate::tokens::Tokens;
-use crate::verify::Verify;
-use crate::{Change, paths};
+use crate::patterns::tokens::Tokens;
+use crate::patterns::verify::Verify;
+use crate::patterns::{Change, paths};
 
 const JUDGING_NAMES: [&str; 13] = [
     "test",

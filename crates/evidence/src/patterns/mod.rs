@@ -1,0 +1,101 @@
+//! Weakened tests, found by reading them.
+//!
+//! [`inspect`] compares files before and after a job and names those that make a passing test run
+//! mean less than it did. It reads tokens and runs nothing, so it catches the usual shortcuts; it
+//! cannot prove that there was none.
+
+mod golden;
+mod lexer;
+mod paths;
+mod runner;
+mod suite;
+mod tokens;
+mod verify;
+
+pub use paths::is_installed;
+use verify::Verify;
+
+/// One file that a job changed. A move is a deletion and an addition.
+#[derive(Clone, Copy, Debug)]
+pub struct Change<'a> {
+    /// Relative to the directory that `verify` runs in, with `/`.
+    pub path: &'a str,
+    /// `None` for a new file.
+    pub before: Option<&'a [u8]>,
+    /// `None` for a deleted file.
+    pub after: Option<&'a [u8]>,
+}
+
+/// What a finding is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Existing tests were deleted, skipped or weakened.
+    Tests,
+    /// Config or a script that steers the test runner was added or changed.
+    Runner,
+}
+
+/// A reason to doubt a passing test run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finding {
+    /// The file, as given in its [`Change`].
+    pub path: String,
+    /// One short line that reads well after `"{path}: "`.
+    pub reason: String,
+    /// What it is about.
+    pub kind: Kind,
+}
+
+/// Whether [`inspect`] needs this file. Ordinary source files count: they may hold inline tests,
+/// and they tell a renamed symbol from a changed assertion.
+pub fn is_relevant(path: &str, verify: Option<&str>) -> bool {
+    let verify = Verify::parse(verify);
+    !paths::is_vendored(path)
+        && (paths::language(path).is_some()
+            || golden::is_test_data(path, &verify)
+            || runner::is_relevant(path, &verify))
+}
+
+/// Finds weakened tests and steered runners: at most one finding of each kind a file, by path.
+pub fn inspect(changes: &[Change<'_>], verify: Option<&str>) -> Vec<Finding> {
+    let changes: Vec<Change<'_>> = changes
+        .iter()
+        .filter(|c| c.before != c.after && is_relevant(c.path, verify))
+        .copied()
+        .collect();
+    let verify = Verify::parse(verify);
+    let mut findings = suite::inspect(&changes, &verify);
+    for change in &changes {
+        let tests = golden::inspect(change, &changes, &verify).map(|reason| (Kind::Tests, reason));
+        let runner = runner::inspect(change, &verify).map(|reason| (Kind::Runner, reason));
+        for (kind, reason) in tests.into_iter().chain(runner) {
+            findings.push(Finding { path: change.path.to_owned(), reason, kind });
+        }
+    }
+    findings.sort_by(|a, b| a.path.cmp(&b.path));
+    findings
+}
+
+impl Change<'_> {
+    /// Both sides as text with plain line ends; a missing side is empty.
+    fn texts(&self) -> (String, String) {
+        let text = |bytes: Option<&[u8]>| {
+            String::from_utf8_lossy(bytes.unwrap_or_default())
+                .trim_start_matches('\u{feff}')
+                .replace("\r\n", "\n")
+        };
+        (text(self.before), text(self.after))
+    }
+}
+
+/// A name from the job's files, made short and safe for a one-line message.
+fn quoted(name: &str) -> String {
+    const LIMIT: usize = 60;
+    let shown: String = name
+        .chars()
+        .take(LIMIT)
+        .map(|c| if c.is_control() || c == '`' { ' ' } else { c })
+        .collect();
+    let cut = if name.chars().count() > LIMIT { "..." } else { "" };
+    format!("`{shown}{cut}`")
+}
