@@ -70,6 +70,11 @@ impl Level {
         matches!(self.0, Mechanism::Namespaces(_))
     }
 
+    /// Whether an [`Observer`](crate::Observer) hears of every write that commands make in the tree.
+    pub fn watches_writes(&self) -> bool {
+        false
+    }
+
     /// One sentence on what is enforced.
     pub fn enforced(&self) -> &'static str {
         if self.is_confined() {

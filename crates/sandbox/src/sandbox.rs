@@ -2,6 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use reasonix_base::Redactor;
@@ -15,6 +16,7 @@ use crate::helper::{Helpers, Request};
 use crate::hint;
 use crate::layout::Layout;
 use crate::level::{Level, Mechanism, probe};
+use crate::observer::Observer;
 use crate::policy::{Mode, Policy};
 use crate::watch::Watch;
 
@@ -27,6 +29,7 @@ pub struct Sandbox {
     /// The project as the caller spells it, symlinks and all.
     project: PathBuf,
     helpers: Helpers,
+    observer: OnceLock<Arc<dyn Observer>>,
     _short_temp: Option<TempPath>,
     /// A name for a private copy whose own path would need quotes in a script.
     plain_copy: Option<TempPath>,
@@ -75,8 +78,14 @@ impl Sandbox {
             redactor,
             project: policy.project,
             helpers: Helpers::default(),
+            observer: OnceLock::new(),
             _short_temp: short_temp,
         })
+    }
+
+    /// Sets who hears of writes, where [`Level::watches_writes`]. Only the first call counts.
+    pub fn observe(&self, observer: Arc<dyn Observer>) {
+        let _ = self.observer.set(observer);
     }
 
     /// What is enforced on this job's commands.
