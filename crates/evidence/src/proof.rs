@@ -1,0 +1,48 @@
+//! What a host is told of the tests: the `proof` and `tests` of a result.
+
+use serde::{Deserialize, Serialize};
+
+/// How far a job's tests bear it out, from the weakest to the strongest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Proof {
+    /// Some test is fixed and none is broken, but some that failed before still do.
+    Partial,
+    /// The tests pass, but some of them no longer ask what they did.
+    TestsChanged,
+    /// The tests pass, and none is known to need the change.
+    NoRegression,
+    /// The tests pass, and some fail without the change.
+    Proven,
+}
+
+impl Proof {
+    /// The public `proof`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Partial => "partial",
+            Self::TestsChanged => "tests_changed",
+            Self::NoRegression => "no_regression",
+            Self::Proven => "proven",
+        }
+    }
+}
+
+/// The counts of the last run, and the ids of the tests that tell its story.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Tests {
+    pub passed: usize,
+    pub failed: usize,
+    pub skipped: usize,
+    /// They fail on the old source and pass on the new.
+    pub fixed: Vec<String>,
+    /// They fail, and did not before the job.
+    pub broken: Vec<String>,
+    /// They fail, as they did before the job.
+    pub still_failing: Vec<String>,
+    /// Old tests that are skipped or removed, or that pass only in a new form.
+    pub changed: Vec<String>,
+    /// They failed in one run and passed in another, on the same files.
+    pub flaky: Vec<String>,
+}
