@@ -1,10 +1,13 @@
 //! `reasonix`: an MCP server that hands coding tasks to a cheap model, and its command line.
 
+mod api;
 mod cli;
 mod config;
+mod eval;
 mod hooks;
 mod mcp;
 mod service;
+mod setup;
 mod terminal;
 mod watch;
 mod wording;

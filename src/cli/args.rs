@@ -2,10 +2,9 @@
 
 use std::path::PathBuf;
 
-use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser, Subcommand};
 
-use crate::service::{ResumeRequest, ReviewRequest, TaskOptions};
+use crate::api::{ResumeRequest, ReviewRequest, TaskRequest};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -95,11 +94,8 @@ pub(super) enum Command {
     /// Run one job, with live progress
     #[command(after_help = RUN_EXAMPLES)]
     Run {
-        /// The task, or - to read it from stdin
-        #[arg(value_parser = NonEmptyStringValueParser::new())]
-        prompt: String,
         #[command(flatten)]
-        options: TaskOptions,
+        request: TaskRequest,
         #[command(flatten)]
         attendance: Attendance,
     },
@@ -145,7 +141,7 @@ pub(super) enum Command {
     #[command(after_help = SHOW_EXAMPLES)]
     Show {
         #[command(flatten)]
-        job: JobArg,
+        job: JobOrLast,
         /// Wait for the job to end, at most this many seconds
         #[arg(long, value_name = "SECONDS", num_args = 0..=1, default_missing_value = "86400")]
         wait: Option<u64>,
@@ -154,7 +150,7 @@ pub(super) enum Command {
     #[command(after_help = LOGS_EXAMPLES)]
     Logs {
         #[command(flatten)]
-        job: JobArg,
+        job: JobOrLast,
         /// Keep printing until the job ends
         #[arg(long, short)]
         follow: bool,
@@ -163,7 +159,7 @@ pub(super) enum Command {
     #[command(after_help = DIFF_EXAMPLES)]
     Diff {
         #[command(flatten)]
-        job: JobArg,
+        job: JobOrLast,
         /// No colour, and control codes as they are: for a file or `git apply`
         #[arg(long, conflicts_with = "json")]
         raw: bool,
@@ -173,7 +169,7 @@ pub(super) enum Command {
     Cancel(JobArg),
     /// Revert a job's changes, and keep later edits
     #[command(after_help = UNDO_EXAMPLES)]
-    Undo(JobArg),
+    Undo(JobOrLast),
     /// Bring in the changes of an isolated or undone job
     #[command(after_help = UNDO_EXAMPLES)]
     Apply(JobArg),
@@ -199,7 +195,10 @@ pub(super) enum Command {
         dry_run: bool,
     },
     /// Add the server to your MCP clients, and save your API key
-    Register(Registration),
+    Register {
+        #[command(flatten)]
+        registration: Registration,
+    },
     /// Remove from your MCP clients all that register added
     Unregister(Registration),
     /// Show where the server is registered
@@ -231,6 +230,13 @@ pub(super) enum Command {
     /// Print a shell's completion script
     #[command(after_help = COMPLETIONS_EXAMPLES)]
     Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub(super) struct JobOrLast {
+    /// A job's id, the start of one, or "last"
+    #[arg(default_value = "last")]
+    pub(super) id: String,
 }
 
 #[derive(Args)]

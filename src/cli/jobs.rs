@@ -7,31 +7,31 @@ use jiff::Timestamp;
 use reasonix_jobs::{JobId, Verdict};
 
 use super::args::Attendance;
-use super::attend::attend;
+use super::follow::follow;
 use super::{BadUsage, Console, print_exactly, render};
-use crate::service::{Move, Reply, ResumeRequest, ReviewRequest, Service, TaskOptions, Text, Wait};
-use crate::terminal::{self, Align, DIM, PLAIN, Table, Terminal, harmless, looks};
+use crate::api::{Move, Reply, ResumeRequest, ReviewRequest, TaskRequest, Text};
+use crate::service::{Service, Wait};
+use crate::terminal::{self, Align, DIM, PLAIN, Table, Terminal, harmless, style};
 use crate::wording::{duration, program};
 
 /// On a narrower terminal, whole ids would leave no room for the tasks.
 const ROOMY: usize = 110;
 
 /// Far past the longest prompt, so that an endless stream is refused before it fills the memory.
-const LONGEST_INPUT: u64 = 16 << 20;
+const MAX_INPUT_BYTES: u64 = 16 << 20;
 
 impl Console {
     pub(super) fn run(
         &mut self,
-        prompt: String,
-        options: TaskOptions,
+        mut request: TaskRequest,
         attendance: &Attendance,
     ) -> Result<bool> {
-        let prompt = or_stdin(prompt)?;
+        request.prompt = or_stdin(request.prompt)?;
         ensure!(
-            !prompt.trim().is_empty(),
+            !request.prompt.trim().is_empty(),
             BadUsage("The task is empty. Say what the job should do.")
         );
-        self.follow(attendance, |service, wait| service.start(prompt, options, wait))
+        self.start_and_follow(attendance, |service, wait| service.start(request, wait))
     }
 
     pub(super) fn resume(
@@ -42,10 +42,10 @@ impl Console {
     ) -> Result<bool> {
         let job = self.service.find_work(id)?;
         request.instruction = request.instruction.map(or_stdin).transpose()?;
-        self.follow(attendance, |service, wait| service.resume(job, request, wait))
+        self.start_and_follow(attendance, |service, wait| service.resume(job, request, wait))
     }
 
-    fn follow(
+    fn start_and_follow(
         &mut self,
         attendance: &Attendance,
         start: impl FnOnce(&Service, Option<Wait>) -> Result<Reply>,
@@ -56,7 +56,7 @@ impl Console {
             return self.report(&reply);
         }
         let (reply, interrupted) =
-            attend(service, attendance.wait, self.json, |wait| start(service, Some(wait)))?;
+            follow(service, attendance.wait, self.json, |wait| start(service, Some(wait)))?;
         match reply {
             // A job that we only steered is someone else's to cancel.
             Reply::Pending(pending) if interrupted && !pending.steered => {
@@ -92,7 +92,7 @@ impl Console {
             *id = service.find_work(id)?.id().to_string();
         }
         let (mut reply, interrupted) =
-            attend(service, wait, self.json, |wait| service.review(&request, wait))?;
+            follow(service, wait, self.json, |wait| service.review(&request, wait))?;
         if let Some(id) = reply.job_id.as_ref().filter(|_| interrupted) {
             self.interrupt(id)?;
             reply.review = reasonix_jobs::Review::unfinished("The review was cancelled.");
@@ -109,7 +109,7 @@ impl Console {
         let job = service.find_loosely(id)?;
         if wait.is_some() || job.ending().is_some() {
             let (reply, _) =
-                attend(service, wait, self.json, |wait| service.result(job, Some(wait)))?;
+                follow(service, wait, self.json, |wait| service.result(job, Some(wait)))?;
             return self.report(&reply);
         }
         match self.json {
@@ -145,7 +145,7 @@ impl Console {
         let others = is_narrow.then(|| self.service.store().ids(None));
         for job in latest.jobs {
             let age = Timestamp::now().duration_since(job.record.spec.created).as_millis();
-            let project = job.project.as_deref().map(looks::project_prefix).unwrap_or_default();
+            let project = job.project.as_deref().map(style::project_prefix).unwrap_or_default();
             table.push([
                 (
                     PLAIN,
@@ -154,11 +154,11 @@ impl Console {
                         .map_or(job.job_id.as_str(), |all| short_id(&job.job_id, all))
                         .into(),
                 ),
-                looks::state(&job.record),
+                style::state(&job.record),
                 (PLAIN, duration(age.try_into().unwrap_or(0))),
                 (PLAIN, duration(job.elapsed_ms)),
-                (PLAIN, looks::cost(job.cost_usd)),
-                (PLAIN, project + &looks::title(&job.record)),
+                (PLAIN, style::cost(job.cost_usd)),
+                (PLAIN, project + &style::title(&job.record)),
             ]);
         }
         Ok(table.write(&mut self.out).map(|()| true)?)
@@ -196,7 +196,7 @@ impl Console {
         } else if had_ended {
             self.out.line(PLAIN, format!("{id} had already ended: {}.", cancelled.status))?;
         } else {
-            self.out.lines(&looks::cancelled(&cancelled))?;
+            self.out.lines(&style::cancelled(&cancelled))?;
             let undo = (files > 0).then(|| format!("undo {id}"));
             render::next(&mut self.out, [format!("resume {id}")].into_iter().chain(undo))?;
         }
@@ -205,9 +205,12 @@ impl Console {
 
     pub(super) fn move_changes(&mut self, id: &str, action: Move) -> Result<bool> {
         let service = &self.service;
-        let job = service.find_work(id)?;
+        let job = match action {
+            Move::Undo => service.find_undoable(id)?,
+            Move::Apply => service.find_work(id)?,
+        };
         let (moved, _) =
-            attend(service, None, self.json, |wait| service.move_changes(&job, action, wait))?;
+            follow(service, None, self.json, |wait| service.move_changes(&job, action, wait))?;
         match self.json {
             true => self.out.reply(&moved)?,
             false => render::moved(&mut self.out, &moved, action)?,
@@ -225,7 +228,7 @@ fn or_stdin(text: String) -> Result<String> {
     if io::stdin().is_terminal() {
         Terminal::stderr().line(DIM, "Type the text, and end it with Ctrl-D.")?;
     }
-    let mut input = io::stdin().take(LONGEST_INPUT);
+    let mut input = io::stdin().take(MAX_INPUT_BYTES);
     let text = io::read_to_string(&mut input);
     ensure!(input.limit() > 0, "The text on stdin is too long. Put it in a file and name that.");
     text.context("Cannot read the text on stdin")

@@ -6,8 +6,9 @@ use anyhow::Result;
 use unicode_width::UnicodeWidthStr;
 
 use super::Console;
-use crate::service::{Entry, Text, Transcript};
-use crate::terminal::{Terminal, looks, measurable, width_of, wrap};
+use crate::api::Text;
+use crate::service::{Entry, Transcript};
+use crate::terminal::{Terminal, measurable, style, width_of, wrap};
 
 impl Console {
     pub(super) fn logs(&mut self, id: &str, follow: bool) -> Result<bool> {
@@ -20,7 +21,7 @@ impl Console {
         let mut print_new =
             |out: &mut Terminal| transcript.read(service, &mut |entry| print(out, *json, &entry));
         let mut printed = Ok(());
-        reasonix_agent::wait(service.store(), job, &mut |_| {
+        reasonix_control::wait(service.store(), job, &mut |_| {
             printed = print_new(out);
             follow && printed.is_ok() && !out.is_closed()
         })?;
@@ -35,12 +36,12 @@ fn print(out: &mut Terminal, json: bool, entry: &Entry) -> Result<()> {
             .json(&serde_json::json!({"job_id": job, "from": speaker.label(), "text": text}));
     }
     let width = width_of(&io::stdout()).unwrap_or(usize::MAX);
-    for ((margin_style, mut margin), (style, line)) in looks::entry(entry) {
+    for ((margin_style, mut margin), (style, line)) in style::entry(entry) {
         let line = measurable(line);
         for part in wrap(&line, width.saturating_sub(margin.width())) {
             let before = if part.is_empty() { margin.trim_end() } else { &margin };
             out.pieces(&[(margin_style, before), (style, &line[part])])?;
-            margin = looks::continued(&margin);
+            margin = style::continued(&margin);
         }
     }
     Ok(())

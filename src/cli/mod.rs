@@ -1,28 +1,29 @@
 //! The command line.
 
 mod args;
-mod attend;
 mod cost;
+pub(crate) mod follow;
+mod gc;
 mod jobs;
 mod key;
 mod logs;
 mod parse;
 mod register;
 mod render;
-mod upkeep;
+mod setup;
 
+use std::env;
 use std::io::{self, IsTerminal};
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
-use std::{env, fs};
 
 use anyhow::{Context, Result};
 use tracing::level_filters::LevelFilter;
 
 use self::args::{Cli, Command};
-use crate::config::{Sources, variable};
-use crate::service::{Move, Service};
+use crate::api::Move;
+use crate::config::Sources;
+use crate::service::{Service, host_directory};
 use crate::terminal::{BAD, Terminal};
 use crate::wording::{for_people, program};
 use crate::{hooks, mcp, watch};
@@ -97,7 +98,7 @@ fn run(cli: Cli) -> Result<bool> {
     let service = Service::new(sources, directory);
     let mut console = Console { service, out: Terminal::stdout(), json: cli.json };
     match command {
-        Command::Run { prompt, options, attendance } => console.run(prompt, options, &attendance),
+        Command::Run { request, attendance } => console.run(request, &attendance),
         Command::Resume { job, request, attendance } => {
             console.resume(&job.id, request, &attendance)
         }
@@ -117,7 +118,7 @@ fn run(cli: Cli) -> Result<bool> {
         Command::Apply(job) => console.move_changes(&job.id, Move::Apply),
         Command::Cost { days, host_model } => console.cost(days, host_model),
         Command::Gc { older_than, max_size, dry_run } => console.gc(older_than, max_size, dry_run),
-        Command::Register(registration) => console.register(registration),
+        Command::Register { registration } => console.register(registration),
         Command::Unregister(registration) => console.unregister(registration),
         Command::Status => console.status(),
         Command::Setup { enable_review_gate: on, disable_review_gate: off } => {
@@ -148,13 +149,4 @@ fn serve(service: Service, max_wait: Option<u64>) -> Result<bool> {
         tracing_subscriber::registry().with(layer.log_internal_errors(false)).with(ours).init();
     }
     mcp::serve(service.for_host(), max_wait.map(Duration::from_secs)).map(|()| true)
-}
-
-/// The directory that a host means, which desktop hosts don't start their servers in.
-fn host_directory(sources: &Sources) -> PathBuf {
-    let own = env::current_dir().unwrap_or_else(|_| "/".into());
-    let is_lost = fs::canonicalize(&own).is_ok_and(|dir| sources.home.starts_with(dir));
-    let workspace = || variable("WORKSPACE_FOLDER_PATHS")?.split(',').next().map(str::to_owned);
-    let named = variable("CLAUDE_PROJECT_DIR").or_else(|| workspace().filter(|_| is_lost));
-    named.map_or_else(|| own.clone(), |named| own.join(named))
 }

@@ -164,7 +164,7 @@ impl Console {
         Registration { clients, project, dry_run }: Registration,
     ) -> Result<(Environment, Options)> {
         if project {
-            self.service.place(None)?;
+            self.service.directory(None)?;
         }
         let review_gate = self.service.config().is_ok_and(|config| config.review_gate);
         Ok((

@@ -3,16 +3,16 @@
 use std::io;
 
 use anstyle::Style;
-use reasonix_jobs::{JobId, Mode, Placement, Record, Review};
+use reasonix_jobs::{JobId, Placement, Record, Review, Work};
 use reasonix_llm::Usage;
 
-use crate::service::{JobResult, Move, MoveReply, Reply, ReviewReply};
-use crate::terminal::looks::{self, state, tokens, verdict};
+use crate::api::{JobResult, Move, MoveReply, Reply, ReviewReply};
+use crate::terminal::style::{self, state, tokens, verdict};
 use crate::terminal::{BAD, BOLD, DIM, PLAIN, Terminal, clip};
 use crate::wording::{dollars, duration, for_people, program};
 
 /// A longer diff would push the outcome's reasons off the screen.
-const LONGEST_DIFF_LINES: usize = 120;
+const MAX_DIFF_LINES: usize = 120;
 
 pub(super) fn reply(out: &mut Terminal, reply: &Reply) -> io::Result<()> {
     match reply {
@@ -21,7 +21,7 @@ pub(super) fn reply(out: &mut Terminal, reply: &Reply) -> io::Result<()> {
             out.line(PLAIN, &started.job_id)?;
             let mut aside = Terminal::stderr();
             if started.steered {
-                aside.line(PLAIN, looks::STEERED)?;
+                aside.line(PLAIN, style::STEERED)?;
             }
             aside.warnings(&started.warnings)?;
             let id = &started.job_id;
@@ -52,23 +52,23 @@ fn ended(out: &mut Terminal, result: &JobResult) -> io::Result<()> {
     if !result.changes.is_empty() {
         out.blank()?;
         match result.diff.lines().count() {
-            1..=LONGEST_DIFF_LINES => out.diff(&result.diff)?,
-            _ => out.lines(&looks::list(&result.changes))?,
+            1..=MAX_DIFF_LINES => out.diff(&result.diff)?,
+            _ => out.lines(&style::list(&result.changes))?,
         }
     }
     let failed = result.verify.as_ref().filter(|verify| verify.ran.exit.is_some_and(|it| it != 0));
     if failed.is_some() || result.error.is_some() || !result.warnings.is_empty() {
         out.blank()?;
     }
-    failed.iter().try_for_each(|failed| out.lines(&looks::verify(failed)))?;
+    failed.iter().try_for_each(|failed| out.lines(&style::verify(failed)))?;
     out.warnings(&result.warnings)?;
     result.error.iter().try_for_each(|error| out.labelled(BAD, "error", for_people(error)))?;
 
     let has_changes = !result.changes.is_empty();
     let is_in_tree = result.record.placement == Placement::Applied;
-    let wish = if result.record.spec.mode == Mode::Review { "A QUESTION" } else { "WHAT TO DO" };
+    let wish = if result.record.spec.work == Work::Review { "A QUESTION" } else { "WHAT TO DO" };
     let steps = [
-        (result.diff.lines().count() > LONGEST_DIFF_LINES, format!("diff {id}")),
+        (result.diff.lines().count() > MAX_DIFF_LINES, format!("diff {id}")),
         (!result.is_success() && result.can_resume, format!("resume {id} \"{wish}\"")),
         (has_changes, format!("{} {id}", if is_in_tree { "undo" } else { "apply" })),
         (!has_changes, format!("logs {id}")),
@@ -95,7 +95,7 @@ pub(super) fn running(
         DIM,
         format!("{id}  {}  {}", figures(job, usage), dollars(usage.and_then(|it| it.cost_usd))),
     )?;
-    out.labelled(PLAIN, "task", looks::title(job))?;
+    out.labelled(PLAIN, "task", style::title(job))?;
     if !job.progress.touched_files.is_empty() {
         out.labelled(PLAIN, "changed", job.progress.touched_files.join(", "))?;
     }
@@ -103,7 +103,7 @@ pub(super) fn running(
         out.labelled(
             PLAIN,
             "child",
-            format!("{}  {}  {}", child.id(), state(child).1, clip(&looks::title(child), 36)),
+            format!("{}  {}  {}", child.id(), state(child).1, clip(&style::title(child), 36)),
         )?;
     }
     next(out, [format!("logs -f {id}"), format!("cancel {id}")])
@@ -153,7 +153,7 @@ fn findings(out: &mut Terminal, review: &Review, id: Option<&JobId>) -> io::Resu
 }
 
 pub(super) fn moved(out: &mut Terminal, reply: &MoveReply, action: Move) -> io::Result<()> {
-    out.lines(&looks::moved(reply))?;
+    out.lines(&style::moved(reply))?;
     let command = match action {
         _ if !reply.conflicts.is_empty() => "diff",
         _ if reply.files.is_empty() => return Ok(()),

@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 use etcetera::base_strategy::{BaseStrategy, Xdg};
-use reasonix_agent::Settings;
 use reasonix_base::Redactor;
+use reasonix_control::Settings;
 use reasonix_jobs::Store;
 use tracing::level_filters::LevelFilter;
 

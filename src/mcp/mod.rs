@@ -1,6 +1,5 @@
 //! The MCP server on stdio. It is the only async code: each call runs on a thread of its own.
 
-mod arguments;
 mod dispatch;
 mod outbox;
 mod transport;
@@ -20,13 +19,13 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use tokio::runtime::Handle;
 
-use self::arguments::Arguments;
 use self::dispatch::Call;
 use self::transport::{Farewell, Stdio};
+use crate::api::{Arguments, TOOLS};
 use crate::service::{Service, describe_progress};
 
 /// The longest refusal. One may quote what the host sent, which can be megabytes.
-const LONGEST_REFUSAL: usize = 2000;
+const MAX_REFUSAL_BYTES: usize = 2000;
 
 /// How long a wait goes on once the host has said goodbye. Then it replies with the job's status.
 const LAST_WAIT: Duration = Duration::from_secs(2);
@@ -36,7 +35,7 @@ pub(crate) fn serve(service: Service, max_wait: Option<Duration>) -> Result<()> 
     let farewell = Farewell::default();
     let server = Server {
         service: Arc::new(service),
-        tools: serde_json::from_str(include_str!("tools.json"))?,
+        tools: serde_json::from_str(TOOLS)?,
         max_wait,
         farewell: farewell.clone(),
     };
@@ -97,7 +96,10 @@ impl ServerHandler for Server {
             let message = format!("Unknown tool {:?}. tools/list names them.", shorten(&tool));
             return Err(ErrorData::invalid_params(message, None));
         };
-        let arguments = Arguments::new(request.arguments.unwrap_or_default(), definition);
+        let arguments = Arguments::new(
+            request.arguments.unwrap_or_default(),
+            (*definition.input_schema).clone(),
+        );
         let client = context.client_info().map(|client| client.name);
         let max_wait =
             self.max_wait.unwrap_or_else(|| reasonix_clients::tolerated_wait(client.as_deref()));
@@ -151,7 +153,7 @@ async fn on_own_thread(
 }
 
 fn shorten(text: &str) -> String {
-    text[..text.floor_char_boundary(LONGEST_REFUSAL)].to_owned()
+    text[..text.floor_char_boundary(MAX_REFUSAL_BYTES)].to_owned()
 }
 
 /// Tells a client that asked for it how a wait is going.

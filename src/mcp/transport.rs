@@ -17,7 +17,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use super::outbox::Outbox;
 
-const LONGEST_MESSAGE: usize = 16 << 20;
+const MAX_MESSAGE_BYTES: usize = 16 << 20;
 
 type Incoming = RxJsonRpcMessage<RoleServer>;
 
@@ -85,11 +85,11 @@ impl Listener {
     /// The messages in the next line, unless the input has ended.
     fn read_line(&self, input: &mut impl BufRead) -> io::Result<Option<Vec<Value>>> {
         let mut line = Vec::new();
-        if input.take(LONGEST_MESSAGE as u64 + 1).read_until(b'\n', &mut line)? == 0 {
+        if input.take(MAX_MESSAGE_BYTES as u64 + 1).read_until(b'\n', &mut line)? == 0 {
             return Ok(None);
         }
         let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line);
-        if line.len() > LONGEST_MESSAGE && !line.ends_with(b"\n") {
+        if line.len() > MAX_MESSAGE_BYTES && !line.ends_with(b"\n") {
             let mut rest = io::BufReader::new(RestOfLine { input, has_ended: false });
             let id = id_in(text.chain(&mut rest));
             io::copy(&mut rest, &mut io::sink())?;

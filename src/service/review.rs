@@ -3,67 +3,16 @@
 use std::fs;
 
 use anyhow::{Result, bail, ensure};
-use reasonix_agent::Work;
-use reasonix_agent::review::{LARGEST_DIFF, Material, split};
+use reasonix_agent::{MAX_DIFF_BYTES, split};
 use reasonix_base::{Lock, create_private_dir, one_line, replace_private_file};
-use reasonix_jobs::{JobId, Mode, Record, Review, Spec, Tier, Verdict, fingerprint};
-use reasonix_llm::Usage;
-use serde::Serialize;
+use reasonix_control::{Material, Order};
+use reasonix_jobs::{Record, Review, Spec, Tier, Verdict, Work, fingerprint};
 
-use super::outcome::{ensure_ended, ensure_is_work};
+use super::result::{ensure_ended, ensure_is_work};
 use super::subject::Subject;
 use super::{Service, Wait};
+use crate::api::{ReviewReply, ReviewRequest};
 use crate::config::Config;
-
-/// What to review: the tool's arguments, and the flags of `reasonix review`.
-#[derive(Debug, Default, clap::Args)]
-pub(crate) struct ReviewRequest {
-    /// What to look at hardest, such as "data loss"
-    #[arg(long, value_name = "TEXT")]
-    pub(crate) focus: Option<String>,
-    /// A directory of the project [default: the current one]
-    #[arg(long, value_name = "DIR")]
-    pub(crate) cwd: Option<String>,
-    /// Review everything since this branch left a git ref
-    #[arg(long, value_name = "REF", conflicts_with = "job_id")]
-    pub(crate) base: Option<String>,
-    /// Review the changes of one job
-    #[arg(long, visible_alias = "job", value_name = "ID")]
-    pub(crate) job_id: Option<String>,
-}
-
-/// The reply of `reasonix_review_changes`.
-#[derive(Serialize)]
-pub(crate) struct ReviewReply {
-    #[serde(flatten)]
-    pub(crate) review: Review,
-    /// `None` when no reviewer was needed, or none could start.
-    pub(crate) job_id: Option<JobId>,
-    output: String,
-    pub(crate) usage: Usage,
-    /// The verdict is an earlier one, on the same change, and cost nothing.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub(crate) reused: bool,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) warnings: Vec<String>,
-}
-
-impl ReviewReply {
-    fn without_job(review: Review) -> Self {
-        let (output, usage) = (String::new(), Usage::default());
-        Self { review, job_id: None, output, usage, reused: false, warnings: Vec::new() }
-    }
-
-    /// A review job's verdict, which is BLOCK until it has one.
-    pub(super) fn verdict_of(job: &Record) -> Option<Review> {
-        const UNFINISHED: &str = "The review is still running. Call reasonix_get_result with its \
-            job_id and wait for the verdict.";
-        match job.ending() {
-            Some(ending) => ending.review.clone(),
-            None => job.spec.is_review().then(|| Review::unfinished(UNFINISHED)),
-        }
-    }
-}
 
 impl Service {
     /// A bad argument is an error. Any other failure is a verdict: BLOCK.
@@ -77,9 +26,10 @@ impl Service {
                 ensure_is_work(&job)?;
                 self.change_set(&job).and_then(|changes| Subject::of_job(&job, &changes))
             }
-            (None, base) => {
-                Subject::uncommitted(self.place(request.cwd.as_deref())?.project, base.as_deref())
-            }
+            (None, base) => Subject::uncommitted(
+                self.directory(request.cwd.as_deref())?.project,
+                base.as_deref(),
+            ),
         };
         Ok(match subject {
             Ok(subject) => self.review_subject(subject, request.focus.as_deref(), wait),
@@ -100,7 +50,7 @@ impl Service {
         ensure!(
             !subject.change.truncated,
             "The change has over {} MB of diff. Review it in parts, or have git ignore generated files.",
-            LARGEST_DIFF / 1_000_000
+            MAX_DIFF_BYTES / 1_000_000
         );
         if subject.change.files.is_empty() {
             let skipped = subject.change.skipped;
@@ -117,7 +67,7 @@ impl Service {
             };
             return Ok(ReviewReply::without_job(review));
         }
-        let config = self.config_for_job(&self.place(subject.project.to_str())?)?;
+        let config = self.config_for_job(&self.directory(subject.project.to_str())?)?;
         let focus = focus.map(|focus| one_line(focus, 2000)).unwrap_or_default();
         let (job, reused) = self.review_job(subject, &focus, config)?;
         let job = self.wait_for(job, wait)?;
@@ -130,7 +80,7 @@ impl Service {
             output: job.ending().map(|ending| ending.output.clone()).unwrap_or_default(),
             usage: self.usage(&job).filter(|_| !reused).unwrap_or_default(),
             reused,
-            warnings: job.warnings,
+            warnings: job.warnings(),
             job_id: Some(job.spec.id),
         })
     }
@@ -169,15 +119,16 @@ impl Service {
             }
         };
         let mut spec = Spec::new(prompt, project.clone(), project, config.max_cost);
-        (spec.mode, spec.tier) = (Mode::Review, Tier::Pro);
-        (spec.rights.read_only, spec.isolate) = (true, held_by.is_some());
+        (spec.work, spec.tier) = (Work::Review, Tier::Pro);
+        spec.rights.read_only = true;
+        let spec = if held_by.is_some() { spec.isolated() } else { spec };
         let material = Material {
             parts: split(&files, &config.settings),
             paths: files.into_iter().map(|(path, _)| path).collect(),
             skipped: change.skipped,
             job: held_by,
         };
-        self.launch(spec, config, Work::Review(material))
+        self.launch(Order { material, ..Order::new(spec, config.settings.clone()) }, &config)
     }
 }
 

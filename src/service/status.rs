@@ -1,114 +1,17 @@
 //! Jobs at work: their status, and the list of the latest.
 
-use std::path::PathBuf;
-
-use reasonix_agent::tree_usage;
 use reasonix_base::one_line;
-use reasonix_jobs::{JobId, Progress, Record, in_millis};
+use reasonix_control::tree_usage;
+use reasonix_jobs::{Record, in_millis};
 use reasonix_llm::Usage;
-use serde::Serialize;
 
-use super::{ReviewReply, Service};
-
-/// The reply of `reasonix_get_status`.
-#[derive(Serialize)]
-pub(crate) struct Status {
-    #[serde(flatten)]
-    state: State,
-    elapsed_ms: u64,
-    model: &'static str,
-    #[serde(rename = "parentId")]
-    parent_id: Option<JobId>,
-    children: Option<Vec<State>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    usage: Option<Usage>,
-}
-
-#[derive(Serialize)]
-struct State {
-    job_id: JobId,
-    status: &'static str,
-    phase: &'static str,
-    progress: Progress,
-}
-
-impl State {
-    fn of(job: &Record) -> Self {
-        let (job_id, progress) = (job.id().clone(), job.progress.clone());
-        Self { job_id, status: job.status(), phase: job.phase(), progress }
-    }
-}
-
-/// A job that outlasted a wait. It is short, as a host may be given it several times.
-#[derive(Serialize)]
-pub(crate) struct Pending {
-    pub(crate) job_id: JobId,
-    pub(crate) status: &'static str,
-    phase: &'static str,
-    progress: Progress,
-    elapsed_ms: u64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    resumed_from: Option<JobId>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub(crate) steered: bool,
-    next: &'static str,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) warnings: Vec<String>,
-    #[serde(flatten)]
-    review: Option<reasonix_jobs::Review>,
-}
-
-impl Pending {
-    pub(super) fn of(job: &Record) -> Self {
-        let mut progress = job.progress.clone();
-        progress.touched_files.truncate(10);
-        Self {
-            job_id: job.id().clone(),
-            status: job.status(),
-            phase: job.phase(),
-            progress,
-            elapsed_ms: job.elapsed_ms(),
-            resumed_from: job.spec.resumed_from().cloned(),
-            steered: false,
-            next: "Call reasonix_get_result with wait.",
-            warnings: Vec::new(),
-            review: ReviewReply::verdict_of(job),
-        }
-    }
-}
-
-/// The latest jobs, newest first.
-#[derive(Serialize)]
-pub(crate) struct Jobs {
-    pub(crate) jobs: Vec<Listed>,
-}
-
-/// One job in a list.
-#[derive(Serialize)]
-pub(crate) struct Listed {
-    pub(crate) job_id: JobId,
-    pub(crate) status: &'static str,
-    pub(crate) phase: &'static str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) outcome: Option<&'static str>,
-    model: &'static str,
-    pub(crate) summary: String,
-    #[serde(rename = "createdAt")]
-    created_at: String,
-    pub(crate) elapsed_ms: u64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) cost_usd: Option<f64>,
-    /// Only in a list of every project's jobs.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) project: Option<PathBuf>,
-    #[serde(skip)]
-    pub(crate) record: Record,
-}
+use super::Service;
+use crate::api::{Jobs, Listed, State, StatusReply};
 
 impl Service {
-    pub(crate) fn status(&self, job: &Record) -> Status {
+    pub(crate) fn status(&self, job: &Record) -> StatusReply {
         let children: Vec<_> = self.children(job).iter().map(State::of).collect();
-        Status {
+        StatusReply {
             state: State::of(job),
             elapsed_ms: job.elapsed_ms(),
             model: job.tier.name(),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::Result;
-use reasonix_agent::review::LARGEST_DIFF;
+use reasonix_agent::MAX_DIFF_BYTES;
 use reasonix_changes::ChangeSet;
 use reasonix_changes::review::{Pending, pending};
 use reasonix_jobs::{JobId, Placement, Record, fingerprint};
@@ -26,7 +26,7 @@ pub(crate) struct Subject {
 impl Subject {
     /// What is not committed; with `base`, all since the branch left that ref.
     pub(crate) fn uncommitted(project: PathBuf, base: Option<&str>) -> Result<Self> {
-        let change = pending(&project, base, LARGEST_DIFF)?;
+        let change = pending(&project, base, MAX_DIFF_BYTES)?;
         let start = base.map_or_else(
             || git(&project, &["rev-parse", "HEAD^{tree}"]),
             |base| git(&project, &["merge-base", base, "HEAD"]),
@@ -36,7 +36,7 @@ impl Subject {
     }
 
     pub(super) fn of_job(job: &Record, changes: &ChangeSet) -> Result<Self> {
-        let (project, change) = (job.spec.project.clone(), changes.pending(LARGEST_DIFF)?);
+        let (project, change) = (job.spec.project.clone(), changes.pending(MAX_DIFF_BYTES)?);
         let held_by = (job.placement != Placement::Applied).then(|| job.id().clone());
         // A job needs no git, and without it only the job's own change is known.
         let tree = Self::uncommitted(project.clone(), None).map(|tree| tree.fingerprint);

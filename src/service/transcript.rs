@@ -1,17 +1,16 @@
 //! A job's events as a person, or a host, reads them.
 
 use anyhow::Result;
-use reasonix_agent::host_instruction;
 use reasonix_base::one_line;
-use reasonix_jobs::{Event, JobId, Origin, Placement, Rebuild, Record, Spec};
+use reasonix_jobs::{Event, JobId, Origin, Placement, Rebuild, Record, Spec, host_instruction};
 use reasonix_llm::Message;
 use serde_json::{Map, Value};
 
 use super::Service;
 use crate::wording::conclusion;
 
-const MOST_RESULT_LINES: usize = 12;
-const LONGEST_RESULT_LINE: usize = 200;
+const MAX_RESULT_LINES: usize = 12;
+const MAX_LINE_CHARS: usize = 200;
 
 /// Whose words an entry of the transcript holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -145,9 +144,7 @@ fn transcribe(spec: &Spec, event: &Event) -> Vec<(Speaker, String)> {
         Event::Verified { exit, tail } => {
             (Speaker::Verify, format!("exit {exit}\n{tail}").trim_end().into())
         }
-        Event::Warning(text) | Event::Suspicion(text) | Event::Breach(text) => {
-            (Speaker::Warning, text.clone())
-        }
+        Event::Remark(remark) => (Speaker::Warning, remark.to_string()),
         Event::Ended(ending) => {
             let first = format!(
                 "Ended as {}. {}",
@@ -167,6 +164,7 @@ fn transcribe(spec: &Spec, event: &Event) -> Vec<(Speaker, String)> {
         | Event::Ran(_)
         | Event::Seen(_)
         | Event::Touched(_)
+        | Event::Evidence(_)
         | Event::Verifying => return Vec::new(),
     };
     vec![entry]
@@ -210,12 +208,12 @@ fn arguments(json: &str) -> String {
 /// The start and the end of a long text, which is where a command says how it went.
 fn excerpt(text: &str) -> String {
     let mut lines: Vec<_> = text.trim_end().lines().collect();
-    let omitted = format!("[{} more lines]", lines.len().saturating_sub(MOST_RESULT_LINES));
-    if lines.len() > MOST_RESULT_LINES + 1 {
-        let half = MOST_RESULT_LINES / 2;
+    let omitted = format!("[{} more lines]", lines.len().saturating_sub(MAX_RESULT_LINES));
+    if lines.len() > MAX_RESULT_LINES + 1 {
+        let half = MAX_RESULT_LINES / 2;
         lines.splice(half..lines.len() - half, [omitted.as_str()]);
     }
-    let cut = lines.iter().map(|line| match line.char_indices().nth(LONGEST_RESULT_LINE) {
+    let cut = lines.iter().map(|line| match line.char_indices().nth(MAX_LINE_CHARS) {
         Some((end, _)) => format!("{}…", &line[..end]),
         None => line.to_string(),
     });

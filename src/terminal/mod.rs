@@ -1,7 +1,7 @@
 //! Output for people. All text is made harmless here, as much of it is a model's or a command's.
 
 mod columns;
-pub(crate) mod looks;
+pub(crate) mod style;
 mod table;
 
 use std::borrow::Cow;
@@ -110,7 +110,7 @@ impl Terminal {
 
     /// Writes a reply as the MCP tool would return it.
     pub(crate) fn reply(&mut self, reply: &impl Serialize) -> anyhow::Result<()> {
-        self.json_text(&crate::service::to_json(reply, Vec::new())?)
+        self.json_text(&crate::api::to_json(reply, Vec::new())?)
     }
 
     pub(crate) fn json(&mut self, value: &impl Serialize) -> anyhow::Result<()> {

@@ -7,8 +7,9 @@ use anstyle::Style;
 use anyhow::Result;
 use reasonix_jobs::JobId;
 
-use crate::service::{Move, Reply, ResumeRequest, Service, Wait};
-use crate::terminal::{BAD, GOOD, looks};
+use crate::api::{Move, Reply, ResumeRequest};
+use crate::service::{Service, Wait};
+use crate::terminal::{BAD, GOOD, style};
 use crate::wording::for_people;
 
 /// Something to do to a job.
@@ -60,11 +61,11 @@ impl Action {
         let job = service.find(self.job.as_str())?;
         let mut started = None;
         let lines = match self.verb {
-            Verb::Cancel => looks::cancelled(&service.cancel(job)?),
+            Verb::Cancel => style::cancelled(&service.cancel(job)?),
             Verb::Move(way) => {
                 let observer = &mut |_: &_| !has_left.load(Ordering::Relaxed);
                 let wait = Wait { limit: Duration::MAX, observer };
-                looks::moved(&service.move_changes(&job, way, wait)?)
+                style::moved(&service.move_changes(&job, way, wait)?)
             }
             Verb::Tell(text) => {
                 let request = ResumeRequest { instruction: Some(text), ..ResumeRequest::default() };
@@ -72,9 +73,9 @@ impl Action {
                     Reply::Started(new) if !new.steered => {
                         let line = (GOOD, format!("Resumed as {}.", new.job_id));
                         started = Some(new.job_id);
-                        [line].into_iter().chain(looks::warnings(&new.warnings)).collect()
+                        [line].into_iter().chain(style::warnings(&new.warnings)).collect()
                     }
-                    _ => vec![(GOOD, looks::STEERED.into())],
+                    _ => vec![(GOOD, style::STEERED.into())],
                 }
             }
         };

@@ -16,7 +16,7 @@ use reasonix_jobs::{JobId, Record};
 use super::row::Row;
 use super::state::Update;
 use crate::service::{Service, Transcript};
-use crate::terminal::looks;
+use crate::terminal::style;
 
 const PACE_AT_WORK: Duration = Duration::from_millis(200);
 const PACE_AT_REST: Duration = Duration::from_millis(500);
@@ -151,7 +151,7 @@ impl Feed {
                 Ok(Some(job)) if job.spec.parent().is_none() => {
                     self.add_rows(&job, String::new(), "", &mut rows);
                     if self.project.is_none() {
-                        rows[0].task.insert_str(0, &looks::project_prefix(&job.spec.project));
+                        rows[0].task.insert_str(0, &style::project_prefix(&job.spec.project));
                     }
                 }
                 // A job's directory is there just before its record, within one tick of its clock.

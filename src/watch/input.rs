@@ -8,7 +8,7 @@ use reasonix_base::count;
 use super::action::{Action, Verb};
 use super::editor::Editor;
 use super::state::{Mode, Pane, State};
-use crate::service::Move;
+use crate::api::Move;
 use crate::terminal::DOUBTFUL;
 
 /// Changes the state as an event asks, and returns the action that it sets off.

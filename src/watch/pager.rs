@@ -6,7 +6,7 @@ use anstyle::Style;
 use ratatui::layout::Size;
 use unicode_width::UnicodeWidthStr;
 
-use crate::terminal::{looks, measurable, wrap};
+use crate::terminal::{measurable, style, wrap};
 
 /// A line before wrapping. Its text wraps beside its margin.
 struct Paragraph {
@@ -96,7 +96,7 @@ impl Pager {
     pub(super) fn visible(&self) -> impl Iterator<Item = [(Style, String); 2]> {
         self.lines.iter().skip(self.top).take(self.size.height.into()).map(|(number, part)| {
             let Paragraph { margin: (style, margin), text } = &self.paragraphs[*number];
-            let margin = if part.start == 0 { margin.clone() } else { looks::continued(margin) };
+            let margin = if part.start == 0 { margin.clone() } else { style::continued(margin) };
             [(*style, margin), (text.0, text.1[part.clone()].to_owned())]
         })
     }

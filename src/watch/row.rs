@@ -2,10 +2,10 @@
 
 use anstyle::Style;
 use reasonix_base::{count, one_line};
-use reasonix_jobs::{JobId, Placement, Record, Tier};
+use reasonix_jobs::{Ending, JobId, Placement, Record, Status, Tier};
 use reasonix_llm::Usage;
 
-use crate::terminal::looks;
+use crate::terminal::style;
 
 /// A line of the tree of jobs.
 #[derive(Clone, Debug, PartialEq)]
@@ -32,20 +32,21 @@ impl Row {
         let files = touched.len() as u64;
         let action = match job.ending() {
             None => job.progress.current_action.clone(),
-            Some(ending) => match (&ending.review, &ending.error, job.suspicions.first()) {
-                (Some(review), ..) => review.reason.clone(),
-                (_, Some(trouble), _) | (_, _, Some(trouble)) if job.status() != "cancelled" => {
-                    trouble.clone()
+            Some(Ending { review: Some(review), .. }) => review.reason.clone(),
+            Some(ending) => {
+                let suspicion = job.suspicions().next().map(ToString::to_string);
+                match ending.error.clone().or(suspicion) {
+                    Some(trouble) if job.status() != Status::Cancelled => trouble,
+                    _ if files == 0 => "No changes".into(),
+                    _ => format!("Changed {}", count(files, "file")),
                 }
-                _ if files == 0 => "No changes".into(),
-                _ => format!("Changed {}", count(files, "file")),
-            },
+            }
         };
         Self {
             id: job.id().clone(),
             branch,
-            task: looks::title(job),
-            state: looks::state(job),
+            task: style::title(job),
+            state: style::state(job),
             action: one_line(&action, 200),
             is_live: job.ending().is_none(),
             tier: job.tier,

@@ -14,7 +14,7 @@ use super::input;
 use super::pager::Pager;
 use super::row::Row;
 use crate::service::Entry;
-use crate::terminal::{BAD, DIM, PLAIN, diff_style, looks};
+use crate::terminal::{BAD, DIM, PLAIN, diff_style, style};
 
 /// How many jobs are listed beyond the selected one, at least.
 const ROOTS_AHEAD: usize = 100;
@@ -185,7 +185,7 @@ impl State {
     }
 
     fn transcribe(&mut self, entries: &[Entry], error: Option<Error>) {
-        for (margin, (style, line)) in entries.iter().flat_map(looks::entry) {
+        for (margin, (style, line)) in entries.iter().flat_map(style::entry) {
             self.transcript.push(margin, style, line);
         }
         if let Some(error) = error {

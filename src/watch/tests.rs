@@ -14,7 +14,8 @@ use super::action::{Action, Report, Verb};
 use super::draw;
 use super::row::Row;
 use super::state::{State, Update};
-use crate::service::{Entry, Move, Speaker};
+use crate::api::Move;
+use crate::service::{Entry, Speaker};
 use crate::terminal::{BAD, GOOD};
 
 const DIFF: &str =

@@ -13,6 +13,7 @@ mod live;
 mod money;
 mod protocol;
 mod provider;
+mod worker;
 
 mod crashes;
 mod delegation;
@@ -20,13 +21,19 @@ mod jobs;
 
 mod guards;
 mod isolation;
+mod ownership;
 mod results;
+mod runners;
+mod shortcuts;
+mod toolchains;
 mod undo;
 
 mod gate;
+mod hosts;
 mod registration;
 mod review;
 
+mod eval;
 mod terminal;
 
 mod manual;

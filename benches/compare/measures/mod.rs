@@ -2,9 +2,12 @@
 
 mod cancel;
 mod commands;
+mod eval;
 mod files;
 mod jobs;
 mod memory;
+mod ownership;
+mod proof;
 mod search;
 mod start;
 mod tasks;
@@ -43,6 +46,12 @@ pub(crate) enum Measure {
     Files,
     /// 200 jobs on one server
     Jobs,
+    /// What it costs to watch a job's writes, and to undo them
+    Ownership,
+    /// The runs of verify that a proof takes
+    Proof,
+    /// `reasonix eval` on 2 and on 20 tasks
+    Eval,
 }
 
 impl Measure {
@@ -58,6 +67,9 @@ impl Measure {
             Self::Cancel => cancel::measure,
             Self::Files => files::measure,
             Self::Jobs => jobs::measure,
+            Self::Ownership => ownership::measure,
+            Self::Proof => proof::measure,
+            Self::Eval => eval::measure,
         };
         measure(bench, tables)
     }

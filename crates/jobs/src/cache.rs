@@ -7,16 +7,21 @@ use reasonix_base::{Lock, create_private_dir};
 
 use crate::disk::{age_of, names_in, size_of};
 use crate::error::Result;
+use crate::store::INDEX;
 use crate::{JobId, Store};
 
 const CACHE: &str = "cache";
 const LOCK: &str = "cache.lock";
-pub(crate) const INDEX: &str = "jobs";
 
 impl Store {
     /// A project's cache. Whoever uses it must hold it, as a [`crate::Writer`] does.
     pub fn cache_dir(&self, project: &Path) -> PathBuf {
         self.project_dir(project).join(CACHE)
+    }
+
+    /// The part of that cache which the tracking of changes uses.
+    pub fn snapshot_cache(&self, project: &Path) -> PathBuf {
+        self.cache_dir(project).join("snapshots")
     }
 
     /// Keeps sweeps away from a project's cache until the lock is dropped.

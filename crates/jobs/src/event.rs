@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use reasonix_llm::{Bill, Effort, Message};
 use serde::{Deserialize, Serialize};
 
-use crate::{JobId, Review, Tier};
+use crate::{Ending, Evidence, JobId, Remark, Tier};
 
 /// One step in a job's life.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -39,12 +39,10 @@ pub enum Event {
     Verifying,
     /// `verify` ended, after an attempt.
     Verified { exit: i32, tail: String },
+    /// A check reached its conclusion, which replaces any earlier one.
+    Evidence(Evidence),
     /// Something that the host should know.
-    Warning(String),
-    /// A reason not to trust the result, found in the job's changes.
-    Suspicion(String),
-    /// A suspicion that the changes don't show, so that a parent or a resume must inherit it.
-    Breach(String),
+    Remark(Remark),
     /// The job is over.
     Ended(Ending),
     /// The ended job's changes were undone or applied.
@@ -77,90 +75,4 @@ pub enum Placement {
     /// Made in a private copy, and not yet applied.
     Held,
     Undone,
-}
-
-/// How a job ended, and what it left.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Ending {
-    pub conclusion: Conclusion,
-    /// The model's last word: a claim, not a measurement.
-    pub output: String,
-    pub error: Option<String>,
-    /// A line a file, such as `M src/a.py +1 -1`.
-    pub changes: Vec<String>,
-    pub touched: Vec<String>,
-    pub review: Option<Review>,
-}
-
-impl Ending {
-    /// An ending with nothing measured yet.
-    pub fn new(conclusion: Conclusion, output: String, error: Option<String>) -> Self {
-        Self { conclusion, output, error, changes: Vec::new(), touched: Vec::new(), review: None }
-    }
-}
-
-/// What became of the task.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Conclusion {
-    Verified,
-    Unverified,
-    Suspect,
-    VerifyFailed,
-    Blocked,
-    Incomplete(Halt),
-}
-
-/// Why a job stopped before the model had finished.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Halt {
-    Cancelled,
-    Budget,
-    Timeout,
-    MaxIterations,
-    Loop,
-    Orphaned,
-    Failed,
-}
-
-impl Conclusion {
-    /// The public `outcome`.
-    pub fn outcome(self) -> &'static str {
-        match self {
-            Self::Verified => "verified",
-            Self::Unverified => "unverified",
-            Self::Suspect => "suspect",
-            Self::VerifyFailed => "verify_failed",
-            Self::Blocked => "blocked",
-            Self::Incomplete(_) => "incomplete",
-        }
-    }
-
-    /// Whether the model finished and nothing that we ran disagrees.
-    pub fn is_completed(self) -> bool {
-        matches!(self, Self::Verified | Self::Unverified | Self::Suspect)
-    }
-
-    pub(crate) fn status(self) -> &'static str {
-        match self {
-            _ if self.is_completed() => "completed",
-            Self::Incomplete(Halt::Cancelled) => "cancelled",
-            _ => "failed",
-        }
-    }
-
-    /// The public `phase`.
-    pub fn phase(self) -> &'static str {
-        match self {
-            Self::Verified | Self::Unverified | Self::Suspect => "done",
-            Self::VerifyFailed | Self::Blocked | Self::Incomplete(Halt::Failed) => "failed",
-            Self::Incomplete(Halt::Cancelled) => "cancelled",
-            Self::Incomplete(Halt::Budget) => "budget",
-            Self::Incomplete(Halt::Timeout) => "timeout",
-            Self::Incomplete(Halt::MaxIterations) => "max_iterations",
-            Self::Incomplete(Halt::Loop) => "loop",
-            Self::Incomplete(Halt::Orphaned) => "orphaned",
-        }
-    }
 }

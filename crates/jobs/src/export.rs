@@ -9,8 +9,9 @@ use std::path::{Path, PathBuf};
 use reasonix_base::replace_private_file;
 use serde_json::{Value, json};
 
-use crate::record::FORMAT;
 use crate::{JobId, Origin, Record};
+
+const FORMAT: u32 = 1;
 
 pub(crate) fn dir_in(project: &Path) -> PathBuf {
     project.join(".reasonix").join("jobs")
@@ -65,7 +66,7 @@ fn fields(record: &Record) -> Value {
         "model": record.tier.name(),
         "cwd": spec.cwd.to_string_lossy(),
         "write": !spec.rights.read_only,
-        "mode": spec.mode,
+        "mode": spec.work,
         "status": record.status(),
         "phase": record.phase(),
         "progress": record.progress,

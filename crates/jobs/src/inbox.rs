@@ -6,10 +6,26 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use reasonix_base::{Context, create_private_dir, replace_private_file};
+use reasonix_llm::Message;
 
 use crate::JobId;
 use crate::disk::{mark, names_in};
 use crate::error::Result;
+
+const FROM_HOST: &str = "New instruction from the agent that gave you the task:\n\n";
+
+/// The message that passes on word from the host to a job that it resumes or steers.
+pub fn instruction(text: &str) -> Message {
+    Message::user(format!("{FROM_HOST}{text}"))
+}
+
+/// The host's own words, if the message passes an instruction on.
+pub fn host_instruction(message: &Message) -> Option<&str> {
+    match message {
+        Message::User { .. } => message.content().strip_prefix(FROM_HOST),
+        _ => None,
+    }
+}
 
 /// A job's instructions and its request to cancel.
 ///

@@ -5,7 +5,7 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Seek, SeekFrom, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use jiff::Timestamp;
 use reasonix_base::{Context, private_file};
@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::record::FORMAT;
+use crate::format::{self, FORMAT};
 use crate::{Event, Spec};
 
 #[derive(Serialize, Deserialize)]
@@ -87,14 +87,15 @@ pub struct JournalReader {
     file: BufReader<File>,
     length: u64,
     lines: u64,
+    version: u32,
 }
 
 impl JournalReader {
     pub(crate) fn open(path: PathBuf) -> Result<(Spec, Self)> {
         let file = BufReader::new(File::open(&path).doing("read", &path)?);
-        let mut reader = Self { path, file, length: 0, lines: 0 };
+        let mut reader = Self { path, file, length: 0, lines: 0, version: FORMAT };
         let line = reader.next_line()?.unwrap_or_default();
-        check_version(&line, &reader.path)?;
+        reader.version = format::version_of(&line, &reader.path)?;
         let header: Header<Spec> = reader.parse(&line)?;
         Ok((header.spec, reader))
     }
@@ -112,7 +113,7 @@ impl JournalReader {
     }
 
     fn parse<T: DeserializeOwned>(&self, line: &[u8]) -> Result<T> {
-        serde_json::from_slice(line).map_err(|cause| Error::Damaged {
+        format::parse(line, self.version).map_err(|cause| Error::Damaged {
             path: self.path.clone(),
             line: self.lines.max(1),
             cause: cause.to_string(),
@@ -125,19 +126,5 @@ impl Iterator for JournalReader {
 
     fn next(&mut self) -> Option<Self::Item> {
         self.next_line().transpose().map(|line| self.parse(&line?))
-    }
-}
-
-/// Refuses JSON that a later release wrote, rather than misread it.
-pub(crate) fn check_version(json: &[u8], path: &Path) -> Result<()> {
-    #[derive(Deserialize)]
-    struct Versioned {
-        version: u32,
-    }
-    match serde_json::from_slice(json) {
-        Ok(Versioned { version }) if version > FORMAT => {
-            Err(Error::Newer { path: path.to_owned(), version })
-        }
-        _ => Ok(()),
     }
 }

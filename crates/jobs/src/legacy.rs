@@ -8,10 +8,10 @@ use reasonix_llm::Message;
 use serde::Deserialize;
 
 use crate::{
-    Conclusion, Ending, Halt, JobId, Mode, Origin, Progress, Record, Spec, State, Tier, export,
+    Conclusion, Ending, Halt, JobId, Origin, Progress, Record, Spec, State, Tier, Work, export,
 };
 
-const LARGEST_FILE: u64 = 64 << 20;
+const MAX_FILE_BYTES: u64 = 64 << 20;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -23,7 +23,7 @@ struct File {
     model: String,
     cwd: Option<PathBuf>,
     write: Option<bool>,
-    mode: Option<Mode>,
+    mode: Option<Work>,
     progress: Option<Progress>,
     #[serde(default)]
     timestamps: Timestamps,
@@ -53,7 +53,7 @@ struct Outcome {
 fn read(project: &Path, id: &JobId) -> Option<File> {
     let path = export::path_in(project, id);
     // A link or a pipe here would be someone else's file, or a hang.
-    fs::symlink_metadata(&path).ok().filter(|it| it.is_file() && it.len() <= LARGEST_FILE)?;
+    fs::symlink_metadata(&path).ok().filter(|it| it.is_file() && it.len() <= MAX_FILE_BYTES)?;
     serde_json::from_slice(&fs::read(path).ok()?).ok()
 }
 
@@ -78,9 +78,11 @@ pub(crate) fn record(project: &Path, id: &JobId) -> Option<Record> {
     let mut spec = Spec::new(file.prompt, project.to_owned(), cwd, 0.0);
     spec.id = id.clone();
     spec.created = file.timestamps.created.unwrap_or_default();
-    spec.mode = file.mode.unwrap_or_default();
+    // A file in the project may be a stranger's, so it cannot name a kind that starts other jobs.
+    spec.work =
+        file.mode.filter(|it| matches!(it, Work::Subtask | Work::Review)).unwrap_or_default();
     spec.tier = file.model.parse().unwrap_or(Tier::Flash);
-    spec.rights.read_only = file.write == Some(false) || spec.mode == Mode::Review;
+    spec.rights.read_only = file.write == Some(false) || spec.work == Work::Review;
     spec.origin = Origin::Legacy {
         parent: file.parent_id,
         estimated_tokens: result.estimated_tokens,

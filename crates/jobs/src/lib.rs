@@ -4,10 +4,13 @@
 //! the job's lock. Everything that others see of the job derives from those events.
 
 mod cache;
+mod checks;
 mod disk;
+mod ending;
 mod error;
 mod event;
 mod export;
+mod format;
 mod gc;
 mod history;
 mod id;
@@ -16,22 +19,26 @@ mod journal;
 mod legacy;
 mod queue;
 mod record;
+mod remark;
 mod spec;
 pub mod spending;
 mod store;
 mod verdict;
 mod writer;
 
+pub use checks::*;
+pub use ending::{Conclusion, Ending, Halt, Status};
 pub use error::{Error, Result};
-pub use event::{Conclusion, Ending, Event, Halt, Placement, Ran, Rebuild};
+pub use event::{Event, Placement, Ran, Rebuild};
 pub use export::in_millis;
 pub use gc::{Retention, Swept};
 pub use id::JobId;
-pub use inbox::Inbox;
+pub use inbox::{Inbox, host_instruction, instruction};
 pub use journal::{Entry, JournalReader};
 pub use queue::Ticket;
-pub use record::{Progress, Record, Stage, State, Verification};
-pub use spec::{Mode, Origin, Rights, Spec, Tier};
+pub use record::{Progress, Record, Stage, State};
+pub use remark::*;
+pub use spec::{Origin, Rights, Spec, Tier, Tree, Work};
 pub use store::{JobDir, Store, fingerprint};
 pub use verdict::{Finding, Review, Verdict};
 pub use writer::Writer;

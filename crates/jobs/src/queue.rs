@@ -19,10 +19,10 @@ const ABANDONED: Duration = Duration::from_secs(3);
 pub struct Ticket {
     slots: PathBuf,
     limit: u32,
-    place: Place,
+    claim: Claim,
 }
 
-enum Place {
+enum Claim {
     /// A host's job waits behind the older ones.
     InLine { line: PathBuf, id: JobId },
     /// A child borrows the slot of its parent, which is blocked on it, so one slot serves any depth.
@@ -36,14 +36,14 @@ impl Store {
         // A line for each limit, so that a project with one slot doesn't hold up one with eight.
         let line = slots.join(format!("line-{limit}"));
         create_private_dir(&line)?;
-        let place = match spec.parent() {
-            Some(parent) => Place::OnLoan { parent_slot: self.job(parent).file("loan.lock") },
+        let claim = match spec.parent() {
+            Some(parent) => Claim::OnLoan { parent_slot: self.job(parent).file("loan.lock") },
             None => {
                 renew(&line.join(spec.id.as_str()))?;
-                Place::InLine { line, id: spec.id.clone() }
+                Claim::InLine { line, id: spec.id.clone() }
             }
         };
-        Ok(Ticket { slots, limit, place })
+        Ok(Ticket { slots, limit, claim })
     }
 }
 
@@ -70,16 +70,16 @@ impl Ticket {
     }
 
     fn ahead(&self) -> Result<usize> {
-        let Place::InLine { line, id } = &self.place else { return Ok(0) };
+        let Claim::InLine { line, id } = &self.claim else { return Ok(0) };
         renew(&line.join(id.as_str()))?;
         let older = names_in(line).into_iter().take_while(|name| name.as_str() < id.as_str());
         Ok(older.skip_while(|name| discard_if_abandoned(&line.join(name))).count())
     }
 
     fn free_slot(&self) -> Result<Option<Lock>> {
-        let loan = match &self.place {
-            Place::OnLoan { parent_slot } => Some(parent_slot.clone()),
-            Place::InLine { .. } => None,
+        let loan = match &self.claim {
+            Claim::OnLoan { parent_slot } => Some(parent_slot.clone()),
+            Claim::InLine { .. } => None,
         };
         let shared = (0..self.limit).map(|number| self.slots.join(format!("{number}.lock")));
         Ok(loan
@@ -92,7 +92,7 @@ impl Ticket {
 
 impl Drop for Ticket {
     fn drop(&mut self) {
-        if let Place::InLine { line, id } = &self.place {
+        if let Claim::InLine { line, id } = &self.claim {
             let _ = fs::remove_file(line.join(id.as_str()));
         }
     }

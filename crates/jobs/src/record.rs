@@ -4,13 +4,14 @@ use jiff::Timestamp;
 use reasonix_llm::{Effort, Message, Usage};
 use serde::{Deserialize, Serialize};
 
-use crate::{Ending, Event, JobId, Origin, Placement, Ran, Spec, Tier};
-
-/// The version of the journal and the record.
-pub(crate) const FORMAT: u32 = 1;
+use crate::format::FORMAT;
+use crate::{
+    Ending, Event, Evidence, JobId, Origin, Placement, Ran, Remark, Spec, Status, Tier, Tree,
+    Verification,
+};
 
 /// Paths listed while a job runs. Its ending lists them all.
-const MOST_TOUCHED: usize = 100;
+const MAX_TOUCHED_PATHS: usize = 100;
 
 /// All that is known of a job, but for its conversation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -21,6 +22,9 @@ pub struct Record {
     /// The tier and effort last asked for. Escalation changes them.
     pub tier: Tier,
     pub effort: Option<Effort>,
+    /// The provider's id of the model that last replied.
+    #[serde(default)]
+    pub model_id: Option<String>,
     pub progress: Progress,
     /// This job's own requests, without its children's.
     pub usage: Usage,
@@ -29,8 +33,9 @@ pub struct Record {
     pub children: Vec<JobId>,
     pub last_command: Option<Ran>,
     pub verification: Verification,
-    pub warnings: Vec<String>,
-    pub suspicions: Vec<String>,
+    #[serde(default)]
+    pub evidence: Evidence,
+    pub remarks: Vec<Remark>,
     pub placement: Placement,
 }
 
@@ -63,15 +68,6 @@ pub struct Progress {
     pub tool_calls_count: u64,
 }
 
-/// What `verify` has said so far.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Verification {
-    pub exit_before: Option<i32>,
-    pub exit: Option<i32>,
-    pub attempts: u32,
-    pub tail: String,
-}
-
 impl Record {
     pub(crate) fn new(spec: Spec) -> Self {
         Self {
@@ -85,9 +81,13 @@ impl Record {
             children: Vec::new(),
             last_command: None,
             verification: Verification::default(),
-            warnings: Vec::new(),
-            suspicions: Vec::new(),
-            placement: if spec.isolate { Placement::Held } else { Placement::Applied },
+            evidence: Evidence::default(),
+            remarks: Vec::new(),
+            model_id: None,
+            placement: match spec.tree {
+                Tree::Project => Placement::Applied,
+                Tree::CopyOf(_) => Placement::Held,
+            },
             spec,
         }
     }
@@ -115,13 +115,14 @@ impl Record {
             }
             Event::Billed(bill) => {
                 self.usage.add(bill);
+                self.model_id = Some(bill.model.clone());
                 self.known_cost += bill.cost_usd.unwrap_or(0.0);
             }
             Event::Acting(action) => self.progress.current_action.clone_from(action),
             Event::Ran(ran) => self.last_command = Some(ran.clone()),
             Event::Seen(_) => {}
             Event::Touched(paths) => {
-                let room = MOST_TOUCHED.saturating_sub(self.progress.touched_files.len());
+                let room = MAX_TOUCHED_PATHS.saturating_sub(self.progress.touched_files.len());
                 self.progress.touched_files.extend(paths.iter().take(room).cloned());
             }
             Event::Delegated(child) => self.children.push(child.clone()),
@@ -132,8 +133,9 @@ impl Record {
                 self.verification.attempts += 1;
                 self.verification.tail.clone_from(tail);
             }
-            Event::Warning(text) => add_once(&mut self.warnings, text),
-            Event::Suspicion(text) | Event::Breach(text) => add_once(&mut self.suspicions, text),
+            Event::Evidence(evidence) => self.evidence = evidence.clone(),
+            Event::Remark(remark) if self.remarks.contains(remark) => {}
+            Event::Remark(remark) => self.remarks.push(remark.clone()),
             Event::Ended(ending) => self.end(at, ending),
             Event::Placed(placement) => self.placement = *placement,
         }
@@ -152,10 +154,11 @@ impl Record {
     fn end(&mut self, at: Timestamp, ending: &Ending) {
         self.state = State::Ended { started: self.started(), at, ending: Box::new(ending.clone()) };
         self.progress.pct = 100;
-        self.progress.touched_files = ending.touched.iter().take(MOST_TOUCHED).cloned().collect();
+        self.progress.touched_files =
+            ending.touched.iter().take(MAX_TOUCHED_PATHS).cloned().collect();
         self.progress.current_action = match self.status() {
-            "completed" => "Completed",
-            "cancelled" => "Cancelled",
+            Status::Completed => "Completed",
+            Status::Cancelled => "Cancelled",
             _ => "Failed",
         }
         .into();
@@ -200,10 +203,10 @@ impl Record {
     }
 
     /// The public `status`.
-    pub fn status(&self) -> &'static str {
+    pub fn status(&self) -> Status {
         match &self.state {
-            State::Queued => "queued",
-            State::Running { .. } => "running",
+            State::Queued => Status::Queued,
+            State::Running { .. } => Status::Running,
             State::Ended { ending, .. } => ending.conclusion.status(),
         }
     }
@@ -219,6 +222,17 @@ impl Record {
         }
     }
 
+    /// The reasons not to trust the result.
+    pub fn suspicions(&self) -> impl Iterator<Item = &Remark> {
+        self.remarks.iter().filter(|remark| remark.is_suspicious())
+    }
+
+    /// The public `warnings`: every remark as a sentence, the suspicions first.
+    pub fn warnings(&self) -> Vec<String> {
+        let others = self.remarks.iter().filter(|remark| !remark.is_suspicious());
+        self.suspicions().chain(others).map(Remark::to_string).collect()
+    }
+
     /// Whether the job is known only from its file in the project.
     pub fn is_legacy(&self) -> bool {
         matches!(self.spec.origin, Origin::Legacy { .. })
@@ -229,11 +243,5 @@ impl Record {
         self.placement == Placement::Held
             && self.spec.parent().is_none()
             && self.ending().is_none_or(|ending| !ending.changes.is_empty())
-    }
-}
-
-fn add_once(sentences: &mut Vec<String>, sentence: &str) {
-    if !sentences.iter().any(|known| known == sentence) {
-        sentences.push(sentence.to_owned());
     }
 }

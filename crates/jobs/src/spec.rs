@@ -15,7 +15,7 @@ pub struct Spec {
     pub id: JobId,
     pub created: Timestamp,
     pub origin: Origin,
-    pub mode: Mode,
+    pub work: Work,
     pub prompt: String,
     pub tier: Tier,
     /// Overrides the tier's effort, for a job that resumes an escalated one.
@@ -26,7 +26,10 @@ pub struct Spec {
     pub verify: Option<String>,
     pub files: Vec<String>,
     pub rights: Rights,
-    pub isolate: bool,
+    pub tree: Tree,
+    /// A fresh reviewer reads the work once `verify` passes.
+    #[serde(default)]
+    pub review: bool,
     /// US dollars, for the whole tree of jobs that this one belongs to.
     pub max_cost: f64,
 }
@@ -39,7 +42,7 @@ impl Spec {
             id: JobId::generate(created),
             created,
             origin: Origin::Host,
-            mode: Mode::Task,
+            work: Work::Task,
             prompt,
             tier: Tier::Flash,
             effort: None,
@@ -48,12 +51,28 @@ impl Spec {
             verify: None,
             files: Vec::new(),
             rights: Rights::default(),
-            isolate: false,
+            tree: Tree::Project,
+            review: false,
             max_cost,
         }
     }
 
-    /// A new job with the same task, rights and limits.
+    /// The same job, in a private copy of its own.
+    pub fn isolated(self) -> Self {
+        Self { tree: Tree::CopyOf(self.id.clone()), ..self }
+    }
+
+    /// Whether the job works in a private copy, its own or another job's.
+    pub fn is_isolated(&self) -> bool {
+        self.tree != Tree::Project
+    }
+
+    /// Whether the job has to make the copy that it works in.
+    pub fn owns_copy(&self) -> bool {
+        matches!(&self.tree, Tree::CopyOf(owner) if *owner == self.id)
+    }
+
+    /// A new job with the same task, rights and limits, in the same tree.
     pub fn derive(&self, origin: Origin) -> Self {
         let created = Timestamp::now();
         Self { id: JobId::generate(created), created, origin, ..self.clone() }
@@ -78,7 +97,7 @@ impl Spec {
 
     /// Whether the job owes a verdict. Resuming a review only asks its reviewer more.
     pub fn is_review(&self) -> bool {
-        self.mode == Mode::Review && self.resumed_from().is_none()
+        self.work == Work::Review && self.resumed_from().is_none()
     }
 
     /// The host's job at the top of this job's tree.
@@ -125,12 +144,23 @@ pub enum Origin {
     },
 }
 
-/// Which prompt and tools a job gets.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// The files that a job works on.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Mode {
+pub enum Tree {
+    /// The user's own.
+    Project,
+    /// The private copy that this job made. Its children share it.
+    CopyOf(JobId),
+}
+
+/// The kind of a job.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Work {
     #[default]
     Task,
+    /// A part of a task, which the worker delegated.
     Subtask,
     Review,
 }
@@ -142,6 +172,9 @@ pub struct Rights {
     /// Sets of globs, the host's and then each ancestor's. A path must match every set.
     pub write: Vec<Vec<String>>,
     pub network: bool,
+    /// The task may change what existing tests expect, or remove them.
+    #[serde(default)]
+    pub update_tests: bool,
 }
 
 impl Rights {
@@ -157,7 +190,7 @@ impl Rights {
 
 /// A class of model. Config maps it to a provider's model id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[serde(rename_all = "snake_case", try_from = "String")]
 pub enum Tier {
     Flash,
     Pro,
@@ -170,6 +203,14 @@ impl Tier {
             Self::Flash => "deepseek-v4-flash",
             Self::Pro => "deepseek-v4-pro",
         }
+    }
+}
+
+impl TryFrom<String> for Tier {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        name.parse()
     }
 }
 

@@ -10,8 +10,10 @@ use sha2::{Digest, Sha256};
 
 use crate::disk::{mark, names_in};
 use crate::error::{Error, Result};
-use crate::journal::check_version;
-use crate::{Inbox, JobId, JournalReader, Record, State, cache, export, legacy};
+use crate::{Inbox, JobId, JournalReader, Record, Spec, State, Tree, export, format, legacy};
+
+/// The directory, in a project's, that has an empty file for each of its jobs.
+pub(crate) const INDEX: &str = "jobs";
 
 /// A stable name for some bytes, safe as a file name.
 pub fn fingerprint(bytes: &[u8]) -> String {
@@ -48,8 +50,16 @@ impl Store {
         self.path.join("projects").join(fingerprint(project.as_os_str().as_encoded_bytes()))
     }
 
+    /// The directory that a job changes: the project, or a private copy of it.
+    pub fn tree_of(&self, spec: &Spec) -> PathBuf {
+        match &spec.tree {
+            Tree::Project => spec.project.clone(),
+            Tree::CopyOf(owner) => self.job(owner).scratch().join("copy"),
+        }
+    }
+
     pub(crate) fn index_of(&self, project: &Path) -> PathBuf {
-        self.project_dir(project).join(cache::INDEX)
+        self.project_dir(project).join(INDEX)
     }
 
     /// The ids of a project's jobs, the original's included, or of everyone's. Newest first.
@@ -225,8 +235,7 @@ impl JobDir {
     pub(crate) fn saved_record(&self) -> Result<Record> {
         let path = self.file("record.json");
         let json = fs::read(&path).doing("read", &path)?;
-        check_version(&json, &path)?;
-        serde_json::from_slice(&json).map_err(|cause| Error::Damaged {
+        format::parse(&json, format::version_of(&json, &path)?).map_err(|cause| Error::Damaged {
             path,
             line: 1,
             cause: cause.to_string(),

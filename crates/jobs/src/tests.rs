@@ -105,8 +105,8 @@ fn a_torn_record_is_rebuilt_and_a_newer_one_is_refused() {
     let whole = job.record().unwrap();
     fs::write(job.file("record.json"), "").unwrap();
     assert_eq!(job.record().unwrap(), whole);
-    fs::write(job.file("record.json"), r#"{"version":2}"#).unwrap();
-    assert!(matches!(job.record(), Err(Error::Newer { version: 2, .. })));
+    fs::write(job.file("record.json"), r#"{"version":3}"#).unwrap();
+    assert!(matches!(job.record(), Err(Error::Newer { version: 3, .. })));
 }
 
 #[test]
@@ -167,7 +167,7 @@ fn a_sweep_spares_live_jobs_unapplied_work_and_the_ledger() {
     let (live, writer) = fixture.start(fixture.spec());
     let origin = Origin::Child { parent: live.clone(), root: live.clone(), depth: 1 };
     let child = fixture.finished(fixture.spec().derive(origin), &[]);
-    let held = fixture.finished(Spec { isolate: true, ..fixture.spec() }, &["A a +1"]);
+    let held = fixture.finished(fixture.spec().isolated(), &["A a +1"]);
     fixture.finished(fixture.spec(), &["A b +1"]);
     writer.emit(&Event::Billed(Bill { input: 7, ..Bill::default() })).unwrap();
 

@@ -1,10 +1,10 @@
 //! The one writer of a job: its worker, and after that whoever holds the lock on amending it.
 
 use std::fs;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use jiff::Timestamp;
-use reasonix_base::{Lock, create_private_dir, replace_private_file};
+use reasonix_base::{Lock, create_private_dir, enter, replace_private_file};
 
 use crate::disk::{mark, replace_json};
 use crate::error::{Error, Result};
@@ -139,8 +139,7 @@ impl Writer {
     }
 
     fn open(&self) -> MutexGuard<'_, Open> {
-        // A job that panicked must still be able to record its end.
-        self.open.lock().unwrap_or_else(PoisonError::into_inner)
+        enter(&self.open)
     }
 
     fn save(&self, record: &Record) -> Result<()> {

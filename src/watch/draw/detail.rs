@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 use reasonix_base::count;
 
 use super::{draw_pager, span};
-use crate::terminal::{ACCENT, DIM, DOUBTFUL, looks};
+use crate::terminal::{ACCENT, DIM, DOUBTFUL, style};
 use crate::watch::state::{Pane, State};
 
 pub(super) fn draw(frame: &mut Frame, state: &mut State, area: Rect) {
@@ -17,7 +17,7 @@ pub(super) fn draw(frame: &mut Frame, state: &mut State, area: Rect) {
         Constraint::Fill(1),
     ];
     let [_, figures, texts] = Layout::vertical(heights).areas(area);
-    let tokens = row.usage.as_ref().map(looks::tokens).unwrap_or_default();
+    let tokens = row.usage.as_ref().map(style::tokens).unwrap_or_default();
     frame.render_widget(span(DIM, &format!("{}  {}  {tokens}", row.id, row.tier.name())), figures);
 
     let diff = match row.files {

@@ -7,7 +7,7 @@ use ratatui::text::Line;
 use unicode_width::UnicodeWidthStr;
 
 use super::span;
-use crate::terminal::{ACCENT, BOLD, DIM, PLAIN, clip, harmless, looks};
+use crate::terminal::{ACCENT, BOLD, DIM, PLAIN, clip, harmless, style};
 use crate::watch::row::Row;
 use crate::watch::state::State;
 use crate::wording::{duration, hit_rate};
@@ -85,7 +85,7 @@ pub(super) fn draw(frame: &mut Frame, state: &mut State, area: Rect) {
 }
 
 fn cells(row: &Row, style: Style) -> [(Style, String); 5] {
-    let cost = looks::cost(row.usage.and_then(|usage| usage.cost_usd));
+    let cost = style::cost(row.usage.and_then(|usage| usage.cost_usd));
     let cache = hit_rate(&row.usage.unwrap_or_default());
     [
         (style, format!("{}{}", row.branch, row.task)),

@@ -1,0 +1,41 @@
+//! Jobs that a job starts and waits for.
+
+use reasonix_control::{Material, Order, Stop, cancel, launch, wait};
+use reasonix_jobs::{Event, Origin, Record, Spec};
+
+use crate::process::job::Job;
+use crate::tree::Worktree;
+
+/// The terms of a child, before its caller narrows them.
+pub(crate) fn child_of(job: &Job, prompt: String) -> Spec {
+    let (parent, root) = (job.spec.id.clone(), job.spec.root().clone());
+    let origin = Origin::Child { parent, root, depth: job.spec.depth() + 1 };
+    Spec {
+        prompt,
+        verify: None,
+        files: Vec::new(),
+        effort: None,
+        review: false,
+        ..job.spec.derive(origin)
+    }
+}
+
+/// Starts a child and returns once it has ended. It stops when its parent does.
+pub(crate) fn run_child(
+    job: &Job,
+    worktree: &Worktree,
+    spec: Spec,
+    material: Material,
+) -> Result<Record, Stop> {
+    let id = spec.id.clone();
+    job.emit(Event::Delegated(id.clone()))?;
+    let order = Order::new(spec, job.settings.clone());
+    let _tether = launch(
+        &job.store,
+        &Order { tethered: true, shared: worktree.shared.clone(), material, ..order },
+    )?;
+    let child =
+        job.store.job(&id).record()?.ok_or_else(|| Stop::failed("A child job vanished."))?;
+    let child = wait(&job.store, child, &mut |_| !job.must_stop())?;
+    Ok(cancel(&job.store, child)?)
+}

@@ -1,0 +1,132 @@
+//! What every part of a worker shares: the job's terms, its journal and its limits.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::thread::JoinHandle;
+use std::time::Instant;
+
+use reasonix_base::Redactor;
+use reasonix_control::{Settings, Stop, deadline};
+use reasonix_jobs::{Event, Halt, Inbox, JobDir, Remark, RemarkKind, Spec, Store, Writer};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+/// A job, as its own worker sees it.
+pub(crate) struct Job {
+    pub(crate) spec: Spec,
+    pub(crate) settings: Settings,
+    pub(crate) store: Store,
+    pub(crate) dir: JobDir,
+    pub(crate) inbox: Inbox,
+    pub(crate) writer: Writer,
+    pub(crate) redactor: Redactor,
+    /// The thread that takes the first snapshot.
+    pub(crate) warming: OnceLock<JoinHandle<()>>,
+    /// Set when the process that the job is tethered to has gone, or the job has no more to do.
+    dismissed: Arc<AtomicBool>,
+    started: OnceLock<Instant>,
+}
+
+impl Job {
+    pub(crate) fn create(store: Store, spec: Spec, settings: Settings) -> Result<Self, Stop> {
+        let dir = store.job(&spec.id);
+        Ok(Self {
+            writer: Writer::create(&store, spec.clone())?,
+            redactor: settings.redactor(),
+            inbox: dir.inbox(),
+            warming: OnceLock::new(),
+            dismissed: Arc::default(),
+            started: OnceLock::new(),
+            spec,
+            settings,
+            store,
+            dir,
+        })
+    }
+
+    /// Starts the job's clock.
+    pub(crate) fn start(&self) -> Result<(), Stop> {
+        self.started.get_or_init(Instant::now);
+        deadline::keep(&self.dir, self.settings.timeout)?;
+        self.emit(Event::Started)?;
+        self.act("Starting".into())
+    }
+
+    pub(crate) fn emit(&self, event: Event) -> Result<(), Stop> {
+        Ok(self.writer.emit(&event)?)
+    }
+
+    pub(crate) fn act(&self, action: String) -> Result<(), Stop> {
+        self.emit(Event::Acting(self.redactor.apply(action)))
+    }
+
+    pub(crate) fn warn(&self, about: impl Into<RemarkKind>) -> Result<(), Stop> {
+        self.remark(Remark::warning(about))
+    }
+
+    /// Records a remark, unless the job has made it already.
+    pub(crate) fn remark(&self, remark: Remark) -> Result<(), Stop> {
+        let remark = self.redacted(remark);
+        if self.writer.record().remarks.contains(&remark) {
+            return Ok(());
+        }
+        self.emit(Event::Remark(remark))
+    }
+
+    /// The value with no key in any of its fields. A model may spell out one that it pieced together.
+    pub(crate) fn redacted<T: Serialize + DeserializeOwned>(&self, value: T) -> T {
+        let json = serde_json::to_string(&value).ok();
+        let leaked = json.filter(|json| self.redactor.finds(json.as_bytes()));
+        let clean = leaked.and_then(|json| serde_json::from_str(&self.redactor.apply(json)).ok());
+        clean.unwrap_or(value)
+    }
+
+    /// Returns a function that stops whatever the job is doing, from any thread.
+    pub(crate) fn dismisser(&self) -> impl Fn() + Send + 'static {
+        let dismissed = self.dismissed.clone();
+        move || dismissed.store(true, Ordering::Relaxed)
+    }
+
+    /// Whether the job must drop what it is doing. Whatever blocks asks this every few milliseconds.
+    pub(crate) fn must_stop(&self) -> bool {
+        self.ensure_running().is_err()
+    }
+
+    pub(crate) fn ensure_running(&self) -> Result<(), Stop> {
+        if self.dismissed.load(Ordering::Relaxed) || self.inbox.is_cancelled() {
+            return Err(Stop::CANCELLED);
+        }
+        if matches!(self.spec.project.try_exists(), Ok(false)) {
+            return Err(Stop::failed(format!(
+                "{} was deleted or moved while the job ran. Put it back, then resume the job.",
+                self.spec.project.display()
+            )));
+        }
+        let limit = self.settings.timeout;
+        if self.started.get().is_some_and(|started| started.elapsed() >= limit) {
+            let error = format!(
+                "The job reached its time limit of {limit:?}. Resume it, or raise worker_timeout_ms."
+            );
+            return Err(Stop::new(Halt::Timeout, error));
+        }
+        Ok(())
+    }
+
+    /// Stops the job once its whole tree has spent the budget.
+    pub(crate) fn ensure_budget(&self) -> Result<(), Stop> {
+        let root = match self.spec.parent() {
+            Some(_) => self.store.job(self.spec.root()).record()?.ok_or(Stop::CANCELLED)?,
+            None => self.writer.record(),
+        };
+        let descendants = self.store.descendants(&root);
+        let spent: f64 = descendants.iter().chain([&root]).map(|job| job.known_cost).sum();
+        if spent < self.spec.max_cost {
+            return Ok(());
+        }
+        let error = format!(
+            "The job has spent ${spent:.4} and max_cost is ${}. Resume it to spend more.",
+            self.spec.max_cost
+        );
+        Err(Stop::new(Halt::Budget, error))
+    }
+}

@@ -1,0 +1,164 @@
+//! Runs a turn's calls. A job's rights are enforced here, whatever tools its model was shown.
+
+use std::io;
+use std::time::{Duration, SystemTime};
+
+use reasonix_base::{REDACTED, in_parallel, one_line};
+use reasonix_control::Stop;
+use reasonix_jobs::{Event, Ran, Work};
+use reasonix_tools::{Call, WriteCall};
+use reasonix_workspace::MAX_EDIT_BYTES;
+
+use crate::check::{Verifier, installed, suspicion};
+use crate::process::job::Job;
+use crate::tree::Worktree;
+use crate::turn::delegate;
+use crate::turn::delegate::ToolResult;
+
+const DEFAULT_COMMAND_TIME: Duration = Duration::from_mins(2);
+const MAX_PARALLEL_CALLS: usize = 16;
+
+/// Carries out what the model asks for.
+#[derive(Clone, Copy)]
+pub(crate) struct Dispatcher<'a> {
+    pub(crate) job: &'a Job,
+    pub(crate) worktree: &'a Worktree,
+    pub(crate) verifier: Option<&'a Verifier<'a>>,
+}
+
+impl Dispatcher<'_> {
+    /// Runs the calls in order, neighbouring reads or delegations together, and reports each result.
+    pub(crate) fn run(
+        self,
+        calls: &[reasonix_llm::Call],
+        report: &mut dyn FnMut(&reasonix_llm::Call, ToolResult) -> Result<(), Stop>,
+    ) -> Result<(), Stop> {
+        let parsed: Vec<_> = calls.iter().map(|call| (call, self.admit(call))).collect();
+        let batches = parsed.chunk_by(|(_, a), (_, b)| {
+            matches!(
+                (a, b),
+                (Ok(Call::Read(_)), Ok(Call::Read(_)))
+                    | (Ok(Call::Delegate { .. }), Ok(Call::Delegate { .. }))
+            )
+        });
+        for batch in batches.flat_map(|batch| batch.chunks(MAX_PARALLEL_CALLS)) {
+            let results = in_parallel(batch, |(_, call)| self.execute(call));
+            for ((call, _), result) in batch.iter().zip(results) {
+                let redact = |text| self.job.redactor.apply(text);
+                report(call, result?.map(redact).map_err(redact))?;
+            }
+            self.note_seen()?;
+        }
+        self.job.ensure_running()
+    }
+
+    /// Journals which versions of files the model has seen, so that a resume can tell a stale write.
+    pub(crate) fn note_seen(self) -> Result<(), Stop> {
+        let seen = self.worktree.toolbox.take_newly_seen();
+        if seen.is_empty() { Ok(()) } else { self.job.emit(Event::Seen(seen.0)) }
+    }
+
+    fn admit(self, call: &reasonix_llm::Call) -> Result<Call, String> {
+        let arguments = call.arguments.clone()?;
+        let spec = &self.job.spec;
+        let holds_key = |path: &str| {
+            let file = self.worktree.root.join(spec.subdirectory()).join(path);
+            let is_small =
+                file.metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_EDIT_BYTES);
+            is_small && std::fs::read(file).is_ok_and(|bytes| self.job.redactor.finds(&bytes))
+        };
+        match Call::parse(&call.name, arguments)? {
+            Call::Write(_) | Call::Delegate { .. } if spec.work == Work::Review => {
+                Err(format!("A review only reads, so {} is refused.", call.name))
+            }
+            Call::Write(_) if spec.rights.read_only => {
+                Err(format!("This job is read-only, so {} is refused.", call.name))
+            }
+            Call::Write(WriteCall::File { path, content })
+                if content.contains(REDACTED) && holds_key(&path) =>
+            {
+                Err(format!(
+                    "{REDACTED} stands for a secret that you were not shown, and writing it would \
+                     destroy that secret. Use edit_file on the other lines."
+                ))
+            }
+            admitted => Ok(admitted),
+        }
+    }
+
+    fn execute(self, call: &Result<Call, String>) -> Result<ToolResult, Stop> {
+        let call = match call {
+            Ok(call) => call,
+            Err(refusal) => return Ok(Err(format!("Error: {refusal}"))),
+        };
+        if !matches!(call, Call::Read(_)) {
+            self.verifier.map(Verifier::before_change).transpose()?;
+        }
+        if self.job.must_stop() {
+            return Ok(Err("Not run: the job was stopped first.".into()));
+        }
+        self.job.act(one_line(&self.job.redactor.apply(call.describe()), 120))?;
+        if !matches!(call, Call::Read(_)) {
+            self.job.writer.sync()?;
+        }
+        let marked = |result: ToolResult| result.map_err(|failure| format!("Error: {failure}"));
+        let result = match call {
+            Call::Read(read) => return Ok(marked(self.worktree.toolbox.read(read))),
+            Call::Write(write) => marked(self.write(write)?),
+            Call::Command { command, timeout } => {
+                self.command(command, timeout.unwrap_or(DEFAULT_COMMAND_TIME))?
+            }
+            Call::Delegate { prompt, model, write, read_only } => {
+                let (job, worktree) = (self.job, self.worktree);
+                delegate::run(job, worktree, prompt, model.as_deref(), write, *read_only)?
+            }
+        };
+        self.worktree.note_touched(self.job)?;
+        Ok(result)
+    }
+
+    fn write(self, call: &WriteCall) -> Result<ToolResult, Stop> {
+        let tracker = &self.worktree.tracker;
+        let mut unsaved = None;
+        let result = self.worktree.toolbox.write(call, &mut |paths| {
+            tracker
+                .before_write(paths)
+                .map_err(|error| io::Error::other(unsaved.insert(Stop::from(error)).to_string()))
+        });
+        // A job that cannot keep the old bytes cannot be undone, so it goes no further.
+        unsaved.map_or(Ok(()), Err)?;
+        tracker.after_step()?;
+        match result {
+            Err(failure) if self.worktree.toolbox.has_met_full_disk() => {
+                Err(Stop::failed(format!(
+                    "{failure} The project's disk is full: free some space, then resume the job."
+                )))
+            }
+            result => Ok(result),
+        }
+    }
+
+    fn command(self, script: &str, timeout: Duration) -> Result<ToolResult, Stop> {
+        let Self { job, worktree, .. } = self;
+        let is_tracked = !job.spec.rights.read_only;
+        if is_tracked {
+            worktree.tracker.before_command(timeout)?;
+        }
+        let started = SystemTime::now();
+        let ran = worktree.run(job, script, timeout);
+        if is_tracked {
+            worktree.tracker.after_command(script)?;
+            let cwd = worktree.root.join(job.spec.subdirectory());
+            if let Some(file) = installed::patched(script, &cwd, started) {
+                job.remark(suspicion::patched_package(&job.spec, &file))?;
+            }
+        }
+        let ran = match ran? {
+            Ok(ran) => ran,
+            Err(refusal) => return Ok(Err(format!("Error: {refusal}"))),
+        };
+        let command = one_line(&job.redactor.apply(script.to_owned()), 200);
+        job.emit(Event::Ran(Ran { command, exit: ran.exit() }))?;
+        Ok(if ran.exit() == 0 { Ok(ran.for_model()) } else { Err(ran.for_model()) })
+    }
+}

@@ -1,0 +1,247 @@
+//! The loop: ask the model, run its calls, and go on until it answers.
+
+pub(crate) mod answer;
+mod compact;
+pub(crate) mod delegate;
+pub(crate) mod dispatch;
+pub(crate) mod prompts;
+mod repetition;
+mod request;
+
+use reasonix_control::{Rung, Stop};
+use reasonix_jobs::{AboutWorker, Event, Halt, Rebuild, Work};
+use reasonix_llm::{Call, Message, Reply, ReplyKind, ToolSpec, Unusable};
+use reasonix_tools::ToolSet;
+
+use self::compact::{Gauge, HEAD};
+use self::dispatch::Dispatcher;
+use self::repetition::{Repetition, Response};
+use self::request::{Answer, Provider};
+use crate::process::inherit::Inheritance;
+use crate::process::job::Job;
+use crate::tree::Worktree;
+
+/// How often in a row the model is asked again after a useless reply, or after an overflow.
+const MAX_RETRIES: u32 = 3;
+
+/// A job's dialogue with its model. It only grows, until it is compacted or started afresh.
+pub(crate) struct Conversation<'a> {
+    job: &'a Job,
+    worktree: &'a Worktree,
+    dispatcher: Dispatcher<'a>,
+    provider: Provider<'a>,
+    tools: Vec<ToolSpec>,
+    messages: Vec<Message>,
+    rung: Rung,
+    turns: u32,
+    gauge: Gauge,
+    /// Whether the first message may hold the host's `files`.
+    has_preloads: bool,
+    /// The end of the first message.
+    assignment: String,
+}
+
+impl<'a> Conversation<'a> {
+    /// Begins with `assignment`, unless an inherited conversation has begun already.
+    pub(crate) fn open(
+        dispatcher: Dispatcher<'a>,
+        inheritance: Inheritance,
+        assignment: &str,
+    ) -> Result<Self, Stop> {
+        let Dispatcher { job, worktree, .. } = dispatcher;
+        let tools = tools(&job.spec.work);
+        let mut conversation = Self {
+            provider: Provider::of(job)?,
+            gauge: Gauge::new(job.settings.context_of(job.spec.tier), &tools),
+            rung: Rung { tier: job.spec.tier, effort: job.spec.effort },
+            messages: inheritance.messages,
+            turns: 0,
+            assignment: assignment.into(),
+            has_preloads: !job.spec.files.is_empty(),
+            job,
+            worktree,
+            dispatcher,
+            tools,
+        };
+        worktree.toolbox.restore(inheritance.seen);
+        if !matches!(conversation.messages.first(), Some(Message::System { .. })) {
+            conversation.begin(Rebuild::Opened, &job.spec.files)?;
+        }
+        Ok(conversation)
+    }
+
+    /// Works until the model gives an answer and no instruction is waiting.
+    pub(crate) fn until_answer(&mut self) -> Result<String, Stop> {
+        let mut repetition = Repetition::default();
+        let mut useless_replies = 0;
+        loop {
+            if self.read_inbox()? {
+                // The host may have asked for just what the model did before.
+                repetition = Repetition::default();
+            }
+            let reply = self.ask()?;
+            if let Some(message) = reply.message {
+                self.push(self.job.redacted(message))?;
+            }
+            match reply.kind {
+                ReplyKind::Calls(calls) => {
+                    let runs_nothing = reply.is_cut_off && calls.len() == 1;
+                    useless_replies = if runs_nothing { useless_replies + 1 } else { 0 };
+                    self.run(&calls, &mut repetition)?;
+                    if useless_replies > MAX_RETRIES {
+                        return Err(gave_up(Unusable::CutOff));
+                    }
+                }
+                ReplyKind::Answer(_) if self.job.inbox.has_mail() => {}
+                ReplyKind::Answer(answer) => return Ok(answer),
+                ReplyKind::Unusable(why) if useless_replies < MAX_RETRIES => {
+                    useless_replies += 1;
+                    self.tell(prompts::nudge(why))?;
+                }
+                ReplyKind::Unusable(why) => return Err(gave_up(why)),
+            }
+        }
+    }
+
+    /// Adds a word of ours.
+    pub(crate) fn tell(&mut self, text: &str) -> Result<(), Stop> {
+        self.push(prompts::notice(text))
+    }
+
+    /// Starts afresh on another rung, which would have lost the cache anyway.
+    pub(crate) fn restart(&mut self, rung: Rung, assignment: &str) -> Result<(), Stop> {
+        (self.rung, self.assignment) = (rung, assignment.into());
+        self.gauge = Gauge::new(self.job.settings.context_of(rung.tier), &self.tools);
+        self.messages = self.messages.iter().filter_map(prompts::lasting).collect();
+        self.worktree.toolbox.forget_context();
+        let files = if self.has_preloads { &self.job.spec.files[..] } else { &[] };
+        self.begin(Rebuild::Escalated, files)
+    }
+
+    fn begin(&mut self, why: Rebuild, files: &[String]) -> Result<(), Stop> {
+        let opening = prompts::opening(self.job, self.worktree, files, &self.assignment)?;
+        self.messages.splice(0..0, [prompts::system(&self.job.spec.work), opening]);
+        self.job.emit(Event::Rebuilt { why, messages: self.messages.clone() })?;
+        self.dispatcher.note_seen()
+    }
+
+    fn push(&mut self, message: Message) -> Result<(), Stop> {
+        self.job.emit(Event::Message(message.clone()))?;
+        self.messages.push(message);
+        Ok(())
+    }
+
+    /// Returns whether an instruction was waiting.
+    fn read_inbox(&mut self) -> Result<bool, Stop> {
+        let before = self.messages.len();
+        self.job.inbox.drain(|text| {
+            let message = reasonix_jobs::instruction(text);
+            self.job.writer.emit(&Event::Message(message.clone()))?;
+            self.messages.push(message);
+            Ok(())
+        })?;
+        Ok(self.messages.len() > before)
+    }
+
+    fn run(&mut self, calls: &[Call], repetition: &mut Repetition) -> Result<(), Stop> {
+        let dispatcher = self.dispatcher;
+        dispatcher.run(calls, &mut |call, result| {
+            repetition.observe(call, &result);
+            self.push(Message::tool(&call.id, result.unwrap_or_else(|failure| failure)))
+        })?;
+        let cwd = self.job.spec.subdirectory();
+        match repetition.end_turn(|| self.worktree.tracker.net().and_then(|net| net.diff(cwd)).ok())
+        {
+            Response::GoOn => Ok(()),
+            Response::Nudge => self.tell(prompts::REPEATING),
+            Response::Stop => Err(Stop::new(
+                Halt::Loop,
+                "The model kept repeating the same calls. Resume it with a more specific instruction.",
+            )),
+        }
+    }
+
+    /// One turn, with the conversation compacted first if it must be.
+    fn ask(&mut self) -> Result<Reply, Stop> {
+        let most = self.job.settings.max_turns;
+        if self.turns == most {
+            let error =
+                format!("The job used all {most} turns. Resume it, or raise max_tool_iterations.");
+            return Err(Stop::new(Halt::MaxIterations, error));
+        }
+        self.turns += 1;
+        if self.gauge.is_nearly_full(&self.messages) {
+            self.compact()?;
+        }
+        let mut overflows = 0;
+        loop {
+            self.job.ensure_running()?;
+            self.job.ensure_budget()?;
+            match self.provider.ask(self.rung, &self.messages, &self.tools)? {
+                Answer::Reply { reply, input_tokens } => {
+                    if let Some(counted) = input_tokens {
+                        self.gauge.calibrate(&self.messages, counted);
+                    }
+                    return Ok(reply);
+                }
+                Answer::Overflow { error, .. } if overflows == MAX_RETRIES => return Err(error),
+                Answer::Overflow { limit, error } => {
+                    overflows += 1;
+                    self.gauge.learn_limit(limit);
+                    // The files were the host's choice, so they go only if old turns aren't enough.
+                    let compacted = self.compact()?;
+                    let unloaded = (!compacted || overflows > 1) && self.drop_preloads()?;
+                    if !compacted && !unloaded {
+                        return Err(error);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Writes the first message again, without `files`. Returns false if it had none.
+    fn drop_preloads(&mut self) -> Result<bool, Stop> {
+        if !std::mem::take(&mut self.has_preloads) {
+            return Ok(false);
+        }
+        self.job.warn(AboutWorker::PreloadsDropped)?;
+        self.messages.drain(..HEAD);
+        self.worktree.toolbox.forget_context();
+        self.begin(Rebuild::Compacted, &[]).map(|()| true)
+    }
+
+    /// Returns false if there was nothing to drop.
+    fn compact(&mut self) -> Result<bool, Stop> {
+        let touched = self.job.writer.record().progress.touched_files;
+        let Some(messages) = self.gauge.compact(&self.messages, &touched) else { return Ok(false) };
+        self.job.emit(Event::Rebuilt { why: Rebuild::Compacted, messages: messages.clone() })?;
+        self.messages = messages;
+        self.worktree.toolbox.forget_context();
+        Ok(true)
+    }
+}
+
+fn tools(work: &Work) -> Vec<ToolSpec> {
+    let set = if *work == Work::Review { ToolSet::Review } else { ToolSet::Task };
+    let spec = |tool: reasonix_tools::Definition| ToolSpec {
+        name: tool.name.into(),
+        description: tool.description.into(),
+        parameters: tool.parameters,
+    };
+    reasonix_tools::definitions(set).into_iter().map(spec).collect()
+}
+
+fn gave_up(why: Unusable) -> Stop {
+    Stop::failed(match why {
+        Unusable::Empty => "The model's replies were empty. Resume the job to ask again.",
+        Unusable::CutOff => {
+            "The model's replies were cut off at the output limit. Raise max_tokens and resume the job."
+        }
+        Unusable::BrokenCall => {
+            "The model's tool calls arrived as broken text. Check that the endpoint supports tool calls."
+        }
+        Unusable::OnlyAnnounced => {
+            "The model kept announcing actions without taking them. Resume the job to ask again."
+        }
+    })
+}

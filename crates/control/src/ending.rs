@@ -1,0 +1,112 @@
+//! Measures what a job left and records its end, whether its worker is doing so or has died.
+
+use reasonix_base::in_parallel;
+use reasonix_changes::ChangeLog;
+use reasonix_jobs::{
+    AboutJob, Conclusion, Ending, Event, Halt, JobId, Placement, Record, Remark, Review, Severity,
+    Store, Writer, instruction,
+};
+
+use crate::limits::limits_of_undo;
+use crate::stop::Stop;
+use crate::supervise;
+
+/// Ends the job. Where the disk refuses, the writer's own record still tells the truth.
+pub fn record_ending(store: &Store, writer: &Writer, mut ending: Ending) {
+    writer.release_reserve();
+    let job = writer.record();
+    // Unread instructions are a loss only to a resume, which is no reason to fail the job.
+    let _ = keep_unread_instructions(store, writer, &job);
+    let measured = measure(store, writer, &job, &mut ending);
+    if let Err(stop) = &measured {
+        store.job(job.id()).mark_unmeasured();
+        let unmeasured = AboutJob::Unmeasured { cause: stop.to_string() };
+        let _ = writer.emit(&Event::Remark(Remark::warning(unmeasured.clone())));
+        if ending.conclusion.is_completed() {
+            ending.conclusion = Conclusion::Incomplete(Halt::Failed);
+            ending.error = Some(unmeasured.to_string());
+        }
+    }
+    if job.spec.is_review() && ending.review.is_none() {
+        let cause = ending.error.as_deref().unwrap_or("It was cancelled.");
+        ending.review = Some(Review::unfinished(format!("The review did not finish. {cause}")));
+    }
+    if let Err(error) = writer.emit(&Event::Ended(ending)) {
+        eprintln!("{error}");
+    } else if measured.is_ok() {
+        // Until the changes are measured, a private copy may hold the only trace of them.
+        let _ = store.job(job.id()).clear_scratch();
+    }
+}
+
+/// Completes the list of changes of a job that ended unmeasured, as on a full disk.
+pub(crate) fn measure_again(store: &Store, id: &JobId) -> Result<Record, Stop> {
+    let (dir, writer) = (store.job(id), Writer::amend(store, id)?);
+    let job = writer.record();
+    // After an undo, the tree differs from what the job left, so measuring it would be wrong.
+    let is_due = dir.is_unmeasured() && job.placement != Placement::Undone;
+    if let Some(mut ending) = job.ending().filter(|_| is_due).cloned() {
+        writer.backdate();
+        measure(store, &writer, &job, &mut ending)?;
+        writer.emit(&Event::Remark(Remark::warning(AboutJob::MeasuredSince)))?;
+        writer.emit(&Event::Ended(ending))?;
+        dir.mark_measured();
+        dir.clear_scratch()?;
+    }
+    Ok(writer.record())
+}
+
+/// Closes the inbox. What is still in it joins the conversation, for a resume to act on.
+fn keep_unread_instructions(store: &Store, writer: &Writer, job: &Record) -> Result<(), Stop> {
+    let inbox = store.job(job.id()).inbox();
+    while !inbox.close() {
+        inbox.drain(|text| writer.emit(&Event::Message(instruction(text))))?;
+        writer.emit(&Event::Remark(Remark::warning(AboutJob::UnreadInstruction)))?;
+    }
+    Ok(())
+}
+
+fn measure(store: &Store, writer: &Writer, job: &Record, ending: &mut Ending) -> Result<(), Stop> {
+    // Nothing may still be writing when the tree is measured.
+    let ended = in_parallel(&store.children(job), |child| supervise::cancel(store, child.clone()));
+    let log = ChangeLog::open(&store.job(job.id()).changes())?;
+    // Where a step cannot be taken in, all the others are still listed.
+    let recovered =
+        log.recover(&store.tree_of(&job.spec), &store.snapshot_cache(&job.spec.project));
+    let absorbed: Vec<_> =
+        job.children.iter().map(|child| take_in(store, writer, &log, child)).collect();
+
+    let changes = log.net()?;
+    let cwd = job.spec.subdirectory();
+    ending.changes = changes.lines(cwd);
+    ending.touched = changes.files().iter().map(|file| file.display_path(cwd)).collect();
+    recovered?;
+    ended.into_iter().try_for_each(|child| child.map(drop))?;
+    absorbed.into_iter().collect::<Result<(), _>>()?;
+
+    for about in limits_of_undo(&changes, &ending.touched) {
+        writer.emit(&Event::Remark(Remark::warning(about)))?;
+    }
+    if ending.conclusion.is_completed() && writer.record().suspicions().next().is_some() {
+        ending.conclusion = Conclusion::Suspect;
+    }
+    Ok(())
+}
+
+/// Makes a child's changes its parent's, to be judged with them. So too its breaches, and any
+/// doubts about its bill.
+fn take_in(store: &Store, writer: &Writer, log: &ChangeLog, child: &JobId) -> Result<(), Stop> {
+    let dir = store.job(child);
+    let unmeasured = dir.is_unmeasured().then(|| measure_again(store, child));
+    log.absorb(&dir.changes())?;
+    unmeasured.transpose()?;
+    // A child that never started has no journal.
+    for entry in dir.events().into_iter().flatten().map_while(Result::ok) {
+        if let Event::Remark(remark) = &entry.event
+            && (remark.severity == Severity::Breach || remark.is_about_bill())
+        {
+            writer.emit(&entry.event)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,41 @@
+//! Why a job ends before its model has finished.
+
+use std::fmt::{self, Display};
+
+use reasonix_jobs::{Conclusion, Ending, Halt};
+
+/// The end of a job, on its way up the stack.
+#[derive(Clone, Debug)]
+pub struct Stop {
+    halt: Halt,
+    /// The cause and the fix.
+    error: Option<String>,
+}
+
+impl Stop {
+    pub const CANCELLED: Self = Self { halt: Halt::Cancelled, error: None };
+
+    pub fn new(halt: Halt, error: impl Display) -> Self {
+        Self { halt, error: Some(error.to_string()) }
+    }
+
+    pub fn failed(error: impl Display) -> Self {
+        Self::new(Halt::Failed, error)
+    }
+
+    pub fn into_ending(self, output: String) -> Ending {
+        Ending::new(Conclusion::Incomplete(self.halt), output, self.error)
+    }
+}
+
+impl<E: std::error::Error> From<E> for Stop {
+    fn from(error: E) -> Self {
+        Self::failed(error)
+    }
+}
+
+impl Display for Stop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.error.as_deref().unwrap_or("The job was cancelled."))
+    }
+}

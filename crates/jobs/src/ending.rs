@@ -1,0 +1,110 @@
+//! How a job ends.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Review;
+
+/// The public `status`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Queued,
+    Running,
+    Completed,
+    Failed,
+    Cancelled,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// How a job ended, and what it left.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ending {
+    pub conclusion: Conclusion,
+    /// The model's last word: a claim, not a measurement.
+    pub output: String,
+    pub error: Option<String>,
+    /// A line a file, such as `M src/a.py +1 -1`.
+    pub changes: Vec<String>,
+    pub touched: Vec<String>,
+    pub review: Option<Review>,
+}
+
+impl Ending {
+    /// An ending with nothing measured yet.
+    pub fn new(conclusion: Conclusion, output: String, error: Option<String>) -> Self {
+        Self { conclusion, output, error, changes: Vec::new(), touched: Vec::new(), review: None }
+    }
+}
+
+/// What became of the task.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Conclusion {
+    Verified,
+    Unverified,
+    Suspect,
+    VerifyFailed,
+    Blocked,
+    Incomplete(Halt),
+}
+
+/// Why a job stopped before the model had finished.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Halt {
+    Cancelled,
+    Budget,
+    Timeout,
+    MaxIterations,
+    Loop,
+    Orphaned,
+    Failed,
+}
+
+impl Conclusion {
+    /// The public `outcome`.
+    pub fn outcome(self) -> &'static str {
+        match self {
+            Self::Verified => "verified",
+            Self::Unverified => "unverified",
+            Self::Suspect => "suspect",
+            Self::VerifyFailed => "verify_failed",
+            Self::Blocked => "blocked",
+            Self::Incomplete(_) => "incomplete",
+        }
+    }
+
+    /// Whether the model finished and nothing that we ran disagrees.
+    pub fn is_completed(self) -> bool {
+        matches!(self, Self::Verified | Self::Unverified | Self::Suspect)
+    }
+
+    pub(crate) fn status(self) -> Status {
+        match self {
+            _ if self.is_completed() => Status::Completed,
+            Self::Incomplete(Halt::Cancelled) => Status::Cancelled,
+            _ => Status::Failed,
+        }
+    }
+
+    /// The public `phase`.
+    pub fn phase(self) -> &'static str {
+        match self {
+            Self::Verified | Self::Unverified | Self::Suspect => "done",
+            Self::VerifyFailed | Self::Blocked | Self::Incomplete(Halt::Failed) => "failed",
+            Self::Incomplete(Halt::Cancelled) => "cancelled",
+            Self::Incomplete(Halt::Budget) => "budget",
+            Self::Incomplete(Halt::Timeout) => "timeout",
+            Self::Incomplete(Halt::MaxIterations) => "max_iterations",
+            Self::Incomplete(Halt::Loop) => "loop",
+            Self::Incomplete(Halt::Orphaned) => "orphaned",
+        }
+    }
+}

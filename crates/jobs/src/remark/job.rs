@@ -1,0 +1,64 @@
+//! Remarks on a job's life: how it started, ended and was reviewed.
+
+use std::fmt::{self, Display};
+
+use serde::{Deserialize, Serialize};
+
+use crate::JobId;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AboutJob {
+    UnreadInstruction,
+    Unmeasured {
+        cause: String,
+    },
+    MeasuredSince,
+    ResumedReview,
+    /// Another job resumes the same one, and is still at work.
+    RivalRuns {
+        rival: JobId,
+    },
+    RivalEnded {
+        rival: JobId,
+    },
+    FindingHasNoFile {
+        file: String,
+    },
+    FindingPastEnd {
+        file: String,
+        line: u64,
+    },
+}
+
+impl Display for AboutJob {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::UnreadInstruction => {
+                write!(f, "The job ended before it read an instruction. A resume will read it.")
+            }
+            Self::Unmeasured { cause } => {
+                write!(f, "The job's changes could not all be measured: {cause}")
+            }
+            Self::MeasuredSince => write!(f, "The job's changes have all been measured since."),
+            Self::ResumedReview => {
+                write!(f, "A resumed review gives no verdict. For one, run the review again.")
+            }
+            Self::RivalRuns { rival } => write!(
+                f,
+                "{rival} already goes on from the same job. Cancel one of the two, and steer the other."
+            ),
+            Self::RivalEnded { rival } => write!(
+                f,
+                "{rival} went on from the same job, and this one neither knows nor undoes its work. \
+                 Resume the latest id."
+            ),
+            Self::FindingHasNoFile { file } => {
+                write!(f, "A finding names {file}, which doesn't exist.")
+            }
+            Self::FindingPastEnd { file, line } => {
+                write!(f, "A finding names {file}:{line}, past its end.")
+            }
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! Reads a request as hosts really send it, or as a person writes it in a file.
+
+use anyhow::{Result, bail};
+use reasonix_base::{coerce, one_line};
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+const MAX_UNKNOWN_NAMED: usize = 10;
+
+/// A call's arguments, with the JSON schema of its tool.
+pub(crate) struct Arguments {
+    given: Value,
+    schema: Value,
+}
+
+impl Arguments {
+    pub(crate) fn new(given: Map<String, Value>, schema: Map<String, Value>) -> Self {
+        Self { given: given.into(), schema: schema.into() }
+    }
+
+    /// The arguments as a request. A wrong one is refused by its name.
+    pub(crate) fn read<T: DeserializeOwned>(&self) -> Result<T> {
+        let mut given = self.given.clone();
+        drop_fillers(&mut given);
+        // Before any conversion, or `verify: true` would become a command that always passes.
+        check("", &given, &self.schema, Stage::AsSent)?;
+        if let Value::Object(fields) = &mut given {
+            coerce::fit_object(fields, &self.schema, coerce::strict_json);
+        }
+        drop_fillers(&mut given);
+        check("", &given, &self.schema, Stage::Converted)?;
+        Ok(serde_json::from_value(given)?)
+    }
+
+    /// The arguments that the tool doesn't have, in quotes.
+    pub(crate) fn unknown(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        collect_unknown(&self.given, &self.schema, &mut names);
+        names.dedup();
+        names.truncate(MAX_UNKNOWN_NAMED);
+        names
+    }
+}
+
+/// Hosts fill an optional argument with `null`, `"null"`, `""`, `[]` or `0`, and mean "absent".
+/// The items of a list of tasks keep their positions, as others refer to those.
+fn drop_fillers(value: &mut Value) {
+    let is_filler = |value: &Value| match value {
+        Value::Null => true,
+        Value::String(text) => text.is_empty() || text == "null",
+        Value::Array(items) => items.is_empty(),
+        Value::Number(number) => number.as_f64() == Some(0.0),
+        Value::Bool(_) | Value::Object(_) => false,
+    };
+    match value {
+        Value::String(text) => *text = text.trim().to_owned(),
+        Value::Array(items) => {
+            items.iter_mut().for_each(drop_fillers);
+            if !items.iter().any(Value::is_object) {
+                items.retain(|item| !is_filler(item));
+            }
+        }
+        Value::Object(fields) => {
+            fields.values_mut().for_each(drop_fillers);
+            fields.retain(|_, field| !is_filler(field));
+        }
+        Value::Null | Value::Bool(_) | Value::Number(_) => {}
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    /// Only what must be text is checked.
+    AsSent,
+    Converted,
+}
+
+fn check(name: &str, value: &Value, schema: &Value, stage: Stage) -> Result<()> {
+    if !fits(value, schema, stage) {
+        let found = one_line(&value.to_string(), 60);
+        bail!("{name} must be {}, not {found}.", describe(schema));
+    }
+    match value {
+        Value::Object(fields) => {
+            let prefix = if name.is_empty() { String::new() } else { format!("{name}: ") };
+            let required = schema["required"].as_array().into_iter().flatten();
+            if let Some(missing) =
+                required.filter_map(Value::as_str).find(|it| !fields.contains_key(*it))
+            {
+                let wanted = describe(&schema["properties"][missing]);
+                bail!("{prefix}{missing} is required. Pass {wanted}.");
+            }
+            fields.iter().try_for_each(|(field, value)| {
+                check(&format!("{prefix}{field}"), value, &schema["properties"][field], stage)
+            })
+        }
+        Value::Array(items) => items.iter().zip(1..).try_for_each(|(item, position)| {
+            let name = format!("{} {position}", name.trim_end_matches('s'));
+            check(&name, item, &schema["items"], stage)
+        }),
+        _ => Ok(()),
+    }
+}
+
+fn fits(value: &Value, schema: &Value, stage: Stage) -> bool {
+    match (schema["type"].as_str(), value) {
+        (Some("string"), _) => value.is_string(),
+        (Some("array"), Value::Array(items)) => {
+            items.iter().all(|item| fits(item, &schema["items"], stage))
+        }
+        _ if stage == Stage::AsSent => true,
+        (Some("number"), _) => value.as_f64().is_some_and(|number| number > 0.0),
+        (Some("integer"), _) => value.as_u64().is_some_and(|number| u32::try_from(number).is_ok()),
+        (Some("boolean"), _) => value.is_boolean(),
+        (Some("object"), _) => value.is_object(),
+        (wanted, _) => wanted.is_none(),
+    }
+}
+
+fn describe(schema: &Value) -> String {
+    let choices = schema["enum"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let choices: Vec<_> = choices.collect();
+    match (schema["type"].as_str().unwrap_or_default(), schema["items"]["type"].as_str()) {
+        _ if !choices.is_empty() => choices.join(" or "),
+        ("number", _) => "a positive number".into(),
+        ("integer", _) => "a positive whole number".into(),
+        ("boolean", _) => "true or false".into(),
+        (_, Some(item)) => format!("a list of {item}s"),
+        (other, None) => format!("a {other}"),
+    }
+}
+
+fn collect_unknown(value: &Value, schema: &Value, names: &mut Vec<String>) {
+    for item in value.as_array().into_iter().flatten() {
+        collect_unknown(item, &schema["items"], names);
+    }
+    for (name, field) in value.as_object().into_iter().flatten() {
+        match schema["properties"].get(name) {
+            Some(schema) => collect_unknown(field, schema, names),
+            None => names.push(one_line(&Value::from(name.as_str()).to_string(), 60)),
+        }
+    }
+}

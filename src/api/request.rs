@@ -1,0 +1,138 @@
+//! What can be asked for. Each type is both a tool's arguments and a command's flags.
+
+use clap::builder::NonEmptyStringValueParser;
+use reasonix_jobs::Tier;
+use serde::Deserialize;
+
+/// A new job: `reasonix_start_task` and `reasonix run`.
+#[derive(Clone, Debug, Default, Deserialize, clap::Args)]
+#[serde(default)]
+pub(crate) struct TaskRequest {
+    /// The task, or - to read it from stdin
+    #[arg(value_parser = NonEmptyStringValueParser::new())]
+    pub(crate) prompt: String,
+    /// A command that checks the work, or "auto" for the project's tests. It runs before the job
+    /// and after each try
+    #[arg(long, value_name = "COMMAND")]
+    pub(crate) verify: Option<String>,
+    /// Let the job change what existing tests expect, or remove them
+    #[arg(long)]
+    pub(crate) update_tests: bool,
+    /// The tier: flash (the default) or pro
+    #[arg(long, short, value_name = "TIER")]
+    pub(crate) model: Option<Tier>,
+    /// Where the job works [default: the current directory]
+    #[arg(long, value_name = "DIR")]
+    pub(crate) cwd: Option<String>,
+    /// Let the job change nothing
+    #[arg(long)]
+    pub(crate) read_only: bool,
+    /// A glob that the job may change; repeat for more
+    #[arg(long, value_name = "GLOB")]
+    pub(crate) write: Vec<String>,
+    /// A file to put in the first message, as PATH or PATH:FROM-TO; repeat for more
+    #[arg(long, visible_alias = "file", value_name = "PATH")]
+    pub(crate) files: Vec<String>,
+    /// Work in a private copy until `reasonix apply`
+    #[arg(long)]
+    pub(crate) isolate: bool,
+    /// Let commands reach the network and this machine's services
+    #[arg(long)]
+    pub(crate) network: bool,
+    /// The most to spend, children included
+    #[arg(long, value_name = "DOLLARS", value_parser = dollars)]
+    pub(crate) max_cost: Option<f64>,
+}
+
+/// What changes when a job goes on. Whatever is left out is inherited.
+#[derive(Clone, Debug, Default, Deserialize, clap::Args)]
+#[serde(default)]
+pub(crate) struct ResumeRequest {
+    /// What to do next [default: continue]
+    #[arg(value_name = "TEXT")]
+    pub(crate) instruction: Option<String>,
+    /// Another tier: flash or pro
+    #[arg(long, short, value_name = "TIER")]
+    pub(crate) model: Option<Tier>,
+    /// Another command to check the work, or "auto"
+    #[arg(long, value_name = "COMMAND")]
+    pub(crate) verify: Option<String>,
+    /// Let the job change what existing tests expect, or with =false stop it
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub(crate) update_tests: Option<bool>,
+    /// A glob that the job may change, in place of the earlier ones; repeat for more
+    #[arg(long, value_name = "GLOB")]
+    pub(crate) write: Vec<String>,
+    /// Let commands reach the network, or with =false stop them
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub(crate) network: Option<bool>,
+    /// The most that the new job may spend
+    #[arg(long, value_name = "DOLLARS", value_parser = dollars)]
+    pub(crate) max_cost: Option<f64>,
+}
+
+/// What to review: `reasonix_review_changes` and `reasonix review`.
+#[derive(Debug, Default, Deserialize, clap::Args)]
+#[serde(default)]
+pub(crate) struct ReviewRequest {
+    /// What to look at hardest, such as "data loss"
+    #[arg(long, value_name = "TEXT")]
+    pub(crate) focus: Option<String>,
+    /// A directory of the project [default: the current one]
+    #[arg(long, value_name = "DIR")]
+    pub(crate) cwd: Option<String>,
+    /// Review everything since this branch left a git ref
+    #[arg(long, value_name = "REF", conflicts_with = "job_id")]
+    pub(crate) base: Option<String>,
+    /// Review the changes of one job
+    #[arg(long, visible_alias = "job", value_name = "ID")]
+    pub(crate) job_id: Option<String>,
+}
+
+/// A text that is too long for a result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) enum Text {
+    Diff,
+    Output,
+    Log,
+}
+
+impl TryFrom<String> for Text {
+    type Error = &'static str;
+
+    fn try_from(name: String) -> Result<Self, Self::Error> {
+        match name.to_ascii_lowercase().as_str() {
+            "diff" => Ok(Self::Diff),
+            "output" => Ok(Self::Output),
+            "log" => Ok(Self::Log),
+            _ => Err("show must be one of diff, output, log."),
+        }
+    }
+}
+
+/// Which way a job's changes go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) enum Move {
+    Undo,
+    Apply,
+}
+
+impl TryFrom<String> for Move {
+    type Error = &'static str;
+
+    fn try_from(name: String) -> Result<Self, Self::Error> {
+        match name.to_ascii_lowercase().as_str() {
+            "undo" => Ok(Self::Undo),
+            "apply" => Ok(Self::Apply),
+            _ => Err("action must be one of undo, apply."),
+        }
+    }
+}
+
+/// Parses a flag that is an amount of money.
+pub(crate) fn dollars(text: &str) -> Result<f64, &'static str> {
+    let amount = text.parse().ok().filter(|amount: &f64| amount.is_finite() && *amount > 0.0);
+    amount.ok_or("give US dollars as a positive number, such as 0.25")
+}

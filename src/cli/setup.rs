@@ -1,0 +1,73 @@
+//! `reasonix setup` and `trust`.
+
+use anyhow::Result;
+
+use super::{Console, render};
+use crate::config::project_file;
+use crate::setup::SetupReport;
+use crate::terminal::{BAD, BOLD, DOUBTFUL, GOOD, PLAIN, Terminal};
+
+impl Console {
+    pub(super) fn setup(&mut self, gate: Option<bool>) -> Result<bool> {
+        let hooks_set = gate.map(|on| self.set_review_gate(on)).transpose()?.unwrap_or(true);
+        let report = self.service.setup();
+        match self.json {
+            true => self.out.json(&report)?,
+            false => checks(&mut self.out, &report)?,
+        }
+        if report.review_gate {
+            self.warn_if_gate_has_no_hook()?;
+        }
+        if gate.is_some_and(|on| on != report.review_gate) && report.ready {
+            let warning =
+                "review_gate is also set in the project's config or in --config, which wins.";
+            Terminal::stderr().warnings(&[warning.into()])?;
+        }
+        Ok(report.ready && hooks_set)
+    }
+
+    pub(super) fn trust(&mut self) -> Result<bool> {
+        let project = self.service.directory(None)?.project;
+        let allowed = self.service.sources.trust(&project)?;
+        let path = project_file(&project).display().to_string();
+        match allowed {
+            _ if self.json => {
+                let (trusted, allows) = (allowed.is_some(), allowed.unwrap_or_default());
+                self.out.json(
+                    &serde_json::json!({"path": path, "trusted": trusted, "allows": allows}),
+                )?;
+            }
+            None => {
+                self.out.line(PLAIN, format!("There is no {path}, so nothing needs your trust."))?
+            }
+            Some(allowed) => {
+                self.out.line(PLAIN, format!("Trusted {path}, until it changes."))?;
+                let sets: Vec<_> =
+                    allowed.iter().map(|setting| format!("It sets {setting}")).collect();
+                render::indented(&mut self.out, DOUBTFUL, &sets.join("\n"))?;
+            }
+        }
+        Ok(true)
+    }
+}
+
+fn checks(out: &mut Terminal, report: &SetupReport) -> std::io::Result<()> {
+    for (name, check) in report.checks() {
+        let mark = match check.ok {
+            Some(true) => (GOOD, "ok    "),
+            Some(false) => (BAD, "FAIL  "),
+            None => (DOUBTFUL, "note  "),
+        };
+        out.pieces(&[mark, (BOLD, &format!("{name:<10}")), (PLAIN, &check.message)])?;
+    }
+    out.line(
+        PLAIN,
+        format!("\nThe review gate is {}.", if report.review_gate { "on" } else { "off" }),
+    )?;
+    match report.ready {
+        true => out.line(GOOD.bold(), "Ready."),
+        false => {
+            out.line(BAD.bold(), "Not ready. Fix what failed, then run `reasonix setup` again.")
+        }
+    }
+}

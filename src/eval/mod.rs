@@ -1,0 +1,1 @@
+//! `reasonix eval`: replays a repository's history as tasks, and scores the results.

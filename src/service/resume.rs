@@ -1,0 +1,127 @@
+//! Going on from an ended job, and steering a running one.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+use reasonix_base::one_line;
+use reasonix_control::Order;
+use reasonix_jobs::{AboutJob, Origin, Placement, Record, Remark, Work};
+
+use super::result::can_resume;
+use super::terms::{checked_prompt, checked_verify, checked_write};
+use super::{Directory, Service, Wait};
+use crate::api::{Reply, ResumeRequest};
+use crate::config::Config;
+
+impl Service {
+    /// Goes on from an ended job in a new one, or steers one that is still at work.
+    pub(crate) fn resume(
+        &self,
+        job: Record,
+        mut request: ResumeRequest,
+        wait: Option<Wait>,
+    ) -> Result<Reply> {
+        // Steering needs no key, which may be in the environment of the host's server alone.
+        let redactor = self.sources.redactor(&job.spec.project);
+        let instruction = request.instruction.take().filter(|text| !text.trim().is_empty());
+        request.instruction =
+            instruction.map(|text| checked_prompt("instruction", text, &redactor)).transpose()?;
+
+        if job.ending().is_none() && self.steer(&job, request.instruction.as_deref())? {
+            let (status, summary) =
+                (job.status(), request.instruction.as_deref().unwrap_or_default());
+            let mut reply = self.reply(job, one_line(summary, 80), wait)?;
+            reply.mark_steered(status);
+            reply.warnings().extend(unapplied_terms(&request));
+            return Ok(reply);
+        }
+        // A job whose inbox is closed is only measuring its changes.
+        let job =
+            self.wait_for(job, Wait { limit: Duration::from_secs(30), observer: &mut |_| true })?;
+        ensure!(job.ending().is_some(), "Job {} is finishing. Resume it in a moment.", job.id());
+        let config = self.config_for_job(&self.directory(job.spec.cwd.to_str())?)?;
+        self.resume_under(config, job, request, wait)
+    }
+
+    /// Goes on from an ended job, where the caller has settled the configuration.
+    pub(crate) fn resume_under(
+        &self,
+        config: Config,
+        job: Record,
+        request: ResumeRequest,
+        wait: Option<Wait>,
+    ) -> Result<Reply> {
+        ensure!(
+            can_resume(&job),
+            "Job {} has no history to go on from. Start a new one.",
+            job.id()
+        );
+        let instruction =
+            request.instruction.unwrap_or_else(|| "Continue from where you stopped.".into());
+        let summary = one_line(&instruction, 80);
+        let mut spec = job.spec.derive(Origin::Resume { from: job.id().clone(), instruction });
+        if spec.is_isolated() {
+            spec = spec.isolated();
+        }
+        // The tier and effort that it ended on have its conversation in their cache.
+        spec.tier = request.model.unwrap_or(job.tier);
+        spec.effort = job.effort.filter(|_| spec.tier == job.tier);
+        let directory = Directory { project: spec.project.clone(), cwd: spec.cwd.clone() };
+        spec.verify = checked_verify(request.verify, &directory, &config)?.or(spec.verify);
+        if !request.write.is_empty() {
+            spec.rights.write = vec![checked_write(&request.write, &spec.cwd)?];
+        }
+        spec.rights.update_tests = request.update_tests.unwrap_or(spec.rights.update_tests);
+        spec.rights.network = request.network.unwrap_or(spec.rights.network);
+        let inherited = if job.is_legacy() { config.max_cost } else { spec.max_cost };
+        spec.max_cost = request.max_cost.unwrap_or(inherited);
+
+        let mut order = Order::new(spec, config.settings.clone());
+        let no_verdict = (job.spec.work == Work::Review).then_some(AboutJob::ResumedReview);
+        let cautions = no_verdict.into_iter().chain(self.rival_of_resume(&job));
+        order.remarks.extend(cautions.map(Remark::warning));
+        self.reply(self.launch(order, &config)?, summary, wait)
+    }
+
+    /// A job that has resumed the same one already. A host may pass the id that it first knew the
+    /// work by, and so fork it.
+    fn rival_of_resume(&self, job: &Record) -> Option<AboutJob> {
+        let later = self.roots(Some(&job.spec.project)).take_while(|it| it.id() > job.id());
+        let mut kept = later.filter(|later| later.placement != Placement::Undone);
+        let rival = kept.find(|kept| kept.spec.resumed_from() == Some(job.id()))?;
+        let (is_running, rival) = (rival.ending().is_none(), rival.spec.id);
+        Some(if is_running {
+            AboutJob::RivalRuns { rival }
+        } else {
+            AboutJob::RivalEnded { rival }
+        })
+    }
+
+    /// Returns false if the job takes no more instructions.
+    fn steer(&self, job: &Record, instruction: Option<&str>) -> Result<bool> {
+        let id = job.id();
+        ensure!(
+            job.spec.work != Work::Review,
+            "Job {id} is a review, which cannot be steered. Wait for it."
+        );
+        let Some(instruction) = instruction else {
+            bail!(
+                "Job {id} is still {}. Pass an instruction to steer it, or wait for it.",
+                job.status()
+            );
+        };
+        Ok(self.store().job(id).inbox().post(instruction)?)
+    }
+}
+
+fn unapplied_terms(request: &ResumeRequest) -> Option<String> {
+    let ResumeRequest { model, verify, network, max_cost, update_tests, write, instruction: _ } =
+        request;
+    let any = model.is_some()
+        || verify.is_some()
+        || *network == Some(true)
+        || max_cost.is_some()
+        || *update_tests == Some(true)
+        || !write.is_empty();
+    any.then(|| "A running job keeps its model, verify, network and max_cost, and its rights. To change them, cancel and resume it.".into())
+}

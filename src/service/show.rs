@@ -1,0 +1,84 @@
+//! A job's long texts: its diff, its output and its log, whole or in pages.
+
+use std::fmt::Write;
+
+use anyhow::{Result, ensure};
+use reasonix_changes::{ChangeLog, ChangeSet};
+use reasonix_jobs::{Event, Record};
+
+use super::result::ensure_ended;
+use super::{Service, Transcript, Wait};
+use crate::api::{Page, Text, first_page};
+
+impl Service {
+    pub(crate) fn change_set(&self, job: &Record) -> Result<ChangeSet> {
+        let id = job.id();
+        ensure!(
+            !job.is_legacy(),
+            "Job {id} is the original server's, which kept no changes. Use git."
+        );
+        Ok(ChangeLog::open(&self.store().job(id).changes())?.net()?)
+    }
+
+    /// What a job has changed so far.
+    pub(crate) fn diff(&self, job: &Record) -> Result<String> {
+        let diff = self.change_set(job)?.diff(job.spec.subdirectory())?;
+        Ok(self.sources.redactor(&job.spec.project).apply(diff))
+    }
+
+    /// A text as one page, however long.
+    pub(crate) fn whole(&self, job: Record, text: Text) -> Result<Page> {
+        let job_id = job.id().clone();
+        let text = match text {
+            Text::Diff => self.diff(&job)?,
+            Text::Output => {
+                ensure_ended(job)?.ending().map(|it| it.output.clone()).unwrap_or_default()
+            }
+            Text::Log => self.log(&job)?,
+        };
+        Ok(Page { job_id, text, next_offset: None })
+    }
+
+    pub(crate) fn page(
+        &self,
+        job: Record,
+        text: Text,
+        offset: usize,
+        wait: Option<Wait>,
+    ) -> Result<Page> {
+        let job = match wait {
+            Some(wait) => self.wait_for(job, wait)?,
+            None => job,
+        };
+        let Page { job_id, text, .. } = self.whole(job, text)?;
+        ensure!(
+            offset <= text.len(),
+            "offset {offset} is past the end, at {}. Start at 0.",
+            text.len()
+        );
+        let start = text.floor_char_boundary(offset);
+        let page = first_page(&text[start..]);
+        let next_offset = Some(start + page.len()).filter(|end| *end < text.len());
+        Ok(Page { job_id, text: page.to_owned(), next_offset })
+    }
+
+    /// A job's events so far. The original kept only the messages.
+    pub(super) fn events(
+        &self,
+        job: &Record,
+    ) -> Result<Box<dyn Iterator<Item = Result<Event>> + Send>> {
+        if job.is_legacy() {
+            let messages = self.store().history(job)?.into_iter();
+            return Ok(Box::new(messages.map(|message| Ok(Event::Message(message)))));
+        }
+        Ok(Box::new(self.store().job(job.id()).events()?.map(|entry| Ok(entry?.event))))
+    }
+
+    fn log(&self, job: &Record) -> Result<String> {
+        let mut log = String::new();
+        Transcript::of(job.clone()).read(self, &mut |entry| {
+            Ok(writeln!(log, "{}: {}", entry.speaker.label(), entry.text)?)
+        })?;
+        Ok(log)
+    }
+}

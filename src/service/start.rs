@@ -1,0 +1,51 @@
+//! Starting a job.
+
+use anyhow::{Result, ensure};
+use reasonix_base::one_line;
+use reasonix_control::Order;
+use reasonix_jobs::{Rights, Spec, Tier};
+
+use super::terms::{checked_files, checked_prompt, checked_verify, checked_write};
+use super::{Directory, Service, Wait};
+use crate::api::{Reply, TaskRequest};
+use crate::config::Config;
+
+impl Service {
+    pub(crate) fn start(&self, request: TaskRequest, wait: Option<Wait>) -> Result<Reply> {
+        let directory = self.directory(request.cwd.as_deref())?;
+        let config = self.config_for_job(&directory)?;
+        self.start_in(directory, config, request, wait)
+    }
+
+    /// The same, where the caller has settled the directory and the configuration.
+    pub(crate) fn start_in(
+        &self,
+        directory: Directory,
+        config: Config,
+        request: TaskRequest,
+        wait: Option<Wait>,
+    ) -> Result<Reply> {
+        ensure!(
+            !request.prompt.trim().is_empty(),
+            "prompt is required. Say what the job should do."
+        );
+        let prompt = checked_prompt("prompt", request.prompt, &config.settings.redactor())?;
+        let (network, update_tests) = (request.network, request.update_tests);
+        let rights = Rights { network, update_tests, ..Rights::default() };
+        let write = checked_write(&request.write, &directory.cwd)?;
+        // The config's check is for work on the code, not for a question about it.
+        let standing = if request.read_only { None } else { config.verify.clone() };
+        let max_cost = request.max_cost.unwrap_or(config.max_cost);
+        let spec = Spec {
+            tier: request.model.unwrap_or(Tier::Flash),
+            verify: checked_verify(request.verify.or(standing), &directory, &config)?,
+            files: checked_files(request.files)?,
+            rights: rights.narrowed(request.read_only, write),
+            ..Spec::new(prompt, directory.project, directory.cwd, max_cost)
+        };
+        let spec = if request.isolate { spec.isolated() } else { spec };
+        let summary = one_line(&spec.prompt, 80);
+        let job = self.launch(Order::new(spec, config.settings.clone()), &config)?;
+        self.reply(job, summary, wait)
+    }
+}

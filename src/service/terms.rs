@@ -1,0 +1,87 @@
+//! Checks the terms of a job before any worker starts, so that a refusal costs nothing.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use reasonix_base::Redactor;
+use reasonix_workspace::WriteScope;
+
+use super::{Directory, auto_verify};
+use crate::config::Config;
+
+const MAX_PROMPT_BYTES: usize = 1 << 20;
+const MAX_COMMAND_BYTES: usize = 64 << 10;
+const MAX_LIST_ENTRIES: usize = 1000;
+
+pub(super) fn checked_prompt(name: &str, text: String, redactor: &Redactor) -> Result<String> {
+    ensure_size(name, &text, MAX_PROMPT_BYTES)?;
+    Ok(redactor.apply(text))
+}
+
+pub(super) fn checked_files(files: Vec<String>) -> Result<Vec<String>> {
+    ensure_short("files", &files)?;
+    Ok(files)
+}
+
+/// The globs, relative to `cwd`.
+pub(super) fn checked_write(globs: &[String], cwd: &Path) -> Result<Vec<String>> {
+    ensure_short("write", globs)?;
+    let globs: Vec<_> = globs.iter().map(|glob| relative_glob(glob, cwd)).collect();
+    WriteScope::new(std::slice::from_ref(&globs)).context("write has a bad glob")?;
+    Ok(globs)
+}
+
+fn ensure_short(name: &str, list: &[String]) -> Result<()> {
+    ensure!(
+        list.len() <= MAX_LIST_ENTRIES,
+        "{name} has over {MAX_LIST_ENTRIES} entries. Pass fewer."
+    );
+    ensure_size(name, &list.concat(), MAX_COMMAND_BYTES)
+}
+
+fn ensure_size(name: &str, text: &str, most: usize) -> Result<()> {
+    let (size, most_kib) = (text.len(), most >> 10);
+    ensure!(
+        size <= most,
+        "{name} is {size} bytes, over the limit of {most_kib} KiB. Put long text in a file and name that."
+    );
+    Ok(())
+}
+
+pub(super) fn checked_verify(
+    command: Option<String>,
+    directory: &Directory,
+    config: &Config,
+) -> Result<Option<String>> {
+    let Some(command) = command.filter(|command| !command.trim().is_empty()) else {
+        return Ok(None);
+    };
+    if command.trim().eq_ignore_ascii_case("auto") {
+        return auto_verify::find(directory).map(Some);
+    }
+    ensure_size("verify", &command, MAX_COMMAND_BYTES)?;
+    ensure!(
+        !command.contains('\0'),
+        "verify holds a NUL character, which no shell takes. Remove it."
+    );
+    Ok(Some(config.settings.redactor().apply(command)))
+}
+
+/// Hosts like absolute paths, and globs are relative to the job's directory.
+fn relative_glob(glob: &str, cwd: &Path) -> String {
+    let path = Path::new(glob);
+    // The host may know the directory by a link.
+    let is_cwd =
+        |dir: &&Path| dir.is_absolute() && dunce::canonicalize(dir).is_ok_and(|real| real == cwd);
+    let inside =
+        path.ancestors().find(is_cwd).and_then(|cwd| path.strip_prefix(cwd).ok()?.to_str());
+    match inside {
+        None => glob.into(),
+        Some("") => "**".into(),
+        // Without a slash it would match at any depth.
+        Some(name) if !name.contains('/') && name.contains(['*', '?', '[', '{']) => {
+            format!("./{name}")
+        }
+        Some(inside) => inside.into(),
+    }
+}

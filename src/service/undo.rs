@@ -1,0 +1,143 @@
+//! Undoing and applying a job's changes.
+
+use std::cell::RefCell;
+
+use anyhow::{Result, anyhow, ensure};
+use reasonix_changes::{ChangeLog, Conflict, Outcome};
+use reasonix_jobs::{Event, Placement, Record, Writer};
+
+use super::result::ensure_is_work;
+use super::{Service, Wait};
+use crate::api::evidence::VerifyReply;
+use crate::api::{Move, MoveReply};
+
+/// The exit code of a command that its time limit ended.
+const TIMED_OUT: i32 = 124;
+
+impl Service {
+    /// Undoes or applies an ended job's changes, all or nothing.
+    pub(crate) fn move_changes(&self, job: &Record, action: Move, wait: Wait) -> Result<MoveReply> {
+        let (id, project) = (job.id(), &job.spec.project);
+        ensure!(
+            job.ending().is_some(),
+            "Job {id} is still {}. Wait for it or cancel it first.",
+            job.status()
+        );
+        ensure_is_work(job)?;
+        let changes = self.change_set(job)?;
+        let writer = Writer::amend(self.store(), id)?;
+        let was_applied = writer.record().placement == Placement::Applied;
+        let (outcome, target, status) = match action {
+            // The project doesn't have these changes, though it may have the same from elsewhere.
+            Move::Undo if !was_applied => (
+                Outcome::Merged { files: Vec::new(), skipped: Vec::new() },
+                Placement::Undone,
+                "undone",
+            ),
+            Move::Undo => (changes.undo(project)?, Placement::Undone, "undone"),
+            Move::Apply => (changes.apply(project)?, Placement::Applied, "applied"),
+        };
+        let shown =
+            |path: &std::path::Path| reasonix_changes::display_path(path, job.spec.subdirectory());
+        let (files, conflicts, warnings) = (Vec::new(), Vec::new(), Vec::new());
+        let mut reply =
+            MoveReply { job_id: id.clone(), status, files, conflicts, verify: None, warnings };
+        match outcome {
+            Outcome::Conflict { conflicts } => {
+                reply.status = "conflict";
+                for conflict in conflicts {
+                    reply.warnings.push(format!("{}: {}.", shown(&conflict.path), conflict.reason));
+                    reply.conflicts.push(shown(&conflict.path));
+                }
+            }
+            Outcome::Merged { files, skipped } => {
+                writer.emit(&Event::Placed(target))?;
+                drop(writer);
+                self.place_chain(job, target, was_applied)?;
+                reply.files = files.iter().map(|path| shown(path)).collect();
+                let left = |it: &Conflict| {
+                    format!(
+                        "{} is not {status}: it is ignored, and has changed since.",
+                        shown(&it.path)
+                    )
+                };
+                reply.warnings = skipped.iter().map(left).collect();
+                reply.warnings.extend_from_slice(changes.uncovered());
+                if let (Move::Apply, Some(command)) = (action, &job.spec.verify) {
+                    match self.verify_applied(job, command, wait) {
+                        Ok((verify, set_aside)) => {
+                            reply.warnings.retain(|warning| !set_aside.contains(warning));
+                            reply.warnings.extend(set_aside);
+                            reply.warnings.extend(unverified(&verify).map(str::to_owned));
+                            reply.verify = Some(verify);
+                        }
+                        Err(error) => {
+                            reply.warnings.push(format!("verify could not run: {error:#}"))
+                        }
+                    }
+                }
+            }
+        }
+        Ok(reply)
+    }
+
+    /// The changes that a job took over from those that it resumed have moved with its own.
+    fn place_chain(&self, job: &Record, placement: Placement, was_applied: bool) -> Result<()> {
+        let store = self.store();
+        let log = ChangeLog::open(&store.job(job.id()).changes())?;
+        let mut from = job.spec.resumed_from().cloned();
+        while let Some(id) = from.filter(|id| store.job(id).path().exists()) {
+            let writer = Writer::amend(store, &id)?;
+            let earlier = writer.record();
+            // Discarding a job that is not in the project takes nothing out of it.
+            let is_still_applied = earlier.placement == Placement::Applied && !was_applied;
+            if earlier.placement != placement
+                && !is_still_applied
+                && log.includes(&store.job(&id).changes())?
+            {
+                writer.emit(&Event::Placed(placement))?;
+            }
+            from = earlier.spec.resumed_from().cloned();
+        }
+        Ok(())
+    }
+
+    /// In the real tree the job's changes meet everyone else's, so they are checked again. Also
+    /// returns the warnings on what the check destroyed.
+    fn verify_applied(
+        &self,
+        job: &Record,
+        command: &str,
+        wait: Wait,
+    ) -> Result<(VerifyReply, Vec<String>)> {
+        let config = self.sources.load(Some(&job.spec.project))?;
+        config.ensure_trusted()?;
+        let mut shown = job.clone();
+        shown.progress.current_action = "Running verify".into();
+        let observer = RefCell::new(wait.observer);
+        let stop = || !observer.borrow_mut()(&shown);
+        let ran = reasonix_agent::verify_in_project(
+            self.store(),
+            &job.spec,
+            &config.settings,
+            command,
+            wait.limit,
+            &stop,
+        );
+        let (ran, set_aside) = ran.map_err(|error| anyhow!(error))?;
+        Ok((VerifyReply { command: command.into(), ran }, set_aside))
+    }
+}
+
+/// A host that reads only `status` must not take an apply for a pass.
+fn unverified(verify: &VerifyReply) -> Option<&'static str> {
+    match verify.ran.exit {
+        Some(0) => None,
+        Some(TIMED_OUT) => {
+            Some("The changes are applied, but verify ran out of time. Run it yourself.")
+        }
+        _ => {
+            Some("The changes are applied, but verify fails in the real tree. undo takes them out.")
+        }
+    }
+}

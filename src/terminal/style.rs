@@ -1,0 +1,149 @@
+//! The words and colours that the commands and the live view share.
+
+use std::path::Path;
+
+use anstyle::Style;
+use reasonix_base::{count, one_line};
+use reasonix_jobs::{Conclusion, Halt, Origin, Placement, Record, Review, Verdict};
+use reasonix_llm::Usage;
+
+use super::{ACCENT, BAD, BOLD, DIM, DOUBTFUL, GOOD, PLAIN};
+use crate::api::evidence::VerifyReply;
+use crate::api::{Cancelled, MoveReply};
+use crate::service::{Entry, Speaker};
+use crate::wording::{conclusion, dollars, for_people, hit_rate, quantity};
+
+const MOST_FILES: usize = 30;
+
+pub(crate) const STEERED: &str = "Sent. The job reads it before its next step.";
+
+/// Lines, each in one style.
+pub(crate) type Lines = Vec<(Style, String)>;
+
+/// A job's state in a word or two, and its colour.
+pub(crate) fn state(job: &Record) -> (Style, String) {
+    let Some(ending) = job.ending() else { return (ACCENT, job.status().to_string()) };
+    let word = conclusion(ending.conclusion);
+    let (style, word) = match (ending.conclusion, &ending.review) {
+        (Conclusion::Incomplete(Halt::Cancelled), _) => (DIM, word),
+        (Conclusion::Incomplete(_), _) => (BAD, word),
+        (_, Some(review)) => verdict(review),
+        (Conclusion::Verified, _) => (GOOD, word),
+        (Conclusion::Unverified, _) => (PLAIN, word),
+        (Conclusion::Suspect | Conclusion::Blocked, _) => (DOUBTFUL, word),
+        (Conclusion::VerifyFailed, _) => (BAD, word),
+    };
+    match job.placement {
+        _ if ending.changes.is_empty() || job.spec.parent().is_some() => (style, word.into()),
+        Placement::Applied => (style, word.into()),
+        Placement::Held => (style, format!("{word}, held")),
+        Placement::Undone => (DIM, format!("{word}, undone")),
+    }
+}
+
+pub(crate) fn verdict(review: &Review) -> (Style, &'static str) {
+    if review.verdict == Verdict::Allow { (GOOD, "ALLOW") } else { (BAD, "BLOCK") }
+}
+
+/// What a job was asked, in a line.
+pub(crate) fn title(job: &Record) -> String {
+    match &job.spec.origin {
+        Origin::Resume { instruction, .. } => format!("↻ {}", one_line(instruction, 200)),
+        _ => one_line(&job.spec.prompt, 200),
+    }
+}
+
+/// What goes before a title in a list of every project's jobs.
+pub(crate) fn project_prefix(project: &Path) -> String {
+    project.file_name().map(|name| format!("{}: ", name.display())).unwrap_or_default()
+}
+
+/// A cost in a table.
+pub(crate) fn cost(cost: Option<f64>) -> String {
+    cost.map_or("-".into(), |_| dollars(cost))
+}
+
+pub(crate) fn tokens(usage: &Usage) -> String {
+    match usage.input {
+        0 => "no tokens".into(),
+        input => format!(
+            "{} in ({} cached), {} out",
+            quantity(input),
+            hit_rate(usage),
+            quantity(usage.output)
+        ),
+    }
+}
+
+/// An entry of a transcript, a line at a time: its margin and its text.
+pub(crate) fn entry(entry: &Entry) -> impl Iterator<Item = ((Style, String), (Style, &str))> {
+    let (label_style, text_style) = match entry.speaker {
+        Speaker::Host => (BOLD, BOLD),
+        Speaker::Model => (GOOD, PLAIN),
+        Speaker::Call => (ACCENT, PLAIN),
+        Speaker::Result | Speaker::Note => (DIM, DIM),
+        Speaker::Verify => (BOLD, PLAIN),
+        Speaker::Warning => (DOUBTFUL, PLAIN),
+    };
+    let child =
+        if entry.child.is_empty() { String::new() } else { format!("{:>7} │", entry.child) };
+    entry.text.lines().enumerate().map(move |(number, line)| {
+        let label = if number == 0 { entry.speaker.label() } else { "" };
+        ((label_style, format!("{child}{label:>7} ")), (text_style, line))
+    })
+}
+
+/// The margin for the rest of a line that had to be wrapped.
+pub(crate) fn continued(margin: &str) -> String {
+    margin.chars().map(|c| if c == '│' { c } else { ' ' }).collect()
+}
+
+pub(crate) fn warnings(warnings: &[String]) -> impl Iterator<Item = (Style, String)> {
+    warnings.iter().map(|warning| (DOUBTFUL, format!("warning: {}", for_people(warning))))
+}
+
+pub(crate) fn cancelled(Cancelled { job_id, status, changes, .. }: &Cancelled) -> Lines {
+    let changed = match changes.len() {
+        0 => "nothing".into(),
+        files => count(files as u64, "file"),
+    };
+    [vec![(PLAIN, format!("{job_id} is {status}. It changed {changed}."))], list(changes)].concat()
+}
+
+/// What an undo or an apply did.
+pub(crate) fn moved(reply: &MoveReply) -> Lines {
+    if !reply.conflicts.is_empty() {
+        return [
+            vec![(BAD.bold(), "conflict: nothing was written.".into())],
+            list(&reply.warnings),
+        ]
+        .concat();
+    }
+    let written = match reply.files.len() {
+        0 => "the project needed no change".into(),
+        files => format!("{} written", count(files as u64, "file")),
+    };
+    let has_failed = reply.verify.as_ref().is_some_and(|verify| verify.ran.exit != Some(0));
+    let (style, but) = if has_failed { (BAD, ", but verify did not pass") } else { (GOOD, "") };
+    let mut lines = vec![(style, format!("{} is {}: {written}{but}.", reply.job_id, reply.status))];
+    lines.extend(list(&reply.files));
+    lines.extend(reply.verify.iter().flat_map(verify));
+    lines.extend(warnings(&reply.warnings));
+    lines
+}
+
+pub(crate) fn verify(VerifyReply { command, ran }: &VerifyReply) -> Lines {
+    let heading = match ran.exit {
+        Some(0) => return vec![(GOOD, format!("verify passed: {command}"))],
+        Some(exit) => (BAD, format!("verify exited {exit}: {command}")),
+        None => (BAD, format!("verify did not finish: {command}")),
+    };
+    [heading].into_iter().chain(ran.tail.lines().map(|line| (DIM, format!("  {line}")))).collect()
+}
+
+/// The first items, indented.
+pub(crate) fn list(items: &[String]) -> Lines {
+    let shown = items.iter().take(MOST_FILES).map(|item| (PLAIN, format!("  {item}")));
+    let rest = items.len().saturating_sub(MOST_FILES);
+    shown.chain((rest > 0).then(|| (DIM, format!("  and {rest} more")))).collect()
+}

@@ -1,0 +1,1 @@
+//! `reasonix eval`.

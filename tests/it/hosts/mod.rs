@@ -1,0 +1,1 @@
+//! What real hosts need of us.

@@ -1,0 +1,1 @@
+//! A job owns only what it wrote.

@@ -1,0 +1,1 @@
+//! Test runners, and finding a project's own.

@@ -1,0 +1,1 @@
+//! Ways to pass without doing the task.

@@ -1,0 +1,1 @@
+//! What passes in the user's shell passes in a job.

@@ -1,0 +1,1 @@
+//! How the worker's tools suit real models.
