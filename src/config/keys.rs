@@ -65,7 +65,6 @@ impl Config {
             }
             "network" => settings.network = value.flag()?,
             "writable" => settings.writable = value.paths()?,
-            "hide" => settings.hide.extend(value.texts()?.into_iter().map(Into::into)),
             "pass_env" => settings.pass_env = value.texts()?.into_iter().map(Into::into).collect(),
             "on_host_exit" => {
                 self.cancel_on_host_exit =

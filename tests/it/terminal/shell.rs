@@ -15,7 +15,7 @@ fn bad_usage_exits_2_and_starts_no_job() {
         &["run", "--detahc"],
         &["run", "Go", "--max-cost", "-1"],
         &["run", "Go", "--model", "gpt"],
-        &["undo"],
+        &["apply"],
         &["watch", "--json"],
     ];
     for arguments in mistakes {
