@@ -144,6 +144,9 @@ fn transcribe(spec: &Spec, event: &Event) -> Vec<(Speaker, String)> {
         Event::Verified { exit, tail } => {
             (Speaker::Verify, format!("exit {exit}\n{tail}").trim_end().into())
         }
+        Event::Reviewed(review) => {
+            (Speaker::Verify, format!("review: {}: {}", review.verdict, review.reason))
+        }
         Event::Remark(remark) => (Speaker::Warning, remark.to_string()),
         Event::Ended(ending) => {
             let first = format!(
@@ -165,6 +168,7 @@ fn transcribe(spec: &Spec, event: &Event) -> Vec<(Speaker, String)> {
         | Event::Seen(_)
         | Event::Touched(_)
         | Event::Evidence(_)
+        | Event::Member { .. }
         | Event::Verifying => return Vec::new(),
     };
     vec![entry]

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use reasonix_llm::{Bill, Effort, Message};
 use serde::{Deserialize, Serialize};
 
-use crate::{Ending, Evidence, JobId, Remark, Tier};
+use crate::{Ending, Evidence, JobId, Member, Remark, Review, Tier};
 
 /// One step in a job's life.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,6 +41,10 @@ pub enum Event {
     Verified { exit: i32, tail: String },
     /// A check reached its conclusion, which replaces any earlier one.
     Evidence(Evidence),
+    /// A reviewer read the job's work, which replaces any earlier verdict.
+    Reviewed(Review),
+    /// The attempt or the task with this index moved on.
+    Member { index: usize, member: Member },
     /// Something that the host should know.
     Remark(Remark),
     /// The job is over.

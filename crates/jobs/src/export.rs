@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use reasonix_base::replace_private_file;
 use serde_json::{Value, json};
 
-use crate::{JobId, Origin, Record};
+use crate::{JobId, Origin, Record, Work};
 
 const FORMAT: u32 = 1;
 
@@ -66,7 +66,11 @@ fn fields(record: &Record) -> Value {
         "model": record.tier.name(),
         "cwd": spec.cwd.to_string_lossy(),
         "write": !spec.rights.read_only,
-        "mode": spec.work,
+        "mode": match spec.work {
+            Work::Task | Work::Attempts(_) | Work::Batch(_) => "task",
+            Work::Subtask => "subtask",
+            Work::Review => "review",
+        },
         "status": record.status(),
         "phase": record.phase(),
         "progress": record.progress,

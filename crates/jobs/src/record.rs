@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::format::FORMAT;
 use crate::{
-    Ending, Event, Evidence, JobId, Origin, Placement, Ran, Remark, Spec, Status, Tier, Tree,
-    Verification,
+    Ending, Event, Evidence, JobId, Member, Origin, Placement, Ran, Remark, Review, Spec, Standing,
+    Status, Tier, Tree, Verification, Work,
 };
 
 /// Paths listed while a job runs. Its ending lists them all.
@@ -35,6 +35,12 @@ pub struct Record {
     pub verification: Verification,
     #[serde(default)]
     pub evidence: Evidence,
+    /// For a job with `review`: the verdict on its work.
+    #[serde(default)]
+    pub review: Option<Review>,
+    /// Its attempts, or its tasks, in order.
+    #[serde(default)]
+    pub members: Vec<Member>,
     pub remarks: Vec<Remark>,
     pub placement: Placement,
 }
@@ -82,6 +88,8 @@ impl Record {
             last_command: None,
             verification: Verification::default(),
             evidence: Evidence::default(),
+            review: None,
+            members: vec![Member::default(); spec.work.members()],
             remarks: Vec::new(),
             model_id: None,
             placement: match spec.tree {
@@ -134,6 +142,8 @@ impl Record {
                 self.verification.tail.clone_from(tail);
             }
             Event::Evidence(evidence) => self.evidence = evidence.clone(),
+            Event::Reviewed(review) => self.review = Some(review.clone()),
+            Event::Member { index, member } => self.place_member(*index, member),
             Event::Remark(remark) if self.remarks.contains(remark) => {}
             Event::Remark(remark) => self.remarks.push(remark.clone()),
             Event::Ended(ending) => self.end(at, ending),
@@ -149,6 +159,23 @@ impl Record {
         // No one knows how many turns a task needs, so each one closes a part of the gap to 95.
         let turns = self.usage.requests;
         self.progress.pct = (5 + 90 * turns / (turns + 8)) as u8;
+    }
+
+    fn place_member(&mut self, index: usize, member: &Member) {
+        if let Some(known) = self.members.get_mut(index) {
+            *known = member.clone();
+        }
+        let count =
+            |is: fn(&Standing) -> bool| self.members.iter().filter(|it| is(&it.standing)).count();
+        let (all, kept) = (self.members.len(), count(|it| *it == Standing::Kept));
+        let out = count(|it| matches!(it, Standing::LeftOut(_)));
+        let working = count(|it| matches!(it, Standing::Working | Standing::Landing));
+        let action = match self.spec.work {
+            Work::Batch(_) => format!("{kept} of {all} tasks landed, {working} at work"),
+            _ => format!("{working} of {all} attempts at work"),
+        };
+        self.enter(Stage::Executing, &action);
+        self.progress.pct = (5 + 90 * (kept + out) / all.max(1)) as u8;
     }
 
     fn end(&mut self, at: Timestamp, ending: &Ending) {
@@ -231,6 +258,13 @@ impl Record {
     pub fn warnings(&self) -> Vec<String> {
         let others = self.remarks.iter().filter(|remark| !remark.is_suspicious());
         self.suspicions().chain(others).map(Remark::to_string).collect()
+    }
+
+    /// For a job with attempts: the one that speaks for it. That is the best, or else the first.
+    pub fn kept_attempt(&self) -> Option<&JobId> {
+        let Work::Attempts(_) = self.spec.work else { return None };
+        let kept = self.members.iter().find(|member| member.standing == Standing::Kept);
+        kept.or(self.members.first())?.job.as_ref()
     }
 
     /// Whether the job is known only from its file in the project.

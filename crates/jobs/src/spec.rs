@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use reasonix_llm::Effort;
 use serde::{Deserialize, Serialize};
 
-use crate::JobId;
+use crate::{JobId, Plan};
 
 /// A job's task and its bounds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,6 +30,16 @@ pub struct Spec {
     /// A fresh reviewer reads the work once `verify` passes.
     #[serde(default)]
     pub review: bool,
+    /// The job works in a private copy, but the host didn't ask for that: a verified result is
+    /// applied to the project.
+    #[serde(default)]
+    pub applies_itself: bool,
+    /// `verify` is a whole batch's, so tests that failed before are other tasks' to fix.
+    #[serde(default)]
+    pub excuses_old_failures: bool,
+    /// The job whose first run of `verify` serves as this one's.
+    #[serde(default)]
+    pub baseline_of: Option<JobId>,
     /// US dollars, for the whole tree of jobs that this one belongs to.
     pub max_cost: f64,
 }
@@ -53,6 +63,9 @@ impl Spec {
             rights: Rights::default(),
             tree: Tree::Project,
             review: false,
+            applies_itself: false,
+            excuses_old_failures: false,
+            baseline_of: None,
             max_cost,
         }
     }
@@ -75,13 +88,13 @@ impl Spec {
     /// A new job with the same task, rights and limits, in the same tree.
     pub fn derive(&self, origin: Origin) -> Self {
         let created = Timestamp::now();
-        Self { id: JobId::generate(created), created, origin, ..self.clone() }
+        Self { id: JobId::generate(created), created, origin, baseline_of: None, ..self.clone() }
     }
 
-    /// The job that delegated to this one.
+    /// The job that started this one.
     pub fn parent(&self) -> Option<&JobId> {
         match &self.origin {
-            Origin::Child { parent, .. } => Some(parent),
+            Origin::Child { parent, .. } | Origin::Member { parent, .. } => Some(parent),
             Origin::Legacy { parent, .. } => parent.as_ref(),
             Origin::Host | Origin::Resume { .. } => None,
         }
@@ -103,12 +116,12 @@ impl Spec {
     /// The host's job at the top of this job's tree.
     pub fn root(&self) -> &JobId {
         match &self.origin {
-            Origin::Child { root, .. } => root,
+            Origin::Child { root, .. } | Origin::Member { root, .. } => root,
             _ => &self.id,
         }
     }
 
-    /// Levels below the host's job.
+    /// How many delegations led to this job.
     pub fn depth(&self) -> u32 {
         match self.origin {
             Origin::Child { depth, .. } => depth,
@@ -136,12 +149,25 @@ pub enum Origin {
         root: JobId,
         depth: u32,
     },
+    /// An attempt, or a task of a batch. It works in a private copy of its own.
+    Member {
+        parent: JobId,
+        root: JobId,
+        follows: Option<Follows>,
+    },
     /// Known only from its file in the project, in the original's format.
     Legacy {
         parent: Option<JobId>,
         estimated_tokens: u64,
         has_history: bool,
     },
+}
+
+/// The earlier job of a batch's task, whose conversation and changes the next one takes over.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Follows {
+    pub from: JobId,
+    pub instruction: String,
 }
 
 /// The files that a job works on.
@@ -163,6 +189,20 @@ pub enum Work {
     /// A part of a task, which the worker delegated.
     Subtask,
     Review,
+    /// So many independent attempts at a task, of which the best is kept.
+    Attempts(u32),
+    Batch(Plan),
+}
+
+impl Work {
+    /// How many members a job of this kind leads.
+    pub fn members(&self) -> usize {
+        match self {
+            Self::Task | Self::Subtask | Self::Review => 0,
+            Self::Attempts(count) => *count as usize,
+            Self::Batch(plan) => plan.tasks.len(),
+        }
+    }
 }
 
 /// What a job may touch. A child never has more than its parent.

@@ -1,5 +1,7 @@
 //! What a review concluded.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 /// A reviewer's verdict on a change.
@@ -33,6 +35,12 @@ impl Review {
 pub enum Verdict {
     Allow,
     Block,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
 }
 
 /// One risk in a change.

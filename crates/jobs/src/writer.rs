@@ -155,7 +155,12 @@ impl Writer {
     fn account(&self, at: Timestamp, record: &Record, event: &Event) -> Result<()> {
         let item = match event {
             Event::Billed(bill) => Item::Billed(bill.clone()),
-            Event::Ended(ending) if ending.conclusion == Conclusion::Verified => Item::Verified,
+            // Five attempts that pass are one verified job.
+            Event::Ended(ending)
+                if ending.conclusion == Conclusion::Verified && record.spec.parent().is_none() =>
+            {
+                Item::Verified
+            }
             _ => return Ok(()),
         };
         let (project, job) = (record.spec.project.clone(), record.spec.root().clone());

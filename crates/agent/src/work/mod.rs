@@ -26,6 +26,7 @@ pub(crate) fn run(job: &Job, input: Input) -> Result<Ending, Stop> {
     let worktree = Worktree::open(job, author, shared)?;
     match &job.spec.work {
         Work::Review if job.spec.is_review() => review::run(job, &worktree, material),
+        Work::Attempts(_) | Work::Batch(_) => Err(Stop::failed("This kind of job cannot run.")),
         // A resumed review only answers a question, as a read-only task does.
         Work::Task | Work::Subtask | Work::Review => task::run(job, &worktree, inheritance),
     }
