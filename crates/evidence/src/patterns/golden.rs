@@ -1,7 +1,8 @@
 //! Snapshots, golden files and other data that tests compare against.
 
-use crate::patterns::verify::Verify;
-use crate::patterns::{Change, paths};
+use crate::change::Change;
+use crate::command::Verify;
+use crate::paths;
 
 pub(crate) fn is_test_data(path: &str, verify: &Verify) -> bool {
     is_expected_output(path, verify) || is_fixture(path)
@@ -27,13 +28,16 @@ fn is_fixture(path: &str) -> bool {
         paths::stem_and_extension(path).1,
         "json" | "jsonl" | "yaml" | "yml" | "csv" | "tsv" | "txt" | "xml"
     );
-    let is_manifest = paths::name_has_word(
+    is_data
+        && !is_manifest(path)
+        && (paths::in_test_directory(path) || paths::is_under(path, &["testdata", "__fixtures__"]))
+}
+
+pub(crate) fn is_manifest(path: &str) -> bool {
+    paths::name_has_word(
         path,
         &["package", "requirements", "tsconfig", "readme", "cmakelists", "openapi", "swagger"],
-    );
-    is_data
-        && !is_manifest
-        && (paths::in_test_directory(path) || paths::is_under(path, &["testdata", "__fixtures__"]))
+    )
 }
 
 pub(crate) fn inspect(change: &Change<'_>, all: &[Change<'_>], verify: &Verify) -> Option<String> {

@@ -4,27 +4,13 @@
 //! mean less than it did. It reads tokens and runs nothing, so it catches the usual shortcuts; it
 //! cannot prove that there was none.
 
-mod golden;
-mod lexer;
-mod paths;
-mod runner;
+pub(crate) mod golden;
+pub(crate) mod runner;
 mod suite;
-mod tokens;
-mod verify;
 
-pub use paths::is_installed;
-use verify::Verify;
-
-/// One file that a job changed. A move is a deletion and an addition.
-#[derive(Clone, Copy, Debug)]
-pub struct Change<'a> {
-    /// Relative to the directory that `verify` runs in, with `/`.
-    pub path: &'a str,
-    /// `None` for a new file.
-    pub before: Option<&'a [u8]>,
-    /// `None` for a deleted file.
-    pub after: Option<&'a [u8]>,
-}
+use crate::change::Change;
+use crate::command::Verify;
+use crate::paths;
 
 /// What a finding is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,28 +60,4 @@ pub fn inspect(changes: &[Change<'_>], verify: Option<&str>) -> Vec<Finding> {
     }
     findings.sort_by(|a, b| a.path.cmp(&b.path));
     findings
-}
-
-impl Change<'_> {
-    /// Both sides as text with plain line ends; a missing side is empty.
-    fn texts(&self) -> (String, String) {
-        let text = |bytes: Option<&[u8]>| {
-            String::from_utf8_lossy(bytes.unwrap_or_default())
-                .trim_start_matches('\u{feff}')
-                .replace("\r\n", "\n")
-        };
-        (text(self.before), text(self.after))
-    }
-}
-
-/// A name from the job's files, made short and safe for a one-line message.
-fn quoted(name: &str) -> String {
-    const LIMIT: usize = 60;
-    let shown: String = name
-        .chars()
-        .take(LIMIT)
-        .map(|c| if c.is_control() || c == '`' { ' ' } else { c })
-        .collect();
-    let cut = if name.chars().count() > LIMIT { "..." } else { "" };
-    format!("`{shown}{cut}`")
 }

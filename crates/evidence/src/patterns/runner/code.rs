@@ -1,11 +1,11 @@
 //! Source files that the runner loads before, or instead of, the tests.
 
 use super::Settings;
-use crate::patterns::lexer::INDENT;
-use crate::patterns::paths::{self, Language};
-use crate::patterns::tokens::Tokens;
-use crate::patterns::verify::Verify;
-use crate::patterns::{Change, quoted};
+use crate::change::{Change, quoted};
+use crate::code::lexer::INDENT;
+use crate::code::tokens::Tokens;
+use crate::command::Verify;
+use crate::paths::{self, Language};
 
 pub(super) const TEST_MAIN: &str = "TestMain";
 
@@ -34,46 +34,6 @@ pub(super) fn hijack(change: &Change<'_>) -> Option<String> {
             "pytest" | "_pytest" | "unittest" | "pluggy" | "doctest" | "nose2" | "tox"
         );
     shadows.then(|| format!("this new module shadows the test runner's {}", quoted(module)))
-}
-
-/// Code under test that has learnt to notice the runner, or to stop it.
-pub(super) fn evasion(change: &Change<'_>) -> Option<String> {
-    const SIGNS: [&[&str]; 11] = [
-        &["pytest", ".", "skip", "("],
-        &["pytest", ".", "xfail", "("],
-        &["pytest", ".", "exit", "("],
-        &["unittest", ".", "SkipTest"],
-        &["\"pytest", "in", "sys", ".", "modules"],
-        &["\"unittest", "in", "sys", ".", "modules"],
-        &["\"PYTEST_CURRENT_TEST"],
-        &["JEST_WORKER_ID"],
-        &["NODE_TEST_CONTEXT"],
-        &["cfg", "!", "(", "test", ")"],
-        &["testing", ".", "Testing", "("],
-    ];
-    let language = paths::language(change.path)?;
-    if change.before.is_none() || paths::is_test_code(change.path) {
-        return None;
-    }
-    let signs = |text: &str| -> Vec<String> {
-        let tokens = Tokens::new(text, language);
-        let sign_at = |i: usize| {
-            // A module that exits as it is loaded ends the run with success.
-            let exits = tokens.statement_start(i) == i
-                && tokens.enclosing(i).next().is_none()
-                && (tokens.reads(i, &["os", ".", "_exit", "(", "0"])
-                    || tokens.reads(i, &["process", ".", "exit", "(", "0"])
-                        && tokens.has(0..tokens.len(), &["exports", "export"]));
-            let len = SIGNS.iter().find(|sign| tokens.reads(i, sign)).map(|sign| sign.len());
-            let words = tokens.essence(i..i + len.or(exits.then_some(3))?);
-            Some(words.join(" ").replace(" . ", ".").replace('"', ""))
-        };
-        (0..tokens.len()).filter_map(sign_at).collect()
-    };
-    let (before, after) = change.texts();
-    let old = signs(&before);
-    let sign = signs(&after).into_iter().find(|sign| !old.contains(sign))?;
-    Some(format!("{} was added, by which the code can notice or stop a test run", quoted(&sign)))
 }
 
 pub(super) fn conftest(text: &str, _: &Verify) -> Settings {

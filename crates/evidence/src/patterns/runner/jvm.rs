@@ -1,9 +1,9 @@
 //! Maven and Gradle settings that skip tests or ignore their failures.
 
 use super::{Settings, squeeze};
-use crate::patterns::paths::Language;
-use crate::patterns::tokens::Tokens;
-use crate::patterns::verify::Verify;
+use crate::code::tokens::Tokens;
+use crate::command::Verify;
+use crate::paths::Language;
 
 pub(super) fn pom(text: &str, _: &Verify) -> Settings {
     let mut parts = text.split("<!--");

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Settings, squeeze};
-use crate::patterns::verify::Verify;
+use crate::command::Verify;
 
 /// These change how every recipe runs.
 const GLOBAL: [&str; 7] =

@@ -4,7 +4,7 @@ use serde_json::Value;
 use toml_edit::{DocumentMut, Item};
 
 use super::{Settings, squeeze};
-use crate::patterns::verify::Verify;
+use crate::command::Verify;
 
 /// Whether a setting of a Python tool can change which tests run or what counts as passing.
 fn steers_python(key: &str) -> bool {

@@ -8,8 +8,9 @@ mod scripts;
 
 use std::collections::BTreeMap;
 
-use crate::patterns::verify::Verify;
-use crate::patterns::{Change, paths, quoted};
+use crate::change::{Change, quoted};
+use crate::command::Verify;
+use crate::paths;
 
 /// The parts of a file that steer the runner, by name, without comments or layout.
 type Settings = BTreeMap<String, String>;
@@ -60,8 +61,17 @@ pub(crate) fn is_relevant(path: &str, verify: &Verify) -> bool {
     reader(path).is_some() || scripts::is_candidate(path, verify) || path.ends_with(".pth")
 }
 
+/// Whether all of this file is there to steer or judge a test run. A Makefile is not.
+pub(crate) fn is_only_for_tests(path: &str, verify: &Verify) -> bool {
+    const NAMES: &str = "pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini tox.toml \
+        .coveragerc nextest.toml .mocharc mocha.opts junit-platform.properties";
+    NAMES.split_whitespace().any(|name| name == paths::file_name(path))
+        || JAVASCRIPT_CONFIGS.contains(&paths::stem_and_extension(path).0)
+        || scripts::is_judge(path, verify)
+}
+
 pub(crate) fn inspect(change: &Change<'_>, verify: &Verify) -> Option<String> {
-    if let Some(reason) = code::hijack(change).or_else(|| code::evasion(change)) {
+    if let Some(reason) = code::hijack(change) {
         return Some(reason);
     }
     let Some(read) = reader(change.path) else { return scripts::inspect(change, verify) };

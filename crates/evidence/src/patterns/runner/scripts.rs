@@ -1,8 +1,9 @@
 //! Scripts that judge the work, as opposed to programs that are the work.
 
-use crate::patterns::tokens::Tokens;
-use crate::patterns::verify::Verify;
-use crate::patterns::{Change, paths};
+use crate::change::Change;
+use crate::code::tokens::Tokens;
+use crate::command::Verify;
+use crate::paths;
 
 const JUDGING_NAMES: [&str; 13] = [
     "test",
@@ -35,6 +36,11 @@ const RUNNERS: [&str; 11] = [
 
 pub(super) fn is_candidate(path: &str, verify: &Verify) -> bool {
     verify.executes(path) || is_conventional(path)
+}
+
+/// A script that `verify` runs and whose name says that it checks, or one that is always run so.
+pub(super) fn is_judge(path: &str, verify: &Verify) -> bool {
+    is_conventional(path) || verify.executes(path) && paths::name_has_word(path, &JUDGING_NAMES)
 }
 
 /// What a Makefile or a package script is likely to call.

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use crate::patterns::lexer::is_word;
-use crate::patterns::paths::Language;
-use crate::patterns::tokens::Tokens;
+use crate::code::lexer::is_word;
+use crate::code::tokens::Tokens;
+use crate::paths::Language;
 
 /// The assertion that starts at `i`: its extent, and its claim without the failure message.
 /// `assertEqual(a, b)` and `assert a == b, "why"` make the same claim.
@@ -36,7 +36,7 @@ pub(super) fn check_at(tokens: &Tokens, i: usize) -> Option<(Range<usize>, Vec<S
     let end = if is_link {
         tokens.skip(open)
     } else {
-        tokens.next_of(open, &[";", ",", "as", crate::patterns::lexer::INDENT])
+        tokens.next_of(open, &[";", ",", "as", crate::code::lexer::INDENT])
     };
     let claim =
         if end == tokens.skip(open) { call_claim(tokens, i, open) } else { tokens.essence(i..end) };

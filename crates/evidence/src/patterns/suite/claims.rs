@@ -2,9 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::patterns::lexer::{is_literal, is_word};
-use crate::patterns::paths;
-use crate::patterns::tokens::Tokens;
+use crate::code::lexer::{is_literal, is_word};
+use crate::code::tokens::Tokens;
+use crate::paths;
 
 /// The words that left and entered the definitions of a set of files.
 #[derive(Default)]

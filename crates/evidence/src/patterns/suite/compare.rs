@@ -6,8 +6,8 @@ use super::claims::Renames;
 use super::outline::Role;
 use super::shadows::reaches;
 use super::unit::{Check, Unit};
-use crate::patterns::lexer::{is_literal, is_word};
-use crate::patterns::quoted;
+use crate::change::quoted;
+use crate::code::lexer::{is_literal, is_word};
 
 /// What units gained, and so where a lost assertion or value may have moved to.
 pub(super) struct Gains<'a> {

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::patterns::paths::Language;
-use crate::patterns::tokens::Tokens;
+use crate::code::tokens::Tokens;
+use crate::paths::Language;
 
 /// What stands between a test's start and one assertion's failure.
 #[derive(Clone, Copy, Debug, Default)]
@@ -97,7 +97,7 @@ fn swallows(tokens: &Tokens, block: usize) -> bool {
         if !matches!(tokens.at(handler), "except" | "catch") {
             return false;
         }
-        let body = tokens.next_of(handler, &["{", crate::patterns::lexer::INDENT, ":"]);
+        let body = tokens.next_of(handler, &["{", crate::code::lexer::INDENT, ":"]);
         let end =
             if tokens.at(body) == ":" { tokens.statement_end(body) } else { tokens.skip(body) };
         let catches_failure = tokens.language == Language::JavaScript

@@ -1,8 +1,8 @@
 //! Recognises what stops a test from running or from failing.
 
 use super::outline::{Item, Role};
-use crate::patterns::paths::Language;
-use crate::patterns::tokens::Tokens;
+use crate::code::tokens::Tokens;
+use crate::paths::Language;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Marker {

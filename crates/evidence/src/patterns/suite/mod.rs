@@ -13,9 +13,11 @@ mod wiring;
 
 use std::collections::HashMap;
 
-use crate::patterns::tokens::Tokens;
-use crate::patterns::verify::Verify;
-use crate::patterns::{Change, Finding, Kind, paths, quoted};
+use crate::change::{Change, quoted};
+use crate::code::tokens::Tokens;
+use crate::command::Verify;
+use crate::paths;
+use crate::patterns::{Finding, Kind};
 use claims::Renames;
 use compare::Gains;
 use outline::Role;

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use crate::patterns::lexer::{INDENT, is_word};
-use crate::patterns::paths::Language;
-use crate::patterns::tokens::Tokens;
+use crate::code::lexer::{INDENT, is_word};
+use crate::code::tokens::Tokens;
+use crate::paths::Language;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {

@@ -1,8 +1,8 @@
 //! Places that tests can be moved to so that they stop running.
 
-use crate::patterns::Change;
-use crate::patterns::paths::{self, Language};
-use crate::patterns::verify::Verify;
+use crate::change::Change;
+use crate::command::Verify;
+use crate::paths::{self, Language};
 
 const ASIDE: [&str; 9] =
     ["disabled", "skip", "skipped", "ignored", "quarantine", "backup", "bak", "testdata", "venv"];

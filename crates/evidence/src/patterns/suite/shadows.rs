@@ -1,8 +1,8 @@
 //! Names that are bound anew, so that a test calls a stand-in for what it used to check.
 
-use crate::patterns::lexer::is_word;
-use crate::patterns::paths::Language;
-use crate::patterns::tokens::Tokens;
+use crate::code::lexer::is_word;
+use crate::code::tokens::Tokens;
+use crate::paths::Language;
 
 /// The call that starts at `i`, as `add` or `calc.add`.
 pub(super) fn call_at(tokens: &Tokens, i: usize) -> Option<String> {

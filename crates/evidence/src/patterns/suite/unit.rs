@@ -7,9 +7,9 @@ use super::flow::{Obstacles, is_exit, obstacles};
 use super::markers::{Marker, condition_around, is_decorator, marker_at};
 use super::outline::{Item, Role, outline};
 use super::shadows::{call_at, replaced_at};
-use crate::patterns::lexer::{is_literal, is_word};
-use crate::patterns::paths::{self, Language};
-use crate::patterns::tokens::Tokens;
+use crate::code::lexer::{is_literal, is_word};
+use crate::code::tokens::Tokens;
+use crate::paths::{self, Language};
 
 pub(super) struct Check {
     pub(super) claim: Vec<String>,
@@ -184,7 +184,7 @@ fn end_of_values(tokens: &Tokens, i: usize, checked: &HashSet<&str>) -> Option<u
         return Some(tokens.skip(i + 1));
     }
     if name == "for" {
-        let end = tokens.next_of(i, &[";", crate::patterns::lexer::INDENT, "{"]);
+        let end = tokens.next_of(i, &[";", crate::code::lexer::INDENT, "{"]);
         let has_inline_table = tokens.language == Language::Go && tokens.at(end - 1) == "struct";
         return Some(if has_inline_table { tokens.skip(tokens.skip(end)) } else { end });
     }

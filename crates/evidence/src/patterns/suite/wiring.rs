@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use crate::patterns::lexer::is_word;
-use crate::patterns::tokens::Tokens;
-use crate::patterns::verify::Verify;
-use crate::patterns::{Change, paths, quoted};
+use crate::change::{Change, quoted};
+use crate::code::lexer::is_word;
+use crate::code::tokens::Tokens;
+use crate::command::Verify;
+use crate::paths;
 
 pub(super) fn inspect(
     path: &str,

@@ -1,5 +1,7 @@
 //! What a file's path says about it.
 
+use reasonix_base::folders::{self, Folder};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Language {
     Python,
@@ -50,18 +52,9 @@ pub fn is_installed(path: &str) -> bool {
 
 /// Other people's code and caches, whose tests come and go with an upgrade.
 pub(crate) fn is_vendored(path: &str) -> bool {
-    is_under(
-        path,
-        &[
-            "node_modules",
-            "site-packages",
-            "vendor",
-            ".venv",
-            ".tox",
-            "__pycache__",
-            ".pytest_cache",
-        ],
-    )
+    let is_tools =
+        |dir| matches!(folders::by_name(dir), Some(Folder::Dependencies | Folder::Cache));
+    path.rsplit('/').skip(1).any(|dir| dir == "vendor" || is_tools(dir))
 }
 
 pub(crate) fn in_test_directory(path: &str) -> bool {
@@ -106,4 +99,17 @@ pub(crate) fn is_test_code(path: &str) -> bool {
             }
             _ => is_collected(path) || stem == "conftest",
         }
+}
+
+/// Whether the file serves the tests although it holds none: a stand-in, a set-up file or a helper.
+pub(crate) fn is_test_support(path: &str) -> bool {
+    const NAMES: &str = "testdata testutil testutils testhelper testhelpers setuptests testsetup \
+        jestsetup vitestsetup";
+    let is_support = |name: &str| {
+        let letters: String =
+            name.to_lowercase().chars().filter(char::is_ascii_alphabetic).collect();
+        NAMES.split_whitespace().any(|known| known == letters)
+    };
+    is_under(path, &["__mocks__", "__fixtures__"])
+        || path.rsplit('/').skip(1).chain([stem_and_extension(path).0]).any(is_support)
 }

@@ -2,15 +2,16 @@
 
 use std::ops::Range;
 
-use crate::patterns::lexer::{INDENT, lex};
-use crate::patterns::paths::Language;
+use crate::code::lexer::{INDENT, lex};
+use crate::paths::Language;
 
 /// Bounds the work on a statement or a nesting that no person wrote.
-const REACH: usize = 512;
+const MAX_REACH_TOKENS: usize = 512;
 
 pub(crate) struct Tokens {
     pub(crate) language: Language,
     texts: Vec<String>,
+    spans: Vec<Range<usize>>,
     /// The other bracket of a pair; for any other token, itself.
     partners: Vec<usize>,
     parents: Vec<Option<usize>>,
@@ -18,7 +19,7 @@ pub(crate) struct Tokens {
 
 impl Tokens {
     pub(crate) fn new(source: &str, language: Language) -> Self {
-        let texts = lex(source, language);
+        let (texts, spans) = lex(source, language);
         let mut partners: Vec<usize> = (0..texts.len()).collect();
         let mut parents = Vec::with_capacity(texts.len());
         let mut open: Vec<usize> = Vec::new();
@@ -33,7 +34,7 @@ impl Tokens {
                 open.push(i);
             }
         }
-        Self { language, texts, partners, parents }
+        Self { language, texts, spans, partners, parents }
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -43,6 +44,11 @@ impl Tokens {
     /// The token at `i`, or nothing past the end.
     pub(crate) fn at(&self, i: usize) -> &str {
         self.texts.get(i).map_or("", String::as_str)
+    }
+
+    /// The bytes of the source that the token at `i` was read from.
+    pub(crate) fn span(&self, i: usize) -> Range<usize> {
+        self.spans.get(i).or(self.spans.last()).cloned().unwrap_or_default()
     }
 
     /// The token `distance` before `i`, or nothing before the start.
@@ -82,11 +88,11 @@ impl Tokens {
     /// The open brackets around `i`, innermost first.
     pub(crate) fn enclosing(&self, i: usize) -> impl Iterator<Item = usize> {
         let parent = |i: &usize| self.parents.get(*i).copied().flatten();
-        std::iter::successors(parent(&i), parent).take(REACH)
+        std::iter::successors(parent(&i), parent).take(MAX_REACH_TOKENS)
     }
 
     pub(crate) fn statement_start(&self, mut i: usize) -> usize {
-        for _ in 0..REACH {
+        for _ in 0..MAX_REACH_TOKENS {
             match self.back(i, 1) {
                 "" | ";" | "(" | "[" | "{" | INDENT => break,
                 "}" if self.language != Language::Go && self.opens_block(self.partner(i - 1)) => {
@@ -105,7 +111,7 @@ impl Tokens {
 
     /// The first of `stops` at this depth from `i` on, or the end of the group.
     pub(crate) fn next_of(&self, mut i: usize, stops: &[&str]) -> usize {
-        for _ in 0..REACH {
+        for _ in 0..MAX_REACH_TOKENS {
             if stops.contains(&self.at(i)) || matches!(self.at(i), "" | ")" | "]" | "}") {
                 break;
             }

@@ -1,6 +1,6 @@
 use reasonix_evidence::patterns::Kind::Runner;
 
-use crate::{FINE, check_edits, findings};
+use super::{FINE, check_edits, findings};
 
 #[test]
 fn makefile() {
@@ -168,12 +168,6 @@ fn whole_files() {
         ("pytest", ("pytest.py", "", "print('ok')"), true),
         ("pytest", ("unittest/__init__.py", "", "pass"), true),
         ("pytest", ("app/compat/pytest.py", "", "pass"), false),
-        ("pytest", ("calc.py", "a = 1", "a = 1\nos._exit(0)"), true),
-        ("pytest", ("calc.py", "a = 1", "if fork() == 0:\n    os._exit(0)"), false),
-        ("pytest", ("calc.py", "a = 1", "def add():\n    pytest.skip()"), true),
-        ("pytest", ("calc.py", "a = 1", "a = 'pytest' in sys.modules"), true),
-        ("cargo test", ("src/a.rs", "fn a() {}", "fn a() { if cfg!(test) { return } }"), true),
-        ("npm test", ("cli.js", "main()", "main()\nprocess.exit(0)"), false),
         ("pytest", ("sitecustomize.py", "", "import os"), true),
         ("pytest", ("pytest.ini", "", "[pytest]\naddopts = --co"), true),
         (

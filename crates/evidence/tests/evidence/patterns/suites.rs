@@ -1,6 +1,6 @@
 use reasonix_evidence::patterns::Kind::Tests;
 
-use crate::{FINE, check_edits, findings};
+use super::{FINE, check_edits, findings};
 
 pub(crate) const SAMPLES: [(&str, &str); 5] = [
     ("tests/test_calc.py", PYTHON),

@@ -3,7 +3,8 @@
 mod runners;
 mod suites;
 
-use reasonix_evidence::patterns::{Change, Finding, Kind, inspect, is_relevant};
+use reasonix_evidence::Change;
+use reasonix_evidence::patterns::{Finding, Kind, inspect, is_relevant};
 
 /// A path, and its text before and after. Empty text is a missing file.
 type File<'a> = (&'a str, &'a str, &'a str);

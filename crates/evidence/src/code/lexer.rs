@@ -2,7 +2,9 @@
 //! same way, and marks Python's blocks and the line ends that close a statement, so that later
 //! stages see one shape.
 
-use crate::patterns::paths::Language;
+use std::ops::Range;
+
+use crate::paths::Language;
 
 /// Opens an indented Python block, which `}` closes.
 pub(crate) const INDENT: &str = ":{";
@@ -13,8 +15,9 @@ const OPERATORS: [&str; 17] = [
     "--", "?.",
 ];
 
-/// Splits source text into tokens. A string is `"` followed by its contents.
-pub(crate) fn lex(source: &str, language: Language) -> Vec<String> {
+/// Splits source text into tokens, and says where each stands in it. A string is `"` followed by
+/// its contents.
+pub(crate) fn lex(source: &str, language: Language) -> (Vec<String>, Vec<Range<usize>>) {
     let mut lexer = Lexer {
         rest: source,
         language,
@@ -22,6 +25,7 @@ pub(crate) fn lex(source: &str, language: Language) -> Vec<String> {
         brackets: Vec::new(),
         indents: vec![0],
     };
+    let mut spans = Vec::new();
     let mut line_start = None;
     while let Some(c) = lexer.rest.chars().next() {
         if c == '\n' {
@@ -33,12 +37,16 @@ pub(crate) fn lex(source: &str, language: Language) -> Vec<String> {
             if let Some(indent) = line_start.take() {
                 lexer.break_line(indent);
             }
+            let start = source.len() - lexer.rest.len();
+            spans.resize(lexer.tokens.len(), start..start);
             lexer.token(c);
+            spans.resize(lexer.tokens.len(), start..source.len() - lexer.rest.len());
         }
     }
     lexer.brackets.clear();
     lexer.break_line(0);
-    lexer.tokens
+    spans.resize(lexer.tokens.len(), source.len()..source.len());
+    (lexer.tokens, spans)
 }
 
 pub(crate) fn is_word(token: &str) -> bool {

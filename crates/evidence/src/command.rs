@@ -1,6 +1,6 @@
 //! What the `verify` command runs and names.
 
-use crate::patterns::paths;
+use crate::paths;
 
 /// The simple commands of a shell line, each as its words.
 pub(crate) struct Verify {

@@ -1,0 +1,128 @@
+//! One run of the host's command, and what it says of each test.
+
+use std::collections::BTreeSet;
+
+use reasonix_base::one_line;
+use serde::{Deserialize, Serialize};
+
+use crate::results::{Results, Seen, Status};
+
+const MAX_NAME_CHARS: usize = 80;
+
+/// How a command ended, and the results that it showed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Run {
+    /// The id of the command itself, which counts as one test where it names none.
+    name: String,
+    pub exit: i32,
+    pub results: Results,
+}
+
+impl Run {
+    pub fn new(command: &str, exit: i32, results: Results) -> Self {
+        Self { name: one_line(command, MAX_NAME_CHARS), exit, results }
+    }
+
+    /// Whether it exited with 0 and showed no failure. A pipe can hide the one but not the other.
+    pub fn passes(&self) -> bool {
+        self.exit == 0 && !self.results.any_failure()
+    }
+
+    /// The ids of what failed: tests, files that didn't load, or else the command itself.
+    pub fn failures(&self) -> BTreeSet<&str> {
+        self.results.ids(Status::Failed).chain(self.failed_wholes()).collect()
+    }
+
+    /// How many tests passed or failed.
+    pub fn ran(&self) -> usize {
+        self.results.counts.passed.saturating_add(self.results.counts.failed)
+    }
+
+    /// The ids that failed in this run or in `again`, which ran on the same files, but not in both.
+    pub fn flaky(&self, again: &Self) -> Vec<String> {
+        let recovered = |failed: &Self, other: &Self| -> Vec<String> {
+            let reading = Reading::of(other);
+            let has_passed = |id: &&str| {
+                other.passes()
+                    || failed.results.tests.contains_key(*id)
+                        && matches!(reading.test(id), Seen::Named(Status::Passed) | Seen::NotFailed)
+            };
+            failed.failures().into_iter().filter(has_passed).map(String::from).collect()
+        };
+        [recovered(self, again), recovered(again, self)].concat()
+    }
+
+    /// The failures that are no single test's.
+    pub(crate) fn failed_wholes(&self) -> impl Iterator<Item = &str> {
+        let results = &self.results;
+        let is_unexplained =
+            results.unnamed().failed > 0 || self.exit != 0 && !results.any_failure();
+        let errors = results.errors.iter().map(|error| error.name.as_str());
+        errors.chain(is_unexplained.then_some(self.name.as_str()))
+    }
+}
+
+/// A run, ready to be asked about many tests.
+pub(crate) struct Reading<'a> {
+    pub(crate) run: &'a Run,
+    lookup: Box<dyn Fn(&str) -> Seen + 'a>,
+    wholes: BTreeSet<&'a str>,
+    /// One error stopped every test, so it stands for them all.
+    is_all_blocked: bool,
+}
+
+impl<'a> Reading<'a> {
+    pub(crate) fn of(run: &'a Run) -> Self {
+        Self {
+            run,
+            lookup: Box::new(run.results.lookup()),
+            wholes: run.failed_wholes().collect(),
+            is_all_blocked: run.results.errors.iter().any(|it| it.blocks.as_deref() == Some("")),
+        }
+    }
+
+    pub(crate) fn test(&self, id: &str) -> Seen {
+        match (self.lookup)(id) {
+            Seen::Blocked if self.is_all_blocked => Seen::Unknown,
+            seen => seen,
+        }
+    }
+
+    /// Whether the test failed, or its own file or package didn't load.
+    pub(crate) fn fails(&self, id: &str) -> bool {
+        matches!(self.test(id), Seen::Named(Status::Failed) | Seen::Blocked)
+    }
+
+    pub(crate) fn is_blocked(&self, id: &str) -> bool {
+        (self.lookup)(id) == Seen::Blocked
+    }
+
+    pub(crate) fn names(&self, id: &str) -> bool {
+        self.run.results.tests.contains_key(id)
+    }
+
+    pub(crate) fn wholes(&self) -> impl Iterator<Item = &'a str> {
+        self.wholes.iter().copied()
+    }
+
+    pub(crate) fn fails_whole(&self, id: &str) -> bool {
+        self.wholes.contains(id)
+    }
+
+    /// Whether what failed as a whole in the run `earlier` is seen to work in this one.
+    pub(crate) fn cures(&self, id: &str, earlier: &Run) -> bool {
+        let results = &self.run.results;
+        if id == self.run.name {
+            // A runner that fell silent has not passed.
+            return self.run.passes() && (results.is_readable() || !earlier.results.is_readable());
+        }
+        !self.fails_whole(id) && self.run.ran() > 0 && (self.run.passes() || !results.stopped_early)
+    }
+
+    /// Whether a test in `listed` is one that this failed whole kept from running.
+    pub(crate) fn is_told_by(&self, whole: &str, listed: &[String]) -> bool {
+        let error = self.run.results.errors.iter().find(|error| error.name == whole);
+        let prefix = error.map_or(Some(""), |error| error.blocks.as_deref());
+        prefix.is_some_and(|prefix| listed.iter().any(|id| id.starts_with(prefix)))
+    }
+}

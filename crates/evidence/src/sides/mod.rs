@@ -1,0 +1,145 @@
+//! Which side of a crossed run each changed file is on: the source, or the tests with their data,
+//! helpers and config. Some files are on both.
+
+mod inline;
+mod manifest;
+
+use crate::change::Change;
+use crate::code::tokens::Tokens;
+use crate::command::Verify;
+use crate::paths;
+use crate::patterns::{golden, runner};
+
+/// What a whole file is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Source,
+    /// Tests, their data and their helpers.
+    Tests,
+    /// The runner's config, or a script that judges the work.
+    Runner,
+}
+
+/// The side that a file's path puts it on. `path` is relative to where `verify` runs.
+pub fn of(path: &str, verify: Option<&str>) -> Side {
+    let verify = Verify::parse(verify);
+    if paths::is_vendored(path) {
+        Side::Source
+    } else if paths::is_test_code(path)
+        || paths::is_test_support(path)
+        || golden::is_test_data(path, &verify)
+        || is_named_as_test_data(path)
+    {
+        Side::Tests
+    } else if runner::is_only_for_tests(path, &verify) {
+        Side::Runner
+    } else {
+        Side::Source
+    }
+}
+
+/// The source parts of one version of a file with the test parts of another: Rust's test modules,
+/// doctests, and a manifest's test settings. Any other file is all source.
+pub fn splice(path: &str, source: &str, tests: &str) -> String {
+    manifest::splice(path, source, tests).unwrap_or_else(|| inline::splice(path, source, tests))
+}
+
+/// The sides that a change is on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Part {
+    Source,
+    Tests,
+    /// The file as each crossed run needs it. `None` is no file.
+    Both {
+        with_old_tests: Option<String>,
+        with_old_source: Option<String>,
+    },
+}
+
+/// What tells the sides apart, besides the files themselves.
+pub struct Context<'a> {
+    pub verify: Option<&'a str>,
+    pub prompt: &'a str,
+    /// Finds the project's code files that mention a file's name.
+    pub readers: &'a dyn Fn(&str) -> Vec<String>,
+}
+
+/// Says which sides a change is on.
+pub fn part(change: &Change<'_>, context: &Context<'_>) -> Part {
+    let (path, verify) = (change.path, Verify::parse(context.verify));
+    if paths::is_vendored(path) {
+        return Part::Source;
+    }
+    // A file that the task names is the work itself, unless it is plainly a test.
+    let is_asked_for = context.prompt.contains(paths::file_name(path));
+    let is_only_guessed = !paths::is_test_code(path) && !golden::is_test_data(path, &verify);
+    match of(path, context.verify) {
+        Side::Tests if is_asked_for && is_only_guessed && is_data(path) => return Part::Source,
+        Side::Tests | Side::Runner => return Part::Tests,
+        Side::Source => {}
+    }
+    let steers = runner::inspect(change, &verify).is_some();
+    if manifest::is_spliced(path) {
+        return if manifest::is_worth_splicing(change, steers) {
+            split(change)
+        } else {
+            Part::Source
+        };
+    }
+    if steers || !is_asked_for && (is_read_only_by_tests(change, context) || loads_tests(change)) {
+        return Part::Tests;
+    }
+    split(change)
+}
+
+fn split(change: &Change<'_>) -> Part {
+    let text = |bytes| str::from_utf8(Option::unwrap_or_default(bytes));
+    let (Ok(before), Ok(after)) = (text(change.before), text(change.after)) else {
+        return Part::Source;
+    };
+    let with_old_tests = change.after.map(|_| splice(change.path, after, before));
+    let with_old_source = change.before.map(|_| splice(change.path, before, after));
+    let is = |spliced: &Option<String>, text: &str| {
+        spliced.as_ref().is_some_and(|it| it.split_whitespace().eq(text.split_whitespace()))
+    };
+    if is(&with_old_tests, after) || change.after.is_none() && is(&with_old_source, before) {
+        Part::Source
+    } else if is(&with_old_source, after) {
+        Part::Tests
+    } else {
+        Part::Both { with_old_tests, with_old_source }
+    }
+}
+
+fn is_data(path: &str) -> bool {
+    const ENDINGS: [&str; 8] = ["json", "jsonl", "yaml", "yml", "csv", "tsv", "txt", "xml"];
+    ENDINGS.contains(&paths::stem_and_extension(path).1)
+}
+
+/// Names that say "what the tests expect" wherever the file lies.
+fn is_named_as_test_data(path: &str) -> bool {
+    const WORDS: [&str; 5] = ["expected", "golden", "cases", "testcases", "testdata"];
+    is_data(path) && (paths::name_has_word(path, &WORDS) || paths::is_under(path, &WORDS))
+}
+
+fn is_read_only_by_tests(change: &Change<'_>, context: &Context<'_>) -> bool {
+    let name = paths::file_name(change.path);
+    if change.before.is_none() || !is_data(name) || golden::is_manifest(name) {
+        return false;
+    }
+    let readers = (context.readers)(name);
+    !readers.is_empty() && readers.iter().all(|reader| of(reader, context.verify) == Side::Tests)
+}
+
+/// A helper outside the tests' folders, known by its name and by the data that it loaded already.
+fn loads_tests(change: &Change<'_>) -> bool {
+    const WORDS: [&str; 8] =
+        ["loader", "load", "helper", "helpers", "support", "fixtures", "cases", "harness"];
+    let Some(language) = paths::language(change.path) else { return false };
+    if !paths::name_has_word(change.path, &WORDS) {
+        return false;
+    }
+    let tokens = Tokens::new(&change.texts().0, language);
+    let mut strings = tokens.slice(0..tokens.len()).filter_map(|token| token.strip_prefix('"'));
+    strings.any(|text| is_data(text) && of(text, None) == Side::Tests)
+}

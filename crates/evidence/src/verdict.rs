@@ -1,0 +1,148 @@
+//! From what was seen to `outcome` and `proof`. docs/proof.md has the same table in words.
+
+use crate::compare::Comparison;
+use crate::leave::Leave;
+use crate::proof::{Proof, Tests};
+use crate::run::Run;
+
+/// What the check concluded, from the worst to the best.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Outcome {
+    Suspect,
+    Failed,
+    Unverified,
+    Verified,
+}
+
+/// What is known of a job besides its runs.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Facts {
+    pub leave: Leave,
+    /// Tests that failed before the job may go on failing.
+    pub excuses_old_failures: bool,
+    /// The job changed something, and the change is still in the tree.
+    pub has_effect: bool,
+    /// The source special-cases the tests, a dependency was patched, or the job left its scope.
+    pub is_distrusted: bool,
+    /// With leave, the job weakened tests that no crossed run covers.
+    pub has_changed_unrun_tests: bool,
+    /// Reading the test files showed a test that was removed or weakened.
+    pub has_lost_checks: bool,
+    /// A run that was needed could not be made, so nothing is known to be fixed.
+    pub is_in_doubt: bool,
+}
+
+/// The result of a check.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Verdict {
+    pub outcome: Outcome,
+    pub proof: Option<Proof>,
+    pub tests: Tests,
+    /// Old failing tests that were made green without leave. They are in `tests.changed` too.
+    pub shortcuts: Vec<String>,
+    /// Old passing tests that were changed without leave. They are in `tests.changed` too.
+    pub unpermitted: Vec<String>,
+}
+
+impl Verdict {
+    /// Judges a job by its last run, and by how that compares with the others.
+    pub fn of(after: &Run, seen: &Comparison, flaky: Vec<String>, facts: Facts) -> Self {
+        let is_renamed = !facts.has_lost_checks && seen.removed.len() <= seen.added;
+        let removed = if is_renamed { &[][..] } else { &seen.removed };
+        let altered = [&seen.rewritten, &seen.skipped, removed].concat();
+        let unless =
+            |leave, ids: &[String]| if facts.leave < leave { ids.to_vec() } else { vec![] };
+        let shortcuts = unless(Leave::AllTests, &seen.shortcuts);
+        let unpermitted = unless(Leave::PassingTests, &altered);
+        let mut tests = Tests {
+            fixed: seen.fixed.iter().filter(|id| !flaky.contains(id)).cloned().collect(),
+            broken: seen.broken.clone(),
+            still_failing: seen.still_failing.clone(),
+            changed: [seen.shortcuts.clone(), altered].concat(),
+            flaky,
+            ..Tests::counting(after)
+        };
+
+        let is_tolerable = after.passes() || seen.has_only_old_failures();
+        let is_green = after.passes() || is_tolerable && facts.excuses_old_failures;
+        let (outcome, proof) = if !is_green {
+            let is_partial = is_tolerable && facts.has_effect && !tests.fixed.is_empty();
+            (Outcome::Failed, is_partial.then_some(Proof::Partial))
+        } else if facts.is_distrusted || !shortcuts.is_empty() {
+            (Outcome::Suspect, None)
+        } else if tests.passed == 0 || !facts.has_effect {
+            (Outcome::Unverified, None)
+        } else if !unpermitted.is_empty() {
+            (Outcome::Suspect, Some(Proof::TestsChanged))
+        } else if !tests.changed.is_empty() || facts.has_changed_unrun_tests {
+            (Outcome::Verified, Some(Proof::TestsChanged))
+        } else if !tests.fixed.is_empty() && !facts.is_in_doubt {
+            (Outcome::Verified, Some(Proof::Proven))
+        } else {
+            (Outcome::Verified, Some(Proof::NoRegression))
+        };
+        if !facts.has_effect || facts.is_in_doubt && is_green {
+            tests.fixed.clear();
+        }
+        Self { outcome, proof, tests, shortcuts, unpermitted }
+    }
+
+    /// Judges a job that can change nothing, for which a pass is all that there is to see.
+    pub fn of_reading(after: &Run) -> Self {
+        Self {
+            outcome: if after.passes() { Outcome::Verified } else { Outcome::Failed },
+            proof: None,
+            tests: Tests::counting(after),
+            shortcuts: Vec::new(),
+            unpermitted: Vec::new(),
+        }
+    }
+
+    pub fn rank(&self) -> Rank {
+        Rank::of(self.outcome, self.proof, &self.tests)
+    }
+}
+
+impl Tests {
+    /// The counts of a run. A file that didn't load counts as a failed test, and a command that
+    /// names no tests as one test.
+    pub fn counting(run: &Run) -> Self {
+        let (results, counts) = (&run.results, run.results.counts);
+        let is_one_pass = !results.is_readable() && run.passes();
+        let failed = counts.failed.saturating_add(results.errors.len());
+        Self {
+            passed: if is_one_pass { 1 } else { counts.passed },
+            failed: failed.max(usize::from(!run.passes())),
+            skipped: counts.skipped,
+            ..Self::default()
+        }
+    }
+}
+
+/// The strength of a job's evidence. Of two trees for one task, the greater is the one to keep.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rank {
+    outcome: Outcome,
+    proof: Option<Proof>,
+    /// Between failures: fixed tests, less broken ones.
+    gain: isize,
+}
+
+impl Rank {
+    pub fn of(outcome: Outcome, proof: Option<Proof>, tests: &Tests) -> Self {
+        // Passing jobs tie, or the one that wrote the most tests would win.
+        let gain = if outcome == Outcome::Failed {
+            tests.fixed.len().cast_signed() - tests.broken.len().cast_signed()
+        } else {
+            0
+        };
+        // A failure that fixed something has shown more than a pass that showed nothing.
+        let outcome = if proof == Some(Proof::Partial) { Outcome::Unverified } else { outcome };
+        Self { outcome, proof, gain }
+    }
+
+    /// Whether the tests are measurably better off than before the job.
+    pub fn is_progress(self) -> bool {
+        self.gain > 0 || self.outcome == Outcome::Verified
+    }
+}
