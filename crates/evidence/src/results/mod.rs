@@ -1,32 +1,113 @@
 //! Results by test, read from what a command printed and from the reports that it wrote.
+//!
+//! Each parser finds the [sessions](Session) of its runner, with the lines that they span. A session
+//! that lies inside another was only quoted by one of its tests, and is left out.
+//! To add a runner, write its parser, and name it in [`PARSERS`].
 
+/// A regular expression that is compiled once, when it is first needed.
+macro_rules! pattern {
+    ($source:literal) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
+            regex::Regex::new($source).expect("the pattern is a valid literal")
+        });
+        &*PATTERN
+    }};
+}
+
+mod bun;
+mod cargo;
+mod go;
+mod jest;
+mod junit;
+mod mocha;
 mod naming;
+mod nextest;
+mod node;
 mod outcome;
+mod pytest;
+mod reports;
+mod session;
+mod tap;
+mod unittest;
+mod vitest;
 
-use std::path::{Path, PathBuf};
+use std::cmp::Reverse;
+use std::path::Path;
 
 pub use naming::Naming;
 pub use outcome::{Counts, Results, Runner, Seen, Status, SuiteError, Test};
+use reports::Content;
+pub use reports::{Report, may_be_report};
+use session::Session;
 
-/// A file that the run wrote.
-#[derive(Clone, Debug)]
-pub struct Report {
-    pub path: PathBuf,
-    pub text: String,
-}
+/// Finds a runner's sessions in lines that have no colour codes and no trailing space.
+type Parser = fn(&[&str]) -> Vec<Session>;
 
-/// Whether a file that the run wrote in the project is worth passing to [`read`].
-pub fn may_be_report(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "xml")
-}
+const PARSERS: [Parser; 13] = [
+    bun::parse,
+    cargo::parse,
+    go::parse,
+    go::parse_json,
+    jest::parse,
+    junit::parse_console,
+    mocha::parse,
+    nextest::parse,
+    node::parse,
+    pytest::parse,
+    tap::parse,
+    unittest::parse,
+    vitest::parse,
+];
 
 /// The results of a command that ran in `dir`. `output` is its stdout and stderr, in the order
 /// written. What we cannot read gives results that are not [readable](Results::is_readable).
-pub fn read(_output: &str, _reports: &[Report], _dir: &Path) -> Results {
-    Results::default()
+pub fn read(output: &str, reports: &[Report], dir: &Path) -> Results {
+    let mut reports: Vec<&Report> = reports.iter().collect();
+    reports.sort_by_key(|report| &report.path);
+    let printed = sessions(output);
+    let mut written = Vec::new();
+    for report in reports {
+        match reports::open(report, printed.is_empty()) {
+            Some(Content::Session(session)) => written.push(session),
+            Some(Content::Output(output)) => written.extend(sessions(&output)),
+            None => {}
+        }
+    }
+    session::sum(reports::merge(printed, written), dir)
 }
 
-/// Whether a line of output says only that a test started or passed.
-pub fn is_passing_line(_line: &str) -> bool {
-    false
+/// The sessions that are the command's own, in order.
+fn sessions(output: &str) -> Vec<Session> {
+    let plain = anstream::adapter::strip_str(output).to_string();
+    // A terminal shows what follows the last carriage return.
+    let lines = plain.lines().map(|line| line.trim_end().rsplit('\r').next().unwrap_or_default());
+    let lines: Vec<&str> = lines.collect();
+    let mut found: Vec<Session> = PARSERS.iter().flat_map(|parse| parse(&lines)).collect();
+    found.sort_by_key(|session| (session.first_line, Reverse(session.last_line)));
+    let mut covered = None;
+    found.retain(|session| {
+        let outermost = Some(session.last_line) > covered;
+        covered = covered.max(Some(session.last_line));
+        outermost
+    });
+    found
+}
+
+/// Whether a line of output, without colour codes, says only that a test started or passed.
+pub fn is_passing_line(line: &str) -> bool {
+    pattern!(
+        r"(?x)^(?:
+          test\ .+\ \.\.\.\ ok                                 # cargo
+        | \ +PASS\ \[\ *[0-9.]+s\]\ .+                         # nextest
+        | \S+::.+\ PASSED(?:\ +\[\ *[0-9]+%\])?                # pytest
+        | (?:\[gw[0-9]+\]\ \[\ *[0-9]+%\]\ )?PASSED\ \S+::.+
+        | \S+\ \(\S+\)\ \.\.\.\ ok                             # unittest
+        | ===\ (?:RUN|PAUSE|CONT)\ +\S+ | \ *---\ PASS:\ .+    # go
+        | \ *ok\ [0-9]+(?:\ (?:[^\#\\]|\\.)*)?                 # TAP, without a directive
+        | \ *\#\ Subtest:\ .+
+        | \ *(?:[✓✔√]|\(pass\))\ .+                            # node, jest, vitest, mocha, bun
+        | \ ?PASS\ +\S+\.[cm]?[jt]sx?(?:\ \(.+\))?
+        )$"
+    )
+    .is_match(line.trim_end())
 }

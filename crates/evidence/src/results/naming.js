@@ -1,33 +1,58 @@
-// Node loads this before every script of a test command. It asks jest and vitest, which have no
-// variable for the purpose, to also write their results to a file beside this one.
-"use strict";
+// Node loads this before every script of a test command. If the script is a test runner, its
+// results also go to a file beside this one, where a pipe such as `| tail` cannot cut them.
+const fs = require("node:fs");
 const path = require("node:path");
 
-const script = (process.argv[1] || "").replaceAll("\\", "/");
-const given = process.argv.slice(2);
-const has = (pattern) => given.some((argument) => pattern.test(argument));
+const script = (process.argv[1] || "").replace(/\\/g, "/");
+const has = (pattern) => process.argv.slice(2).some((argument) => pattern.test(argument));
 const report = path.join(__dirname, `${Date.now()}-${process.pid}.json`);
 
-function add(...flags) {
-  const end = process.argv.indexOf("--");
-  process.argv.splice(end < 0 ? process.argv.length : end, 0, ...flags);
-  // The tests, and any runner that they start, get the user's own options.
-  const others = (process.env.NODE_OPTIONS || "").replace(/ ?--require "[^"]*reasonix-naming\.cjs"/g, "");
+// The tests, and any runner that they start, get the user's own options.
+function leaveEnvironment() {
+  const hook = / ?--require "[^"]*reasonix-naming\.cjs"/g;
+  const others = (process.env.NODE_OPTIONS || "").replace(hook, "");
   if (others) process.env.NODE_OPTIONS = others;
   else delete process.env.NODE_OPTIONS;
 }
 
-if (!has(/^--(json|output-?file|watch|list-?tests|show-?config|help|version)/i)) {
-  if (/\/node_modules\/(\.bin\/jest|jest(-cli)?\/bin\/jest\.js)$/.test(script)) {
-    const original = [...process.argv];
-    add("--json", `--outputFile=${report}`);
-    // Jest has read its arguments by then. A test that parses them must not find ours.
-    process.nextTick(() => process.argv.splice(0, Infinity, ...original));
-  } else if (/\/node_modules\/(\.bin\/vitest|vitest\/vitest\.mjs)$/.test(script)) {
-    // Vitest's tests run in workers, which have arguments of their own.
-    if (!has(/^(bench|list|init|--reporter=json|json)$/)) {
-      const usual = has(/^--reporter/) ? [] : ["--reporter=default"];
-      add(...usual, "--reporter=json", `--outputFile.json=${report}`);
+function addFlags(...flags) {
+  const end = process.argv.indexOf("--");
+  process.argv.splice(end < 0 ? process.argv.length : end, 0, ...flags);
+}
+
+function copyOutput() {
+  const { write } = process.stdout;
+  const { writeFileSync } = fs;
+  const chunks = [];
+  process.stdout.write = function (chunk, ...rest) {
+    const written = write.call(this, chunk, ...rest);
+    chunks.push(Buffer.from(chunk));
+    return written;
+  };
+  process.on("exit", () => {
+    try {
+      writeFileSync(report, JSON.stringify({ output: Buffer.concat(chunks).toString() }));
+    } catch {
+      // A report that can't be written must not fail the run.
     }
+  });
+}
+
+const ownReport = has(/^--(json|output-?file|watch$|list-?tests|show-?config|help|version)/i);
+if (/\/(\.bin\/jest|jest(-cli)?\/bin\/jest\.js)$/.test(script)) {
+  leaveEnvironment();
+  const original = [...process.argv];
+  if (!ownReport) addFlags("--json", `--outputFile=${report}`);
+  // Jest has read its arguments by then. A test that parses them must not find ours.
+  process.nextTick(() => process.argv.splice(0, Infinity, ...original));
+} else if (/\/(\.bin\/vitest|vitest\/vitest\.mjs)$/.test(script)) {
+  leaveEnvironment();
+  // Vitest's tests run in workers, which have arguments of their own.
+  if (!ownReport && !has(/^(bench|list|init|json|--reporter=json)$/)) {
+    const usual = has(/^--reporter/) ? [] : ["--reporter=default"];
+    addFlags(...usual, "--reporter=json", `--outputFile.json=${report}`);
   }
+} else if (process.execArgv.includes("--test") || /\/\.?bin\/_?mocha(\.js)?$/.test(script)) {
+  leaveEnvironment();
+  copyOutput();
 }

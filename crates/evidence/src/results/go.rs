@@ -1,0 +1,160 @@
+//! What `go test` prints, plain, with `-v` or with `-json`. Each package is a session.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use serde::Deserialize;
+
+use super::outcome::{Counts, Runner, Status};
+use super::session::{Session, indented};
+
+enum Line<'a> {
+    Run(&'a str),
+    Result(&'a str, Status),
+    /// The test binary's last word, `PASS` or `FAIL`. A crash leaves it out.
+    Verdict,
+    Package {
+        name: &'a str,
+        passed: bool,
+        note: &'a str,
+    },
+}
+
+pub(super) fn parse(lines: &[&str]) -> Vec<Session> {
+    let read: Vec<(usize, Line)> = lines
+        .iter()
+        .enumerate()
+        .filter_map(|(index, line)| Some((index, classify(line)?)))
+        .collect();
+    let ends = ends_of_tests(&read);
+    let mut sessions: Vec<Session> = Vec::new();
+    let (mut start, mut running_until) = (0, 0);
+    for (position, (index, line)) in read.iter().enumerate() {
+        running_until = running_until.max(ends.get(&position).copied().unwrap_or(0));
+        // One that comes while a test is running was printed by that test.
+        if let Line::Package { name, passed, note } = *line
+            && position >= running_until
+        {
+            let own = &read[start..position];
+            let first_test = own.iter().find(|(_, line)| !matches!(line, Line::Verdict));
+            let mut session = Session::at(Runner::Go, first_test.map_or(*index, |(line, _)| *line));
+            session.last_line = *index;
+            add_tests(&mut session, name, passed, own);
+            conclude(&mut session, name, passed, note, own);
+            sessions.push(session);
+            start = position + 1;
+        }
+    }
+    // All that a pipe may leave of a failure in an earlier package.
+    let any_failure = sessions.iter().any(|it| it.counts().failed > 0 || !it.errors.is_empty());
+    if let Some(last) = sessions.last_mut().filter(|_| !any_failure)
+        && lines.get(last.last_line + 1) == Some(&"FAIL")
+    {
+        last.summary = Some(Counts { failed: 1, ..last.counts() });
+    }
+    sessions
+}
+
+fn classify(line: &str) -> Option<Line<'_>> {
+    if let Some(name) = line.strip_prefix("=== RUN   ") {
+        return Some(Line::Run(name));
+    }
+    if matches!(line, "PASS" | "FAIL") {
+        return Some(Line::Verdict);
+    }
+    if let Some((word @ ("ok  " | "FAIL" | "?   "), rest)) = line.split_once('\t') {
+        let (name, note) = rest.split_once(['\t', ' '])?;
+        let is_note = note.starts_with(|c: char| c.is_ascii_digit() || c == '(' || c == '[');
+        return is_note.then_some(Line::Package { name, passed: word != "FAIL", note });
+    }
+    // What a test prints without a newline comes before its result.
+    let (word, rest) = line.strip_suffix("s)")?.rsplit_once("--- ")?.1.split_once(": ")?;
+    let status = match word {
+        "PASS" => Status::Passed,
+        "FAIL" => Status::Failed,
+        "SKIP" => Status::Skipped,
+        _ => return None,
+    };
+    let (name, _) = rest.split_once(" (")?;
+    // A subtest is indented by its depth. Anything else that is indented is in a test's log.
+    let in_log = indented(line).0 > 4 * name.matches('/').count();
+    (!in_log).then_some(Line::Result(name, status))
+}
+
+/// For the position at which each test starts, that of its result. A test that crashed has none.
+fn ends_of_tests(read: &[(usize, Line)]) -> HashMap<usize, usize> {
+    let (mut starts, mut ends) = (HashMap::new(), HashMap::new());
+    for (position, (_, line)) in read.iter().enumerate() {
+        match line {
+            Line::Run(name) => drop(starts.insert(name, position)),
+            Line::Result(name, _) => {
+                ends.extend(starts.remove(name).map(|start| (start, position)))
+            }
+            _ => {}
+        }
+    }
+    ends
+}
+
+fn add_tests(session: &mut Session, package: &str, passed: bool, own: &[(usize, Line)]) {
+    let verbose = matches!(own.first(), Some((_, Line::Run(_))));
+    let mut running = HashSet::new();
+    for (_, line) in own {
+        match *line {
+            Line::Run(name) => drop(running.insert(name)),
+            Line::Result(name, status) => {
+                let started = running.remove(name);
+                let quoted = (verbose && !started) || (passed && status == Status::Failed);
+                if !quoted {
+                    session.add(format!("{package}.{name}"), status, None);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+fn conclude(session: &mut Session, package: &str, passed: bool, note: &str, own: &[(usize, Line)]) {
+    if passed {
+        // Without `-v`, or behind a pipe, we know only that more tests passed than were named.
+        let all_named = matches!(own.first(), Some((_, Line::Run(_))));
+        if !all_named && !note.contains("[no test") {
+            let named = session.named();
+            session.summary = Some(Counts { passed: named.passed + 1, ..named });
+        }
+    } else if note.starts_with('[') {
+        session.add_error(package, Some(format!("{package}.")));
+    } else {
+        session.stopped_early = !matches!(own.last(), Some((_, Line::Verdict)));
+        if session.named().failed == 0 {
+            session.add_error(package, session.stopped_early.then(|| format!("{package}.")));
+        } else if !own.iter().any(|(_, line)| matches!(line, Line::Run(_))) {
+            session.summary = Some(Counts { passed: 1, ..session.named() });
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Event {
+    package: String,
+    output: String,
+}
+
+/// The events of `-json` hold the text of `-v`, with the packages mixed.
+pub(super) fn parse_json(lines: &[&str]) -> Vec<Session> {
+    let mut packages = BTreeMap::<String, (usize, String)>::new();
+    for (index, line) in lines.iter().enumerate() {
+        if line.starts_with("{\"Time\":")
+            && let Ok(event) = serde_json::from_str::<Event>(line)
+        {
+            let (last_line, text) = packages.entry(event.package).or_default();
+            *last_line = index;
+            text.push_str(&event.output);
+        }
+    }
+    let sessions = packages.into_values().filter_map(|(line, text)| {
+        let session = parse(&text.lines().collect::<Vec<_>>()).pop()?;
+        Some(Session { first_line: line, last_line: line, ..session })
+    });
+    sessions.collect()
+}
