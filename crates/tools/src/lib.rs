@@ -1,25 +1,15 @@
 //! The tools that the worker's model calls: their definitions, their arguments, and the text that comes back.
 
-mod arguments;
-mod browse;
 mod call;
-mod condense;
-mod definitions;
-mod edit;
-mod memory;
-mod outline;
-mod parse;
-mod paths;
-mod project;
-mod read;
-mod search;
+mod context;
+mod files;
+mod output;
 mod toolbox;
-mod truncate;
 
+pub use call::definitions::{Definition, ToolSet, definitions};
+pub use call::part::Part;
 pub use call::{Call, ReadCall, WriteCall};
-pub use condense::{Condensed, condense};
-pub use definitions::{Definition, ToolSet, definitions};
-pub use memory::Seen;
-pub use read::Part;
+pub use context::memory::Seen;
+pub use output::condense::{Condensed, condense};
+pub use output::page::{OUTPUT_LIMIT, one_line};
 pub use toolbox::Toolbox;
-pub use truncate::{OUTPUT_LIMIT, one_line};

@@ -5,9 +5,10 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use reasonix_workspace::{Before, Error, Query, Workspace};
 
-use crate::memory::Memory;
-use crate::truncate::{OUTPUT_LIMIT, clip};
-use crate::{Part, ReadCall, Seen, WriteCall, edit, paths};
+use crate::context::memory::Memory;
+use crate::files::{edit, paths};
+use crate::output::page::{OUTPUT_LIMIT, clip};
+use crate::{Part, ReadCall, Seen, WriteCall};
 
 /// The file tools of one job. Results and errors are both text for the model.
 pub struct Toolbox {

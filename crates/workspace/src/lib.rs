@@ -2,42 +2,29 @@
 //!
 //! A [`Workspace`] may read anything but secrets, and writes only inside its root.
 
-mod abridged;
-mod atomic;
-mod charset;
+mod confine;
 mod edit;
 mod error;
-mod guard;
-mod indent;
-mod lines;
-mod listing;
-mod manage;
-mod matching;
-mod place;
-mod read;
-mod scanner;
-mod scope;
+mod files;
 mod search;
-mod secrets;
-mod sieve;
-mod splice;
-mod walk;
+mod text;
 
 use std::io;
 use std::path::PathBuf;
 
-pub use atomic::is_staged;
-pub use charset::encoding_of;
-pub use edit::{Edit, Written};
+pub use confine::place::Workspace;
+pub use confine::scope::{Alias, Scope, WriteScope};
+pub use edit::Written;
+pub use edit::matching::Stage;
+pub use edit::splice::Edit;
 pub use error::{Error, Result};
-pub use lines::Excerpt;
-pub use listing::{Entry, Info, Kind, Listing, TreeLimits};
-pub use matching::Stage;
-pub use place::Workspace;
-pub use read::{Line, Scanned, TextFile};
-pub use scope::{Alias, Scope, WriteScope};
+pub use files::atomic::is_staged;
+pub use files::listing::{Entry, Info, Kind, Listing, TreeLimits};
+pub use files::read::{Line, Scanned, TextFile};
+pub use search::walk::Found;
 pub use search::{FileHits, Hit, Hits, Query};
-pub use walk::Found;
+pub use text::charset::encoding_of;
+pub use text::lines::Excerpt;
 
 /// Called once by each operation that changes something, after its checks and before its first change, with
 /// the real path of everything that it will create, change or delete. An error aborts the operation.

@@ -1,0 +1,4 @@
+//! What the model knows of the project.
+
+pub(crate) mod memory;
+mod project;

@@ -1,0 +1,121 @@
+//! `list_directory`, `directory_tree` and `get_file_info`.
+
+use std::ops::ControlFlow;
+
+use reasonix_workspace::{Entry, Kind, Listing, Result, TreeLimits};
+
+use crate::Toolbox;
+use crate::output::page::{BODY_LIMIT, Page, count, path_line};
+
+const LIST_WIDTH: usize = 200_000;
+const TREE_LIMIT: usize = 12_000;
+const TREE_ROW: usize = 1_500;
+
+impl Toolbox {
+    pub(crate) fn list_directory(&self, path: &str) -> Result<String> {
+        let Some(entries) = self.workspace.list(path, LIST_WIDTH)?.entries else {
+            return Ok(format!("[Over {LIST_WIDTH} entries. Use glob.]"));
+        };
+        let mut page = Page::new(BODY_LIMIT);
+        let shown = page.fill(entries.iter().map(|entry| label(entry, false)));
+        if entries.is_empty() {
+            page.note("The directory is empty.");
+        } else if shown < entries.len() {
+            page.note(&format!("[{} more. Use glob.]", entries.len() - shown));
+        }
+        Ok(page.finish())
+    }
+
+    pub(crate) fn directory_tree(&self, path: &str, depth: Option<usize>) -> Result<String> {
+        let limits = TreeLimits {
+            depth: depth.unwrap_or(2) + 1,
+            directories: 500,
+            width: 10_000,
+            entries: 50_000,
+        };
+        let (listings, cut) = self.workspace.tree(path, limits)?;
+        Ok(render_tree(&listings, cut, TREE_LIMIT, TREE_ROW))
+    }
+
+    pub(crate) fn file_info(&self, path: &str) -> Result<String> {
+        let info = self.workspace.info(path)?;
+        let mut facts = Vec::from_iter(info.link.map(|target| format!("link to {target}")));
+        facts.push(match info.kind {
+            Kind::File => {
+                format!("file, {}, {}", count(info.size as usize, "byte"), self.content_facts(path))
+            }
+            Kind::Directory => "directory".into(),
+            Kind::Link => "which does not exist".into(),
+            Kind::Special => "pipe, socket or device".into(),
+        });
+        facts.extend(info.read_only.then(|| "read-only".into()));
+        facts.extend(info.executable.then(|| "executable".into()));
+        let modified = info.modified.and_then(|time| jiff::Timestamp::try_from(time).ok());
+        facts.extend(modified.map(|time| format!("modified {time:.0}")));
+        Ok(format!("{}: {}", path_line(&info.path), facts.join(", ")))
+    }
+
+    fn content_facts(&self, path: &str) -> String {
+        let Ok(file) = self.workspace.open_text(path) else { return "not readable as text".into() };
+        let encoding = file.encoding().unwrap_or_else(|| "UTF-8".into());
+        match file.scan(0..0, |_| ControlFlow::Break(())).ok().and_then(|scanned| scanned.lines) {
+            Some(lines) => format!("{}, {encoding}", count(lines, "line")),
+            None => encoding,
+        }
+    }
+}
+
+/// A line for each directory. The listings come breadth first, so it is the deepest that don't fit.
+pub(crate) fn render_tree(
+    listings: &[Listing],
+    cut: bool,
+    limit: usize,
+    row_limit: usize,
+) -> String {
+    let mut room = limit;
+    let fitting = listings.iter().map_while(|listing| {
+        let row = row(listing, row_limit);
+        room = room.checked_sub(row.len() + 1)?;
+        Some((listing.path.split('/').filter(|part| *part != ".").collect::<Vec<_>>(), row))
+    });
+    let mut rows: Vec<_> = fitting.collect();
+    rows.sort();
+    let mut page = Page::new(limit);
+    if page.fill(rows.iter().map(|(_, row)| row)) < listings.len() || cut {
+        page.note("[Other directories are not expanded.]");
+    }
+    page.finish()
+}
+
+fn row(listing: &Listing, limit: usize) -> String {
+    let mut row = format!("{}/:", path_line(listing.path.trim_end_matches('/')));
+    let Some(entries) = &listing.entries else { return row + " [too many to list]" };
+    // Directories say more about a project than its files, and hidden files say least.
+    let mut entries: Vec<_> = entries.iter().collect();
+    entries.sort_by_key(|entry| {
+        (entry.name.as_os_str().as_encoded_bytes().starts_with(b"."), entry.kind != Kind::Directory)
+    });
+    for (index, entry) in entries.iter().enumerate() {
+        let label = label(entry, true);
+        if row.len() + label.len() >= limit {
+            return format!("{row} [+{}]", entries.len() - index);
+        }
+        row.extend([" ", &label]);
+    }
+    row
+}
+
+fn label(entry: &Entry, quote_spaces: bool) -> String {
+    let name = entry.name.to_string_lossy();
+    let name = if quote_spaces && name.contains(' ') {
+        format!("{name:?}").into()
+    } else {
+        path_line(&name)
+    };
+    let suffix = match entry.kind {
+        Kind::Directory => "/",
+        Kind::Link => "@",
+        Kind::File | Kind::Special => "",
+    };
+    format!("{name}{suffix}")
+}

@@ -1,0 +1,191 @@
+//! `read_file`.
+
+use std::collections::VecDeque;
+use std::ops::{ControlFlow, Range, RangeInclusive};
+
+use reasonix_workspace::{Error, Line, MAX_EDIT_BYTES, Result, Scanned, TextFile};
+
+use crate::files::outline::Outline;
+use crate::output::page::{BODY_LIMIT, Page, count, numbered, path_line};
+use crate::{Part, Toolbox};
+
+/// The reply for a file that is too large to show whole. It is billed again on every later turn.
+const OVERVIEW: usize = 10_000;
+const OUTLINE: usize = 7_000;
+/// The first part of a file with an outline is mostly imports, so it gets less room.
+const FIRST_PART: usize = 4_000;
+const LINE: usize = 2_000;
+/// A line that is asked for by itself may fill the reply.
+const LONE_LINE: usize = BODY_LIMIT - 200;
+/// Below this, repeating the text costs no more than saying that it is unchanged.
+const WORTH_A_NOTE: usize = 200;
+
+/// Numbered lines that fit a reply.
+#[derive(Default)]
+struct Selection {
+    rows: VecDeque<Row>,
+    bytes: usize,
+    /// Some requested lines didn't fit.
+    overflowed: bool,
+}
+
+struct Row {
+    number: usize,
+    text: String,
+    cut: bool,
+}
+
+impl Selection {
+    fn add(&mut self, line: Line, columns: &Range<usize>) {
+        let mut text = numbered(line.number, line.text);
+        if line.length > columns.end {
+            let (more, number) = (line.length - columns.end, line.number);
+            text += &format!("… [{more} more bytes: range=\"{number}\", column={}]", columns.end);
+        }
+        self.bytes += text.len() + 1;
+        self.rows.push_back(Row { number: line.number, text, cut: line.length > line.text.len() });
+    }
+
+    /// Drops rows from one end until the rest fit.
+    fn shrink(&mut self, limit: usize, pop: fn(&mut VecDeque<Row>) -> Option<Row>) {
+        while self.bytes > limit
+            && let Some(row) = pop(&mut self.rows)
+        {
+            self.bytes -= row.text.len() + 1;
+            self.overflowed = true;
+        }
+    }
+
+    fn span(&self) -> Option<RangeInclusive<usize>> {
+        Some(self.rows.front()?.number..=self.rows.back()?.number)
+    }
+}
+
+impl Toolbox {
+    pub(crate) fn read_file(&self, path: &str, part: Part, column: usize) -> Result<String> {
+        let file = match self.workspace.open_text(path) {
+            Err(Error::IsDirectory(name)) => {
+                return Ok(format!("{name} is a directory:\n{}", self.list_directory(path)?));
+            }
+            opened => opened?,
+        };
+        let (mut selection, scanned) = select(&file, part, column)?;
+        let mut outline = None;
+        if part == Part::Whole && selection.overflowed {
+            outline = outline_of(&file);
+            let room = outline
+                .as_ref()
+                .map_or(OVERVIEW, |outline| FIRST_PART.min(OVERVIEW - outline.len()));
+            selection.shrink(room, VecDeque::pop_back);
+        }
+
+        let name = path_line(&file.path);
+        let total = scanned
+            .lines
+            .map_or_else(|| format!("{} MB", file.size / 1_000_000), |lines| count(lines, "line"));
+        let encoding = file.encoding().map(|name| format!(", {name}")).unwrap_or_default();
+        let mut page = Page::new(usize::MAX);
+        page.note(&format!("{name} ({total}{encoding})"));
+        if let Some(outline) = &outline {
+            page.note(&format!("Too large to show whole. Outline:\n{outline}\nFirst part:"));
+        }
+        page.fill(selection.rows.iter().map(|row| &row.text));
+        let span = selection.span();
+        match (&span, part) {
+            (None, Part::Lines { from, .. }) if from > 1 => {
+                page.note(&format!("[There is no line {from}.]"))
+            }
+            (Some(span), _) if selection.overflowed => {
+                page.note(&how_to_read_on(span, part, scanned.lines))
+            }
+            _ => {}
+        }
+        let reply = page.finish();
+
+        let Some(fingerprint) = &scanned.fingerprint else { return Ok(reply) };
+        let plain =
+            span.clone().filter(|_| outline.is_none() && !selection.rows.iter().any(|row| row.cut));
+        let whole = part == Part::Whole || Some(selection.rows.len()) == scanned.lines;
+        let mut memory = self.memory();
+        // A few lines of a file that has changed may not be the ones that did.
+        if whole || !memory.seen.0.contains_key(&file.path) {
+            memory.saw(&file.path, fingerprint);
+        }
+        match scanned.lines.filter(|lines| selection.rows.len() < *lines) {
+            Some(lines) => memory.glimpsed.insert(file.path.clone(), (fingerprint.clone(), lines)),
+            None => memory.glimpsed.remove(&file.path),
+        };
+        let repeated = memory.repeats(&file.path, fingerprint, &reply, plain);
+        Ok(match span.filter(|_| repeated && reply.len() > WORTH_A_NOTE) {
+            Some(span) => {
+                let rest = if selection.overflowed {
+                    how_to_read_on(&span, part, scanned.lines)
+                } else {
+                    String::new()
+                };
+                let (from, to) = span.into_inner();
+                format!(
+                    "{name} is unchanged, and lines {from}-{to} are already shown above. {rest}"
+                )
+                .trim_end()
+                .to_owned()
+            }
+            None => reply,
+        })
+    }
+}
+
+fn outline_of(file: &TextFile) -> Option<String> {
+    let mut outline = Outline::for_path(&file.path).filter(|_| file.size <= MAX_EDIT_BYTES)?;
+    let scanned = file.scan(0..LINE, |line| {
+        outline.feed(line.number, line.text);
+        ControlFlow::Continue(())
+    });
+    scanned.ok().and_then(|_| outline.render(OUTLINE))
+}
+
+fn select(file: &TextFile, part: Part, column: usize) -> Result<(Selection, Scanned)> {
+    let width = match part {
+        Part::Lines { from, to } if from == to => LONE_LINE,
+        // Prose has long lines, and a small file fits however they fall.
+        _ if file.size < OVERVIEW as u64 * 2 => OVERVIEW - 200,
+        _ => LINE,
+    };
+    let columns = column..column.saturating_add(width);
+    let (from, to) = if let Part::Lines { from, to } = part { (from, to) } else { (1, usize::MAX) };
+
+    let mut selection = Selection::default();
+    let scanned = file.scan(columns.clone(), |line| {
+        if let Part::Tail(wanted) = part {
+            selection.add(line, &columns);
+            if selection.rows.len() > wanted {
+                selection.bytes -= selection.rows.pop_front().map_or(0, |row| row.text.len() + 1);
+                selection.overflowed = false;
+            }
+            selection.shrink(BODY_LIMIT, VecDeque::pop_front);
+            return ControlFlow::Continue(());
+        }
+        if line.number >= from {
+            selection.add(line, &columns);
+            selection.shrink(BODY_LIMIT, VecDeque::pop_back);
+        }
+        if selection.overflowed || line.number >= to {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
+    })?;
+    Ok((selection, scanned))
+}
+
+fn how_to_read_on(shown: &RangeInclusive<usize>, part: Part, total: Option<usize>) -> String {
+    let (first, last) = (*shown.start(), *shown.end());
+    let (from, to) = match part {
+        Part::Tail(_) => (first.saturating_sub(last - first + 1).max(1), first.saturating_sub(1)),
+        Part::Lines { to, .. } => (last + 1, to.min(total.unwrap_or(last + 500))),
+        Part::Whole => (last + 1, total.unwrap_or(usize::MAX).min(last + 200)),
+    };
+    format!(
+        "[Lines {first}-{last} shown. Read more with a range, such as \"{from}-{to}\", or use search_content.]"
+    )
+}

@@ -1,0 +1,4 @@
+//! Bytes as text, and text as lines.
+
+pub(crate) mod charset;
+pub(crate) mod lines;
