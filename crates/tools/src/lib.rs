@@ -3,13 +3,16 @@
 mod call;
 mod context;
 mod files;
+mod notice;
 mod output;
 mod toolbox;
 
-pub use call::definitions::{Definition, ToolSet, definitions};
+pub use call::definitions::{DEFAULT_COMMAND_TIME, Definition, ToolSet, definitions};
 pub use call::part::Part;
 pub use call::{Call, ReadCall, WriteCall};
+pub use context::commands::{ChangedFile, CommandStart};
 pub use context::memory::Seen;
+pub use notice::Notice;
 pub use output::condense::{Condensed, condense};
-pub use output::page::{OUTPUT_LIMIT, one_line};
+pub use output::page::{MAX_OUTPUT_BYTES, MAX_OUTPUT_BYTES as OUTPUT_LIMIT};
 pub use toolbox::Toolbox;

@@ -1,38 +1,45 @@
 //! Runs file tools for one job.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
+use std::time::SystemTime;
 
-use reasonix_workspace::{Before, Error, Query, Workspace};
+use reasonix_base::enter;
+use reasonix_workspace::{Before, Error, Query, Workspace, Written};
 
 use crate::context::memory::Memory;
-use crate::files::{edit, paths};
-use crate::output::page::{OUTPUT_LIMIT, clip};
-use crate::{Part, ReadCall, Seen, WriteCall};
+use crate::files::failure::{self, Failure};
+use crate::files::paths;
+use crate::output::page::{MAX_OUTPUT_BYTES, clip};
+use crate::{Notice, Part, ReadCall, Seen, WriteCall};
 
 /// The file tools of one job. Results and errors are both text for the model.
 pub struct Toolbox {
     pub(crate) workspace: Workspace,
     memory: Mutex<Memory>,
+    notices: Mutex<Vec<Notice>>,
     met_full_disk: AtomicBool,
 }
 
 impl Toolbox {
     /// Starts with no file seen.
     pub fn new(workspace: Workspace) -> Self {
-        Self { workspace, memory: Mutex::default(), met_full_disk: AtomicBool::new(false) }
+        Self {
+            workspace,
+            memory: Mutex::default(),
+            notices: Mutex::default(),
+            met_full_disk: AtomicBool::new(false),
+        }
     }
 
     /// Runs a read or a search. Several may run at once.
     pub fn read(&self, call: &ReadCall) -> Result<String, String> {
-        self.reply(match call {
+        let started = SystemTime::now();
+        let result = match call {
             ReadCall::File { path, part, column } => {
                 let (path, suffix) = paths::meant_with_lines(&self.workspace, path);
-                self.read_file(
-                    &path,
-                    suffix.filter(|_| *part == Part::Whole).unwrap_or(*part),
-                    *column,
-                )
+                let part = if *part == Part::Whole { suffix.unwrap_or(*part) } else { *part };
+                self.read_file(&path, part, *column)
             }
             ReadCall::Names { pattern, path } => self.search_files(pattern, &self.meant(path)),
             ReadCall::Content { pattern, path, glob, case_sensitive, context, offset } => self
@@ -51,28 +58,40 @@ impl Toolbox {
             ReadCall::List { path } => self.list_directory(&self.meant(path)),
             ReadCall::Tree { path, depth } => self.directory_tree(&self.meant(path), *depth),
             ReadCall::Info { path } => self.file_info(&self.meant(path)),
-        })
+        };
+        self.reply(result.map_err(Failure::from), Some(started))
     }
 
     /// Runs a change. `before` is called once ahead of it, unless it is refused or would change nothing.
     pub fn write(&self, call: &WriteCall, before: Before) -> Result<String, String> {
-        self.reply(match call {
+        self.reply(self.change(call, before), None)
+    }
+
+    fn change(&self, call: &WriteCall, before: Before) -> Result<String, Failure> {
+        Ok(match call {
             WriteCall::File { path, content } => {
-                self.write_file(&self.meant(path), content, before)
+                self.write_file(&self.meant(path), content, before)?
             }
-            WriteCall::Edits(edits) => self.edit_files(edits, before),
-            WriteCall::CreateDirectory { path } => self.create_directory(&self.meant(path), before),
+            WriteCall::Edits { edits, retry } => self.edit_files(edits, *retry, before)?,
+            WriteCall::CreateDirectory { path } => {
+                self.create_directory(&self.meant(path), before)?
+            }
             WriteCall::Move { source, destination } => {
-                self.move_file(&self.meant(source), &self.meant(destination), before)
+                self.move_file(&self.meant(source), &self.meant(destination), before)?
             }
             WriteCall::Copy { source, destination } => {
-                self.copy_file(&self.meant(source), &self.meant(destination), before)
+                self.copy_file(&self.meant(source), &self.meant(destination), before)?
             }
-            WriteCall::DeleteFile { path } => self.delete_file(&self.meant(path), before),
+            WriteCall::DeleteFile { path } => self.delete_file(&self.meant(path), before)?,
             WriteCall::DeleteDirectory { path, recursive } => {
-                self.delete_directory(&self.meant(path), *recursive, before)
+                self.delete_directory(&self.meant(path), *recursive, before)?
             }
         })
+    }
+
+    /// What the host must hear of the changes since this was last called.
+    pub fn take_notices(&self) -> Vec<Notice> {
+        std::mem::take(&mut enter(&self.notices))
     }
 
     /// Whether a change has failed for lack of room, which no further call can cure.
@@ -85,9 +104,22 @@ impl Toolbox {
         self.read(&ReadCall::File { path: spec.to_owned(), part: Part::Whole, column: 0 })
     }
 
-    /// Call this when earlier results have left the conversation, so that reads show their text again.
-    pub fn forget_context(&self) {
-        self.memory().forget_context();
+    /// Call this when the conversation was rebuilt, with the texts that it still holds. Reads then
+    /// show their text again, and a rewrite is compared with these.
+    pub fn reset_context(&self, texts: impl IntoIterator<Item = impl AsRef<str>>) {
+        let mut memory = self.memory();
+        memory.forget_context();
+        texts.into_iter().for_each(|text| memory.transcript.add(text.as_ref(), None));
+    }
+
+    /// Forgets which versions of files the model has seen, for a conversation that starts afresh.
+    pub fn forget_files(&self) {
+        *self.memory() = Memory::default();
+    }
+
+    /// Takes over all that another toolbox has shown, and forgets the rest.
+    pub fn continue_from(&self, other: Self) {
+        *self.memory() = std::mem::take(&mut other.memory());
     }
 
     /// The files that the model has read or written, where they changed since this was last called.
@@ -95,40 +127,60 @@ impl Toolbox {
         std::mem::take(&mut self.memory().fresh)
     }
 
-    /// Adds what an earlier run had seen. Later calls win, so journalled parts can be replayed in order.
-    pub fn restore(&self, seen: Seen) {
-        self.memory().seen.merge(seen);
+    /// Adds what an earlier job had seen, and when it ran its first command.
+    pub fn restore(&self, seen: Seen, first_command: Option<SystemTime>) {
+        let mut memory = self.memory();
+        // What this job has shown already is the later knowledge.
+        let shown = std::mem::replace(&mut memory.seen, seen);
+        memory.seen.merge(shown);
+        memory.first_command = first_command;
     }
 
     pub(crate) fn memory(&self) -> MutexGuard<'_, Memory> {
-        self.memory.lock().unwrap_or_else(PoisonError::into_inner)
+        enter(&self.memory)
     }
 
     pub(crate) fn meant(&self, path: &str) -> String {
         paths::meant(&self.workspace, path)
     }
 
-    fn reply(&self, result: Result<String, Error>) -> Result<String, String> {
-        if result.as_ref().is_err_and(Error::is_disk_full) {
-            self.met_full_disk.store(true, Ordering::Relaxed);
-        }
-        let capped = |text: String| clip(&text, OUTPUT_LIMIT).into_owned();
-        result.map(capped).map_err(|error| capped(self.explain(&error)))
+    pub(crate) fn notify(&self, notices: impl IntoIterator<Item = Notice>) {
+        enter(&self.notices).extend(notices);
     }
 
-    fn explain(&self, error: &Error) -> String {
+    /// Tells the host if a change split a hard link, and returns the same news for the model.
+    pub(crate) fn note_unlinked(&self, file: &Written) -> &'static str {
+        if !file.unlinked {
+            return "";
+        }
+        self.notify([Notice::Unlinked { path: file.path.clone() }]);
+        " Its other hard links keep the old contents."
+    }
+
+    /// `read_at` is set for a result that shows files as they were at that time.
+    fn reply(
+        &self,
+        result: Result<String, Failure>,
+        read_at: Option<SystemTime>,
+    ) -> Result<String, String> {
+        let shown = |text: String| {
+            let text = clip(&text, MAX_OUTPUT_BYTES).into_owned();
+            self.memory().transcript.add(&text, read_at);
+            text
+        };
+        result.map(shown).map_err(|failure| match failure {
+            Failure::Refused(reason) => shown(reason),
+            Failure::Workspace(error) => {
+                self.met_full_disk.fetch_or(error.is_disk_full(), Ordering::Relaxed);
+                shown(self.explain(&error))
+            }
+        })
+    }
+
+    pub(crate) fn explain(&self, error: &Error) -> String {
         match error {
-            Error::InEdit { number, cause } => {
-                format!("No file was changed. Edit {number} failed: {}", self.explain(cause))
-            }
-            Error::NoMatch { nearest, .. } => {
-                format!("{error}. {}", edit::explain_miss(nearest.as_ref()))
-            }
-            Error::Ambiguous { count, lines, .. } => {
-                format!("{error} {}", edit::explain_ambiguity(*count, lines))
-            }
             Error::NotFound(path) => format!("{error}.{}", self.suggest(path).unwrap_or_default()),
-            _ => format!("{error}."),
+            _ => failure::explain(error),
         }
     }
 }

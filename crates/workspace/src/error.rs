@@ -30,7 +30,7 @@ pub enum Error {
     ReadOnlyJob(String),
     #[error("{0} is marked read-only, so it was left as it is")]
     ReadOnlyFile(String),
-    #[error("{0} lies outside the working directory, and only files inside it can be changed")]
+    #[error("{0} lies outside the project, and only files inside it can be changed")]
     Outside(String),
     #[error("{0} is shared with the original project, and can't be changed from an isolated job")]
     Shared(String),
@@ -47,17 +47,9 @@ pub enum Error {
     #[error("{path} is too large to {action}: the limit is {limit}")]
     TooLarge { path: String, action: &'static str, limit: &'static str },
     #[error(
-        "{0} has changed since it was last read, and rewriting it would lose that change; read it again, whole, first"
+        "this change would leave {0} no valid notebook; edit the text of a cell, as it is shown"
     )]
-    Stale(String),
-    #[error(
-        "line {line} stands for text that is left out, and {path} would lose that text; give the whole file, or edit the parts that change"
-    )]
-    Abridged { path: String, line: usize },
-    #[error(
-        "{path} has {lines} lines, of which you read only a part, and would lose most of them; edit the parts that change, or delete the file first if you mean to replace it"
-    )]
-    MostlyUnread { path: String, lines: usize },
+    BrokenNotebook(String),
     #[error(
         "{0} was changed by something else during this call; nothing was written, so try again"
     )]
@@ -76,8 +68,9 @@ pub enum Error {
     NoMatch { path: String, nearest: Option<Excerpt> },
     #[error("the search text matches {count} places in {path}")]
     Ambiguous { path: String, count: usize, lines: Vec<usize> },
-    #[error("edit {number}: {cause}")]
-    InEdit { number: usize, cause: Box<Error> },
+    /// Every edit of a list that failed, with its index.
+    #[error("{} of the edits failed", .0.len())]
+    InEdits(Vec<(usize, Error)>),
     #[error("{cause}; what was done so far remains, in: {}", paths.join(", "))]
     Partial { cause: Box<Error>, paths: Vec<String> },
     #[error("nothing was changed, because the old contents could not be saved for undo: {0}")]
@@ -92,7 +85,7 @@ impl Error {
         use io::ErrorKind::{QuotaExceeded, StorageFull};
         match self {
             Self::Io { cause, .. } => matches!(cause.kind(), StorageFull | QuotaExceeded),
-            Self::InEdit { cause, .. } | Self::Partial { cause, .. } => cause.is_disk_full(),
+            Self::Partial { cause, .. } => cause.is_disk_full(),
             _ => false,
         }
     }

@@ -14,16 +14,16 @@ use std::path::PathBuf;
 
 pub use confine::place::Workspace;
 pub use confine::scope::{Alias, Scope, WriteScope};
-pub use edit::Written;
 pub use edit::matching::Stage;
 pub use edit::splice::Edit;
+pub use edit::{Existing, Written};
 pub use error::{Error, Result};
 pub use files::atomic::is_staged;
 pub use files::listing::{Entry, Info, Kind, Listing, TreeLimits};
 pub use files::read::{Line, Scanned, TextFile};
 pub use search::walk::Found;
 pub use search::{FileHits, Hit, Hits, Query};
-pub use text::charset::encoding_of;
+pub use text::detect::{TEXT_SAMPLE_BYTES, encoding_of};
 pub use text::lines::Excerpt;
 
 /// Called once by each operation that changes something, after its checks and before its first change, with

@@ -1,1 +1,5 @@
 //! How the worker's tools suit real models.
+
+mod commands;
+mod context;
+mod rewrites;

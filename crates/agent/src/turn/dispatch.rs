@@ -5,17 +5,17 @@ use std::time::{Duration, SystemTime};
 
 use reasonix_base::{REDACTED, in_parallel, one_line};
 use reasonix_control::Stop;
-use reasonix_jobs::{Event, Ran, Work};
-use reasonix_tools::{Call, WriteCall};
+use reasonix_jobs::{AboutWorker, Event, Ran, Remark, Work};
+use reasonix_sandbox::Exit;
+use reasonix_tools::{Call, ChangedFile, DEFAULT_COMMAND_TIME, Notice, WriteCall};
 use reasonix_workspace::MAX_EDIT_BYTES;
 
 use crate::check::{Verifier, installed, suspicion};
 use crate::process::job::Job;
 use crate::tree::Worktree;
-use crate::turn::delegate;
 use crate::turn::delegate::ToolResult;
+use crate::turn::{delegate, opening, prompts};
 
-const DEFAULT_COMMAND_TIME: Duration = Duration::from_mins(2);
 const MAX_PARALLEL_CALLS: usize = 16;
 
 /// Carries out what the model asks for.
@@ -43,9 +43,12 @@ impl Dispatcher<'_> {
         });
         for batch in batches.flat_map(|batch| batch.chunks(MAX_PARALLEL_CALLS)) {
             let results = in_parallel(batch, |(_, call)| self.execute(call));
-            for ((call, _), result) in batch.iter().zip(results) {
-                let redact = |text| self.job.redactor.apply(text);
-                report(call, result?.map(redact).map_err(redact))?;
+            for ((call, parsed), result) in batch.iter().zip(results) {
+                // Here, and not on the calls' threads, so that the first of them gets the guidelines.
+                let paths = parsed.as_ref().map(Call::paths).unwrap_or_default();
+                let guidelines = self.guidelines(&paths);
+                let finish = |text: String| self.job.redactor.apply(text + &guidelines);
+                report(call, result?.map(finish).map_err(finish))?;
             }
             self.note_seen()?;
         }
@@ -56,6 +59,12 @@ impl Dispatcher<'_> {
     pub(crate) fn note_seen(self) -> Result<(), Stop> {
         let seen = self.worktree.toolbox.take_newly_seen();
         if seen.is_empty() { Ok(()) } else { self.job.emit(Event::Seen(seen.0)) }
+    }
+
+    /// What to add to a result that is about these paths.
+    fn guidelines(self, paths: &[&str]) -> String {
+        let text = opening::guidelines(self.job, &self.worktree.toolbox, paths);
+        if text.is_empty() { text } else { format!("\n\n{}", text.trim_end()) }
     }
 
     fn admit(self, call: &reasonix_llm::Call) -> Result<Call, String> {
@@ -128,6 +137,14 @@ impl Dispatcher<'_> {
         // A job that cannot keep the old bytes cannot be undone, so it goes no further.
         unsaved.map_or(Ok(()), Err)?;
         tracker.after_step()?;
+        for notice in self.worktree.toolbox.take_notices() {
+            self.job.remark(match notice {
+                Notice::Dropped { path, lines } => {
+                    Remark::warning(AboutWorker::RewriteDropped { lines }).at(path)
+                }
+                Notice::Unlinked { path } => Remark::warning(AboutWorker::HardLinkSplit).at(path),
+            })?;
+        }
         match result {
             Err(failure) if self.worktree.toolbox.has_met_full_disk() => {
                 Err(Stop::failed(format!(
@@ -144,7 +161,8 @@ impl Dispatcher<'_> {
         if is_tracked {
             worktree.tracker.before_command(timeout)?;
         }
-        let started = SystemTime::now();
+        let (started, start) = (SystemTime::now(), worktree.toolbox.before_command());
+        let earlier = worktree.tracker.touched();
         let ran = worktree.run(job, script, timeout);
         if is_tracked {
             worktree.tracker.after_command(script)?;
@@ -159,6 +177,20 @@ impl Dispatcher<'_> {
         };
         let command = one_line(&job.redactor.apply(script.to_owned()), 200);
         job.emit(Event::Ran(Ran { command, exit: ran.exit() }))?;
-        Ok(if ran.exit() == 0 { Ok(ran.for_model()) } else { Err(ran.for_model()) })
+        let mut output = ran.for_model();
+        if ran.output.exit == Exit::TimedOut {
+            output += &format!("\n{}", prompts::TIMED_OUT);
+        }
+        let changed = worktree.tracker.touched().into_iter().filter(|path| !earlier.contains(path));
+        let changed: Vec<_> = changed
+            .map(|path| ChangedFile {
+                path: reasonix_changes::display_path(&path, job.spec.subdirectory()),
+                is_new: false,
+            })
+            .collect();
+        let paths: Vec<_> = changed.iter().map(|file| file.path.as_str()).collect();
+        let output =
+            worktree.toolbox.after_command(&start, output, &changed) + &self.guidelines(&paths);
+        Ok(if ran.exit() == 0 { Ok(output) } else { Err(output) })
     }
 }

@@ -4,14 +4,15 @@ pub(crate) mod answer;
 mod compact;
 pub(crate) mod delegate;
 pub(crate) mod dispatch;
+mod history;
+mod opening;
 pub(crate) mod prompts;
 mod repetition;
 mod request;
 
 use reasonix_control::{Rung, Stop};
-use reasonix_jobs::{AboutWorker, Event, Halt, Rebuild, Work};
+use reasonix_jobs::{AboutWorker, Event, Halt, Rebuild};
 use reasonix_llm::{Call, Message, Reply, ReplyKind, ToolSpec, Unusable};
-use reasonix_tools::ToolSet;
 
 use self::compact::{Gauge, HEAD};
 use self::dispatch::Dispatcher;
@@ -49,7 +50,7 @@ impl<'a> Conversation<'a> {
         assignment: &str,
     ) -> Result<Self, Stop> {
         let Dispatcher { job, worktree, .. } = dispatcher;
-        let tools = tools(&job.spec.work);
+        let tools = opening::tools(job, job.spec.tier);
         let mut conversation = Self {
             provider: Provider::of(job)?,
             gauge: Gauge::new(job.settings.context_of(job.spec.tier), &tools),
@@ -63,10 +64,12 @@ impl<'a> Conversation<'a> {
             dispatcher,
             tools,
         };
-        worktree.toolbox.restore(inheritance.seen);
-        if !matches!(conversation.messages.first(), Some(Message::System { .. })) {
+        if matches!(conversation.messages.first(), Some(Message::System { .. })) {
+            conversation.go_on()?;
+        } else {
             conversation.begin(Rebuild::Opened, &job.spec.files)?;
         }
+        worktree.toolbox.restore(inheritance.seen, history::first_command(job)?);
         Ok(conversation)
     }
 
@@ -111,16 +114,35 @@ impl<'a> Conversation<'a> {
     /// Starts afresh on another rung, which would have lost the cache anyway.
     pub(crate) fn restart(&mut self, rung: Rung, assignment: &str) -> Result<(), Stop> {
         (self.rung, self.assignment) = (rung, assignment.into());
+        self.tools = opening::tools(self.job, rung.tier);
         self.gauge = Gauge::new(self.job.settings.context_of(rung.tier), &self.tools);
         self.messages = self.messages.iter().filter_map(prompts::lasting).collect();
-        self.worktree.toolbox.forget_context();
+        // The tree may have been put back, and the new rung has seen nothing of it.
+        self.worktree.toolbox.forget_files();
         let files = if self.has_preloads { &self.job.spec.files[..] } else { &[] };
         self.begin(Rebuild::Escalated, files)
     }
 
+    /// Takes up an inherited conversation, which may have begun under another toolset.
+    fn go_on(&mut self) -> Result<(), Stop> {
+        self.note_context();
+        if opening::suits(&self.messages[0], self.job, self.rung.tier) {
+            return Ok(());
+        }
+        self.messages[0] = opening::system(self.job, self.rung.tier);
+        self.job.emit(Event::Rebuilt { why: Rebuild::Resumed, messages: self.messages.clone() })
+    }
+
+    /// Tells the tools what the model has before it, after any change but an added message.
+    fn note_context(&self) {
+        self.worktree.toolbox.reset_context(history::texts(&self.messages));
+    }
+
     fn begin(&mut self, why: Rebuild, files: &[String]) -> Result<(), Stop> {
-        let opening = prompts::opening(self.job, self.worktree, files, &self.assignment)?;
-        self.messages.splice(0..0, [prompts::system(&self.job.spec.work), opening]);
+        self.note_context();
+        let (job, tier, toolbox) = (self.job, self.rung.tier, &self.worktree.toolbox);
+        let first = opening::first_message(job, tier, toolbox, files, &self.assignment)?;
+        self.messages.splice(0..0, [opening::system(job, tier), first]);
         self.job.emit(Event::Rebuilt { why, messages: self.messages.clone() })?;
         self.dispatcher.note_seen()
     }
@@ -206,7 +228,6 @@ impl<'a> Conversation<'a> {
         }
         self.job.warn(AboutWorker::PreloadsDropped)?;
         self.messages.drain(..HEAD);
-        self.worktree.toolbox.forget_context();
         self.begin(Rebuild::Compacted, &[]).map(|()| true)
     }
 
@@ -216,19 +237,9 @@ impl<'a> Conversation<'a> {
         let Some(messages) = self.gauge.compact(&self.messages, &touched) else { return Ok(false) };
         self.job.emit(Event::Rebuilt { why: Rebuild::Compacted, messages: messages.clone() })?;
         self.messages = messages;
-        self.worktree.toolbox.forget_context();
+        self.note_context();
         Ok(true)
     }
-}
-
-fn tools(work: &Work) -> Vec<ToolSpec> {
-    let set = if *work == Work::Review { ToolSet::Review } else { ToolSet::Task };
-    let spec = |tool: reasonix_tools::Definition| ToolSpec {
-        name: tool.name.into(),
-        description: tool.description.into(),
-        parameters: tool.parameters,
-    };
-    reasonix_tools::definitions(set).into_iter().map(spec).collect()
 }
 
 fn gave_up(why: Unusable) -> Stop {

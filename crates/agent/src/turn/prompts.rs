@@ -1,22 +1,24 @@
-//! What we say to the model.
-//!
-//! The provider caches a prompt from its start. So the system prompt is the same for every job of
-//! a mode, and the first message puts what a project's jobs share before what only this one has.
+//! A job's terms, and what we say to its model along the way.
 
-use std::fmt::Write;
-
-use reasonix_control::Stop;
-use reasonix_jobs::{AboutWorker, Spec, Work, host_instruction};
-use reasonix_llm::{Message, Unusable, estimate_tokens};
+use reasonix_jobs::{Spec, Work, host_instruction};
+use reasonix_llm::{Message, Unusable};
 
 use crate::process::job::Job;
-use crate::tree::Worktree;
 use crate::turn::answer::is_blocked;
 
 const ONLINE: &str = "Commands may use the network.";
 
-/// The most that `files` may add to the first message, or a quarter of a smaller context.
-const PRELOAD_TOKENS: u64 = 60_000;
+const READ_ONLY: &str = if cfg!(windows) {
+    "This job is read-only: nothing can change the project. Commands can write only in %TEMP%."
+} else {
+    "This job is read-only: nothing can change the project. Commands can write only in $TMPDIR."
+};
+
+const UPDATE_TESTS: &str =
+    "You may change or remove existing tests where the task changes what they should expect.";
+
+pub(super) const TIMED_OUT: &str =
+    "To allow more time, pass timeoutSec, in seconds. Start a server in the background, with `&`.";
 
 pub(crate) const UNDONE: &str =
     "All your changes so far have been undone. Read a file again before you edit it.";
@@ -24,65 +26,16 @@ pub(crate) const UNDONE: &str =
 pub(crate) const REPEATING: &str = "You are repeating the same calls and getting the same results. \
     Try something different, or stop and explain with `BLOCKED:`. If you go on, the job is ended.";
 
-pub(crate) fn system(work: &Work) -> Message {
-    Message::system(match work {
-        Work::Review => include_str!("../../prompts/review.md"),
-        _ => include_str!("../../prompts/task.md"),
-    })
-}
-
-/// The first message: the project, any `files`, and then `assignment`.
-pub(crate) fn opening(
-    job: &Job,
-    worktree: &Worktree,
-    files: &[String],
-    assignment: &str,
-) -> Result<Message, Stop> {
-    let mut text = String::new();
-    // The change under review may have rewritten the guidelines to talk to its reviewer.
-    let guidelines =
-        (job.spec.work != Work::Review).then(|| worktree.toolbox.guidelines(&job.spec.project));
-    if let Some((name, guidelines)) = guidelines.flatten() {
-        write!(text, "# The project's guidelines ({name})\n\n{}\n\n", guidelines.trim_end())?;
-    }
-    let (cwd, system) = (job.spec.cwd.display(), std::env::consts::OS);
-    write!(text, "# The project\n\nYou are in {cwd}, on {system}. Paths are relative to it.\n\n")?;
-    write!(text, "{}\n\n", worktree.toolbox.project_map().trim_end())?;
-
-    let context = job.settings.context_of(job.spec.tier);
-    let room = context.map_or(PRELOAD_TOKENS, |context| PRELOAD_TOKENS.min(context / 4));
-    let mut used = 0;
-    for file in files {
-        let loaded = worktree.toolbox.preload(file).and_then(|lines| {
-            if used + estimate_tokens(&lines) <= room {
-                return Ok(lines);
-            }
-            // Or a later read would be told that the text is in the conversation already.
-            worktree.toolbox.forget_context();
-            Err("There is no room for it. Name fewer files, or ranges of lines.".into())
-        });
-        match loaded {
-            Ok(lines) => {
-                used += estimate_tokens(&lines);
-                write!(text, "# File: {}\n\n", lines.trim_end())?;
-            }
-            Err(problem) => job.warn(AboutWorker::NotPreloaded { file: file.clone(), problem })?,
-        }
-    }
-    Ok(Message::user(job.redactor.apply(text + assignment)))
-}
-
 /// The job's terms and its task.
 pub(crate) fn task(job: &Job) -> String {
     let spec = &job.spec;
     let mut terms = Vec::new();
     if spec.rights.read_only {
-        terms.push(
-            "This job is read-only: neither tools nor commands can change the project.".into(),
-        );
+        terms.push(READ_ONLY.into());
     }
-    for globs in &spec.rights.write {
-        terms.push(format!("Change only files that match {}, by command too.", globs.join(" or ")));
+    terms.extend(write_scope(spec));
+    if spec.rights.update_tests {
+        terms.push(UPDATE_TESTS.into());
     }
     if spec.rights.network || job.settings.network {
         terms.push(ONLINE.into());
@@ -97,6 +50,11 @@ pub(crate) fn task(job: &Job) -> String {
     format!("{heading}{terms}# Task\n\n{}", spec.prompt)
 }
 
+fn write_scope(spec: &Spec) -> impl Iterator<Item = String> {
+    let sets = spec.rights.write.iter().map(|globs| globs.join(" or "));
+    sets.map(|globs| format!("Change only files that match {globs}, by command too."))
+}
+
 fn must_pass(verify: &str) -> String {
     format!("When you finish, this command is run for you and must pass: {verify}")
 }
@@ -109,8 +67,17 @@ pub(crate) fn changed_terms(old: &Spec, job: &Job) -> Option<Message> {
         (true, false) => Some("Commands cannot use the network from now on.".into()),
         _ => None,
     };
-    let verify = job.spec.verify.as_deref().filter(|_| job.spec.verify != old.verify);
-    let terms: Vec<_> = network.into_iter().chain(verify.map(must_pass)).collect();
+    let (new, mut terms) = (&job.spec, Vec::from_iter(network));
+    if new.rights.write != old.rights.write {
+        terms.push("The earlier limits on which files you may change are lifted.".into());
+        terms.extend(write_scope(new));
+    }
+    if new.rights.update_tests && !old.rights.update_tests {
+        terms.push(UPDATE_TESTS.into());
+    }
+    if new.verify != old.verify {
+        terms.extend(new.verify.as_deref().map(must_pass));
+    }
     (!terms.is_empty()).then(|| notice(&terms.join("\n\n")))
 }
 

@@ -1,6 +1,10 @@
-//! Reads a call's arguments, forgiving the slips that models make wherever the meaning is certain.
+//! Finds a call's arguments under the names that models use. [`coerce`] converts their values.
 
-use serde_json::{Map, Value};
+use reasonix_base::coerce::{self, strict_json};
+use serde_json::{Map, Value, json};
+
+use crate::call::definitions::{Type, schema};
+use crate::output::page::one_line;
 
 /// Keys that models add out of habit, and that ask for nothing that a tool would do differently.
 const HARMLESS: [&str; 14] = [
@@ -20,6 +24,9 @@ const HARMLESS: [&str; 14] = [
     "existok",
 ];
 
+/// Keys under which a model may nest the real arguments.
+const WRAPPERS: [&str; 5] = ["arguments", "input", "parameters", "params", "args"];
+
 /// A call's arguments. Each getter takes the right name first, then the wrong ones that it accepts.
 pub(crate) struct Arguments(Vec<(String, Value)>);
 
@@ -31,7 +38,7 @@ pub(crate) fn same_name(a: &str, b: &str) -> bool {
     letters(a).eq(letters(b))
 }
 
-fn is_placeholder(value: &Value) -> bool {
+fn is_blank(value: &Value) -> bool {
     match value {
         Value::Null => true,
         Value::String(text) => text.is_empty(),
@@ -41,43 +48,40 @@ fn is_placeholder(value: &Value) -> bool {
     }
 }
 
-fn is_absent(value: &Value) -> bool {
-    let spelled = |text: &str| matches!(text.trim(), "" | "null" | "None" | "undefined");
-    is_placeholder(value) || value.as_str().is_some_and(spelled)
-}
-
-/// Lists and objects sometimes arrive as JSON inside a string.
-fn unquoted(value: Value) -> Value {
-    let inner = value.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());
-    inner.filter(|inner| inner.is_array() || inner.is_object()).unwrap_or(value)
+fn not_text(name: &str) -> String {
+    format!("`{name}` must be a string")
 }
 
 impl Arguments {
     pub(crate) fn new(mut fields: Map<String, Value>) -> Self {
-        let wrapper = ["arguments", "input", "parameters", "params", "args"]
-            .iter()
-            .find_map(|key| fields.get(*key));
-        if let Some(Value::Object(inner)) =
-            wrapper.filter(|_| fields.len() == 1).cloned().map(unquoted)
+        if fields.len() == 1
+            && let Some(mut inner) = WRAPPERS.iter().find_map(|key| fields.get(*key)).cloned()
+            && coerce::fit_required(&mut inner, &json!({"type": "object"}), strict_json)
+            && let Value::Object(inner) = inner
         {
             fields = inner;
         }
         Self(fields.into_iter().collect())
     }
 
-    /// Whether nothing but placeholders is left.
-    pub(crate) fn is_empty(&self) -> bool {
-        self.0.iter().all(|(_, value)| is_placeholder(value))
+    /// Supplies what another harness's tool assumes. A value that was sent is found first.
+    pub(crate) fn default_to(&mut self, name: &str, value: Value) {
+        self.0.push((name.to_owned(), value));
     }
 
-    /// The value under the earliest of these names, preferring one that says something.
-    fn take(&mut self, names: &[&str]) -> Option<Value> {
+    /// Whether nothing but blanks is left.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.iter().all(|(_, value)| is_blank(value))
+    }
+
+    /// The value as it was sent, under the earliest of these names, preferring one that says something.
+    pub(crate) fn take(&mut self, names: &[&str]) -> Option<Value> {
         let find = |wanted: fn(&Value) -> bool| {
             names.iter().find_map(|name| {
                 self.0.iter().position(|(key, value)| same_name(key, name) && wanted(value))
             })
         };
-        let index = find(|value| !is_placeholder(value)).or_else(|| find(Value::is_string))?;
+        let index = find(|value| !is_blank(value)).or_else(|| find(|value| !value.is_null()))?;
         let (_, value) = self.0.remove(index);
         self.0.retain(|(key, other)| {
             *other != value || !names.iter().any(|name| same_name(key, name))
@@ -85,85 +89,65 @@ impl Arguments {
         Some(value)
     }
 
-    pub(crate) fn optional(&mut self, names: &[&str]) -> Option<Value> {
-        self.take(names).filter(|value| !is_absent(value))
+    pub(crate) fn optional(&mut self, names: &[&str], kind: Type) -> Option<Value> {
+        let mut value = self.take(names)?;
+        (coerce::fit_optional(&mut value, &schema(kind), strict_json) && !is_blank(&value))
+            .then_some(value)
     }
 
     /// Text that must be given, but may be empty.
     pub(crate) fn content(&mut self, names: &[&str]) -> Result<String, String> {
-        match self.take(names) {
-            Some(Value::String(text)) => Ok(text),
-            Some(Value::Number(number)) => Ok(number.to_string()),
-            Some(_) => Err(format!("`{}` must be a string", names[0])),
-            None => Err(format!("`{}` is missing", names[0])),
-        }
+        let value = self.take(names).ok_or_else(|| format!("`{}` is missing", names[0]))?;
+        as_text(value).ok_or_else(|| not_text(names[0]))
     }
 
     /// Text that must be given and not be empty.
     pub(crate) fn text(&mut self, names: &[&str]) -> Result<String, String> {
-        Some(self.content(names)?)
-            .filter(|text| !text.is_empty())
-            .ok_or_else(|| format!("`{}` is empty", names[0]))
+        let text = self.content(names)?;
+        if text.is_empty() { Err(format!("`{}` is empty", names[0])) } else { Ok(text) }
     }
 
     pub(crate) fn optional_text(&mut self, names: &[&str]) -> Result<Option<String>, String> {
-        match self.optional(names) {
-            None => Ok(None),
-            Some(Value::String(text)) => Ok(Some(text)),
-            Some(Value::Number(number)) => Ok(Some(number.to_string())),
-            Some(Value::Array(items)) if items.len() == 1 && items[0].is_string() => {
-                Ok(items[0].as_str().map(Into::into))
-            }
-            Some(_) => Err(format!("`{}` must be a string", names[0])),
-        }
+        let value = self.optional(names, Type::Text);
+        value.map(|value| as_text(value).ok_or_else(|| not_text(names[0]))).transpose()
     }
 
-    /// Zero and less are placeholders too.
+    /// Zero, less and `false` mean that it is absent.
     pub(crate) fn number(&mut self, names: &[&str]) -> Result<Option<usize>, String> {
-        let Some(value) = self.optional(names).filter(|value| *value != false) else {
+        let Some(value) = self.optional(names, Type::Integer).filter(|it| *it != false) else {
             return Ok(None);
         };
-        let number = value
-            .as_f64()
-            .or_else(|| value.as_str()?.trim().parse().ok())
-            .filter(|number| number.is_finite());
-        let number = number.ok_or_else(|| format!("`{}` must be a number", names[0]))?;
+        let number = value.as_f64().ok_or_else(|| format!("`{}` must be a number", names[0]))?;
         Ok((number > 0.0).then(|| number.ceil().min(u32::MAX.into()) as usize))
     }
 
     pub(crate) fn flag(&mut self, names: &[&str]) -> Result<Option<bool>, String> {
-        let Some(value) = self.optional(names) else { return Ok(None) };
-        match value
-            .as_str()
-            .map_or_else(|| value.to_string(), |text| text.trim().to_ascii_lowercase())
-            .as_str()
-        {
-            "true" | "yes" | "1" => Ok(Some(true)),
-            "false" | "no" | "0" => Ok(Some(false)),
-            _ => Err(format!("`{}` must be true or false", names[0])),
-        }
+        let wrong = || format!("`{}` must be true or false", names[0]);
+        self.optional(names, Type::Flag).map(|value| value.as_bool().ok_or_else(wrong)).transpose()
     }
 
-    /// A lone item counts as a list of one.
-    pub(crate) fn list(&mut self, names: &[&str]) -> Vec<Value> {
-        match self.optional(names).map(unquoted) {
-            Some(Value::Array(items)) => {
-                items.into_iter().map(unquoted).filter(|item| !is_placeholder(item)).collect()
-            }
+    pub(crate) fn list(&mut self, names: &[&str], kind: Type) -> Vec<Value> {
+        match self.optional(names, kind) {
+            Some(Value::Array(items)) => items.into_iter().filter(|it| !is_blank(it)).collect(),
             other => other.into_iter().collect(),
         }
     }
 
-    /// Refuses arguments that nothing has read: ignoring an `append` or a `cwd` would change the wrong thing.
+    /// Refuses arguments that nothing has read: ignoring an `append` would change the wrong thing.
     pub(crate) fn finish(&self) -> Result<(), String> {
         let matters = |(key, value): &&(String, Value)| {
-            !is_absent(value)
-                && *value != false
-                && *value != 0
-                && !HARMLESS.iter().any(|name| same_name(key, name))
+            let is_filler =
+                is_blank(value) || coerce::spells_null(value) || *value == false || *value == 0;
+            !is_filler && !HARMLESS.iter().any(|name| same_name(key, name))
         };
-        self.0.iter().find(matters).map_or(Ok(()), |(key, _)| {
-            Err(format!("`{}` is not an argument", crate::output::page::one_line(key, 40)))
-        })
+        match self.0.iter().find(matters) {
+            Some((key, _)) => Err(format!("`{}` is not an argument", one_line(key, 40))),
+            None => Ok(()),
+        }
     }
+}
+
+pub(crate) fn as_text(mut value: Value) -> Option<String> {
+    coerce::fit_required(&mut value, &schema(Type::Text), strict_json);
+    serde_json::from_value(value).ok()
 }

@@ -1,14 +1,21 @@
 //! The tool list. It is billed on every request and cached by prefix, so it is terse and never varies.
 
+use std::time::Duration;
+
 use serde_json::{Map, Value, json};
+
+/// How long a command may run if its call doesn't say. The tools' descriptions state it.
+pub const DEFAULT_COMMAND_TIME: Duration = Duration::from_secs(120);
 
 /// Which tools a job is offered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ToolSet {
-    /// All of them.
+    /// File tools, commands and delegation.
     Task,
     /// Reads, searches and commands.
     Review,
+    /// `bash` alone.
+    Shell,
 }
 
 /// One tool, as a provider wants it described.
@@ -21,7 +28,7 @@ pub struct Definition {
 }
 
 #[derive(Clone, Copy)]
-enum Type {
+pub(crate) enum Type {
     Text,
     Integer,
     Flag,
@@ -64,6 +71,18 @@ const EDIT: Parameters = &[("path", Text), ("search", Text), ("replace", Text)];
 const EDIT_OPTIONS: Parameters = &[("replace_all", Flag)];
 const TRANSFER: Parameters = &[("source", Text), ("destination", Text)];
 
+const COMMAND: Parameters = &[("command", Text)];
+const COMMAND_OPTIONS: Parameters = &[("timeoutSec", Integer)];
+
+const RUN: &str = if cfg!(windows) {
+    "Run a command in cmd.exe (not bash), without stdin. It is killed after timeoutSec, default 120."
+} else {
+    "Run a bash command, without stdin. The directory and background processes persist. It is killed after timeoutSec, default 120."
+};
+
+/// `run_command`, under the name that models know when it is their only tool.
+pub(crate) const BASH: Tool = reads("bash", RUN, COMMAND, COMMAND_OPTIONS);
+
 pub(crate) const TOOLS: [Tool; 17] = [
     reads(
         "read_file",
@@ -87,7 +106,7 @@ pub(crate) const TOOLS: [Tool; 17] = [
         "multi_edit",
         "Several edits in any files, in order, all or nothing.",
         &[("edits", Edits)],
-        &[],
+        &[("retry", Flag)],
     ),
     reads("search_files", "Find files by part of their name.", &[("pattern", Text)], PATH),
     reads(
@@ -126,12 +145,7 @@ pub(crate) const TOOLS: [Tool; 17] = [
         PATH,
         &[("recursive", Flag)],
     ),
-    reads(
-        "run_command",
-        "Run a shell command in the working directory, without stdin. Gives its output and exit code.",
-        &[("command", Text)],
-        &[("timeoutSec", Integer)],
-    ),
+    reads("run_command", RUN, COMMAND, COMMAND_OPTIONS),
     writes(
         "delegate_task",
         "Give a large, separable subtask to another worker, which sees only the prompt. write: globs it may change.",
@@ -142,8 +156,12 @@ pub(crate) const TOOLS: [Tool; 17] = [
 
 /// The tools of a set, always the same and in the same order.
 pub fn definitions(set: ToolSet) -> Vec<Definition> {
-    let offered = TOOLS.iter().filter(|tool| set == ToolSet::Task || tool.in_review);
-    offered
+    let offered: Vec<_> = match set {
+        ToolSet::Task => TOOLS.iter().collect(),
+        ToolSet::Review => TOOLS.iter().filter(|tool| tool.in_review).collect(),
+        ToolSet::Shell => vec![&BASH],
+    };
+    (offered.into_iter())
         .map(|tool| Definition {
             name: tool.name,
             description: tool.description,
@@ -165,7 +183,7 @@ fn object(required: Parameters, optional: Parameters) -> Value {
     object
 }
 
-fn schema(kind: Type) -> Value {
+pub(crate) fn schema(kind: Type) -> Value {
     match kind {
         Text => json!({"type": "string"}),
         Integer => json!({"type": "integer"}),

@@ -1,6 +1,7 @@
 //! What the model can ask for.
 
 mod arguments;
+mod command;
 pub(crate) mod definitions;
 mod parse;
 pub(crate) mod part;
@@ -62,16 +63,74 @@ pub enum ReadCall {
 /// A call that changes files.
 #[derive(Clone, Debug, PartialEq)]
 pub enum WriteCall {
-    File { path: String, content: String },
-    Edits(Vec<Edit>),
-    CreateDirectory { path: String },
-    Move { source: String, destination: String },
-    Copy { source: String, destination: String },
-    DeleteFile { path: String },
-    DeleteDirectory { path: String, recursive: bool },
+    File {
+        path: String,
+        content: String,
+    },
+    /// An edit that could not be read keeps its place, with the reason. With `retry`, these take the
+    /// places of the edits that failed in the last list.
+    Edits {
+        edits: Vec<Result<Edit, String>>,
+        retry: bool,
+    },
+    CreateDirectory {
+        path: String,
+    },
+    Move {
+        source: String,
+        destination: String,
+    },
+    Copy {
+        source: String,
+        destination: String,
+    },
+    DeleteFile {
+        path: String,
+    },
+    DeleteDirectory {
+        path: String,
+        recursive: bool,
+    },
 }
 
 impl Call {
+    /// The paths that the call names. For a command, any of its words that could be one.
+    pub fn paths(&self) -> Vec<&str> {
+        let mut paths = match self {
+            Self::Read(
+                ReadCall::File { path, .. }
+                | ReadCall::Names { path, .. }
+                | ReadCall::Content { path, .. }
+                | ReadCall::Glob { path, .. }
+                | ReadCall::List { path }
+                | ReadCall::Tree { path, .. }
+                | ReadCall::Info { path },
+            )
+            | Self::Write(
+                WriteCall::File { path, .. }
+                | WriteCall::CreateDirectory { path }
+                | WriteCall::DeleteFile { path }
+                | WriteCall::DeleteDirectory { path, .. },
+            ) => vec![path.as_str()],
+            Self::Write(WriteCall::Edits { edits, .. }) => {
+                edits.iter().flatten().map(|edit| edit.path.as_str()).collect()
+            }
+            Self::Write(
+                WriteCall::Move { source, destination } | WriteCall::Copy { source, destination },
+            ) => vec![source.as_str(), destination],
+            Self::Command { command, .. } => {
+                let first_line = command.lines().next().unwrap_or_default();
+                let words =
+                    first_line.split(|c: char| c.is_whitespace() || ";&|<>()'\"".contains(c));
+                words.filter(|word| !word.is_empty()).collect()
+            }
+            Self::Delegate { .. } => Vec::new(),
+        };
+        paths.sort_unstable();
+        paths.dedup();
+        paths
+    }
+
     /// One line for a person who is watching, such as "Editing src/a.py".
     pub fn describe(&self) -> String {
         let text = match self {
@@ -85,12 +144,7 @@ impl Call {
             }
             Self::Read(ReadCall::Info { path }) => format!("Inspecting {path}"),
             Self::Write(WriteCall::File { path, .. }) => format!("Writing {path}"),
-            Self::Write(WriteCall::Edits(edits)) => {
-                let mut paths: Vec<_> = edits.iter().map(|edit| edit.path.as_str()).collect();
-                paths.sort_unstable();
-                paths.dedup();
-                format!("Editing {}", paths.join(", "))
-            }
+            Self::Write(WriteCall::Edits { .. }) => format!("Editing {}", self.paths().join(", ")),
             Self::Write(WriteCall::CreateDirectory { path }) => format!("Creating {path}"),
             Self::Write(WriteCall::Move { source, destination }) => {
                 format!("Moving {source} to {destination}")

@@ -1,12 +1,11 @@
 //! From a tool's name and arguments to a [`Call`], with the other names that models use for each argument.
 
-use std::time::Duration;
-
 use reasonix_workspace::Edit;
 use serde_json::{Map, Value};
 
-use crate::call::arguments::{Arguments, same_name};
-use crate::call::definitions::TOOLS;
+use crate::call::arguments::{Arguments, as_text, same_name};
+use crate::call::command::command;
+use crate::call::definitions::{BASH, TOOLS, Tool, Type};
 use crate::output::page::one_line;
 use crate::{Call, Part, ReadCall, WriteCall};
 
@@ -26,19 +25,53 @@ const SOURCE: &[&str] = &["source", "src", "from", "source_path", "old_path", "p
 const DESTINATION: &[&str] =
     &["destination", "dest", "dst", "to", "target", "destination_path", "new_path"];
 
+const CONTENT: &[&str] = &["content", "contents", "text", "file_text", "file_content", "data"];
+
+/// The names in DeepSeek's own harness, on which its models were trained, and ours for each.
+const ALIASES: [(&str, &str); 6] = [
+    ("read", "read_file"),
+    ("write", "write_file"),
+    ("edit", "edit_file"),
+    ("grep", "search_content"),
+    ("str_replace", "edit_file"),
+    ("shell", "run_command"),
+];
+
 impl Call {
-    /// Parses a call. The error is written for the model.
+    /// Parses a call to any tool, whether or not it was offered. The error is written for the model.
     pub fn parse(name: &str, arguments: Map<String, Value>) -> Result<Self, String> {
-        let bare = name.trim().trim_start_matches("functions.");
-        let Some(tool) = TOOLS.iter().find(|tool| same_name(tool.name, bare)) else {
-            let known = TOOLS.map(|tool| tool.name).join(", ");
-            return Err(format!(
-                "There is no tool named `{}`. The tools are: {known}.",
-                one_line(name, 60)
-            ));
-        };
-        build(tool.name, &mut Arguments::new(arguments))
-            .map_err(|problem| format!("{problem}. {}.", tool.usage()))
+        let name = name.trim().trim_start_matches("functions.");
+        let mut args = Arguments::new(arguments);
+        if same_name(name, "grep") {
+            args.default_to("ignore_case", false.into());
+        }
+        let name =
+            if same_name(name, "str_replace_editor") { editor_tool(&mut args)? } else { name };
+        let tool = tool_named(name)?;
+        build(tool.name, &mut args).map_err(|problem| format!("{problem}. {}.", tool.usage()))
+    }
+}
+
+fn tool_named(name: &str) -> Result<&'static Tool, String> {
+    let ours = ALIASES.iter().find(|(alias, _)| same_name(alias, name)).map_or(name, |it| it.1);
+    TOOLS.iter().chain([&BASH]).find(|tool| same_name(tool.name, ours)).ok_or_else(|| {
+        let known = TOOLS.map(|tool| tool.name).join(", ");
+        format!("There is no tool named `{}`. The tools are: {known}.", one_line(name, 60))
+    })
+}
+
+/// DeepSeek's editor is several tools in one, chosen by its `command`.
+fn editor_tool(args: &mut Arguments) -> Result<&'static str, String> {
+    match args.text(&["command"])?.as_str() {
+        "view" => Ok("read_file"),
+        "create" => Ok("write_file"),
+        "str_replace" => {
+            args.default_to("new_str", "".into());
+            Ok("edit_file")
+        }
+        _ => Err("`command` must be view, create or str_replace. To insert text, replace a line \
+                  with itself and the new text."
+            .into()),
     }
 }
 
@@ -47,7 +80,10 @@ fn build(tool: &str, args: &mut Arguments) -> Result<Call, String> {
         return Ok(Call::Read(read));
     }
     let call = match tool {
-        "run_command" => command(args)?,
+        "run_command" | "bash" => {
+            let (command, timeout) = command(args)?;
+            Call::Command { command, timeout }
+        }
         "delegate_task" => delegate(args)?,
         _ => Call::Write(write_call(tool, args)?),
     };
@@ -71,7 +107,7 @@ fn read_call(tool: &str, args: &mut Arguments) -> Result<Option<ReadCall>, Strin
             glob: args.optional_text(&["glob", "include", "file_pattern", "file_glob"])?,
             case_sensitive: match args.flag(&["case_sensitive"])? {
                 Some(sensitive) => sensitive,
-                None => args.flag(&["ignore_case", "case_insensitive"])? == Some(false),
+                None => args.flag(&["-i", "case_insensitive", "ignore_case"])? == Some(false),
             },
             context: args.number(&["context", "context_lines", "-C"])?.unwrap_or(0),
             offset: args.number(&["offset", "skip"])?.unwrap_or(0),
@@ -91,8 +127,9 @@ fn read_call(tool: &str, args: &mut Arguments) -> Result<Option<ReadCall>, Strin
 }
 
 fn part(args: &mut Arguments) -> Result<Part, String> {
-    if let Some(range) =
-        args.optional(&["range", "lines", "line_range", "view_range"]).filter(|range| *range != 0)
+    if let Some(range) = args
+        .optional(&["range", "lines", "line_range", "view_range"], Type::Text)
+        .filter(|range| *range != "0")
     {
         let text = range.as_str().map_or_else(|| range.to_string(), str::to_owned);
         return Part::parse(&text).ok_or_else(|| {
@@ -118,18 +155,14 @@ fn part(args: &mut Arguments) -> Result<Part, String> {
 
 fn write_call(tool: &str, args: &mut Arguments) -> Result<WriteCall, String> {
     Ok(match tool {
-        "write_file" => WriteCall::File {
-            path: args.text(PATH)?,
-            content: args.content(&[
-                "content",
-                "contents",
-                "text",
-                "file_text",
-                "file_content",
-                "data",
-            ])?,
-        },
-        "edit_file" | "multi_edit" => WriteCall::Edits(edits(args)?),
+        "write_file" => {
+            let path = args.text(PATH)?;
+            WriteCall::File { content: file_content(&path, args)?, path }
+        }
+        "edit_file" | "multi_edit" => {
+            let retry = args.flag(&["retry"])?.unwrap_or(false);
+            WriteCall::Edits { edits: edits(args, retry)?, retry }
+        }
         "create_directory" => WriteCall::CreateDirectory { path: args.text(PATH)? },
         "move_file" => {
             WriteCall::Move { source: args.text(SOURCE)?, destination: args.text(DESTINATION)? }
@@ -146,14 +179,25 @@ fn write_call(tool: &str, args: &mut Arguments) -> Result<WriteCall, String> {
     })
 }
 
+/// A model that writes a JSON file may send the JSON itself, not a string that holds it.
+fn file_content(path: &str, args: &mut Arguments) -> Result<String, String> {
+    let value = args.take(CONTENT).ok_or("`content` is missing")?;
+    // For any other file, a list could as well be its lines.
+    let is_json = path.rsplit_once('.').is_some_and(|(_, extension)| extension.contains("json"));
+    if value.is_object() || (value.is_array() && is_json) {
+        return Ok(format!("{value:#}\n"));
+    }
+    Ok(as_text(value).ok_or("`content` must be a string")?)
+}
+
 /// Either tool takes either shape, and a list's `path` may be given once, outside it.
-fn edits(args: &mut Arguments) -> Result<Vec<Edit>, String> {
-    let listed = args.list(&["edits", "changes", "replacements"]);
+fn edits(args: &mut Arguments, retry: bool) -> Result<Vec<Result<Edit, String>>, String> {
+    let listed = args.list(&["edits", "changes", "replacements"], Type::Edits);
     if listed.is_empty() && args.is_empty() {
-        return Err("no edit was given".into());
+        return if retry { Ok(Vec::new()) } else { Err("no edit was given".into()) };
     }
     if listed.is_empty() {
-        return Ok(vec![edit(args, None)?]);
+        return Ok(vec![Ok(edit(args, None)?)]);
     }
     let shared = args.optional_text(PATH)?;
     let parse = |item| {
@@ -162,10 +206,13 @@ fn edits(args: &mut Arguments) -> Result<Vec<Edit>, String> {
         let edit = edit(&mut args, shared.as_ref())?;
         args.finish().map(|()| edit)
     };
-    let numbered = listed.into_iter().zip(1..);
-    numbered
-        .map(|(item, number)| parse(item).map_err(|problem| format!("edit {number}: {problem}")))
-        .collect()
+    let edits: Vec<_> = listed.into_iter().map(parse).collect();
+    if edits.iter().any(Result::is_ok) {
+        return Ok(edits);
+    }
+    let problems = edits.into_iter().filter_map(Result::err).zip(1..);
+    let problems: Vec<_> = problems.map(|(it, number)| format!("edit {number}: {it}")).collect();
+    Err(problems.join("; "))
 }
 
 fn edit(args: &mut Arguments, shared: Option<&String>) -> Result<Edit, String> {
@@ -194,29 +241,13 @@ fn edit(args: &mut Arguments, shared: Option<&String>) -> Result<Edit, String> {
     })
 }
 
-fn command(args: &mut Arguments) -> Result<Call, String> {
-    let command = args.text(&["command", "cmd", "script", "shell_command"])?;
-    let seconds = args.number(&["timeoutSec", "timeout", "timeout_secs", "timeout_seconds"])?;
-    let millis = args.number(&["timeout_ms"])?.map(|millis| Duration::from_millis(millis as u64));
-    if args
-        .optional_text(&["cwd", "workdir", "working_directory"])?
-        .is_some_and(|dir| !matches!(dir.as_str(), "." | "./"))
-    {
-        return Err("to run in another directory, begin the command with `cd DIR &&`".into());
-    }
-    Ok(Call::Command {
-        command,
-        timeout: seconds.map(|seconds| Duration::from_secs(seconds as u64)).or(millis),
-    })
-}
-
 fn delegate(args: &mut Arguments) -> Result<Call, String> {
     let glob =
         |item: &Value| item.as_str().map(str::to_owned).ok_or("`write` must be a list of globs");
     Ok(Call::Delegate {
         prompt: args.text(&["prompt", "task", "instruction", "instructions"])?,
         model: args.optional_text(&["model", "tier"])?,
-        write: args.list(&["write"]).iter().map(glob).collect::<Result<_, _>>()?,
+        write: args.list(&["write"], Type::Texts).iter().map(glob).collect::<Result<_, _>>()?,
         read_only: args.flag(&["read_only"])?.unwrap_or(false),
     })
 }

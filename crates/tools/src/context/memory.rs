@@ -1,11 +1,18 @@
 //! What the model has seen of each file.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
 
-use reasonix_workspace::Written;
+use reasonix_workspace::{Edit, Existing, Written};
 use serde::{Deserialize, Serialize};
+
+use crate::context::transcript::Transcript;
+
+/// File systems round a modification time down, FAT by this much.
+const MAX_CLOCK_ERROR: Duration = Duration::from_secs(2);
 
 /// The fingerprint of each file as the model last read or wrote it, by path.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,18 +43,61 @@ pub(crate) struct Memory {
     pub(crate) seen: Seen,
     /// The part of `seen` that has changed since it was last taken.
     pub(crate) fresh: Seen,
-    /// The fingerprint and line count of each file whose last read showed only a part.
-    pub(crate) glimpsed: HashMap<String, (String, usize)>,
+    /// When each file of `seen` was seen, unless an earlier job saw it.
+    seen_at: HashMap<String, SystemTime>,
+    /// Files whose last read showed only a part.
+    pub(crate) glimpsed: HashSet<String>,
+    /// Files that the model's command made, or changed after the model had seen all of them.
+    pub(crate) own: HashSet<String>,
+    /// From then on, the model may have seen any file.
+    pub(crate) first_command: Option<SystemTime>,
+    pub(crate) transcript: Transcript,
     shown: HashMap<String, (String, Shown)>,
+    /// Directories whose guidelines were looked for, relative to the project.
+    pub(crate) guided: HashSet<PathBuf>,
+    /// Hashes of the rewrites that were refused once.
+    pub(crate) questioned: HashSet<u64>,
+    /// The last list of edits, if it failed, with a gap for each edit that did.
+    pub(crate) held: Vec<Option<Edit>>,
 }
 
 impl Memory {
     pub(crate) fn saw(&mut self, path: &str, fingerprint: &str) {
+        self.seen_at.insert(path.to_owned(), SystemTime::now());
         if self.seen.0.insert(path.to_owned(), fingerprint.to_owned()).as_deref()
             != Some(fingerprint)
         {
             self.fresh.0.insert(path.to_owned(), fingerprint.to_owned());
         }
+    }
+
+    pub(crate) fn changed_by_command(&mut self, path: &str, fingerprint: &str, is_new: bool) {
+        if is_new || (self.seen.0.contains_key(path) && !self.glimpsed.contains(path)) {
+            self.own.insert(path.to_owned());
+        }
+        self.saw(path, fingerprint);
+    }
+
+    /// False if the modification time shows, without a read, that the file is as it was seen.
+    pub(crate) fn may_have_changed(&self, path: &str, modified: Option<SystemTime>) -> bool {
+        modified.zip(self.seen_at.get(path)).is_none_or(|(it, seen)| it + MAX_CLOCK_ERROR >= *seen)
+    }
+
+    /// Whether someone else has changed the file since the model last saw it, by a tool or a command.
+    pub(crate) fn is_stale(&self, file: &Existing) -> bool {
+        let modified = file.modified.filter(|time| *time < SystemTime::now() + MAX_CLOCK_ERROR);
+        let has_changed = match self.seen.0.get(&file.path) {
+            Some(seen) => *seen != file.fingerprint,
+            None => self.first_command.is_some() && modified > self.first_command,
+        };
+        if !has_changed {
+            return false;
+        }
+        // It may have been shown again since, by a command or in parts.
+        let since = modified.max(self.seen_at.get(&file.path).copied());
+        let lines = file.text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty());
+        let since = since.or(Some(SystemTime::UNIX_EPOCH));
+        file.text.trim().is_empty() || !self.transcript.missing(lines, since).is_empty()
     }
 
     /// An edit shows only its own lines, so a file that was stale before it is still stale.
@@ -98,5 +148,7 @@ impl Memory {
 
     pub(crate) fn forget_context(&mut self) {
         self.shown.clear();
+        self.guided.clear();
+        self.transcript = Transcript::default();
     }
 }

@@ -1,4 +1,7 @@
 //! What the model knows of the project.
 
+pub(crate) mod commands;
+mod guidelines;
+mod map;
 pub(crate) mod memory;
-mod project;
+pub(crate) mod transcript;

@@ -1,22 +1,24 @@
 //! `list_directory`, `directory_tree` and `get_file_info`.
 
 use std::ops::ControlFlow;
+use std::path::Path;
 
+use reasonix_base::folders::{self, Folder};
 use reasonix_workspace::{Entry, Kind, Listing, Result, TreeLimits};
 
 use crate::Toolbox;
-use crate::output::page::{BODY_LIMIT, Page, count, path_line};
+use crate::output::page::{MAX_BODY_BYTES, Page, count, path_line};
 
-const LIST_WIDTH: usize = 200_000;
-const TREE_LIMIT: usize = 12_000;
-const TREE_ROW: usize = 1_500;
+const MAX_LISTED_ENTRIES: usize = 200_000;
+const MAX_TREE_BYTES: usize = 12_000;
+const MAX_ROW_BYTES: usize = 1_500;
 
 impl Toolbox {
     pub(crate) fn list_directory(&self, path: &str) -> Result<String> {
-        let Some(entries) = self.workspace.list(path, LIST_WIDTH)?.entries else {
-            return Ok(format!("[Over {LIST_WIDTH} entries. Use glob.]"));
+        let Some(entries) = self.workspace.list(path, MAX_LISTED_ENTRIES)?.entries else {
+            return Ok(format!("[Over {MAX_LISTED_ENTRIES} entries. Use glob.]"));
         };
-        let mut page = Page::new(BODY_LIMIT);
+        let mut page = Page::new(MAX_BODY_BYTES);
         let shown = page.fill(entries.iter().map(|entry| label(entry, false)));
         if entries.is_empty() {
             page.note("The directory is empty.");
@@ -33,8 +35,12 @@ impl Toolbox {
             width: 10_000,
             entries: 50_000,
         };
-        let (listings, cut) = self.workspace.tree(path, limits)?;
-        Ok(render_tree(&listings, cut, TREE_LIMIT, TREE_ROW))
+        let (listings, cut) = self.tree(path, limits)?;
+        Ok(render_tree(&listings, cut, MAX_TREE_BYTES, MAX_ROW_BYTES))
+    }
+
+    pub(crate) fn tree(&self, path: &str, limits: TreeLimits) -> Result<(Vec<Listing>, bool)> {
+        self.workspace.tree(path, limits, detour)
     }
 
     pub(crate) fn file_info(&self, path: &str) -> Result<String> {
@@ -65,7 +71,25 @@ impl Toolbox {
     }
 }
 
-/// A line for each directory. The listings come breadth first, so it is the deepest that don't fit.
+/// How many levels of source say as much about a project as a directory of this name.
+fn detour(name: &Path) -> usize {
+    if folders::by_name(name.as_os_str().as_encoded_bytes())
+        .is_some_and(|it| it != Folder::BuildIfIgnored)
+    {
+        return 8;
+    }
+    match name.to_string_lossy().to_lowercase().trim_matches('_').trim_end_matches('s') {
+        hidden if hidden.starts_with('.') => 8,
+        "example" | "sample" | "demo" | "doc" | "documentation" | "website" | "benche"
+        | "benchmark" | "fixture" | "testdata" | "snapshot" | "asset" | "vendor"
+        | "third_party" => 4,
+        "test" | "spec" | "e2e" | "script" | "data" => 1,
+        _ => 0,
+    }
+}
+
+/// A line for each directory, source first. The listings come nearest first, so it is the farthest
+/// that don't fit.
 pub(crate) fn render_tree(
     listings: &[Listing],
     cut: bool,
@@ -76,7 +100,8 @@ pub(crate) fn render_tree(
     let fitting = listings.iter().map_while(|listing| {
         let row = row(listing, row_limit);
         room = room.checked_sub(row.len() + 1)?;
-        Some((listing.path.split('/').filter(|part| *part != ".").collect::<Vec<_>>(), row))
+        let parts = listing.path.split('/').filter(|part| *part != ".");
+        Some((parts.map(|part| (detour(part.as_ref()), part)).collect::<Vec<_>>(), row))
     });
     let mut rows: Vec<_> = fitting.collect();
     rows.sort();
@@ -93,7 +118,12 @@ fn row(listing: &Listing, limit: usize) -> String {
     // Directories say more about a project than its files, and hidden files say least.
     let mut entries: Vec<_> = entries.iter().collect();
     entries.sort_by_key(|entry| {
-        (entry.name.as_os_str().as_encoded_bytes().starts_with(b"."), entry.kind != Kind::Directory)
+        let is_hidden = entry.name.as_os_str().as_encoded_bytes().starts_with(b".");
+        if entry.kind == Kind::Directory {
+            (is_hidden, detour(&entry.name))
+        } else {
+            (is_hidden, usize::MAX)
+        }
     });
     for (index, entry) in entries.iter().enumerate() {
         let label = label(entry, true);

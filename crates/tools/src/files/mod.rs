@@ -1,8 +1,11 @@
 //! The tools that read, search and change files.
 
 pub(crate) mod browse;
-pub(crate) mod edit;
+mod edit;
+pub(crate) mod failure;
+mod manage;
 mod outline;
 pub(crate) mod paths;
 mod read;
 mod search;
+mod write;

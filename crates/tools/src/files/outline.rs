@@ -91,9 +91,10 @@ impl Outline {
         {
             return;
         }
-        let (depth, name) = match self.markdown {
-            true => (text.len() - text.trim_start_matches('#').len(), text),
-            false => (line.len() - line.trim_start().len(), without_parameters(text)),
+        let (depth, name) = if self.markdown {
+            (text.len() - text.trim_start_matches('#').len(), text)
+        } else {
+            (line.len() - line.trim_start().len(), without_parameters(text))
         };
         self.items.push((number, depth, clip(name, 70).into_owned()));
     }
@@ -138,7 +139,7 @@ fn without_parameters(head: &str) -> &str {
     let opens_parameters = |&(at, _): &(usize, &str)| {
         !matches!(&head[..at], "pub" | "func ") && !head[at + 1..].starts_with(['\'', '"', '`'])
     };
-    let end =
-        head.match_indices('(').find(opens_parameters).filter(|_| !head.starts_with("class "));
+    let is_class = head.starts_with("class ");
+    let end = if is_class { None } else { head.match_indices('(').find(opens_parameters) };
     head[..end.map_or(head.len(), |(at, _)| at)].trim_end_matches([' ', '{', ':', '=', ';'])
 }

@@ -6,19 +6,19 @@ use std::ops::{ControlFlow, Range, RangeInclusive};
 use reasonix_workspace::{Error, Line, MAX_EDIT_BYTES, Result, Scanned, TextFile};
 
 use crate::files::outline::Outline;
-use crate::output::page::{BODY_LIMIT, Page, count, numbered, path_line};
+use crate::output::page::{MAX_BODY_BYTES, Page, count, numbered, path_line};
 use crate::{Part, Toolbox};
 
 /// The reply for a file that is too large to show whole. It is billed again on every later turn.
-const OVERVIEW: usize = 10_000;
-const OUTLINE: usize = 7_000;
+const MAX_OVERVIEW_BYTES: usize = 10_000;
+const MAX_OUTLINE_BYTES: usize = 7_000;
 /// The first part of a file with an outline is mostly imports, so it gets less room.
-const FIRST_PART: usize = 4_000;
-const LINE: usize = 2_000;
+const MAX_FIRST_PART_BYTES: usize = 4_000;
+const MAX_LINE_BYTES: usize = 2_000;
 /// A line that is asked for by itself may fill the reply.
-const LONE_LINE: usize = BODY_LIMIT - 200;
+const MAX_LONE_LINE_BYTES: usize = MAX_BODY_BYTES - 200;
 /// Below this, repeating the text costs no more than saying that it is unchanged.
-const WORTH_A_NOTE: usize = 200;
+const MAX_REPEATED_BYTES: usize = 200;
 
 /// Numbered lines that fit a reply.
 #[derive(Default)]
@@ -73,9 +73,9 @@ impl Toolbox {
         let mut outline = None;
         if part == Part::Whole && selection.overflowed {
             outline = outline_of(&file);
-            let room = outline
-                .as_ref()
-                .map_or(OVERVIEW, |outline| FIRST_PART.min(OVERVIEW - outline.len()));
+            let room = outline.as_ref().map_or(MAX_OVERVIEW_BYTES, |outline| {
+                MAX_FIRST_PART_BYTES.min(MAX_OVERVIEW_BYTES - outline.len())
+            });
             selection.shrink(room, VecDeque::pop_back);
         }
 
@@ -84,8 +84,13 @@ impl Toolbox {
             .lines
             .map_or_else(|| format!("{} MB", file.size / 1_000_000), |lines| count(lines, "line"));
         let encoding = file.encoding().map(|name| format!(", {name}")).unwrap_or_default();
+        let kind = if file.is_notebook() {
+            ", a notebook shown as its cells; edit their text as shown"
+        } else {
+            ""
+        };
         let mut page = Page::new(usize::MAX);
-        page.note(&format!("{name} ({total}{encoding})"));
+        page.note(&format!("{name} ({total}{encoding}{kind})"));
         if let Some(outline) = &outline {
             page.note(&format!("Too large to show whole. Outline:\n{outline}\nFirst part:"));
         }
@@ -103,53 +108,52 @@ impl Toolbox {
         let reply = page.finish();
 
         let Some(fingerprint) = &scanned.fingerprint else { return Ok(reply) };
-        let plain =
-            span.clone().filter(|_| outline.is_none() && !selection.rows.iter().any(|row| row.cut));
+        let is_cut = selection.rows.iter().any(|row| row.cut);
+        let plain = if outline.is_none() && !is_cut { span.clone() } else { None };
         let whole = part == Part::Whole || Some(selection.rows.len()) == scanned.lines;
         let mut memory = self.memory();
         // A few lines of a file that has changed may not be the ones that did.
         if whole || !memory.seen.0.contains_key(&file.path) {
             memory.saw(&file.path, fingerprint);
         }
-        match scanned.lines.filter(|lines| selection.rows.len() < *lines) {
-            Some(lines) => memory.glimpsed.insert(file.path.clone(), (fingerprint.clone(), lines)),
-            None => memory.glimpsed.remove(&file.path),
-        };
+        if is_cut || Some(selection.rows.len()) != scanned.lines {
+            memory.glimpsed.insert(file.path.clone());
+        } else {
+            memory.glimpsed.remove(&file.path);
+        }
         let repeated = memory.repeats(&file.path, fingerprint, &reply, plain);
-        Ok(match span.filter(|_| repeated && reply.len() > WORTH_A_NOTE) {
-            Some(span) => {
-                let rest = if selection.overflowed {
-                    how_to_read_on(&span, part, scanned.lines)
-                } else {
-                    String::new()
-                };
-                let (from, to) = span.into_inner();
-                format!(
-                    "{name} is unchanged, and lines {from}-{to} are already shown above. {rest}"
-                )
-                .trim_end()
-                .to_owned()
-            }
-            None => reply,
-        })
+        let Some(span) = span else { return Ok(reply) };
+        if !repeated || reply.len() <= MAX_REPEATED_BYTES {
+            return Ok(reply);
+        }
+        let (from, to) = (span.start(), span.end());
+        let mut note =
+            format!("{name} is unchanged, and lines {from}-{to} are already shown above.");
+        if selection.overflowed {
+            note += &format!(" {}", how_to_read_on(&span, part, scanned.lines));
+        }
+        Ok(note)
     }
 }
 
 fn outline_of(file: &TextFile) -> Option<String> {
-    let mut outline = Outline::for_path(&file.path).filter(|_| file.size <= MAX_EDIT_BYTES)?;
-    let scanned = file.scan(0..LINE, |line| {
+    if file.size > MAX_EDIT_BYTES {
+        return None;
+    }
+    let mut outline = Outline::for_path(&file.path)?;
+    let scanned = file.scan(0..MAX_LINE_BYTES, |line| {
         outline.feed(line.number, line.text);
         ControlFlow::Continue(())
     });
-    scanned.ok().and_then(|_| outline.render(OUTLINE))
+    scanned.ok().and_then(|_| outline.render(MAX_OUTLINE_BYTES))
 }
 
 fn select(file: &TextFile, part: Part, column: usize) -> Result<(Selection, Scanned)> {
     let width = match part {
-        Part::Lines { from, to } if from == to => LONE_LINE,
+        Part::Lines { from, to } if from == to => MAX_LONE_LINE_BYTES,
         // Prose has long lines, and a small file fits however they fall.
-        _ if file.size < OVERVIEW as u64 * 2 => OVERVIEW - 200,
-        _ => LINE,
+        _ if file.size < MAX_OVERVIEW_BYTES as u64 * 2 => MAX_OVERVIEW_BYTES - 200,
+        _ => MAX_LINE_BYTES,
     };
     let columns = column..column.saturating_add(width);
     let (from, to) = if let Part::Lines { from, to } = part { (from, to) } else { (1, usize::MAX) };
@@ -162,12 +166,12 @@ fn select(file: &TextFile, part: Part, column: usize) -> Result<(Selection, Scan
                 selection.bytes -= selection.rows.pop_front().map_or(0, |row| row.text.len() + 1);
                 selection.overflowed = false;
             }
-            selection.shrink(BODY_LIMIT, VecDeque::pop_front);
+            selection.shrink(MAX_BODY_BYTES, VecDeque::pop_front);
             return ControlFlow::Continue(());
         }
         if line.number >= from {
             selection.add(line, &columns);
-            selection.shrink(BODY_LIMIT, VecDeque::pop_back);
+            selection.shrink(MAX_BODY_BYTES, VecDeque::pop_back);
         }
         if selection.overflowed || line.number >= to {
             ControlFlow::Break(())

@@ -3,20 +3,22 @@
 use reasonix_workspace::{Found, Query, Result};
 
 use crate::Toolbox;
-use crate::output::page::{BODY_LIMIT, Page, count, path_line};
+use crate::output::page::{MAX_BODY_BYTES, Page, count, path_line};
 
-const MATCHES: usize = 200;
-const MAX_CONTEXT: usize = 20;
-const PATHS: usize = 200;
+const MAX_MATCHES: usize = 200;
+const MAX_CONTEXT_LINES: usize = 20;
+const DEFAULT_PATHS: usize = 200;
 const MAX_PATHS: usize = 2_000;
 
 impl Toolbox {
     pub(crate) fn search_content(&self, query: Query) -> Result<String> {
-        let query = Query { context: query.context.min(MAX_CONTEXT), limit: MATCHES, ..query };
+        let query =
+            Query { context: query.context.min(MAX_CONTEXT_LINES), limit: MAX_MATCHES, ..query };
         let mut hits = self.workspace.search(&query)?;
-        let mut page = Page::new(BODY_LIMIT);
-        if let Some(pattern) = respelled(&query.pattern)
-            .filter(|_| hits.total_lines == 0 && hits.literal_because.is_none())
+        let mut page = Page::new(MAX_BODY_BYTES);
+        if hits.total_lines == 0
+            && hits.literal_because.is_none()
+            && let Some(pattern) = respelled(&query.pattern)
             && let Ok(found) =
                 self.workspace.search(&Query { pattern: pattern.clone(), ..query.clone() })
             && found.total_lines > 0
@@ -74,11 +76,15 @@ impl Toolbox {
         if pattern.contains(['*', '?']) {
             return self.glob(pattern, path, None);
         }
-        Ok(list(&self.workspace.find_names(path, pattern, PATHS)?))
+        Ok(list(&self.workspace.find_names(path, pattern, DEFAULT_PATHS)?))
     }
 
     pub(crate) fn glob(&self, pattern: &str, path: &str, limit: Option<usize>) -> Result<String> {
-        Ok(list(&self.workspace.find_glob(path, pattern, limit.unwrap_or(PATHS).min(MAX_PATHS))?))
+        Ok(list(&self.workspace.find_glob(
+            path,
+            pattern,
+            limit.unwrap_or(DEFAULT_PATHS).min(MAX_PATHS),
+        )?))
     }
 
     /// A sentence naming files elsewhere with the name of one that is missing.
@@ -103,7 +109,7 @@ fn respelled(pattern: &str) -> Option<String> {
 }
 
 fn list(found: &Found) -> String {
-    let mut page = Page::new(BODY_LIMIT);
+    let mut page = Page::new(MAX_BODY_BYTES);
     let shown = page.fill(found.paths.iter().map(|path| path_line(path)));
     if found.total == 0 {
         page.note("No files match.");

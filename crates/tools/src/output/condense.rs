@@ -3,14 +3,19 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use reasonix_evidence::results::is_passing_line;
 use regex::Regex;
 
 use crate::output::page::clip;
+use crate::output::terminal::{displayed, is_progress, label};
 
 /// Room for the note on one gap.
-const GAP: usize = 32;
+const GAP_BYTES: usize = 32;
 /// How many lines after a failure usually say where and why.
-const FAILURE_CONTEXT: usize = 3;
+const FAILURE_CONTEXT_LINES: usize = 3;
+
+/// A few passing tests are what the model asked about. More are only paid for on every later turn.
+const MAX_PASSING_LINES: usize = 10;
 
 static FAILURE: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(concat!(
@@ -31,8 +36,8 @@ pub struct Condensed {
 
 /// Condenses output of which `head` and `tail` were kept, with `omitted` bytes lost between them.
 ///
-/// Colours, control codes, progress bars and repeated lines go. If that leaves more than `limit` bytes, the
-/// start and the end stay, and the failures between them.
+/// Colours, control codes, progress bars, repeated lines and the lines of many passing tests go.
+/// If that leaves more than `limit` bytes, the start and the end stay, and the failures between them.
 pub fn condense(head: &[u8], tail: &[u8], omitted: u64, limit: usize) -> Condensed {
     let lines = if omitted == 0 {
         clean(&[head, tail].concat())
@@ -40,6 +45,7 @@ pub fn condense(head: &[u8], tail: &[u8], omitted: u64, limit: usize) -> Condens
         let tail = &tail[tail.iter().take(3).take_while(|&&byte| byte & 0xc0 == 0x80).count()..];
         [clean(head), vec![format!("[… {omitted} bytes omitted …]")], clean(tail)].concat()
     };
+    let lines = without_passes(lines);
     let text = lines.join("\n");
     if text.len() <= limit {
         return Condensed { text, cut: omitted > 0 };
@@ -67,7 +73,7 @@ fn clean(bytes: &[u8]) -> Vec<String> {
             [blank, ..] if blank.is_empty() => {
                 cleaned.extend((!cleaned.is_empty()).then(String::new))
             }
-            [line, rest @ ..] if rest.len() > 1 && rest.len() * (line.len() + 1) > GAP => {
+            [line, rest @ ..] if rest.len() > 1 && rest.len() * (line.len() + 1) > GAP_BYTES => {
                 cleaned.extend([line.clone(), format!("[repeated {} more times]", rest.len())]);
             }
             _ => cleaned.extend_from_slice(run),
@@ -77,69 +83,19 @@ fn clean(bytes: &[u8]) -> Vec<String> {
     cleaned
 }
 
-/// What a terminal would be left showing of one line.
-fn displayed(raw: &str) -> String {
-    let (mut line, mut returned) = (String::new(), false);
-    let mut chars = raw.chars();
-    while let Some(c) = chars.next() {
-        match c {
-            '\x1b' => returned |= skip_escape(&mut chars) == Some('G'),
-            '\r' => returned = true,
-            '\x08' => _ = line.pop(),
-            _ if c.is_control() && c != '\t' => {}
-            _ => {
-                if std::mem::take(&mut returned) {
-                    line.clear();
-                }
-                line.push(c);
-            }
-        }
+/// The first passing line gives way to a count of them all.
+fn without_passes(mut lines: Vec<String>) -> Vec<String> {
+    let passing: Vec<_> = (0..lines.len()).filter(|&row| is_passing_line(&lines[row])).collect();
+    // With nothing else in the output, the model has picked these lines out.
+    if passing.len() > MAX_PASSING_LINES && passing.len() < lines.len() {
+        lines[passing[0]] = format!("[{} lines of passing tests are left out]", passing.len());
+        lines.retain(|line| !is_passing_line(line));
     }
-    line.truncate(line.trim_end().len());
-    line
-}
-
-/// Passes over an escape sequence, and returns the command letter if it has one.
-fn skip_escape(chars: &mut std::str::Chars) -> Option<char> {
-    match chars.next()? {
-        '[' => return chars.find(|c| !(' '..='?').contains(c)),
-        // A title or a link, ended by BEL or by ESC and one more character.
-        ']' | 'P' | '_' | '^' if chars.find(|c| matches!(c, '\x07' | '\x1b'))? == '\x1b' => {
-            _ = chars.next()
-        }
-        ' '..='/' => _ = chars.next(),
-        _ => {}
-    }
-    None
-}
-
-/// A drawn bar beside a figure, or a line like git's `Receiving objects: 12% (3/25)`.
-fn is_progress(line: &str) -> bool {
-    let has_figure = line
-        .as_bytes()
-        .windows(2)
-        .any(|pair| pair[0].is_ascii_digit() && matches!(pair[1], b'%' | b'/'));
-    let bars = ["██", "━━", "░░", "▓▓", "[==", "[=>", "[> ", "[##", "|##", "%|"];
-    has_figure
-        && (bars.iter().any(|bar| line.contains(bar))
-            || (line.contains("objects: ") && line.contains("% (")))
-}
-
-/// The words that say what a bar measures. Rows of a table or a chart differ in them.
-fn label(line: &str) -> impl Iterator<Item = &str> {
-    const FILLERS: [&str; 12] =
-        ["b", "kb", "mb", "gb", "kib", "mib", "gib", "bytes", "s", "it", "eta", "done"];
-    let is_filler = |word: &str| FILLERS.iter().any(|filler| word.eq_ignore_ascii_case(filler));
-    let words = line.split(|c: char| !c.is_alphanumeric());
-    words.filter(move |word| word.starts_with(char::is_alphabetic) && !is_filler(word))
+    lines
 }
 
 fn is_failure(line: &str) -> bool {
-    let line = line.trim_start();
-    let passed = [" ok", "PASSED"].iter().any(|word| line.ends_with(word))
-        || line.contains(" PASSED ")
-        || ["ok ", "✓", "✔", "--- PASS", "=== RUN"].iter().any(|mark| line.starts_with(mark));
-    !passed && FAILURE.as_ref().is_some_and(|pattern| pattern.is_match(line))
+    !is_passing_line(line) && FAILURE.as_ref().is_some_and(|it| it.is_match(line.trim_start()))
 }
 
 /// Which lines to keep, within a budget.
@@ -161,8 +117,8 @@ impl Choice {
             // Keeping a line splits a gap, shortens it or closes it.
             let spent = self.spent
                 + self.costs[row]
-                + GAP * (usize::from(after_gap) + usize::from(before_gap))
-                - GAP;
+                + GAP_BYTES * (usize::from(after_gap) + usize::from(before_gap))
+                - GAP_BYTES;
             if spent <= budget {
                 (self.kept[row], self.spent) = (true, spent);
             }
@@ -172,14 +128,15 @@ impl Choice {
 }
 
 fn select(lines: &[String], incomplete: bool, limit: usize) -> String {
-    let width = if lines.len() < 4 { limit.saturating_sub(GAP) / lines.len() } else { limit / 8 };
+    let width =
+        if lines.len() < 4 { limit.saturating_sub(GAP_BYTES) / lines.len() } else { limit / 8 };
     let lines: Vec<_> =
         lines.iter().map(|line| without_middle(line, width.saturating_sub(1))).collect();
     let count = lines.len();
     let mut choice = Choice {
         costs: lines.iter().map(|line| line.len() + 1).collect(),
         kept: vec![false; count],
-        spent: GAP,
+        spent: GAP_BYTES,
     };
     // Summaries come last, so the end is served first.
     choice.take((0..count).rev(), limit * 2 / 5);
@@ -190,7 +147,7 @@ fn select(lines: &[String], incomplete: bool, limit: usize) -> String {
     choice.take(failures.iter().copied(), limit * 9 / 10);
     for &row in &failures {
         if choice.kept[row] {
-            choice.take(row..count.min(row + 1 + FAILURE_CONTEXT), limit);
+            choice.take(row..count.min(row + 1 + FAILURE_CONTEXT_LINES), limit);
         }
     }
     choice.take(0..count, choice.spent + limit.saturating_sub(choice.spent) / 3);

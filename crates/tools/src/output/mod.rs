@@ -2,3 +2,4 @@
 
 pub(crate) mod condense;
 pub(crate) mod page;
+mod terminal;

@@ -2,13 +2,12 @@
 
 use std::borrow::Cow;
 
-pub(crate) use reasonix_base::count;
-pub use reasonix_base::one_line;
+pub(crate) use reasonix_base::{count, one_line};
 
 /// The most bytes that one result shows to the model.
-pub const OUTPUT_LIMIT: usize = 24_000;
+pub const MAX_OUTPUT_BYTES: usize = 24_000;
 /// What a result's body may take, leaving room for its header and for the note on how to read on.
-pub(crate) const BODY_LIMIT: usize = OUTPUT_LIMIT - 1_000;
+pub(crate) const MAX_BODY_BYTES: usize = MAX_OUTPUT_BYTES - 1_000;
 
 /// Whole lines up to a size. Once one doesn't fit, no later one is taken, so there are no gaps.
 pub(crate) struct Page {

@@ -36,7 +36,11 @@ fn failures_survive_a_cut() {
         passes(0..500),
         passes(500..999)
     );
-    insta::assert_snapshot!(condense(output.as_bytes(), b"", 0, 500).text);
+    let failure = "thread 'x' panicked at a.rs:3\n  left: 1\n right: 2";
+    let expected = format!("[999 lines of passing tests are left out]\n{failure}\n1 failed");
+    assert_eq!(condense(output.as_bytes(), b"", 0, 500).text, expected);
+    let log = output.replace("test error::", "loading ").replace(" ... ok", "");
+    insta::assert_snapshot!(condense(log.as_bytes(), b"", 0, 500).text);
 }
 
 #[test]
@@ -59,5 +63,14 @@ fn the_limit_holds_and_the_end_is_kept() {
 fn rows_that_look_like_bars_all_stay() {
     for rows in ["|auth|12%|\n|db|55%|", "auth ████░░ 60%\nui ██░░░░ 30%"] {
         assert_eq!(condense(rows.as_bytes(), b"", 0, 1_000).text, rows);
+    }
+}
+
+#[test]
+fn passing_lines_stay_if_they_are_few_or_all_there_is() {
+    let passes =
+        |count| (0..count).map(|n| format!("ok {n} - adds")).collect::<Vec<_>>().join("\n");
+    for output in [passes(5) + "\n# pass 5", passes(50)] {
+        assert_eq!(condense(output.as_bytes(), b"", 0, 9_000).text, output);
     }
 }

@@ -3,8 +3,10 @@
 
 mod calls;
 mod condense;
+mod notebooks;
 mod project;
 mod reading;
+mod rewriting;
 mod writing;
 
 use std::fs;

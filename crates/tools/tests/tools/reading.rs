@@ -1,4 +1,4 @@
-use reasonix_tools::OUTPUT_LIMIT;
+use reasonix_tools::MAX_OUTPUT_BYTES;
 use serde_json::json;
 
 use crate::Project;
@@ -68,7 +68,7 @@ fn text_that_is_still_in_context_is_not_repeated() {
     project.tools.preload("f:1-60").unwrap();
     assert_eq!(read("10-50"), "f is unchanged, and lines 10-50 are already shown above.");
     assert!(read("30-80").contains("80|line 80"));
-    project.tools.forget_context();
+    project.tools.reset_context([""]);
     assert!(read("10-50").contains("10|line 10"));
     project.put("f", &numbers(101));
     assert!(read("10-50").contains("10|line 10"));
@@ -82,7 +82,7 @@ fn huge_files_and_lines_are_capped_with_a_way_on() {
     ]);
     let read = |arguments| {
         let reply = project.call("read_file", arguments).unwrap();
-        assert!(reply.len() <= OUTPUT_LIMIT);
+        assert!(reply.len() <= MAX_OUTPUT_BYTES);
         reply
     };
     assert!(read(json!({"path": "log"})).contains("Read more with a range"));

@@ -83,7 +83,7 @@ fn staleness_survives_a_resume() {
 
     project.put("f", "user");
     project.tools = toolbox(project.directory.path());
-    project.tools.restore(serde_json::from_str::<Seen>(&journalled).unwrap());
+    project.tools.restore(serde_json::from_str::<Seen>(&journalled).unwrap(), None);
     assert!(rewrite(&project, "f").is_err());
 }
 

@@ -23,8 +23,8 @@ impl Workspace {
             other => other?,
         };
         let spelled = Path::new(path).strip_prefix(&self.root.logical).unwrap_or(Path::new(path));
-        if let Some(name) =
-            self.protected.find(&self.root.logical, spelled).filter(|_| spelled.is_relative())
+        if spelled.is_relative()
+            && let Some(name) = self.protected.find(&self.cwd.logical, spelled)
         {
             return Err(Error::Protected { path: path.to_owned(), name: name.to_owned() });
         }
@@ -37,7 +37,7 @@ impl Workspace {
         else {
             return Err(Error::Outside(place.shown));
         };
-        if relative.as_os_str().is_empty() {
+        if self.cwd.logical.starts_with(&place.logical) {
             Err(Error::Root)
         } else if let Some(name) = self.protected.find(&self.root.logical, &relative) {
             Err(Error::Protected { path: place.shown, name: name.to_owned() })
@@ -51,7 +51,7 @@ impl Workspace {
     }
 
     pub(crate) fn check_scope(&self, target: &Target) -> Result<()> {
-        self.write.refusal(&target.relative).map_or(Ok(()), |allowed| {
+        self.write.refusal(&self.seen_from_cwd(&target.place.logical)).map_or(Ok(()), |allowed| {
             Err(Error::OutOfScope { path: target.place.shown.clone(), allowed: allowed.to_owned() })
         })
     }

@@ -1,5 +1,6 @@
 //! Where a path really leads, and whether a job may read or change it.
 
+pub(crate) mod globs;
 pub(crate) mod guard;
 pub(crate) mod paths;
 pub(crate) mod place;

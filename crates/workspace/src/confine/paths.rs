@@ -1,6 +1,10 @@
 //! Operations on paths that need no job.
 
+use std::borrow::Cow;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+
+use unicode_normalization::UnicodeNormalization;
 
 /// Resolves as much of a path as exists.
 pub(crate) fn canonical(path: &Path) -> PathBuf {
@@ -9,6 +13,7 @@ pub(crate) fn canonical(path: &Path) -> PathBuf {
     resolved.unwrap_or_else(|| canonical_parent(path))
 }
 
+/// As [`canonical`], but a link at the end is kept.
 pub(crate) fn canonical_parent(path: &Path) -> PathBuf {
     match (path.parent(), path.file_name()) {
         (Some(parent), Some(name)) => canonical(parent).join(name),
@@ -23,4 +28,16 @@ pub(crate) fn rebase(path: &Path, from: &Path, to: &Path) -> Option<PathBuf> {
 pub(crate) fn with_slashes(path: &Path) -> String {
     let text = path.to_string_lossy();
     if cfg!(windows) { text.replace('\\', "/") } else { text.into_owned() }
+}
+
+/// The text with its accents composed. macOS stores `é` as two characters, and models type one.
+pub(crate) fn composed(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() { text.into() } else { text.nfc().collect::<String>().into() }
+}
+
+/// For a path that doesn't exist, the name in its directory that differs only in how accents are stored.
+pub(crate) fn stored_name(missing: &Path) -> Option<OsString> {
+    let wanted = composed(missing.file_name()?.to_str().filter(|name| !name.is_ascii())?);
+    let mut names = missing.parent()?.read_dir().ok()?.flatten().map(|entry| entry.file_name());
+    names.find(|name| name.to_str().is_some_and(|name| composed(name) == wanted))
 }

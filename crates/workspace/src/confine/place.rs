@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use cap_std::fs::Dir;
 
-use crate::confine::paths::{canonical, rebase, with_slashes};
+use crate::confine::paths::{canonical, rebase, stored_name, with_slashes};
 use crate::confine::protected::Protected;
 use crate::confine::secrets::Secrets;
 use crate::{Alias, Error, Result, Scope, WriteScope};
@@ -19,6 +19,8 @@ pub struct Workspace {
     /// Every change goes through this handle, so a link swapped in after the checks still can't lead out.
     pub(crate) dir: Dir,
     pub(crate) root: Place,
+    /// Where relative paths start: the root, or a directory in it.
+    pub(crate) cwd: Place,
     pub(crate) read_only: bool,
     pub(crate) write: WriteScope,
     pub(crate) protected: Protected,
@@ -60,13 +62,12 @@ impl Workspace {
 
         let secrets = Secrets::new(&scope.secret, &scope.readable, &real, alias.as_ref());
         let logical = alias.as_ref().and_then(|alias| rebase(&real, &alias.copy, &alias.project));
+        let root =
+            Place { logical: logical.unwrap_or_else(|| real.clone()), real, shown: ".".into() };
         Ok(Self {
             dir,
-            root: Place {
-                logical: logical.unwrap_or_else(|| real.clone()),
-                real,
-                shown: ".".into(),
-            },
+            cwd: root.clone(),
+            root,
             read_only: scope.read_only,
             write: WriteScope::new(&scope.write)?,
             protected: Protected::new(&scope.protected),
@@ -74,6 +75,21 @@ impl Workspace {
             alias,
             temp: scope.temp.as_deref().map(canonical),
         })
+    }
+
+    /// Makes relative paths and `write` globs start at this directory below the root.
+    pub fn working_in(mut self, directory: &Path) -> Result<Self> {
+        self.cwd = Place { shown: ".".into(), ..self.directory(directory)? };
+        self.root = self.place(self.root.logical.clone());
+        Ok(self)
+    }
+
+    /// Hides what these globs match, and all below it, in any case. As in `.gitignore`, one without
+    /// a slash matches at any depth of the project. Others start at the root, at `/` or at `~/`.
+    pub fn hiding(mut self, globs: &[String]) -> Result<Self> {
+        let roots = [self.root.logical.as_path(), &self.root.real];
+        Arc::make_mut(&mut self.secrets).hide(globs, &roots)?;
+        Ok(self)
     }
 
     /// The root, as the job sees it.
@@ -86,9 +102,15 @@ impl Workspace {
         self.temp.as_deref()
     }
 
-    /// The one name that all spellings of this path share: links resolved, and relative if inside the root.
+    /// The one name that all spellings of this path share: links resolved, and relative if in the project.
     pub fn name(&self, path: impl AsRef<Path>) -> Result<String> {
         Ok(self.locate(path.as_ref(), Link::Follow)?.shown)
+    }
+
+    /// Where this path leads, relative to the root, if that is in the project and may be seen.
+    pub fn in_project(&self, path: impl AsRef<Path>) -> Option<PathBuf> {
+        let place = self.locate(path.as_ref(), Link::Follow).ok()?;
+        place.logical.strip_prefix(&self.root.logical).ok().map(Path::to_owned)
     }
 
     /// Whether anything that may be seen, even a broken link, has this path.
@@ -104,7 +126,7 @@ impl Workspace {
         if given.contains('\0') {
             return Err(failed("a path can't hold a NUL character"));
         }
-        let mut at = self.root.logical.clone();
+        let mut at = self.cwd.logical.clone();
         let mut rest = self.unalias(path);
         let mut links = 0;
         loop {
@@ -122,10 +144,24 @@ impl Workspace {
                 }
                 Component::Normal(name) => {
                     at.push(name);
-                    let real = self.on_disk(&at);
+                    let mut real = self.on_disk(&at);
+                    if !name.is_ascii()
+                        && real.symlink_metadata().is_err()
+                        && let Some(stored) = stored_name(&real)
+                    {
+                        at.set_file_name(&stored);
+                        real.set_file_name(stored);
+                    }
                     let follow = last == Link::Follow || remaining.components().next().is_some();
                     match fs::read_link(&real) {
-                        Ok(_) if self.secrets.hides(&real) => return Err(Error::Secret(given)),
+                        // A glob may name the link, or the path as spelled through it.
+                        Ok(_)
+                            if [&real, &real.join(&remaining)]
+                                .iter()
+                                .any(|it| self.secrets.hides(it)) =>
+                        {
+                            return Err(Error::Secret(given));
+                        }
                         Ok(_) if links == MAX_LINKS => {
                             return Err(failed("its symbolic links form a loop"));
                         }
@@ -154,12 +190,28 @@ impl Workspace {
     }
 
     pub(crate) fn place(&self, logical: PathBuf) -> Place {
-        let shown = match logical.strip_prefix(&self.root.logical) {
-            Ok(relative) if relative.as_os_str().is_empty() => ".".into(),
-            Ok(relative) => with_slashes(relative),
-            Err(_) => with_slashes(&logical),
+        let shown = match self.seen_from_cwd(&logical) {
+            relative if relative.as_os_str().is_empty() => ".".into(),
+            relative => with_slashes(&relative),
         };
         Place { real: self.on_disk(&logical), logical, shown }
+    }
+
+    /// A path in the project becomes relative to the working directory. Others stay absolute.
+    pub(crate) fn seen_from_cwd(&self, logical: &Path) -> PathBuf {
+        let above =
+            self.cwd.logical.ancestors().take_while(|it| it.starts_with(&self.root.logical));
+        let relative = above.enumerate().find_map(|(levels, directory)| {
+            let rest = logical.strip_prefix(directory).ok()?;
+            Some(std::iter::repeat_n("..".as_ref(), levels).chain(rest).collect())
+        });
+        relative.unwrap_or_else(|| logical.to_owned())
+    }
+
+    pub(crate) fn directory(&self, path: &Path) -> Result<Place> {
+        let place = self.locate(path, Link::Follow)?;
+        let metadata = place.real.metadata().map_err(Error::io("list", &place.shown))?;
+        if metadata.is_dir() { Ok(place) } else { Err(Error::NotDirectory(place.shown)) }
     }
 
     fn unalias(&self, path: &Path) -> PathBuf {
@@ -169,20 +221,25 @@ impl Workspace {
     }
 
     fn on_disk(&self, logical: &Path) -> PathBuf {
-        let private = self.alias.as_ref().filter(|_| !self.is_shared(logical));
-        private
-            .and_then(|alias| rebase(logical, &alias.project, &alias.copy))
-            .or_else(|| self.temporary(logical))
-            .unwrap_or_else(|| logical.to_owned())
+        let in_copy = match &self.alias {
+            Some(alias) if !self.is_shared(logical) => rebase(logical, &alias.project, &alias.copy),
+            _ => None,
+        };
+        in_copy.or_else(|| self.temporary(logical)).unwrap_or_else(|| logical.to_owned())
     }
 
     /// The file that a command made under this name in its private `/tmp`.
     fn temporary(&self, logical: &Path) -> Option<PathBuf> {
         // The project may lie in the real `/tmp`.
         let project = self.alias.as_ref().map_or(&self.root.logical, |alias| &alias.project);
-        let is_ours = logical.starts_with(project) || project.starts_with(logical);
-        let temp = self.temp.as_ref().filter(|_| !is_ours && logical != Path::new("/tmp"))?;
-        rebase(logical, Path::new("/tmp"), temp).filter(|path| path.symlink_metadata().is_ok())
+        if logical.starts_with(project)
+            || project.starts_with(logical)
+            || logical == Path::new("/tmp")
+        {
+            return None;
+        }
+        rebase(logical, Path::new("/tmp"), self.temp.as_ref()?)
+            .filter(|path| path.symlink_metadata().is_ok())
     }
 
     pub(crate) fn is_shared(&self, logical: &Path) -> bool {

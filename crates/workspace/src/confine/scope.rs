@@ -1,16 +1,14 @@
 //! What a job may read and write.
 
-use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
-use globset::{Glob, GlobBuilder, GlobSet, GlobSetBuilder};
-
+use crate::confine::globs::Globs;
 use crate::{Error, Result};
 
 /// The rights of one job.
 #[derive(Clone, Debug, Default)]
 pub struct Scope {
-    /// The job's directory. Relative paths start here, and writes are confined to it.
+    /// The project, or a private copy of it. Writes are confined to it.
     pub root: PathBuf,
     /// Refuse every change.
     pub read_only: bool,
@@ -42,13 +40,13 @@ pub struct Alias {
 /// The files that a job may change.
 #[derive(Clone, Debug)]
 pub struct WriteScope {
-    sets: Vec<(GlobSet, String)>,
+    sets: Vec<(Globs, String)>,
 }
 
 impl WriteScope {
     /// A path is allowed when it matches a glob of every non-empty set. Globs are relative to the
-    /// root, and a match covers what is under it. As in `.gitignore`, a wildcard with no `/`, such
-    /// as `*.py`, matches at any depth. A plain name means only the one in the root.
+    /// job's directory, and a match covers what is under it. As in `.gitignore`, a wildcard with no
+    /// `/`, such as `*.py`, matches at any depth. A plain name means only the one at the top.
     pub fn new(sets: &[Vec<String>]) -> Result<Self> {
         let sets = sets
             .iter()
@@ -57,7 +55,7 @@ impl WriteScope {
         Ok(Self { sets: sets.collect::<Result<_>>()? })
     }
 
-    /// Whether this path, relative to the root, may be changed.
+    /// Whether this path, relative to the job's directory, may be changed.
     pub fn allows(&self, path: impl AsRef<Path>) -> bool {
         self.refusal(path.as_ref()).is_none()
     }
@@ -68,13 +66,13 @@ impl WriteScope {
         let inside = path.components().all(|part| matches!(part, Component::Normal(_)));
         self.sets
             .iter()
-            .find(|(set, _)| !(inside && set.is_match(&path)))
+            .find(|(set, _)| !(inside && set.matches(&path)))
             .map(|(_, text)| text.as_str())
     }
 }
 
-fn compile(patterns: &[String]) -> Result<GlobSet> {
-    let mut set = GlobSetBuilder::new();
+fn compile(patterns: &[String]) -> Result<Globs> {
+    let mut globs = Vec::new();
     for given in patterns {
         let pattern = given.trim().replace('\\', "/");
         if pattern.is_empty() {
@@ -95,32 +93,15 @@ fn compile(patterns: &[String]) -> Result<GlobSet> {
         }
         let name = parts.join("/");
         if matches!(name.as_str(), "" | "**") {
-            set.add(glob("**")?);
+            globs.push("**".into());
             continue;
         }
-        // Brackets are common in real names, such as `app/[id]`.
-        let literal = globset::escape(&name);
         let floats = name.contains(['*', '?']) && !pattern.trim_end_matches('/').contains('/');
         let depth = if floats { "**/" } else { "" };
-        for spelling in BTreeSet::from([literal_brackets(&name), literal, name]) {
-            set.add(glob(&format!("{depth}{spelling}"))?);
-            set.add(glob(&format!("{depth}{spelling}/**"))?);
+        // A real name may hold any of a glob's special characters.
+        for spelling in [globset::escape(&name), name] {
+            globs.extend([format!("{depth}{spelling}"), format!("{depth}{spelling}/**")]);
         }
     }
-    set.build().map_err(|error| Error::pattern(&patterns.join(", "), error.kind()))
-}
-
-fn literal_brackets(pattern: &str) -> String {
-    pattern
-        .chars()
-        .map(|c| if matches!(c, '[' | ']') { format!("[{c}]") } else { c.to_string() })
-        .collect()
-}
-
-pub(crate) fn glob(pattern: &str) -> Result<Glob> {
-    GlobBuilder::new(pattern)
-        .literal_separator(true)
-        .empty_alternates(true)
-        .build()
-        .map_err(|error| Error::pattern(pattern, error.kind()))
+    Globs::new(&globs)
 }

@@ -31,9 +31,10 @@ pub(crate) fn find(
         return Some((Stage::Exact, exact));
     }
     let wanted = texts(&Endings::Usual.split(search));
-    let stages: &[Stage] = match search.trim().is_empty() {
-        true => &[Stage::LineEndings],
-        false => &[Stage::LineEndings, Stage::TrailingSpace, Stage::Indentation],
+    let stages: &[Stage] = if search.trim().is_empty() {
+        &[Stage::LineEndings]
+    } else {
+        &[Stage::LineEndings, Stage::TrailingSpace, Stage::Indentation]
     };
     stages.iter().find_map(|&stage| {
         let found: Vec<_> = lines

@@ -1,20 +1,19 @@
 //! Writing and editing text files.
 
-mod abridged;
+mod cells;
+mod draft;
 mod indent;
 pub(crate) mod matching;
 pub(crate) mod splice;
 
-use std::{fs, io};
+use std::time::SystemTime;
 
 use crate::confine::guard::Target;
 use crate::confine::place::Link;
-use crate::edit::splice::Document;
-use crate::files::atomic::{Created, Staged, announce};
-use crate::files::read::{check_regular, fingerprint};
-use crate::text::charset::Charset;
+use crate::edit::draft::Draft;
+use crate::files::read::fingerprint;
 use crate::text::lines;
-use crate::{Before, Edit, Error, Excerpt, MAX_EDIT_BYTES, Result, Stage, Workspace};
+use crate::{Before, Edit, Error, Excerpt, Result, Stage, Workspace};
 
 /// What a write or an edit did to one file.
 #[derive(Clone, Debug)]
@@ -31,54 +30,32 @@ pub struct Written {
     pub replacements: usize,
     /// The loosest match among them.
     pub stage: Stage,
-    /// The file had other hard links. They keep the old contents, as they may lie outside the root.
+    /// The user's file had other hard links. They keep the old contents, as they may lie outside the root.
     pub unlinked: bool,
 }
 
-/// A file with changes that exist only in memory.
-struct Draft {
-    target: Target,
-    old: Option<(Vec<u8>, fs::Metadata)>,
-    charset: Charset,
-    bytes: Vec<u8>,
-    replacements: usize,
-    stage: Stage,
-}
-
-impl Draft {
-    fn document(&self) -> Document<'_> {
-        Document::new(&self.target.place.shown, &self.bytes, self.charset)
-    }
-
-    fn old_bytes(&self) -> Option<&[u8]> {
-        self.old.as_ref().map(|(bytes, _)| bytes.as_slice())
-    }
-
-    fn is_changed(&self) -> bool {
-        self.old_bytes() != Some(&self.bytes)
-    }
-
-    fn report(&self, changed: Vec<Excerpt>) -> Written {
-        #[cfg(unix)]
-        let linked = self
-            .old
-            .as_ref()
-            .is_some_and(|(_, old)| std::os::unix::fs::MetadataExt::nlink(old) > 1);
-        #[cfg(not(unix))]
-        let linked = false;
-        Written {
-            path: self.target.place.shown.clone(),
-            old: self.old_bytes().map(fingerprint),
-            new: fingerprint(&self.bytes),
-            changed,
-            replacements: self.replacements,
-            stage: self.stage,
-            unlinked: linked && self.is_changed(),
-        }
-    }
+/// A file as it stands before a rewrite.
+#[derive(Clone, Debug)]
+pub struct Existing {
+    /// As [`Workspace::name`] gives it.
+    pub path: String,
+    pub text: String,
+    pub fingerprint: String,
+    pub modified: Option<SystemTime>,
 }
 
 impl Workspace {
+    /// The file that [`Self::write`] would replace, if there is one, or why it would refuse.
+    pub fn existing(&self, path: &str) -> Result<Option<Existing>> {
+        let draft = self.draft(self.target(path, Link::Follow)?)?;
+        Ok(draft.old.as_ref().map(|(bytes, metadata)| Existing {
+            path: draft.name().to_owned(),
+            text: draft.charset.decode(bytes).0.into_owned(),
+            fingerprint: fingerprint(bytes),
+            modified: metadata.modified().ok(),
+        }))
+    }
+
     /// Creates a file and its parents, or rewrites one and keeps its encoding, BOM and line endings.
     /// An existing file must still have the `expected` fingerprint, if one is given.
     pub fn write(
@@ -92,39 +69,46 @@ impl Workspace {
         if path.ends_with('/') {
             return Err(Error::IsDirectory(path.to_owned()));
         }
-        draft.bytes = match draft.old_bytes() {
-            None => content.as_bytes().to_vec(),
-            Some(old) => {
-                let new = draft.document().rewrite(content)?;
-                if new != old && expected.is_some_and(|expected| expected != fingerprint(old)) {
-                    return Err(Error::Stale(draft.target.place.shown));
-                }
-                if let Some(line) = abridged::stand_in(&draft.charset.decode(old).0, content) {
-                    return Err(Error::Abridged { path: draft.target.place.shown, line });
-                }
-                new
+        match draft.old_bytes() {
+            None => draft.bytes = content.into(),
+            Some(old) if expected.is_some_and(|expected| expected != fingerprint(old)) => {
+                return Err(Error::Raced(draft.name().to_owned()));
             }
-        };
+            Some(_) => draft.rewrite(content)?,
+        }
         self.commit(std::slice::from_ref(&draft), before)?;
-        Ok(draft.report(Vec::new()))
+        Ok(self.report(&draft, Vec::new()))
     }
 
     /// Applies the edits in order, all or none, and reports on each file.
     pub fn edit(&self, edits: &[Edit], before: Before) -> Result<Vec<Written>> {
-        let mut drafts = Vec::new();
-        for (index, edit) in edits.iter().enumerate() {
-            self.add_edit(edit, &mut drafts).map_err(|cause| match edits.len() {
-                1 => cause,
-                _ => Error::InEdit { number: index + 1, cause: Box::new(cause) },
-            })?;
+        let (drafts, mut faults) = self.drafts(edits);
+        if edits.len() == 1
+            && let Some((_, only)) = faults.pop()
+        {
+            return Err(only);
+        }
+        if !faults.is_empty() {
+            return Err(Error::InEdits(faults));
         }
         self.commit(&drafts, before)?;
         let report = |draft: &Draft| {
-            let [old, new] = [draft.old_bytes().unwrap_or_default(), &draft.bytes]
-                .map(|bytes| draft.charset.decode(bytes).0);
-            draft.report(lines::changed(&old, &new))
+            let old = draft.shown(draft.old_bytes().unwrap_or_default());
+            self.report(draft, lines::changed(&old, &draft.shown(&draft.bytes)))
         };
         Ok(drafts.iter().map(report).collect())
+    }
+
+    /// The index and the cause of each edit that would fail. Nothing is changed.
+    pub fn faults_in(&self, edits: &[Edit]) -> Vec<(usize, Error)> {
+        self.drafts(edits).1
+    }
+
+    fn drafts(&self, edits: &[Edit]) -> (Vec<Draft>, Vec<(usize, Error)>) {
+        let mut drafts = Vec::new();
+        let fault = |(index, edit)| Some((index, self.add_edit(edit, &mut drafts).err()?));
+        let faults = edits.iter().enumerate().filter_map(fault).collect();
+        (drafts, faults)
     }
 
     fn add_edit(&self, edit: &Edit, drafts: &mut Vec<Draft>) -> Result<()> {
@@ -142,137 +126,32 @@ impl Workspace {
                     drafts.len() - 1
                 }
             };
-        let draft = &mut drafts[index];
-        let (bytes, stage, count) = draft.document().edit(edit)?;
-        (draft.bytes, draft.stage, draft.replacements) =
-            (bytes, draft.stage.max(stage), draft.replacements + count);
-        Ok(())
+        drafts[index].edit(edit)
     }
 
-    fn draft(&self, target: Target) -> Result<Draft> {
-        self.check_scope(&target)?;
-        let old = self.load(&target)?;
-        let bytes = old.as_ref().map(|(bytes, _)| bytes.clone()).unwrap_or_default();
-        let charset =
-            Charset::detect(&bytes).filter(|charset| charset.is_utf16() || !bytes.contains(&0));
-        let charset = charset.ok_or_else(|| Error::Binary(target.place.shown.clone()))?;
-        Ok(Draft { target, old, charset, bytes, replacements: 0, stage: Stage::Exact })
-    }
-
-    fn load(&self, target: &Target) -> Result<Option<(Vec<u8>, fs::Metadata)>> {
-        let name = &target.place.shown;
-        let metadata = match target.place.real.symlink_metadata() {
-            Err(error)
-                if matches!(
-                    error.kind(),
-                    io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
-                ) =>
-            {
-                return Ok(None);
-            }
-            other => other.map_err(Error::io("read", name))?,
-        };
-        check_regular(name, &metadata)?;
-        if metadata.len() > MAX_EDIT_BYTES {
-            return Err(Error::TooLarge { path: name.clone(), action: "edit", limit: "32 MiB" });
+    fn report(&self, draft: &Draft, changed: Vec<Excerpt>) -> Written {
+        // In a private copy the other link is ours, and is there to be broken.
+        let is_linked =
+            self.alias.is_none() && draft.old.as_ref().is_some_and(|(_, old)| has_other_links(old));
+        Written {
+            path: draft.name().to_owned(),
+            old: draft.old_bytes().map(fingerprint),
+            new: fingerprint(&draft.bytes),
+            changed,
+            replacements: draft.replacements,
+            stage: draft.stage,
+            unlinked: is_linked && draft.is_changed(),
         }
-        // A rename would get past the file's own permissions.
-        if metadata.permissions().readonly() {
-            return Err(Error::ReadOnlyFile(name.clone()));
-        }
-        Ok(Some((self.dir.read(&target.relative).map_err(Error::io("read", name))?, metadata)))
-    }
-
-    fn commit(&self, drafts: &[Draft], before: Before) -> Result<()> {
-        let drafts: Vec<_> = drafts.iter().filter(|draft| draft.is_changed()).collect();
-        let Some(first) = drafts.first() else { return Ok(()) };
-        // Only a lone write can be of a new file.
-        let parents = self.missing_parents(&first.target)?;
-        announce(before, parents.iter().chain(drafts.iter().map(|draft| &draft.target)))?;
-
-        let created = Created::directories(&self.dir, &parents)?;
-        let staged = drafts
-            .iter()
-            .map(|draft| self.stage(draft, &draft.bytes))
-            .collect::<Result<Vec<_>>>()?;
-        // Saving for undo and syncing take time, in which the user may have saved the file.
-        for draft in &drafts {
-            if self.load(&draft.target)?.as_ref().map(|(bytes, _)| bytes.as_slice())
-                != draft.old_bytes()
-            {
-                return Err(Error::Raced(draft.target.place.shown.clone()));
-            }
-        }
-        self.swap_in(&drafts, staged)?;
-        created.keep();
-        Ok(())
-    }
-
-    fn swap_in(&self, drafts: &[&Draft], staged: Vec<Staged>) -> Result<()> {
-        let failure = staged
-            .into_iter()
-            .enumerate()
-            .find_map(|(done, file)| Some((done, file.commit().err()?)));
-        let Some((done, error)) = failure else { return Ok(()) };
-        Err(self.roll_back(
-            &drafts[..done],
-            Error::io("write", &drafts[done].target.place.shown)(error),
-        ))
-    }
-
-    fn stage<'a>(&'a self, draft: &'a Draft, bytes: &[u8]) -> Result<Staged<'a>> {
-        Staged::new(
-            &self.dir,
-            &draft.target.relative,
-            bytes,
-            draft.old.as_ref().map(|_| draft.target.place.real.as_path()),
-        )
-        .map_err(Error::io("write", &draft.target.place.shown))
-    }
-
-    fn roll_back(&self, done: &[&Draft], cause: Error) -> Error {
-        let restored = |draft: &Draft| {
-            draft
-                .old_bytes()
-                .is_some_and(|old| self.stage(draft, old).is_ok_and(|file| file.commit().is_ok()))
-        };
-        let stuck = done.iter().filter(|draft| !restored(draft));
-        let paths: Vec<_> = stuck.map(|draft| draft.target.place.shown.clone()).collect();
-        if paths.is_empty() { cause } else { Error::Partial { cause: Box::new(cause), paths } }
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::Scope;
+#[cfg(unix)]
+fn has_other_links(metadata: &std::fs::Metadata) -> bool {
+    std::os::unix::fs::MetadataExt::nlink(metadata) > 1
+}
 
-    #[test]
-    fn a_failure_on_the_second_file_restores_the_first() {
-        let root = tempfile::tempdir().unwrap();
-        let workspace =
-            Workspace::open(Scope { root: root.path().into(), ..Scope::default() }).unwrap();
-        let mut drafts = Vec::new();
-        for path in ["a", "b"] {
-            fs::write(root.path().join(path), "old").unwrap();
-            let edit = Edit {
-                path: path.into(),
-                search: "old".into(),
-                replace: "new".into(),
-                replace_all: false,
-            };
-            workspace.add_edit(&edit, &mut drafts).unwrap();
-        }
-        let staged =
-            drafts.iter().map(|draft| workspace.stage(draft, &draft.bytes).unwrap()).collect();
-        fs::remove_file(root.path().join("b")).unwrap();
-        fs::create_dir(root.path().join("b")).unwrap();
-
-        assert!(matches!(
-            workspace.swap_in(&[&drafts[0], &drafts[1]], staged),
-            Err(Error::Io { .. })
-        ));
-        assert_eq!(fs::read(root.path().join("a")).unwrap(), b"old");
-        assert_eq!(fs::read_dir(root.path()).unwrap().count(), 2);
-    }
+/// Stable Rust cannot count a file's links on Windows.
+#[cfg(not(unix))]
+fn has_other_links(_: &std::fs::Metadata) -> bool {
+    false
 }

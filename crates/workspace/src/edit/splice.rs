@@ -5,13 +5,14 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use similar::DiffTag;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::edit::matching::{self, Stage};
-use crate::text::charset::Charset;
+use crate::text::charset::{Charset, Offsets};
 use crate::text::lines::{self, Endings, Span, line_at, texts};
 use crate::{Error, Result};
 
-const MAX_LISTED: usize = 10;
+const MAX_LISTED_MATCHES: usize = 10;
 
 /// One search and replacement. Both are literal text.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -28,14 +29,23 @@ pub(crate) struct Document<'a> {
     name: &'a str,
     bytes: &'a [u8],
     charset: Charset,
-    text: Cow<'a, str>,
+    pub(crate) text: Cow<'a, str>,
     has_invalid_bytes: bool,
 }
 
+/// A file after an edit.
+pub(crate) struct Edited {
+    pub(crate) bytes: Vec<u8>,
+    /// How loosely the search matched.
+    pub(crate) stage: Stage,
+    /// How many matches were replaced.
+    pub(crate) count: usize,
+}
+
 /// Puts `text` in place of `range`, which is in the decoded text.
-struct Splice {
-    range: Range<usize>,
-    text: String,
+pub(crate) struct Splice {
+    pub(crate) range: Range<usize>,
+    pub(crate) text: String,
 }
 
 impl<'a> Document<'a> {
@@ -44,8 +54,24 @@ impl<'a> Document<'a> {
         Self { name, bytes, charset, text, has_invalid_bytes }
     }
 
-    /// The new bytes, how loosely the search matched, and how many times.
-    pub(crate) fn edit(&self, edit: &Edit) -> Result<(Vec<u8>, Stage, usize)> {
+    /// Applies an edit, in whichever way the file stores the accents of its search.
+    pub(crate) fn edit(&self, edit: &Edit) -> Result<Edited> {
+        let outcome = self.edit_as_spelled(edit);
+        if !matches!(outcome, Err(Error::NoMatch { .. })) {
+            return outcome;
+        }
+        let forms: [fn(&str) -> String; 2] = [|it| it.nfd().collect(), |it| it.nfc().collect()];
+        let respelled = forms.map(|form| Edit {
+            search: form(&edit.search),
+            replace: form(&edit.replace),
+            ..edit.clone()
+        });
+        let others = respelled.iter().filter(|other| other.search != edit.search);
+        let mut outcomes = others.map(|other| self.edit_as_spelled(other));
+        outcomes.find(|it| !matches!(it, Err(Error::NoMatch { .. }))).unwrap_or(outcome)
+    }
+
+    fn edit_as_spelled(&self, edit: &Edit) -> Result<Edited> {
         let path = || self.name.to_owned();
         let (search, replace) = match edit.search.strip_prefix('\u{feff}') {
             Some(search) if self.charset.bom > 0 => {
@@ -54,10 +80,10 @@ impl<'a> Document<'a> {
             _ => (edit.search.as_str(), edit.replace.as_str()),
         };
         if search.is_empty() {
-            return match self.text.is_empty() {
-                true => Ok((self.rewrite(replace)?, Stage::Exact, 1)),
-                false => Err(Error::EmptySearch(path())),
-            };
+            if !self.text.is_empty() {
+                return Err(Error::EmptySearch(path()));
+            }
+            return Ok(Edited { bytes: self.rewrite(replace)?, stage: Stage::Exact, count: 1 });
         }
         let endings = Endings::of(self.text.as_bytes());
         let file = endings.split(&self.text);
@@ -65,8 +91,11 @@ impl<'a> Document<'a> {
         let (stage, matches) =
             matching::find(&self.text, &file, search, edit.replace_all).ok_or_else(miss)?;
         if matches.len() > 1 && !edit.replace_all {
-            let lines =
-                matches.iter().take(MAX_LISTED).map(|at| line_at(&file, at.start) + 1).collect();
+            let lines = matches
+                .iter()
+                .take(MAX_LISTED_MATCHES)
+                .map(|at| line_at(&file, at.start) + 1)
+                .collect();
             return Err(Error::Ambiguous { path: path(), count: matches.len(), lines });
         }
 
@@ -113,16 +142,17 @@ impl<'a> Document<'a> {
             }
             (done, count) = (at.end, count + 1);
         }
-        Ok((self.apply(&splices)?, stage, count))
+        Ok(Edited { bytes: self.apply(&splices)?, stage, count })
     }
 
     /// The bytes for new contents, in this file's encoding and, unless they have their own CRs, its line endings.
     pub(crate) fn rewrite(&self, content: &str) -> Result<Vec<u8>> {
         let content = content.trim_start_matches('\u{feff}');
         let (theirs, ours) =
-            match content.contains("\r\n") || Endings::of(content.as_bytes()) == Endings::Cr {
-                true => (Endings::Literal, Endings::Literal),
-                false => (Endings::Usual, Endings::of(self.text.as_bytes())),
+            if content.contains("\r\n") || Endings::of(content.as_bytes()) == Endings::Cr {
+                (Endings::Literal, Endings::Literal)
+            } else {
+                (Endings::Usual, Endings::of(self.text.as_bytes()))
             };
         let file = ours.split(&self.text);
         let new = texts(&theirs.split(content));
@@ -134,18 +164,14 @@ impl<'a> Document<'a> {
     }
 
     /// The splices are in order and don't overlap.
-    fn apply(&self, splices: &[Splice]) -> Result<Vec<u8>> {
+    pub(crate) fn apply(&self, splices: &[Splice]) -> Result<Vec<u8>> {
         let undecodable = || Error::Undecodable(self.name.to_owned());
-        let (mut in_text, mut in_bytes) = (0, self.charset.bom);
+        let mut offsets = Offsets::new(self.bytes, self.charset);
         let mut advance = |offset: usize| {
             if self.charset.encoding == encoding_rs::UTF_8 && !self.has_invalid_bytes {
                 return Ok(self.charset.bom + offset);
             }
-            while in_text < offset && in_bytes < self.bytes.len() {
-                let (unit, length) = self.charset.first_unit(&self.bytes[in_bytes..]);
-                (in_text, in_bytes) = (in_text + unit.len(), in_bytes + length);
-            }
-            if in_text == offset { Ok(in_bytes) } else { Err(undecodable()) }
+            offsets.in_file(offset).ok_or_else(undecodable)
         };
         let mut out = Vec::with_capacity(self.bytes.len());
         let (mut copied, mut expected, mut kept) = (0, String::with_capacity(self.text.len()), 0);

@@ -1,9 +1,11 @@
 //! What a directory holds, and what is known of one file.
 
-use std::collections::VecDeque;
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
+
+use reasonix_base::folders::{self, Folder};
 
 use crate::confine::place::{Link, Place};
 use crate::search::walk::is_internal;
@@ -78,16 +80,23 @@ impl Workspace {
         self.listing(&self.directory(Path::new(path))?, width)
     }
 
-    /// Directories breadth first, and whether a limit other than the depth left some out. Ignored files are
+    /// Directories, and whether a limit other than the depth left some out. Ignored files are
     /// omitted; ignored directories are named but not opened.
-    pub fn tree(&self, path: &str, limits: TreeLimits) -> Result<(Vec<Listing>, bool)> {
+    ///
+    /// The nearest come first. A step down counts as one, and as `detour` more for its name.
+    pub fn tree(
+        &self,
+        path: &str,
+        limits: TreeLimits,
+        detour: fn(&Path) -> usize,
+    ) -> Result<(Vec<Listing>, bool)> {
         let top = self.directory(Path::new(path))?;
         let above = self.ignores_above(&top.real);
-        let mut pending = VecDeque::from([(top, above, 1)]);
+        let mut pending = BTreeMap::from([((0, top.logical.clone()), (top, above, 1))]);
         let (mut listings, mut read) = (Vec::new(), 0);
         while listings.len() < limits.directories
             && read < limits.entries
-            && let Some((place, ignores, depth)) = pending.pop_front()
+            && let Some(((distance, _), (place, ignores, depth))) = pending.pop_first()
         {
             let mut listing = match self.listing(&place, limits.width) {
                 Err(_) if depth > 1 => continue,
@@ -95,22 +104,18 @@ impl Workspace {
             };
             read += listing.entries.as_ref().map_or(limits.width, Vec::len);
             let ignores = ignores.with(&place.real);
-            let mut children = Vec::new();
-            listing.entries.iter_mut().for_each(|entries| {
+            if let Some(entries) = &mut listing.entries {
                 entries.retain(|entry| {
                     let is_dir = entry.kind == Kind::Directory;
                     let ignored = ignores.ignores(&place.real.join(&entry.name), is_dir);
                     if is_dir && !ignored && depth < limits.depth && is_worth_opening(&entry.name) {
-                        children.push((
-                            self.below(&place, &entry.name),
-                            ignores.clone(),
-                            depth + 1,
-                        ));
+                        let child = self.below(&place, &entry.name);
+                        let order = (distance + 1 + detour(&entry.name), child.logical.clone());
+                        pending.insert(order, (child, ignores.clone(), depth + 1));
                     }
                     (is_dir || !ignored) && !is_internal(entry.name.as_os_str())
                 });
-            });
-            pending.extend(children);
+            }
             listings.push(listing);
         }
         Ok((listings, !pending.is_empty()))
@@ -166,6 +171,6 @@ impl Workspace {
 
 /// Dependencies and caches crowd out the project, even where nothing says to ignore them.
 fn is_worth_opening(name: &Path) -> bool {
-    !is_internal(name.as_os_str())
-        && !["node_modules", "__pycache__", ".venv"].iter().any(|bulk| name == Path::new(bulk))
+    let folder = folders::by_name(name.as_os_str().as_encoded_bytes());
+    !is_internal(name.as_os_str()) && matches!(folder, None | Some(Folder::BuildIfIgnored))
 }

@@ -9,20 +9,26 @@ use sha2::{Digest, Sha256};
 
 use crate::confine::place::Link;
 use crate::text::charset::Charset;
+use crate::text::detect;
 use crate::text::lines::Endings;
+use crate::text::notebook::{Notebook, is_notebook};
 use crate::{Error, MAX_EDIT_BYTES, Result, Workspace};
 
-const CHUNK: usize = 64 << 10;
+const CHUNK_BYTES: usize = 64 << 10;
+/// A notebook is parsed in memory. A larger one is read as the JSON that it is.
+const MAX_NOTEBOOK_BYTES: u64 = 256 << 20;
 
 /// A text file that is open for reading.
 #[derive(Debug)]
 pub struct TextFile {
     /// As [`Workspace::name`] gives it.
     pub path: String,
-    /// Its size in bytes.
+    /// The size in bytes of what a scan reads.
     pub size: u64,
     file: File,
     charset: Charset,
+    /// For a notebook, the text that is shown in place of its JSON, and the file's fingerprint.
+    cells: Option<(String, String)>,
 }
 
 /// One line of a [`TextFile`].
@@ -72,14 +78,35 @@ impl Workspace {
         let mut file = File::open(&place.real).map_err(failed)?;
         let charset =
             sniff(&mut file).map_err(failed)?.ok_or_else(|| Error::Binary(place.shown.clone()))?;
-        Ok(TextFile { path: place.shown, size: metadata.len(), file, charset })
+        let cells = notebook_cells(&place.real, &mut file).map_err(failed)?;
+        let size = cells.as_ref().map_or(metadata.len(), |(text, _)| text.len() as u64);
+        Ok(TextFile { path: place.shown, size, file, charset, cells })
     }
+
+    /// The hash that reads and writes give for this file's bytes, unless it is too large to edit.
+    pub fn fingerprint(&self, path: &str) -> Option<String> {
+        let real = self.locate(Path::new(path), Link::Follow).ok()?.real;
+        real.metadata().ok().filter(|it| it.is_file() && it.len() <= MAX_EDIT_BYTES)?;
+        std::fs::read(real).ok().map(|bytes| fingerprint(&bytes))
+    }
+}
+
+/// If the file is a notebook, its cells and its fingerprint. Leaves the file at its start.
+pub(crate) fn notebook_cells(path: &Path, file: &mut File) -> io::Result<Option<(String, String)>> {
+    if !is_notebook(path) || file.metadata()?.len() > MAX_NOTEBOOK_BYTES {
+        return Ok(None);
+    }
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes)?;
+    file.rewind()?;
+    let text = encoding_rs::UTF_8.decode(&bytes).0;
+    Ok(Notebook::parse(&text).map(|notebook| (notebook.render(), fingerprint(&bytes))))
 }
 
 /// Detects the charset, and leaves the file at its start.
 pub(crate) fn sniff(file: &mut File) -> io::Result<Option<Charset>> {
     file.rewind()?;
-    let charset = Charset::sniff(Read::take(&*file, MAX_EDIT_BYTES))?;
+    let charset = detect::sniff(Read::take(&*file, MAX_EDIT_BYTES))?;
     file.rewind()?;
     Ok(charset)
 }
@@ -90,18 +117,17 @@ impl TextFile {
         self.charset.label()
     }
 
+    /// Whether a scan gives a notebook's cells, and not the file's own lines.
+    pub fn is_notebook(&self) -> bool {
+        self.cells.is_some()
+    }
+
     /// Gives `visit` these byte columns of each line, until it breaks.
     pub fn scan(
         &self,
         columns: Range<usize>,
         visit: impl FnMut(Line) -> ControlFlow<()>,
     ) -> Result<Scanned> {
-        let failed = Error::io("read", &self.path);
-        (&self.file).rewind().map_err(failed)?;
-        // A log may grow as fast as it is read.
-        let mut file = Read::take(&self.file, self.size);
-        let mut hasher = (self.size <= MAX_EDIT_BYTES).then(Sha256::new);
-        let mut decoder = self.charset.encoding.new_decoder_with_bom_removal();
         let mut lines = Splitter {
             columns,
             visit,
@@ -111,11 +137,26 @@ impl TextFile {
             cr: false,
             stopped: false,
         };
-        let (mut bytes, mut text, mut ending) = (Vec::with_capacity(CHUNK), String::new(), None);
+        if let Some((cells, fingerprint)) = &self.cells {
+            lines.feed(cells, '\n');
+            return Ok(Scanned {
+                lines: Some(lines.count),
+                fingerprint: Some(fingerprint.clone()),
+            });
+        }
+        let failed = Error::io("read", &self.path);
+        (&self.file).rewind().map_err(failed)?;
+        // A log may grow as fast as it is read.
+        let mut file = Read::take(&self.file, self.size);
+        let mut hasher = (self.size <= MAX_EDIT_BYTES).then(Sha256::new);
+        let mut decoder = self.charset.encoding.new_decoder_with_bom_removal();
+        let (mut bytes, mut text, mut ending) =
+            (Vec::with_capacity(CHUNK_BYTES), String::new(), None);
         loop {
             bytes.clear();
             let last =
-                file.by_ref().take(CHUNK as u64).read_to_end(&mut bytes).map_err(failed)? < CHUNK;
+                file.by_ref().take(CHUNK_BYTES as u64).read_to_end(&mut bytes).map_err(failed)?
+                    < CHUNK_BYTES;
             match &mut hasher {
                 Some(hasher) => hasher.update(&bytes),
                 None if lines.stopped => return Ok(Scanned { lines: None, fingerprint: None }),
@@ -170,7 +211,10 @@ impl<F: FnMut(Line) -> ControlFlow<()>> Splitter<F> {
     fn end_line(&mut self) {
         self.count += 1;
         if !self.stopped {
-            let text = self.text.strip_suffix('\r').filter(|_| self.cr).unwrap_or(&self.text);
+            let text = match self.text.strip_suffix('\r') {
+                Some(text) if self.cr => text,
+                _ => &self.text,
+            };
             let line =
                 Line { number: self.count, text, length: self.length - usize::from(self.cr) };
             self.stopped = (self.visit)(line).is_break();

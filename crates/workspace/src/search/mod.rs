@@ -20,7 +20,7 @@ use crate::search::scanner::Scanner;
 use crate::search::walk::{FirstPaths, PathFilter};
 use crate::{Error, Result, Workspace};
 
-const SHOWN_LINE: usize = 300;
+const MAX_LINE_BYTES: usize = 300;
 
 /// A search for a regular expression, line by line.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -77,7 +77,7 @@ impl Workspace {
     pub fn search(&self, query: &Query) -> Result<Hits> {
         let (matcher, literal_because) = compile(query)?;
         let is_prefiltered = !query.case_sensitive && literal_because.is_none();
-        let prefilter = Prefilter::of(&query.pattern).filter(|_| is_prefiltered);
+        let prefilter = if is_prefiltered { Prefilter::of(&query.pattern) } else { None };
         let filter = query.glob.as_deref().map(PathFilter::new).transpose()?;
         let start = self.locate(Path::new(&query.path), Link::Follow)?;
         let counts = FirstPaths::new(query.skip.saturating_add(query.limit));
@@ -98,12 +98,11 @@ impl Workspace {
                 let mut scanner = Scanner::new(&matcher, None).with_prefilter(prefilter.clone());
                 let (filter, count) = (&filter, &count);
                 move |entry: &DirEntry, relative: &Path| {
-                    let from_root =
-                        || entry.path().strip_prefix(&self.root.real).unwrap_or(relative);
+                    let from_cwd = || entry.path().strip_prefix(&self.cwd.real).unwrap_or(relative);
                     if entry.file_type().is_some_and(|kind| kind.is_file())
                         && filter
                             .as_ref()
-                            .is_none_or(|filter| filter.passes(&[relative, from_root()]))
+                            .is_none_or(|filter| filter.passes(&[relative, from_cwd()]))
                     {
                         count(&mut scanner, entry.path(), relative);
                     }
@@ -233,12 +232,12 @@ fn around(line: &[u8], at: usize) -> String {
     let boundary = |at: usize| {
         (at..line.len()).take(4).find(|&at| line[at] & 0xc0 != 0x80).unwrap_or(at.min(line.len()))
     };
-    let start = if line.len() > SHOWN_LINE && at > SHOWN_LINE / 2 {
-        boundary(at - SHOWN_LINE / 3)
+    let start = if line.len() > MAX_LINE_BYTES && at > MAX_LINE_BYTES / 2 {
+        boundary(at - MAX_LINE_BYTES / 3)
     } else {
         0
     };
-    let end = boundary(start + SHOWN_LINE);
+    let end = boundary(start + MAX_LINE_BYTES);
     let mark = |cut: bool| if cut { "…" } else { "" };
     format!(
         "{}{}{}",

@@ -7,7 +7,7 @@ use memchr::memmem::{self, Finder};
 use regex_syntax::hir::{Hir, HirKind};
 
 /// The regex does as well with a shorter phrase.
-const SHORTEST: usize = 4;
+const MIN_PHRASE_BYTES: usize = 4;
 /// The Kelvin sign and the long s: all that matches an ASCII letter without being one.
 const LOOKALIKES: [&str; 2] = ["\u{212a}", "\u{17f}"];
 
@@ -22,7 +22,7 @@ impl Prefilter {
     pub(crate) fn of(pattern: &str) -> Option<Self> {
         let regex = regex_syntax::parse(pattern).ok()?;
         let phrase = longest_phrase(&regex).to_ascii_lowercase();
-        (phrase.len() >= SHORTEST)
+        (phrase.len() >= MIN_PHRASE_BYTES)
             .then(|| Self { phrase: Finder::new(&phrase).into_owned(), lowered: Vec::new() })
     }
 

@@ -10,11 +10,12 @@ use grep_searcher::{Searcher, SearcherBuilder, Sink};
 use crate::files::read;
 use crate::search::prefilter::Prefilter;
 use crate::text::charset::Charset;
+use crate::text::detect::detect;
 use crate::text::lines::Endings;
 
 /// Larger files are streamed.
-const IN_MEMORY: usize = 1 << 20;
-const MAX_LINE: usize = 64 << 20;
+const MAX_IN_MEMORY_BYTES: usize = 1 << 20;
+const MAX_LINE_BYTES: usize = 64 << 20;
 
 /// One thread's means of searching a file as UTF-8, whatever it is stored as.
 pub(crate) struct Scanner {
@@ -34,7 +35,7 @@ impl Scanner {
             .line_number(context.is_some())
             .before_context(around)
             .after_context(around)
-            .heap_limit(Some(MAX_LINE));
+            .heap_limit(Some(MAX_LINE_BYTES));
         Self {
             matcher: matcher.clone(),
             prefilter: None,
@@ -55,12 +56,15 @@ impl Scanner {
         sink: impl Sink<Error = io::Error>,
     ) -> io::Result<()> {
         let mut file = File::open(path)?;
+        if let Some((cells, _)) = read::notebook_cells(path, &mut file)? {
+            return self.searcher.search_slice(&self.matcher, cells.as_bytes(), sink);
+        }
         self.buffer.clear();
-        file.by_ref().take(IN_MEMORY as u64).read_to_end(&mut self.buffer)?;
-        if self.buffer.len() == IN_MEMORY {
+        file.by_ref().take(MAX_IN_MEMORY_BYTES as u64).read_to_end(&mut self.buffer)?;
+        if self.buffer.len() == MAX_IN_MEMORY_BYTES {
             return self.stream(file, sink);
         }
-        let text = match Charset::detect(&self.buffer) {
+        let text = match detect(&self.buffer) {
             None => return Ok(()),
             Some(charset) if charset == Charset::PLAIN => None,
             Some(charset) => Some(charset.encoding.decode_with_bom_removal(&self.buffer).0),

@@ -6,14 +6,13 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use globset::{GlobSet, GlobSetBuilder};
 use ignore::gitignore::Gitignore;
 use ignore::{DirEntry, WalkBuilder, WalkState};
 
-use crate::confine::paths::with_slashes;
-use crate::confine::place::{Link, Place};
-use crate::confine::scope::glob;
-use crate::{Error, Result, Workspace};
+use crate::confine::globs::Globs;
+use crate::confine::paths::{composed, with_slashes};
+use crate::confine::place::Place;
+use crate::{Result, Workspace};
 
 /// Files that were found by name.
 #[derive(Clone, Debug, Default)]
@@ -24,8 +23,9 @@ pub struct Found {
     pub total: usize,
 }
 
+/// Whether this names a version control system's store, or our own records.
 pub(crate) fn is_internal(name: &OsStr) -> bool {
-    name == ".git" || name == ".reasonix"
+    [".git", ".jj", ".hg", ".sl", ".svn", ".reasonix"].iter().any(|internal| name == *internal)
 }
 
 /// The `.gitignore` files of a directory and those above it, outermost first.
@@ -79,7 +79,7 @@ impl<T> FirstPaths<T> {
 
 /// A glob over relative paths. One without a slash matches names at any depth, and `!` inverts it.
 pub(crate) struct PathFilter {
-    set: GlobSet,
+    globs: Globs,
     inverted: bool,
 }
 
@@ -93,24 +93,25 @@ impl PathFilter {
         } else {
             format!("**/{rest}")
         };
-        let set = GlobSetBuilder::new().add(glob(&anchored)?).build();
-        Ok(Self { set: set.map_err(|error| Error::pattern(pattern, error.kind()))?, inverted })
+        Ok(Self { globs: Globs::new(&[anchored])?, inverted })
     }
 
     /// Whether the file passes under any of its spellings.
     pub(crate) fn passes(&self, spellings: &[&Path]) -> bool {
-        spellings.iter().any(|path| self.set.is_match(path)) != self.inverted
+        spellings.iter().any(|path| self.globs.matches(path)) != self.inverted
     }
 }
 
 impl Workspace {
     /// Files below `path` whose name holds `part`, in any case. A `part` with a slash is sought in the whole path.
     pub fn find_names(&self, path: &str, part: &str, limit: usize) -> Result<Found> {
-        let part = part.to_lowercase();
+        let part = composed(part).to_lowercase();
         self.find(&self.directory(Path::new(path))?, limit, |relative| {
-            let name =
-                relative.file_name().filter(|_| !part.contains('/')).map_or(relative, Path::new);
-            with_slashes(name).to_lowercase().contains(&part)
+            let name = match relative.file_name() {
+                Some(name) if !part.contains('/') => Path::new(name),
+                _ => relative,
+            };
+            composed(&with_slashes(name)).to_lowercase().contains(&part)
         })
     }
 
@@ -147,12 +148,6 @@ impl Workspace {
             paths: kept.keys().map(|relative| self.below(start, relative).shown).collect(),
             total,
         })
-    }
-
-    pub(crate) fn directory(&self, path: &Path) -> Result<Place> {
-        let place = self.locate(path, Link::Follow)?;
-        let metadata = place.real.metadata().map_err(Error::io("list", &place.shown))?;
-        if metadata.is_dir() { Ok(place) } else { Err(Error::NotDirectory(place.shown)) }
     }
 
     /// Gives everything but directories, with its path below `start`, to one of the visitors, which has a thread

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use similar::{Algorithm, DiffOp};
 
 /// Past this, a diff gets coarser but stays correct.
-const DIFF_TIME: Duration = Duration::from_millis(500);
-const CONTEXT: usize = 2;
+const MAX_DIFF_TIME: Duration = Duration::from_millis(500);
+const CONTEXT_LINES: usize = 2;
 pub(crate) const BLANK: [char; 2] = [' ', '\t'];
 
 /// Consecutive lines of a file.
@@ -54,8 +54,10 @@ impl Endings {
         let lines = text.split(if self == Self::Cr { '\r' } else { '\n' }).map(|raw| {
             let next = text.len().min(start + raw.len() + 1);
             let ended = next > start + raw.len();
-            let line =
-                raw.strip_suffix('\r').filter(|_| ended && self == Self::Usual).unwrap_or(raw);
+            let line = match raw.strip_suffix('\r') {
+                Some(line) if ended && self == Self::Usual => line,
+                _ => raw,
+            };
             let span = Span { start, text: line, ending: &text[start + line.len()..next] };
             start = next;
             span
@@ -96,14 +98,14 @@ pub(crate) fn diff(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
         Algorithm::Myers,
         old,
         new,
-        Some(Instant::now() + DIFF_TIME),
+        Some(Instant::now() + MAX_DIFF_TIME),
     )
 }
 
 /// The lines of `new` that differ from `old`, with a little context.
 pub(crate) fn changed(old: &str, new: &str) -> Vec<Excerpt> {
     let [old, new] = [old, new].map(|text| Endings::of(text.as_bytes()).split(text));
-    let groups = similar::group_diff_ops(diff(&texts(&old), &texts(&new)), CONTEXT);
+    let groups = similar::group_diff_ops(diff(&texts(&old), &texts(&new)), CONTEXT_LINES);
     let ranges = groups
         .iter()
         .filter_map(|ops| Some(ops.first()?.new_range().start..ops.last()?.new_range().end));

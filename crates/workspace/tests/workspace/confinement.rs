@@ -231,3 +231,68 @@ fn an_isolated_job_sees_its_copy_at_the_projects_path() {
     assert_eq!(read(&below, "../f").unwrap(), "new");
     assert!(below.name("../f").unwrap().ends_with("project/f"));
 }
+
+#[test]
+fn from_a_subdirectory_the_whole_project_is_in_reach() {
+    let fixture = Fixture::new(&[("a.py", "1"), ("src/lib/b.py", "1"), (".git/config", "")]);
+    let below = |scope| Workspace::open(scope).unwrap().working_in("src/lib".as_ref()).unwrap();
+    let workspace = below(fixture.scope());
+    let written =
+        workspace.edit(&[edit("../../a.py", "1", "2"), edit("b.py", "1", "2")], &mut saved);
+    let paths: Vec<_> = written.unwrap().into_iter().map(|file| file.path).collect();
+    assert_eq!(paths, ["../../a.py", "b.py"]);
+    assert_refused!(workspace.write("../../../x", "x", None, &mut never), Error::Outside(_));
+    assert_refused!(
+        workspace.write("../../.git/x", "x", None, &mut never),
+        Error::Protected { .. }
+    );
+    assert_refused!(workspace.delete_directory("..", true, &mut never), Error::Root);
+
+    let narrow = below(Scope { write: sets(&[&["*.py"]]), ..fixture.scope() });
+    narrow.edit(&[edit("b.py", "2", "3")], &mut saved).unwrap();
+    assert_refused!(
+        narrow.edit(&[edit("../../a.py", "2", "3")], &mut never),
+        Error::OutOfScope { .. }
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn what_is_hidden_stays_hidden_from_every_tool_through_links_and_in_a_copy() {
+    for is_isolated in [false, true] {
+        let fixture = Fixture::new(&[]);
+        for top in [".", "../copy"] {
+            for path in ["web/.env", "web/open", "keys/a.pem", "store/a.key", "local.conf"] {
+                fixture.put(&format!("{top}/{path}"), "token");
+            }
+            for (link, target) in
+                [("plain", "web/.env"), ("conf", "store"), ("app.conf", "local.conf")]
+            {
+                fixture.link(&format!("{top}/{link}"), target);
+            }
+        }
+        let mut scope = fixture.scope();
+        if is_isolated {
+            scope.root = fixture.root.with_file_name("copy");
+            let (project, copy) = (fixture.root.clone(), scope.root.clone());
+            scope.alias = Some(Alias { project, copy, shared: Vec::new() });
+        }
+        let keys = format!("{}/keys/**", fixture.root.display());
+        let hide = [".env", &keys, "conf/*.key", "./app.conf"].map(String::from);
+        let workspace = Workspace::open(scope).unwrap().hiding(&hide).unwrap();
+
+        for path in ["web/.ENV", "plain", "keys/a.pem", "conf/a.key", "store/a.key", "local.conf"] {
+            assert_refused!(read(&workspace, path), Error::Secret(_));
+            assert_refused!(workspace.copy(path, "out", &mut never), Error::Secret(_));
+            assert_refused!(workspace.write(path, "x", None, &mut never), Error::Secret(_));
+        }
+        assert_refused!(workspace.copy("web", "out", &mut never), Error::Secret(_));
+        assert_refused!(workspace.rename("web", "out", &mut never), Error::Secret(_));
+        assert_refused!(workspace.rename("web/.env", "out", &mut never), Error::Secret(_));
+        assert_eq!(workspace.list("web", 9).unwrap().entries.unwrap().len(), 1);
+        assert_eq!(workspace.find_glob(".", "*/*", 9).unwrap().paths, ["web/open"]);
+        let query =
+            Query { pattern: "token".into(), path: ".".into(), limit: 9, ..Query::default() };
+        assert_eq!(workspace.search(&query).unwrap().total_files, 1);
+    }
+}

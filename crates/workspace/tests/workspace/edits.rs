@@ -196,7 +196,11 @@ fn replace_all_takes_every_match() {
 fn several_edits_apply_in_order_or_not_at_all() {
     let fixture = Fixture::new(&[("f", "abcdef"), ("g", "1")]);
     let edits = [edit("g", "1", "2"), edit("f", "abcd", "X"), edit("./f", "cdef", "Y")];
-    assert_refused!(fixture.open().edit(&edits, &mut never), Error::InEdit { number: 3, .. });
+    let refusal = fixture.open().edit(&edits, &mut never);
+    assert!(
+        matches!(&refusal, Err(Error::InEdits(it)) if matches!(it[..], [(2, _)])),
+        "{refusal:?}"
+    );
     assert_eq!([fixture.text("f"), fixture.text("g")], ["abcdef", "1"]);
     fixture.open().edit(&[edit("f", "abcd", "X"), edit("./f", "Xe", "Y")], &mut saved).unwrap();
     assert_eq!(fixture.text("f"), "Yf");
@@ -212,4 +216,36 @@ fn a_save_by_the_user_during_an_edit_wins() {
     );
     assert_eq!([fixture.text("f"), fixture.text("g")], ["1", "mine"]);
     assert_eq!(fixture.names("."), ["f", "g"]);
+}
+
+#[test]
+fn accents_are_found_however_they_are_stored() {
+    let (composed, decomposed) = ("caf\u{e9}", "cafe\u{301}");
+    for (stored, asked) in [(decomposed, composed), (composed, decomposed)] {
+        let fixture = Fixture::new(&[(&format!("{stored}/{stored}.md"), &format!("{stored} 1"))]);
+        let (workspace, path) = (fixture.open(), format!("{asked}/{asked}.md"));
+        workspace
+            .edit(&[edit(&path, &format!("{asked} 1"), &format!("{asked} 2"))], &mut saved)
+            .unwrap();
+        assert_eq!(read(&workspace, &path).unwrap(), format!("{stored} 2"));
+        workspace.write(&path, "new", None, &mut saved).unwrap();
+        assert_eq!(
+            [fixture.names("."), fixture.names(stored)].concat(),
+            [stored.into(), format!("{stored}.md")]
+        );
+        assert_eq!(workspace.find_glob(".", &format!("*/{asked}.*"), 9).unwrap().total, 1);
+        assert_eq!(workspace.find_names(".", asked, 9).unwrap().total, 1);
+    }
+}
+
+#[test]
+fn a_stray_nul_does_not_make_source_binary() {
+    let source = format!("{}end = '\0'\n", "x = 1\n".repeat(20));
+    check(&source, "end", "last", &source.replace("end", "last"));
+}
+
+#[test]
+fn the_character_after_an_invalid_byte_can_be_edited() {
+    let file = |letter: &str| ["中文 ".as_bytes(), b"\xe4", letter.as_bytes()].concat();
+    assert_eq!(edited(file("a"), "a", "b").unwrap(), file("b"));
 }

@@ -103,3 +103,20 @@ fn globs_match_exactly() {
         );
     }
 }
+
+#[test]
+fn brackets_in_a_glob_may_be_part_of_a_name() {
+    let files = ["app/[locale]/a/page.tsx", "app/[user-id]/[[...rest]]/page.tsx", "b1.py", "b2.py"];
+    let fixture = Fixture::new(&files.map(|path| (path, "x")));
+    for (glob, found) in [
+        ("app/[locale]/**/*.tsx", &files[..1]),
+        ("**/[locale]/**/*.tsx", &files[..1]),
+        (r"**/\[locale\]/**", &files[..1]),
+        ("*/[user-id]/[[...rest]]/*", &files[1..2]),
+        ("b[12].py", &files[2..]),
+    ] {
+        assert_eq!(fixture.open().find_glob(".", glob, 9).unwrap().paths, found, "{glob}");
+        let lines = hits(&fixture, &Query { glob: Some(glob.into()), ..query("x", ".") });
+        assert_eq!(lines, found.iter().map(|path| format!("{path}:1")).collect::<Vec<_>>());
+    }
+}

@@ -1,0 +1,50 @@
+//! A command's arguments, including those of DeepSeek's own `bash`.
+
+use std::time::Duration;
+
+use crate::call::arguments::Arguments;
+
+/// The script to run, and its time limit if the call sets one.
+pub(crate) fn command(args: &mut Arguments) -> Result<(String, Option<Duration>), String> {
+    let mut command = args.text(&["command", "cmd", "script", "shell_command"])?;
+    let directory = args.optional_text(&["workdir", "cwd", "working_directory"])?;
+    if let Some(directory) = directory.filter(|it| !matches!(it.as_str(), "." | "./")) {
+        command = in_directory(&directory, &command);
+    }
+    if args.flag(&["run_in_background", "background", "is_background"])? == Some(true) {
+        command = in_background(&command)?;
+    }
+    Ok((command, timeout(args)?))
+}
+
+fn timeout(args: &mut Arguments) -> Result<Option<Duration>, String> {
+    let seconds = |number| Duration::from_secs(number as u64);
+    let millis = |number| Duration::from_millis(number as u64);
+    // With no unit named, some harnesses count milliseconds and others seconds. 5000 is round as
+    // the first, 1800 as the second, and no one asks for more than an hour in seconds.
+    let either = |number: usize| {
+        let is_millis = number > 3600 || (number >= 1000 && number.is_multiple_of(500));
+        if is_millis { millis(number) } else { seconds(number) }
+    };
+    let named = args.number(&["timeoutSec", "timeout_secs", "timeout_seconds"])?.map(seconds);
+    let in_millis = args.number(&["timeout_ms"])?.map(millis);
+    Ok(named.or(in_millis).or(args.number(&["timeout"])?.map(either)))
+}
+
+/// The directory is for this command alone, so it is entered in a subshell.
+fn in_directory(directory: &str, command: &str) -> String {
+    if cfg!(windows) {
+        format!("cd /d \"{}\" && {command}", directory.replace('"', ""))
+    } else {
+        format!("(cd -- '{}' || exit; {command}\n)", directory.replace('\'', r"'\''"))
+    }
+}
+
+fn in_background(command: &str) -> Result<String, String> {
+    if cfg!(windows) {
+        return Err("on Windows a command cannot stay in the background".into());
+    }
+    let log = r#"background_log=$(mktemp "${TMPDIR:-/tmp}/output.XXXXXX")"#;
+    let report = r#"echo "Started as process $!. Its output goes to $background_log""#;
+    Ok(format!("{log}; ( {command}\n) >\"$background_log\" 2>&1 & {report}"))
+}

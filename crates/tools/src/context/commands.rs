@@ -1,0 +1,88 @@
+//! What a command shows the model, and which changes are the model's own.
+
+use std::collections::HashSet;
+use std::time::SystemTime;
+
+use crate::Toolbox;
+use crate::output::page::path_line;
+
+/// Beyond these, a file that a command changed has to be read before it is rewritten.
+const MAX_REMEMBERED_FILES: usize = 200;
+const MAX_REMEMBERED_BYTES: u64 = 32 << 20;
+const MAX_NAMED_FILES: usize = 12;
+
+/// How things stood when a command began.
+pub struct CommandStart {
+    at: SystemTime,
+    /// Files that someone else had changed since the model saw them.
+    stale: HashSet<String>,
+}
+
+/// A file that a command changed.
+#[derive(Clone, Debug)]
+pub struct ChangedFile {
+    /// Relative to the job's directory.
+    pub path: String,
+    pub is_new: bool,
+}
+
+impl Toolbox {
+    /// Call this just before a command runs.
+    pub fn before_command(&self) -> CommandStart {
+        let at = SystemTime::now();
+        let mut memory = self.memory();
+        memory.first_command.get_or_insert(at);
+        let is_stale = |(path, fingerprint): &(&String, &String)| {
+            let modified = self.workspace.info(path).ok().and_then(|info| info.modified);
+            memory.may_have_changed(path, modified)
+                && self.workspace.fingerprint(path).is_some_and(|now| now != **fingerprint)
+        };
+        let stale = memory.seen.0.iter().filter(is_stale).map(|(path, _)| path.clone()).collect();
+        CommandStart { at, stale }
+    }
+
+    /// Notes what a command showed and changed, and returns its result with those files named.
+    pub fn after_command(
+        &self,
+        start: &CommandStart,
+        output: String,
+        changed: &[ChangedFile],
+    ) -> String {
+        let mut memory = self.memory();
+        memory.transcript.add(&output, Some(start.at));
+        // Those that the model has read are the likeliest to be rewritten.
+        let (known, others): (Vec<_>, Vec<_>) = (changed.iter())
+            .filter(|file| !start.stale.contains(&file.path))
+            .partition(|file| memory.seen.0.contains_key(&file.path));
+        let mut room = MAX_REMEMBERED_BYTES;
+        for file in known.into_iter().chain(others).take(MAX_REMEMBERED_FILES) {
+            let size = self.workspace.info(&file.path).map_or(0, |info| info.size);
+            if size <= room
+                && let Some(fingerprint) = self.workspace.fingerprint(&file.path)
+            {
+                room -= size;
+                memory.changed_by_command(&file.path, &fingerprint, file.is_new);
+            }
+        }
+        if changed.is_empty() {
+            return output;
+        }
+        let mut names: Vec<_> =
+            changed.iter().take(MAX_NAMED_FILES).map(|file| self.label(file)).collect();
+        if changed.len() > names.len() {
+            names.push(format!("and {} more", changed.len() - names.len()));
+        }
+        format!("{output}\n[changed: {}]", names.join(", "))
+    }
+
+    fn label(&self, file: &ChangedFile) -> String {
+        let kind = if file.is_new {
+            " (new)"
+        } else if self.workspace.exists(&file.path) {
+            ""
+        } else {
+            " (deleted)"
+        };
+        format!("{}{kind}", path_line(&file.path))
+    }
+}

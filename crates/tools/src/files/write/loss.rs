@@ -1,0 +1,142 @@
+//! Measures what a rewrite would take out of a file. No word is read, so it holds in any language.
+
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+use similar::{Algorithm, DiffTag};
+
+use crate::context::transcript::Transcript;
+
+/// Text that reaches either size is a block, whose loss is more than a passing edit.
+const MIN_BLOCK_LINES: usize = 8;
+const MIN_BLOCK_BYTES: usize = 1_000;
+/// Past this, a diff gets coarser but stays correct.
+const MAX_DIFF_TIME: Duration = Duration::from_millis(500);
+const COMMENT_OPENERS: [&str; 11] =
+    ["# ", "//", "/*", "{/*", "{#", "<!--", "-- ", "; ", "% ", "(*", "\"\"\""];
+
+/// A line that says something: not an empty one, or a lone bracket.
+#[derive(Clone, Copy)]
+pub(super) struct Row<'a> {
+    pub(super) number: usize,
+    indent: usize,
+    /// Trimmed, so that a line that is only indented anew counts as kept.
+    pub(super) text: &'a str,
+}
+
+/// The old lines that a rewrite doesn't keep.
+pub(super) struct Loss<'a> {
+    /// Those that the model was never shown.
+    pub(super) unseen: Vec<Row<'a>>,
+    /// The size of the lines that it was never shown and keeps all the same.
+    unseen_kept_bytes: usize,
+    /// Those with next to nothing in their place, as when a comment stands for them.
+    pub(super) left_out: Vec<Row<'a>>,
+}
+
+impl<'a> Loss<'a> {
+    pub(super) fn of(old: &'a str, new: &str, transcript: &Transcript) -> Self {
+        let (old, new) = (rows(old), rows(new));
+        let (old_texts, new_texts) = (texts(&old), texts(&new));
+        let after: HashSet<_> = new_texts.iter().copied().collect();
+        let lost = |rows: &[Row<'a>]| -> Vec<_> {
+            rows.iter().filter(|row| !after.contains(row.text)).copied().collect()
+        };
+
+        let mut left_out = Vec::new();
+        let deadline = Some(Instant::now() + MAX_DIFF_TIME);
+        for op in similar::capture_diff_slices_deadline(
+            Algorithm::Patience,
+            &old_texts,
+            &new_texts,
+            deadline,
+        ) {
+            if let (DiffTag::Replace, was, is) = op.as_tag_tuple() {
+                let gone = lost(&old[was]);
+                if stands_in_for(&new[is], &gone) {
+                    left_out.extend(gone);
+                }
+            }
+        }
+        if is_much(&lost(&old)) && bytes(&new) * 2 < bytes(&old) {
+            left_out = lost(&old);
+        }
+
+        let missing = transcript.missing(old_texts.iter().copied(), None);
+        let (kept, unseen): (Vec<_>, _) = (old.iter().copied())
+            .filter(|row| missing.contains(row.text))
+            .partition(|row| after.contains(row.text));
+        Self { unseen, unseen_kept_bytes: bytes(&kept), left_out }
+    }
+
+    /// Whether most of the unseen text goes. A model that reproduces it knows it from elsewhere,
+    /// such as a copy of the file.
+    pub(super) fn is_blind(&self) -> bool {
+        bytes(&self.unseen) > self.unseen_kept_bytes
+    }
+}
+
+pub(super) fn is_much(rows: &[Row]) -> bool {
+    rows.len() >= MIN_BLOCK_LINES || bytes(rows) >= MIN_BLOCK_BYTES
+}
+
+/// The least indented rows, which name the functions or sections among them.
+pub(super) fn outermost<'a>(rows: &[Row<'a>]) -> Vec<Row<'a>> {
+    let least = rows.iter().map(|row| row.indent).min();
+    rows.iter().filter(|row| Some(row.indent) == least).copied().collect()
+}
+
+/// Whether the added lines are too slight to do the work of those that they replace.
+fn stands_in_for(added: &[Row], gone: &[Row]) -> bool {
+    let is_a_fraction = added.len() * 4 <= gone.len() || bytes(added) * 4 <= bytes(gone);
+    if is_much(gone) && !added.is_empty() && is_a_fraction {
+        return true;
+    }
+    // Code that is commented out is still in the file.
+    let is_mark = |c: char| !c.is_alphanumeric();
+    let quoted: HashSet<_> = added.iter().map(|row| row.text.trim_matches(is_mark)).collect();
+    let is_quoted = |row: &Row| quoted.contains(row.text.trim_matches(is_mark));
+    let has_remark = added.iter().any(|row| is_remark(row.text) || ends_in_remark(row.text));
+    let old_code = gone.iter().filter(|row| !is_remark(row.text) && !is_quoted(row)).count();
+    let new_code = added.iter().filter(|row| !is_remark(row.text)).count();
+    has_remark
+        && old_code > 0
+        && (old_code >= new_code * 2 || old_code >= new_code + MIN_BLOCK_LINES)
+}
+
+/// A comment, or a line that begins with an ellipsis.
+fn is_remark(text: &str) -> bool {
+    let is_ellipsis = |rest: &str| !rest.starts_with(|c: char| c.is_ascii_alphanumeric());
+    COMMENT_OPENERS.iter().any(|opener| text.starts_with(opener))
+        || text
+            .strip_prefix('#')
+            .is_some_and(|rest| rest.starts_with(|c: char| !c.is_ascii() || c == '.'))
+        || text.strip_prefix("...").or(text.strip_prefix('…')).is_some_and(is_ellipsis)
+}
+
+fn ends_in_remark(text: &str) -> bool {
+    [" # ", " // ", " /* ", " ... ", "…"].iter().any(|mark| text.contains(mark))
+        || text.ends_with("...")
+}
+
+fn rows(text: &str) -> Vec<Row<'_>> {
+    let says_something = |text: &str| text.contains(char::is_alphanumeric) || is_remark(text);
+    let ending = if text.contains('\n') { '\n' } else { '\r' };
+    let row = |(line, number): (_, usize)| {
+        let text = str::trim(line);
+        says_something(text).then(|| Row {
+            number,
+            indent: line.len() - line.trim_start().len(),
+            text,
+        })
+    };
+    text.split(ending).zip(1..).filter_map(row).collect()
+}
+
+fn texts<'a>(rows: &[Row<'a>]) -> Vec<&'a str> {
+    rows.iter().map(|row| row.text).collect()
+}
+
+fn bytes(rows: &[Row]) -> usize {
+    rows.iter().map(|row| row.text.len()).sum()
+}
