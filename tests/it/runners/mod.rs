@@ -1,1 +1,3 @@
 //! Test runners, and finding a project's own.
+
+mod auto;

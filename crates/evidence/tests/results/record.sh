@@ -26,7 +26,8 @@ record() {
   touch "$top/start"
   sh -c "$2" 2>&1 </dev/null | scrub >"$out/$1.txt"
   find "$reports" . \( -name '*.xml' -o -path "$reports/*.json" \) -newer "$top/start" | while read -r file; do
-    scrub <"$file" >"$out/$1--$(basename "$file" | sed -E 's/^[0-9-]+\./report./')"
+    name=$(basename "$file" | sed -E 's/^[0-9-]+\./report./')
+    scrub <"$file" >"$out/$1--$name"
   done
 }
 

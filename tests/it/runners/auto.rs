@@ -1,0 +1,98 @@
+//! `verify: "auto"`.
+
+use std::os::unix::fs::PermissionsExt;
+
+use reasonix_testkit::{McpClient, MockModel, Scratch, ToolResult};
+use serde_json::json;
+
+use crate::support::*;
+
+type Files<'a> = &'a [(&'a str, &'a str)];
+
+const PACKAGE: (&str, &str) = ("package.json", r#"{"scripts": {"test": "jest"}}"#);
+const PYTHON_TEST: (&str, &str) = ("tests/unit/test_calc.py", "");
+
+/// Runs a job in `cwd`, with programs on the `PATH` that stand in for the runners.
+fn job_in(files: Files, cwd: &str) -> ToolResult {
+    let world = World::on(Scratch::with_git(), MockModel::always(done()));
+    for (path, text) in files {
+        world.write(path, text);
+    }
+    world.write(format!("{cwd}/README"), "");
+    let bin = world.path("stand-ins");
+    for name in "npm pnpm yarn bun python3 pytest uv poetry cargo go make mvn gradle".split(' ') {
+        world.write(bin.join(name), "#!/bin/sh\n");
+        std::fs::set_permissions(bin.join(name), PermissionsExt::from_mode(0o755)).unwrap();
+    }
+    let path = format!("{}:{}", bin.display(), std::env::var("PATH").unwrap());
+    let arguments = json!({"prompt": "Look", "verify": "auto", "cwd": cwd, "wait": 50});
+    McpClient::connect(world.reasonix().env("PATH", path).arg("serve"))
+        .call("reasonix_start_task", arguments)
+}
+
+#[track_caller]
+fn finds(files: Files, cwd: &str, command: &str) {
+    assert_eq!(job_in(files, cwd)["verify"]["command"], command, "{files:?}");
+}
+
+#[test]
+fn the_lock_file_or_the_package_names_the_package_manager() {
+    finds(&[PACKAGE], ".", "npm test");
+    finds(&[PACKAGE, ("pnpm-lock.yaml", "")], ".", "pnpm test");
+    finds(&[PACKAGE, ("bun.lock", "")], ".", "bun run test");
+    finds(&[("package.json", "{}"), ("bun.lockb", "")], ".", "bun test");
+    finds(&[("web/package.json", PACKAGE.1), ("yarn.lock", "")], "web", "yarn test");
+    let declared =
+        "\u{feff}{\"packageManager\": \"yarn@4.1.0\", \"scripts\": {\"test\": \"jest\"}}";
+    finds(&[("package.json", declared), ("package-lock.json", "")], ".", "yarn test");
+}
+
+#[test]
+fn pytest_runs_in_the_projects_environment() {
+    finds(&[PYTHON_TEST], ".", "python3 -m pytest");
+    finds(
+        &[("pyproject.toml", "[tool.pytest.ini_options]"), ("uv.lock", "")],
+        ".",
+        "uv run python -m pytest",
+    );
+    finds(&[PYTHON_TEST, ("poetry.lock", "")], ".", "poetry run python -m pytest");
+    finds(&[PYTHON_TEST, (".venv/bin/pytest", "")], ".", ".venv/bin/python -m pytest");
+    finds(
+        &[("api/pytest.ini", ""), ("venv/bin/pytest", "")],
+        "api",
+        "../venv/bin/python -m pytest",
+    );
+}
+
+#[test]
+fn each_build_tool_has_its_command() {
+    finds(&[("Cargo.toml", "[package]")], ".", "cargo test --no-fail-fast");
+    finds(&[("Cargo.toml", "[workspace]")], ".", "cargo test --workspace --no-fail-fast");
+    finds(&[("go.mod", "")], ".", "go test ./...");
+    finds(&[("pom.xml", "")], ".", "mvn -B test");
+    finds(&[("pom.xml", ""), ("mvnw", "")], ".", "./mvnw -B test");
+    finds(&[("build.gradle", "")], ".", "gradle test --continue");
+    finds(&[("app/build.gradle.kts", ""), ("gradlew", "")], "app", "../gradlew test --continue");
+    finds(&[("Makefile", "lint test: all\r\n\t./run\r\n")], ".", "make test");
+    finds(&[("Makefile", "test := 1\n# test: no\ncheck:\n")], ".", "make check");
+}
+
+#[test]
+fn the_nearest_folder_with_tests_decides_and_runs_all_its_languages() {
+    finds(&[("go.mod", ""), PACKAGE, ("Makefile", "test:")], ".", "go test ./... && npm test");
+    finds(&[("go.mod", ""), ("web/package.json", PACKAGE.1)], "web/src/ui", "cd ../.. && npm test");
+    finds(&[PYTHON_TEST], "tests", "cd .. && python3 -m pytest");
+    finds(&[("Cargo.toml", ""), PYTHON_TEST], ".", "cargo test --no-fail-fast");
+}
+
+#[test]
+fn a_refusal_says_where_we_looked() {
+    let placeholder = r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#;
+    let refusal = job_in(&[("package.json", placeholder), ("Makefile", "all:")], "src");
+    assert!(refusal.is_error);
+    for words in ["project/src or up to ", "package.json", "Makefile", "Pass the command as verify"]
+    {
+        assert_has(&refusal.text, words);
+    }
+    assert_has(&job_in(&[("package.json", "{")], ".").text, "package.json is not JSON");
+}
