@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::entry::SERVER;
-use crate::error::failed_to;
+use reasonix_base::Context;
+
+use crate::part::entry::SERVER;
 use crate::{Environment, Platform, Result, disk};
 
 /// The path to register. A binary that runs from a package runner's cache is first copied to the
@@ -12,13 +13,13 @@ use crate::{Environment, Platform, Result, disk};
 pub fn stable_command(current_exe: &Path, env: &Environment) -> Result<PathBuf> {
     let path = stable_path(current_exe, env);
     if is_fleeting(current_exe) && !is_same_file(&path, current_exe) {
-        let bytes = fs::read(current_exe).map_err(failed_to("read", current_exe))?;
+        let bytes = fs::read(current_exe).doing("read", current_exe)?;
         // Windows cannot replace a running program, so an equal copy is left alone.
         if !fs::read(&path).is_ok_and(|copy| copy == bytes) {
             let staged = disk::stage(&path, &bytes)?;
             let permitted = fs::metadata(current_exe)
                 .and_then(|original| staged.as_file().set_permissions(original.permissions()));
-            permitted.map_err(failed_to("set the permissions of", &path))?;
+            permitted.doing("set the permissions of", &path)?;
             disk::publish(staged, &path)?;
         }
     }

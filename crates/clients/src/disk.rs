@@ -4,9 +4,10 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use reasonix_base::{Context, IoError, if_present};
 use tempfile::NamedTempFile;
 
-use crate::error::{Result, failed_to};
+type Result<T> = std::result::Result<T, IoError>;
 
 /// `None` if there is no such file.
 pub(crate) fn read(path: &Path) -> Result<Option<String>> {
@@ -18,22 +19,15 @@ pub(crate) fn read(path: &Path) -> Result<Option<String>> {
         let text = String::from_utf8(fs::read(path)?).ok().filter(|text| !text.contains('\0'));
         text.ok_or_else(|| io::Error::other("it is not UTF-8 text; save it as UTF-8"))
     });
-    match text {
-        Err(error)
-            if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) =>
-        {
-            Ok(None)
-        }
-        text => text.map(Some).map_err(failed_to("read", path)),
-    }
+    if_present(text).doing("read", path)
 }
 
 /// The file that a chain of links ends at, whether or not it exists. Replacing that keeps the links.
 pub(crate) fn follow_links(path: &Path) -> PathBuf {
-    const MOST_LINKS: usize = 40;
+    const MAX_LINKS: usize = 40;
     let next = |path: &PathBuf| Some(path.parent()?.join(fs::read_link(path).ok()?));
     std::iter::successors(Some(path.to_owned()), next)
-        .take(MOST_LINKS)
+        .take(MAX_LINKS)
         .last()
         .unwrap_or_else(|| path.to_owned())
 }
@@ -46,7 +40,7 @@ pub(crate) fn missing_directories(path: &Path) -> impl Iterator<Item = &Path> {
 /// A read-only file is one that its owner, or a tool such as Nix, wants left alone.
 pub(crate) fn check_writable(path: &Path) -> Result<()> {
     if fs::metadata(path).is_ok_and(|metadata| metadata.permissions().readonly()) {
-        return Err(failed_to("write", path)(io::Error::other("it is read-only")));
+        return Err(io::Error::other("it is read-only")).doing("write", path);
     }
     Ok(())
 }
@@ -54,7 +48,7 @@ pub(crate) fn check_writable(path: &Path) -> Result<()> {
 /// The new contents, synced beside the file with its permissions and owner. A new file is private.
 pub(crate) fn stage(path: &Path, bytes: &[u8]) -> Result<NamedTempFile> {
     let directory = path.parent().unwrap_or(path);
-    fs::create_dir_all(directory).map_err(failed_to("create", directory))?;
+    fs::create_dir_all(directory).doing("create", directory)?;
     let staged = tempfile::Builder::new().prefix(".reasonix-").tempfile_in(directory).and_then(
         |mut staged| {
             staged.write_all(bytes)?;
@@ -65,13 +59,9 @@ pub(crate) fn stage(path: &Path, bytes: &[u8]) -> Result<NamedTempFile> {
             Ok(staged)
         },
     );
-    staged.map_err(failed_to("write", path))
+    staged.doing("write", path)
 }
 
 pub(crate) fn publish(staged: NamedTempFile, path: &Path) -> Result<()> {
-    staged.persist(path).map(drop).map_err(|error| failed_to("replace", path)(error.error))
-}
-
-pub(crate) fn create_private_directory(path: &Path) -> Result<()> {
-    reasonix_base::create_private_dir(path).map_err(|it| failed_to("create", path)(it.cause))
+    staged.persist(path).map(drop).doing("replace", path)
 }

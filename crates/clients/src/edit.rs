@@ -1,11 +1,11 @@
 //! Works out a file's new text. Nothing here touches the disk.
 
 use crate::Platform;
+use crate::client::Shape;
 use crate::document::{Document, Format, Outcome};
-use crate::entry::{self, Entry, Owner, SERVER};
+use crate::part::entry::{self, Entry, Owner, SERVER};
 use crate::plan::{FilePlan, Part};
 use crate::receipt::Receipt;
-use crate::table::Shape;
 
 const SUBAGENT: &str = include_str!("reasonix-rescue.md");
 /// Names a skill that only the Node server's subagent had.

@@ -1,7 +1,8 @@
 //! Failures of a whole operation. One client's failure goes in the report instead.
 
-use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+
+use reasonix_base::IoError;
 
 /// The result of an operation of this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -24,18 +25,6 @@ pub enum Error {
         cause: String,
     },
     /// A file operation failed.
-    #[error("cannot {action} {}: {cause}", path.display())]
-    Io {
-        /// A verb.
-        action: &'static str,
-        /// Its object.
-        path: PathBuf,
-        /// The system's reason.
-        cause: io::Error,
-    },
-}
-
-/// For `map_err`: names the action and the path.
-pub(crate) fn failed_to(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Error {
-    move |cause| Error::Io { action, path: path.to_owned(), cause }
+    #[error(transparent)]
+    Io(#[from] IoError),
 }

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::table::{self, Dialect};
+use crate::client::{self, Dialect};
 
 /// The facts in a hook's standard input, whichever client wrote it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -70,15 +70,15 @@ impl HookInput {
 
 /// Editors may write a Windows root as a URI's path, `/c:/project`.
 fn directory(path: &str) -> PathBuf {
-    path.strip_prefix('/')
-        .filter(|rest| cfg!(windows) && rest.get(1..2) == Some(":"))
-        .unwrap_or(path)
-        .into()
+    match path.strip_prefix('/') {
+        Some(rest) if cfg!(windows) && rest.get(1..2) == Some(":") => rest.into(),
+        _ => path.into(),
+    }
 }
 
 fn dialect(client: Option<&str>) -> Dialect {
     client
-        .and_then(|name| table::find(name).ok()?.hooks)
+        .and_then(|name| client::find(name).ok()?.hooks)
         .map_or(Dialect::Claude, |hooks| hooks.dialect)
 }
 

@@ -4,15 +4,15 @@
 //! in them. Edits splice text, so all else in a file keeps its bytes, and a receipt remembers what
 //! had to be created, so that [`unregister`] can take exactly that away.
 
+mod client;
 mod command;
 mod disk;
 mod document;
 mod edit;
-mod entry;
 mod environment;
 mod error;
 pub mod hook;
-mod hook_config;
+mod part;
 mod plan;
 mod receipt;
 mod registration;
@@ -20,12 +20,11 @@ mod report;
 mod run;
 mod status;
 mod store;
-mod table;
 
+pub use client::{client_names, tolerated_wait};
 pub use command::{stable_command, stable_path};
 pub use environment::{Environment, Platform};
 pub use error::{Error, Result};
 pub use registration::{Options, register, set_review_gate, unregister};
 pub use report::{ClientOutcome, ClientReport, FileOutcome, FileReport, Report};
 pub use status::{ClientStatus, EntryState, EntryStatus, status};
-pub use table::{client_names, tolerated_wait};

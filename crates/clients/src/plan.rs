@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use crate::Environment;
-use crate::entry::SERVER;
-use crate::hook_config::{Event, Hook};
-use crate::table::{Client, SHARED_FILE, SHARED_SHAPE, Shape, Site};
+use crate::client::{Client, Edition, SHARED_FILE, SHARED_SHAPE, Shape};
+use crate::part::entry::SERVER;
+use crate::part::hook::{Event, Hook};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Scope {
@@ -112,7 +112,7 @@ pub(crate) fn shape(client: &Client, scope: Scope) -> Shape {
 }
 
 pub(crate) fn is_installed(env: &Environment, client: &Client) -> bool {
-    client.sites.iter().any(|site| exists(env, site))
+    client.editions.iter().any(|edition| exists(env, edition))
         || client.programs.iter().any(|program| !env.programs(program).is_empty())
         || client.legacy_files.iter().filter_map(|file| env.resolve(file)).any(|path| path.exists())
 }
@@ -120,7 +120,9 @@ pub(crate) fn is_installed(env: &Environment, client: &Client) -> bool {
 /// Every file that might hold the client's entry.
 pub(crate) fn possible_files(env: &Environment, client: &Client, scope: Scope) -> Vec<PathBuf> {
     match scope {
-        Scope::User => client.sites.iter().flat_map(|site| site_files(env, site)).collect(),
+        Scope::User => {
+            client.editions.iter().flat_map(|edition| edition_files(env, edition)).collect()
+        }
         Scope::Project => {
             client.project_files.iter().filter_map(|file| env.resolve(file)).collect()
         }
@@ -131,11 +133,12 @@ fn chosen_files(env: &Environment, client: &Client, scope: Scope) -> Vec<PathBuf
     if scope == Scope::Project {
         return choose(possible_files(env, client, scope)).into_iter().collect();
     }
-    let mut sites: Vec<&Site> = client.sites.iter().filter(|site| exists(env, site)).collect();
-    if sites.is_empty() {
-        sites.extend(client.sites.first());
+    let mut editions: Vec<&Edition> =
+        client.editions.iter().filter(|edition| exists(env, edition)).collect();
+    if editions.is_empty() {
+        editions.extend(client.editions.first());
     }
-    sites.into_iter().filter_map(|site| choose(site_files(env, site))).collect()
+    editions.into_iter().filter_map(|edition| choose(edition_files(env, edition))).collect()
 }
 
 /// Of several names for one file: the one with our entry, else one that exists, else the first.
@@ -147,16 +150,19 @@ fn choose(paths: Vec<PathBuf>) -> Option<PathBuf> {
     paths.into_iter().min_by_key(|path| (!has_entry(path), !path.exists()))
 }
 
-fn site_files(env: &Environment, site: &Site) -> Vec<PathBuf> {
+fn edition_files(env: &Environment, edition: &Edition) -> Vec<PathBuf> {
     let resolve = |file: &&str| {
         if file.starts_with('$') {
             return env.resolve(file);
         }
-        Some(file.split('/').fold(env.resolve(site.directory)?, |path, part| path.join(part)))
+        Some(file.split('/').fold(env.resolve(edition.directory)?, |path, part| path.join(part)))
     };
-    site.files.iter().filter_map(resolve).collect()
+    edition.files.iter().filter_map(resolve).collect()
 }
 
-fn exists(env: &Environment, site: &Site) -> bool {
-    env.resolve(site.directory).into_iter().chain(site_files(env, site)).any(|path| path.exists())
+fn exists(env: &Environment, edition: &Edition) -> bool {
+    env.resolve(edition.directory)
+        .into_iter()
+        .chain(edition_files(env, edition))
+        .any(|path| path.exists())
 }

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::client::{self, CLIENTS, Client, SHARED_CLIENT};
 use crate::plan::{self, Goal, Scope};
 use crate::run::Run;
 use crate::status::{self, EntryState};
-use crate::table::{self, CLIENTS, Client, SHARED_CLIENT};
 use crate::{ClientOutcome, ClientReport, Environment, Error, Report, Result};
 
 /// What to register or unregister.
@@ -75,7 +75,7 @@ fn run_selected(env: &Environment, options: &Options, command: &str, goal: Goal)
     let named = options
         .clients
         .iter()
-        .map(|name| Ok(table::find(name)?.name))
+        .map(|name| Ok(client::find(name)?.name))
         .collect::<Result<Vec<_>>>()?;
     let mut run = Run::start(env, command, goal, options.dry_run)?;
     let mut reports = Vec::new();

@@ -3,14 +3,15 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use reasonix_base::{Context, Redactor};
+
+use crate::client::Client;
 use crate::document::Outcome;
 use crate::edit::Editor;
-use crate::entry::{KEY_VARIABLE, SERVER};
-use crate::error::failed_to;
+use crate::part::entry::{KEY_VARIABLE, SERVER};
 use crate::plan::{self, FilePlan, Goal, Part, Scope};
 use crate::receipt::Receipt;
 use crate::store::Store;
-use crate::table::Client;
 use crate::{
     ClientOutcome, ClientReport, Environment, FileOutcome, FileReport, Report, Result, disk,
 };
@@ -134,9 +135,9 @@ impl<'a> Run<'a> {
         client: &Client,
         file: &FilePlan,
     ) -> Outcome<(FileOutcome, Option<PathBuf>)> {
-        const ATTEMPTS: usize = 3;
+        const MAX_ATTEMPTS: usize = 3;
         let path = &file.path;
-        for _ in 0..ATTEMPTS {
+        for _ in 0..MAX_ATTEMPTS {
             let old = disk::read(path).map_err(|error| error.to_string())?;
             let mut receipt =
                 if old.is_some() { self.store.receipt(path) } else { Receipt::default() };
@@ -154,10 +155,10 @@ impl<'a> Run<'a> {
             if self.dry_run {
                 return Ok((outcome, None));
             }
-            let secrets = self.editor.seen_keys.iter().map(String::as_str);
+            let redactor = Redactor::new(self.editor.seen_keys.iter().map(|key| key.trim()));
             let backup = old
                 .as_deref()
-                .map(|old| self.store.back_up(client.name, path, old, secrets))
+                .map(|old| self.store.back_up(client.name, path, old, &redactor))
                 .transpose();
             let backup = backup.map_err(|error| error.to_string())?;
             if self
@@ -189,7 +190,7 @@ impl<'a> Run<'a> {
                 }
                 match staged {
                     Some(staged) => disk::publish(staged, &target)?,
-                    None => fs::remove_file(&target).map_err(failed_to("remove", &target))?,
+                    None => fs::remove_file(&target).doing("remove", &target)?,
                 }
                 Ok(true)
             });
@@ -198,6 +199,6 @@ impl<'a> Run<'a> {
             Ok(true) => {}
             _ => self.store.save(path, previous, false)?,
         }
-        replaced
+        Ok(replaced?)
     }
 }

@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use crate::client::{CLIENTS, Client, SHARED_CLIENT};
 use crate::document::{Document, Format, Outcome};
-use crate::entry::{Entry, Owner};
-use crate::hook_config::Event;
+use crate::part::entry::{Entry, Owner};
+use crate::part::hook::Event;
 use crate::plan::{self, Scope};
 use crate::report::{lossy, lossy_option};
 use crate::store::Store;
-use crate::table::{CLIENTS, Client, SHARED_CLIENT};
 use crate::{Environment, Result, disk};
 
 /// One client's registration.
@@ -92,7 +92,7 @@ fn client_status(env: &Environment, client: &Client, store: &Store) -> ClientSta
     let installed =
         plan::is_installed(env, client) || client.name == SHARED_CLIENT && !in_project.is_empty();
     // The shared file says nothing about a client that isn't here.
-    if installed || client.project_files != [crate::table::SHARED_FILE] {
+    if installed || client.project_files != [crate::client::SHARED_FILE] {
         found.extend(in_project);
     }
     let mut hooks = [Scope::User, Scope::Project]

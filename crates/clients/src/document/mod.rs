@@ -98,9 +98,10 @@ impl Document {
 
     /// Sets a value, adding the objects above it. The position after a list's end appends.
     pub(crate) fn set(&mut self, path: &[&str], value: Value) -> Outcome {
-        let Some((key, parent)) = path.split_last().filter(|_| *self.get(path) != value) else {
+        let Some((key, parent)) = path.split_last() else { return Ok(()) };
+        if *self.get(path) == value {
             return Ok(());
-        };
+        }
         let mut expected = self.value.clone();
         let is_position = key.parse::<usize>().is_ok();
         match expected.pointer_mut(&pointer(parent)) {
@@ -135,9 +136,10 @@ impl Document {
     }
 
     pub(crate) fn remove(&mut self, path: &[&str]) -> Outcome {
-        let Some((key, parent)) = path.split_last().filter(|_| self.has(path)) else {
+        let Some((key, parent)) = path.split_last() else { return Ok(()) };
+        if !self.has(path) {
             return Ok(());
-        };
+        }
         let mut expected = self.value.clone();
         match (expected.pointer_mut(&pointer(parent)), key.parse()) {
             (Some(Value::Array(items)), Ok(position)) => drop(items.remove(position)),
@@ -163,7 +165,10 @@ impl Document {
     }
 
     fn blank_range(&self, path: &[&str]) -> Option<Range<usize>> {
-        let range = json::range(&self.text, path).filter(|_| self.format == Format::Json)?;
+        if self.format != Format::Json {
+            return None;
+        }
+        let range = json::range(&self.text, path)?;
         matches!(
             self.text[range.clone()].split_whitespace().collect::<String>().as_str(),
             "{}" | "[]" | "null"
@@ -192,7 +197,7 @@ pub(crate) fn is_empty(value: &Value) -> bool {
         || value.as_array().is_some_and(Vec::is_empty)
 }
 
-/// A TOML table with no header of its own goes with its last member.
+/// For comparing: a TOML table with no header of its own vanishes when its last member is removed.
 fn without_empties(value: Value) -> Value {
     match value {
         Value::Object(members) => members

@@ -85,19 +85,16 @@ pub(super) fn remove(text: &str, parent: &[&str], key: &str) -> Option<String> {
         (start..done, String::new())
     });
     let rest = splice(text, edits.collect());
-    // Lines go with the break before them, which a file's first line lacks.
+    // A line is cut with the break before it. The first line has none, so its cut leaves one behind.
     let lost_first_line = !text.starts_with(['\r', '\n']);
     Some(if lost_first_line { rest.trim_start_matches(['\r', '\n']).to_owned() } else { rest })
 }
 
 fn table_cuts(text: &str, table: &Table, cuts: &mut Vec<Range<usize>>) {
     let has_header = !table.is_implicit() && !table.is_dotted();
-    cuts.extend(
-        table
-            .span()
-            .filter(|_| has_header)
-            .map(|span| whole_lines(text, span.start..span.start, 2)),
-    );
+    if has_header {
+        cuts.extend(table.span().map(|span| whole_lines(text, span.start..span.start, 2)));
+    }
     cuts.extend(lines(table).into_iter().map(|line| whole_lines(text, line, 1)));
     for (_, item) in table {
         for table in

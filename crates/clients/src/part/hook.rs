@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 
 use crate::Platform;
+use crate::client::{Dialect, Hooks, WindowsShell};
 use crate::document::{Document, Outcome, is_empty};
-use crate::entry::SERVER;
+use crate::part::entry::SERVER;
 use crate::receipt::Receipt;
-use crate::table::{Dialect, Hooks, WindowsShell};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Event {
@@ -224,7 +224,7 @@ fn borrowed(path: &[String]) -> Vec<&str> {
     path.iter().map(String::as_str).collect()
 }
 
-/// A group goes with its last handler.
+/// Removes handlers, and any group that this leaves empty.
 fn remove_handlers(document: &mut Document, paths: &[Vec<String>]) -> Outcome {
     for path in paths {
         let path = borrowed(path);

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
+use crate::client::Shape;
 use crate::document::{Document, Outcome};
 use crate::receipt::Receipt;
-use crate::table::Shape;
 
 pub(crate) const SERVER: &str = "reasonix";
 pub(crate) const KEY_VARIABLE: &str = "DEEPSEEK_API_KEY";
@@ -33,7 +33,9 @@ pub(crate) struct Entry {
 impl Entry {
     pub(crate) fn read(document: &Document, shape: &Shape) -> Option<Self> {
         let mut launch = vec![shape.container, SERVER];
-        document.has(&launch).then_some(())?;
+        if !document.has(&launch) {
+            return None;
+        }
         if document.get(&launch)["transport"].is_object() {
             launch.push("transport");
         }
@@ -64,9 +66,8 @@ impl Entry {
 
     /// The arguments that the user added to ours.
     fn own_arguments(&self) -> Vec<String> {
-        let Some(serve) =
-            self.words.iter().position(|word| word == "serve").filter(|_| self.owner == Owner::Us)
-        else {
+        let serve = self.words.iter().position(|word| word == "serve");
+        let (Some(serve), Owner::Us) = (serve, self.owner) else {
             return vec!["serve".to_owned()];
         };
         // What comes before `serve` is a launcher's, unless it is our own option.

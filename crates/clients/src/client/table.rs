@@ -1,86 +1,6 @@
-//! The clients. Paths are templates for [`Environment::resolve`](crate::Environment::resolve).
+//! The clients, a row each.
 
-use std::time::Duration;
-
-use crate::{Error, Result};
-
-pub(crate) struct Client {
-    pub(crate) name: &'static str,
-    pub(crate) title: &'static str,
-    aliases: &'static [&'static str],
-    /// A program on `PATH` that shows the client is installed though it has never run.
-    pub(crate) programs: &'static [&'static str],
-    /// Each site that exists is written; with none, the first.
-    pub(crate) sites: &'static [Site],
-    /// Other names for one file: the first is used unless another exists.
-    pub(crate) project_files: &'static [&'static str],
-    pub(crate) shape: Shape,
-    pub(crate) hooks: Option<Hooks>,
-    /// The subagent's file, for the user and for the project.
-    pub(crate) subagent: Option<[&'static str; 2]>,
-    /// Files that only the Node server wrote to, and that the client doesn't read.
-    pub(crate) legacy_files: &'static [&'static str],
-    /// How its name starts in an MCP request.
-    mcp_name: Option<&'static str>,
-    /// Seconds that a call may safely take with the client's default settings.
-    default_wait: u64,
-    pub(crate) note: Option<&'static str>,
-}
-
-/// One installation or edition of a client.
-pub(crate) struct Site {
-    pub(crate) directory: &'static str,
-    /// Other names for one file, relative to `directory` unless they are templates.
-    pub(crate) files: &'static [&'static str],
-}
-
-/// How a server's entry is written.
-#[derive(Clone, Copy)]
-pub(crate) struct Shape {
-    pub(crate) container: &'static str,
-    pub(crate) kind: Option<&'static str>,
-    /// Whether `command` is one list of the program and its arguments.
-    pub(crate) command_is_list: bool,
-    pub(crate) timeout: Option<Timeout>,
-    /// A list of variables that the client passes on by name.
-    pub(crate) passed_variables: Option<&'static str>,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Timeout {
-    pub(crate) key: &'static str,
-    pub(crate) units_per_second: u64,
-    pub(crate) seconds: u64,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Hooks {
-    pub(crate) user_file: &'static str,
-    pub(crate) project_file: Option<&'static str>,
-    pub(crate) dialect: Dialect,
-    pub(crate) stop_event: &'static str,
-    pub(crate) units_per_second: u64,
-    pub(crate) windows_shell: WindowsShell,
-    /// Whether both hooks are installed even while the review gate is off.
-    pub(crate) always: bool,
-    pub(crate) note: Option<&'static str>,
-}
-
-/// Whose config layout and output format a client's hooks use.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Dialect {
-    Claude,
-    Cursor,
-    Kimi,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum WindowsShell {
-    /// The client can start a program without one.
-    None,
-    PowerShell,
-    Cmd,
-}
+use super::{Client, Dialect, Edition, Hooks, Shape, Timeout, WindowsShell};
 
 /// Read by several clients, so its entry has nothing that is special to one.
 pub(crate) const SHARED_FILE: &str = "./.mcp.json";
@@ -106,12 +26,13 @@ const HOOKS: Hooks = Hooks {
     always: false,
     note: None,
 };
-const CLIENT: Client = Client {
+/// The defaults of a row, and all that is assumed of an unknown client.
+pub(super) const CLIENT: Client = Client {
     name: "",
     title: "",
     aliases: &[],
     programs: &[],
-    sites: &[],
+    editions: &[],
     project_files: &[],
     shape: PLAIN,
     hooks: None,
@@ -136,7 +57,7 @@ pub(crate) static CLIENTS: &[Client] = &[
         title: "Claude Code",
         aliases: &["claude"],
         programs: &["claude"],
-        sites: &[Site {
+        editions: &[Edition {
             directory: "$CLAUDE_CONFIG_DIR|~/.claude",
             files: &["$CLAUDE_CONFIG_DIR/.claude.json|~/.claude.json"],
         }],
@@ -166,7 +87,7 @@ pub(crate) static CLIENTS: &[Client] = &[
         title: "Codex",
         aliases: &["openai-codex"],
         programs: &["codex"],
-        sites: &[Site { directory: "$CODEX_HOME|~/.codex", files: &["config.toml"] }],
+        editions: &[Edition { directory: "$CODEX_HOME|~/.codex", files: &["config.toml"] }],
         project_files: &["./.codex/config.toml"],
         shape: Shape {
             container: "mcp_servers",
@@ -190,7 +111,7 @@ pub(crate) static CLIENTS: &[Client] = &[
         name: "cursor",
         title: "Cursor",
         programs: &["cursor", "cursor-agent"],
-        sites: &[Site { directory: "~/.cursor", files: &["mcp.json"] }],
+        editions: &[Edition { directory: "~/.cursor", files: &["mcp.json"] }],
         project_files: &["./.cursor/mcp.json"],
         hooks: Some(Hooks {
             user_file: "~/.cursor/hooks.json",
@@ -206,7 +127,7 @@ pub(crate) static CLIENTS: &[Client] = &[
         title: "Kimi Code",
         aliases: &["kimi"],
         programs: &["kimi"],
-        sites: &[Site { directory: "$KIMI_CODE_HOME|~/.kimi-code", files: &["mcp.json"] }],
+        editions: &[Edition { directory: "$KIMI_CODE_HOME|~/.kimi-code", files: &["mcp.json"] }],
         project_files: &["./.kimi-code/mcp.json"],
         shape: Shape { timeout: milliseconds("toolTimeoutMs"), ..PLAIN },
         hooks: Some(Hooks {
@@ -222,15 +143,15 @@ pub(crate) static CLIENTS: &[Client] = &[
         name: "cline",
         title: "Cline",
         programs: &["cline"],
-        sites: &[
-            Site {
+        editions: &[
+            Edition {
                 directory: "$CLINE_DATA_DIR|$CLINE_DIR|~/.cline",
                 files: &[
                     "$CLINE_MCP_SETTINGS_PATH|$CLINE_DATA_DIR/settings/cline_mcp_settings.json|\
                           $CLINE_DIR/data/settings/cline_mcp_settings.json|~/.cline/data/settings/cline_mcp_settings.json",
                 ],
             },
-            Site {
+            Edition {
                 directory: "{apps}/Code/User/globalStorage/saoudrizwan.claude-dev",
                 files: &["settings/cline_mcp_settings.json"],
             },
@@ -243,9 +164,9 @@ pub(crate) static CLIENTS: &[Client] = &[
         title: "VS Code",
         aliases: &["code", "visual-studio-code"],
         programs: &["code"],
-        sites: &[
-            Site { directory: "{apps}/Code/User", files: &["mcp.json"] },
-            Site { directory: "{apps}/Code - Insiders/User", files: &["mcp.json"] },
+        editions: &[
+            Edition { directory: "{apps}/Code/User", files: &["mcp.json"] },
+            Edition { directory: "{apps}/Code - Insiders/User", files: &["mcp.json"] },
         ],
         project_files: &["./.vscode/mcp.json"],
         shape: Shape { container: "servers", ..SHARED_SHAPE },
@@ -255,7 +176,7 @@ pub(crate) static CLIENTS: &[Client] = &[
         name: "copilot",
         title: "GitHub Copilot",
         programs: &["copilot"],
-        sites: &[Site { directory: "$COPILOT_HOME|~/.copilot", files: &["mcp-config.json"] }],
+        editions: &[Edition { directory: "$COPILOT_HOME|~/.copilot", files: &["mcp-config.json"] }],
         project_files: &[SHARED_FILE],
         shape: Shape { timeout: milliseconds("timeout"), ..SHARED_SHAPE },
         mcp_name: Some("copilot-cli"),
@@ -266,7 +187,7 @@ pub(crate) static CLIENTS: &[Client] = &[
         name: "gemini",
         title: "Gemini CLI",
         programs: &["gemini"],
-        sites: &[Site {
+        editions: &[Edition {
             directory: "$GEMINI_CLI_HOME/.gemini|~/.gemini",
             files: &["settings.json"],
         }],
@@ -288,7 +209,7 @@ pub(crate) static CLIENTS: &[Client] = &[
         name: "qwen",
         title: "Qwen Code",
         programs: &["qwen"],
-        sites: &[Site { directory: "$QWEN_HOME|~/.qwen", files: &["settings.json"] }],
+        editions: &[Edition { directory: "$QWEN_HOME|~/.qwen", files: &["settings.json"] }],
         project_files: &["./.qwen/settings.json"],
         hooks: Some(Hooks {
             user_file: "$QWEN_HOME/settings.json|~/.qwen/settings.json",
@@ -305,7 +226,10 @@ pub(crate) static CLIENTS: &[Client] = &[
         name: "opencode",
         title: "OpenCode",
         programs: &["opencode"],
-        sites: &[Site { directory: "{xdg}/opencode", files: &["opencode.jsonc", "opencode.json"] }],
+        editions: &[Edition {
+            directory: "{xdg}/opencode",
+            files: &["opencode.jsonc", "opencode.json"],
+        }],
         project_files: &["./opencode.json", "./opencode.jsonc"],
         shape: Shape {
             container: "mcp",
@@ -321,9 +245,12 @@ pub(crate) static CLIENTS: &[Client] = &[
         title: "Windsurf",
         aliases: &["devin", "devin-desktop", "codeium"],
         programs: &["windsurf"],
-        sites: &[
-            Site { directory: "~/.codeium/windsurf", files: &["mcp_config.json"] },
-            Site { directory: "windows:{apps}/devin|~/.config/devin", files: &["mcp_config.json"] },
+        editions: &[
+            Edition { directory: "~/.codeium/windsurf", files: &["mcp_config.json"] },
+            Edition {
+                directory: "windows:{apps}/devin|~/.config/devin",
+                files: &["mcp_config.json"],
+            },
         ],
         project_files: &["./.devin/mcp_config.json"],
         ..CLIENT
@@ -332,7 +259,7 @@ pub(crate) static CLIENTS: &[Client] = &[
         name: "zed",
         title: "Zed",
         programs: &["zed", "zeditor"],
-        sites: &[Site {
+        editions: &[Edition {
             directory: "windows:{apps}/Zed|linux:{xdg}/zed|~/.config/zed",
             files: &["settings.json"],
         }],
@@ -343,9 +270,9 @@ pub(crate) static CLIENTS: &[Client] = &[
     Client {
         name: "claude-desktop",
         title: "Claude Desktop",
-        sites: &[
-            Site { directory: "{apps}/Claude", files: &["claude_desktop_config.json"] },
-            Site {
+        editions: &[
+            Edition { directory: "{apps}/Claude", files: &["claude_desktop_config.json"] },
+            Edition {
                 directory: "windows:{data}/Packages/Claude_pzs8sxrjxfjjc",
                 files: &["LocalCache/Roaming/Claude/claude_desktop_config.json"],
             },
@@ -361,31 +288,3 @@ pub(crate) static CLIENTS: &[Client] = &[
         ..CLIENT
     },
 ];
-
-/// The names that `--client` takes.
-pub fn client_names() -> Vec<&'static str> {
-    CLIENTS.iter().map(|client| client.name).collect()
-}
-
-/// Looks a client up by its name, title or an alias, whatever the case and punctuation.
-pub(crate) fn find(name: &str) -> Result<&'static Client> {
-    let plain = |name: &str| {
-        name.to_lowercase().replace([' ', '-', '_', '.'], "").trim_end_matches("cli").to_owned()
-    };
-    let is_named = |client: &&Client| {
-        [client.name, client.title]
-            .iter()
-            .chain(client.aliases)
-            .any(|known| plain(known) == plain(name))
-    };
-    CLIENTS.iter().find(is_named).ok_or_else(|| Error::UnknownClient(name.to_owned()))
-}
-
-/// How long one tool call may take in the client that gave this name, with its default settings.
-pub fn tolerated_wait(mcp_client_name: Option<&str>) -> Duration {
-    let name = mcp_client_name.unwrap_or_default().to_lowercase();
-    let client = CLIENTS
-        .iter()
-        .find(|client| client.mcp_name.is_some_and(|prefix| name.starts_with(prefix)));
-    Duration::from_secs(client.unwrap_or(&CLIENT).default_wait)
-}
