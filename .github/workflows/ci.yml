@@ -12,7 +12,7 @@ jobs:
   check:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - run: rustup toolchain install 1.95.0 --profile default && rustup default 1.95.0
       - uses: mamba-org/setup-micromamba@v2
       - name: Permit user namespaces, so that both levels of the sandbox are tested

@@ -1,4 +1,5 @@
-# A tag such as v0.2.0 builds a binary and an npm package for each platform, into a draft release.
+# A tag such as v0.2.0 builds a binary and npm packages for each platform, into a draft release.
+# Nothing is published to a registry.
 name: Release
 
 on:
@@ -8,38 +9,35 @@ on:
 permissions:
   contents: read
 
+defaults:
+  run:
+    shell: bash
+
 jobs:
   build:
     strategy:
       fail-fast: false
       matrix:
         include:
-          # An older glibc, so that the binary runs on more distributions.
-          - { runner: ubuntu-22.04, target: x86_64-unknown-linux-gnu }
-          - { runner: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu }
-          - { runner: macos-14, target: aarch64-apple-darwin }
-          - { runner: macos-14, target: x86_64-apple-darwin }
-          - { runner: windows-2022, target: x86_64-pc-windows-msvc, suffix: .exe }
+          # The container has an older glibc than any runner, so the binary runs on more distributions.
+          - { runner: ubuntu-24.04, container: "rust:1.95.0-bullseye", target: x86_64-unknown-linux-gnu }
+          - { runner: ubuntu-24.04-arm, container: "rust:1.95.0-bullseye", target: aarch64-unknown-linux-gnu }
+          - { runner: macos-15, target: aarch64-apple-darwin }
+          - { runner: macos-15, target: x86_64-apple-darwin }
+          - { runner: windows-2025, target: x86_64-pc-windows-msvc, suffix: .exe }
     runs-on: ${{ matrix.runner }}
-    defaults:
-      run:
-        shell: bash
+    container: ${{ matrix.container }}
     env:
       TARGET: ${{ matrix.target }}
-      BINARY: target/${{ matrix.target }}/release/reasonix${{ matrix.suffix }}
     steps:
-      - uses: actions/checkout@v4
-      - run: rustup toolchain install 1.95.0 --profile minimal --target "$TARGET" && rustup default 1.95.0
-      - run: cargo build --release --locked --target "$TARGET"
-      - name: Package
-        run: |
-          packaging/npm.sh "$BINARY" "$TARGET"
-          mkdir archive && cp "$BINARY" LICENSE README.md config.toml.example archive
-          tar -czf "dist/reasonix-$TARGET.tar.gz" -C archive .
-      - uses: actions/upload-artifact@v4
+      - uses: actions/checkout@v5
+      - run: rustup toolchain install 1.95.0 --profile minimal --target "$TARGET" --no-self-update
+      - run: cargo +1.95.0 build --release --locked --target "$TARGET"
+      - uses: actions/upload-artifact@v6
         with:
           name: ${{ matrix.target }}
-          path: dist
+          path: target/${{ matrix.target }}/release/reasonix${{ matrix.suffix }}
+          if-no-files-found: error
 
   draft:
     needs: build
@@ -47,10 +45,24 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v5
+      - name: Check that the tag is the version
+        run: test "$GITHUB_REF_NAME" = "v$(jq -r .version server.json)"
+      - uses: actions/download-artifact@v7
         with:
-          merge-multiple: true
-      - run: sha256sum -- *gz >SHA256SUMS
-      - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --draft --generate-notes -- *
+          path: binaries
+      - name: Package
+        run: |
+          for binary in binaries/*/*; do
+            folder=$(dirname "$binary")
+            target=$(basename "$folder")
+            chmod +x "$binary"
+            packaging/npm.sh "$binary" "$target"
+            cp LICENSE README.md config.toml.example "$folder"
+            tar -czf "dist/reasonix-$target.tar.gz" -C "$folder" .
+          done
+          mv dist/npm/* dist && rmdir dist/npm && cp server.json dist
+          cd dist && sha256sum -- *gz >SHA256SUMS
+      - run: gh release create "$GITHUB_REF_NAME" --draft --generate-notes -- dist/*
         env:
           GH_TOKEN: ${{ github.token }}
