@@ -11,49 +11,24 @@ WRAPPER that does the same when it is called as `WRAPPER HOME 'shell commands'`.
 
 import argparse
 import json
-import os
 import re
-import shlex
-import shutil
-import subprocess
 import sys
-import threading
 import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import scripted_model
+from host_rig import REPOSITORY, Model, expect, install, run, run_offline
 from scripted_model import Json
-
-PACKAGES = {
-    "@anthropic-ai/claude-code": "2.1.358",
-    "@google/gemini-cli": "0.72.0",
-    "@moonshot-ai/kimi-code": "2.1.0",
-    "@openai/codex": "0.177.3",
-    "@qwen-code/qwen-code": "0.24.4",
-    "opencode-ai": "1.19.5",
-}
-# No install script is run, so the native programs are taken from their platform packages.
-PROGRAMS = {
-    "claude": "@anthropic-ai/claude-code-linux-x64/claude",
-    "opencode": "opencode-linux-x64/bin/opencode",
-} | {name: f".bin/{name}" for name in ("codex", "gemini", "kimi", "qwen")}
-QUIET = {
-    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-    "DO_NOT_TRACK": "1",
-    "KIMI_CODE_NO_AUTO_UPDATE": "1",
-    "NO_COLOR": "1",
-    "OPENCODE_DISABLE_AUTOUPDATE": "1",
-    "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
-    "OPENCODE_DISABLE_MODELS_FETCH": "1",
-}
-LONGEST_CHECK = 300
 
 BROKEN = "add() { echo $(($1 - $2)); }\n"
 FIXED = "add() { echo $(($1 + $2)); }\n"
-TASK = {"prompt": "Fix add", "verify": "sh check.sh"}
+TASK = {"prompt": "Fix add", "verify": "sh check.sh", "wait": 5400}
 DONE = {"text": "Done."}
+ENTRY, PLUGIN = "mcp__reasonix", "mcp__plugin_reasonix_reasonix"
+SKILL = "Delegate coding work to Reasonix"
+
+Client = Callable[[list[Json]], Model]
 
 
 def call(tool: str, arguments: Json) -> Json:
@@ -63,105 +38,25 @@ def call(tool: str, arguments: Json) -> Json:
 FIX = call("edit_file", {"path": "calc.sh", "search": "$1 - $2", "replace": "$1 + $2"})
 
 
-class AnthropicHandler(scripted_model.Handler):
-    """Gives the same steps in the format of Anthropic's Messages API."""
-
-    def reply(self, content_type: str, text: str) -> None:
-        if content_type != "text/event-stream":
-            super().reply(content_type, text)
-            return
-        chunk = json.loads(text.splitlines()[0].removeprefix("data: "))
-        said = chunk["choices"][0]["delta"]
-        block: Json = {"type": "text", "text": ""}
-        delta = {"type": "text_delta", "text": said["content"]}
-        end = {"stop_reason": "end_turn"}
-        if "tool_calls" in said:
-            [use] = said["tool_calls"]
-            block = {
-                "type": "tool_use",
-                "id": use["id"],
-                "name": use["function"]["name"],
-            }
-            delta = {
-                "type": "input_json_delta",
-                "partial_json": use["function"]["arguments"],
-            }
-            end = {"stop_reason": "tool_use"}
-        usage = {"input_tokens": 1, "output_tokens": 1}
-        message = {
-            "id": chunk["id"],
-            "role": "assistant",
-            "content": [],
-            "usage": usage,
-        }
-        events: Json = {
-            "message_start": {
-                "message": message | {"type": "message", "model": chunk["model"]}
-            },
-            "content_block_start": {"index": 0, "content_block": block},
-            "content_block_delta": {"index": 0, "delta": delta},
-            "content_block_stop": {"index": 0},
-            "message_delta": {"delta": end, "usage": usage},
-            "message_stop": {},
-        }
-        lines = (
-            f"event: {k}\ndata: {json.dumps({'type': k} | v)}\n\n"
-            for k, v in events.items()
-        )
-        super().reply(content_type, "".join(lines))
+def register() -> None:
+    run("reasonix", "register", "--approve", DEEPSEEK_API_KEY="sk-for-a-scripted-model")
 
 
-class Model:
-    """A scripted model on a thread. Its steps and the requests to it are files in the home."""
-
-    def __init__(self, name: str, steps: list[Json], anthropic: bool = False) -> None:
-        handler = AnthropicHandler if anthropic else scripted_model.Handler
-        server = scripted_model.Server(("127.0.0.1", 0), handler)
-        server.steps, self.log = (
-            Path.home() / f"{name}.json",
-            Path.home() / f"{name}.jsonl",
-        )
-        server.log = self.log
-        server.steps.write_text(json.dumps(steps), encoding="utf-8")
-        self.log.touch()
-        self.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-
-    def requests(self) -> list[Json]:
-        return [
-            json.loads(line)
-            for line in self.log.read_text(encoding="utf-8").splitlines()
-        ]
-
-    def heard(self) -> str:
-        """Its longest conversation, with JSON's escapes taken out."""
-        conversations = (json.dumps(request["messages"]) for request in self.requests())
-        return max(conversations, key=len, default="").replace("\\", "")
+def claude_plugin() -> None:
+    run("claude", "plugin", "marketplace", "add", str(REPOSITORY))
+    run("claude", "plugin", "install", "reasonix@reasonix")
 
 
-def expect(condition: object, complaint: str) -> None:
-    if not condition:
-        sys.exit(complaint)
+def codex_plugin() -> None:
+    run("codex", "plugin", "marketplace", "add", str(REPOSITORY))
+    run("codex", "plugin", "add", "reasonix@reasonix")
+    with (Path.home() / ".codex/config.toml").open("a", encoding="utf-8") as config:
+        config.write('[plugins."reasonix@reasonix".mcp_servers.reasonix]\n')
+        config.write('default_tools_approval_mode = "approve"\n')
 
 
-def run(*command: str, **variables: str) -> str:
-    # A file, not a pipe, which a process that outlives the command could hold open.
-    with (Path.home() / "commands.log").open("a+", encoding="utf-8") as log:
-        print("$", shlex.join(command), file=log, flush=True)
-        start = log.tell()
-        ran = subprocess.run(
-            command, env=os.environ | variables, stdout=log, stderr=log, check=False
-        )
-        log.seek(start)
-        output = log.read()
-    expect(
-        ran.returncode == 0, f"{command[0]} exited {ran.returncode}: {output[-300:]!r}"
-    )
-    return re.sub(r"\x1b\[[0-9;]*m", "", output)
-
-
-def prepare(steps: list[Json]) -> Model:
-    """Makes a broken project, and registers reasonix with a worker that takes these steps."""
+def prepare(steps: list[Json], *installers: Callable[[], None]) -> Model:
+    """Makes a broken project, and installs reasonix with a worker that takes these steps."""
     Path("calc.sh").write_text(BROKEN, encoding="utf-8")
     Path("check.sh").write_text('. ./calc.sh; [ "$(add 2 3)" = 5 ]\n', encoding="utf-8")
     run("git", "init")
@@ -173,42 +68,54 @@ def prepare(steps: list[Json]) -> Model:
         "-c",
         "user.email=trial@example.com",
         "commit",
-        "-m",
-        "Start",
+        "-mStart",
     )
     worker = Model("worker", steps)
     config = Path.home() / ".config/reasonix-mcp-server/config.toml"
     config.parent.mkdir(parents=True)
     config.write_text(f'[reasonix]\nbase_url = "{worker.url}"\n', encoding="utf-8")
-    run("reasonix", "register", DEEPSEEK_API_KEY="sk-for-a-scripted-model")
     # Claude Code starts servers only in a folder that its user has trusted.
-    state = Path.home() / ".claude.json"
     trust = {"projects": {str(Path.cwd()): {"hasTrustDialogAccepted": True}}}
-    state.write_text(
-        json.dumps(json.loads(state.read_bytes()) | trust), encoding="utf-8"
-    )
+    (Path.home() / ".claude.json").write_text(json.dumps(trust), encoding="utf-8")
+    for installer in installers or [register]:
+        installer()
     return worker
 
 
-def lists(client: str, state: str) -> None:
-    prepare([DONE])
-    listing = run(client, "mcp", "list", GEMINI_CLI_TRUST_WORKSPACE="true")
-    expect(
-        re.search(rf"reasonix.*\b{state}\b", listing),
-        f"not {state}: {listing[-300:]!r}",
-    )
-
-
-def claude(steps: list[Json]) -> Model:
-    host = Model("host", steps, anthropic=True)
-    allowed = ("--allowedTools", "mcp__reasonix")
+def claude(steps: list[Json], prompt: str = "Go") -> Model:
+    host = Model("host", steps)
+    # A registered server needs no flag, as `register --approve` has allowed it.
+    allowed = ("--allowedTools", f"{PLUGIN},Write,EnterWorktree")
+    # A call that is silent for 20 seconds is given up, so a longer one shows that progress counts.
+    model = {
+        "ANTHROPIC_API_KEY": "unused",
+        "CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT": "20000",
+    }
     run(
         "claude",
         "-p",
-        "Go",
+        prompt,
+        "--verbose",
+        "--output-format=stream-json",
         *allowed,
         ANTHROPIC_BASE_URL=host.url,
-        ANTHROPIC_API_KEY="unused",
+        **model,
+    )
+    return host
+
+
+def codex(steps: list[Json], prompt: str = "Go") -> Model:
+    host = Model("host", steps)
+    provider = f'model_providers.scripted={{name="scripted",base_url="{host.url}/v1"}}'
+    model = ("-c", provider, "-c", "model_provider=scripted")
+    # The flag stands for the user's trust in our hooks, which only the TUI can record.
+    run(
+        "codex",
+        "exec",
+        *model,
+        "--dangerously-bypass-hook-trust",
+        prompt,
+        JAVA_HOME="/the/users/jdk",
     )
     return host
 
@@ -223,31 +130,152 @@ def kimi(steps: list[Json]) -> Model:
 def qwen(steps: list[Json]) -> Model:
     host = Model("host", steps)
     model = {"OPENAI_MODEL": "m", "OPENAI_API_KEY": "unused"}
-    run("qwen", "-p", "Go", OPENAI_BASE_URL=f"{host.url}/v1", **model)
+    run(
+        "qwen",
+        "--approval-mode=auto-edit",
+        "-p",
+        "Go",
+        OPENAI_BASE_URL=f"{host.url}/v1",
+        **model,
+    )
     return host
 
 
-def delegates(client: Callable[[list[Json]], Model]) -> None:
-    prepare([FIX, DONE])
-    host = client(
-        [call("mcp__reasonix__reasonix_start_task", TASK | {"wait": 120}), DONE]
-    )
+def calling(client: Client, server: str, tool: str, arguments: Json) -> Json:
+    if client is codex:
+        return {"calls": [{"namespace": server, "name": tool, "arguments": arguments}]}
+    return call(f"{server}__{tool}", arguments)
+
+
+def expect_fix(host: Model, tree: Path = Path()) -> None:
     expect(
         '"outcome":"verified"' in host.heard(), "the host model got no verified result"
     )
-    expect(Path("calc.sh").read_text(encoding="utf-8") == FIXED, "calc.sh is not fixed")
+    expect(
+        (tree / "calc.sh").read_text(encoding="utf-8") == FIXED, "calc.sh is not fixed"
+    )
 
 
-def gate_blocks_once(client: Callable[[list[Json]], Model]) -> None:
+def printed() -> str:
+    return (Path.home() / "commands.log").read_text(encoding="utf-8")
+
+
+def lists(client: str, state: str) -> None:
+    prepare([DONE])
+    listing = run(client, "mcp", "list", GEMINI_CLI_TRUST_WORKSPACE="true")
+    expect(
+        re.search(rf"reasonix.*\b{state}\b", listing),
+        f"not {state}: {listing[-300:]!r}",
+    )
+
+
+def delegates(client: Client) -> None:
+    prepare([FIX, DONE])
+    host = client([calling(client, ENTRY, "reasonix_start_task", TASK), DONE])
+    expect_fix(host)
+    expect(
+        SKILL in json.dumps(host.requests()), "the host model was not offered the skill"
+    )
+
+
+def one_call(
+    client: Client, installer: Callable[[], None], server: str, is_batch: bool = False
+) -> None:
+    """A job of 70 seconds costs two requests: the call, and the answer."""
+    prepare([FIX | {"delay": 70}, DONE], installer)
+    tool, task = "reasonix_start_task", dict(TASK)
+    if client is codex:
+        task["verify"] = '[ "$JAVA_HOME" = /the/users/jdk ] && sh check.sh'
+    if is_batch:
+        tool, task["tasks"] = "reasonix_start_batch", [{"prompt": task.pop("prompt")}]
+    host = client([calling(client, server, tool, task), DONE])
+    expect_fix(host)
+    requests = host.requests()
+    expect(len(requests) == 2, f"it took {len(requests)} host requests")
+    offered = re.search(rf'"name": "({server}__)?{tool}"', json.dumps(requests[0]))
+    expect(offered, "the first request doesn't define the tool")
+    if client is claude:
+        expect(
+            printed().count("To undo: reasonix undo") == 1,
+            "the person got no line, or two",
+        )
+
+
+def follows_into_worktree(installer: Callable[[], None], server: str) -> None:
+    prepare([FIX, DONE], installer)
+    enter = call("EnterWorktree", {"name": "side"})
+    host = claude([enter, call(f"{server}__reasonix_start_task", TASK), DONE])
+    expect_fix(host, Path(".claude/worktrees/side"))
+    expect(
+        Path("calc.sh").read_text(encoding="utf-8") == BROKEN,
+        "the main checkout changed",
+    )
+
+
+def register_without_hooks() -> None:
+    register()
+    settings = Path.home() / ".claude/settings.json"
+    settings.write_text(
+        json.dumps(json.loads(settings.read_bytes()) | {"hooks": {}}), encoding="utf-8"
+    )
+
+
+def nothing_twice(client: Client, server: str, *installers: Callable[[], None]) -> None:
+    prepare([FIX, DONE], *installers)
+    # The session in which the plugin first runs removes the registered skill and subagent.
+    client([DONE])
+    host = client([calling(client, server, "reasonix_start_task", TASK), DONE])
+    expect_fix(host)
+    first = json.dumps(host.requests()[0])
+    patterns = [r'"name": "\w*reasonix_start_task"', r"- (reasonix:)?reasonix: "]
+    if client is claude:
+        patterns.append(r"reasonix-rescue: ")
+        expect(
+            printed().count("To undo: reasonix undo") == 1,
+            "the person got no line, or two",
+        )
+    for pattern in patterns:
+        count = len(re.findall(pattern, first))
+        expect(count == 1, f"{pattern} is there {count} times")
+
+
+def skill_by_name(
+    client: Callable[[list[Json], str], Model], installer: Callable[[], None], name: str
+) -> None:
+    prepare([DONE], installer)
+    heard = client([DONE], f"{name} fix add").heard()
+    expect(
+        "# Delegating to Reasonix" in heard,
+        "the host model didn't get the skill's text",
+    )
+
+
+def plugin_is_valid() -> None:
+    for folder in (REPOSITORY, REPOSITORY / "plugin"):
+        run("claude", "plugin", "validate", "--strict", str(folder))
+
+
+def gate_sees_only_the_turn(client: Client, tool: str, path_key: str) -> None:
     finding = {"file": "bad.sh", "line": 1, "risk": "Every order is deleted."}
     reviewer = prepare([{"text": f"BLOCK: it loses data\n{json.dumps([finding])}"}])
     run("reasonix", "setup", "--enable-review-gate")
-    Path("bad.sh").write_text("sql 'DELETE FROM orders'\n", encoding="utf-8")
-    heard = client([DONE]).heard()
+    Path("draft.txt").write_text("The user's own draft\n", encoding="utf-8")
+    before = len(reviewer.requests())
+    client([DONE])
+    expect(
+        len(reviewer.requests()) == before, "a turn that changed nothing was reviewed"
+    )
+
+    bad = {
+        path_key: str(Path.cwd() / "bad.sh"),
+        "content": "sql 'DELETE FROM orders'\n",
+    }
+    heard = client([call(tool, bad), DONE]).heard()
     expect(
         "bad.sh:1: Every order is deleted." in heard, "the host model got no finding"
     )
-    reviews, stops = len(reviewer.requests()), heard.count('"Done."')
+    expect("own draft" not in reviewer.heard(), "the user's own work was reviewed")
+    reviews, stops = len(reviewer.requests()) - before, heard.count('"Done."')
     expect(
         (reviews, stops) == (1, 1), f"{reviews} reviews, and {stops} stops were blocked"
     )
@@ -262,7 +290,16 @@ def worker_survives_opencode() -> None:
             DONE,
         ]
     )
-    host = Model("host", [call("reasonix_reasonix_start_task", TASK), DONE])
+    host = Model(
+        "host",
+        [
+            call(
+                "reasonix_reasonix_start_task",
+                {"prompt": "Fix add", "verify": "sh check.sh"},
+            ),
+            DONE,
+        ],
+    )
     provider = {
         "npm": "@ai-sdk/openai-compatible",
         "options": {"baseURL": f"{host.url}/v1", "apiKey": "unused"},
@@ -286,87 +323,45 @@ CHECKS: dict[str, Callable[[], None]] = {
     "qwen-connects": partial(lists, "qwen", "Connected"),
     "opencode-connects": partial(lists, "opencode", "connected"),
     "codex-lists": partial(lists, "codex", "enabled"),
-    "claude-delegates": partial(delegates, claude),
+    "plugin-is-valid": plugin_is_valid,
+    "claude-one-call": partial(one_call, claude, register, ENTRY),
+    "claude-plugin-one-call": partial(one_call, claude, claude_plugin, PLUGIN),
+    "claude-batch-one-call": partial(one_call, claude, register, ENTRY, is_batch=True),
+    "codex-one-call": partial(one_call, codex, register, ENTRY),
+    "codex-plugin-one-call": partial(one_call, codex, codex_plugin, ENTRY),
+    "codex-batch-one-call": partial(one_call, codex, register, ENTRY, is_batch=True),
+    "claude-worktree": partial(follows_into_worktree, register, ENTRY),
+    "claude-plugin-worktree": partial(follows_into_worktree, claude_plugin, PLUGIN),
+    "claude-roots-worktree": partial(
+        follows_into_worktree, register_without_hooks, ENTRY
+    ),
+    "claude-plugin-then-register": partial(
+        nothing_twice, claude, PLUGIN, claude_plugin, register
+    ),
+    "claude-register-then-plugin": partial(
+        nothing_twice, claude, ENTRY, register, claude_plugin
+    ),
+    "codex-plugin-then-register": partial(
+        nothing_twice, codex, ENTRY, codex_plugin, register
+    ),
+    "codex-register-then-plugin": partial(
+        nothing_twice, codex, ENTRY, register, codex_plugin
+    ),
+    "claude-skill": partial(skill_by_name, claude, register, "/reasonix"),
+    "claude-plugin-skill": partial(
+        skill_by_name, claude, claude_plugin, "/reasonix:reasonix"
+    ),
+    "codex-skill": partial(skill_by_name, codex, register, "$reasonix"),
+    "codex-plugin-skill": partial(
+        skill_by_name, codex, codex_plugin, "$reasonix:reasonix"
+    ),
     "kimi-delegates": partial(delegates, kimi),
-    "claude-gate-blocks-once": partial(gate_blocks_once, claude),
-    "kimi-gate-blocks-once": partial(gate_blocks_once, kimi),
-    "qwen-gate-blocks-once": partial(gate_blocks_once, qwen),
+    "qwen-delegates": partial(delegates, qwen),
+    "claude-gate": partial(gate_sees_only_the_turn, claude, "Write", "file_path"),
+    "kimi-gate": partial(gate_sees_only_the_turn, kimi, "Write", "path"),
+    "qwen-gate": partial(gate_sees_only_the_turn, qwen, "write_file", "file_path"),
     "worker-survives-opencode": worker_survives_opencode,
 }
-
-
-def install(binary: Path, scratch: Path) -> None:
-    """Fills SCRATCH/bin with the clients, Node and the binary under trial."""
-    node = shutil.which("node") or sys.exit("Node 22 or later must be on PATH.")
-    version = subprocess.check_output([node, "--version"], text=True).strip()
-    expect(
-        int(version[1:].split(".")[0]) >= 22,
-        f"Node 22 or later is needed, not {version}.",
-    )
-    prefix = scratch / "clients"
-    npm = [
-        "npm",
-        "install",
-        "--ignore-scripts",
-        "--no-audit",
-        "--no-fund",
-        "--prefix",
-        str(prefix),
-    ]
-    wanted = [f"{name}@{version}" for name, version in PACKAGES.items()]
-    subprocess.run([*npm, *wanted], check=True, stdout=sys.stderr)
-    shutil.rmtree(scratch / "bin", ignore_errors=True)
-    (scratch / "bin").mkdir()
-    for name, path in PROGRAMS.items():
-        (scratch / "bin" / name).symlink_to(prefix / "node_modules" / path)
-    (scratch / "bin/node").symlink_to(node)
-    shutil.copy(binary, scratch / "bin/reasonix")
-
-
-def run_offline(check: str, scratch: Path, wrapper: str | None) -> bool:
-    home = scratch / "homes" / check
-    shutil.rmtree(home, ignore_errors=True)
-    (home / "project").mkdir(parents=True)
-    variables = QUIET | {
-        "HOME": str(home),
-        "PATH": f"{scratch}/bin:/usr/bin:/bin:/usr/sbin",
-    }
-    environment = ["env", *(f"{name}={value}" for name, value in variables.items())]
-    again = [sys.executable, "-B", str(Path(__file__).resolve()), "--inside", check]
-    script = (
-        f"cd {shlex.quote(str(home / 'project'))} && {shlex.join(environment + again)}"
-    )
-    if wrapper:
-        command = [*shlex.split(wrapper), str(home), script]
-    else:
-        spaces = [
-            "--map-root-user",
-            "--net",
-            "--pid",
-            "--fork",
-            "--kill-child",
-            "--mount-proc",
-        ]
-        empty = ["env", "-i", "PATH=/usr/bin:/bin:/usr/sbin:/sbin", "LANG=C.UTF-8"]
-        limit = ["timeout", "--signal=KILL", str(LONGEST_CHECK)]
-        command = [
-            *empty,
-            *limit,
-            "unshare",
-            *spaces,
-            "sh",
-            "-c",
-            f"ip link set lo up && {script}",
-        ]
-    ran = subprocess.run(
-        command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
-    )
-    cause = (ran.stderr.strip().splitlines() or [f"exit {ran.returncode}"])[-1]
-    print(
-        f"FAIL  {check}: {cause} (see {home})" if ran.returncode else f"ok    {check}",
-        flush=True,
-    )
-    return ran.returncode == 0
 
 
 def main() -> None:

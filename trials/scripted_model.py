@@ -1,25 +1,80 @@
 #!/usr/bin/env python3
-"""A scripted model behind an OpenAI-compatible API, on loopback. It thinks nothing.
+"""A scripted model on loopback. It thinks nothing.
 
     scripted_model.py STEPS.json [--port PORT] [--log REQUESTS.jsonl]
 
-It prints its base URL and serves until it is stopped. STEPS.json is a list of replies:
+It prints its base URL and serves until it is stopped. It speaks OpenAI's chat completions and, for
+the hosts that need them, streams of Anthropic's Messages and OpenAI's Responses. STEPS.json is a
+list of replies:
 
     [{"calls": [{"name": "read_file", "arguments": {"path": "a.py"}}]}, {"text": "Done."}]
 
-A request gets the step numbered by the assistant messages that it already holds, so every
-conversation starts at the first step. Past the end, the last step is repeated. A step may have
-"delay", in seconds. The file is read for each request, so a trial can swap it.
+A request gets the step numbered by the replies that it already holds, so every conversation starts
+at the first step. Past the end, the last step is repeated. A step may have "delay", in seconds,
+and a call a "namespace", for Responses. The file is read for each request, so a trial can swap it.
 """
 
 import argparse
 import json
 import time
+from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
+
+
+def replies_in(request: Json) -> int:
+    if "messages" in request:
+        return sum(message["role"] == "assistant" for message in request["messages"])
+    # Responses splits one reply into several items.
+    is_reply = (
+        item.get("role") == "assistant" or item.get("type") == "function_call"
+        for item in request["input"]
+    )
+    return sum(kind for kind, _ in groupby(is_reply))
+
+
+def messages_events(step: Json, turn: int, model: str) -> Iterator[Json]:
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    head = {"id": f"scripted-{turn}", "type": "message", "role": "assistant"}
+    message = head | {"model": model, "content": [], "usage": usage}
+    yield {"type": "message_start", "message": message}
+    blocks = [
+        (
+            {"type": "tool_use", "id": f"call_{turn}_{index}", "name": call["name"]},
+            {"type": "input_json_delta", "partial_json": json.dumps(call["arguments"])},
+        )
+        for index, call in enumerate(step.get("calls", []))
+    ] or [({"type": "text", "text": ""}, {"type": "text_delta", "text": step["text"]})]
+    for index, (block, delta) in enumerate(blocks):
+        yield {"type": "content_block_start", "index": index, "content_block": block}
+        yield {"type": "content_block_delta", "index": index, "delta": delta}
+        yield {"type": "content_block_stop", "index": index}
+    end = {"stop_reason": "tool_use" if "calls" in step else "end_turn"}
+    yield {"type": "message_delta", "delta": end, "usage": usage}
+    yield {"type": "message_stop"}
+
+
+def responses_events(step: Json, turn: int) -> Iterator[Json]:
+    response = {"id": f"scripted-{turn}"}
+    yield {"type": "response.created", "response": response}
+    text = {"type": "output_text", "text": step.get("text")}
+    items = [
+        call
+        | {
+            "type": "function_call",
+            "call_id": f"call_{turn}_{index}",
+            "arguments": json.dumps(call["arguments"]),
+        }
+        for index, call in enumerate(step.get("calls", []))
+    ] or [{"type": "message", "role": "assistant", "content": [text]}]
+    for item in items:
+        yield {"type": "response.output_item.done", "item": item}
+    usage = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
+    yield {"type": "response.completed", "response": response | {"usage": usage}}
 
 
 def message_for(step: Json, turn: int) -> Json:
@@ -56,6 +111,11 @@ class Server(ThreadingHTTPServer):
     steps: Path
     log: Path | None
 
+    def steps_for(self, request: Json) -> list[Json]:
+        """A subclass can give each conversation a script of its own."""
+        steps: list[Json] = json.loads(self.steps.read_text(encoding="utf-8"))
+        return steps
+
 
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
@@ -78,11 +138,24 @@ class Handler(BaseHTTPRequestHandler):
         if self.server.log:
             with self.server.log.open("a", encoding="utf-8") as log:
                 log.write(json.dumps(request) + "\n")
-        steps = json.loads(self.server.steps.read_text(encoding="utf-8"))
-        turn = sum(message["role"] == "assistant" for message in request["messages"])
+        steps = self.server.steps_for(request)
+        turn = replies_in(request)
         step = steps[min(turn, len(steps) - 1)]
         time.sleep(step.get("delay", 0))
 
+        path = self.path.split("?")[0]
+        if path.endswith("/messages"):
+            self.stream(messages_events(step, turn, request["model"]))
+        elif path.endswith("/responses"):
+            self.stream(responses_events(step, turn))
+        else:
+            self.chat(request, step, turn)
+
+    def stream(self, events: Iterator[Json]) -> None:
+        lines = (f"event: {it['type']}\ndata: {json.dumps(it)}\n\n" for it in events)
+        self.reply("text/event-stream", "".join(lines))
+
+    def chat(self, request: Json, step: Json, turn: int) -> None:
         message = message_for(step, turn)
         head = {
             "id": f"scripted-{turn}",
