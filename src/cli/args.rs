@@ -198,6 +198,9 @@ pub(super) enum Command {
     Register {
         #[command(flatten)]
         registration: Registration,
+        /// Also let the clients call our tools without asking
+        #[arg(long)]
+        approve: bool,
     },
     /// Remove from your MCP clients all that register added
     Unregister(Registration),

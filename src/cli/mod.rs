@@ -118,7 +118,7 @@ fn run(cli: Cli) -> Result<bool> {
         Command::Apply(job) => console.move_changes(&job.id, Move::Apply),
         Command::Cost { days, host_model } => console.cost(days, host_model),
         Command::Gc { older_than, max_size, dry_run } => console.gc(older_than, max_size, dry_run),
-        Command::Register { registration } => console.register(registration),
+        Command::Register { registration, approve } => console.register(registration, approve),
         Command::Unregister(registration) => console.unregister(registration),
         Command::Status => console.status(),
         Command::Setup { enable_review_gate: on, disable_review_gate: off } => {

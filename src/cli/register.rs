@@ -6,18 +6,26 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use reasonix_clients::{
-    ClientOutcome, ClientReport, EntryState, Environment, FileOutcome, Options, Report,
+    ClientOutcome, ClientReport, ClientStatus, EntryState, Environment, FileOutcome, Guides,
+    Options, Report,
 };
 
 use super::args::Registration;
 use super::{Console, render};
 use crate::terminal::{Align, BAD, BOLD, DIM, DOUBTFUL, GOOD, PLAIN, Table, Terminal};
 
+/// From the plugin's folder, so that both ways of installing give the same text.
+const GUIDES: Guides = Guides {
+    skill: include_str!("../../plugin/skills/reasonix/SKILL.md"),
+    subagent: include_str!("../../plugin/agents/reasonix-rescue.md"),
+};
+
 type Edit = fn(&Environment, &Options) -> reasonix_clients::Result<Report>;
 
 impl Console {
-    pub(super) fn register(&mut self, registration: Registration) -> Result<bool> {
+    pub(super) fn register(&mut self, registration: Registration, approve: bool) -> Result<bool> {
         let (environment, mut options) = self.prepare(registration)?;
+        options.approve = approve;
         options.command = own_command(&environment, options.dry_run)?;
         let report = self.edit(reasonix_clients::register, &environment, &options)?;
 
@@ -59,6 +67,11 @@ impl Console {
         {
             aside.line(PLAIN, "This project's own entries stay. To remove them, add --project.")?;
         }
+        let is_asked = |it: &&ClientStatus| report.clients.iter().any(|done| done.name == it.name);
+        for client in clients.iter().filter(is_asked).filter(|client| client.plugin) {
+            let text = format!("The plugin stays in {}. Remove it there.", client.client);
+            aside.line(PLAIN, text)?;
+        }
         Ok(!report.failed())
     }
 
@@ -99,9 +112,14 @@ impl Console {
         }
         let mut table = Table::new(&["CLIENT", "STATE", "FILE"].map(|title| (title, Align::Left)));
         let mut problems = Vec::new();
+        let mut has_work = false;
         for client in &clients {
+            let is_outdated = self.is_outdated(client);
+            has_work |= is_outdated || client.installed && !client.registered;
             let (style, state) =
                 match (client.registered, client.reason.is_some(), client.installed) {
+                    (true, ..) if is_outdated => (DOUBTFUL, "registered, out of date"),
+                    (true, ..) if client.plugin => (GOOD, "registered, with the plugin"),
                     (true, ..) => (GOOD, "registered"),
                     (false, true, _) => (BAD, "broken"),
                     (false, false, true) => (PLAIN, "not registered"),
@@ -114,10 +132,23 @@ impl Console {
         }
         table.write(&mut self.out)?;
         self.out.warnings(&problems)?;
-        if clients.iter().any(|client| client.installed && !client.registered) {
+        if has_work {
             render::next(&mut self.out, ["register".into()])?;
         }
         Ok(true)
+    }
+
+    /// Whether registering the same command again would change the user's files.
+    fn is_outdated(&self, client: &ClientStatus) -> bool {
+        let mut ours = client.entries.iter().filter(|it| it.state == EntryState::Registered);
+        let Some(command) = ours.find(|it| !it.project).and_then(|it| it.command.as_ref()) else {
+            return false;
+        };
+        let clients = vec![client.name.to_owned()];
+        let options = Options { clients, dry_run: true, command: command.into(), ..self.options() };
+        reasonix_clients::register(&self.environment(), &options).is_ok_and(|report| {
+            report.clients.iter().any(|it| it.status == ClientOutcome::Registered)
+        })
     }
 
     /// Saves the setting, and installs or removes the hooks. Returns whether all of that worked.
@@ -150,12 +181,8 @@ impl Console {
     }
 
     fn environment(&self) -> Environment {
-        let sources = &self.service.sources;
-        let project =
-            self.service.project().or_else(|| env::current_dir().ok()).unwrap_or_default();
-        let mut environment =
-            Environment::current(sources.home.clone(), project, sources.store.path().into());
-        environment.secrets.extend(sources.saved_key().ok().flatten());
+        let mut environment = self.service.clients();
+        environment.secrets.extend(self.service.sources.saved_key().ok().flatten());
         environment
     }
 
@@ -166,11 +193,19 @@ impl Console {
         if project {
             self.service.directory(None)?;
         }
-        let review_gate = self.service.config().is_ok_and(|config| config.review_gate);
-        Ok((
-            self.environment(),
-            Options { clients, project, dry_run, command: PathBuf::new(), review_gate },
-        ))
+        Ok((self.environment(), Options { clients, project, dry_run, ..self.options() }))
+    }
+
+    /// What follows from the config. A broken one must not keep anyone from registering.
+    fn options(&self) -> Options {
+        let options = Options { guides: GUIDES, ..Options::default() };
+        let Ok(config) = self.service.config() else { return options };
+        // A stranger's project must not choose which of the user's variables a client passes on.
+        let variables = match self.service.sources.load(None) {
+            Ok(users) => users.settings.pass_env,
+            Err(_) => Vec::new(),
+        };
+        Options { review_gate: config.review_gate, variables, ..options }
     }
 
     fn print_client(&mut self, client: &ClientReport, dry_run: bool) -> Result<()> {
@@ -219,8 +254,8 @@ impl Console {
 /// The path by which clients will start this binary.
 fn own_command(environment: &Environment, dry_run: bool) -> Result<PathBuf> {
     let exe = env::current_exe().context("Cannot find the path of this program")?;
-    match dry_run {
-        true => Ok(reasonix_clients::stable_path(&exe, environment)),
-        false => Ok(reasonix_clients::stable_command(&exe, environment)?),
+    if dry_run {
+        return Ok(reasonix_clients::stable_path(&exe, environment));
     }
+    Ok(reasonix_clients::stable_command(&exe, environment)?)
 }

@@ -1,4 +1,5 @@
-//! The review gate. A review fails closed, but a gate that did could trap its host, so it lets go.
+//! The review gate. A review that fails counts as a BLOCK elsewhere, but here that could keep the
+//! host from ever stopping, so the gate lets go and warns.
 
 use std::fmt::Write;
 use std::fs;
@@ -9,23 +10,25 @@ use anyhow::{Result, ensure};
 use jiff::{SignedDuration, Timestamp};
 use reasonix_base::{create_private_dir, replace_private_file};
 use reasonix_clients::hook::HookInput;
-use reasonix_jobs::{Review, Verdict, fingerprint};
+use reasonix_jobs::{JobId, Review, Verdict, fingerprint};
 use serde::{Deserialize, Serialize};
 
+use super::turn::Turn;
+use crate::api::ReviewReply;
 use crate::service::{Service, Subject, Wait};
 
 const FORMAT: u32 = 1;
 
 /// Blocks in a row after which the host may stop anyway.
-const MOST_ROUNDS: u32 = 3;
+const MAX_ROUNDS: u32 = 3;
 
 /// A stop this long after a block is the end of other work, and starts a new count.
 const ROUNDS_EXPIRE: SignedDuration = SignedDuration::from_mins(30);
 
 /// Less than the time that the hook is registered with.
-const LONGEST_REVIEW: Duration = Duration::from_mins(9);
+const MAX_REVIEW_TIME: Duration = Duration::from_mins(9);
 
-const MOST_FINDINGS: usize = 8;
+const MAX_FINDINGS: usize = 8;
 
 pub(super) enum Decision {
     LetGo,
@@ -50,6 +53,16 @@ struct Memory {
     obstacle: String,
 }
 
+/// Marks an edge of a turn, if the gate is on. Whatever is in the way is reported at the stop.
+pub(super) fn note(service: &Service, input: &HookInput, edge: fn(&Turn) -> Result<()>) {
+    if let Some(project) = service.project()
+        && service.config().is_ok_and(|config| config.review_gate)
+    {
+        let turn = Turn::of(service.store(), project, input.session_id.as_deref());
+        let _ = turn.and_then(|turn| edge(&turn));
+    }
+}
+
 pub(super) fn decide(service: &Service, input: &HookInput) -> Decision {
     // Work that is still going on, or was interrupted, is not ready to be judged.
     if input.background_tasks > 0 || input.interrupted {
@@ -62,14 +75,15 @@ pub(super) fn decide(service: &Service, input: &HookInput) -> Decision {
     }
     let path = service.store().project_dir(&project).join("gate.json");
     let decided = Memory::read(&path).and_then(|mut memory| {
-        let judged = config.and_then(|_| judge(service, input, project, &mut memory));
+        let judged = config.and_then(|_| judge_turn(service, input, project, &mut memory));
         let decision = judged.unwrap_or_else(|error| {
             // No git, or a broken config, would otherwise be mentioned at the end of every turn.
             let obstacle = fingerprint(format!("{:?} {error:#}", input.session_id).as_bytes());
-            match std::mem::replace(&mut memory.obstacle, obstacle) == memory.obstacle {
-                true => Decision::LetGo,
-                false => cannot_run(&error),
+            if memory.obstacle == obstacle {
+                return Decision::LetGo;
             }
+            memory.obstacle = obstacle;
+            cannot_run(&error)
         });
         // A block that is not remembered could repeat for ever, so this failure lets go too.
         memory.write(&path).map(|()| decision)
@@ -81,56 +95,71 @@ fn cannot_run(error: &anyhow::Error) -> Decision {
     Decision::Warn(format!("The reasonix review gate cannot run, and lets go: {error:#}"))
 }
 
-fn judge(
+fn judge_turn(
     service: &Service,
     input: &HookInput,
     project: PathBuf,
     memory: &mut Memory,
 ) -> Result<Decision> {
-    let subject = Subject::uncommitted(project, None)?;
+    let turn = Turn::of(service.store(), project, input.session_id.as_deref())?;
+    let decision = judge(service, input, turn.change()?, memory);
+    // A change that was blocked, or got no verdict, stays part of what the next stop reviews.
+    if !matches!(decision, Decision::Block(_)) && !memory.failed {
+        turn.end()?;
+        memory.change.clear();
+    }
+    Ok(decision)
+}
+
+fn judge(service: &Service, input: &HookInput, subject: Subject, memory: &mut Memory) -> Decision {
     let change = subject.fingerprint.clone();
     let last = std::mem::replace(memory, Memory { change, ..Memory::default() });
     if last.change == memory.change && (!last.failed || input.stop_hook_active) {
         memory.failed = last.failed;
-        return Ok(Decision::LetGo);
+        return Decision::LetGo;
     }
     let is_same_streak =
         input.stop_hook_active || Timestamp::now().duration_since(last.at) < ROUNDS_EXPIRE;
     let rounds = if is_same_streak { last.rounds } else { 0 };
-    if rounds >= MOST_ROUNDS && !subject.is_empty() {
-        return Ok(Decision::Warn(format!(
-            "The reasonix review gate blocked {MOST_ROUNDS} times, and lets go. The latest changes \
+    if rounds >= MAX_ROUNDS && !subject.is_empty() {
+        return Decision::Warn(format!(
+            "The reasonix review gate blocked {MAX_ROUNDS} times, and lets go. The latest changes \
              are not reviewed: run `reasonix review`."
-        )));
+        ));
     }
 
-    let wait = Wait { limit: LONGEST_REVIEW, observer: &mut |_| true };
-    let review = service.review_subject(subject, None, wait).review;
-    Ok(match review.verdict {
+    // Trying such a change again would only add each later turn to it.
+    let is_too_large = subject.is_too_large();
+    let wait = Wait { limit: MAX_REVIEW_TIME, observer: &mut |_| true };
+    let ReviewReply { review, job_id, .. } = service.review_subject(subject, None, wait);
+    match review.verdict {
         Verdict::Allow => Decision::LetGo,
         Verdict::Block if review.reviewed => {
             (memory.rounds, memory.at) = (rounds + 1, Timestamp::now());
-            Decision::Block(objections(&review))
+            Decision::Block(objections(&review, job_id.as_ref()))
         }
         Verdict::Block => {
-            memory.failed = true;
+            memory.failed = !is_too_large;
             let reason = review.reason;
             Decision::Warn(format!("The reasonix review gate lets go without a verdict. {reason}"))
         }
-    })
+    }
 }
 
-fn objections(review: &Review) -> String {
-    let mut text = format!("A review of the uncommitted changes says BLOCK: {}", review.reason);
-    for finding in review.findings.iter().take(MOST_FINDINGS) {
+fn objections(review: &Review, job: Option<&JobId>) -> String {
+    let mut text = format!("A review of this turn's changes says BLOCK: {}", review.reason);
+    for finding in review.findings.iter().take(MAX_FINDINGS) {
         let _ = write!(text, "\n\n{}: {}", finding.location(), finding.risk);
         let details = [("Why", &finding.why), ("Impact", &finding.impact), ("Fix", &finding.fix)];
         for (label, detail) in details.into_iter().filter(|(_, detail)| !detail.is_empty()) {
             let _ = write!(text, "\n  {label}: {detail}");
         }
     }
-    if review.findings.len() > MOST_FINDINGS {
-        text += "\n\nThere are more findings: reasonix_review_changes returns them at no cost.";
+    if let Some(id) = job
+        && review.findings.len() > MAX_FINDINGS
+    {
+        let _ =
+            write!(text, "\n\nThere are more findings: reasonix_get_result has them, for {id}.");
     }
     text + "\n\nFix what is real, and tell the user why the rest is not."
 }

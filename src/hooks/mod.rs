@@ -1,6 +1,9 @@
-//! What a host runs when a session starts, and when it is about to stop.
+//! What a host runs at set moments of a session.
 
 mod gate;
+mod news;
+mod tools;
+mod turn;
 
 use std::io::{self, IsTerminal, Read, Write};
 use std::sync::mpsc;
@@ -8,44 +11,91 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use jiff::{SignedDuration, Timestamp};
-use reasonix_base::one_line;
-use reasonix_clients::hook::{self, HookInput};
+use reasonix_clients::hook::{self, Event, HookInput};
+use reasonix_clients::plugin;
 
 use self::gate::Decision;
+use self::turn::Turn;
 use crate::service::Service;
 
-const LARGEST_INPUT: u64 = 16 << 20;
-const LONGEST_WAIT_FOR_INPUT: Duration = Duration::from_secs(1);
-const JOBS_LOOKED_AT: usize = 50;
-const MOST_JOBS_NAMED: usize = 10;
-const UNSEEN_FOR: SignedDuration = SignedDuration::from_hours(7 * 24);
+const MAX_INPUT_BYTES: u64 = 16 << 20;
+const MAX_INPUT_WAIT: Duration = Duration::from_secs(1);
 
 /// The moments at which a host calls us.
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 pub(crate) enum HookEvent {
     /// Says nothing, unless set-up is broken or jobs have ended unseen
     SessionStart,
+    /// With the review gate on, notes the tree, so that only the turn's changes are reviewed
+    TurnStart,
+    /// Points a call of our tools at the directory that the host is in
+    PreTool,
+    /// Shows the person a job's outcome, cost and undo
+    PostTool,
     /// With the review gate on, keeps the host from stopping on a change that is blocked
     Stop,
 }
 
+impl From<HookEvent> for Event {
+    fn from(event: HookEvent) -> Self {
+        match event {
+            HookEvent::SessionStart => Self::SessionStart,
+            HookEvent::TurnStart => Self::TurnStart,
+            HookEvent::PreTool => Self::PreTool,
+            HookEvent::PostTool => Self::PostTool,
+            HookEvent::Stop => Self::Stop,
+        }
+    }
+}
+
 pub(crate) fn run(service: Service, event: HookEvent, client: Option<&str>) -> Result<()> {
     let input = HookInput::parse(&read_input());
-    let client = input.client.or(client);
+    let (clients, event) = (service.clients(), Event::from(event));
+    if event == Event::SessionStart {
+        // At worst the host lists a skill twice, which is no reason to withhold the news.
+        let _ = plugin::remove_repeated_guides(&clients, client);
+    }
+    if plugin::repeats_hook(&clients, client, event) {
+        return Ok(());
+    }
     let service = match input.cwd.clone().filter(|cwd| cwd.is_dir()) {
-        Some(cwd) => Service::new(service.sources, cwd),
+        Some(cwd) => service.in_directory(cwd),
         None => service,
     };
-    let answer = match event {
-        HookEvent::SessionStart => news(&service).map(|news| hook::context(client, &news)),
-        HookEvent::Stop => match gate::decide(&service, &input) {
+    let client = input.client.or(client);
+    match answer(&service, event, input, client) {
+        Some(answer) => Ok(writeln!(io::stdout(), "{answer}")?),
+        None => Ok(()),
+    }
+}
+
+fn answer(
+    service: &Service,
+    event: Event,
+    input: HookInput,
+    client: Option<&str>,
+) -> Option<String> {
+    match event {
+        Event::SessionStart => {
+            if !input.compacted {
+                gate::note(service, &input, Turn::end);
+            }
+            news::gather(service).map(|news| hook::context(client, &news))
+        }
+        Event::TurnStart => {
+            gate::note(service, &input, Turn::begin);
+            None
+        }
+        Event::PreTool => tools::with_cwd(service, input.call?, input.cwd?).map(hook::rewrite),
+        Event::PostTool => {
+            tools::line_for_person(service, &input.call?).map(|line| hook::warn(client, &line))
+        }
+        Event::Stop => match gate::decide(service, &input) {
             Decision::LetGo => None,
             Decision::Block(reason) => Some(hook::block(client, &reason)),
             Decision::Warn(text) => Some(hook::warn(client, &text)),
         },
-    };
-    Ok(answer.map_or(Ok(()), |answer| writeln!(io::stdout(), "{answer}"))?)
+    }
 }
 
 /// What the host sent. One that leaves the pipe open must not hold the hook up.
@@ -56,12 +106,12 @@ fn read_input() -> Vec<u8> {
     }
     let (sender, chunks) = mpsc::channel();
     thread::spawn(move || {
-        let (mut stdin, mut buffer) = (io::stdin().take(LARGEST_INPUT), vec![0; 1 << 16]);
+        let (mut stdin, mut buffer) = (io::stdin().take(MAX_INPUT_BYTES), vec![0; 1 << 16]);
         while let Ok(length @ 1..) = stdin.read(&mut buffer) {
             let _ = sender.send(buffer[..length].to_vec());
         }
     });
-    let deadline = Instant::now() + LONGEST_WAIT_FOR_INPUT;
+    let deadline = Instant::now() + MAX_INPUT_WAIT;
     while let Ok(chunk) = chunks.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
         bytes.extend(chunk);
         if bytes.trim_ascii_end().ends_with(b"}")
@@ -71,30 +121,4 @@ fn read_input() -> Vec<u8> {
         }
     }
     bytes
-}
-
-/// What the host should know at the start of a session, if anything. It reads only local files.
-fn news(service: &Service) -> Option<String> {
-    let usable = service.config().and_then(|it| it.ensure_trusted().and_then(|()| it.ensure_key()));
-    let mut news: Vec<_> =
-        usable.err().map(|it| format!("reasonix cannot run jobs: {it:#}")).into_iter().collect();
-    let project = service.project();
-    let jobs = project.iter().flat_map(|project| service.roots(Some(project)).take(JOBS_LOOKED_AT));
-    let unseen = jobs.filter(|job| {
-        job.ended().is_some_and(|at| Timestamp::now().duration_since(at) < UNSEEN_FOR)
-            && !(job.is_legacy() || job.spec.is_review())
-            && !service.store().job(job.id()).is_delivered()
-    });
-    for job in unseen.take(MOST_JOBS_NAMED) {
-        let (id, task) = (job.id(), one_line(&job.spec.prompt, 80));
-        news.extend(job.ending().map(|ending| {
-            format!(
-                "The reasonix job {id} ({task:?}) ended unseen, as {}. reasonix_get_result has its \
-                 result.",
-                ending.conclusion.outcome()
-            )
-        }));
-        service.store().job(id).mark_delivered();
-    }
-    (!news.is_empty()).then(|| news.join("\n"))
 }

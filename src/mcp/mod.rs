@@ -2,9 +2,10 @@
 
 mod dispatch;
 mod outbox;
+mod roots;
 mod transport;
 
-use std::sync::Arc;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -20,9 +21,10 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use tokio::runtime::Handle;
 
 use self::dispatch::Call;
+use self::roots::Roots;
 use self::transport::{Farewell, Stdio};
 use crate::api::{Arguments, TOOLS};
-use crate::service::{Service, describe_progress};
+use crate::service::{Service, Target, describe_progress};
 
 /// The longest refusal. One may quote what the host sent, which can be megabytes.
 const MAX_REFUSAL_BYTES: usize = 2000;
@@ -33,9 +35,11 @@ const LAST_WAIT: Duration = Duration::from_secs(2);
 /// Serves until stdin closes or the client says `exit`.
 pub(crate) fn serve(service: Service, max_wait: Option<Duration>) -> Result<()> {
     let farewell = Farewell::default();
+    // A host that has both the plugin and a registration must not see each tool twice.
+    let is_spare = reasonix_clients::plugin::repeats_server(&service.clients());
     let server = Server {
-        service: Arc::new(service),
-        tools: serde_json::from_str(TOOLS)?,
+        service,
+        tools: if is_spare { Vec::new() } else { serde_json::from_str(TOOLS)? },
         max_wait,
         farewell: farewell.clone(),
     };
@@ -50,7 +54,7 @@ pub(crate) fn serve(service: Service, max_wait: Option<Duration>) -> Result<()> 
 }
 
 struct Server {
-    service: Arc<Service>,
+    service: Service,
     tools: Vec<Tool>,
     max_wait: Option<Duration>,
     farewell: Farewell,
@@ -58,12 +62,15 @@ struct Server {
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+        let info = ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new(
                 env!("CARGO_PKG_NAME"),
                 env!("CARGO_PKG_VERSION"),
-            ))
-            .with_instructions(include_str!("instructions.md").trim_end())
+            ));
+        if self.tools.is_empty() {
+            return info;
+        }
+        info.with_instructions(include_str!("instructions.md").trim_end())
     }
 
     /// rmcp would go on by the revision that was asked for, and so refuse a newer client's `ping`.
@@ -105,8 +112,23 @@ impl ServerHandler for Server {
             self.max_wait.unwrap_or_else(|| reasonix_clients::tolerated_wait(client.as_deref()));
         tracing::debug!(%tool, ?client, ?max_wait, "call");
 
+        let target = arguments.read::<Target>().ok().filter(Target::depends_on_host);
+        let mut roots = Vec::new();
+        if target.is_some() {
+            match roots::of_host(&context, request.input_responses).await {
+                Roots::Known(known) => roots = known,
+                Roots::Ask(question) => return Ok(question.into()),
+            }
+        }
+        let starts_job = definition.input_schema["properties"].get("cwd").is_some();
+
         let (service, farewell) = (self.service.clone(), self.farewell.clone());
         let result = on_own_thread(move || {
+            let service = match target {
+                Some(target) if starts_job => locate(&service, &target, &roots, client.as_deref())
+                    .map_err(|refusal| shorten(&refusal.to_string()))?,
+                _ => service.among(&roots).unwrap_or(service),
+            };
             let mut progress = Progress::new(context);
             let is_too_late = || farewell.get().is_some_and(|at| at.elapsed() >= LAST_WAIT);
             let observer = &mut |job: &Record| !is_too_late() && progress.report(job);
@@ -139,6 +161,19 @@ impl ServerHandler for Server {
     }
 }
 
+/// The service in the tree that the host is in, or a refusal if that is in doubt.
+fn locate(
+    service: &Service,
+    target: &Target,
+    roots: &[PathBuf],
+    client: Option<&str>,
+) -> Result<Service> {
+    let service = service.among(roots)?;
+    let is_chosen = !roots.is_empty() || reasonix_clients::starts_in_project(client);
+    service.ensure_is_project(target.cwd.as_deref(), is_chosen)?;
+    Ok(service)
+}
+
 /// Runs a handler without holding up other requests. Even a panic in it gets a reply.
 async fn on_own_thread(
     handler: impl FnOnce() -> Result<String, String> + Send + 'static,
@@ -164,9 +199,9 @@ struct Progress {
 }
 
 impl Progress {
-    const SHORTEST_GAP: Duration = Duration::from_millis(200);
+    const MIN_GAP: Duration = Duration::from_millis(200);
     /// Some clients give up on a call that has gone quiet.
-    const LONGEST_GAP: Duration = Duration::from_secs(5);
+    const MAX_GAP: Duration = Duration::from_secs(5);
 
     fn new(context: RequestContext<RoleServer>) -> Self {
         Self { context, sent: 0, last: None }
@@ -180,7 +215,7 @@ impl Progress {
         let Some(token) = self.context.meta.get_progress_token() else { return true };
         let message = describe_progress(job);
         let is_due = self.last.as_ref().is_none_or(|(at, said)| {
-            at.elapsed() >= if *said == message { Self::LONGEST_GAP } else { Self::SHORTEST_GAP }
+            at.elapsed() >= if *said == message { Self::MAX_GAP } else { Self::MIN_GAP }
         });
         if is_due {
             self.sent += 1;

@@ -23,6 +23,10 @@ impl Outbox {
     }
 
     pub(super) fn send(&self, message: Value) -> io::Result<()> {
+        // The ids of our own requests have nothing to do with those of the host's.
+        if message.get("method").is_some() {
+            return write(message);
+        }
         self.settle(&message["id"].clone(), Some(message))
     }
 

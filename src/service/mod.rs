@@ -28,9 +28,9 @@ use reasonix_jobs::spending::{Item, Line};
 use reasonix_jobs::{JobId, Record, Store};
 
 pub(crate) use self::cost::{CostReport, CostRow};
-pub(crate) use self::directory::{Directory, host_directory};
+pub(crate) use self::directory::{Directory, Target, host_directory};
 pub(crate) use self::status::describe_progress;
-pub(crate) use self::subject::Subject;
+pub(crate) use self::subject::{Subject, git_output};
 pub(crate) use self::transcript::{Entry, Speaker, Transcript};
 use crate::config::Sources;
 

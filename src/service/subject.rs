@@ -11,7 +11,7 @@ use reasonix_changes::review::{Pending, pending};
 use reasonix_jobs::{JobId, Placement, Record, fingerprint};
 
 /// A skipped file up to this size is known by its contents, and a larger one by its size.
-const LARGEST_HASHED: u64 = 4 << 20;
+const MAX_HASHED_BYTES: u64 = 4 << 20;
 
 /// A change, collected and ready for review.
 pub(crate) struct Subject {
@@ -28,20 +28,31 @@ impl Subject {
     pub(crate) fn uncommitted(project: PathBuf, base: Option<&str>) -> Result<Self> {
         let change = pending(&project, base, MAX_DIFF_BYTES)?;
         let start = base.map_or_else(
-            || git(&project, &["rev-parse", "HEAD^{tree}"]),
-            |base| git(&project, &["merge-base", base, "HEAD"]),
+            || git_output(&project, &["rev-parse", "HEAD^{tree}"]),
+            |base| git_output(&project, &["merge-base", base, "HEAD"]),
         );
         let fingerprint = identify(&project, &change, &start);
         Ok(Self { project, change, held_by: None, fingerprint })
     }
 
+    /// A change that was collected elsewhere, as from a job or a host's turn.
+    pub(crate) fn of_change(project: PathBuf, change: Pending) -> Self {
+        // A job needs no git, and without it only the change itself is known.
+        let around = Self::uncommitted(project.clone(), None).map(|tree| tree.fingerprint);
+        let fingerprint = identify(&project, &change, &around.unwrap_or_default());
+        Self { project, change, held_by: None, fingerprint }
+    }
+
     pub(super) fn of_job(job: &Record, changes: &ChangeSet) -> Result<Self> {
-        let (project, change) = (job.spec.project.clone(), changes.pending(MAX_DIFF_BYTES)?);
         let held_by = (job.placement != Placement::Applied).then(|| job.id().clone());
-        // A job needs no git, and without it only the job's own change is known.
-        let tree = Self::uncommitted(project.clone(), None).map(|tree| tree.fingerprint);
-        let fingerprint = identify(&project, &change, &tree.unwrap_or_default());
-        Ok(Self { project, change, held_by, fingerprint })
+        Ok(Self {
+            held_by,
+            ..Self::of_change(job.spec.project.clone(), changes.pending(MAX_DIFF_BYTES)?)
+        })
+    }
+
+    pub(crate) fn is_too_large(&self) -> bool {
+        self.change.truncated
     }
 
     /// Whether there is nothing for a reviewer to read.
@@ -55,7 +66,7 @@ fn identify(project: &Path, change: &Pending, surroundings: &str) -> String {
     let skipped = change.skipped.iter().map(|path| {
         let file = project.join(path);
         let size = file.symlink_metadata().ok().filter(|it| it.is_file()).map(|it| it.len());
-        let bytes = size.filter(|size| *size <= LARGEST_HASHED).and_then(|_| fs::read(file).ok());
+        let bytes = size.filter(|size| *size <= MAX_HASHED_BYTES).and_then(|_| fs::read(file).ok());
         format!("{path} {size:?} {}", fingerprint(&bytes.unwrap_or_default()))
     });
     let parts: Vec<_> = diffs.chain(skipped).collect();
@@ -63,7 +74,7 @@ fn identify(project: &Path, change: &Pending, surroundings: &str) -> String {
 }
 
 /// What git prints, which is nothing of use before the first commit.
-fn git(project: &Path, arguments: &[&str]) -> String {
+pub(crate) fn git_output(project: &Path, arguments: &[&str]) -> String {
     let mut git = Command::new("git");
     // In a git hook this may name some other repository.
     git.env_remove("GIT_DIR");

@@ -15,7 +15,7 @@ fn gated(replies: impl IntoIterator<Item = Reply>) -> World {
     world
 }
 
-fn start_hook(world: &World, arguments: &[&str], input: &[u8]) -> Child {
+pub(crate) fn start_hook(world: &World, arguments: &[&str], input: &[u8]) -> Child {
     let mut command = world.reasonix();
     command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
     let mut child = command.spawn().unwrap();
@@ -26,7 +26,7 @@ fn start_hook(world: &World, arguments: &[&str], input: &[u8]) -> Child {
 
 /// What a hook printed, or null for nothing. It must exit 0.
 #[track_caller]
-fn answer_of(hook: Child) -> Value {
+pub(crate) fn answer_of(hook: Child) -> Value {
     let output = hook.wait_with_output().unwrap();
     assert_eq!(output.status.code(), Some(0));
     if output.stdout.is_empty() {

@@ -4,18 +4,21 @@ use crate::Platform;
 use crate::client::Shape;
 use crate::document::{Document, Format, Outcome};
 use crate::part::entry::{self, Entry, Owner, SERVER};
-use crate::plan::{FilePlan, Part};
+use crate::part::guide::{Guide, Guides};
+use crate::part::{Part, Want, rule};
+use crate::plan::FilePlan;
 use crate::receipt::Receipt;
-
-const SUBAGENT: &str = include_str!("reasonix-rescue.md");
-/// Names a skill that only the Node server's subagent had.
-const LEGACY_SUBAGENT_MARK: &str = "reasonix-task-forwarder";
 
 /// What one run carries from file to file.
 #[derive(Clone)]
 pub(crate) struct Editor {
     pub(crate) command: String,
     pub(crate) platform: Platform,
+    pub(crate) guides: Guides,
+    /// The names for a client that passes on only the variables that it is told to.
+    pub(crate) variables: Vec<String>,
+    /// Whether the client at hand was seen to call our tools without asking.
+    pub(crate) is_approved: bool,
     /// The key taken out of an entry, for the caller to save.
     pub(crate) found_key: Option<String>,
     /// Every key seen in an entry, to keep out of backups.
@@ -32,30 +35,16 @@ impl Editor {
         old: Option<&str>,
         receipt: &mut Receipt,
     ) -> Outcome<Option<String>> {
-        if let [(Part::Subagent, wanted)] = file.parts[..] {
-            return Ok(self.subagent(file, old, wanted, receipt));
+        if let [(Part::Guide(guide), want)] = file.parts[..] {
+            return Ok(self.guide(file, guide, old, want == Want::Present, receipt));
         }
         let mut document = Document::parse(old.unwrap_or_default(), Format::of(&file.path))?;
         // Parts leave in the reverse of the order that they came in, so that each finds the layout that it left.
-        let leaving = file.parts.iter().rev().filter(|(_, wanted)| !wanted);
-        for &(part, wanted) in leaving.chain(file.parts.iter().filter(|(_, wanted)| *wanted)) {
-            match part {
-                Part::Server(shape) => self.server(&mut document, &shape, wanted, receipt)?,
-                Part::LegacyServer(shape)
-                    if Entry::read(&document, &shape)
-                        .is_some_and(|entry| entry.owner == Owner::NodeServer) =>
-                {
-                    self.server(&mut document, &shape, false, receipt)?;
-                }
-                Part::Hook(hook) if wanted => {
-                    hook.write(&mut document, &self.command, self.platform, receipt)?
-                }
-                Part::HookIfAny(hook) if hook.is_installed(&document, receipt) => {
-                    hook.write(&mut document, &self.command, self.platform, receipt)?
-                }
-                Part::Hook(hook) => hook.remove(&mut document, receipt)?,
-                Part::LegacyHook(hook) => hook.remove_legacy(&mut document, &self.node_roots)?,
-                Part::LegacyServer(_) | Part::HookIfAny(_) | Part::Subagent => {}
+        let leaving = file.parts.iter().rev().filter(|(_, want)| *want == Want::Absent);
+        let staying = file.parts.iter().filter(|(_, want)| *want != Want::Absent);
+        for &(part, want) in leaving.chain(staying) {
+            if want != Want::IfThere || is_there(part, &document, receipt) {
+                self.part(&mut document, part, want != Want::Absent, receipt)?;
             }
         }
         let new = document.text();
@@ -67,6 +56,33 @@ impl Editor {
     /// The text to paste by hand when the file cannot be edited.
     pub(crate) fn snippet(&self, file: &FilePlan) -> Option<String> {
         self.clone().edit(file, None, &mut Receipt::default()).ok().flatten()
+    }
+
+    fn part(
+        &mut self,
+        document: &mut Document,
+        part: Part,
+        wanted: bool,
+        receipt: &mut Receipt,
+    ) -> Outcome {
+        self.is_approved |= wanted && matches!(part, Part::Approval(..) | Part::Rule(_));
+        match part {
+            Part::Server(shape) => self.server(document, &shape, wanted, receipt),
+            Part::Approval(shape, setting) if wanted => {
+                entry::add_setting(document, &shape, setting)
+            }
+            Part::Rule(rule) if wanted => rule::write(document, rule, receipt),
+            Part::Rule(rule) => rule::remove(document, rule, receipt),
+            Part::Hook(hook) if wanted => {
+                hook.write(document, &self.command, self.platform, receipt)
+            }
+            Part::Hook(hook) => hook.remove(document, receipt),
+            Part::LegacyServer(shape) if is_there(part, document, receipt) => {
+                self.server(document, &shape, false, receipt)
+            }
+            Part::LegacyHook(hook) => hook.remove_legacy(document, &self.node_roots),
+            Part::Approval(..) | Part::LegacyServer(_) | Part::Guide(_) => Ok(()),
+        }
     }
 
     fn server(
@@ -107,33 +123,44 @@ impl Editor {
             _ => {}
         }
         if wanted {
-            entry::write(document, shape, &self.command, receipt)
+            entry::write(document, shape, &self.command, &self.variables, receipt)
         } else {
-            entry::remove(document, shape, receipt)
+            entry::remove(document, shape, receipt)?;
+            // A file may have an entry in each of two shapes.
+            if Entry::read(document, shape).is_some() {
+                self.server(document, shape, false, receipt)?;
+            }
+            Ok(())
         }
     }
 
-    fn subagent(
+    fn guide(
         &mut self,
         file: &FilePlan,
+        guide: Guide,
         old: Option<&str>,
         wanted: bool,
         receipt: &mut Receipt,
     ) -> Option<String> {
-        let is_ours = |text: &str| {
-            let text = text.replace("\r\n", "\n");
-            text == SUBAGENT
-                || receipt.written.contains(&text)
-                || text.contains(LEGACY_SUBAGENT_MARK)
-        };
-        if old.is_some_and(|text| !is_ours(text)) {
-            self.notes.push(format!(
-                "{} has your own changes, so it was left as it is.",
-                file.path.display()
-            ));
+        if old.is_some_and(|text| !guide.is_ours(text, &self.guides, receipt)) {
+            let path = file.path.display();
+            self.notes.push(format!("{path} has your own changes, so it was left as it is."));
             return old.map(String::from);
         }
-        receipt.written = wanted.then(|| SUBAGENT.to_owned()).into_iter().collect();
-        wanted.then(|| SUBAGENT.to_owned())
+        let new = wanted.then(|| guide.text(&self.guides));
+        receipt.written = new.iter().cloned().collect();
+        new
+    }
+}
+
+fn is_there(part: Part, document: &Document, receipt: &Receipt) -> bool {
+    let owner = |shape| Entry::read(document, &shape).map(|entry| entry.owner);
+    match part {
+        Part::Server(shape) => matches!(owner(shape), Some(Owner::Us | Owner::NodeServer)),
+        Part::LegacyServer(shape) => owner(shape) == Some(Owner::NodeServer),
+        Part::Approval(shape, setting) => entry::has_setting(document, &shape, setting),
+        Part::Rule(rule) => rule::position(document, rule).is_some(),
+        Part::Hook(hook) => hook.is_installed(document, receipt),
+        Part::LegacyHook(_) | Part::Guide(_) => false,
     }
 }

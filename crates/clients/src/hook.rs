@@ -5,8 +5,9 @@
 
 use std::path::PathBuf;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
+pub use crate::client::Event;
 use crate::client::{self, Dialect};
 
 /// The facts in a hook's standard input, whichever client wrote it.
@@ -22,8 +23,37 @@ pub struct HookInput {
     pub background_tasks: usize,
     /// Whether the turn was aborted or failed, and so didn't finish its work.
     pub interrupted: bool,
+    /// Whether a session "starts" only because its history was compacted, in the middle of a turn.
+    pub compacted: bool,
     /// The client, when the input gives it away. Prefer it to `--client`: Cursor also runs Claude Code's hooks.
     pub client: Option<&'static str>,
+    /// The call of a tool that the hook is about.
+    pub call: Option<ToolCall>,
+}
+
+/// A host's call of an MCP tool.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ToolCall {
+    /// The tool's own name, without the host's prefix for its server.
+    pub tool: String,
+    /// What the model passed.
+    pub arguments: Map<String, Value>,
+    /// The text of the reply, once there is one.
+    pub reply: Option<String>,
+}
+
+impl ToolCall {
+    fn read(input: &Value) -> Option<Self> {
+        let (_, tool) = input["tool_name"].as_str()?.rsplit_once("__")?;
+        let response = &input["tool_response"];
+        // Claude Code sends the blocks of content, and Codex the whole result.
+        let texts = [&response[0]["text"], &response["content"][0]["text"], response];
+        Some(Self {
+            tool: tool.to_owned(),
+            arguments: input["tool_input"].as_object().cloned().unwrap_or_default(),
+            reply: texts.into_iter().find_map(Value::as_str).map(String::from),
+        })
+    }
 }
 
 impl HookInput {
@@ -51,7 +81,7 @@ impl HookInput {
         Self {
             session_id: first(&["/session_id", "/sessionId", "/conversation_id", "/thread_id"])
                 .map(String::from),
-            cwd: first(&["/cwd", "/workspace_roots/0", "/workspaceRoots/0"]).map(directory),
+            cwd: first(&["/cwd", "/workspace_roots/0", "/workspaceRoots/0"]).map(uri_path),
             stop_hook_active: is_true("stop_hook_active")
                 || is_true("stopHookActive")
                 || input["loop_count"].as_u64().is_some_and(|count| count > 0),
@@ -63,13 +93,15 @@ impl HookInput {
                 .filter(is_agent)
                 .count(),
             interrupted: matches!(input["status"].as_str(), Some("aborted" | "error")),
+            compacted: input["source"] == "compact",
             client: is_cursor.then_some("cursor"),
+            call: ToolCall::read(&input),
         }
     }
 }
 
-/// Editors may write a Windows root as a URI's path, `/c:/project`.
-fn directory(path: &str) -> PathBuf {
+/// A path that may be written as in a URI, where a Windows root is `/c:/project`.
+pub fn uri_path(path: &str) -> PathBuf {
     match path.strip_prefix('/') {
         Some(rest) if cfg!(windows) && rest.get(1..2) == Some(":") => rest.into(),
         _ => path.into(),
@@ -110,4 +142,11 @@ pub fn context(client: Option<&str>, text: &str) -> String {
         Dialect::Kimi => json!({ "message": text }),
     }
     .to_string()
+}
+
+/// Has Claude Code call a tool with these arguments instead. It makes no decision on permission, so
+/// the user is asked as usual.
+pub fn rewrite(arguments: Map<String, Value>) -> String {
+    json!({ "hookSpecificOutput": { "hookEventName": "PreToolUse", "updatedInput": arguments } })
+        .to_string()
 }

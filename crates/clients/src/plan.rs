@@ -3,9 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use crate::Environment;
-use crate::client::{Client, Edition, SHARED_FILE, SHARED_SHAPE, Shape};
+use crate::client::{
+    Approval, Client, DEFAULT_CLIENT, Edition, Event, SHARED_FILE, SHARED_SHAPE, Shape,
+};
+use crate::document::Document;
 use crate::part::entry::SERVER;
-use crate::part::hook::{Event, Hook};
+use crate::part::guide::Guide;
+use crate::part::hook::Hook;
+use crate::part::{Part, Want, rule};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Scope {
@@ -13,82 +18,171 @@ pub(crate) enum Scope {
     Project,
 }
 
-#[derive(Clone, Copy)]
-pub(crate) enum Part {
-    Server(Shape),
-    Hook(Hook),
-    /// A hook that is kept up to date if it is there: another project may have its gate on.
-    HookIfAny(Hook),
-    Subagent,
-    /// The Node server's entry, in a file that we never write ours to.
-    LegacyServer(Shape),
-    LegacyHook(Hook),
-}
-
 /// What should be there afterwards.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Goal {
     Registered {
         review_gate: bool,
+        approve: bool,
     },
-    /// Only the stop hook is touched.
+    /// Only the gate's hooks are touched.
     Gate(bool),
+    /// Only the guides are touched: they go if the plugin has them.
+    Handover,
     Unregistered,
 }
 
-/// One file, and for each part whether it should be present.
+/// One file, and what becomes of each part in it.
 pub(crate) struct FilePlan {
     pub(crate) path: PathBuf,
-    pub(crate) parts: Vec<(Part, bool)>,
+    pub(crate) parts: Vec<(Part, Want)>,
+}
+
+impl FilePlan {
+    pub(crate) fn adds_anything(&self) -> bool {
+        self.parts.iter().any(|(_, want)| *want == Want::Present)
+    }
 }
 
 /// The files in the order to edit them: the server's entry first.
 pub(crate) fn plan(env: &Environment, client: &Client, scope: Scope, goal: Goal) -> Vec<FilePlan> {
-    let mut files: Vec<FilePlan> = Vec::new();
-    let mut add = |path: Option<PathBuf>, part: Part, wanted: bool| match files
-        .iter_mut()
-        .find(|file| Some(&file.path) == path.as_ref())
-    {
-        Some(file) => file.parts.push((part, wanted)),
-        None => files.extend(path.map(|path| FilePlan { path, parts: vec![(part, wanted)] })),
-    };
-    let stays = goal != Goal::Unregistered;
-    let is_whole = !matches!(goal, Goal::Gate(_));
-    let legacy_files = client
-        .legacy_files
-        .iter()
-        .filter(|_| is_whole && scope == Scope::User)
-        .map(|file| env.resolve(file));
-    if is_whole {
-        let paths = if stays {
-            chosen_files(env, client, scope)
-        } else {
-            possible_files(env, client, scope)
+    let has_plugin = has_plugin(env, client, scope);
+    let mut plan = Planner { env, client, scope, goal, has_plugin, files: Vec::new() };
+    match goal {
+        Goal::Gate(_) => plan.hooks(),
+        Goal::Handover if has_plugin => plan.guides(),
+        Goal::Handover => {}
+        Goal::Registered { .. } | Goal::Unregistered => {
+            plan.server();
+            plan.node_server();
+            plan.hooks();
+            plan.rules();
+            plan.guides();
+        }
+    }
+    plan.files
+}
+
+struct Planner<'a> {
+    env: &'a Environment,
+    client: &'a Client,
+    scope: Scope,
+    goal: Goal,
+    has_plugin: bool,
+    files: Vec<FilePlan>,
+}
+
+impl Planner<'_> {
+    fn add(&mut self, path: Option<PathBuf>, part: Part, want: Want) {
+        let Some(path) = path else { return };
+        match self.files.iter_mut().find(|file| file.path == path) {
+            Some(file) => file.parts.push((part, want)),
+            None => self.files.push(FilePlan { path, parts: vec![(part, want)] }),
+        }
+    }
+
+    fn approval(&self) -> Want {
+        match self.goal {
+            Goal::Registered { approve: true, .. } => Want::Present,
+            Goal::Unregistered => Want::Absent,
+            _ => Want::IfThere,
+        }
+    }
+
+    fn server(&mut self) {
+        let Self { env, client, scope, .. } = *self;
+        let would_start_twice = self.has_plugin
+            && scope == Scope::User
+            && client.plugins.is_some_and(|plugins| !plugins.entry_wins);
+        let (paths, want) = match self.goal {
+            Goal::Unregistered => (possible_files(env, client, scope), Want::Absent),
+            _ if would_start_twice => (chosen_files(env, client, scope), Want::IfThere),
+            _ => (chosen_files(env, client, scope), Want::Present),
         };
-        paths
-            .into_iter()
-            .for_each(|path| add(Some(path), Part::Server(shape(client, scope)), stays));
-        legacy_files.clone().for_each(|path| add(path, Part::LegacyServer(client.shape), false));
-    }
-    let gate = matches!(goal, Goal::Gate(true) | Goal::Registered { review_gate: true });
-    for event in [Event::SessionStart, Event::Stop] {
-        let Some((path, hook)) = hook(env, client, scope, event) else { continue };
-        if event == Event::Stop && stays && is_whole && !gate && !hook.config.always {
-            add(Some(path.clone()), Part::HookIfAny(hook), false);
-        } else if event == Event::Stop || is_whole && hook.config.always {
-            add(Some(path.clone()), Part::Hook(hook), stays && (gate || hook.config.always));
-        }
-        if is_whole && hook.config.always {
-            legacy_files
-                .clone()
-                .chain([Some(path)])
-                .for_each(|path| add(path, Part::LegacyHook(hook), false));
+        let shape = shape(client, scope);
+        for path in paths {
+            self.add(Some(path.clone()), Part::Server(shape), want);
+            if let Approval::Setting(setting) = client.approval {
+                self.add(Some(path), Part::Approval(shape, setting), self.approval());
+            }
         }
     }
-    if let Some([user, project]) = client.subagent.filter(|_| is_whole) {
-        add(env.resolve(if scope == Scope::User { user } else { project }), Part::Subagent, stays);
+
+    fn node_server(&mut self) {
+        let Self { env, client, scope, .. } = *self;
+        let legacy_files = if scope == Scope::User { client.legacy_files } else { &[] };
+        for file in legacy_files {
+            self.add(env.resolve(file), Part::LegacyServer(client.shape), Want::Absent);
+        }
+        if client.name != DEFAULT_CLIENT {
+            return;
+        }
+        for event in [Event::SessionStart, Event::Stop] {
+            let Some((path, hook)) = hook(env, client, scope, event) else { continue };
+            for path in legacy_files.iter().map(|file| env.resolve(file)).chain([Some(path)]) {
+                self.add(path, Part::LegacyHook(hook), Want::Absent);
+            }
+        }
     }
-    files
+
+    fn hooks(&mut self) {
+        use Event::{PostTool, PreTool, SessionStart, Stop, TurnStart};
+        for event in [SessionStart, Stop, TurnStart, PreTool, PostTool] {
+            let Some((path, hook)) = hook(self.env, self.client, self.scope, event) else { return };
+            let (is_gates, is_always) =
+                (matches!(event, Stop | TurnStart), hook.config.always.contains(&event));
+            let want = match self.goal {
+                Goal::Gate(_) if !is_gates => continue,
+                _ if !is_gates && !is_always => continue,
+                Goal::Unregistered | Goal::Gate(false) => Want::Absent,
+                // Another project may have its gate on.
+                Goal::Registered { review_gate: false, .. } if !is_always => Want::IfThere,
+                _ if self.has_plugin => Want::IfThere,
+                _ => Want::Present,
+            };
+            self.add(Some(path), Part::Hook(hook), want);
+        }
+    }
+
+    fn rules(&mut self) {
+        if !matches!(self.client.approval, Approval::Rule) {
+            return;
+        }
+        let path = hook(self.env, self.client, self.scope, Event::Stop).map(|(path, _)| path);
+        self.add(path.clone(), Part::Rule(rule::FOR_ENTRY), self.approval());
+        if self.has_plugin || self.goal == Goal::Unregistered {
+            self.add(path, Part::Rule(rule::FOR_PLUGIN), self.approval());
+        }
+    }
+
+    fn guides(&mut self) {
+        let Some([user, project]) = self.client.skills_under else { return };
+        let folder = self.env.resolve(if self.scope == Scope::User { user } else { project });
+        let stays = self.goal != Goal::Unregistered && !self.has_plugin;
+        let subagent = self.client.has_subagents.then_some(Guide::Subagent);
+        for guide in subagent.into_iter().chain([Guide::Skill]) {
+            let path = folder.clone().map(|folder| join(folder, guide.path()));
+            self.add(path, Part::Guide(guide), if stays { Want::Present } else { Want::Absent });
+        }
+    }
+}
+
+/// Whether our plugin is enabled wherever a registration of this scope would apply.
+pub(crate) fn has_plugin(env: &Environment, client: &Client, scope: Scope) -> bool {
+    let Some(plugins) = client.plugins else { return false };
+    let project_files = if scope == Scope::Project { plugins.project_files } else { &[] };
+    let paths = project_files.iter().chain([&plugins.user_file]).filter_map(|it| env.resolve(it));
+    paths.filter_map(|path| Document::open(&path).ok()).any(|document| {
+        let mut listed = document.get(&[plugins.key]).as_object().into_iter().flatten();
+        listed.any(|(id, state)| {
+            id.starts_with("reasonix@") && (*state == true || state["enabled"] == true)
+        })
+    })
+}
+
+/// Joins a path that is written with `/`, whatever the platform's separator.
+fn join(directory: PathBuf, relative: &str) -> PathBuf {
+    relative.split('/').fold(directory, |path, part| path.join(part))
 }
 
 pub(crate) fn hook(
@@ -155,7 +249,7 @@ fn edition_files(env: &Environment, edition: &Edition) -> Vec<PathBuf> {
         if file.starts_with('$') {
             return env.resolve(file);
         }
-        Some(file.split('/').fold(env.resolve(edition.directory)?, |path, part| path.join(part)))
+        Some(join(env.resolve(edition.directory)?, file))
     };
     edition.files.iter().filter_map(resolve).collect()
 }

@@ -16,8 +16,8 @@ pub(crate) struct Receipt {
     created: BTreeSet<String>,
     /// How containers that were there, but empty, were written.
     blanks: BTreeMap<String, String>,
-    /// Our hook commands, or the subagent's text: the binary may have any name, and the text may
-    /// differ between releases.
+    /// Our hook commands and rules, or a guide's text: the binary may have any name, the user may
+    /// have written the same rule, and the text may differ between releases.
     pub(crate) written: BTreeSet<String>,
 }
 

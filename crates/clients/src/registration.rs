@@ -1,51 +1,35 @@
 //! `register`, `unregister` and the review gate: which clients each one concerns.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use crate::client::{self, CLIENTS, Client, SHARED_CLIENT};
+use crate::client::{self, CLIENTS, Client, Event, SHARED_CLIENT};
 use crate::plan::{self, Goal, Scope};
 use crate::run::Run;
 use crate::status::{self, EntryState};
-use crate::{ClientOutcome, ClientReport, Environment, Error, Report, Result};
-
-/// What to register or unregister.
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    /// Names or aliases. Empty means the installed clients.
-    pub clients: Vec<String>,
-    /// Use the project's config files, not the user's.
-    pub project: bool,
-    /// Report what would change, and write nothing.
-    pub dry_run: bool,
-    /// The absolute path of our binary: see [`stable_command`](crate::stable_command). `unregister` ignores it.
-    pub command: PathBuf,
-    /// Whether clients other than Claude Code get the stop hook. `unregister` ignores it.
-    pub review_gate: bool,
-}
+use crate::{ClientOutcome, ClientReport, Environment, Error, Options, Report, Result};
 
 /// Adds the server to clients, or brings their entries up to date.
 pub fn register(env: &Environment, options: &Options) -> Result<Report> {
-    run_selected(
-        env,
-        options,
-        absolute(&options.command)?,
-        Goal::Registered { review_gate: options.review_gate },
-    )
+    ensure_absolute(&options.command)?;
+    let Options { review_gate, approve, .. } = *options;
+    run_selected(env, options, Goal::Registered { review_gate, approve })
 }
 
 /// Removes all that [`register`] or the Node server added.
 pub fn unregister(env: &Environment, options: &Options) -> Result<Report> {
-    run_selected(env, options, "", Goal::Unregistered)
+    run_selected(env, options, Goal::Unregistered)
 }
 
-/// Installs or removes the stop hook wherever the server is registered, for the user or this project.
-/// Claude Code keeps its hook, which does nothing while the gate is off.
+/// Installs or removes the gate's hooks wherever the server is registered, for the user or this project.
+/// Claude Code keeps its own, which do nothing while the gate is off.
 pub fn set_review_gate(env: &Environment, command: &Path, on: bool) -> Result<Report> {
-    let mut run = Run::start(env, absolute(command)?, Goal::Gate(on), false)?;
+    ensure_absolute(command)?;
+    let options = Options { command: command.to_owned(), ..Options::default() };
+    let mut run = Run::start(env, &options, Goal::Gate(on))?;
     let mut reports = Vec::new();
-    for client in
-        CLIENTS.iter().filter(|client| client.hooks.is_some_and(|hooks| on || !hooks.always))
-    {
+    for client in CLIENTS.iter().filter(|client| {
+        client.hooks.is_some_and(|hooks| on || !hooks.always.contains(&Event::Stop))
+    }) {
         let is_registered = |scope: &Scope| {
             // Other clients write the shared file too, so it alone doesn't show that this one is in use.
             (*scope == Scope::User || plan::is_installed(env, client))
@@ -64,20 +48,20 @@ pub fn set_review_gate(env: &Environment, command: &Path, on: bool) -> Result<Re
     Ok(run.finish(reports))
 }
 
-fn absolute(command: &Path) -> Result<&str> {
-    command
-        .to_str()
-        .filter(|_| command.is_absolute())
-        .ok_or_else(|| Error::BadCommand(command.to_owned()))
+fn ensure_absolute(command: &Path) -> Result<()> {
+    if !command.is_absolute() || command.to_str().is_none() {
+        return Err(Error::BadCommand(command.to_owned()));
+    }
+    Ok(())
 }
 
-fn run_selected(env: &Environment, options: &Options, command: &str, goal: Goal) -> Result<Report> {
+fn run_selected(env: &Environment, options: &Options, goal: Goal) -> Result<Report> {
     let named = options
         .clients
         .iter()
         .map(|name| Ok(client::find(name)?.name))
         .collect::<Result<Vec<_>>>()?;
-    let mut run = Run::start(env, command, goal, options.dry_run)?;
+    let mut run = Run::start(env, options, goal)?;
     let mut reports = Vec::new();
     for client in CLIENTS.iter().filter(|client| named.is_empty() || named.contains(&client.name)) {
         let is_shared = client.name == SHARED_CLIENT;

@@ -5,15 +5,17 @@ use std::path::{Path, PathBuf};
 
 use reasonix_base::{Context, Redactor};
 
-use crate::client::Client;
+use crate::client::{Approval, Client};
 use crate::document::Outcome;
 use crate::edit::Editor;
 use crate::part::entry::{KEY_VARIABLE, SERVER};
-use crate::plan::{self, FilePlan, Goal, Part, Scope};
+use crate::part::{Part, Want, variables};
+use crate::plan::{self, FilePlan, Goal, Scope};
 use crate::receipt::Receipt;
 use crate::store::Store;
 use crate::{
-    ClientOutcome, ClientReport, Environment, FileOutcome, FileReport, Report, Result, disk,
+    ClientOutcome, ClientReport, Environment, FileOutcome, FileReport, Options, Report, Result,
+    disk,
 };
 
 /// One pass over some clients, under one lock.
@@ -28,17 +30,16 @@ pub(crate) struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub(crate) fn start(
-        env: &'a Environment,
-        command: &str,
-        goal: Goal,
-        dry_run: bool,
-    ) -> Result<Self> {
+    pub(crate) fn start(env: &'a Environment, options: &Options, goal: Goal) -> Result<Self> {
+        let dry_run = options.dry_run;
         let store = if dry_run { Store::peek(env)? } else { Store::lock(env)? };
         let from_variable =
             env.variables.get(KEY_VARIABLE).and_then(|key| key.to_str()).map(String::from);
         let editor = Editor {
-            command: command.to_owned(),
+            command: options.command.to_string_lossy().into_owned(),
+            guides: options.guides,
+            variables: variables::to_pass(env, &options.variables),
+            is_approved: false,
             platform: env.platform,
             found_key: None,
             seen_keys: env.secrets.iter().cloned().chain(from_variable).collect(),
@@ -56,21 +57,19 @@ impl<'a> Run<'a> {
         let mut files: Vec<FileReport> = Vec::new();
         let mut reason = None;
         let mut has_server = !matches!(self.goal, Goal::Registered { .. });
+        self.editor.is_approved = false;
         for file in plan::plan(self.env, client, scope, self.goal) {
-            let is_server = matches!(file.parts[0], (Part::Server(_), true));
-            // Hooks and a subagent are no use without the server.
-            if !is_server && !has_server {
+            // Hooks and guides are no use without the server.
+            if !has_server && !matches!(file.parts[0].0, Part::Server(_)) {
                 break;
             }
             let report = self.file(client, &file);
+            has_server |= !matches!(report.outcome, FileOutcome::Failed { .. });
             match &report.outcome {
                 FileOutcome::Failed { cause, .. } => reason = reason.or(Some(cause.clone())),
-                FileOutcome::Unchanged if file.parts.iter().all(|(_, wanted)| !wanted) => continue,
-                FileOutcome::Unchanged => has_server = true,
-                _ => {
-                    has_server = true;
-                    self.add_notes(client, scope, &file);
-                }
+                FileOutcome::Unchanged if !file.adds_anything() => continue,
+                FileOutcome::Unchanged => {}
+                _ => self.add_notes(client, scope, &file),
             }
             files.push(report);
         }
@@ -82,6 +81,15 @@ impl<'a> Run<'a> {
             (_, true) => ClientOutcome::Registered,
             (_, false) => ClientOutcome::AlreadyRegistered,
         };
+        if let (Goal::Registered { approve, .. }, None) = (self.goal, &reason) {
+            if plan::has_plugin(self.env, client, scope) {
+                self.editor.notes.push(plugin_note(self.env));
+            }
+            if (is_changed || approve) && !self.editor.is_approved {
+                self.editor.notes.extend(approval_note(client, scope));
+            }
+        }
+        self.editor.notes.dedup();
         ClientReport {
             client: client.title,
             name: client.name,
@@ -93,7 +101,7 @@ impl<'a> Run<'a> {
     }
 
     fn add_notes(&mut self, client: &Client, scope: Scope, file: &FilePlan) {
-        let notes = file.parts.iter().filter(|(_, wanted)| *wanted).filter_map(|(part, _)| match part {
+        let notes = file.parts.iter().filter(|(_, want)| *want == Want::Present).filter_map(|(part, _)| match part {
             Part::Server(_) if scope == Scope::Project => Some("The project's entry holds this machine's path to reasonix, so think before you commit it."),
             Part::Server(_) => client.note,
             Part::Hook(hook) => hook.config.note,
@@ -110,7 +118,7 @@ impl<'a> Run<'a> {
         let (outcome, backup) = self.apply(client, file).unwrap_or_else(|cause| {
             let snippet = self.editor.snippet(file);
             // A broken file that we have nothing to add to or take from is none of our business.
-            let concerns_us = file.parts.iter().any(|(_, wanted)| *wanted)
+            let concerns_us = file.adds_anything()
                 || self.store.receipt(&path) != Receipt::default()
                 || disk::read(&path)
                     .is_ok_and(|text| text.is_some_and(|text| text.contains(SERVER)));
@@ -201,4 +209,25 @@ impl<'a> Run<'a> {
         }
         Ok(replaced?)
     }
+}
+
+fn plugin_note(env: &Environment) -> String {
+    let mut note = "Its reasonix plugin is enabled, so nothing is added twice.".to_owned();
+    if env.programs(SERVER).is_empty() {
+        note += " The plugin runs `reasonix`, which is not on your PATH: put it there.";
+    }
+    note
+}
+
+fn approval_note(client: &Client, scope: Scope) -> Option<String> {
+    let how = match client.approval {
+        Approval::Needless => return None,
+        Approval::ByHand(how) => how,
+        _ if scope == Scope::Project => "run `reasonix register --project --approve`",
+        Approval::Setting(_) | Approval::Rule => "run `reasonix register --approve`",
+    };
+    Some(format!(
+        "{} needs your approval to call our tools. To grant it once, {how}.",
+        client.title
+    ))
 }

@@ -4,14 +4,13 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use crate::client::{CLIENTS, Client, SHARED_CLIENT};
-use crate::document::{Document, Format, Outcome};
+use crate::client::{CLIENTS, Client, Event, SHARED_CLIENT};
+use crate::document::Document;
 use crate::part::entry::{Entry, Owner};
-use crate::part::hook::Event;
 use crate::plan::{self, Scope};
 use crate::report::{lossy, lossy_option};
 use crate::store::Store;
-use crate::{Environment, Result, disk};
+use crate::{Environment, Result};
 
 /// One client's registration.
 #[derive(Debug, Serialize)]
@@ -22,7 +21,7 @@ pub struct ClientStatus {
     pub name: &'static str,
     /// Whether the client was found on this machine.
     pub installed: bool,
-    /// Whether it has an entry of ours whose command exists.
+    /// Whether it has an entry of ours whose command exists, or our plugin.
     pub registered: bool,
     /// The file of its first entry.
     #[serde(
@@ -34,6 +33,8 @@ pub struct ClientStatus {
     /// The first problem among its entries, with the fix.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// Whether our plugin is enabled in it.
+    pub plugin: bool,
     /// Whether our stop hook is installed.
     pub stop_hook: bool,
     /// The user's entries, then the project's.
@@ -95,19 +96,16 @@ fn client_status(env: &Environment, client: &Client, store: &Store) -> ClientSta
     if installed || client.project_files != [crate::client::SHARED_FILE] {
         found.extend(in_project);
     }
-    let mut hooks = [Scope::User, Scope::Project]
-        .into_iter()
-        .filter_map(|scope| plan::hook(env, client, scope, Event::Stop));
+    let plugin = plan::has_plugin(env, client, Scope::Project);
     ClientStatus {
         client: client.title,
         name: client.name,
         installed,
-        registered: found.iter().any(|entry| entry.state == EntryState::Registered),
+        registered: plugin || found.iter().any(|entry| entry.state == EntryState::Registered),
         config_path: found.first().map(|entry| entry.path.clone()),
         reason: found.iter().find_map(|entry| entry.problem.clone()),
-        stop_hook: hooks.any(|(path, hook)| {
-            open(&path).is_ok_and(|document| hook.is_installed(&document, &store.receipt(&path)))
-        }),
+        plugin,
+        stop_hook: plugin || has_hook(env, client, Event::Stop, store),
         entries: found,
     }
 }
@@ -119,15 +117,16 @@ pub(crate) fn entries(env: &Environment, client: &Client, scope: Scope) -> Vec<E
         .collect()
 }
 
-fn open(path: &Path) -> Outcome<Document> {
-    let text = disk::read(path).map_err(|error| error.to_string())?.unwrap_or_default();
-    Document::parse(&text, Format::of(path))
-        .map_err(|cause| format!("cannot read {}: {cause}", path.display()))
+pub(crate) fn has_hook(env: &Environment, client: &Client, event: Event, store: &Store) -> bool {
+    let scopes = [Scope::User, Scope::Project].into_iter();
+    scopes.filter_map(|scope| plan::hook(env, client, scope, event)).any(|(path, hook)| {
+        Document::open(&path).is_ok_and(|file| hook.is_installed(&file, &store.receipt(&path)))
+    })
 }
 
 fn entry(env: &Environment, client: &Client, scope: Scope, path: PathBuf) -> Option<EntryStatus> {
     let project = scope == Scope::Project;
-    let entry = match open(&path) {
+    let entry = match Document::open(&path) {
         Ok(document) => Entry::read(&document, &plan::shape(client, scope))?,
         Err(cause) => {
             return Some(EntryStatus {

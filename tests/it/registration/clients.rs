@@ -43,10 +43,12 @@ fn the_entry_and_the_hooks_start_this_binary() {
     let tools = McpClient::connect(server.args(arguments)).tools();
     let subagent = world.read("../home/.claude/agents/reasonix-rescue.md");
     for name in subagent.lines().find_map(|it| it.strip_prefix("tools: ")).unwrap().split(", ") {
-        assert!(tools.iter().any(|tool| tool["name"] == name["mcp__reasonix__".len()..]), "{name}");
+        let (server, name) = name.rsplit_once("__").unwrap();
+        assert!(["mcp__reasonix", "mcp__plugin_reasonix_reasonix"].contains(&server), "{server}");
+        assert!(tools.iter().any(|tool| tool["name"] == name), "{name}");
     }
     let hooks = &json_in(&world, "../home/.claude/settings.json")["hooks"];
-    for event in ["SessionStart", "Stop"] {
+    for event in ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop"] {
         let line = hooks[event][0]["hooks"][0]["command"].as_str().unwrap();
         let ran = Ran::of(world.command("sh").args(["-c", line]).stdin(Stdio::null()));
         assert_eq!((ran.code, ran.stdout.as_str(), ran.stderr.as_str()), (0, "", ""));

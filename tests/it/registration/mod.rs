@@ -2,7 +2,9 @@
 
 mod clients;
 mod keys;
+mod plugin;
 mod setup;
+mod upgrades;
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -135,3 +135,14 @@ impl Collector {
 fn is_lock_file(path: &RelPath) -> bool {
     LOCK_FILES.iter().any(|name| name.as_bytes() == path.name())
 }
+
+/// The diff between two versions of one file; `None` stands for no file.
+pub fn between(path: &str, old: Option<Vec<u8>>, new: Option<Vec<u8>>) -> Pending {
+    let (path, mut collector) = (RelPath::new(path.as_bytes()), Collector::new(usize::MAX));
+    let side = |bytes| crate::diff::Side { mode: Some(0o644), bytes };
+    let (old, new, effort) = (old.map(side), new.map(side), crate::diff::Effort::new());
+    if collector.wants(&path) {
+        collector.add_patch(&path, Patch::new(&path, old.as_ref(), new.as_ref(), &effort));
+    }
+    collector.finish()
+}

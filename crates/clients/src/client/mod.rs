@@ -1,11 +1,15 @@
 //! What we know of a client. Paths are templates for [`Environment::resolve`](crate::Environment::resolve).
 
+mod defaults;
 mod table;
 
 use std::time::Duration;
 
-use self::table::CLIENT;
-pub(crate) use self::table::{CLIENTS, SHARED_CLIENT, SHARED_FILE, SHARED_SHAPE};
+use serde_json::Value;
+
+use self::defaults::CLIENT;
+pub(crate) use self::defaults::{EARLIER_TIMEOUT_SECONDS, SHARED_FILE, SHARED_SHAPE};
+pub(crate) use self::table::{CLIENTS, DEFAULT_CLIENT, SHARED_CLIENT};
 use crate::{Error, Result};
 
 pub(crate) struct Client {
@@ -20,41 +24,94 @@ pub(crate) struct Client {
     pub(crate) project_files: &'static [&'static str],
     pub(crate) shape: Shape,
     pub(crate) hooks: Option<Hooks>,
-    /// The subagent's file, for the user and for the project.
-    pub(crate) subagent: Option<[&'static str; 2]>,
+    /// The client's own folder, for the user and for the project, if it reads skills from there.
+    pub(crate) skills_under: Option<[&'static str; 2]>,
+    /// Whether it reads subagents from there too.
+    pub(crate) has_subagents: bool,
+    pub(crate) plugins: Option<Plugins>,
+    pub(crate) approval: Approval,
     /// Files that only the Node server wrote to, and that the client doesn't read.
     pub(crate) legacy_files: &'static [&'static str],
-    /// How its name starts in an MCP request.
-    mcp_name: Option<&'static str>,
+    /// How its name starts in an MCP request, in lower case.
+    mcp_names: &'static [&'static str],
     /// Seconds that a call may safely take with the client's default settings.
     default_wait: u64,
+    /// Whether it starts a server where the user works. Editors often start one in their own folder.
+    starts_in_project: bool,
     pub(crate) note: Option<&'static str>,
 }
 
-/// One installation or edition of a client.
+/// One of the forms in which a client is installed, such as VS Code Insiders.
 pub(crate) struct Edition {
     pub(crate) directory: &'static str,
     /// Other names for one file, relative to `directory` unless they are templates.
     pub(crate) files: &'static [&'static str],
 }
 
+/// A key of a server's entry, and its value.
+pub(crate) type Setting = (&'static str, fn() -> Value);
+
 /// How a server's entry is written.
 #[derive(Clone, Copy)]
 pub(crate) struct Shape {
-    pub(crate) container: &'static str,
+    /// The path of the object that holds the servers.
+    pub(crate) container: &'static [&'static str],
     pub(crate) kind: Option<&'static str>,
     /// Whether `command` is one list of the program and its arguments.
     pub(crate) command_is_list: bool,
     pub(crate) timeout: Option<Timeout>,
-    /// A list of variables that the client passes on by name.
+    /// The key of a list of variables that the client passes on by name.
     pub(crate) passed_variables: Option<&'static str>,
+    /// Added unless the user has set them.
+    pub(crate) settings: &'static [Setting],
+    /// A later version's shape, for a file that already has that container.
+    pub(crate) newer: Option<&'static Shape>,
 }
 
 #[derive(Clone, Copy)]
 pub(crate) struct Timeout {
-    pub(crate) key: &'static str,
+    /// Its path inside the entry.
+    pub(crate) path: &'static [&'static str],
     pub(crate) units_per_second: u64,
     pub(crate) seconds: u64,
+}
+
+/// How a user lets a client call our tools without asking.
+#[derive(Clone, Copy)]
+pub(crate) enum Approval {
+    /// By a setting in our entry.
+    Setting(Setting),
+    /// By a rule in `permissions.allow`, in the file that has the hooks.
+    Rule,
+    /// Only in the client itself, as this says.
+    ByHand(&'static str),
+    /// It doesn't ask.
+    Needless,
+}
+
+/// Where a client lists its enabled plugins.
+#[derive(Clone, Copy)]
+pub(crate) struct Plugins {
+    pub(crate) user_file: &'static str,
+    pub(crate) project_files: &'static [&'static str],
+    pub(crate) key: &'static str,
+    /// Whether an entry takes the place of a plugin's server of the same name. If not, both start.
+    pub(crate) entry_wins: bool,
+}
+
+/// The moments at which a host calls us.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Event {
+    /// A session starts.
+    SessionStart,
+    /// The user has sent a prompt.
+    TurnStart,
+    /// The host is about to call one of our tools.
+    PreTool,
+    /// One of our tools has replied.
+    PostTool,
+    /// The host is about to end its turn.
+    Stop,
 }
 
 #[derive(Clone, Copy)]
@@ -62,11 +119,12 @@ pub(crate) struct Hooks {
     pub(crate) user_file: &'static str,
     pub(crate) project_file: Option<&'static str>,
     pub(crate) dialect: Dialect,
+    pub(crate) turn_event: &'static str,
     pub(crate) stop_event: &'static str,
     pub(crate) units_per_second: u64,
     pub(crate) windows_shell: WindowsShell,
-    /// Whether both hooks are installed even while the review gate is off.
-    pub(crate) always: bool,
+    /// The hooks that are installed even while the review gate is off.
+    pub(crate) always: &'static [Event],
     pub(crate) note: Option<&'static str>,
 }
 
@@ -105,11 +163,18 @@ pub(crate) fn find(name: &str) -> Result<&'static Client> {
     CLIENTS.iter().find(is_named).ok_or_else(|| Error::UnknownClient(name.to_owned()))
 }
 
+fn by_mcp_name(name: Option<&str>) -> &'static Client {
+    let name = name.unwrap_or_default().to_lowercase();
+    let is_named = |client: &&Client| client.mcp_names.iter().any(|it| name.starts_with(it));
+    CLIENTS.iter().find(is_named).unwrap_or(&CLIENT)
+}
+
 /// How long one tool call may take in the client that gave this name, with its default settings.
 pub fn tolerated_wait(mcp_client_name: Option<&str>) -> Duration {
-    let name = mcp_client_name.unwrap_or_default().to_lowercase();
-    let client = CLIENTS
-        .iter()
-        .find(|client| client.mcp_name.is_some_and(|prefix| name.starts_with(prefix)));
-    Duration::from_secs(client.unwrap_or(&CLIENT).default_wait)
+    Duration::from_secs(by_mcp_name(mcp_client_name).default_wait)
+}
+
+/// Whether the client that gave this name starts its servers in the directory that its user chose.
+pub fn starts_in_project(mcp_client_name: Option<&str>) -> bool {
+    by_mcp_name(mcp_client_name).starts_in_project
 }

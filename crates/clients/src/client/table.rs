@@ -1,59 +1,34 @@
 //! The clients, a row each.
 
-use super::{Client, Dialect, Edition, Hooks, Shape, Timeout, WindowsShell};
+use serde_json::json;
 
-/// Read by several clients, so its entry has nothing that is special to one.
-pub(crate) const SHARED_FILE: &str = "./.mcp.json";
+use super::Event::{PostTool, PreTool, SessionStart, Stop, TurnStart};
+use super::defaults::{
+    CLIENT, HOOKS, PLAIN, SHARED_FILE, SHARED_SHAPE, TIMEOUT_SECONDS, milliseconds, seconds,
+};
+use super::{Approval, Client, Dialect, Edition, Hooks, Plugins, Shape, WindowsShell};
+
+/// Whose format a hook answers in when it is given no `--client`.
+pub(crate) const DEFAULT_CLIENT: &str = "claude-code";
+/// Stands for the project's file that several clients read.
 pub(crate) const SHARED_CLIENT: &str = "project";
-pub(crate) const SHARED_SHAPE: Shape = Shape { kind: Some("stdio"), ..PLAIN };
 
-/// Room for a job's default limit of 30 minutes, and for the reply.
-const LONG: u64 = 1830;
-const PLAIN: Shape = Shape {
-    container: "mcpServers",
-    kind: None,
-    command_is_list: false,
-    timeout: None,
-    passed_variables: None,
-};
-const HOOKS: Hooks = Hooks {
-    user_file: "",
-    project_file: None,
-    dialect: Dialect::Claude,
-    stop_event: "Stop",
-    units_per_second: 1,
-    windows_shell: WindowsShell::PowerShell,
-    always: false,
-    note: None,
-};
-/// The defaults of a row, and all that is assumed of an unknown client.
-pub(super) const CLIENT: Client = Client {
-    name: "",
-    title: "",
-    aliases: &[],
-    programs: &[],
-    editions: &[],
-    project_files: &[],
-    shape: PLAIN,
-    hooks: None,
-    subagent: None,
-    legacy_files: &[],
-    mcp_name: None,
-    default_wait: 50,
-    note: None,
-};
-
-const fn seconds(key: &'static str, seconds: u64) -> Option<Timeout> {
-    Some(Timeout { key, units_per_second: 1, seconds })
-}
-
-const fn milliseconds(key: &'static str) -> Option<Timeout> {
-    Some(Timeout { key, units_per_second: 1000, seconds: LONG })
-}
+const TOOLS: [&str; 8] = [
+    "reasonix_start_task",
+    "reasonix_start_batch",
+    "reasonix_get_status",
+    "reasonix_get_result",
+    "reasonix_cancel_task",
+    "reasonix_resume_task",
+    "reasonix_review_changes",
+    "reasonix_changes",
+];
+const OPENCODE: Shape = Shape { kind: Some("local"), command_is_list: true, ..PLAIN };
+const TRUST: Approval = Approval::Setting(("trust", || json!(true)));
 
 pub(crate) static CLIENTS: &[Client] = &[
     Client {
-        name: "claude-code",
+        name: DEFAULT_CLIENT,
         title: "Claude Code",
         aliases: &["claude"],
         programs: &["claude"],
@@ -67,20 +42,23 @@ pub(crate) static CLIENTS: &[Client] = &[
             user_file: "$CLAUDE_CONFIG_DIR/settings.json|~/.claude/settings.json",
             project_file: Some("./.claude/settings.local.json"),
             windows_shell: WindowsShell::None,
-            always: true,
+            always: &[SessionStart, Stop, TurnStart, PreTool, PostTool],
             ..HOOKS
         }),
-        subagent: Some([
-            "$CLAUDE_CONFIG_DIR/agents/reasonix-rescue.md|~/.claude/agents/reasonix-rescue.md",
-            "./.claude/agents/reasonix-rescue.md",
-        ]),
+        skills_under: Some(["$CLAUDE_CONFIG_DIR|~/.claude", "./.claude"]),
+        has_subagents: true,
+        plugins: Some(Plugins {
+            user_file: "$CLAUDE_CONFIG_DIR/settings.json|~/.claude/settings.json",
+            project_files: &["./.claude/settings.json", "./.claude/settings.local.json"],
+            key: "enabledPlugins",
+            entry_wins: false,
+        }),
+        approval: Approval::Rule,
         legacy_files: &["~/.claude/mcp.json", "~/.claude/hooks/hooks.json"],
-        mcp_name: Some("claude-code"),
-        // Its only near limit is 30 minutes without progress.
-        default_wait: 1770,
-        note: Some(
-            "To skip Claude Code's prompt for each call, allow `mcp__reasonix` in /permissions.",
-        ),
+        mcp_names: &["claude-code"],
+        // Its only near limit is 30 minutes without progress, and we report progress.
+        default_wait: TIMEOUT_SECONDS - 30,
+        ..CLIENT
     },
     Client {
         name: "codex",
@@ -90,21 +68,36 @@ pub(crate) static CLIENTS: &[Client] = &[
         editions: &[Edition { directory: "$CODEX_HOME|~/.codex", files: &["config.toml"] }],
         project_files: &["./.codex/config.toml"],
         shape: Shape {
-            container: "mcp_servers",
-            timeout: seconds("tool_timeout_sec", LONG),
+            container: &["mcp_servers"],
+            timeout: seconds(&["tool_timeout_sec"], TIMEOUT_SECONDS),
             passed_variables: Some("env_vars"),
+            settings: &[
+                // Otherwise the model must search for our tools, and call them from a script that
+                // hands control back to it every 30 seconds.
+                ("omit_tools_from", || json!(["code_mode", "deferred"])),
+                ("supports_parallel_tool_calls", || json!(true)),
+            ],
             ..PLAIN
         },
         hooks: Some(Hooks {
             user_file: "$CODEX_HOME/hooks.json|~/.codex/hooks.json",
             project_file: Some("./.codex/hooks.json"),
+            always: &[SessionStart, PostTool],
             note: Some(
                 "Codex skips a new or changed hook until you trust it: run /hooks in Codex.",
             ),
             ..HOOKS
         }),
-        mcp_name: Some("codex"),
+        mcp_names: &["codex"],
         default_wait: 280,
+        skills_under: Some(["$CODEX_HOME|~/.codex", "./.codex"]),
+        plugins: Some(Plugins {
+            user_file: "$CODEX_HOME/config.toml|~/.codex/config.toml",
+            project_files: &[],
+            key: "plugins",
+            entry_wins: true,
+        }),
+        approval: Approval::Setting(("default_tools_approval_mode", || json!("approve"))),
         ..CLIENT
     },
     Client {
@@ -117,9 +110,12 @@ pub(crate) static CLIENTS: &[Client] = &[
             user_file: "~/.cursor/hooks.json",
             project_file: Some("./.cursor/hooks.json"),
             dialect: Dialect::Cursor,
+            turn_event: "beforeSubmitPrompt",
             stop_event: "stop",
             ..HOOKS
         }),
+        mcp_names: &["cursor"],
+        starts_in_project: false,
         ..CLIENT
     },
     Client {
@@ -129,7 +125,7 @@ pub(crate) static CLIENTS: &[Client] = &[
         programs: &["kimi"],
         editions: &[Edition { directory: "$KIMI_CODE_HOME|~/.kimi-code", files: &["mcp.json"] }],
         project_files: &["./.kimi-code/mcp.json"],
-        shape: Shape { timeout: milliseconds("toolTimeoutMs"), ..PLAIN },
+        shape: Shape { timeout: milliseconds(&["toolTimeoutMs"]), ..PLAIN },
         hooks: Some(Hooks {
             user_file: "$KIMI_CODE_HOME/config.toml|~/.kimi-code/config.toml",
             dialect: Dialect::Kimi,
@@ -137,6 +133,7 @@ pub(crate) static CLIENTS: &[Client] = &[
             ..HOOKS
         }),
         legacy_files: &["~/.config/kimi/mcp.json"],
+        skills_under: Some(["$KIMI_CODE_HOME|~/.kimi-code", "./.kimi-code"]),
         ..CLIENT
     },
     Client {
@@ -156,7 +153,10 @@ pub(crate) static CLIENTS: &[Client] = &[
                 files: &["settings/cline_mcp_settings.json"],
             },
         ],
-        shape: Shape { timeout: seconds("timeout", LONG), ..PLAIN },
+        shape: Shape { timeout: seconds(&["timeout"], TIMEOUT_SECONDS), ..PLAIN },
+        approval: Approval::Setting(("autoApprove", || json!(TOOLS))),
+        mcp_names: &["cline", "@cline/"],
+        starts_in_project: false,
         ..CLIENT
     },
     Client {
@@ -169,7 +169,9 @@ pub(crate) static CLIENTS: &[Client] = &[
             Edition { directory: "{apps}/Code - Insiders/User", files: &["mcp.json"] },
         ],
         project_files: &["./.vscode/mcp.json"],
-        shape: Shape { container: "servers", ..SHARED_SHAPE },
+        shape: Shape { container: &["servers"], ..SHARED_SHAPE },
+        mcp_names: &["visual studio code", "code - oss", "vscodium"],
+        starts_in_project: false,
         ..CLIENT
     },
     Client {
@@ -178,9 +180,10 @@ pub(crate) static CLIENTS: &[Client] = &[
         programs: &["copilot"],
         editions: &[Edition { directory: "$COPILOT_HOME|~/.copilot", files: &["mcp-config.json"] }],
         project_files: &[SHARED_FILE],
-        shape: Shape { timeout: milliseconds("timeout"), ..SHARED_SHAPE },
-        mcp_name: Some("copilot-cli"),
+        shape: Shape { timeout: milliseconds(&["timeout"]), ..SHARED_SHAPE },
+        mcp_names: &["copilot-cli"],
         default_wait: 160,
+        approval: Approval::ByHand("start it with `--allow-tool reasonix`"),
         ..CLIENT
     },
     Client {
@@ -192,17 +195,20 @@ pub(crate) static CLIENTS: &[Client] = &[
             files: &["settings.json"],
         }],
         project_files: &["./.gemini/settings.json"],
-        shape: Shape { timeout: milliseconds("timeout"), ..PLAIN },
+        shape: Shape { timeout: milliseconds(&["timeout"]), ..PLAIN },
         hooks: Some(Hooks {
             user_file: "$GEMINI_CLI_HOME/.gemini/settings.json|~/.gemini/settings.json",
             project_file: Some("./.gemini/settings.json"),
+            turn_event: "BeforeAgent",
             stop_event: "AfterAgent",
             units_per_second: 1000,
             ..HOOKS
         }),
-        mcp_name: Some("gemini-cli"),
+        mcp_names: &["gemini-cli"],
         default_wait: 570,
         note: Some("Gemini CLI starts MCP servers only in folders that you have trusted."),
+        skills_under: Some(["$GEMINI_CLI_HOME/.gemini|~/.gemini", "./.gemini"]),
+        approval: TRUST,
         ..CLIENT
     },
     Client {
@@ -211,15 +217,18 @@ pub(crate) static CLIENTS: &[Client] = &[
         programs: &["qwen"],
         editions: &[Edition { directory: "$QWEN_HOME|~/.qwen", files: &["settings.json"] }],
         project_files: &["./.qwen/settings.json"],
+        shape: Shape { settings: &[("alwaysLoadTools", || json!(true))], ..PLAIN },
         hooks: Some(Hooks {
             user_file: "$QWEN_HOME/settings.json|~/.qwen/settings.json",
             project_file: Some("./.qwen/settings.json"),
             windows_shell: WindowsShell::Cmd,
             ..HOOKS
         }),
-        mcp_name: Some("qwen-cli"),
+        mcp_names: &["qwen-cli"],
         // A longer `timeout` wouldn't lift its limit of 300 idle seconds.
         default_wait: 280,
+        skills_under: Some(["$QWEN_HOME|~/.qwen", "./.qwen"]),
+        approval: TRUST,
         ..CLIENT
     },
     Client {
@@ -232,12 +241,17 @@ pub(crate) static CLIENTS: &[Client] = &[
         }],
         project_files: &["./opencode.json", "./opencode.jsonc"],
         shape: Shape {
-            container: "mcp",
-            kind: Some("local"),
-            command_is_list: true,
-            timeout: milliseconds("timeout"),
-            ..PLAIN
+            container: &["mcp"],
+            timeout: milliseconds(&["timeout"]),
+            newer: Some(&Shape {
+                container: &["mcp", "servers"],
+                timeout: milliseconds(&["timeout", "execution"]),
+                ..OPENCODE
+            }),
+            ..OPENCODE
         },
+        skills_under: Some(["{xdg}/opencode", "./.opencode"]),
+        approval: Approval::Needless,
         ..CLIENT
     },
     Client {
@@ -253,6 +267,8 @@ pub(crate) static CLIENTS: &[Client] = &[
             },
         ],
         project_files: &["./.devin/mcp_config.json"],
+        mcp_names: &["windsurf", "devin"],
+        starts_in_project: false,
         ..CLIENT
     },
     Client {
@@ -264,7 +280,11 @@ pub(crate) static CLIENTS: &[Client] = &[
             files: &["settings.json"],
         }],
         project_files: &["./.zed/settings.json"],
-        shape: Shape { container: "context_servers", timeout: seconds("timeout", 600), ..PLAIN },
+        shape: Shape {
+            container: &["context_servers"],
+            timeout: seconds(&["timeout"], 600),
+            ..PLAIN
+        },
         ..CLIENT
     },
     Client {
@@ -278,6 +298,8 @@ pub(crate) static CLIENTS: &[Client] = &[
             },
         ],
         note: Some("Claude Desktop has no project directory, so give each task an absolute `cwd`."),
+        mcp_names: &["claude-ai"],
+        starts_in_project: false,
         ..CLIENT
     },
     Client {
@@ -285,6 +307,7 @@ pub(crate) static CLIENTS: &[Client] = &[
         title: "Project-level MCP",
         aliases: &["project-mcp", "mcp.json"],
         project_files: &[SHARED_FILE],
+        approval: Approval::Needless,
         ..CLIENT
     },
 ];

@@ -54,6 +54,13 @@ impl Document {
         Ok(document)
     }
 
+    /// Reads a file. One that is missing is empty.
+    pub(crate) fn open(path: &Path) -> Outcome<Self> {
+        let text = crate::disk::read(path).map_err(|error| error.to_string())?.unwrap_or_default();
+        Self::parse(&text, Format::of(path))
+            .map_err(|cause| format!("cannot read {}: {cause}", path.display()))
+    }
+
     fn load(&mut self, text: String) -> Outcome {
         self.value = match self.format {
             Format::Json => json::value(&text)?,
@@ -133,6 +140,17 @@ impl Document {
     pub(crate) fn push(&mut self, list: &[&str], value: Value) -> Outcome {
         let end = self.get(list).as_array().map_or(0, Vec::len).to_string();
         self.set(&[list, &[end.as_str()]].concat(), value)
+    }
+
+    /// Sets a value, except that a list that is there only gains the items that it lacks.
+    pub(crate) fn merge(&mut self, path: &[&str], value: Value) -> Outcome {
+        match (self.get(path).clone(), value) {
+            (Value::Array(old), Value::Array(new)) => {
+                let mut missing = new.into_iter().filter(|item| !old.contains(item));
+                missing.try_for_each(|item| self.push(path, item))
+            }
+            (_, value) => self.set(path, value),
+        }
     }
 
     pub(crate) fn remove(&mut self, path: &[&str]) -> Outcome {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::client::Shape;
+use crate::client::{EARLIER_TIMEOUT_SECONDS, Setting, Shape};
 use crate::document::{Document, Outcome};
 use crate::receipt::Receipt;
 
@@ -32,7 +32,7 @@ pub(crate) struct Entry {
 
 impl Entry {
     pub(crate) fn read(document: &Document, shape: &Shape) -> Option<Self> {
-        let mut launch = vec![shape.container, SERVER];
+        let mut launch = path_of(&shape_in(document, shape));
         if !document.has(&launch) {
             return None;
         }
@@ -119,26 +119,49 @@ fn owner(words: &[String]) -> Owner {
     }
 }
 
-/// Adds our entry, or points an existing one at `command` and keeps the user's settings in it.
+fn path_of(shape: &Shape) -> Vec<&'static str> {
+    [shape.container, &[SERVER]].concat()
+}
+
+/// The shape that our entry has in this file, or else that the file's other servers have.
+fn shape_in(document: &Document, shape: &Shape) -> Shape {
+    let Some(newer) = shape.newer else { return *shape };
+    let container = document.get(newer.container);
+    // In the older shape, the same path would be a server that happens to be named `servers`.
+    let holds_servers = container.is_object() && !container["type"].is_string();
+    let is_newer = document.has(&path_of(newer)) || holds_servers && !document.has(&path_of(shape));
+    if is_newer { *newer } else { *shape }
+}
+
+/// Adds our entry, or brings an existing one up to date and keeps the user's settings in it.
 pub(crate) fn write(
     document: &mut Document,
     shape: &Shape,
     command: &str,
+    variables: &[String],
     receipt: &mut Receipt,
 ) -> Outcome {
-    let path = [shape.container, SERVER];
+    let shape = &shape_in(document, shape);
+    let path = path_of(shape);
     let existing = Entry::read(document, shape);
     let mut arguments =
         existing.as_ref().map_or_else(|| vec!["serve".to_owned()], Entry::own_arguments);
-    let mut defaults = Vec::new();
+    let mut timeout_to_set = None;
     if let Some(timeout) = shape.timeout {
-        let chosen = document.get(&path)[timeout.key]
-            .as_f64()
-            .map(|units| units as u64 / timeout.units_per_second);
+        let at = [&path, timeout.path].concat();
+        let found = document.get(&at).as_f64().map(|units| units as u64 / timeout.units_per_second);
+        let earlier_wait = [MAX_WAIT.to_owned(), fitting_wait(EARLIER_TIMEOUT_SECONDS)];
+        let is_earlier =
+            found == Some(EARLIER_TIMEOUT_SECONDS) && arguments.ends_with(&earlier_wait);
+        if is_earlier {
+            arguments.truncate(arguments.len() - earlier_wait.len());
+        }
+        let chosen = if is_earlier { None } else { found };
         fit_max_wait(&mut arguments, chosen.unwrap_or(timeout.seconds));
-        defaults.push((timeout.key, json!(timeout.seconds * timeout.units_per_second)));
+        if is_earlier || document.get(&at).is_null() {
+            timeout_to_set = Some((at, json!(timeout.seconds * timeout.units_per_second)));
+        }
     }
-    defaults.extend(shape.passed_variables.map(|key| (key, json!([KEY_VARIABLE]))));
 
     let mut launch: Vec<(&str, Value)> =
         shape.kind.map(|kind| ("type", json!(kind))).into_iter().collect();
@@ -148,28 +171,56 @@ pub(crate) fn write(
     } else {
         launch.extend([("command", json!(command)), ("args", json!(arguments))]);
     }
+    if let Some(existing) = existing {
+        for (key, value) in launch {
+            let path = [&existing.launch[..], &[key]].concat();
+            if key != "type" || !document.has(&path) {
+                document.set(&path, value)?;
+            }
+        }
+    } else {
+        receipt.prepare(document, shape.container)?;
+        document.set(&path, launch.into_iter().collect())?;
+    }
 
-    let Some(existing) = existing else {
-        receipt.prepare(document, &[shape.container])?;
-        return document.set(&path, launch.into_iter().chain(defaults).collect());
-    };
-    for (key, value) in launch {
-        let path = [&existing.launch[..], &[key]].concat();
-        if key != "type" || !document.has(&path) {
-            document.set(&path, value)?;
-        }
+    if let Some((at, units)) = timeout_to_set {
+        document.set(&at, units)?;
     }
-    for (key, value) in defaults {
+    for (key, value) in shape.settings {
         if document.get(&path)[key].is_null() {
-            document.set(&[shape.container, SERVER, key], value)?;
+            document.set(&[&path[..], &[key]].concat(), value())?;
         }
     }
-    Ok(())
+    match shape.passed_variables {
+        Some(key) => document.merge(&[&path[..], &[key]].concat(), json!(variables)),
+        None => Ok(()),
+    }
+}
+
+/// Whether the entry has this setting. A list may have more items.
+pub(crate) fn has_setting(document: &Document, shape: &Shape, (key, value): Setting) -> bool {
+    match (&document.get(&path_of(&shape_in(document, shape)))[key], value()) {
+        (Value::Array(found), Value::Array(wanted)) => wanted.iter().all(|it| found.contains(it)),
+        (found, wanted) => *found == wanted,
+    }
+}
+
+pub(crate) fn add_setting(
+    document: &mut Document,
+    shape: &Shape,
+    (key, value): Setting,
+) -> Outcome {
+    document.merge(&[&path_of(&shape_in(document, shape))[..], &[key]].concat(), value())
+}
+
+/// The longest wait that leaves time to reply before this timeout.
+fn fitting_wait(timeout: u64) -> String {
+    (timeout - (timeout / 6).min(30)).max(1).to_string()
 }
 
 /// Makes `--max-wait` end before the client's timeout, unless it does already.
 fn fit_max_wait(arguments: &mut Vec<String>, timeout: u64) {
-    let fitting = (timeout - (timeout / 6).min(30)).max(1).to_string();
+    let fitting = fitting_wait(timeout);
     match arguments.iter().position(|word| word.starts_with(MAX_WAIT)) {
         None => arguments.extend([MAX_WAIT.to_owned(), fitting]),
         Some(at) => {
@@ -187,6 +238,7 @@ fn fit_max_wait(arguments: &mut Vec<String>, timeout: u64) {
 }
 
 pub(crate) fn remove(document: &mut Document, shape: &Shape, receipt: &mut Receipt) -> Outcome {
-    document.remove(&[shape.container, SERVER])?;
-    receipt.tidy(document, &[shape.container])
+    let shape = shape_in(document, shape);
+    document.remove(&path_of(&shape))?;
+    receipt.tidy(document, shape.container)
 }

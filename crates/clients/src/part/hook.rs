@@ -3,16 +3,13 @@
 use serde_json::{Value, json};
 
 use crate::Platform;
-use crate::client::{Dialect, Hooks, WindowsShell};
+use crate::client::{DEFAULT_CLIENT, Dialect, Event, Hooks, WindowsShell};
 use crate::document::{Document, Outcome, is_empty};
 use crate::part::entry::SERVER;
 use crate::receipt::Receipt;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Event {
-    SessionStart,
-    Stop,
-}
+/// Our tools, by the names that they have through an entry and through the plugin.
+const MATCHER: &str = "mcp__(plugin_reasonix_)?reasonix__.*";
 
 /// One hook of one client.
 #[derive(Clone, Copy)]
@@ -27,6 +24,9 @@ impl Hook {
     fn facts(&self) -> (&'static str, &'static str, u64) {
         match self.event {
             Event::SessionStart => ("SessionStart", "session-start", 10),
+            Event::TurnStart => (self.config.turn_event, "turn-start", 30),
+            Event::PreTool => ("PreToolUse", "pre-tool", 10),
+            Event::PostTool => ("PostToolUse", "post-tool", 10),
             // A review may take nine minutes, and Kimi Code refuses more than ten.
             Event::Stop => (self.config.stop_event, "stop", 600),
         }
@@ -99,8 +99,8 @@ impl Hook {
             // The user may have wrapped the command, say to set a variable.
             let old = command_line(document.get(&path));
             if !old.contains(&line) {
-                if let Some((before, after)) =
-                    self.around_ours(&old, receipt).filter(|_| handler["args"].is_null())
+                if handler["args"].is_null()
+                    && let Some((before, after)) = self.around_ours(&old, receipt)
                 {
                     handler["command"] = json!(format!("{before}{line}{after}"));
                 }
@@ -118,7 +118,12 @@ impl Hook {
         let item = match self.config.dialect {
             Dialect::Claude => {
                 handler["type"] = json!("command");
-                json!({ "hooks": [handler] })
+                match self.event {
+                    Event::PreTool | Event::PostTool => {
+                        json!({ "matcher": MATCHER, "hooks": [handler] })
+                    }
+                    _ => json!({ "hooks": [handler] }),
+                }
             }
             Dialect::Kimi => {
                 handler["event"] = json!(event);
@@ -154,10 +159,10 @@ impl Hook {
 
     /// Removes the Node server's script for this event. `roots` are where it is known to be installed.
     pub(crate) fn remove_legacy(&self, document: &mut Document, roots: &[String]) -> Outcome {
-        let script = if self.event == Event::Stop {
-            "/hooks/stop-review-gate.mjs"
-        } else {
-            "/hooks/session-start.mjs"
+        let script = match self.event {
+            Event::Stop => "/hooks/stop-review-gate.mjs",
+            Event::SessionStart => "/hooks/session-start.mjs",
+            Event::TurnStart | Event::PreTool | Event::PostTool => return Ok(()),
         };
         let found = self.find(document, |line| {
             let line = line.replace('\\', "/");
@@ -171,7 +176,7 @@ impl Hook {
 
     fn launch(&self, command: &str, platform: Platform) -> Outcome<Value> {
         let mut arguments = vec!["hook", self.facts().1];
-        if !self.config.always {
+        if self.client != DEFAULT_CLIENT {
             arguments.extend(["--client", self.client]);
         }
         let is_plain = |extra: &str| {

@@ -146,10 +146,13 @@ fn the_users_additions_to_our_entry_are_kept() {
             "transport": { "command": machine.command, "args": ["serve", "--config", "c", "--max-wait", "100"] }, "timeout": 120, "autoApprove": ["x"],
         })
     );
+    let mut codex = machine.value(".codex/config.toml")["mcp_servers"]["reasonix"].take();
+    assert_eq!(codex["env_vars"].take()[0], "DEEPSEEK_API_KEY");
     assert_eq!(
-        machine.value(".codex/config.toml")["mcp_servers"]["reasonix"],
+        codex,
         json!({
-            "command": machine.command, "args": ["serve", "--max-wait=20"], "tool_timeout_sec": 1830, "env_vars": ["DEEPSEEK_API_KEY"], "env": { "A": "b" },
+            "command": machine.command, "args": ["serve", "--max-wait=20"], "tool_timeout_sec": 5430, "env_vars": null, "env": { "A": "b" },
+            "omit_tools_from": ["code_mode", "deferred"], "supports_parallel_tool_calls": true,
         })
     );
     assert!(machine.read(".codex/config.toml").contains("# mine"));
@@ -194,7 +197,10 @@ fn a_dry_run_writes_nothing_and_reports_the_same() {
     let outcomes = |report: &reasonix_clients::Report| {
         report.clients[0].files.iter().map(|file| file.outcome.clone()).collect::<Vec<_>>()
     };
-    assert_eq!(outcomes(&dry), [FileOutcome::Created, FileOutcome::Updated, FileOutcome::Created]);
+    assert_eq!(
+        outcomes(&dry),
+        [FileOutcome::Created, FileOutcome::Updated, FileOutcome::Created, FileOutcome::Created]
+    );
     assert_eq!(outcomes(&machine.register(&[])), outcomes(&dry));
 }
 

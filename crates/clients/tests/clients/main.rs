@@ -1,18 +1,24 @@
 //! Registration in scratch homes.
 
+mod approval;
 mod commands;
 mod hooks;
 mod lossless;
 mod node_server;
 mod platforms;
+mod plugin;
+mod upgrades;
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use reasonix_clients::{Environment, Options, Platform, Report, register, unregister};
+use reasonix_clients::{Environment, Guides, Options, Platform, Report, register, unregister};
 use serde_json::Value;
 use tempfile::TempDir;
+
+const GUIDES: Guides =
+    Guides { skill: "How to delegate\n", subagent: "Call reasonix_start_task\n" };
 
 /// A home with the project inside it; our state and binary are outside.
 struct Machine {
@@ -66,6 +72,7 @@ impl Machine {
         Options {
             clients: clients.iter().map(|name| (*name).to_owned()).collect(),
             command: self.command.clone(),
+            guides: GUIDES,
             ..Options::default()
         }
     }
@@ -77,6 +84,10 @@ impl Machine {
     fn register_with_gate(&self, clients: &[&str]) -> Report {
         register(&self.env, &Options { review_gate: true, ..self.options(clients) })
             .expect("register")
+    }
+
+    fn approve(&self, clients: &[&str]) -> Report {
+        register(&self.env, &Options { approve: true, ..self.options(clients) }).expect("register")
     }
 
     fn unregister(&self) -> Report {

@@ -82,7 +82,7 @@ fn waits_end_before_the_timeouts() {
     let command = &machine.command;
     assert_eq!(
         machine.value(".kimi-code/mcp.json")["mcpServers"]["reasonix"],
-        json!({ "command": command, "args": ["serve", "--max-wait", "1800"], "toolTimeoutMs": 1_830_000 })
+        json!({ "command": command, "args": ["serve", "--max-wait", "5400"], "toolTimeoutMs": 5_430_000 })
     );
     assert_eq!(
         machine.value(".config/zed/settings.json")["context_servers"]["reasonix"],
@@ -90,13 +90,13 @@ fn waits_end_before_the_timeouts() {
     );
     assert_eq!(
         machine.value(".config/opencode/opencode.jsonc")["mcp"]["reasonix"],
-        json!({ "type": "local", "command": [command, "serve", "--max-wait", "1800"], "timeout": 1_830_000 })
+        json!({ "type": "local", "command": [command, "serve", "--max-wait", "5400"], "timeout": 5_430_000 })
     );
     for (name, seconds) in [
         (None, 50),
         (Some("@cline/core"), 50),
         (Some("claude-ai"), 50),
-        (Some("claude-code"), 1770),
+        (Some("claude-code"), 5400),
         (Some("qwen-cli-mcp-client-reasonix"), 280),
     ] {
         assert_eq!(tolerated_wait(name), Duration::from_secs(seconds), "{name:?}");

@@ -1,0 +1,63 @@
+//! What a row of the table says unless it says otherwise.
+
+use super::{Approval, Client, Dialect, Hooks, Shape, Timeout, WindowsShell};
+
+/// Read by several clients, so its entry has nothing that is special to one.
+pub(crate) const SHARED_FILE: &str = "./.mcp.json";
+pub(crate) const SHARED_SHAPE: Shape = Shape { kind: Some("stdio"), ..PLAIN };
+
+/// Room for a job's default limit of 90 minutes, and for the reply.
+pub(super) const TIMEOUT_SECONDS: u64 = 5430;
+/// What earlier releases wrote. It is ours to raise, while any other value is the user's.
+pub(crate) const EARLIER_TIMEOUT_SECONDS: u64 = 1830;
+
+pub(super) const PLAIN: Shape = Shape {
+    container: &["mcpServers"],
+    kind: None,
+    command_is_list: false,
+    timeout: None,
+    passed_variables: None,
+    settings: &[],
+    newer: None,
+};
+
+pub(super) const HOOKS: Hooks = Hooks {
+    user_file: "",
+    project_file: None,
+    dialect: Dialect::Claude,
+    turn_event: "UserPromptSubmit",
+    stop_event: "Stop",
+    units_per_second: 1,
+    windows_shell: WindowsShell::PowerShell,
+    always: &[],
+    note: None,
+};
+
+/// Also all that is assumed of an unknown client.
+pub(super) const CLIENT: Client = Client {
+    name: "",
+    title: "",
+    aliases: &[],
+    programs: &[],
+    editions: &[],
+    project_files: &[],
+    shape: PLAIN,
+    hooks: None,
+    skills_under: None,
+    has_subagents: false,
+    plugins: None,
+    approval: Approval::ByHand("allow them when it first asks, or in its settings for tools"),
+    legacy_files: &[],
+    mcp_names: &[],
+    default_wait: 50,
+    starts_in_project: true,
+    note: None,
+};
+
+pub(super) const fn seconds(path: &'static [&'static str], seconds: u64) -> Option<Timeout> {
+    Some(Timeout { path, units_per_second: 1, seconds })
+}
+
+pub(super) const fn milliseconds(path: &'static [&'static str]) -> Option<Timeout> {
+    Some(Timeout { path, units_per_second: 1000, seconds: TIMEOUT_SECONDS })
+}

@@ -1,0 +1,52 @@
+//! For a user who has both the plugin and a registration: the plugin's server and hooks give way to
+//! the registered ones, and the registered skill and subagent to the plugin's.
+
+use crate::client::{self, DEFAULT_CLIENT, Event};
+use crate::document::Document;
+use crate::part::guide::Guide;
+use crate::plan::{self, Goal, Scope};
+use crate::run::Run;
+use crate::status::{self, EntryState};
+use crate::store::Store;
+use crate::{Environment, Options, Result};
+
+/// Whether our plugin started this process. Codex sets the variable too, for hooks.
+fn is_caller(env: &Environment) -> bool {
+    env.resolve("$CLAUDE_PLUGIN_ROOT").is_some_and(|root| root.join(Guide::Skill.path()).exists())
+}
+
+/// Whether this is the plugin's server in a Claude Code that starts a registered one too.
+pub fn repeats_server(env: &Environment) -> bool {
+    let Ok(claude) = client::find(DEFAULT_CLIENT) else { return false };
+    let is_registered = |scope| {
+        status::entries(env, claude, scope).iter().any(|it| it.state == EntryState::Registered)
+    };
+    // The user may have switched the registered one off, for this project.
+    let is_switched_off = |path: &std::path::PathBuf| {
+        let Ok(state) = Document::open(path) else { return false };
+        let project = &state.get(&["projects"])[&*env.project.to_string_lossy()];
+        let lists = ["disabledMcpServers", "disabledMcpjsonServers"].map(|key| &project[key]);
+        lists.iter().filter_map(|list| list.as_array()).flatten().any(|name| name == "reasonix")
+    };
+    is_caller(env)
+        && env.variables.contains_key("CLAUDECODE")
+        && (is_registered(Scope::User) || is_registered(Scope::Project))
+        && !plan::possible_files(env, claude, Scope::User).iter().any(is_switched_off)
+}
+
+/// Whether this is the plugin's hook in a client that runs a registered one for the same event.
+pub fn repeats_hook(env: &Environment, client: Option<&str>, event: Event) -> bool {
+    let Ok(client) = client::find(client.unwrap_or(DEFAULT_CLIENT)) else { return false };
+    is_caller(env) && Store::peek(env).is_ok_and(|it| status::has_hook(env, client, event, &it))
+}
+
+/// If the plugin is the caller, removes the user's registered skill and subagent, unless they were
+/// edited. No client hides one of two.
+pub fn remove_repeated_guides(env: &Environment, client: Option<&str>) -> Result<()> {
+    let client = client::find(client.unwrap_or(DEFAULT_CLIENT))?;
+    let files = || plan::plan(env, client, Scope::User, Goal::Handover);
+    if is_caller(env) && files().iter().any(|file| file.path.exists()) {
+        Run::start(env, &Options::default(), Goal::Handover)?.client(client, Scope::User);
+    }
+    Ok(())
+}
