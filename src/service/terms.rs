@@ -48,7 +48,7 @@ fn ensure_size(name: &str, text: &str, most: usize) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn checked_verify(
+pub(crate) fn checked_verify(
     command: Option<String>,
     directory: &Directory,
     config: &Config,

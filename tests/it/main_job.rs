@@ -48,10 +48,7 @@ fn a_rewrite_that_leaves_text_out_is_refused() {
 
     world.job(json!({}));
 
-    assert_has(
-        world.model.request(1).last_tool_result(),
-        "line 2 stands for text that is left out",
-    );
+    assert_has(world.model.request(1).last_tool_result(), "this would delete 3 of them");
     assert_eq!(world.read("a.py"), kept);
 }
 

@@ -2,6 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
+/// A command and its exit code.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ran {
+    pub command: String,
+    pub exit: i32,
+}
+
 /// What `verify` has said so far.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Verification {

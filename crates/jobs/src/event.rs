@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use reasonix_llm::{Bill, Effort, Message};
 use serde::{Deserialize, Serialize};
 
-use crate::{Ending, Evidence, JobId, Member, Remark, Review, Tier};
+use crate::{Ending, Evidence, JobId, Member, Ran, Remark, Review, Tier};
 
 /// One step in a job's life.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -61,13 +61,6 @@ pub enum Rebuild {
     Resumed,
     Compacted,
     Escalated,
-}
-
-/// A command and its exit code.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Ran {
-    pub command: String,
-    pub exit: i32,
 }
 
 /// Where a job's changes are.

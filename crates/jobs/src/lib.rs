@@ -30,7 +30,7 @@ mod writer;
 pub use checks::*;
 pub use ending::{Conclusion, Ending, Halt, Status};
 pub use error::{Error, Result};
-pub use event::{Event, Placement, Ran, Rebuild};
+pub use event::{Event, Placement, Rebuild};
 pub use export::in_millis;
 pub use gc::{Retention, Swept};
 pub use id::JobId;
