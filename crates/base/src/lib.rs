@@ -2,6 +2,7 @@
 
 pub mod coerce;
 pub mod folders;
+mod hide;
 mod io;
 mod lock;
 mod parallel;
@@ -10,6 +11,7 @@ mod private;
 mod redact;
 mod text;
 
+pub use hide::Hide;
 pub use io::{Context, IoError, if_present};
 pub use lock::{Lock, enter};
 pub use parallel::in_parallel;
