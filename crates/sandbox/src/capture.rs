@@ -9,9 +9,9 @@ use reasonix_base::{RedactedStream, Redactor};
 
 use crate::command::{Exit, Output};
 
-const KEPT: usize = 128 << 10;
-const SPILL_FROM: u64 = 16 << 10;
-const SPILL_LIMIT: u64 = 64 << 20;
+const MAX_KEPT_BYTES: usize = 128 << 10;
+const MAX_UNSPILLED_BYTES: u64 = 16 << 10;
+const MAX_SPILL_BYTES: u64 = 64 << 20;
 
 pub(crate) struct Capture<'a> {
     redactor: RedactedStream<'a>,
@@ -44,7 +44,7 @@ impl<'a> Capture<'a> {
         let rest = self.redactor.finish();
         self.keep(&rest);
         let tail = Vec::from(std::mem::take(&mut self.tail));
-        let unwritten = self.total.saturating_sub(SPILL_LIMIT);
+        let unwritten = self.total.saturating_sub(MAX_SPILL_BYTES);
         let ending = &tail[tail.len() - unwritten.min(tail.len() as u64) as usize..];
         let cut = unwritten - ending.len() as u64;
         if cut > 0 {
@@ -58,24 +58,32 @@ impl<'a> Capture<'a> {
             tail,
             omitted,
             spilled: self.spill.is_some(),
+            refused: Vec::new(),
+            cause: None,
             hint: None,
             tampered: Vec::new(),
+            changed_meanwhile: Vec::new(),
+            has_background: false,
+            background_output: String::new(),
+            moved_to: None,
         }
     }
 
     fn keep(&mut self, bytes: &[u8]) {
         let before = self.total;
         self.total += bytes.len() as u64;
-        if before <= SPILL_FROM && self.total > SPILL_FROM {
+        if before <= MAX_UNSPILLED_BYTES && self.total > MAX_UNSPILLED_BYTES {
             self.spill = create(self.path).ok();
             self.write(&self.head.clone());
         }
-        self.write(&bytes[..SPILL_LIMIT.saturating_sub(before).min(bytes.len() as u64) as usize]);
+        self.write(
+            &bytes[..MAX_SPILL_BYTES.saturating_sub(before).min(bytes.len() as u64) as usize],
+        );
 
-        let (head, tail) = bytes.split_at(bytes.len().min(KEPT - self.head.len()));
+        let (head, tail) = bytes.split_at(bytes.len().min(MAX_KEPT_BYTES - self.head.len()));
         self.head.extend_from_slice(head);
         self.tail.extend(tail);
-        self.tail.drain(..self.tail.len().saturating_sub(KEPT));
+        self.tail.drain(..self.tail.len().saturating_sub(MAX_KEPT_BYTES));
     }
 
     /// A full disk costs the file, not the command's result.

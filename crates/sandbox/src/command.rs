@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::obstacle::Obstacle;
+
 /// A shell command to run.
 #[derive(Clone, Debug)]
 pub struct Command {
@@ -12,6 +14,8 @@ pub struct Command {
     pub script: String,
     /// Where it starts: a path under [`Policy::project`](crate::Policy::project), in an isolated job too.
     pub cwd: PathBuf,
+    /// Environment variables for this command alone.
+    pub variables: Vec<(String, String)>,
     /// How long it may take.
     pub timeout: Duration,
     /// The file that receives long output.
@@ -44,8 +48,21 @@ pub struct Output {
     pub omitted: u64,
     /// The output is over 16 KiB and is in [`Command::spill`], with a marked cut past 64 MiB.
     pub spilled: bool,
-    /// Why the sandbox is the likely cause of a failure, and the switch that lifts it.
+    /// What the sandbox was seen to refuse. Much of it is harmless, as tools try lock files and caches.
+    pub refused: Vec<Obstacle>,
+    /// The obstacle that the command most likely depended on.
+    pub cause: Option<Obstacle>,
+    /// [`Output::cause`] as a sentence.
     pub hint: Option<String>,
-    /// Protected paths, relative to the project, that changed or appeared while the command ran.
+    /// Protected files, relative to the project, that the command changed. They have been put back.
     pub tampered: Vec<String>,
+    /// Protected files that changed while the command ran, by git or by someone unknown.
+    pub changed_meanwhile: Vec<String>,
+    /// Whether processes of the session still run in the background.
+    pub has_background: bool,
+    /// The end of what earlier commands' background processes have printed since it was last told.
+    pub background_output: String,
+    /// Where the session's next command starts, if this one moved. It is relative to
+    /// [`Command::cwd`] when it lies below it.
+    pub moved_to: Option<PathBuf>,
 }

@@ -1,7 +1,8 @@
 //! Why a command could not be run at all.
 
-use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+
+use reasonix_base::IoError;
 
 /// The result of setting up or using a sandbox.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -26,29 +27,16 @@ pub enum Error {
     /// The helper failed before or while it ran the command.
     #[error("the sandbox could not run the command: {0}")]
     Helper(String),
+    /// The session's directory was removed. Running the command elsewhere could harm the wrong files.
+    #[error(
+        "the shell's directory, {}, is gone, so the command did not run. The next one starts in the job's own directory",
+        .0.display()
+    )]
+    DirectoryGone(PathBuf),
+    /// A `hide` glob cannot be parsed.
+    #[error("`hide` in the config is not valid: {0}")]
+    BadGlob(String),
     /// A file operation failed.
-    #[error("cannot {action} {}: {cause}", path.display())]
-    Io {
-        /// What was being done, as a verb.
-        action: &'static str,
-        /// What it was done to.
-        path: PathBuf,
-        /// The system's answer.
-        cause: io::Error,
-    },
-}
-
-/// Adds the action and the path to an I/O error.
-pub(crate) trait Context<T> {
-    fn context(self, action: &'static str, path: impl AsRef<Path>) -> Result<T>;
-}
-
-impl<T, E: Into<io::Error>> Context<T> for std::result::Result<T, E> {
-    fn context(self, action: &'static str, path: impl AsRef<Path>) -> Result<T> {
-        self.map_err(|cause| Error::Io {
-            action,
-            path: path.as_ref().to_owned(),
-            cause: cause.into(),
-        })
-    }
+    #[error(transparent)]
+    Io(#[from] IoError),
 }

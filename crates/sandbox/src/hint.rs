@@ -1,10 +1,14 @@
-//! Tells when the sandbox is the likely cause of a failure.
+//! Picks the obstacle that a command most likely depended on.
+//!
+//! Tools try much that they can do without, so a refusal alone proves little. It is the cause when
+//! the command's own output complains of it. Where there is no guard, the output is all there is.
 
 use std::path::{Component, Path, PathBuf};
 
 use crate::command::{Exit, Output};
-use crate::layout::{Access, Layout, Rules};
+use crate::layout::Layout;
 use crate::level::Level;
+use crate::obstacle::Obstacle;
 
 /// What programs print when they cannot reach another machine, in lower case.
 const OFFLINE: &[&str] = &[
@@ -40,46 +44,57 @@ const MISSING: &[&str] =
 
 const NOT_EXECUTABLE: i32 = 126;
 
-const NETWORK: &str = "The sandbox blocks the network. The job's `network` argument allows it.";
-const SERVICES: &str = "The sandbox blocks servers that this command did not start itself, on localhost too. \
-    Start the server in the same command; the job's `network` argument allows the others.";
-
-/// A sentence with the cause and the switch, if a failed command's output points at the sandbox.
-pub(crate) fn explain(
+pub(crate) fn cause(
+    script: &str,
     output: &Output,
     layout: &Layout,
     level: &Level,
     withheld: &[String],
-) -> Option<String> {
-    if matches!(output.exit, Exit::Code(0 | NOT_EXECUTABLE) | Exit::Stopped) {
-        return None;
+) -> Option<Obstacle> {
+    let seen = |is_wanted: fn(&Obstacle) -> bool| output.refused.iter().find(|it| is_wanted(it));
+    let explained = || {
+        if matches!(output.exit, Exit::Code(0 | NOT_EXECUTABLE) | Exit::Stopped) {
+            return None;
+        }
+        let text = [&output.head[..], &output.tail[..]].concat();
+        let text = String::from_utf8_lossy(&text);
+        // The cause of a failure is usually printed last.
+        let lines = || text.lines().rev().map(|line| (line, line.to_lowercase()));
+        let blocked =
+            lines().find_map(|(line, lower)| blocked(line, &lower, output, layout, level));
+        blocked.or_else(|| {
+            let mut missing = lines().filter(|(_, lower)| has(lower, MISSING));
+            missing.find_map(|(line, _)| named(line, withheld)).cloned().map(Obstacle::Variable)
+        })
+    };
+    let not_kept = seen(|it| matches!(it, Obstacle::NotKept(_))).cloned();
+    // No tool tries these by habit, and tests that meet them often skip and exit 0.
+    let telling = seen(|it| matches!(it, Obstacle::LocalPort(_) | Obstacle::Hidden(_))).cloned();
+    let stash = || is_silent_stash(script, output, level).then_some(Obstacle::Stash);
+    not_kept.or_else(explained).or(telling).or_else(stash).map(for_advice)
+}
+
+/// `writable` needs a path that exists, and a temporary file's name is of no use the next time.
+fn for_advice(obstacle: Obstacle) -> Obstacle {
+    match obstacle {
+        Obstacle::Outside(path) => {
+            let existing = path.ancestors().find(|it| it.parent().is_some() && it.exists());
+            Obstacle::Outside(existing.unwrap_or(&path).to_owned())
+        }
+        other => other,
     }
-    let text = String::from_utf8_lossy(&[&output.head[..], &output.tail[..]].concat()).into_owned();
-    let rules = layout.rules();
-    // The cause of a failure is usually printed last.
-    let lines = || text.lines().rev().map(|line| (line, line.to_lowercase()));
-    let confinement =
-        || lines().find_map(|(line, lower)| blocked(line, &lower, layout, &rules, level));
-    level.is_confined().then(confinement).flatten().or_else(|| {
-        let (line, _) = lines().filter(|(_, lower)| has(lower, MISSING)).find(|(line, _)| named(line, withheld).is_some())?;
-        let name = named(line, withheld)?;
-        Some(format!("{name} looks secret, so commands don't get it. Add it to `pass_env` in the config to pass it."))
-    })
 }
 
 /// `git stash` fails without a word when it cannot write the index, and what follows it in the
 /// script then runs on files that were not put away.
-pub(crate) fn stash(script: &str, output: &Output, level: &Level) -> Option<String> {
+fn is_silent_stash(script: &str, output: &Output, level: &Level) -> bool {
     let stashes = script.split([';', '&', '|', '\n', '(']).any(|command| {
         let words: Vec<&str> = command.split_whitespace().collect();
         words.starts_with(&["git", "stash"]) && !matches!(words.get(2), Some(&"list" | &"show"))
     });
-    let succeeded = String::from_utf8_lossy(&output.head).contains("Saved working directory");
-    (stashes && level.is_confined() && !succeeded).then(|| {
-        "Commands cannot change .git, so `git stash` did nothing; `git show HEAD:PATH` prints a \
-         committed file. Only `sandbox = \"off\"` in the config allows a stash."
-            .into()
-    })
+    stashes
+        && level.is_confined()
+        && !String::from_utf8_lossy(&output.head).contains("Saved working")
 }
 
 fn has(line: &str, phrases: &[&str]) -> bool {
@@ -91,40 +106,51 @@ fn named<'a>(line: &str, names: &'a [String]) -> Option<&'a String> {
     names.iter().find(|name| words().any(|word| word == *name))
 }
 
+/// The obstacle that one line of output complains of.
 fn blocked(
     line: &str,
     lower: &str,
+    output: &Output,
     layout: &Layout,
-    rules: &Rules,
     level: &Level,
-) -> Option<String> {
+) -> Option<Obstacle> {
+    let mut refused = output.refused.iter().rev();
+    if !level.is_confined() {
+        return None;
+    }
     if !layout.network && has(lower, OFFLINE) {
-        return Some(NETWORK.into());
+        return Some(Obstacle::Network);
     }
     if !layout.network
         && (has(lower, REFUSED) || (has(lower, DENIED) && has(lower, &["connect", "socket"])))
     {
-        return Some(SERVICES.into());
+        if !level.guard {
+            return Some(Obstacle::LocalService);
+        }
+        return refused.find(|it| it.is_connection() && **it != Obstacle::Network).cloned();
     }
     if has(lower, &["sudo:"])
         && has(lower, &["no new privileges", "must be setuid", "must be owned by uid 0"])
     {
-        return Some(
-            "Commands cannot gain privileges. Only `sandbox = \"off\"` in the config allows sudo."
-                .into(),
-        );
+        return Some(Obstacle::Privileges);
     }
-    let read_only = has(lower, READ_ONLY);
-    // Mounts never answer with a plain denial, so there it comes from the file's own permissions.
-    if !read_only && (level.has_mount_view() || !has(lower, DENIED)) {
+    if !has(lower, READ_ONLY) && !has(lower, DENIED) {
         return None;
     }
-    let mut paths = paths_in(line, layout).into_iter();
-    let by_path = paths.find_map(|path| blocked_path(&path, layout, rules));
-    by_path.or_else(|| match layout.read_only {
-        true => Some(read_only_job()),
-        false => read_only.then(|| outside("that path")),
-    })
+    if level.guard {
+        let is_named = |path: &PathBuf| {
+            path.file_name().is_some_and(|name| line.contains(&*name.to_string_lossy()))
+        };
+        return refused.find(|it| it.path().is_some_and(is_named)).cloned();
+    }
+    // Mounts never answer with a plain denial, so there it comes from the file's own permissions.
+    if level.has_mount_view() && !has(lower, READ_ONLY) {
+        return None;
+    }
+    let rules = layout.rules();
+    let by_path = |path: &PathBuf| layout.obstacle(&rules, layout.tree(), path);
+    let read_only = || layout.read_only.then(|| Obstacle::ReadOnly(PathBuf::new()));
+    paths_in(line, layout).iter().find_map(by_path).or_else(read_only)
 }
 
 /// The paths that a message seems to name, with those in the project moved to the tree that commands change.
@@ -149,70 +175,31 @@ fn without_dots(path: &Path) -> PathBuf {
     })
 }
 
-fn blocked_path(path: &Path, layout: &Layout, rules: &Rules) -> Option<String> {
-    match rules.find(path) {
-        Some((_, Access::Write)) => None,
-        Some((root, Access::None)) => {
-            Some(format!("The sandbox hides {}. Only `writable` or `sandbox` in the config reveals it.", root.display()))
-        }
-        Some(_) if layout.read_only && path.starts_with(layout.tree()) => Some(read_only_job()),
-        Some((root, _)) if root.starts_with(layout.tree()) || layout.git_dirs.contains(root) => Some(format!(
-            "Commands may read but not change .git and host-agent config, here {}, so leave commits, stashes and \
-             checkouts to the host. Only `sandbox = \"off\"` in the config allows it.",
-            root.strip_prefix(layout.tree()).unwrap_or(root).display()
-        )),
-        _ if !layout.network && is_download_store(path, layout) => Some(
-            "Package stores are read-only without the network. The job's `network` argument allows both.".into(),
-        ),
-        _ => Some(outside(&path.display().to_string())),
-    }
-}
-
-fn is_download_store(path: &Path, layout: &Layout) -> bool {
-    layout
-        .home
-        .iter()
-        .flat_map(|home| crate::paths::download_stores(home))
-        .any(|store| path.starts_with(store))
-}
-
-fn read_only_job() -> String {
-    "This job is read-only (`read_only`): commands can write only under $TMPDIR.".into()
-}
-
-fn outside(path: &str) -> String {
-    format!(
-        "The sandbox allows writes only in the project and $TMPDIR. Add {path} to `writable` in the config to allow it."
-    )
-}
-
 #[cfg(all(test, unix))]
 mod tests {
+    use reasonix_base::Redactor;
+
     use super::*;
+    use crate::capture::Capture;
     use crate::level::Mechanism;
 
-    fn output(code: i32, text: &str) -> Output {
-        let (head, tail, tampered) = (text.into(), Vec::new(), Vec::new());
-        Output {
-            exit: Exit::Code(code),
-            head,
-            tail,
-            omitted: 0,
-            spilled: false,
-            hint: None,
-            tampered,
-        }
-    }
-
-    fn hint(code: i32, text: &str) -> Option<String> {
-        let output = output(code, text);
+    fn hint_for(script: &str, code: i32, text: &str) -> Option<String> {
+        let redactor = Redactor::new([""; 0]);
+        let nothing = Capture::new(Path::new(""), &redactor).finish(Exit::Code(code));
+        let output = Output { head: text.into(), ..nothing };
         let layout = Layout {
             project: "/p".into(),
             temp: "/t".into(),
             cache: "/c".into(),
             ..Layout::default()
         };
-        explain(&output, &layout, &Level(Mechanism::Seatbelt), &["GH_TOKEN".into()])
+        let withheld = ["GH_TOKEN".into()];
+        cause(script, &output, &layout, &Mechanism::Seatbelt.into(), &withheld)
+            .map(|it| it.to_string())
+    }
+
+    fn hint(code: i32, text: &str) -> Option<String> {
+        hint_for("", code, text)
     }
 
     #[test]
@@ -220,7 +207,7 @@ mod tests {
         for (text, switch) in [
             ("curl: (6) Could not resolve host: example.org", "`network`"),
             ("Error: connect ECONNREFUSED 127.0.0.1:5432", "`network`"),
-            ("touch: cannot touch '/opt/x': Read-only file system", "Add /opt/x to `writable`"),
+            ("touch: cannot touch '/usr/x': Read-only file system", "Add /usr to `writable`"),
             (
                 "fatal: Unable to create '/p/.git/index.lock': Permission denied",
                 "`sandbox = \"off\"`",
@@ -235,7 +222,7 @@ mod tests {
 
     #[test]
     fn a_stash_that_fails_silently_is_explained() {
-        let hint = |script| stash(script, &output(0, ""), &Level(Mechanism::Seatbelt));
+        let hint = |script| hint_for(script, 0, "");
         assert!(hint("cd a && git stash -u; make").is_some_and(|it| it.contains("did nothing")));
         assert_eq!(hint("git stash list; grep 'git stash' notes"), None);
     }

@@ -2,54 +2,45 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::platform;
-use crate::policy::Mode;
+/// The first Landlock version that keeps commands from the unix sockets of other programs.
+const LANDLOCK_WITH_UNIX_SOCKETS: u32 = 9;
 
 /// The mechanism that confines commands.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Mechanism {
-    Namespaces(Kernel),
-    Landlock(Kernel),
+    Namespaces,
+    Landlock,
     Seatbelt,
     /// Nothing, for this reason.
     Unconfined(String),
 }
 
-/// What a Linux kernel offers besides namespaces.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Kernel {
+/// What is enforced on commands, and what is not.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Level {
+    pub(crate) mechanism: Mechanism,
     /// The Landlock ABI version; 0 without Landlock.
     pub(crate) landlock: u32,
-    /// The helper can inspect a command's system calls before they run.
+    /// The guard can inspect a command's system calls before they run.
     pub(crate) guard: bool,
+    /// A directory can be shown with a job's writes kept private, by an overlay mount.
+    pub(crate) overlays: bool,
+    pub(crate) watches_writes: bool,
 }
 
-impl Kernel {
-    /// Whether Landlock keeps commands from the unix sockets of other programs.
-    pub(crate) fn scopes_unix_sockets(self) -> bool {
-        self.landlock >= 9
+impl From<Mechanism> for Level {
+    fn from(mechanism: Mechanism) -> Self {
+        Self { mechanism, landlock: 0, guard: false, overlays: false, watches_writes: false }
     }
-}
-
-/// What is enforced on commands, and what is not.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Level(pub(crate) Mechanism);
-
-/// Finds what this system enforces under `mode`, by trying it. `REASONIX_NO_NAMESPACES=1` rules out namespaces.
-pub fn probe(mode: Mode) -> Level {
-    Level(match mode {
-        Mode::Off => Mechanism::Unconfined("the config says sandbox = \"off\"".into()),
-        Mode::Auto | Mode::Required => platform::probe(),
-    })
 }
 
 impl Level {
     /// `namespaces`, `landlock`, `landlock-only` (system calls cannot be inspected), `seatbelt` or `unconfined`.
     pub fn name(&self) -> &'static str {
-        match self.0 {
-            Mechanism::Namespaces(_) => "namespaces",
-            Mechanism::Landlock(Kernel { guard: true, .. }) => "landlock",
-            Mechanism::Landlock(_) => "landlock-only",
+        match self.mechanism {
+            Mechanism::Namespaces => "namespaces",
+            Mechanism::Landlock if self.guard => "landlock",
+            Mechanism::Landlock => "landlock-only",
             Mechanism::Seatbelt => "seatbelt",
             Mechanism::Unconfined(_) => "unconfined",
         }
@@ -57,7 +48,7 @@ impl Level {
 
     /// Whether writes, credentials and the network are confined at all.
     pub fn is_confined(&self) -> bool {
-        !matches!(self.0, Mechanism::Unconfined(_))
+        !matches!(self.mechanism, Mechanism::Unconfined(_))
     }
 
     /// Whether the whole policy is enforced, so that there is nothing to warn of.
@@ -67,12 +58,18 @@ impl Level {
 
     /// Whether an isolated job's copy appears at the project's own path.
     pub fn has_mount_view(&self) -> bool {
-        matches!(self.0, Mechanism::Namespaces(_))
+        matches!(self.mechanism, Mechanism::Namespaces)
     }
 
     /// Whether an [`Observer`](crate::Observer) hears of every write that commands make in the tree.
     pub fn watches_writes(&self) -> bool {
-        false
+        self.watches_writes
+    }
+
+    /// Whether the guard enforces every rule that the kernel does not, so that only a program
+    /// written to get past it can.
+    pub fn is_guarded(&self) -> bool {
+        self.guard && self.is_confined()
     }
 
     /// One sentence on what is enforced.
@@ -87,19 +84,17 @@ impl Level {
 
     /// One sentence on what is not enforced, unless the level is full.
     pub fn not_enforced(&self) -> Option<String> {
-        let gap = match &self.0 {
-            Mechanism::Namespaces(kernel) if kernel.guard || kernel.scopes_unix_sockets() => {
+        let gap = match &self.mechanism {
+            Mechanism::Namespaces if self.guard || self.landlock >= LANDLOCK_WITH_UNIX_SOCKETS => {
                 return None;
             }
             Mechanism::Seatbelt => return None,
-            Mechanism::Namespaces(_) => {
-                "Commands can connect to the unix sockets of other programs."
-            }
-            Mechanism::Landlock(Kernel { guard: true, .. }) => {
+            Mechanism::Namespaces => "Commands can connect to the unix sockets of other programs.",
+            Mechanism::Landlock if self.guard => {
                 "Without user namespaces, the guards on .git, host-agent config, /tmp and the network \
                  stop mistakes, but not a program written to get past them."
             }
-            Mechanism::Landlock(_) => {
+            Mechanism::Landlock => {
                 "Without user namespaces, commands can change .git, host-agent config, /tmp and any file's \
                  permissions, and need `network` even for their own loopback ports."
             }
@@ -111,4 +106,9 @@ impl Level {
         };
         Some(gap.into())
     }
+}
+
+/// Whether an environment variable that rules out a mechanism is set.
+pub(crate) fn is_switched_on(variable: &str) -> bool {
+    std::env::var_os(variable).is_some_and(|value| !value.is_empty() && value != "0")
 }

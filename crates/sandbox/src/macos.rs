@@ -3,24 +3,30 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, Mutex};
 use std::{env, io};
 
 use rustix::io::Errno;
 use rustix::process::{self, Pid, Signal};
 
-use crate::command::Exit;
+use crate::duties::{Duties, Findings};
 use crate::error::Result;
-use crate::helper::Request;
 use crate::layout::Layout;
-use crate::level::Mechanism;
+use crate::level::{Level, Mechanism};
+use crate::policy::Mode;
+use crate::seatbelt;
 pub(crate) use crate::unix::spawn_intermediate;
-use crate::{seatbelt, unix};
+use crate::unix::{self, Caller, Launcher};
 
 const LAUNCHER: &str = "/usr/bin/sandbox-exec";
 
-/// Tries a whole profile. This fails inside another Seatbelt sandbox, as they don't nest.
-pub(crate) fn probe() -> Mechanism {
+pub(crate) fn probe(_: Mode, _temp: Option<&Path>) -> Level {
+    try_profile().into()
+}
+
+/// This fails inside another Seatbelt sandbox, as they don't nest.
+fn try_profile() -> Mechanism {
     let nowhere = PathBuf::from("/var/empty");
     let layout = Layout {
         project: nowhere.clone(),
@@ -46,14 +52,54 @@ pub(crate) fn probe() -> Mechanism {
 
 pub(crate) fn run_mode_if_asked(_mode: &OsStr) {}
 
-pub(crate) fn run(request: &Request) -> Result<Exit> {
-    unix::prepare_helper();
-    let mut launcher = Vec::new();
-    if request.mechanism == Mechanism::Seatbelt {
-        launcher.push(LAUNCHER.into());
-        launcher.extend(seatbelt::arguments(&request.layout, &system_temp()));
+pub(crate) fn spawn_helper(
+    mut helper: Command,
+    _: Duties,
+    _: &Arc<Mutex<Findings>>,
+) -> io::Result<Child> {
+    helper.spawn()
+}
+
+pub(crate) fn serve() -> Result<()> {
+    let (caller, setup) = Caller::greet()?;
+    let mut prefix = Vec::new();
+    if setup.level.mechanism == Mechanism::Seatbelt {
+        prefix.push(LAUNCHER.into());
+        prefix.extend(seatbelt::arguments(&setup.layout, &system_temp()));
     }
-    unix::supervise(unix::shell(request, &launcher)?, || ())
+    unix::supervise(caller, Groups { prefix, leaders: Vec::new() })
+}
+
+/// Orphans are not handed to the helper here, so they are found by the process group of their shell.
+struct Groups {
+    prefix: Vec<String>,
+    leaders: Vec<Pid>,
+}
+
+impl Launcher for Groups {
+    fn prefix(&self) -> &[String] {
+        &self.prefix
+    }
+
+    fn spawn(&mut self, mut shell: Command) -> io::Result<Child> {
+        // The number of a group that has emptied may be given to a stranger's.
+        self.leaders.retain(|leader| !list(libc::proc_listpgrppids, *leader).is_empty());
+        shell.spawn().inspect(|child| self.leaders.push(Pid::from_child(child)))
+    }
+
+    fn processes(&self, spared: &[Pid]) -> Vec<Pid> {
+        let mut found = list(libc::proc_listchildpids, process::getpid());
+        found.extend(self.leaders.iter().flat_map(|leader| list(libc::proc_listpgrppids, *leader)));
+        let (mut tree, mut next) = (Vec::new(), 0);
+        while let Some(&pid) = found.get(next) {
+            if !spared.contains(&pid) && !tree.contains(&pid) {
+                tree.push(pid);
+                found.extend(list(libc::proc_listchildpids, pid));
+            }
+            next += 1;
+        }
+        tree
+    }
 }
 
 /// /tmp, and the per-user directories in which `mktemp`, `xcrun` and clang keep files.
@@ -92,29 +138,12 @@ pub(crate) fn kill(pid: u32, started: u64) -> io::Result<()> {
     }
 }
 
-/// Signals the shell's process group, and the descendants that have left it but still have a parent.
-pub(crate) fn signal_tree(shell: Pid, signal: Signal) {
-    let mut tree = children(process::getpid());
-    let mut next = 0;
-    while let Some(&parent) = tree.get(next) {
-        tree.extend(children(parent));
-        next += 1;
-    }
-    let _ = process::kill_process_group(shell, signal);
-    for pid in tree {
-        let _ = process::kill_process(pid, signal);
-    }
-}
+type Lister = unsafe extern "C" fn(libc::pid_t, *mut libc::c_void, libc::c_int) -> libc::c_int;
 
-fn children(parent: Pid) -> Vec<Pid> {
+/// The children of a process, or the members of its group.
+fn list(lister: Lister, of: Pid) -> Vec<Pid> {
     let mut pids = [0 as libc::pid_t; 4096];
     // SAFETY: the call writes at most the given number of bytes to `pids`.
-    unsafe {
-        libc::proc_listchildpids(
-            parent.as_raw_pid(),
-            pids.as_mut_ptr().cast(),
-            size_of_val(&pids) as libc::c_int,
-        )
-    };
+    unsafe { lister(of.as_raw_pid(), pids.as_mut_ptr().cast(), size_of_val(&pids) as libc::c_int) };
     pids.into_iter().map_while(Pid::from_raw).collect()
 }

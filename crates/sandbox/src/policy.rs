@@ -1,5 +1,6 @@
 //! What a job's commands are allowed to do.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -26,16 +27,22 @@ pub struct Policy {
     pub read_only: bool,
     /// Commands may reach the network and the machine's own services.
     pub network: bool,
+    /// This machine's TCP ports that commands may reach without `network`.
+    pub local_ports: Vec<u16>,
     /// How hard to insist on confinement.
     pub mode: Mode,
     /// More paths that commands may change. Naming a credential path reveals it.
     pub writable: Vec<PathBuf>,
     /// Paths that commands may not read, besides [`credential_paths`](crate::credential_paths).
     pub hidden: Vec<PathBuf>,
+    /// Globs, as [`Hide`](reasonix_base::Hide) reads them, that the session's commands may not read.
+    pub hide: Vec<String>,
     /// A directory private to the job, created if missing. Commands write in its `tmp` folder.
     pub temp: PathBuf,
     /// A lasting directory for the project's build and package caches, created if missing.
     pub cache: PathBuf,
+    /// Variables that count as part of our own environment.
+    pub variables: BTreeMap<String, String>,
     /// Variables to pass although they look secret. A trailing `*` matches any ending.
     pub pass_env: Vec<String>,
     /// Values to keep out of the environment and the output. Those under 8 bytes are ignored.

@@ -1,84 +1,90 @@
 //! Runs commands under one policy.
 
+use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
-use reasonix_base::Redactor;
+use reasonix_base::{Hide, Redactor, enter};
 use tempfile::TempPath;
 
 use crate::capture::Capture;
 use crate::command::{Command, Exit, Output};
+use crate::directory::{self, Trail, is_plain, link_in_tmp};
+use crate::duties::Duties;
 use crate::environment::Environment;
 use crate::error::{Error, Result};
-use crate::helper::{Helpers, Request};
+use crate::helper::{Exiting, Helper};
 use crate::hint;
 use crate::layout::Layout;
-use crate::level::{Level, Mechanism, probe};
+use crate::level::{Level, Mechanism};
 use crate::observer::Observer;
 use crate::policy::{Mode, Policy};
-use crate::watch::Watch;
+use crate::probe::probe_in;
+use crate::protected::Snapshot;
+use crate::protocol::Script;
+
+/// Programs put unix sockets in their temporary directory, and those paths end at about 100 bytes.
+const MAX_TEMP_PATH_BYTES: usize = 40;
 
 /// Runs one job's commands. It may be shared between threads.
 pub struct Sandbox {
     level: Level,
     layout: Layout,
+    hide: Hide,
     environment: Environment,
     redactor: Redactor,
     /// The project as the caller spells it, symlinks and all.
     project: PathBuf,
-    helpers: Helpers,
     observer: OnceLock<Arc<dyn Observer>>,
+    session: Mutex<Session>,
+    exiting: Exiting,
     _short_temp: Option<TempPath>,
     /// A name for a private copy whose own path would need quotes in a script.
     plain_copy: Option<TempPath>,
 }
 
+/// What lasts from one of the model's commands to the next.
+#[derive(Default)]
+struct Session {
+    /// Where the last command ended, as commands see it.
+    directory: Option<PathBuf>,
+    /// Kept for as long as background processes live in it.
+    helper: Option<Helper>,
+}
+
 impl Sandbox {
     /// Probes the system and creates the policy's directories. Fails if `Mode::Required` cannot be met.
     pub fn new(policy: Policy) -> Result<Self> {
-        Self::at_level(probe(if policy.read_only { Mode::Auto } else { policy.mode }), policy)
+        let mode = if policy.read_only { Mode::Auto } else { policy.mode };
+        reasonix_base::create_private_dir(&policy.temp)?;
+        Self::at_level(probe_in(mode, Some(&policy.temp)), policy)
     }
 
     fn at_level(level: Level, policy: Policy) -> Result<Self> {
-        let layout = Layout::resolve(&policy)?;
-        if let (Mode::Required, Mechanism::Unconfined(why)) = (policy.mode, &level.0) {
+        let layout = Layout::resolve(&policy, &level)?;
+        if let (Mode::Required, Mechanism::Unconfined(why)) = (policy.mode, &level.mechanism) {
             return Err(Error::Required(why.clone()));
         }
+        let hide = Hide::new(&policy.hide, &layout.project);
         let redactor = Redactor::new(&policy.secrets);
-        let mut environment = Environment::inherit(
-            &policy.pass_env,
-            redactor.secrets(),
-            layout.network || !level.is_confined(),
-        );
-        let mut short_temp = None;
-        if level.has_mount_view() {
-            environment.set_temp(Path::new("/tmp"));
-        } else {
-            // Programs put unix sockets there, whose paths end at about 100 bytes.
-            short_temp = Some(layout.tmp())
-                .filter(|tmp| tmp.as_os_str().len() > 40)
-                .and_then(|tmp| link_in_tmp(&tmp));
-            environment.set_temp(short_temp.as_deref().unwrap_or(&layout.tmp()));
-            if layout.view.is_some() {
-                environment.import_from(layout.tree());
-            }
-        }
-        if level.is_confined() {
-            environment.confine(&layout);
-        }
-        let needs_quotes = |copy: &&Path| !level.has_mount_view() && !is_plain(copy);
-        let copy = layout.view.as_ref().map(|view| view.copy.as_path());
+        let tmp = if level.has_mount_view() { "/tmp".into() } else { layout.tmp() };
+        let is_long = tmp.as_os_str().len() > MAX_TEMP_PATH_BYTES;
+        let short_temp = if is_long { link_in_tmp(&tmp) } else { None };
+        let tmp = short_temp.as_deref().unwrap_or(&tmp);
+        let tree = layout.visible_tree(&level);
+        let needs_quotes = tree != layout.project && !is_plain(tree);
         Ok(Self {
-            plain_copy: copy.filter(needs_quotes).and_then(link_in_tmp),
+            plain_copy: if needs_quotes { link_in_tmp(tree) } else { None },
+            environment: Environment::new(&policy, redactor.secrets(), &layout, &level, tmp),
+            hide: hide.map_err(|error| Error::BadGlob(error.to_string()))?,
             level,
             layout,
-            environment,
             redactor,
             project: policy.project,
-            helpers: Helpers::default(),
             observer: OnceLock::new(),
+            session: Mutex::default(),
+            exiting: Exiting::default(),
             _short_temp: short_temp,
         })
     }
@@ -95,9 +101,45 @@ impl Sandbox {
 
     /// Runs a command to its end, its timeout, or the moment that `stop`, polled every 5 ms, returns true.
     ///
-    /// No process of the command is left when this returns.
+    /// It stands alone: [`Policy::hide`] doesn't bind it, and none of its processes is left when this returns.
     pub fn run(&self, command: &Command, stop: &dyn Fn() -> bool) -> Result<Output> {
-        if let (true, Mechanism::Unconfined(why)) = (self.layout.read_only, &self.level.0) {
+        let script = self.script(command, None)?;
+        self.execute(&mut None, &Hide::default(), command, script, stop)
+    }
+
+    /// Runs a command as the next in a terminal: it starts where the last one ended, and what it
+    /// leaves in the background lives until [`Sandbox::end_background`].
+    pub fn run_in_session(&self, command: &Command, stop: &dyn Fn() -> bool) -> Result<Output> {
+        let mut session = enter(&self.session);
+        let mut script = self.script(command, session.directory.as_deref())?;
+        let (started_in, trail) = (script.cwd.clone(), Trail(self.layout.tmp().join(".cwd")));
+        script.text = trail.laid_by(&script.text);
+        script.variables.push((directory::VARIABLE.into(), trail.0.clone().into()));
+        script.keeps_background = true;
+
+        let ran = self.execute(&mut session.helper, &self.hide, command, script, stop);
+        if matches!(ran, Err(Error::DirectoryGone(_))) {
+            session.directory = None;
+        }
+        let mut output = ran?;
+        if let Some(ended_in) = trail.end().filter(|ended_in| *ended_in != started_in) {
+            let shown = ended_in.strip_prefix(self.translate(&command.cwd)?).unwrap_or(&ended_in);
+            output.moved_to = Some(shown.to_owned());
+            session.directory = Some(ended_in);
+        }
+        Ok(output)
+    }
+
+    /// Ends the session's background processes, and returns when they are gone.
+    pub fn end_background(&self) {
+        if let Some(helper) = enter(&self.session).helper.take() {
+            helper.end(&self.exiting);
+        }
+    }
+
+    /// The command as the helper takes it. It starts in `directory`, if that is given.
+    fn script(&self, command: &Command, directory: Option<&Path>) -> Result<Script> {
+        if let (true, Mechanism::Unconfined(why)) = (self.layout.read_only, &self.level.mechanism) {
             return Err(Error::ReadOnly(why.clone()));
         }
         if command.script.contains('\0') {
@@ -105,104 +147,114 @@ impl Sandbox {
                 "it contains a NUL character; write one with printf '\\0'".into(),
             ));
         }
-        let request = Request {
-            script: self.redirect(&command.script),
-            cwd: self.translate(&command.cwd)?,
-            mechanism: self.level.0.clone(),
-            layout: self.layout.clone(),
-            id: run_id(),
-        };
+        let start = self.translate(&command.cwd)?;
+        let cwd = directory.unwrap_or(&start);
+        let tree = self.layout.visible_tree(&self.level);
+        let inside = cwd.strip_prefix(tree).or(start.strip_prefix(tree)).unwrap_or(Path::new(""));
+        let path = self.environment.path_with_venv(&self.layout, &self.level, inside);
+        let given = command.variables.iter().map(|(name, value)| (name.into(), value.into()));
+        Ok(Script {
+            text: self.redirect(&command.script),
+            cwd: cwd.to_owned(),
+            variables: path
+                .map(|it| (OsString::from("PATH"), it))
+                .into_iter()
+                .chain(given)
+                .collect(),
+            keeps_background: false,
+        })
+    }
+
+    /// Runs `script` in the helper in `slot` or a new one, and leaves there one that has background processes.
+    fn execute(
+        &self,
+        slot: &mut Option<Helper>,
+        hide: &Hide,
+        command: &Command,
+        script: Script,
+        stop: &dyn Fn() -> bool,
+    ) -> Result<Output> {
         let mut capture = Capture::new(&command.spill, &self.redactor);
         if stop() {
             return Ok(capture.finish(Exit::Stopped));
         }
-
-        let watch = Watch::start(&self.layout, &self.level.0);
+        let protected = Snapshot::take(&self.layout, &self.level);
         let started = Instant::now();
-        let interrupt = || match stop() {
-            true => Some(Exit::Stopped),
-            false => (started.elapsed() >= command.timeout).then_some(Exit::TimedOut),
+        let mut helper = match slot.take() {
+            Some(helper) => helper,
+            None => Helper::start(self.duties(hide), &self.environment)?,
         };
-        let exit = self
-            .helpers
-            .call(&request, &self.environment, &interrupt, &mut |bytes| capture.push(bytes));
-        let tampered = watch.finish(&command.script);
+        let interrupt = || {
+            if stop() {
+                return Some(Exit::Stopped);
+            }
+            (started.elapsed() >= command.timeout).then_some(Exit::TimedOut)
+        };
+        let ending = helper.run(script, &interrupt, &mut |bytes| capture.push(bytes));
+        let findings = helper.take_findings();
+        if helper.is_busy() {
+            *slot = Some(helper);
+        } else {
+            helper.end(&self.exiting);
+        }
+        let (tampered, changed_meanwhile) = protected.compare(&findings.protected_writes);
 
-        let mut output = capture.finish(exit?);
-        output.tampered = tampered;
-        output.hint = hint::explain(&output, &self.layout, &self.level, &self.environment.withheld)
-            .or_else(|| hint::stash(&command.script, &output, &self.level));
+        let ending = ending?;
+        let mut output = Output {
+            refused: findings.refused,
+            tampered,
+            changed_meanwhile,
+            has_background: ending.has_background,
+            background_output: self.redactor.apply(ending.background_output),
+            ..capture.finish(ending.exit)
+        };
+        let (layout, level, withheld) = (&self.layout, &self.level, &self.environment.withheld);
+        output.cause = hint::cause(&command.script, &output, layout, level, withheld);
+        output.hint = output.cause.as_ref().map(ToString::to_string);
         Ok(output)
+    }
+
+    fn duties(&self, hide: &Hide) -> Duties {
+        let needs_list = !self.level.guard && self.level.is_confined();
+        Duties {
+            level: self.level.clone(),
+            layout: if needs_list { self.layout.hiding(hide) } else { self.layout.clone() },
+            hide: hide.clone(),
+            observer: self.observer.get().cloned(),
+        }
     }
 
     /// Where a private copy can't take the project's place, a script that names the project means the copy.
     fn redirect(&self, script: &str) -> String {
-        let copy = self.layout.view.as_ref().filter(|_| !self.level.has_mount_view());
-        let copy = copy.map(|view| self.plain_copy.as_deref().unwrap_or(&view.copy));
-        match copy.filter(|copy| is_plain(copy)).and_then(Path::to_str).zip(self.project.to_str()) {
-            Some((copy, project)) => replace_path(script, project, copy),
-            None => script.to_owned(),
+        let tree = self.plain_copy.as_deref().unwrap_or(self.layout.visible_tree(&self.level));
+        match tree.to_str().zip(self.project.to_str()) {
+            Some((copy, project)) if tree != self.layout.project && is_plain(tree) => {
+                directory::replace_path(script, project, copy)
+            }
+            _ => script.to_owned(),
         }
     }
 
     /// The path at which commands see `cwd`.
     fn translate(&self, cwd: &Path) -> Result<PathBuf> {
-        let relative = cwd
-            .strip_prefix(&self.project)
-            .or_else(|_| cwd.strip_prefix(&self.layout.project))
-            .ok();
-        let Some(relative) =
-            relative.filter(|path| !path.components().any(|part| part == Component::ParentDir))
-        else {
-            return Err(Error::BadCommand(format!(
+        match cwd.strip_prefix(&self.project).or_else(|_| cwd.strip_prefix(&self.layout.project)) {
+            Ok(inside) if !inside.components().any(|part| part == Component::ParentDir) => {
+                let tree = self.layout.visible_tree(&self.level);
+                Ok(tree.components().chain(inside.components()).collect())
+            }
+            _ => Err(Error::BadCommand(format!(
                 "{} is not inside {}",
                 cwd.display(),
                 self.project.display()
-            )));
-        };
-        let root =
-            if self.level.has_mount_view() { &self.layout.project } else { self.layout.tree() };
-        Ok(root.components().chain(relative.components()).collect())
-    }
-}
-
-fn is_in_name(c: char) -> bool {
-    c.is_alphanumeric() || "._-+@".contains(c)
-}
-
-/// Whether a path means the same in a script with quotes and without.
-fn is_plain(path: &Path) -> bool {
-    path.to_str().is_some_and(|path| path.chars().all(|c| is_in_name(c) || c == '/'))
-}
-
-/// Replaces a directory's path wherever it is whole.
-fn replace_path(script: &str, old: &str, new: &str) -> String {
-    let (mut replaced, mut done) = (String::new(), 0);
-    for (at, _) in script.match_indices(old) {
-        let end = at + old.len();
-        if !script[..at].ends_with(is_in_name) && !script[end..].starts_with(is_in_name) {
-            replaced.extend([&script[done..at], new]);
-            done = end;
+            ))),
         }
     }
-    replaced + &script[done..]
 }
 
-fn run_id() -> String {
-    static RUNS: AtomicU64 = AtomicU64::new(0);
-    format!("{}-{}", std::process::id(), RUNS.fetch_add(1, Ordering::Relaxed))
-}
-
-/// A short, plain name for a directory.
-#[cfg(unix)]
-fn link_in_tmp(directory: &Path) -> Option<TempPath> {
-    let link = |path: &Path| std::os::unix::fs::symlink(directory, path);
-    Some(tempfile::Builder::new().prefix("reasonix-").make_in("/tmp", link).ok()?.into_temp_path())
-}
-
-#[cfg(not(unix))]
-fn link_in_tmp(_: &Path) -> Option<TempPath> {
-    None
+impl Drop for Sandbox {
+    fn drop(&mut self) {
+        self.end_background();
+    }
 }
 
 #[cfg(test)]
@@ -214,7 +266,7 @@ mod tests {
     fn without_a_sandbox(dir: &Path, mode: Mode, read_only: bool) -> Result<Sandbox> {
         let (project, temp, cache) = (dir.to_owned(), dir.join("temp"), dir.join("cache"));
         let policy = Policy { project, temp, cache, mode, read_only, ..Policy::default() };
-        Sandbox::at_level(Level(Mechanism::Unconfined("there is no Landlock".into())), policy)
+        Sandbox::at_level(Mechanism::Unconfined("there is no Landlock".into()).into(), policy)
     }
 
     #[test]
@@ -231,6 +283,7 @@ mod tests {
         let command = Command {
             script: "echo x > made".into(),
             cwd: dir.path().to_owned(),
+            variables: Vec::new(),
             timeout: Duration::from_mins(1),
             spill: dir.path().join("spill"),
         };
@@ -238,14 +291,5 @@ mod tests {
             let ran = without_a_sandbox(dir.path(), mode, true).unwrap().run(&command, &|| false);
             assert!(matches!(ran, Err(Error::ReadOnly(_))), "{ran:?}");
         }
-    }
-
-    #[test]
-    fn only_the_whole_path_of_the_project_is_replaced() {
-        let script = "cd /w/app && cat '/w/app/a' /w/app2 /x/w/app --dir=/w/app";
-        assert_eq!(
-            replace_path(script, "/w/app", "/copy"),
-            "cd /copy && cat '/copy/a' /w/app2 /x/w/app --dir=/copy"
-        );
     }
 }

@@ -1,11 +1,16 @@
 //! Windows: a Job Object ends the process tree. Nothing is confined.
 
 use std::ffi::OsStr;
-use std::os::windows::io::{AsHandle, AsRawHandle, FromRawHandle, OwnedHandle};
+use std::io::Read;
+use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
 use std::os::windows::process::CommandExt;
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, Mutex, mpsc};
+use std::time::Duration;
 use std::{env, io, ptr, thread};
 
+use reasonix_base::{Context, Lock};
 use windows_sys::Win32::Foundation::{FILETIME, HANDLE, HANDLE_FLAG_INHERIT, SetHandleInformation};
 use windows_sys::Win32::System::JobObjects::{
     AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
@@ -19,15 +24,19 @@ use windows_sys::Win32::System::Threading::{
 };
 
 use crate::command::Exit;
-use crate::error::{Context, Result};
-use crate::helper::{self, Request};
-use crate::level::Mechanism;
+use crate::duties::{Duties, Findings};
+use crate::error::Result;
+use crate::level::{Level, Mechanism};
+use crate::policy::Mode;
+use crate::protocol::{self, Order, Report, Setup};
 
+/// How long to read on after the shell has gone, in case a process that it started holds the pipe open.
+const MAX_DRAIN_TIME: Duration = Duration::from_millis(500);
 const DETACH: &str = "--internal-detach-v1";
 const STILL_ACTIVE: u32 = 259;
 
-pub(crate) fn probe() -> Mechanism {
-    Mechanism::Unconfined("there is no sandbox on Windows, but there is in WSL 2".into())
+pub(crate) fn probe(_: Mode, _temp: Option<&Path>) -> Level {
+    Mechanism::Unconfined("there is no sandbox on Windows, but there is in WSL 2".into()).into()
 }
 
 /// The intermediate of [`spawn_intermediate`].
@@ -66,26 +75,60 @@ pub(crate) fn own_executable() -> io::Result<Command> {
     Ok(command)
 }
 
-pub(crate) fn run(request: &Request) -> Result<Exit> {
-    end_descendants_with_us().context("create", "a Job Object")?;
+pub(crate) fn spawn_helper(
+    mut helper: Command,
+    _: Duties,
+    _: &Arc<Mutex<Findings>>,
+) -> io::Result<Child> {
+    helper.spawn()
+}
+
+/// Runs one command. Its background processes end with it.
+pub(crate) fn serve() -> Result<()> {
+    let setup: Setup = protocol::read_line(&mut io::stdin().lock()).doing("read", "the setup")?;
+    let _presence = setup.layout.presence.as_deref().map(Lock::share);
+    let Ok(Order::Run(script)) = protocol::read_line(&mut io::stdin().lock()) else {
+        return Ok(());
+    };
+    if !script.cwd.is_dir() {
+        protocol::send_report(&Report::NoDirectory);
+        return Ok(());
+    }
+    end_descendants_with_us().doing("create", "a Job Object")?;
     keep_standard_handles();
-    let output = io::stdout().as_handle().try_clone_to_owned().context("duplicate", "stdout")?;
+    let (mut output, writer) = io::pipe().doing("create", "a pipe")?;
     let program = env::var_os("ComSpec").unwrap_or_else(|| "cmd.exe".into());
-    let mut shell = Command::new(&program);
     // With /S, cmd drops the outer quotes and takes the rest as typed.
-    shell.args(["/D", "/S", "/C"]).raw_arg(format!("\"{}\"", request.script));
-    let mut shell = shell
-        .current_dir(&request.cwd)
+    let mut shell = Command::new(&program)
+        .args(["/D", "/S", "/C"])
+        .raw_arg(format!("\"{}\"", script.text))
+        .current_dir(&script.cwd)
+        .envs(script.variables)
         .stdin(Stdio::null())
-        .stderr(output)
+        .stdout(writer.try_clone().doing("duplicate", "a pipe")?)
+        .stderr(writer)
         .spawn()
-        .context("start", &program)?;
-    let stopper = thread::Builder::new().spawn(|| {
-        helper::wait_for_stop();
-        helper::exit_with(Ok(Exit::Stopped));
-    });
-    stopper.context("start a thread in", "the helper")?;
-    Ok(Exit::Code(shell.wait().context("wait for", &program)?.code().unwrap_or(1)))
+        .doing("start", &program)?;
+
+    let (relaying, relayed) = mpsc::channel::<()>();
+    let relay = move || {
+        let mut buffer = vec![0; 64 << 10];
+        while let Ok(size @ 1..) = output.read(&mut buffer) {
+            protocol::send_output(&buffer[..size]);
+        }
+        drop(relaying);
+    };
+    let stop = || {
+        let _: io::Result<Order> = protocol::read_line(&mut io::stdin().lock());
+        protocol::send_report(&Report::Ran(Exit::Stopped.into()));
+        std::process::exit(0);
+    };
+    thread::Builder::new().spawn(relay).doing("start a thread in", "the helper")?;
+    thread::Builder::new().spawn(stop).doing("start a thread in", "the helper")?;
+    let code = shell.wait().doing("wait for", &program)?.code().unwrap_or(1);
+    let _ = relayed.recv_timeout(MAX_DRAIN_TIME);
+    protocol::send_report(&Report::Ran(Exit::Code(code).into()));
+    Ok(())
 }
 
 /// Joins a job that kills its members when its one handle closes, which is when this process ends.

@@ -1,18 +1,19 @@
 //! Commands in the sandbox, and their output as a model or a host reads it.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use reasonix_control::{Settings, Stop};
 use reasonix_jobs::{AboutSandbox, Remark, Severity, Spec, Store};
-use reasonix_sandbox::{Command, Exit, Output, Policy, Sandbox, View};
-use reasonix_tools::OUTPUT_LIMIT;
+use reasonix_sandbox::{Command, Exit, Level, Observer, Output, Policy, Sandbox, View, tmp_in};
+use reasonix_tools::MAX_OUTPUT_BYTES;
 
 use crate::process::job::Job;
 
 /// Long outputs that stay on disk. Each is bounded, so all are.
-const KEPT_OUTPUTS: u32 = 8;
+const MAX_KEPT_OUTPUTS: u32 = 8;
 
 /// Runs one job's commands.
 pub(crate) struct Shell {
@@ -35,6 +36,9 @@ impl Shell {
             project: spec.project.clone(),
             read_only: spec.rights.read_only,
             network: spec.rights.network || settings.network,
+            local_ports: settings.local_ports.clone(),
+            hide: settings.hide.clone(),
+            variables: settings.variables.clone(),
             mode: settings.sandbox,
             writable: settings.writable.clone(),
             hidden: [&settings.hidden[..], &[store.path().to_owned()]].concat(),
@@ -49,33 +53,75 @@ impl Shell {
         Ok(Self { sandbox, cwd: spec.cwd.clone(), outputs: temp_in(scratch), commands })
     }
 
-    /// The shell of a job's worker. The host is told what the sandbox cannot enforce.
+    /// The shell of a job's worker. The host is told if its commands can break the rules by accident.
     pub(crate) fn of_job(job: &Job, view: Option<View>) -> Result<Self, Stop> {
         let shell = Self::new(&job.store, &job.spec, &job.settings, &job.dir.scratch(), view)?;
-        if let Some(gaps) = shell.sandbox.level().not_enforced() {
-            job.warn(AboutSandbox::Gaps(gaps))?;
+        if !shell.level().is_full() && !shell.level().is_guarded() {
+            job.warn(AboutSandbox::Gaps(shell.level().clone()))?;
         }
         Ok(shell)
     }
 
+    pub(crate) fn level(&self) -> &Level {
+        self.sandbox.level()
+    }
+
+    /// Sets who hears of each write in the tree. Call it before the first command.
+    #[allow(dead_code)]
+    pub(crate) fn observe(&self, observer: Arc<dyn Observer>) {
+        self.sandbox.observe(observer);
+    }
+
+    /// A directory that commands can write, and see at this same path.
+    #[allow(dead_code)]
+    pub(crate) fn temp_dir(&self) -> PathBuf {
+        tmp_in(&self.outputs)
+    }
+
+    /// Runs the model's command. It starts where its last one ended, cannot read what `hide`
+    /// matches, and may leave processes in the background.
     pub(crate) fn run(
         &self,
         script: &str,
         timeout: Duration,
         stop: &dyn Fn() -> bool,
     ) -> reasonix_sandbox::Result<Finished> {
+        let command = self.command(script, timeout, &[]);
+        let output = self.sandbox.run_in_session(&command, stop)?;
+        Ok(Finished { output, timeout, spill: command.spill })
+    }
+
+    /// Runs the host's command, such as `verify`. It starts in the job's directory, and leaves nothing running.
+    #[allow(dead_code)]
+    pub(crate) fn check(
+        &self,
+        script: &str,
+        timeout: Duration,
+        variables: &[(String, String)],
+        stop: &dyn Fn() -> bool,
+    ) -> reasonix_sandbox::Result<Finished> {
+        let command = self.command(script, timeout, variables);
+        Ok(Finished { output: self.sandbox.run(&command, stop)?, timeout, spill: command.spill })
+    }
+
+    /// Ends what the model's commands have left running, and returns when it is gone.
+    #[allow(dead_code)]
+    pub(crate) fn end_background(&self) {
+        self.sandbox.end_background();
+    }
+
+    fn command(&self, script: &str, timeout: Duration, variables: &[(String, String)]) -> Command {
         let number = self.commands.fetch_add(1, Ordering::Relaxed) + 1;
         let spill = |number| self.outputs.join(format!("output-{number}.log"));
-        if let Some(old) = number.checked_sub(KEPT_OUTPUTS) {
+        if let Some(old) = number.checked_sub(MAX_KEPT_OUTPUTS) {
             let _ = std::fs::remove_file(spill(old));
         }
-        let command =
-            Command { script: script.into(), cwd: self.cwd.clone(), timeout, spill: spill(number) };
-        Ok(Finished { output: self.sandbox.run(&command, stop)?, timeout, spill: command.spill })
+        let (script, variables) = (script.into(), variables.to_vec());
+        Command { script, cwd: self.cwd.clone(), variables, timeout, spill: spill(number) }
     }
 }
 
-/// Runs a command, and tells the host what the sandbox had to do with it.
+/// Runs the model's command, and tells the host what the sandbox had to do with it.
 pub(super) fn run_for(
     job: &Job,
     shell: Result<&Shell, &String>,
@@ -85,29 +131,26 @@ pub(super) fn run_for(
     let ran = shell.map_err(String::clone).and_then(|shell| {
         shell.run(script, timeout, &|| job.must_stop()).map_err(|error| error.to_string())
     });
-    match &ran {
-        Ok(finished) => {
-            finished
-                .output
-                .hint
-                .iter()
-                .try_for_each(|hint| job.warn(AboutSandbox::Hint(hint.clone())))?;
-            for path in &finished.output.tampered {
-                job.remark(protected_change(path, script))?;
-            }
-        }
-        Err(cause) => job.warn(AboutSandbox::CannotRun { cause: cause.clone() })?,
-    }
+    report(job, &ran)?;
     Ok(ran)
 }
 
-/// The host writes its own config while a command runs, so only a command that names it is blamed.
-fn protected_change(path: &str, script: &str) -> Remark {
-    if path.split('/').next().is_some_and(|top| script.contains(top)) {
-        Remark::new(Severity::Breach, AboutSandbox::ProtectedChanged).at(path)
-    } else {
-        Remark::warning(AboutSandbox::ProtectedMaybeChanged).at(path)
+/// Tells the host what the sandbox had to do with a command.
+pub(crate) fn report(job: &Job, ran: &Result<Finished, String>) -> Result<(), Stop> {
+    let Output { cause, tampered, changed_meanwhile, .. } = match ran {
+        Ok(finished) => &finished.output,
+        Err(cause) => return job.warn(AboutSandbox::CannotRun { cause: cause.clone() }),
+    };
+    if let Some(obstacle) = cause {
+        job.warn(AboutSandbox::Obstacle(obstacle.clone()))?;
     }
+    for path in tampered {
+        job.remark(Remark::new(Severity::Breach, AboutSandbox::ProtectedChanged).at(path))?;
+    }
+    for path in changed_meanwhile {
+        job.remark(Remark::warning(AboutSandbox::ProtectedMaybeChanged).at(path))?;
+    }
+    Ok(())
 }
 
 /// The part of a job's scratch directory that its model may read.
@@ -138,6 +181,14 @@ impl Finished {
         }
     }
 
+    /// All that it printed, as far as that was kept.
+    #[allow(dead_code)]
+    pub(crate) fn full_output(&self) -> String {
+        let Output { head, tail, omitted, .. } = &self.output;
+        let whole = if *omitted > 0 { std::fs::read(&self.spill).ok() } else { None };
+        String::from_utf8_lossy(&whole.unwrap_or_else(|| [&head[..], tail].concat())).into_owned()
+    }
+
     fn condensed(&self, limit: usize) -> reasonix_tools::Condensed {
         let Output { head, tail, omitted, .. } = &self.output;
         reasonix_tools::condense(head, tail, *omitted, limit)
@@ -154,19 +205,37 @@ impl Finished {
     }
 
     pub(crate) fn for_model(&self) -> String {
-        let condensed = self.condensed(OUTPUT_LIMIT);
+        let condensed = self.condensed(MAX_OUTPUT_BYTES);
         let rest = (condensed.cut && self.output.spilled)
             .then(|| format!("[read or search the full output in {}]", self.spill.display()));
         let ending = self.interruption().unwrap_or_else(|| format!("exit code {}", self.exit()));
         let text = Some(condensed.text.trim_end().to_owned()).filter(|text| !text.is_empty());
-        let lines = [text, rest, Some(format!("[{ending}]")), self.output.hint.clone()];
+        let cause = self.output.cause.as_ref().map(ToString::to_string);
+        let lines =
+            [text, rest, Some(format!("[{ending}]")), cause, self.moved(), self.background()];
         lines.into_iter().flatten().collect::<Vec<_>>().join("\n")
+    }
+
+    fn moved(&self) -> Option<String> {
+        let directory = self.output.moved_to.as_ref()?;
+        Some(if directory.as_os_str().is_empty() {
+            "[the shell is back in the job's directory]".into()
+        } else {
+            format!("[the shell stays in {}; file tools do not follow it]", directory.display())
+        })
+    }
+
+    fn background(&self) -> Option<String> {
+        let said = self.output.background_output.as_bytes();
+        let said = reasonix_tools::condense(said, &[], 0, MAX_OUTPUT_BYTES).text;
+        (!said.trim().is_empty())
+            .then(|| format!("[background processes printed meanwhile]\n{}", said.trim_end()))
     }
 
     /// Enough for a host: the last line of a success, and what failed in a failure.
     pub(crate) fn for_host(&self) -> String {
         if self.exit() == 0 {
-            let text = self.condensed(OUTPUT_LIMIT).text;
+            let text = self.condensed(MAX_OUTPUT_BYTES).text;
             return reasonix_base::one_line(
                 text.trim_end().lines().next_back().unwrap_or_default(),
                 160,

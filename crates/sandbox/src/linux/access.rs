@@ -9,9 +9,11 @@ use landlock::{
     RulesetCreatedAttr, Scope,
 };
 
-use crate::error::{Context, Result};
+use reasonix_base::Context;
+
+use crate::error::Result;
 use crate::layout::{Access, Layout, Rules};
-use crate::level::Kernel;
+use crate::level::Level;
 
 /// Directories that programs hard-code, and that every program shares where there is no mount namespace.
 pub(super) const SHARED_TEMP: &[&str] = &["/tmp", "/dev/shm"];
@@ -41,17 +43,15 @@ pub(super) fn devices() -> impl Iterator<Item = PathBuf> {
 }
 
 /// The layout's rules, and the system's own writable paths, for a command with no mount namespace.
-pub(super) fn with_system_paths(layout: &Layout, kernel: Kernel) -> Rules {
+pub(super) fn with_system_paths(layout: &Layout, level: &Level) -> Rules {
     let rules = layout.rules();
     // Landlock cannot take back below a directory what it grants on it. The guard can, but read-only must not rest on it.
-    let is_safe = |shared: &&&str| match kernel.guard {
-        true => !frozen(layout).any(|path| path.starts_with(shared)),
-        false => !rules
-            .0
-            .iter()
-            .map(|(path, _)| path)
-            .chain(&layout.home)
-            .any(|path| path.starts_with(shared)),
+    let is_safe = |shared: &&&str| {
+        if level.guard {
+            return !frozen(layout).any(|path| path.starts_with(shared));
+        }
+        let mut ours = rules.0.iter().map(|(path, _)| path).chain(&layout.home);
+        !ours.any(|path| path.starts_with(shared))
     };
     let system = SHARED_TEMP
         .iter()
@@ -73,7 +73,7 @@ pub(super) fn behind_mounts(layout: &Layout, rules: &Rules) -> Result<RulesetCre
 }
 
 /// As much of `rules` as Landlock can express.
-pub(super) fn alone(layout: &Layout, rules: &Rules) -> Result<RulesetCreated> {
+pub(super) fn alone(layout: &Layout, rules: &Rules, level: &Level) -> Result<RulesetCreated> {
     let mut builder = Builder::new(layout)?;
     let hidden: Vec<_> = layout.hidden.iter().map(PathBuf::as_path).collect();
     let frozen: Vec<_> = frozen(layout).collect();
@@ -83,6 +83,12 @@ pub(super) fn alone(layout: &Layout, rules: &Rules) -> Result<RulesetCreated> {
             Access::Write => builder.grant(path, write_rights() | AccessFs::ReadFile, &frozen)?,
             Access::Read => builder.grant(path, AccessFs::ReadFile.into(), &hidden)?,
             Access::None => {}
+        }
+    }
+    if level.guard {
+        // The guard lets tools add working files here, and nothing else.
+        for folder in &layout.dependencies {
+            builder.grant(folder, write_rights(), &[])?;
         }
     }
     Ok(builder.0)
@@ -114,7 +120,7 @@ impl Builder {
             .handle_access(handled)
             .and_then(|ruleset| ruleset.scope(scopes)?.create());
         let mut this =
-            Self(created.map_err(io::Error::other).context("create", "a Landlock ruleset")?);
+            Self(created.map_err(io::Error::other).doing("create", "a Landlock ruleset")?);
         if !layout.network {
             for path in USER_DATABASES
                 .iter()
@@ -133,7 +139,7 @@ impl Builder {
         if below.is_empty() {
             if let Ok(descriptor) = PathFd::new(root) {
                 let added = (&mut self.0).add_rule(PathBeneath::new(descriptor, rights));
-                added.map_err(io::Error::other).context("allow access to", root)?;
+                added.map_err(io::Error::other).doing("allow access to", root)?;
             }
         } else if !below.contains(&root) {
             // A symlink is judged by where it leads.

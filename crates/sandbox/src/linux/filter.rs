@@ -24,16 +24,15 @@ const NUMBER: u32 = 0;
 const ARCH: u32 = 4;
 const ARGUMENTS: u32 = 16;
 
-/// io_uring would get round this filter, and the kernel's keyrings hold credentials.
-const UNAVAILABLE: &[c_long] =
-    &[libc::SYS_io_uring_setup, libc::SYS_add_key, libc::SYS_keyctl, libc::SYS_request_key];
+/// The kernel's keyrings hold credentials.
+const KEYRINGS: &[c_long] = &[libc::SYS_add_key, libc::SYS_keyctl, libc::SYS_request_key];
 
 /// The sockets that a command may create.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Sockets {
     Any,
-    /// The guard checks where TCP connects to.
-    UnixAndTcp,
+    /// Unix, TCP and UDP sockets. The guard checks where they lead.
+    Checked,
     Unix,
 }
 
@@ -49,13 +48,20 @@ pub(super) struct Filter {
     listen: bool,
 }
 
+impl Trap {
+    pub(super) fn always(number: c_long) -> Self {
+        Self { number, only_if: None }
+    }
+}
+
 impl Filter {
     /// A filter that allows everything, to find out whether one can be installed.
     pub(super) fn permissive(listen: bool) -> Self {
         Self { program: allow(), listen }
     }
 
-    pub(super) fn new(sockets: Sockets, traps: &[Trap]) -> Self {
+    /// With no `sockets` rule the filter confines nothing, and only lets the guard see every write.
+    pub(super) fn new(sockets: Option<Sockets>, traps: &[Trap]) -> Self {
         let mut program = vec![load(ARCH), jump(BPF_JEQ, ARCHITECTURE.unwrap_or_default(), 1, 0)];
         program.extend(fail(libc::ENOSYS));
         program.push(load(NUMBER));
@@ -64,25 +70,19 @@ impl Filter {
             program.extend(when(BPF_JEQ, number as u32, [body, allow()].concat()))
         };
 
-        UNAVAILABLE.iter().for_each(|number| on(*number, fail(libc::ENOSYS)));
-        let typing = [libc::TIOCSTI as u32, libc::TIOCLINUX as u32]
-            .map(|request| when(BPF_JEQ, request, fail(libc::EPERM)));
-        on(libc::SYS_ioctl, [argument(1), typing.concat()].concat());
-        on(libc::SYS_socket, socket(sockets));
-        if sockets == Sockets::UnixAndTcp {
-            // TCP Fast Open connects without calling `connect`.
-            for (number, flags) in
-                [(libc::SYS_sendto, 3), (libc::SYS_sendmsg, 2), (libc::SYS_sendmmsg, 3)]
-            {
-                on(
-                    number,
-                    [
-                        argument(flags),
-                        when(BPF_JSET, libc::MSG_FASTOPEN as u32, fail(libc::EOPNOTSUPP)),
-                    ]
-                    .concat(),
-                );
-            }
+        // io_uring would get round this filter.
+        on(libc::SYS_io_uring_setup, fail(libc::ENOSYS));
+        if let Some(sockets) = sockets {
+            KEYRINGS.iter().for_each(|number| on(*number, fail(libc::ENOSYS)));
+            let typing = [libc::TIOCSTI as u32, libc::TIOCLINUX as u32]
+                .map(|request| when(BPF_JEQ, request, fail(libc::EPERM)));
+            on(libc::SYS_ioctl, [argument(1), typing.concat()].concat());
+            on(libc::SYS_socket, socket(sockets));
+        }
+        if !traps.is_empty() {
+            // The guard could not read a process that made itself undumpable, as ssh-agent does.
+            let pretend = when(BPF_JEQ, libc::PR_SET_DUMPABLE as u32, fail(0));
+            on(libc::SYS_prctl, [argument(0), pretend].concat());
         }
         for trap in traps {
             let notify = finish(libc::SECCOMP_RET_USER_NOTIF);
@@ -134,19 +134,21 @@ fn socket(sockets: Sockets) -> Program {
         return body;
     }
     body.extend([is(libc::AF_UNIX, allow()), is(libc::AF_NETLINK, allow())].concat());
-    if sockets == Sockets::UnixAndTcp {
-        let protocol = [
-            argument(2),
-            is(0, allow()),
-            is(libc::IPPROTO_TCP, allow()),
-            fail(libc::EPROTONOSUPPORT),
+    if sockets == Sockets::Checked {
+        let only = |protocol| {
+            [argument(2), is(0, allow()), is(protocol, allow()), fail(libc::EPROTONOSUPPORT)]
+                .concat()
+        };
+        let without_flags = vec![statement(BPF_ALU | BPF_AND, 0xf)];
+        let internet = [
+            argument(1),
+            without_flags,
+            is(libc::SOCK_STREAM, only(libc::IPPROTO_TCP)),
+            is(libc::SOCK_DGRAM, only(libc::IPPROTO_UDP)),
+            fail(libc::ENETUNREACH),
         ]
         .concat();
-        let without_flags = vec![statement(BPF_ALU | BPF_AND, 0xf)];
-        let tcp =
-            [argument(1), without_flags, is(libc::SOCK_STREAM, protocol), fail(libc::ENETUNREACH)]
-                .concat();
-        body.extend([is(libc::AF_INET, tcp.clone()), is(libc::AF_INET6, tcp)].concat());
+        body.extend([is(libc::AF_INET, internet.clone()), is(libc::AF_INET6, internet)].concat());
     }
     [body, fail(libc::ENETUNREACH)].concat()
 }

@@ -7,19 +7,22 @@ use rustix::io::Errno;
 use rustix::net::{AddressFamily, SocketType};
 use rustix::process::{self, Signal, WaitOptions};
 
-use crate::error::{Context, Result};
+use reasonix_base::Context;
+
+use crate::error::Result;
 use crate::unix::{check, hang_up};
 
 /// Forks, and returns in the child: the first process of a new PID namespace, whose end kills all the others.
 ///
 /// The parent waits for it, runs `afterwards` outside the child's mounts, and exits. Call it with one thread.
-pub(super) fn enter(network: bool, afterwards: impl FnOnce()) -> Result<()> {
-    let flags =
-        libc::CLONE_NEWPID | libc::CLONE_NEWIPC | if network { 0 } else { libc::CLONE_NEWNET };
+pub(super) fn enter(shares_network: bool, afterwards: impl FnOnce()) -> Result<()> {
+    let flags = libc::CLONE_NEWPID
+        | libc::CLONE_NEWIPC
+        | if shares_network { 0 } else { libc::CLONE_NEWNET };
     let (user, group) = (process::geteuid(), process::getegid());
     // In a user namespace root would lose its access to a project that another user owns.
     if !user.is_root() || unshare(flags).is_err() {
-        unshare(flags | libc::CLONE_NEWUSER).context("create", "namespaces")?;
+        unshare(flags | libc::CLONE_NEWUSER).doing("create", "namespaces")?;
         let identity = |id: u32| format!("{id} {id} 1");
         let files = [
             ("setgroups", "deny".into()),
@@ -28,22 +31,22 @@ pub(super) fn enter(network: bool, afterwards: impl FnOnce()) -> Result<()> {
         ];
         for (name, text) in files {
             let path = format!("/proc/self/{name}");
-            fs::write(&path, text).context("write", path)?;
+            fs::write(&path, text).doing("write", path)?;
         }
     }
-    if !network {
-        raise_loopback().context("bring up", "the loopback interface")?;
+    if !shares_network {
+        raise_loopback().doing("bring up", "the loopback interface")?;
     }
     // SAFETY: the process has one thread, so the child is a whole copy of it.
-    if check(unsafe { libc::fork() }).context("fork", "the helper")? != 0 {
+    if check(unsafe { libc::fork() }).doing("fork", "the helper")? != 0 {
         hang_up();
         while matches!(process::wait(WaitOptions::empty()), Err(Errno::INTR)) {}
         afterwards();
         std::process::exit(0);
     }
     process::set_parent_process_death_signal(Some(Signal::KILL))
-        .context("tie", "the helper to its parent")?;
-    unshare(libc::CLONE_NEWNS).context("create", "a mount namespace")
+        .doing("tie", "the helper to its parent")?;
+    Ok(unshare(libc::CLONE_NEWNS).doing("create", "a mount namespace")?)
 }
 
 fn unshare(flags: libc::c_int) -> io::Result<()> {

@@ -51,17 +51,18 @@ pub(crate) fn kill(pid: u32, started: u64) -> io::Result<()> {
     }
 }
 
-fn to_pid(pid: u32) -> Option<Pid> {
+pub(super) fn to_pid(pid: u32) -> Option<Pid> {
     Pid::from_raw(pid.try_into().ok()?)
 }
 
-/// Every process below this one, parents first.
-pub(super) fn descendants() -> Vec<u32> {
+/// Every process below `root`, parents first, without `spared` and their descendants.
+pub(super) fn descendants(root: u32, spared: &[Pid]) -> Vec<u32> {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
     let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    let pids = pids.filter(|pid| to_pid(*pid).is_some_and(|pid| !spared.contains(&pid)));
     let mut others: Vec<(u32, u64)> =
         pids.filter_map(|pid| Some((pid, stat(pid, PARENT)?))).collect();
-    let mut tree = vec![std::process::id()];
+    let mut tree = vec![root];
     let mut next = 0;
     while let Some(&parent) = tree.get(next) {
         tree.extend(others.extract_if(.., |(_, of)| *of == u64::from(parent)).map(|(pid, _)| pid));
@@ -70,18 +71,9 @@ pub(super) fn descendants() -> Vec<u32> {
     tree.split_off(1)
 }
 
-/// Signals parents first, so that a shell doesn't go on to its next command when its child dies.
-pub(crate) fn signal_tree(_shell: Pid, signal: Signal) {
-    for pid in descendants().into_iter().filter_map(to_pid) {
-        let _ = process::kill_process(pid, signal);
-    }
-}
-
-/// Whether `pid` is a live process that is not below this one.
-pub(super) fn is_stranger(pid: u32) -> bool {
+/// Whether `pid` is a live process that is not below `root`.
+pub(super) fn is_stranger(pid: u32, root: u32) -> bool {
     let ancestors = std::iter::successors(stat(pid, PARENT), |parent| stat(*parent as u32, PARENT));
-    // An ancestor that exits during the walk cuts it short, and then it doesn't end at the root's parent, 0.
-    ancestors
-        .take_while(|parent| *parent != u64::from(std::process::id()))
-        .any(|parent| parent == 0)
+    // An ancestor that exits during the walk cuts it short, and then it doesn't end at init's parent, 0.
+    ancestors.take_while(|parent| *parent != u64::from(root)).any(|parent| parent == 0)
 }

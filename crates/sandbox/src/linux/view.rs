@@ -9,14 +9,16 @@ use rustix::mount::MountPropagationFlags;
 
 use super::access::devices;
 use super::mount::Mount;
-use crate::error::{Context, Result};
-use crate::helper::Request;
+use reasonix_base::Context;
+
+use crate::error::Result;
 use crate::layout::{Access, Layout, Rules};
 use crate::policy::View;
+use crate::protocol::Setup;
 
 const TMP: &str = "/tmp";
 /// How many folders of the real /tmp to show, at a mount each, where an overlay is not possible.
-const MOST_TMP_FOLDERS: usize = 64;
+const MAX_TMP_FOLDERS: usize = 64;
 
 enum Step {
     Show(Mount, Access),
@@ -27,21 +29,27 @@ enum Step {
 /// Steps by target. The order of paths puts parents first, and a later step replaces one for the same path.
 type Plan = BTreeMap<PathBuf, Step>;
 
-/// Tries every kind of operation that [`build`] cannot do without.
-pub(super) fn try_out() -> Result<()> {
+/// Tries every kind of operation that [`build`] cannot do without, and tells whether an overlay can
+/// keep its changes in `scratch`. Not every file system can hold them.
+pub(super) fn try_out(scratch: Option<&Path>) -> Result<bool> {
     detach_from_host()?;
-    apply(system()?, false).map(drop)
+    let can_overlay = scratch.is_some_and(|scratch| {
+        let [lower, upper, work] = ["lower", "upper", "work"].map(|name| scratch.join(name));
+        fs::create_dir(&lower).and_then(|()| Mount::overlay(&lower, &upper, &work)).is_ok()
+    });
+    apply(system()?, false).map(|_| can_overlay)
 }
 
 /// Builds the view, and returns the access that it gives by path.
-pub(super) fn build(request: &Request) -> Result<Rules> {
-    let layout = &request.layout;
+pub(super) fn build(setup: &Setup) -> Result<Rules> {
+    let layout = &setup.layout;
     let rules = layout.rules();
     detach_from_host()?;
     let mut plan = system()?;
     if rules.access(Path::new(TMP)) != Access::Write {
-        private_tmp(&mut plan, request, &rules)?;
+        private_tmp(&mut plan, setup, &rules)?;
     }
+    show_caches(&mut plan, setup)?;
     // The tree comes last, so that an isolated job's copy takes the place of the project.
     let (tree, elsewhere): (Vec<_>, Vec<_>) =
         rules.0.iter().partition(|(path, _)| path.starts_with(layout.tree()));
@@ -58,29 +66,31 @@ pub(super) fn build(request: &Request) -> Result<Rules> {
         }
     }
     if let Some(view) = &layout.view {
-        borrow_from_project(&mut plan, request, view)?;
+        borrow_from_project(&mut plan, setup, view)?;
+    } else if setup.level.overlays {
+        show_dependencies(&mut plan, setup);
     }
     let empty = layout.temp.join("empty");
-    fs::File::create(&empty).context("create", &empty)?;
+    fs::File::create(&empty).doing("create", &empty)?;
     let empty_views = plan
         .iter_mut()
         .filter(|(target, step)| matches!(step, Step::Hide) && is_file_in(layout, target));
     for (_, step) in empty_views {
-        *step = Step::Show(Mount::bind(&empty, false).context("mount", &empty)?, Access::None);
+        *step = Step::Show(Mount::bind(&empty, false).doing("mount", &empty)?, Access::None);
     }
     apply(plan, rules.access(Path::new("/")) == Access::Write)
 }
 
 /// Removes the overlays' working directories after a command.
-pub(super) fn remove_work(request: &Request) {
-    let scratch = request.layout.view.iter().map(|view| &view.scratch);
-    for base in scratch.chain([&request.layout.temp]) {
-        let _ = fs::remove_dir_all(work(base, request));
+pub(super) fn remove_work(setup: &Setup) {
+    let scratch = setup.layout.view.iter().map(|view| &view.scratch);
+    for base in scratch.chain([&setup.layout.temp]) {
+        let _ = fs::remove_dir_all(work(base, setup));
     }
 }
 
-fn work(base: &Path, request: &Request) -> PathBuf {
-    base.join(format!("work-{}", request.id))
+fn work(base: &Path, setup: &Setup) -> PathBuf {
+    base.join(format!("work-{}", setup.id))
 }
 
 fn is_file_in(layout: &Layout, target: &Path) -> bool {
@@ -91,11 +101,11 @@ fn is_file_in(layout: &Layout, target: &Path) -> bool {
 
 fn detach_from_host() -> Result<()> {
     let private = MountPropagationFlags::PRIVATE | MountPropagationFlags::REC;
-    rustix::mount::mount_change("/", private).context("detach the mounts under", "/")
+    Ok(rustix::mount::mount_change("/", private).doing("detach the mounts under", "/")?)
 }
 
 fn bind(source: &Path, access: Access) -> Result<Step> {
-    Ok(Step::Show(Mount::bind(source, access == Access::Write).context("mount", source)?, access))
+    Ok(Step::Show(Mount::bind(source, access == Access::Write).doing("mount", source)?, access))
 }
 
 /// A /proc with only the command's processes, and a /dev with no disks or terminals of the host.
@@ -110,26 +120,26 @@ fn system() -> Result<Plan> {
     for (target, kind, options, access) in fresh {
         plan.insert(
             target.into(),
-            Step::Show(Mount::new(kind, options).context("mount", target)?, access),
+            Step::Show(Mount::new(kind, options).doing("mount", target)?, access),
         );
     }
     for device in devices() {
         // A device can be written through a read-only mount, which only guards its owner and mode.
-        let mount = Mount::bind(&device, false).context("mount", &device)?;
+        let mount = Mount::bind(&device, false).doing("mount", &device)?;
         plan.insert(device, Step::Show(mount, Access::Write));
     }
     Ok(plan)
 }
 
 /// A /tmp where the real one can be read, since people keep checkouts and virtualenvs there, but writes are the job's own.
-fn private_tmp(plan: &mut Plan, request: &Request, rules: &Rules) -> Result<()> {
-    let layout = &request.layout;
+fn private_tmp(plan: &mut Plan, setup: &Setup, rules: &Rules) -> Result<()> {
+    let layout = &setup.layout;
     let entries = |keep: fn(fs::FileType) -> bool| {
         let entries = fs::read_dir(TMP).into_iter().flatten().flatten();
         entries
             .filter(move |entry| entry.file_type().is_ok_and(keep))
             .map(|entry| entry.path())
-            .take(MOST_TMP_FOLDERS)
+            .take(MAX_TMP_FOLDERS)
     };
     // These are shown as they are, so that a write beside the project fails as it would elsewhere.
     let mut real: Vec<_> =
@@ -137,20 +147,18 @@ fn private_tmp(plan: &mut Plan, request: &Request, rules: &Rules) -> Result<()> 
     if layout.network {
         real.extend(entries(|kind| kind.is_socket()));
     }
-    let step = match Mount::overlay(
-        Path::new(TMP),
-        &layout.tmp(),
-        &work(&layout.temp, request).join("tmp"),
-    ) {
-        Ok(overlay) => Step::Show(overlay, Access::Write),
-        Err(_) => {
-            real.extend(
-                env::split_paths(&env::var_os("PATH").unwrap_or_default())
-                    .chain(entries(|kind| kind.is_dir())),
-            );
-            bind(&layout.tmp(), Access::Write)?
-        }
-    };
+    let step =
+        match Mount::overlay(Path::new(TMP), &layout.tmp(), &work(&layout.temp, setup).join("tmp"))
+        {
+            Ok(overlay) => Step::Show(overlay, Access::Write),
+            Err(_) => {
+                real.extend(
+                    env::split_paths(&env::var_os("PATH").unwrap_or_default())
+                        .chain(entries(|kind| kind.is_dir())),
+                );
+                bind(&layout.tmp(), Access::Write)?
+            }
+        };
     plan.insert(TMP.into(), step);
     for top in real
         .iter()
@@ -167,9 +175,35 @@ fn private_tmp(plan: &mut Plan, request: &Request, rules: &Rules) -> Result<()> 
     Ok(())
 }
 
+/// The user's caches, with the job's writes kept private.
+fn show_caches(plan: &mut Plan, setup: &Setup) -> Result<()> {
+    for (index, cache) in setup.layout.caches.overlays.iter().enumerate() {
+        let work = work(&setup.layout.temp, setup).join(format!("cache-{index}"));
+        let step = match Mount::overlay(&cache.users, &cache.private, &work) {
+            Ok(overlay) => Step::Show(overlay, Access::Write),
+            // A directory with a mount below it cannot be overlaid in a user namespace.
+            Err(_) => bind(&cache.private, Access::Write)?,
+        };
+        plan.insert(cache.users.clone(), step);
+    }
+    Ok(())
+}
+
+/// A read-only job's dependency folders, with its writes kept private.
+fn show_dependencies(plan: &mut Plan, setup: &Setup) {
+    let layout = &setup.layout;
+    for (index, folder) in layout.dependencies.iter().enumerate() {
+        let name = format!("dependencies-{index}");
+        let (upper, work) = (layout.temp.join(&name), work(&layout.temp, setup).join(&name));
+        if let Ok(overlay) = Mount::overlay(folder, &upper, &work) {
+            plan.entry(folder.clone()).or_insert(Step::Show(overlay, Access::Write));
+        }
+    }
+}
+
 /// Puts the real `.git` and the shared directories into an isolated job's copy.
-fn borrow_from_project(plan: &mut Plan, request: &Request, view: &View) -> Result<()> {
-    let layout = &request.layout;
+fn borrow_from_project(plan: &mut Plan, setup: &Setup, view: &View) -> Result<()> {
+    let layout = &setup.layout;
     let (git, place) = (layout.project.join(".git"), view.copy.join(".git"));
     if git.exists() && place.symlink_metadata().is_err() {
         let created = if git.is_dir() {
@@ -179,7 +213,7 @@ fn borrow_from_project(plan: &mut Plan, request: &Request, view: &View) -> Resul
         };
         created
             .or_else(|error| if place.exists() { Ok(()) } else { Err(error) })
-            .context("create", &place)?;
+            .doing("create", &place)?;
     }
     if git.exists() && !place.is_symlink() && git.is_dir() == place.is_dir() {
         plan.insert(git.clone(), bind(&git, Access::Read)?);
@@ -195,9 +229,10 @@ fn borrow_from_project(plan: &mut Plan, request: &Request, view: &View) -> Resul
         }
         let (upper, work) = (
             view.scratch.join("upper").join(name),
-            work(&view.scratch, request).join(index.to_string()),
+            work(&view.scratch, setup).join(index.to_string()),
         );
-        let is_writable = !layout.read_only && !plan.contains_key(&real);
+        let is_writable =
+            (!layout.read_only || layout.dependencies.contains(&real)) && !plan.contains_key(&real);
         let step = match is_writable.then(|| Mount::overlay(&real, &upper, &work)) {
             Some(Ok(overlay)) => Step::Show(overlay, Access::Write),
             _ => bind(&real, Access::Read)?,
@@ -209,7 +244,7 @@ fn borrow_from_project(plan: &mut Plan, request: &Request, view: &View) -> Resul
 
 fn apply(plan: Plan, root_is_writable: bool) -> Result<Rules> {
     if !root_is_writable {
-        Mount::root().and_then(|root| root.make_read_only(true)).context("protect", "/")?;
+        Mount::root().and_then(|root| root.make_read_only(true)).doing("protect", "/")?;
     }
     let mut attached = Vec::new();
     for (target, step) in plan {
@@ -218,16 +253,16 @@ fn apply(plan: Plan, root_is_writable: bool) -> Result<Rules> {
             Step::Show(mount, access) => (mount, access),
             Step::Hide if !target.is_dir() => continue,
             Step::Hide => {
-                (Mount::new("tmpfs", &["mode=755"]).context("hide", &target)?, Access::None)
+                (Mount::new("tmpfs", &["mode=755"]).doing("hide", &target)?, Access::None)
             }
         };
-        mount.attach(&target).context("mount over", &target)?;
+        mount.attach(&target).doing("mount over", &target)?;
         attached.push((target, mount, access));
     }
-    link_devices().context("fill", "/dev")?;
+    link_devices().doing("fill", "/dev")?;
     // New file systems stay writable until now, to take the mount points of what lies below them.
     for (target, mount, _) in attached.iter().filter(|(.., access)| *access != Access::Write) {
-        mount.make_read_only(false).context("protect", target)?;
+        mount.make_read_only(false).doing("protect", target)?;
     }
     let root = root_is_writable.then(|| ("/".into(), Access::Write));
     Ok(Rules::new(attached.into_iter().map(|(target, _, access)| (target, access)).chain(root)))

@@ -1,12 +1,14 @@
 //! Process code that Linux and macOS share.
 
+mod relay;
+mod shell;
 mod supervise;
 
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 
-pub(crate) use supervise::{prepare_helper, shell, supervise};
+pub(crate) use supervise::{Caller, Launcher, supervise};
 
 /// Turns a system call's `-1` into its error.
 pub(crate) fn check<T: PartialEq + From<i8>>(result: T) -> io::Result<T> {
@@ -29,9 +31,14 @@ pub(crate) fn spawn_intermediate(mut command: Command, args: &[&str]) -> io::Res
     unsafe { command.args(args).pre_exec(detach) }.spawn()
 }
 
-/// Lets go of the caller's pipes and the project directory now, and not at the end of a slow exit.
+/// Has `command` start a session of its own, so that an interactive shell cannot take over our terminal.
+pub(crate) fn leave_terminal(command: &mut Command) {
+    // SAFETY: `setsid` allocates nothing and takes no lock.
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+}
+
+/// Lets go of the caller's pipes now, and not at the end of a slow exit.
 pub(crate) fn hang_up() {
-    let _ = std::env::set_current_dir("/");
     if let Ok(nowhere) = std::fs::File::options().write(true).open("/dev/null") {
         let _ = rustix::stdio::dup2_stdout(&nowhere).and(rustix::stdio::dup2_stderr(&nowhere));
     }

@@ -1,142 +1,219 @@
-//! The helper's work: start the shell, wait, and leave nothing behind.
+//! The helper's work: run each command that it is sent, and leave nothing behind at the end.
 
-use std::io;
+use std::fs::File;
+use std::io::{self, BufReader, Read};
 use std::os::fd::AsFd;
-use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::os::unix::net::UnixStream;
+use std::process::{Child, Command};
 use std::time::{Duration, Instant};
-use std::{env, fs, thread};
 
-use rustix::process::{Pid, Signal, WaitOptions};
+use reasonix_base::{Context, Lock};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::Errno;
+use rustix::process::{self, Pid, Signal, WaitOptions};
 
+use super::relay::Relay;
+use super::shell;
 use crate::command::Exit;
-use crate::error::{Context, Result};
-use crate::helper::{self, Request};
-use crate::platform;
+use crate::error::Result;
+use crate::protocol::{self, Ending, Order, Report, Script, Setup};
 
 /// Time for the shell's leftovers, such as a `tee`, to finish by themselves.
 const LINGER: Duration = Duration::from_millis(50);
 /// Time between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_millis(500);
-/// Linux refuses an argument of 128 KiB.
-const LONGEST_ARGUMENT: usize = 100_000;
+const RECHECK: Duration = Duration::from_millis(10);
 
-enum Event {
-    Ended(Exit),
-    NoChildren,
+/// How a platform starts confined shells, and finds their processes.
+pub(crate) trait Launcher {
+    /// The program and arguments that go before the shell.
+    fn prefix(&self) -> &[String];
+    fn spawn(&mut self, shell: Command) -> io::Result<Child>;
+    /// The live processes of our commands, parents first, without `spared` and their descendants.
+    fn processes(&self, spared: &[Pid]) -> Vec<Pid>;
 }
 
-/// Makes the helper outlast signals meant for its caller, so that it is there to clean up.
-pub(crate) fn prepare_helper() {
-    extern "C" fn survive(_: libc::c_int) {}
-    // This also leaves commands with no terminal to prompt on.
-    let _ = rustix::process::setsid();
-    super::close_extra_descriptors_on_exec();
-    // SAFETY: the handler does nothing. Unlike an ignored signal, a handler is not inherited by the shell.
-    unsafe {
-        for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM] {
-            libc::signal(signal, survive as *const () as libc::sighandler_t);
-        }
-        libc::signal(libc::SIGCHLD, libc::SIG_DFL);
-    }
+/// The helper's line to the process that started it.
+pub(crate) struct Caller {
+    orders: BufReader<File>,
+    /// Lets whoever measures the tree after a worker's death wait for its commands to end.
+    _presence: Option<Lock>,
 }
 
-/// The shell for `request`, started through the `launcher` program and arguments if there are any.
-pub(crate) fn shell(request: &Request, launcher: &[String]) -> Result<Command> {
-    env::set_current_dir(&request.cwd).context("enter", &request.cwd)?;
-    let mut words = launcher.iter().map(PathBuf::from).chain([find_shell()]);
-    let mut command = Command::new(words.next().unwrap_or_default());
-    command.args(words);
-    if request.script.len() > LONGEST_ARGUMENT {
-        let file = env::temp_dir().join(format!("command-{}.sh", request.id));
-        let _ = fs::remove_file(&file);
-        let written = fs::File::create_new(&file)
-            .and_then(|mut out| io::Write::write_all(&mut out, request.script.as_bytes()));
-        written.context("write", &file)?;
-        command.arg(file);
-    } else {
-        command.args(["-c", "--", &request.script]);
-    }
-    let output = io::stdout().as_fd().try_clone_to_owned().context("duplicate", "stdout")?;
-    command.env("PWD", &request.cwd).stdin(Stdio::null()).stderr(output).process_group(0);
-    Ok(command)
-}
-
-fn find_shell() -> PathBuf {
-    let path = env::var_os("PATH").unwrap_or_default();
-    let directories =
-        env::split_paths(&path).filter(|directory| directory.is_absolute()).chain(["/bin".into()]);
-    let is_program = |file: &Path| {
-        file.is_file() && rustix::fs::access(file, rustix::fs::Access::EXEC_OK).is_ok()
-    };
-    directories
-        .map(|directory| directory.join("bash"))
-        .find(|file| is_program(file))
-        .unwrap_or_else(|| "/bin/sh".into())
-}
-
-/// Runs `command` until it exits or the caller asks to stop, then ends all that it started.
-///
-/// `started` runs once the shell has been forked, which is when the helper may first start threads.
-pub(crate) fn supervise(mut command: Command, started: impl FnOnce()) -> Result<Exit> {
-    let shell = Pid::from_child(&command.spawn().context("start", command.get_program())?);
-    started();
-    let (sender, events) = mpsc::channel();
-    let stop = sender.clone();
-    let watchers = thread::Builder::new().spawn(move || reap(shell, &sender)).and_then(|_| {
-        thread::Builder::new().spawn(move || {
-            helper::wait_for_stop();
-            let _ = stop.send(Event::Ended(Exit::Stopped));
-        })
-    });
-    let exit = watchers.context("start a thread in", "the helper").map(|_| match events.recv() {
-        Ok(Event::Ended(exit)) => exit,
-        Ok(Event::NoChildren) | Err(_) => Exit::Stopped,
-    });
-    if matches!(exit, Ok(Exit::Stopped)) || !empties_within(&events, LINGER) {
-        end_tree(shell, &events);
-    }
-    // Where orphans are not handed to the helper, their process group is the only way to find them.
-    #[cfg(not(target_os = "linux"))]
-    platform::signal_tree(shell, Signal::KILL);
-    exit
-}
-
-fn reap(shell: Pid, events: &Sender<Event>) {
-    loop {
-        match rustix::process::wait(WaitOptions::empty()) {
-            Ok(Some((pid, status))) if pid == shell => {
-                let signal = || Exit::Signal(status.terminating_signal().unwrap_or_default());
-                let _ =
-                    events.send(Event::Ended(status.exit_status().map_or_else(signal, Exit::Code)));
+impl Caller {
+    /// Reads the setup, and makes the helper outlast signals meant for its caller, so that it is there to clean up.
+    pub(crate) fn greet() -> Result<(Self, Setup)> {
+        extern "C" fn survive(_: libc::c_int) {}
+        // This also leaves commands with no terminal to prompt on.
+        let _ = process::setsid();
+        super::close_extra_descriptors_on_exec();
+        // SAFETY: the handler does nothing. Unlike an ignored signal, a handler is not inherited by the shell.
+        unsafe {
+            for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM] {
+                libc::signal(signal, survive as *const () as libc::sighandler_t);
             }
-            Ok(_) | Err(rustix::io::Errno::INTR) => {}
-            Err(_) => break,
+            libc::signal(libc::SIGCHLD, libc::SIG_DFL);
         }
-    }
-    let _ = events.send(Event::NoChildren);
-}
-
-fn end_tree(shell: Pid, events: &Receiver<Event>) {
-    platform::signal_tree(shell, Signal::TERM);
-    if empties_within(events, GRACE) {
-        return;
-    }
-    // Each round can miss a process that was forked during it.
-    for _ in 0..100 {
-        platform::signal_tree(shell, Signal::KILL);
-        if empties_within(events, Duration::from_millis(10)) {
-            return;
-        }
+        let stdin = io::stdin().as_fd().try_clone_to_owned().doing("duplicate", "stdin")?;
+        let mut orders = BufReader::new(File::from(stdin));
+        let setup: Setup = protocol::read_line(&mut orders).doing("read", "the setup")?;
+        let presence = setup.layout.presence.as_deref().and_then(|path| Lock::share(path).ok());
+        Ok((Self { orders, _presence: presence }, setup))
     }
 }
 
-fn empties_within(events: &Receiver<Event>, limit: Duration) -> bool {
-    let deadline = Instant::now() + limit;
-    std::iter::from_fn(|| {
-        events.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok()
-    })
-    .any(|event| matches!(event, Event::NoChildren))
+/// Runs commands until one leaves no process behind, or the caller hangs up.
+pub(crate) fn supervise(caller: Caller, launcher: impl Launcher) -> Result<()> {
+    let child_exits = UnixStream::pair().and_then(|(reader, writer)| {
+        signal_hook::low_level::pipe::register(libc::SIGCHLD, writer).map(|_| reader)
+    });
+    let mut supervisor = Supervisor {
+        child_exits: child_exits.doing("watch", "the helper's children")?,
+        caller,
+        launcher,
+        relay: Relay::default(),
+        next: None,
+        shell: None,
+        exit: None,
+        hung_up: false,
+    };
+    let served = supervisor.serve();
+    supervisor.end(&[]);
+    served
+}
+
+struct Supervisor<L> {
+    caller: Caller,
+    launcher: L,
+    /// Becomes readable when a child exits.
+    child_exits: UnixStream,
+    relay: Relay,
+    next: Option<Script>,
+    shell: Option<Pid>,
+    /// How the running command ended, or that it must stop.
+    exit: Option<Exit>,
+    hung_up: bool,
+}
+
+impl<L: Launcher> Supervisor<L> {
+    fn serve(&mut self) -> Result<()> {
+        while !self.hung_up {
+            let Some(script) = self.next.take() else {
+                self.wait(None);
+                continue;
+            };
+            if !script.cwd.is_dir() {
+                protocol::send_report(&Report::NoDirectory);
+                continue;
+            }
+            let ending = self.run(&script)?;
+            let is_last = !ending.has_background;
+            protocol::send_report(&Report::Ran(ending));
+            if is_last {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn run(&mut self, script: &Script) -> Result<Ending> {
+        let earlier = self.launcher.processes(&[]);
+        let output = self.relay.open().doing("create", "a pipe")?;
+        let command = shell::command(script, self.launcher.prefix(), output)?;
+        let child = self.launcher.spawn(command).doing("start a shell in", &script.cwd)?;
+        (self.shell, self.exit) = (Some(Pid::from_child(&child)), None);
+        let exit = loop {
+            match self.exit {
+                Some(exit) => break exit,
+                None => self.wait(None),
+            }
+        };
+        let must_end = exit == Exit::Stopped
+            || !(self.empties_within(LINGER, &earlier) || script.keeps_background);
+        if must_end {
+            self.end(&earlier);
+        }
+        Ok(Ending {
+            exit,
+            background_output: self.relay.close(),
+            has_background: !self.launcher.processes(&[]).is_empty(),
+        })
+    }
+
+    /// Ends every process but `spared` and their descendants.
+    fn end(&mut self, spared: &[Pid]) {
+        // Each round of SIGKILL can miss a process that was forked during it.
+        let rounds = [(Signal::TERM, GRACE)].into_iter().chain([(Signal::KILL, RECHECK); 100]);
+        for (signal, time) in rounds {
+            // Parents come first, so that a shell doesn't go on to its next command when its child dies.
+            for pid in self.launcher.processes(spared) {
+                let _ = process::kill_process(pid, signal);
+            }
+            if self.empties_within(time, spared) {
+                return;
+            }
+        }
+    }
+
+    fn empties_within(&mut self, limit: Duration, spared: &[Pid]) -> bool {
+        let deadline = Instant::now() + limit;
+        while !self.launcher.processes(spared).is_empty() {
+            if Instant::now() >= deadline {
+                return false;
+            }
+            self.wait(Some(RECHECK));
+        }
+        true
+    }
+
+    /// Waits for an order, a child's exit or output, and deals with it.
+    fn wait(&mut self, limit: Option<Duration>) {
+        if !self.caller.orders.buffer().is_empty() {
+            return self.take_order();
+        }
+        let mut sources = vec![self.child_exits.as_fd()];
+        sources.extend(self.relay.pipes());
+        let pipes = 1..sources.len();
+        if !self.hung_up {
+            sources.push(self.caller.orders.get_ref().as_fd());
+        }
+        let mut polled: Vec<_> =
+            sources.into_iter().map(|it| PollFd::from_borrowed_fd(it, PollFlags::IN)).collect();
+        let _ = poll(&mut polled, limit.and_then(|it| Timespec::try_from(it).ok()).as_ref());
+        let ready: Vec<_> = polled.iter().map(|it| !it.revents().is_empty()).collect();
+
+        if ready[0] {
+            let _ = self.child_exits.read(&mut [0; 256]);
+            self.reap();
+        }
+        if ready.get(pipes.end) == Some(&true) {
+            self.take_order();
+        }
+        self.relay.read(&ready[pipes]);
+    }
+
+    fn take_order(&mut self) {
+        match protocol::read_line(&mut self.caller.orders) {
+            Ok(Order::Run(script)) => {
+                self.next = Some(script);
+                return;
+            }
+            Ok(Order::Stop) => {}
+            Err(_) => self.hung_up = true,
+        }
+        self.exit.get_or_insert(Exit::Stopped);
+    }
+
+    fn reap(&mut self) {
+        loop {
+            match process::wait(WaitOptions::NOHANG) {
+                Ok(Some((pid, status))) if Some(pid) == self.shell => {
+                    let signal = || Exit::Signal(status.terminating_signal().unwrap_or_default());
+                    self.exit.get_or_insert(status.exit_status().map_or_else(signal, Exit::Code));
+                }
+                Ok(Some(_)) | Err(Errno::INTR) => {}
+                Ok(None) | Err(_) => return,
+            }
+        }
+    }
 }

@@ -49,12 +49,26 @@ fn act(words: &[&str]) -> io::Result<()> {
             unlockpt(&terminal)?;
             fs::write(ptsname(&terminal, [])?.to_str().unwrap(), "x")?;
         }
+        ["serve", file] => {
+            let server = TcpListener::bind("127.0.0.1:0")?;
+            fs::write(file, server.local_addr()?.to_string())?;
+            server.incoming().for_each(|_| println!("served"));
+        }
+        ["udp-to-self"] => {
+            let server = UdpSocket::bind("0.0.0.0:0")?;
+            UdpSocket::bind("0.0.0.0:0")?
+                .send_to(b"x", ("127.0.0.1", server.local_addr()?.port()))?;
+            server.recv(&mut [0])?;
+        }
+        ["write-oddly"] => super::writes::write_oddly()?,
         ["unmount", path] => rustix::mount::unmount(path, rustix::mount::UnmountFlags::DETACH)?,
         ["worker", root, script] => {
             let mut fixture = Fixture::new(root.into());
             // A long path would get a short link in /tmp, which a killed worker leaves behind.
             fixture.policy.temp = fixture.root.join("t");
-            fixture.run(script);
+            let sandbox = fixture.sandbox();
+            fixture.next(&sandbox, "setsid sleep 6000 &");
+            fixture.next(&sandbox, script);
         }
         ["replaced", root] => {
             fs::remove_file(env::current_exe()?)?;

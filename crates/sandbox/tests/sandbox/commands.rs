@@ -17,14 +17,14 @@ fn output_is_merged_in_order_with_the_exit_status(fixture: Fixture) {
     let output =
         fixture.run("echo 1; echo 2 >&2; echo 3 >/dev/stdout; echo 4 >/dev/stderr; exit 7");
     assert_eq!((output.exit, &*text(&output)), (Exit::Code(7), "1\n2\n3\n4\n"));
-    assert!(!output.spilled && output.hint.is_none() && !fixture.state.join("output").exists());
+    assert!(!output.spilled && output.cause.is_none() && !fixture.state.join("output").exists());
     assert_eq!(fixture.run("kill -9 $$").exit, Exit::Signal(9));
     assert_eq!(fixture.run("kill 0").exit, Exit::Signal(15));
     assert_eq!(fixture.ok("yes | head -1"), "y\n");
 }
 
 fn nothing_waits_for_a_person(fixture: Fixture) {
-    assert_eq!(fixture.ok("cat; echo $PAGER $NO_COLOR"), "cat 1\n");
+    assert_eq!(fixture.ok("cat; echo $PAGER $CI $NO_COLOR"), "cat true\n");
     fixture.fails("read answer </dev/tty");
 }
 

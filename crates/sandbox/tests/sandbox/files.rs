@@ -11,7 +11,7 @@ super::runner::tests! {
     Confinement: the_project_temp_and_cache_are_writable, nothing_outside_changes, writable_opens_a_path,
         git_and_host_config_cannot_change, new_host_config_does_not_take_effect, a_read_only_job_changes_nothing,
         read_only_outranks_writable_and_off, other_programs_temp_files_are_safe, mounts_cannot_be_undone,
-        a_linked_worktree_reads_its_repository, required_is_met, a_home_below_an_unlistable_directory_is_readable;
+        a_linked_worktree_reads_its_repository, required_is_met, other_version_control_is_protected_too, a_home_below_an_unlistable_directory_is_readable;
     Nothing: off_confines_nothing_but_restores_hooks;
 }
 
@@ -86,12 +86,20 @@ fn git_and_host_config_cannot_change(fixture: Fixture) {
 }
 
 fn new_host_config_does_not_take_effect(fixture: Fixture) {
-    let output = fixture.run("echo {} >.mcp.json");
-    assert!(!fixture.project.join(".mcp.json").exists());
-    if fixture.sandbox().level().has_mount_view() {
-        assert_eq!(output.tampered, [".mcp.json"]);
-        assert_eq!(read(fixture.project.join(".mcp.json.blocked")), "{}\n");
+    for script in ["echo {} >.mcp.json", "mkdir .claude", "echo {} >draft; mv draft opencode.json"]
+    {
+        assert!(fixture.fails(script).contains("host-agent config"), "{script}");
     }
+    assert_eq!(fixture.ok("ls -A"), "draft\n");
+}
+
+fn other_version_control_is_protected_too(fixture: Fixture) {
+    fixture.commit();
+    let names = [".jj/repo/store", ".hg/store", ".sl/store", ".svn/wc.db", "lib/.hg/store"];
+    names.iter().for_each(|name| write(fixture.project.join(name), "history"));
+    fixture.fails("git clean -xdf");
+    fixture.fails("rm -rf .jj .hg .sl .svn lib");
+    names.iter().for_each(|name| assert_eq!(read(fixture.project.join(name)), "history"));
 }
 
 fn a_read_only_job_changes_nothing(mut fixture: Fixture) {
@@ -168,10 +176,14 @@ fn off_confines_nothing_but_restores_hooks(mut fixture: Fixture) {
         "touch ~/new; mkdir -p .git/hooks; echo x >.git/hooks/pre-push; echo '#' >>.git/config",
     );
     assert!(fixture.home.join("new").exists() && !fixture.sandbox().level().is_confined());
+    if !fixture.sandbox().level().watches_writes() {
+        // Nothing tells whose changes these are, so they stay.
+        return assert_eq!(output.changed_meanwhile, [".git/config", ".git/hooks/pre-push"]);
+    }
     assert_eq!(output.tampered, [".git/config", ".git/hooks/pre-push"]);
     assert_eq!(read(fixture.project.join(".git/config")), config);
     assert_eq!(read(fixture.project.join(".git/hooks/pre-push.blocked")), "x\n");
-    // This change could as well be the user's, so it stays.
-    assert_eq!(fixture.run("git config a.b c").tampered, [".git/config"]);
+    // Git itself is let do its work.
+    assert_eq!(fixture.run("git config a.b c").changed_meanwhile, [".git/config"]);
     assert_eq!(fixture.ok("git config a.b"), "c\n");
 }

@@ -44,6 +44,7 @@ impl Fixture {
         Command {
             script,
             cwd: self.policy.project.clone(),
+            variables: Vec::new(),
             timeout: PATIENCE,
             spill: self.state.join("output"),
         }
@@ -52,6 +53,11 @@ impl Fixture {
     /// Runs `script`, in which `ACT` stands for the test binary as one of its actors.
     pub(super) fn run(&self, script: &str) -> Output {
         self.sandbox().run(&self.command(script), &|| false).unwrap()
+    }
+
+    /// Runs `script` as the next command of a session.
+    pub(super) fn next(&self, sandbox: &Sandbox, script: &str) -> Output {
+        sandbox.run_in_session(&self.command(script), &|| false).unwrap()
     }
 
     /// The output of a script whose every step must succeed.
@@ -72,7 +78,7 @@ impl Fixture {
             output.exit,
             text(&output)
         );
-        output.hint.unwrap_or_default()
+        output.cause.map(|cause| cause.to_string()).unwrap_or_default()
     }
 
     /// Runs a script in the project with no sandbox.

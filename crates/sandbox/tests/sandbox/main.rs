@@ -8,6 +8,7 @@
 #[path = "."]
 mod linux {
     pub(crate) mod actors;
+    mod caches;
     mod commands;
     mod files;
     mod fixture;
@@ -16,7 +17,9 @@ mod linux {
     mod processes;
     pub(crate) mod runner;
     mod secrets;
+    mod session;
     mod toolchains;
+    mod writes;
 }
 
 fn main() {

@@ -8,7 +8,9 @@ use libtest_mimic::{Arguments, Failed, Trial};
 use reasonix_sandbox::{Mode, probe};
 
 use super::fixture::{Fixture, KEY};
-use super::{commands, files, isolation, network, processes, secrets, toolchains};
+use super::{
+    caches, commands, files, isolation, network, processes, secrets, session, toolchains, writes,
+};
 
 pub(super) struct Test {
     pub(super) name: &'static str,
@@ -38,6 +40,9 @@ pub(super) use tests;
 
 pub(crate) fn run() -> ! {
     let groups = [
+        caches::TESTS,
+        session::TESTS,
+        writes::TESTS,
         commands::TESTS,
         files::TESTS,
         isolation::TESTS,
@@ -99,6 +104,13 @@ fn in_own_process(test: &Test, no_namespaces: bool) -> Result<(), Failed> {
         "CARGO_TARGET_DIR",
         "GOPATH",
         "GOMODCACHE",
+        "XDG_DATA_HOME",
+        "GOCACHE",
+        "UV_CACHE_DIR",
+        "npm_config_cache",
+        "VIRTUAL_ENV",
+        "CI",
+        "NO_COLOR",
     ] {
         command.env_remove(name);
     }

@@ -2,13 +2,15 @@
 
 use std::fs::File;
 
+use reasonix_sandbox::Obstacle;
 use rustix::io::{FdFlags, fcntl_setfd};
 
 use super::fixture::{Fixture, KEY, read, text, write};
 
 super::runner::tests! {
     Nothing: secret_variables_are_withheld, the_key_is_redacted_from_output, no_descriptor_of_ours_is_inherited;
-    Confinement: credentials_and_state_are_hidden, settings_are_hidden_only_with_a_token, proc_shows_no_other_environment;
+    Confinement: credentials_and_state_are_hidden, settings_are_hidden_only_with_a_token, proc_shows_no_other_environment,
+        globs_hide_files_from_the_session_alone, a_project_may_lie_in_a_hidden_directory;
 }
 
 fn secret_variables_are_withheld(mut fixture: Fixture) {
@@ -71,4 +73,39 @@ fn proc_shows_no_other_environment(fixture: Fixture) {
         format!("cat /proc/self/environ /proc/$PPID/environ /proc/{}/environ", std::process::id());
     let seen = text(&fixture.run(&script));
     assert!(seen.contains("PATH=") && !seen.contains("token-of-the-host"));
+}
+
+fn globs_hide_files_from_the_session_alone(mut fixture: Fixture) {
+    let names = [".env", "web/.env", "conf/db.yml", "secrets/a/b", "../notes/diary"];
+    names.iter().for_each(|name| write(fixture.project.join(name), "classified"));
+    write(fixture.project.join(".env.example"), "public");
+    fixture.policy.hide =
+        [".env", "./conf/db.yml", "secrets/**", "~/notes", "*.pem"].map(String::from).into();
+    let sandbox = fixture.sandbox();
+    write(fixture.project.join("later.pem"), "classified");
+    for script in [
+        "cat .env web/.env secrets/a/b ~/notes/diary later.pem",
+        "grep -r . .",
+        "ln -s .env soft; cat soft",
+        "ln .env hard; cat hard",
+        "mv .env moved; cat moved",
+        "mv conf other; cat other/db.yml",
+        "cat <>.env",
+        "echo >.env",
+    ] {
+        let output = fixture.next(&sandbox, script);
+        assert!(!text(&output).contains("classified"), "{script}");
+        assert!(matches!(output.cause, Some(Obstacle::Hidden(_))), "{script}: {output:?}");
+    }
+    assert_eq!(text(&fixture.next(&sandbox, "mv web site && cat .env.example")), "public");
+    assert_eq!(fixture.ok("cat .env"), "classified");
+}
+
+fn a_project_may_lie_in_a_hidden_directory(mut fixture: Fixture) {
+    write(fixture.root.join("checkout/answer"), "classified");
+    write(fixture.state.join("tree/file"), "one");
+    fixture.policy.hidden.push(fixture.root.join("checkout"));
+    fixture.policy.project = fixture.state.join("tree");
+    assert_eq!(fixture.ok("cp file copy; cat copy"), "one");
+    fixture.fails(&format!("cat {}/checkout/answer", fixture.root.display()));
 }

@@ -1,217 +1,253 @@
-//! The guard's rules for files.
+//! Works out what a call would do to files, checks that it may, and tells the observer.
 
-use std::collections::HashSet;
-use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::os::fd::OwnedFd;
+use std::path::Path;
+use std::{fs, io};
 
-use libc::c_long;
+use rustix::fs::FileType;
 use rustix::io::Errno;
 
-use super::Verdict;
-use super::call::Call;
-use crate::layout::{Access, Layout, Rules};
-use crate::platform::access::SHARED_TEMP;
-use crate::platform::filter::Trap;
-
-const WRITING: u32 = (libc::O_WRONLY | libc::O_RDWR | libc::O_CREAT | libc::O_TRUNC) as u32;
-
-/// What a call does to a path.
-#[derive(Clone, Copy)]
-enum Effect {
-    /// Opens it, with flags in this argument.
-    Open(usize),
-    /// Opens it, with flags at the start of the structure in this argument.
-    OpenHow(usize),
-    /// Makes a name that must not exist yet.
-    Create,
-    /// Removes, moves or links a name that must exist.
-    Take,
-    /// Replaces the name, whether or not it exists.
-    Replace,
-    /// Changes the file that it leads to.
-    Alter,
-    /// The same, unless this argument holds `AT_SYMLINK_NOFOLLOW`.
-    AlterAt(usize),
-}
-
-/// The argument with a directory descriptor, the argument with a path, and the effect.
-type Operand = (Option<usize>, Option<usize>, Effect);
-
-const fn path(argument: usize, effect: Effect) -> Operand {
-    (None, Some(argument), effect)
-}
-
-const fn at(argument: usize, effect: Effect) -> Operand {
-    (Some(argument), Some(argument + 1), effect)
-}
-
-const DESCRIPTOR: Operand = (Some(0), None, Effect::Alter);
-/// `fchmodat2` has this number everywhere, but `libc` does not name it everywhere.
-const FCHMODAT2: c_long = 452;
-
-const CALLS: &[(c_long, &[Operand])] = {
-    use Effect::*;
-    &[
-        (libc::SYS_openat, &[at(0, Open(2))]),
-        (libc::SYS_openat2, &[at(0, OpenHow(2))]),
-        (libc::SYS_mkdirat, &[at(0, Create)]),
-        (libc::SYS_mknodat, &[at(0, Create)]),
-        (libc::SYS_symlinkat, &[at(1, Create)]),
-        (libc::SYS_linkat, &[at(0, Take), at(2, Create)]),
-        (libc::SYS_unlinkat, &[at(0, Take)]),
-        (libc::SYS_renameat2, &[at(0, Take), at(2, Replace)]),
-        (libc::SYS_truncate, &[path(0, Alter)]),
-        (libc::SYS_fchmod, &[DESCRIPTOR]),
-        (libc::SYS_fchown, &[DESCRIPTOR]),
-        (libc::SYS_fsetxattr, &[DESCRIPTOR]),
-        (libc::SYS_fremovexattr, &[DESCRIPTOR]),
-        (libc::SYS_fchmodat, &[at(0, Alter)]),
-        (FCHMODAT2, &[at(0, AlterAt(3))]),
-        (libc::SYS_fchownat, &[at(0, AlterAt(4))]),
-        (libc::SYS_utimensat, &[at(0, AlterAt(3))]),
-        (libc::SYS_setxattr, &[path(0, Alter)]),
-        (libc::SYS_removexattr, &[path(0, Alter)]),
-        (libc::SYS_lsetxattr, &[path(0, Take)]),
-        (libc::SYS_lremovexattr, &[path(0, Take)]),
-        #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-        (RENAMEAT, &[at(0, Take), at(2, Replace)]),
-    ]
-};
-
-#[cfg(target_arch = "x86_64")]
-const RENAMEAT: c_long = libc::SYS_renameat;
-#[cfg(target_arch = "aarch64")]
-const RENAMEAT: c_long = 38;
-
-/// The calls from before descriptors could name a directory, which newer processors lack.
-#[cfg(target_arch = "x86_64")]
-const OLD_CALLS: &[(c_long, &[Operand])] = {
-    use Effect::*;
-    &[
-        (libc::SYS_open, &[path(0, Open(1))]),
-        (libc::SYS_creat, &[path(0, Alter)]),
-        (libc::SYS_mkdir, &[path(0, Create)]),
-        (libc::SYS_mknod, &[path(0, Create)]),
-        (libc::SYS_symlink, &[path(1, Create)]),
-        (libc::SYS_link, &[path(0, Take), path(1, Create)]),
-        (libc::SYS_unlink, &[path(0, Take)]),
-        (libc::SYS_rmdir, &[path(0, Take)]),
-        (libc::SYS_rename, &[path(0, Take), path(1, Replace)]),
-        (libc::SYS_chmod, &[path(0, Alter)]),
-        (libc::SYS_chown, &[path(0, Alter)]),
-        (libc::SYS_lchown, &[path(0, Take)]),
-        (libc::SYS_utime, &[path(0, Alter)]),
-        (libc::SYS_utimes, &[path(0, Alter)]),
-        (libc::SYS_futimesat, &[at(0, Alter)]),
-    ]
-};
-#[cfg(not(target_arch = "x86_64"))]
-const OLD_CALLS: &[(c_long, &[Operand])] = &[];
+use super::caller::Call;
+use super::mirror;
+use super::operations::{self, Flags, Follow, Name, Operation, WRITING};
+use super::permissions::Permissions;
+use super::resolve::{Found, Root};
+use super::verdict::{Halt, Verdict};
+use crate::duties::{Duties, Findings};
+use crate::layout::Rules;
+use crate::layout::paths::PROTECTED;
+use crate::observer::Write;
+use crate::obstacle::Obstacle;
 
 pub(super) struct Files {
-    rules: Rules,
-    /// Shared temp directories in which only the job's own entries may change.
-    shared: Vec<&'static Path>,
-    job_started: SystemTime,
-    /// Entries made there by this command. File times are too coarse to tell for the newest.
-    created: HashSet<PathBuf>,
+    pub(super) root: Root,
+    pub(super) permissions: Permissions,
+    duties: Duties,
 }
 
 impl Files {
-    pub(super) fn new(layout: &Layout, rules: Rules) -> Self {
-        let own = layout.rules();
-        let shared = SHARED_TEMP
-            .iter()
-            .map(Path::new)
-            .filter(|path| own.access(path) != Access::Write)
-            .collect();
-        Self {
-            rules,
-            shared,
-            job_started: layout.started.unwrap_or_else(SystemTime::now),
-            created: HashSet::new(),
+    pub(super) fn new(duties: Duties, rules: Rules, root: OwnedFd) -> Self {
+        Self { root: Root(root), permissions: Permissions::new(duties.clone(), rules), duties }
+    }
+
+    pub(super) fn judge(&mut self, call: &Call, findings: &mut Findings) -> Verdict {
+        let operation = operations::of(call.number).ok_or(Halt::LEAVE)?;
+        Case { files: self, call, findings }.judge(operation)
+    }
+}
+
+/// One call, while it is judged.
+struct Case<'a> {
+    files: &'a mut Files,
+    call: &'a Call,
+    findings: &'a mut Findings,
+}
+
+impl Case<'_> {
+    fn judge(&mut self, operation: Operation) -> Verdict {
+        match operation {
+            Operation::Open(name, flags) => self.open(name, self.flags(flags)?),
+            Operation::Create(name) => self.change(&self.absent(name)?, Write::Create),
+            Operation::Remove(name) => {
+                self.change(&self.present(name, Follow::Never)?, Write::Remove)
+            }
+            Operation::Chmod(name, follow) => {
+                let file = self.present(name, follow)?;
+                self.change(&file, Write::Chmod)?;
+                self.unshare(&file)
+            }
+            Operation::Annotate(name, follow) => self.permit(&self.present(name, follow)?),
+            Operation::Link(from, follow, to) => self.link(from, follow, &self.absent(to)?),
+            Operation::Rename(from, to, flags) => {
+                let (from, to) =
+                    (self.present(from, Follow::Never)?, self.find(to, Follow::Never)?);
+                self.rename(&from, &to, self.flags(flags)? as u32)
+            }
         }
     }
 
-    pub(super) fn traps(&self) -> impl Iterator<Item = Trap> {
-        // Reads are worth their cost only when Landlock cannot hide a path, because it lies in a writable one.
-        let with = |wanted| {
-            self.rules.0.iter().filter(move |(_, access)| *access == wanted).map(|(path, _)| path)
-        };
-        let reads = with(Access::None)
-            .any(|hidden| with(Access::Write).any(|root| hidden.starts_with(root)));
-        CALLS.iter().chain(OLD_CALLS).map(move |(number, operands)| match operands {
-            [(.., Effect::Open(flags))] if !reads => {
-                Trap { number: *number, only_if: Some((*flags, WRITING)) }
+    fn open(&mut self, name: Name, flags: i32) -> Verdict {
+        let has = |wanted: i32| flags & wanted == wanted;
+        // Neither of these reaches a file that has a name.
+        if has(libc::O_PATH) || has(libc::O_TMPFILE) {
+            return Ok(());
+        }
+        let is_exclusive = has(libc::O_CREAT | libc::O_EXCL);
+        let follow =
+            if is_exclusive || has(libc::O_NOFOLLOW) { Follow::Never } else { Follow::Always };
+        if flags & WRITING == 0 {
+            let file = self.resolve(name, follow).map_err(|_| Halt::LEAVE)?;
+            return self.files.permissions.read(&file);
+        }
+        let file = self.find(name, follow)?;
+        match file.kind {
+            None if has(libc::O_CREAT) => self.change(&file, Write::Create),
+            None | Some(FileType::Directory | FileType::Symlink) => Ok(()),
+            Some(_) if is_exclusive => Ok(()),
+            Some(_) if flags & WRITING == libc::O_CREAT => self.files.permissions.read(&file),
+            Some(FileType::RegularFile) => {
+                self.change(&file, Write::Modify)?;
+                self.unshare(&file)
             }
-            _ => Trap { number: *number, only_if: None },
+            Some(_) => self.permit(&file),
+        }
+    }
+
+    fn link(&mut self, from: Name, follow: Follow, to: &Found) -> Verdict {
+        self.permit(to)?;
+        match self.present(from, follow) {
+            Ok(from) => {
+                // Package managers copy a file when linking it fails with this error.
+                let as_other_device =
+                    |halt: Halt| Halt { error: halt.error.and(Some(Errno::XDEV)), ..halt };
+                self.permit(&from).map_err(as_other_device)?;
+                self.tell_of(&from, Write::Modify)?;
+                self.unshare(&from)?;
+            }
+            // A file that was opened with `O_TMPFILE` gets its first name this way.
+            Err(Halt { error: None, .. }) => {}
+            Err(halt) => return Err(halt),
+        }
+        self.tell_of(to, Write::Create)
+    }
+
+    fn rename(&mut self, from: &Found, to: &Found, flags: u32) -> Verdict {
+        let swaps = flags & libc::RENAME_EXCHANGE != 0;
+        let is_in_the_way = flags & libc::RENAME_NOREPLACE != 0 && to.kind.is_some();
+        if is_in_the_way || from.path == to.path || (swaps && to.kind.is_none()) {
+            return Ok(());
+        }
+        self.permit(from)?;
+        self.permit(to)?;
+        let moves = [(from, to), (to, from)];
+        for (from, to) in &moves[..if swaps { 2 } else { 1 }] {
+            self.files.permissions.carry(from, to, self.findings)?;
+            let (from, to) = (self.in_tree(from), self.in_tree(to));
+            if from.or(to).is_some() {
+                self.tell(Write::Rename { from, to }, from.into_iter().chain(to))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn change<'f>(&mut self, file: &'f Found, write: fn(&'f Path) -> Write<'f>) -> Verdict {
+        self.permit(file)?;
+        self.tell_of(file, write)
+    }
+
+    fn permit(&mut self, file: &Found) -> Verdict {
+        let verdict = self.files.permissions.write(file, self.findings);
+        if verdict.is_err() && file.kind.is_none() && !self.files.root.has_parent(&file.path) {
+            return Err(Halt::LEAVE);
+        }
+        verdict
+    }
+
+    fn in_tree<'f>(&self, file: &'f Found) -> Option<&'f Path> {
+        self.files.permissions.in_tree(&file.path).filter(|it| !it.as_os_str().is_empty())
+    }
+
+    fn tell_of<'f>(&mut self, file: &'f Found, write: fn(&'f Path) -> Write<'f>) -> Verdict {
+        self.in_tree(file).map_or(Ok(()), |path| self.tell(write(path), [path]))
+    }
+
+    fn tell<'f>(&mut self, write: Write, paths: impl IntoIterator<Item = &'f Path>) -> Verdict {
+        let Duties { level, layout, observer, .. } = &self.files.duties;
+        if !level.watches_writes || layout.read_only {
+            return Ok(());
+        }
+        if let Some(observer) = observer {
+            let not_kept = |reason| Halt::refuse(Errno::ACCESS, Obstacle::NotKept(reason));
+            observer.before(write).map_err(not_kept)?;
+        }
+        if !level.is_confined() {
+            for path in paths {
+                self.note_if_protected(path);
+            }
+        }
+        Ok(())
+    }
+
+    /// People turn the sandbox off to let git work, so git's own changes to its config are not held against a job.
+    fn note_if_protected(&mut self, path: &Path) {
+        let is_git = || fs::read_link(self.call.proc("exe")).is_ok_and(|it| it.ends_with("git"));
+        if PROTECTED.iter().any(|name| path.starts_with(name)) && !is_git() {
+            self.findings.protected_writes.insert(path.to_owned());
+        }
+    }
+
+    fn unshare(&self, file: &Found) -> Verdict {
+        let unshared = mirror::unshare(&self.files.duties.layout, &file.path);
+        unshared.map_err(|error| Halt::error(Errno::from_io_error(&error).unwrap_or(Errno::IO)))
+    }
+
+    fn present(&self, name: Name, follow: Follow) -> Verdict<Found> {
+        let file = self.find(name, follow)?;
+        if file.kind.is_some() { Ok(file) } else { Err(Halt::LEAVE) }
+    }
+
+    fn absent(&self, name: Name) -> Verdict<Found> {
+        let file = self.find(name, Follow::Never)?;
+        if file.kind.is_none() { Ok(file) } else { Err(Halt::LEAVE) }
+    }
+
+    /// The file that is about to be written.
+    fn find(&self, name: Name, follow: Follow) -> Verdict<Found> {
+        let resolve = || self.resolve(name, follow).map_err(|error| self.unresolved(&error));
+        let file = resolve()?;
+        let was_filled = file.kind.is_none() && mirror::fill(&self.files.duties.layout, &file.path);
+        if was_filled { resolve() } else { Ok(file) }
+    }
+
+    fn resolve(&self, name: Name, follow: Follow) -> io::Result<Found> {
+        let arguments = &self.call.arguments;
+        let follow = match follow {
+            Follow::Always => true,
+            Follow::Never => false,
+            Follow::UnlessFlag(flags) => arguments[flags] as i32 & libc::AT_SYMLINK_NOFOLLOW == 0,
+            Follow::IfFlag(flags) => arguments[flags] as i32 & libc::AT_SYMLINK_FOLLOW != 0,
+        };
+        let directory =
+            name.directory.map_or(libc::AT_FDCWD, |argument| arguments[argument] as i32);
+        let path = name.path.map(|argument| self.call.text(argument)).transpose()?;
+        self.files.root.resolve(self.call, directory, &path.unwrap_or_default(), follow)
+    }
+
+    fn flags(&self, flags: Flags) -> Verdict<i32> {
+        Ok(match flags {
+            Flags::Argument(argument) => self.call.arguments[argument] as i32,
+            Flags::Structure(argument) => {
+                let word = self.call.word(self.call.arguments[argument]);
+                word.map_err(|error| self.unresolved(&error))? as i32
+            }
+            Flags::Fixed(flags) => flags,
         })
     }
 
-    pub(super) fn judge(&mut self, call: &Call) -> Verdict {
-        let known = CALLS.iter().chain(OLD_CALLS).filter(|(number, _)| *number == call.number);
-        let mut operands = known.flat_map(|(_, operands)| *operands);
-        if operands.any(|operand| self.forbids(call, *operand) == Some(true)) {
-            Err(Errno::ACCESS)
-        } else {
-            Ok(())
-        }
-    }
-
-    /// `None` leaves an operand that cannot be made out to Landlock.
-    fn forbids(&mut self, call: &Call, (directory, name, effect): Operand) -> Option<bool> {
-        let name = name.map_or(Some(PathBuf::new()), |argument| call.text(argument))?;
-        let flags = match effect {
-            Effect::Open(argument) | Effect::AlterAt(argument) => call.arguments[argument] as u32,
-            Effect::OpenHow(argument) => {
-                u32::from_ne_bytes(call.bytes(argument, 4)?.try_into().ok()?)
-            }
-            _ => 0,
-        };
-        let follow = match effect {
-            Effect::Open(_) | Effect::OpenHow(_) => {
-                flags & (libc::O_NOFOLLOW | libc::O_EXCL) as u32 == 0
-            }
-            Effect::AlterAt(_) => flags & libc::AT_SYMLINK_NOFOLLOW as u32 == 0,
-            Effect::Alter => true,
-            Effect::Create | Effect::Take | Effect::Replace => false,
-        };
-        let path = call.resolve(directory, &name, follow)?;
-        let exists = || path.symlink_metadata().is_ok();
-        Some(match effect {
-            // Pipes are opened through /proc, as for /dev/stdout.
-            _ if path.starts_with("/proc") => false,
-            Effect::Open(_) | Effect::OpenHow(_) if flags & WRITING == 0 => {
-                self.rules.access(&path) == Access::None && path.is_file()
-            }
-            // `mkdir -p` and `rm -f` depend on the kernel's own answer in these cases.
-            Effect::Create => !self.may_write(&path) && !exists(),
-            Effect::Take => !self.may_write(&path) && exists(),
-            // An unnamed temporary file is made by opening its directory.
-            Effect::Open(_) | Effect::OpenHow(_) => {
-                !self.may_write(&path) && !self.shared.contains(&path.as_path())
-            }
-            Effect::Replace | Effect::Alter | Effect::AlterAt(_) => !self.may_write(&path),
-        })
-    }
-
-    pub(super) fn may_write(&mut self, path: &Path) -> bool {
-        let Some((root, Access::Write)) = self.rules.find(path) else { return false };
-        if !self.shared.contains(&root.as_path()) {
-            return true;
-        }
-        let Some(entry) = path.ancestors().find(|ancestor| ancestor.parent() == Some(root)) else {
-            return false;
-        };
-        match entry
-            .symlink_metadata()
-            .and_then(|found| found.created().or_else(|_| found.modified()))
+    /// A name that leads nowhere fails by itself. One that we cannot make out could be any file, so
+    /// it is refused, unless the caller has become another user, as a database server does.
+    fn unresolved(&self, error: &io::Error) -> Halt {
+        let leads_nowhere = matches!(
+            error.raw_os_error(),
+            Some(
+                libc::ENOENT
+                    | libc::ENOTDIR
+                    | libc::ELOOP
+                    | libc::EACCES
+                    | libc::EFAULT
+                    | libc::ESRCH
+            )
+        );
+        let Duties { level, observer, .. } = &self.files.duties;
+        if leads_nowhere || observer.is_none() || !level.watches_writes || !self.call.is_same_user()
         {
-            Ok(made) => made > self.job_started || self.created.contains(entry),
-            Err(_) => {
-                self.created.insert(entry.to_owned());
-                true
-            }
+            return Halt::LEAVE;
         }
+        let reason =
+            format!("A write was refused because its file could not be made out: {error}.");
+        Halt::refuse(
+            Errno::from_io_error(error).unwrap_or(Errno::ACCESS),
+            Obstacle::NotKept(reason),
+        )
     }
 }

@@ -1,178 +1,141 @@
-//! Judges the system calls that Landlock cannot, while the caller waits.
+//! Sees a command's system calls before they run, while the caller waits.
 //!
-//! Landlock cannot protect `.git` inside a writable project, stop `chmod`, or tell a test's own port from the
-//! user's database. The guard can, but a program that changes an argument after the check gets past it.
-//! So it only ever narrows what Landlock allows.
+//! The guard tells the observer of each write, and enforces what Landlock and mounts cannot: `.git`
+//! inside a writable project, `chmod`, globs, and a test's own port as against the user's database.
+//! A program that changes an argument after the check gets past it, so it only narrows what the
+//! kernel allows. It runs in the sandbox's own process, on a thread for each helper.
 
-mod call;
+mod caller;
 mod files;
+mod listener;
+mod mirror;
+mod operations;
+mod permissions;
+mod resolve;
 mod sockets;
+mod verdict;
 
-use std::io::{self, IoSlice, IoSliceMut};
-use std::mem::MaybeUninit;
-use std::os::fd::{AsFd, AsRawFd, OwnedFd};
-use std::os::unix::net::UnixDatagram;
+use std::os::unix::net::UnixStream;
+use std::sync::{Arc, Mutex};
+use std::{io, thread};
 
+use reasonix_base::enter;
 use rustix::io::Errno;
-use rustix::net::{
-    self, RecvAncillaryBuffer, RecvAncillaryMessage, SendAncillaryBuffer, SendAncillaryMessage,
-};
 
-use self::call::Call;
+use self::caller::Call;
+pub(super) use self::caller::can_inspect;
 use self::files::Files;
+use self::listener::Listener;
 use self::sockets::Connections;
+use self::verdict::{Halt, Verdict};
 use super::filter::Trap;
-use super::processes;
-use crate::layout::{Layout, Rules};
-use crate::unix::check;
+use super::{handover, processes};
+use crate::duties::{Duties, Findings};
+use crate::layout::{Access, Layout, Rules};
+use crate::level::{Level, Mechanism};
+use crate::obstacle::Obstacle;
+use crate::protocol::Setup;
 
-/// Lets a call go ahead, or fails it with this error.
-type Verdict = Result<(), Errno>;
+/// How many different refusals are remembered for one command.
+const MAX_REFUSALS: usize = 64;
 
-/// Whether a process may read the memory of its descendants.
-pub(super) fn can_inspect() -> bool {
-    !matches!(std::fs::read("/proc/sys/kernel/yama/ptrace_scope").as_deref(), Ok([b'2' | b'3', ..]))
+/// Whether commands get a network namespace. One would hide `local_ports`, so with those the guard
+/// stands in for it.
+pub(super) fn has_own_network(layout: &Layout, level: &Level) -> bool {
+    level.has_mount_view() && !layout.network && (layout.local_ports.is_empty() || !level.guard)
 }
 
-/// What the guard looks after.
-pub(super) struct Duties {
-    files: Files,
-    connections: Option<Connections>,
-    /// Mounts and a PID namespace see to files and signals.
-    in_namespaces: bool,
+/// The calls that the guard must see.
+pub(super) fn traps(setup: &Setup, rules: &Rules) -> Vec<Trap> {
+    let (layout, level) = (&setup.layout, &setup.level);
+    let is_landlock = level.mechanism == Mechanism::Landlock;
+    let with = |wanted| rules.0.iter().filter(move |(_, it)| *it == wanted).map(|(path, _)| path);
+    // Landlock cannot hide a path that lies in a writable one.
+    let is_exposed =
+        |hidden: &std::path::PathBuf| with(Access::Write).any(|it| hidden.starts_with(it));
+    let reads = setup.guards_reads || (is_landlock && with(Access::None).any(is_exposed));
+
+    let mut traps: Vec<_> = operations::traps(reads, is_landlock).collect();
+    if level.is_confined() && !layout.network {
+        traps.extend(sockets::traps(has_own_network(layout, level)));
+    }
+    if is_landlock {
+        traps.push(Trap::always(libc::SYS_kill));
+    }
+    traps
 }
 
-impl Duties {
-    pub(super) fn all(layout: &Layout, rules: Rules) -> Self {
-        let connections = (!layout.network).then(Connections::default);
-        Self { files: Files::new(layout, rules), connections, in_namespaces: false }
-    }
-
-    /// Unix sockets only: a read-only mount does not stop a connection.
-    pub(super) fn behind_mounts(layout: &Layout, rules: Rules) -> Self {
-        Self { in_namespaces: true, ..Self::all(layout, rules) }
-    }
-
-    pub(super) fn traps(&self) -> Vec<Trap> {
-        let always = |number| Trap { number, only_if: None };
-        let mut traps: Vec<_> =
-            self.connections.iter().map(|_| always(libc::SYS_connect)).collect();
-        if !self.in_namespaces {
-            traps.extend(self.files.traps().chain([always(libc::SYS_kill)]));
-        }
-        traps
-    }
-
-    fn judge(&mut self, call: &Call) -> Verdict {
-        match (call.number, &mut self.connections) {
-            (libc::SYS_connect, Some(connections)) => {
-                connections.judge(call, &mut self.files, self.in_namespaces)
-            }
-            (libc::SYS_kill, _) => judge_signal(call),
-            _ => self.files.judge(call),
-        }
-    }
-}
-
-/// Keeps `pkill node` from the host agent on kernels before 6.12, where Landlock knows nothing of signals.
-fn judge_signal(call: &Call) -> Verdict {
-    let (target, signal) = (call.arguments[0] as i32, call.arguments[1] as i32);
-    if target == 0 || signal == 0 || !processes::is_stranger(target.unsigned_abs()) {
-        Ok(())
-    } else {
-        Err(Errno::PERM)
-    }
-}
-
-/// The helper's end of the guard.
-pub(super) struct Guard {
+/// Serves the helper at the other end of `socket`, until its last process is gone. Should the thread
+/// fail, the listener closes, and the kernel fails every trapped call.
+pub(super) fn start(
+    socket: UnixStream,
+    helper: u32,
     duties: Duties,
-    channel: UnixDatagram,
+    findings: Arc<Mutex<Findings>>,
+) -> io::Result<()> {
+    let serve = move || {
+        let Some(handover) = handover::receive(socket) else { return };
+        let listener = Listener::new(handover.listener);
+        let mut guard = Guard {
+            helper,
+            connections: Connections::new(
+                helper,
+                &duties,
+                has_own_network(&duties.layout, &duties.level),
+            ),
+            files: Files::new(duties, handover.rules, handover.root),
+        };
+        while let Some((id, call)) = listener.next() {
+            let error = guard.answer(&call, &mut enter(&findings));
+            listener.respond(id, error);
+        }
+    };
+    thread::Builder::new().name("guard".into()).spawn(serve).map(drop)
 }
 
-/// The shell's end, through which it passes its filter's listener before exec.
-pub(super) struct Handover(UnixDatagram);
-
-impl Handover {
-    pub(super) fn send(&self, listener: &OwnedFd) -> io::Result<()> {
-        let descriptors = [listener.as_fd()];
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-        let mut control = SendAncillaryBuffer::new(&mut space);
-        control.push(SendAncillaryMessage::ScmRights(&descriptors));
-        Ok(net::sendmsg(&self.0, &[IoSlice::new(&[0])], &mut control, net::SendFlags::empty())
-            .map(drop)?)
-    }
+struct Guard {
+    helper: u32,
+    files: Files,
+    connections: Connections,
 }
 
 impl Guard {
-    pub(super) fn new(duties: Duties) -> io::Result<(Self, Handover)> {
-        let (channel, other) = UnixDatagram::pair()?;
-        Ok((Self { duties, channel }, Handover(other)))
-    }
-
-    /// Serves on a thread. Should that fail, the listener closes and the kernel fails every trapped call.
-    pub(super) fn start(mut self) {
-        let _ = std::thread::Builder::new().spawn(move || {
-            let Some(listener) = self.receive() else { return };
-            // From Linux 6.6 this hands the processor straight over, which makes a trap several times cheaper.
-            const SET_FLAGS: u32 = 0x4008_2104;
-            const SYNC_WAKE_UP: u64 = 1;
-            // SAFETY: the request takes its flags by value.
-            unsafe { libc::ioctl(listener.as_raw_fd(), SET_FLAGS as _, SYNC_WAKE_UP) };
-            while self.answer(&listener).is_ok() {}
-        });
-    }
-
-    fn receive(&self) -> Option<OwnedFd> {
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-        let mut control = RecvAncillaryBuffer::new(&mut space);
-        net::recvmsg(
-            &self.channel,
-            &mut [IoSliceMut::new(&mut [0])],
-            &mut control,
-            net::RecvFlags::DONTWAIT,
-        )
-        .ok()?;
-        control.drain().find_map(|message| match message {
-            RecvAncillaryMessage::ScmRights(mut descriptors) => descriptors.next(),
-            _ => None,
-        })
-    }
-
-    fn answer(&mut self, listener: &OwnedFd) -> io::Result<()> {
-        // SAFETY: all zeros is a valid `seccomp_notif`, and the kernel insists on it.
-        let mut notice: libc::seccomp_notif = unsafe { std::mem::zeroed() };
-        // SAFETY: the request fills one `seccomp_notif`.
-        match check(unsafe {
-            libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &mut notice)
-        }) {
-            Ok(_) => {}
-            // The caller was interrupted or killed.
-            Err(error)
-                if matches!(error.raw_os_error(), Some(libc::EINTR | libc::ENOENT))
-                    && has_users(listener) =>
-            {
-                return Ok(());
+    /// The error to fail a call with, if it may not go ahead.
+    fn answer(&mut self, call: &Call, findings: &mut Findings) -> Option<Errno> {
+        let verdict = match call.number {
+            libc::SYS_kill => self.judge_signal(call),
+            number if sockets::CALLS.contains(&number) => {
+                self.connections.judge(call, &mut self.files)
             }
-            Err(error) => return Err(error),
-        }
-        let call =
-            Call { pid: notice.pid, number: notice.data.nr.into(), arguments: notice.data.args };
-        let (error, flags) = match self.duties.judge(&call) {
-            Ok(()) => (0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
-            Err(errno) => (-errno.raw_os_error(), 0),
+            _ => self.files.judge(call, findings),
         };
-        let response = libc::seccomp_notif_resp { id: notice.id, val: 0, error, flags };
-        // SAFETY: the request reads one `seccomp_notif_resp`. It fails only if the caller has gone.
-        unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &response) };
+        let Halt { error, obstacle } = verdict.err()?;
+        if let Some(obstacle) = obstacle {
+            remember(&mut findings.refused, obstacle);
+        }
+        error
+    }
+
+    /// Keeps `pkill node` from the host agent on kernels before 6.12, where Landlock knows nothing of signals.
+    fn judge_signal(&self, call: &Call) -> Verdict {
+        let (target, signal) = (call.arguments[0] as i32, call.arguments[1] as i32);
+        if target != 0 && signal != 0 && processes::is_stranger(target.unsigned_abs(), self.helper)
+        {
+            return Err(Halt::error(Errno::PERM));
+        }
         Ok(())
     }
 }
 
-/// Whether any process still runs under the listener's filter.
-fn has_users(listener: &OwnedFd) -> bool {
-    use rustix::event::{PollFd, PollFlags, Timespec, poll};
-    let mut state = [PollFd::new(listener, PollFlags::IN)];
-    let _ = poll(&mut state, Some(&Timespec::default()));
-    !state[0].revents().contains(PollFlags::HUP)
+/// A flood, as from `rm -rf .git`, pushes out the earliest refusal of its own kind.
+fn remember(refused: &mut Vec<Obstacle>, obstacle: Obstacle) {
+    if refused.contains(&obstacle) {
+        return;
+    }
+    if refused.len() >= MAX_REFUSALS {
+        let kind = std::mem::discriminant(&obstacle);
+        refused
+            .remove(refused.iter().position(|it| std::mem::discriminant(it) == kind).unwrap_or(0));
+    }
+    refused.push(obstacle);
 }

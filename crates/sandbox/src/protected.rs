@@ -6,11 +6,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::layout::Layout;
-use crate::level::{Kernel, Mechanism};
-use crate::paths::PROTECTED;
+use crate::layout::paths::PROTECTED;
+use crate::level::{Level, Mechanism};
 
-const LARGEST_FILE: u64 = 1 << 20;
-const DEEPEST: usize = 2;
+const MAX_FILE_BYTES: u64 = 1 << 20;
+const MAX_DEPTH: usize = 2;
 
 #[derive(PartialEq)]
 enum State {
@@ -20,60 +20,63 @@ enum State {
     Other(u64),
 }
 
-/// The watched files before a command.
-pub(crate) struct Watch<'a> {
+/// The protected files before a command.
+pub(crate) struct Snapshot<'a> {
     tree: &'a Path,
     roots: Vec<PathBuf>,
     before: BTreeMap<PathBuf, State>,
 }
 
-impl<'a> Watch<'a> {
-    /// Watches only what the command could change, so that the host's own edits are not blamed on it.
-    pub(crate) fn start(layout: &'a Layout, mechanism: &Mechanism) -> Self {
+impl<'a> Snapshot<'a> {
+    /// Looks only at what the command could change, so that the host's own edits are not reported.
+    pub(crate) fn take(layout: &'a Layout, level: &Level) -> Self {
         let tree = layout.tree();
-        let is_exposed = |name: &&&str| match mechanism {
-            Mechanism::Seatbelt | Mechanism::Landlock(Kernel { guard: true, .. }) => false,
+        let is_exposed = |name: &&&str| match level.mechanism {
+            _ if layout.read_only || level.is_guarded() => false,
+            Mechanism::Seatbelt => false,
             // A mount needs a file or directory to sit on. An isolated job's copy is given the real `.git`.
-            Mechanism::Namespaces(_) => {
+            Mechanism::Namespaces => {
                 !tree.join(name).symlink_metadata().is_ok_and(|found| !found.is_symlink())
             }
-            Mechanism::Landlock(_) | Mechanism::Unconfined(_) => true,
+            Mechanism::Landlock | Mechanism::Unconfined(_) => true,
         };
         let parts = |name: &&'static str| match *name {
-            // The rest of these two changes all the time, and none of it is executed.
+            // The rest of these changes all the time, and none of it is executed.
             ".git" if !tree.join(name).is_file() => vec![".git/config", ".git/hooks"],
+            ".jj" => vec![".jj/repo/config.toml"],
+            ".hg" => vec![".hg/hgrc"],
+            ".sl" => vec![".sl/config"],
+            ".svn" => vec![],
             ".reasonix" => vec![".reasonix/config.toml"],
             name => vec![name],
         };
-        let exposed = PROTECTED.iter().filter(|_| !layout.read_only).filter(is_exposed);
-        let mut watch = Self {
-            tree,
-            roots: exposed.flat_map(parts).map(PathBuf::from).collect(),
-            before: BTreeMap::new(),
-        };
-        watch.before = watch.scan();
-        watch
+        let roots =
+            PROTECTED.iter().filter(is_exposed).flat_map(parts).map(PathBuf::from).collect();
+        let mut this = Self { tree, roots, before: BTreeMap::new() };
+        this.before = this.scan();
+        this
     }
 
-    /// Lists what changed.
+    /// Lists the changed files that the command was seen to write, and then the others.
     ///
-    /// The user may have made a change meanwhile, so it is reverted only if `script` names the file,
-    /// and the new content is kept beside it.
-    pub(crate) fn finish(self, script: &str) -> Vec<String> {
+    /// The first are put back, with the new content kept beside them. The others may be the user's.
+    pub(crate) fn compare(self, written: &BTreeSet<PathBuf>) -> (Vec<String>, Vec<String>) {
         let after = self.scan();
         let paths: BTreeSet<_> = self.before.keys().chain(after.keys()).collect();
         let changed = paths.into_iter().filter(|path| self.before.get(*path) != after.get(*path));
-        let mut names = Vec::new();
+        let (mut tampered, mut others) = (Vec::new(), Vec::new());
         for path in changed.filter(|path| path.extension().is_none_or(|ending| ending != "sample"))
         {
             let name = path.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/");
-            if script.contains(&name) {
+            if path.ancestors().any(|it| written.contains(it)) {
                 // The path is reported whether or not this works.
                 let _ = self.revert(path, after.contains_key(path));
+                tampered.push(name);
+            } else {
+                others.push(name);
             }
-            names.push(name);
         }
-        names
+        (tampered, others)
     }
 
     fn revert(&self, relative: &Path, exists: bool) -> io::Result<()> {
@@ -108,12 +111,15 @@ impl<'a> Watch<'a> {
             let path = self.tree.join(&relative);
             let Ok(found) = path.symlink_metadata() else { continue };
             if found.is_dir() {
-                let entries =
-                    fs::read_dir(&path).into_iter().flatten().flatten().filter(|_| depth < DEEPEST);
+                let entries = fs::read_dir(&path)
+                    .into_iter()
+                    .flatten()
+                    .flatten()
+                    .filter(|_| depth < MAX_DEPTH);
                 pending.extend(entries.map(|entry| (relative.join(entry.file_name()), depth + 1)));
                 continue;
             }
-            let state = if found.is_file() && found.len() <= LARGEST_FILE {
+            let state = if found.is_file() && found.len() <= MAX_FILE_BYTES {
                 fs::read(&path).map(|bytes| State::File(bytes, found.permissions()))
             } else {
                 fs::read_link(&path).map(State::Link)

@@ -5,6 +5,10 @@ use std::path::{Path, PathBuf};
 /// Names in a project that a job may not change: history, our records, and config that a host agent or editor executes.
 pub const PROTECTED: &[&str] = &[
     ".git",
+    ".jj",
+    ".hg",
+    ".sl",
+    ".svn",
     ".reasonix",
     ".mcp.json",
     ".claude",
@@ -20,6 +24,9 @@ pub const PROTECTED: &[&str] = &[
     "opencode.json",
     "opencode.jsonc",
 ];
+
+/// The protected names under which version control keeps history.
+pub(crate) const REPOSITORIES: &[&str] = &[".git", ".jj", ".hg", ".sl", ".svn"];
 
 /// Package-manager settings that only sometimes hold a credential.
 const MIXED_SETTINGS: &[&str] =

@@ -1,0 +1,213 @@
+//! The variables that commands get: the user's own, changed as little as possible.
+
+mod search_path;
+mod secrets;
+
+use std::collections::BTreeMap;
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use crate::layout::{Access, Layout};
+use crate::level::Level;
+use crate::policy::Policy;
+
+/// Keeps programs from waiting for a person.
+const UNATTENDED: &[(&str, &str)] = &[
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("EDITOR", "false"),
+    ("VISUAL", "false"),
+    ("GIT_EDITOR", "false"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("GIT_OPTIONAL_LOCKS", "0"),
+    ("DEBIAN_FRONTEND", "noninteractive"),
+    ("PIP_NO_INPUT", "1"),
+    ("PIP_DISABLE_PIP_VERSION_CHECK", "1"),
+    // Python would otherwise print stdout after stderr, and lose it on a timeout.
+    ("PYTHONUNBUFFERED", "1"),
+    // Bytecode is matched to its source by size and whole second, so a quick edit would run stale.
+    ("PYTHONDONTWRITEBYTECODE", "1"),
+    ("npm_config_update_notifier", "false"),
+];
+
+/// Set only where the user has not. `CI` makes a test runner end instead of watching for changes,
+/// and a desktop host has no `TERM`.
+const DEFAULTS: &[(&str, &str)] = &[("CI", "true"), ("TERM", "xterm-256color")];
+
+/// Makes package managers use what they have, or fail at once, where they would retry for minutes.
+const OFFLINE: &[(&str, &str)] = &[
+    ("CARGO_NET_OFFLINE", "true"),
+    ("UV_OFFLINE", "1"),
+    ("PIP_RETRIES", "0"),
+    ("npm_config_fetch_retries", "0"),
+];
+
+/// Variables that would point the shell or git somewhere else.
+const UNWANTED: &[&str] = &["GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "OLDPWD", "PWD"];
+
+pub(crate) struct Environment {
+    pub(crate) variables: BTreeMap<OsString, OsString>,
+    /// The names that `pass_env` would let through.
+    pub(crate) withheld: Vec<String>,
+}
+
+impl Environment {
+    /// Our own environment without its secrets, set up for commands that nobody watches and that
+    /// know their temporary directory as `tmp`.
+    pub(crate) fn new(
+        policy: &Policy,
+        secrets: &[String],
+        layout: &Layout,
+        level: &Level,
+        tmp: &Path,
+    ) -> Self {
+        let mut this = Self::inherit(policy, secrets, layout.network || !level.is_confined());
+        if let Some(path) = search_path::completed(&this.variables) {
+            this.set("PATH", path);
+        }
+        this.set_all(UNATTENDED);
+        for (name, value) in DEFAULTS {
+            this.variables.entry(name.into()).or_insert(value.into());
+        }
+        for name in ["TMPDIR", "TMP", "TEMP"] {
+            this.set(name, tmp);
+        }
+        if layout.view.is_some() && !level.has_mount_view() {
+            this.import_from(layout.tree());
+        }
+        if level.is_confined() {
+            this.confine(layout, level, tmp);
+        }
+        this
+    }
+
+    fn inherit(policy: &Policy, secrets: &[String], network: bool) -> Self {
+        let mut this = Self { variables: BTreeMap::new(), withheld: Vec::new() };
+        let given = policy.variables.iter().map(|(name, value)| (name.into(), value.into()));
+        for (name, value) in env::vars_os().chain(given) {
+            let (label, text) = (name.to_string_lossy(), value.to_string_lossy());
+            if UNWANTED.contains(&&*label) || secrets.iter().any(|secret| text.contains(secret)) {
+                continue;
+            }
+            if secrets::looks_secret(&label, &text, network)
+                && !policy.pass_env.iter().any(|pattern| secrets::matches(pattern, &label))
+            {
+                this.withheld.push(label.into_owned());
+            } else {
+                this.variables.insert(name, value);
+            }
+        }
+        this
+    }
+
+    /// `PATH` with the project's virtual environment first, if it has one and none is active.
+    ///
+    /// `directory` is relative to the tree. This is asked for each command, since one may create it.
+    pub(crate) fn path_with_venv(
+        &self,
+        layout: &Layout,
+        level: &Level,
+        directory: &Path,
+    ) -> Option<OsString> {
+        if self.get("VIRTUAL_ENV").is_some() {
+            return None;
+        }
+        let exists = |venv: &PathBuf| {
+            [layout.tree(), &layout.project]
+                .iter()
+                .any(|it| it.join(venv).join("pyvenv.cfg").exists())
+        };
+        let mut candidates =
+            directory.ancestors().flat_map(|dir| [dir.join(".venv"), dir.join("venv")]);
+        let venv = layout.visible_tree(level).join(candidates.find(exists)?);
+        self.prepended("PATH", vec![venv.join(if cfg!(windows) { "Scripts" } else { "bin" })])
+    }
+
+    /// Has Python import a private copy's packages, where an editable install names the real ones.
+    fn import_from(&mut self, copy: &Path) {
+        let roots = python_roots(copy);
+        if !roots.is_empty()
+            && let Some(joined) = self.prepended("PYTHONPATH", roots)
+        {
+            self.set("PYTHONPATH", joined);
+        }
+    }
+
+    /// Points toolchains at places that a confined command can write.
+    fn confine(&mut self, layout: &Layout, level: &Level, tmp: &Path) {
+        for (name, path) in &layout.caches.variables {
+            // npm reads its variables in either case.
+            self.variables.retain(|other, _| !other.eq_ignore_ascii_case(name));
+            self.set(name, path);
+        }
+        let is_copy = layout.view.is_some();
+        let is_unusable = |path| is_copy || layout.rules().access(Path::new(path)) != Access::Write;
+        let target = self.get("CARGO_TARGET_DIR").filter(|path| Path::new(path).is_absolute());
+        if target.map_or(layout.read_only, is_unusable) {
+            // Cargo goes by file times, so copies that shared a target would test each other's builds.
+            let base = if is_copy { tmp } else { &layout.cache };
+            self.set("CARGO_TARGET_DIR", base.join("cargo-target"));
+        }
+        if layout.read_only {
+            self.set("MYPY_CACHE_DIR", layout.cache.join("mypy"));
+            self.set("RUFF_CACHE_DIR", layout.cache.join("ruff"));
+        }
+        // `uv run` would reinstall the project in a virtual environment that it cannot write.
+        let has_venv = layout.dependencies.iter().any(|folder| folder.ends_with(".venv"));
+        if has_venv && !level.overlays {
+            self.set("UV_NO_SYNC", "1");
+        } else if !has_venv && layout.read_only {
+            let venv = || tmp.join("venv").into();
+            self.variables.entry("UV_PROJECT_ENVIRONMENT".into()).or_insert_with(venv);
+        }
+        // Git LFS stores each changed file that `git diff` or `git status` reads, by default in .git.
+        let mut repositories =
+            layout.repositories.iter().cloned().chain([layout.project.join(".git")]);
+        if repositories.any(|git| git.join("lfs").is_dir()) {
+            self.configure_git("lfs.storage", tmp.join("lfs"));
+        }
+        if !layout.network {
+            self.set_all(OFFLINE);
+        }
+    }
+
+    fn configure_git(&mut self, key: &str, value: impl Into<OsString>) {
+        let count = self.get("GIT_CONFIG_COUNT").and_then(|it| it.to_str()?.parse().ok());
+        let count: usize = count.unwrap_or(0);
+        self.set(&format!("GIT_CONFIG_KEY_{count}"), key);
+        self.set(&format!("GIT_CONFIG_VALUE_{count}"), value);
+        self.set("GIT_CONFIG_COUNT", (count + 1).to_string());
+    }
+
+    fn prepended(&self, name: &str, mut paths: Vec<PathBuf>) -> Option<OsString> {
+        paths.extend(self.get(name).into_iter().flat_map(env::split_paths));
+        env::join_paths(paths).ok()
+    }
+
+    /// Windows spells `PATH` as `Path`.
+    fn get(&self, name: &str) -> Option<&OsStr> {
+        let is_named = |other: &OsString| {
+            if cfg!(windows) { other.eq_ignore_ascii_case(name) } else { other == name }
+        };
+        self.variables.iter().find(|(other, _)| is_named(other)).map(|(_, value)| &**value)
+    }
+
+    fn set(&mut self, name: &str, value: impl Into<OsString>) {
+        self.variables.insert(name.into(), value.into());
+    }
+
+    fn set_all(&mut self, pairs: &[(&str, &str)]) {
+        pairs.iter().for_each(|(name, value)| self.set(name, value));
+    }
+}
+
+/// The folders that Python must import from to find this tree's own packages; none if it has none.
+pub fn python_roots(tree: &Path) -> Vec<PathBuf> {
+    if !["pyproject.toml", "setup.py", "setup.cfg"].iter().any(|name| tree.join(name).exists()) {
+        return Vec::new();
+    }
+    let src = tree.join("src");
+    let holds_packages = src.is_dir() && !src.join("__init__.py").exists();
+    vec![if holds_packages { src } else { tree.to_owned() }]
+}

@@ -1,0 +1,63 @@
+//! The user's own `PATH`, for hosts that were not started from their shell.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, fs, thread};
+
+/// What a desktop session puts on `PATH` without reading the shell's own start-up files.
+const SYSTEM: &[&str] = &["/usr", "/bin", "/sbin", "/snap", "/System", "/Library", "/var/run"];
+const IN_HOME: &[&str] = &["bin", ".local/bin", ".cargo/bin"];
+
+const MAX_LOGIN_TIME: Duration = Duration::from_secs(5);
+
+/// A login shell reads the profile, and the interactive one that it becomes reads the file where
+/// nvm, pyenv and the like add themselves. Bash, zsh and fish all understand this.
+const REPORT_PATH: &str = r#"exec "$SHELL" -i -c 'printenv PATH > "$REASONIX_PATH_FILE"'"#;
+
+/// The login shell's `PATH` followed by the host's, if the host's is bare.
+pub(super) fn completed(variables: &BTreeMap<OsString, OsString>) -> Option<OsString> {
+    let home = env::home_dir()?;
+    let own = variables.get(OsStr::new("PATH"));
+    let own: Vec<_> = own.into_iter().flat_map(env::split_paths).collect();
+    if cfg!(windows) || !own.iter().all(|directory| is_standard(directory, &home)) {
+        return None;
+    }
+    let mut merged: Vec<PathBuf> = Vec::new();
+    for directory in env::split_paths(login_path(variables, &home)?.trim_end()).chain(own) {
+        if directory.is_absolute() && !merged.contains(&directory) {
+            merged.push(directory);
+        }
+    }
+    env::join_paths(merged).ok()
+}
+
+fn is_standard(directory: &Path, home: &Path) -> bool {
+    match directory.strip_prefix(home) {
+        Ok(inside) => IN_HOME.iter().any(|name| inside == Path::new(name)),
+        Err(_) => SYSTEM.iter().any(|prefix| directory.starts_with(prefix)),
+    }
+}
+
+/// The answer goes to a file, as start-up files print banners and leave daemons that hold a pipe open.
+fn login_path(variables: &BTreeMap<OsString, OsString>, home: &Path) -> Option<String> {
+    let answer = tempfile::tempdir().ok()?;
+    let file = answer.path().join("path");
+    let shell = variables.get(OsStr::new("SHELL")).map_or(OsStr::new("/bin/bash"), |it| it);
+    let mut command = Command::new(shell);
+    command.args(["-l", "-c", REPORT_PATH]).current_dir(home);
+    command.env_clear().envs(variables).env("SHELL", shell).env("REASONIX_PATH_FILE", &file);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    #[cfg(unix)]
+    crate::unix::leave_terminal(&mut command);
+    let (mut child, started) = (command.spawn().ok()?, Instant::now());
+    while matches!(child.try_wait(), Ok(None)) {
+        if started.elapsed() > MAX_LOGIN_TIME {
+            let _ = child.kill();
+        }
+        thread::sleep(Duration::from_millis(2));
+    }
+    fs::read_to_string(file).ok()
+}
