@@ -23,8 +23,11 @@ fn notebook(first_cell: &str) -> String {
     )
 }
 
-const BEFORE: &str = "\"x = 1\\n\",\n    \"plot(\\\"a\\\")\"";
-const AFTER: &str = "\"x = 2\\n\",\n    \"y = 3\\n\",\n    \"plot(\\\"b\\\")\"";
+const BEFORE: &str = r#""x = 1\n",
+    "plot(\"a\")""#;
+const AFTER: &str = r#""x = 2\n",
+    "y = 3\n",
+    "plot(\"b\")""#;
 
 #[test]
 fn a_notebook_is_read_and_searched_as_its_cells() {
@@ -53,4 +56,13 @@ fn an_edit_changes_one_cells_source_and_no_other_byte() {
     project.tools.preload("n.ipynb").unwrap();
     let rewrite = json!({"path": "n.ipynb", "content": {"cells": []}});
     assert!(project.call("write_file", rewrite).unwrap_err().contains("not shown"));
+}
+
+#[test]
+fn the_other_lines_of_an_edited_cell_keep_their_spelling() {
+    let cell = |value| notebook(&format!("\"# caf\\u00e9\\n\",\r\n\t\"y = {value}\""));
+    let project = Project::new(&[("n.ipynb", &cell(1))]);
+    let edit = json!({"path": "n.ipynb", "search": "# café\ny = 1", "replace": "# café\ny = 2"});
+    project.call("edit_file", edit).unwrap();
+    assert!(project.text("n.ipynb") == cell(2));
 }

@@ -73,26 +73,40 @@ impl Cell<'_> {
 
     /// Where the source's JSON lies in `file`, the text that the notebook was parsed from.
     pub(crate) fn span(&self, file: &str) -> Range<usize> {
-        let start = self.source.get().as_ptr().addr() - file.as_ptr().addr();
-        start..start + self.source.get().len()
+        span(self.source, file)
     }
 
-    /// The JSON for a new source, laid out as the old one is.
+    /// The JSON for a new source, laid out as the old one is. Lines that stay keep their spelling.
     pub(crate) fn json_for(&self, source: &str) -> String {
-        let Some(inside) = self.source.get().strip_prefix('[').and_then(|it| it.strip_suffix(']'))
-        else {
+        let json = self.source.get();
+        let Ok(old) = serde_json::from_str::<Vec<&RawValue>>(json) else {
             return Value::from(source).to_string();
         };
-        if source.is_empty() {
-            return "[]".into();
+        let (Some(first), Some(last)) = (old.first(), old.last()) else {
+            return Value::from_iter(source.split_inclusive('\n')).to_string();
+        };
+        let (opening, closing) = (&json[..span(first, json).start], &json[span(last, json).end..]);
+        let spellings: BTreeMap<_, _> = old.iter().map(|line| (joined(line), line.get())).collect();
+        let mut commas =
+            old.windows(2).map(|it| &json[span(it[0], json).end..span(it[1], json).start]);
+        let further_comma = opening.replace('[', ",");
+        let mut new = opening.to_owned();
+        for (index, line) in source.split_inclusive('\n').enumerate() {
+            if index > 0 {
+                new += commas.next().unwrap_or(&further_comma);
+            }
+            new += &spellings
+                .get(line)
+                .map_or_else(|| Value::from(line).to_string(), |it| it.to_string());
         }
-        let before_line = &inside[..inside.len() - inside.trim_start().len()];
-        let before_end = &inside[inside.trim_end().len()..];
-        let lines: Vec<_> = (source.split_inclusive('\n'))
-            .map(|line| format!("{before_line}{}", Value::from(line)))
-            .collect();
-        format!("[{}{before_end}]", lines.join(","))
+        new + closing
     }
+}
+
+/// Where a value lies in the text that it was parsed from.
+fn span(value: &RawValue, text: &str) -> Range<usize> {
+    let start = value.get().as_ptr().addr() - text.as_ptr().addr();
+    start..start + value.get().len()
 }
 
 impl Output<'_> {
