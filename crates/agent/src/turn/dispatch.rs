@@ -80,9 +80,10 @@ impl Dispatcher<'_> {
             Call::Write(_) | Call::Delegate { .. } if spec.work == Work::Review => {
                 Err(format!("A review only reads, so {} is refused.", call.name))
             }
-            Call::Write(_) if spec.rights.read_only => {
-                Err(format!("This job is read-only, so {} is refused.", call.name))
-            }
+            Call::Write(_) if spec.rights.read_only => Err(format!(
+                "This job is read-only, so {} is refused. A command can write scratch files in $TMPDIR.",
+                call.name
+            )),
             Call::Write(WriteCall::File { path, content })
                 if content.contains(REDACTED) && holds_key(&path) =>
             {

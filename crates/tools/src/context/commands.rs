@@ -32,13 +32,7 @@ impl Toolbox {
         let at = SystemTime::now();
         let mut memory = self.memory();
         memory.first_command.get_or_insert(at);
-        let is_stale = |(path, fingerprint): &(&String, &String)| {
-            let modified = self.workspace.info(path).ok().and_then(|info| info.modified);
-            memory.may_have_changed(path, modified)
-                && self.workspace.fingerprint(path).is_some_and(|now| now != **fingerprint)
-        };
-        let stale = memory.seen.0.iter().filter(is_stale).map(|(path, _)| path.clone()).collect();
-        CommandStart { at, stale }
+        CommandStart { at, stale: memory.outdated(&self.workspace) }
     }
 
     /// Notes what a command showed and changed, and returns its result with those files named.

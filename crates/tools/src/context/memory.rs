@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use reasonix_workspace::{Edit, Existing, Written};
+use reasonix_workspace::{Edit, Existing, Workspace, Written};
 use serde::{Deserialize, Serialize};
 
 use crate::context::transcript::Transcript;
@@ -43,8 +43,10 @@ pub(crate) struct Memory {
     pub(crate) seen: Seen,
     /// The part of `seen` that has changed since it was last taken.
     pub(crate) fresh: Seen,
-    /// When each file of `seen` was seen, unless an earlier job saw it.
+    /// When each file was last known to be as `seen` has it, unless only an earlier job saw it.
     seen_at: HashMap<String, SystemTime>,
+    /// Files that are in `seen` only because a command of the model's changed them.
+    unread: HashSet<String>,
     /// Files whose last read showed only a part.
     pub(crate) glimpsed: HashSet<String>,
     /// Files that the model's command made, or changed after the model had seen all of them.
@@ -64,6 +66,7 @@ pub(crate) struct Memory {
 impl Memory {
     pub(crate) fn saw(&mut self, path: &str, fingerprint: &str) {
         self.seen_at.insert(path.to_owned(), SystemTime::now());
+        self.unread.remove(path);
         if self.seen.0.insert(path.to_owned(), fingerprint.to_owned()).as_deref()
             != Some(fingerprint)
         {
@@ -72,15 +75,36 @@ impl Memory {
     }
 
     pub(crate) fn changed_by_command(&mut self, path: &str, fingerprint: &str, is_new: bool) {
-        if is_new || (self.seen.0.contains_key(path) && !self.glimpsed.contains(path)) {
+        let was_read = self.seen.0.contains_key(path) && !self.unread.contains(path);
+        if is_new || (was_read && !self.glimpsed.contains(path)) {
             self.own.insert(path.to_owned());
         }
         self.saw(path, fingerprint);
+        if !was_read {
+            self.unread.insert(path.to_owned());
+        }
     }
 
-    /// False if the modification time shows, without a read, that the file is as it was seen.
-    pub(crate) fn may_have_changed(&self, path: &str, modified: Option<SystemTime>) -> bool {
-        modified.zip(self.seen_at.get(path)).is_none_or(|(it, seen)| it + MAX_CLOCK_ERROR >= *seen)
+    /// The files that the model has read or written by tool, and that have changed since.
+    pub(crate) fn outdated(&mut self, workspace: &Workspace) -> HashSet<String> {
+        let mut outdated = HashSet::new();
+        for (path, seen) in self.seen.0.iter().filter(|(path, _)| !self.unread.contains(*path)) {
+            let (now, modified) =
+                (SystemTime::now(), workspace.info(path).ok().and_then(|it| it.modified));
+            // A file that is older than the last look at it needs no read.
+            if modified
+                .zip(self.seen_at.get(path))
+                .is_some_and(|(it, at)| it + MAX_CLOCK_ERROR < *at)
+            {
+                continue;
+            }
+            match workspace.fingerprint(path) {
+                Some(current) if current == *seen => _ = self.seen_at.insert(path.clone(), now),
+                Some(_) => _ = outdated.insert(path.clone()),
+                None => {}
+            }
+        }
+        outdated
     }
 
     /// Whether someone else has changed the file since the model last saw it, by a tool or a command.

@@ -6,6 +6,7 @@ use reasonix_workspace::{Before, Edit, Error, Stage, Written};
 
 use crate::Toolbox;
 use crate::files::failure::{Failure, rows};
+use crate::files::labels::{self, Labels};
 use crate::output::page::{MAX_BODY_BYTES, Page, clip, count};
 
 /// The model wrote the changed lines itself, so a long echo teaches it little.
@@ -23,8 +24,7 @@ impl Toolbox {
         retry: bool,
         before: Before,
     ) -> Result<String, Failure> {
-        let meant = |edit: Edit| Edit { path: self.meant(&edit.path), ..edit };
-        let mut list: Vec<_> = sent.iter().map(|edit| edit.clone().map(meant)).collect();
+        let mut list: Vec<_> = sent.iter().map(|edit| self.checked(edit.clone()?)).collect();
         if retry {
             list = with_held(std::mem::take(&mut self.memory().held), list);
         }
@@ -53,6 +53,15 @@ impl Toolbox {
             page.note(&format!("[All {} were edited.]", count(files.len(), "file")));
         }
         Ok(page.finish())
+    }
+
+    fn checked(&self, edit: Edit) -> Sent {
+        match labels::find(&edit.path, &edit.search, &edit.replace) {
+            None | Some(Labels::PerhapsNumbers) => {
+                Ok(Edit { path: self.meant(&edit.path), ..edit })
+            }
+            Some(labels) => Err(labels.refusal().into()),
+        }
     }
 
     /// Names every fault, and keeps the other edits for a retry. `faults` count only the readable edits.

@@ -23,6 +23,7 @@ pub(crate) fn explain(error: &Error) -> String {
         Error::Ambiguous { count, lines, .. } => {
             format!("{error} {}", explain_ambiguity(*count, lines))
         }
+        Error::Outside(_) => format!("{error}. A command can write scratch files in $TMPDIR."),
         _ => format!("{error}."),
     }
 }

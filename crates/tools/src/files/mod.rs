@@ -3,6 +3,8 @@
 pub(crate) mod browse;
 mod edit;
 pub(crate) mod failure;
+mod labels;
+mod loss;
 mod manage;
 mod outline;
 pub(crate) mod paths;

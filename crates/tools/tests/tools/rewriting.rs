@@ -176,6 +176,8 @@ fn our_line_numbers_are_refused_and_a_tables_are_not() {
         assert!(project.write("a.py", "1|x = 1\n2|y = 3\n").unwrap_err().contains("line numbers"));
     }
     assert!(project.write("b.py", "1|import os\n2|\n").unwrap_err().contains("line numbers"));
+    let edit = json!({"path": "a.py", "search": "x = 1", "replace": "1|x = 1\n2|z = 0"});
+    assert!(project.call("edit_file", edit).unwrap_err().contains("line numbers"));
     project.write("people.psv", "1|Alice\n2|Bob\n").unwrap();
     project.write("people", "1|Alice\n2|Bob\n").unwrap_err();
     project.write("people", "1|Alice\n2|Bob\n").unwrap();

@@ -1,15 +1,12 @@
 //! `write_file`. A rewrite replaces everything, so it is first compared with what the model was shown.
 
-mod labels;
-mod loss;
-
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use reasonix_workspace::{Before, Existing};
 
 use crate::files::failure::Failure;
-use crate::files::write::labels::Labels;
-use crate::files::write::loss::{Loss, Row};
+use crate::files::labels::{self, Labels};
+use crate::files::loss::{self, Loss, Row};
 use crate::output::page::{clip, count, numbered};
 use crate::{Notice, Toolbox};
 
@@ -101,18 +98,10 @@ impl Toolbox {
     }
 
     fn check_labels(&self, path: &str, old: &str, content: &str) -> Result<(), String> {
-        const NUMBERS: &str = "`content` has line numbers, such as `12|`. They are added when a \
-            file is shown, and are no part of it. Send the text without them.";
         match labels::find(path, old, content) {
-            Some(Labels::Cut { line }) => Err(format!(
-                "Line {line} of `content` ends in the mark of a line that was too long to show, so \
-                 the rest of that line would be lost. Edit the parts that change."
-            )),
-            Some(Labels::Numbers) => Err(NUMBERS.into()),
-            Some(Labels::PerhapsNumbers) if !self.is_repeat(path, old, content) => {
-                Err(format!("{NUMBERS} If they do belong in the file, send the same call again."))
-            }
-            _ => Ok(()),
+            None => Ok(()),
+            Some(Labels::PerhapsNumbers) if self.is_repeat(path, old, content) => Ok(()),
+            Some(labels) => Err(labels.refusal().into()),
         }
     }
 
