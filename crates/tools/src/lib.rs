@@ -14,5 +14,5 @@ pub use context::commands::{ChangedFile, CommandStart};
 pub use context::memory::Seen;
 pub use notice::Notice;
 pub use output::condense::{Condensed, condense};
-pub use output::page::{MAX_OUTPUT_BYTES, MAX_OUTPUT_BYTES as OUTPUT_LIMIT};
+pub use output::page::MAX_OUTPUT_BYTES;
 pub use toolbox::Toolbox;

@@ -1,4 +1,4 @@
-//! Globs over paths, read in the same way for searches, `write` and `hide`.
+//! Globs over paths, read in the same way for searches and for `write`.
 
 use std::path::Path;
 
@@ -8,22 +8,14 @@ use crate::confine::paths::composed;
 use crate::{Error, Result};
 
 /// Several globs. A path matches if it matches any.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(crate) struct Globs(GlobSet);
 
 impl Globs {
     pub(crate) fn new(patterns: &[String]) -> Result<Self> {
-        Self::build(patterns, false)
-    }
-
-    pub(crate) fn ignoring_case(patterns: &[String]) -> Result<Self> {
-        Self::build(patterns, true)
-    }
-
-    fn build(patterns: &[String], ignore_case: bool) -> Result<Self> {
         let compile = |pattern: &str| {
             let mut glob = GlobBuilder::new(pattern);
-            glob.literal_separator(true).empty_alternates(true).case_insensitive(ignore_case);
+            glob.literal_separator(true).empty_alternates(true);
             glob.build().map_err(|error| Error::pattern(pattern, error.kind()))
         };
         let mut set = GlobSetBuilder::new();
@@ -37,10 +29,6 @@ impl Globs {
             };
         }
         set.build().map(Self).map_err(|error| Error::pattern(&patterns.join(", "), error.kind()))
-    }
-
-    pub(crate) fn is_empty(&self) -> bool {
-        self.0.is_empty()
     }
 
     pub(crate) fn matches(&self, path: &Path) -> bool {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::{fs, io};
 
 use cap_std::fs::Dir;
+use reasonix_base::Hide;
 
 use crate::confine::paths::{canonical, rebase, stored_name, with_slashes};
 use crate::confine::protected::Protected;
@@ -84,11 +85,10 @@ impl Workspace {
         Ok(self)
     }
 
-    /// Hides what these globs match, and all below it, in any case. As in `.gitignore`, one without
-    /// a slash matches at any depth of the project. Others start at the root, at `/` or at `~/`.
+    /// Hides what these globs match, as [`Hide`] reads them.
     pub fn hiding(mut self, globs: &[String]) -> Result<Self> {
-        let roots = [self.root.logical.as_path(), &self.root.real];
-        Arc::make_mut(&mut self.secrets).hide(globs, &roots)?;
+        Arc::make_mut(&mut self.secrets).hide = Hide::new(globs, &self.root.logical)
+            .map_err(|error| Error::pattern(&globs.join(", "), error.kind()))?;
         Ok(self)
     }
 
