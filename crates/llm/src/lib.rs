@@ -1,36 +1,22 @@
-//! Internal to reasonix-mcp-server: the chat completions client.
-//!
-//! [`Client::complete`] writes a request in the endpoint's dialect (`dialect`, `wire`), sends it
-//! (`transport`), assembles the stream (`stream`, `completion`), retries what may pass (`client`,
-//! `rejection`), and decides what the model meant (`reply`).
+//! Internal to reasonix-mcp-server: the client for models.
 
-mod account;
+mod billing;
 mod client;
-mod completion;
-mod dialect;
-mod effort;
-mod endpoint;
+mod conversation;
 mod error;
-mod message;
-mod models;
-mod patience;
-mod prices;
-mod proxy;
-mod rejection;
+mod model;
+mod net;
+mod protocol;
 mod reply;
-mod stream;
-mod transport;
-mod usage;
-mod wire;
 
-pub use account::{Balance, Funds, ModelInfo};
+pub use billing::prices::Prices;
+pub use billing::usage::{Bill, Price, Usage};
+pub use client::account::{Balance, Funds, ModelInfo};
 pub use client::{Client, Notice, Request};
-pub use effort::{Effort, UnknownEffort};
-pub use endpoint::{Endpoint, InvalidEndpoint};
+pub use conversation::message::{Message, ToolCall, ToolSpec, estimate_tokens};
 pub use error::Error;
-pub use message::{Message, ToolCall, ToolSpec, estimate_tokens};
-pub use models::context_tokens;
-pub use patience::Patience;
-pub use prices::Prices;
+pub use model::effort::{Effort, UnknownEffort};
+pub use model::ids::context_tokens;
+pub use net::endpoint::{Endpoint, InvalidEndpoint};
+pub use net::timeouts::Patience;
 pub use reply::{Call, Reply, ReplyKind, Unusable};
-pub use usage::{Bill, Price, Usage};

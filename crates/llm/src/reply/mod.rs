@@ -12,7 +12,7 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value};
 
-use crate::completion::Completion;
+use crate::protocol::completion::Completion;
 use crate::{Message, Request, ToolCall, ToolSpec};
 use markup::Markup;
 

@@ -8,7 +8,7 @@ use jiff::tz::Offset;
 use serde::{Deserialize, Serialize};
 
 use crate::Price;
-use crate::models::{self, FLASH, PRO};
+use crate::model::ids::{self, FLASH, PRO};
 
 const fn price(input: f64, cached: f64, output: f64) -> Price {
     Price { input, cached, output }
@@ -86,10 +86,9 @@ impl Prices {
         if let Some(&price) = self.overrides.get(model) {
             return Some(price);
         }
-        let Some(id) = models::deepseek_id(model) else { return find(&HOSTS, model) };
+        let Some(id) = ids::deepseek_id(model) else { return find(&HOSTS, model) };
         let mut overrides = self.overrides.iter();
-        if let Some((_, &price)) = overrides.find(|(name, _)| models::deepseek_id(name) == Some(id))
-        {
+        if let Some((_, &price)) = overrides.find(|(name, _)| ids::deepseek_id(name) == Some(id)) {
             return Some(price);
         }
         let peak = find(&DEEPSEEK, id)?;

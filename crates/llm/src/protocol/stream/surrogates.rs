@@ -7,9 +7,9 @@ const ESCAPE: usize = 6;
 
 /// Carries the first half of a surrogate pair over to the chunk that has the second.
 #[derive(Default)]
-pub(super) struct Halves(Option<Vec<u8>>);
+pub(super) struct Surrogates(Option<Vec<u8>>);
 
-impl Halves {
+impl Surrogates {
     pub(super) fn parse(&mut self, chunk: &mut Vec<u8>) -> serde_json::Result<Value> {
         let opens_with_second = |at: &[u8]| at[0] == b'"' && is_half(&at[1..], b"cdef");
         if self.is_waiting()

@@ -14,7 +14,9 @@ use ureq::http::Response;
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Body};
 
-use crate::{Endpoint, Error, proxy, rejection};
+use crate::net::proxy;
+use crate::net::rejection;
+use crate::{Endpoint, Error};
 
 /// How often a wait asks whether to stop.
 const POLL: Duration = Duration::from_millis(15);

@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use serde::{Deserialize, Serialize};
 use ureq::http::Uri;
 
-use crate::models;
+use crate::model::ids;
 
 const CHAT_PATH: &str = "/chat/completions";
 
@@ -75,7 +75,7 @@ impl Endpoint {
 
     /// The id to use instead, when DeepSeek's own API is asked for a name that it has retired.
     pub fn current_model_id(&self, model: &str) -> Option<&'static str> {
-        models::deepseek_id(model).filter(|&current| self.is_deepseek() && current != model)
+        ids::deepseek_id(model).filter(|&current| self.is_deepseek() && current != model)
     }
 
     /// Whether the endpoint is on this machine or its private network.

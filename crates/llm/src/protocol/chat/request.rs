@@ -1,4 +1,4 @@
-//! The body of a request, in one endpoint's dialect.
+//! The body of a request, in one endpoint's provider.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value, json};
 
-use crate::dialect::Dialect;
+use crate::protocol::provider::Provider;
 use crate::{Message, Request, ToolSpec};
 
 /// Optional fields that an endpoint has refused by name, and so isn't sent again.
@@ -79,11 +79,11 @@ struct WireFunction<'a> {
 }
 
 impl<'a> Body<'a> {
-    pub(crate) fn new(request: &Request<'a>, dialect: Dialect, unwanted: &Unwanted) -> Self {
+    pub(crate) fn new(request: &Request<'a>, provider: Provider, unwanted: &Unwanted) -> Self {
         let &Request { model, effort, max_tokens, messages, tools } = request;
-        let mut options = dialect.thinking_fields(model, effort);
+        let mut options = provider.thinking_fields(model, effort);
         options.push(("stream_options", json!({"include_usage": true})));
-        if let Some(cap) = max_tokens.or_else(|| dialect.default_max_tokens(model, effort)) {
+        if let Some(cap) = max_tokens.or_else(|| provider.default_max_tokens(model, effort)) {
             let renamed = max_tokens.is_some() && unwanted.contains("max_tokens");
             options
                 .push((if renamed { "max_completion_tokens" } else { "max_tokens" }, json!(cap)));
@@ -91,7 +91,7 @@ impl<'a> Body<'a> {
         options.retain(|(name, _)| !unwanted.contains(name));
         Self {
             model,
-            messages: messages.iter().map(|m| replay(m, model, dialect, unwanted)).collect(),
+            messages: messages.iter().map(|m| replay(m, model, provider, unwanted)).collect(),
             tools: tools.iter().map(|function| WireTool { function }).collect(),
             stream: true,
             options: options.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(),
@@ -132,23 +132,23 @@ impl<'a> Body<'a> {
 fn replay<'a>(
     message: &'a Message,
     model: &str,
-    dialect: Dialect,
+    provider: Provider,
     unwanted: &Unwanted,
 ) -> WireMessage<'a> {
     let Message::Assistant { content, reasoning, reasoning_details, tool_calls } = message else {
         return WireMessage::AsStored(message);
     };
     let (reasoned, detailed) = (!reasoning.is_empty(), !reasoning_details.is_empty());
-    let (as_content, as_reasoning) = match dialect {
-        Dialect::Ollama => (false, reasoned),
-        Dialect::OpenRouter => (dialect.demands_reasoning(model), reasoned && !detailed),
-        Dialect::SelfHosted => (reasoned || dialect.demands_reasoning(model), reasoned),
-        _ => (reasoned || dialect.demands_reasoning(model), false),
+    let (as_content, as_reasoning) = match provider {
+        Provider::Ollama => (false, reasoned),
+        Provider::OpenRouter => (provider.demands_reasoning(model), reasoned && !detailed),
+        Provider::SelfHosted => (reasoned || provider.demands_reasoning(model), reasoned),
+        _ => (reasoned || provider.demands_reasoning(model), false),
     };
-    let as_details = detailed && dialect == Dialect::OpenRouter;
+    let as_details = detailed && provider == Provider::OpenRouter;
     let sends = |field, wanted: bool| wanted && !unwanted.contains(field);
     // Several providers refuse a turn that has neither text nor calls.
-    let needs_text = content.is_empty() && tool_calls.is_empty() && dialect != Dialect::DeepSeek;
+    let needs_text = content.is_empty() && tool_calls.is_empty() && provider != Provider::DeepSeek;
     let calls = tool_calls.iter().map(|call| {
         // Ollama and llama.cpp refuse broken arguments, which an imported history may hold.
         let is_json = serde_json::from_str::<IgnoredAny>(&call.arguments).is_ok();

@@ -1,12 +1,13 @@
 //! The body of a successful response: server-sent events, or one JSON document.
 
-mod halves;
+mod surrogates;
 
 use serde_json::Value;
 
-use self::halves::Halves;
-use crate::completion::Completion;
-use crate::{Endpoint, Error, rejection};
+use self::surrogates::Surrogates;
+use crate::net::rejection;
+use crate::protocol::completion::Completion;
+use crate::{Endpoint, Error};
 
 /// Several times the longest reply that any model may write.
 const LIMIT_MEBIBYTES: usize = 8;
@@ -26,7 +27,7 @@ pub(crate) struct Decoder {
     /// Whatever is not an event: a reply that isn't streamed, an error, or a web page.
     document: Vec<u8>,
     saw_events: bool,
-    halves: Halves,
+    surrogates: Surrogates,
 }
 
 impl Decoder {
@@ -71,7 +72,7 @@ impl Decoder {
             Some(reason @ ("content_filter" | "sensitive" | "safety")) => {
                 Err(Error::Moderated { said: format!("finish_reason {reason}") })
             }
-            Some(_) if self.halves.is_waiting() && !completion.is_cut_off() => Err(damaged()),
+            Some(_) if self.surrogates.is_waiting() && !completion.is_cut_off() => Err(damaged()),
             Some(_) => Ok(()),
             None if is_foreign && !self.saw_events => {
                 Err(rejection::not_an_api(endpoint, 200, &String::from_utf8_lossy(&self.document)))
@@ -108,7 +109,7 @@ impl Decoder {
             return Ok(());
         }
         self.data.extend_from_slice(data);
-        match self.halves.parse(&mut self.data) {
+        match self.surrogates.parse(&mut self.data) {
             Ok(chunk) => self.completion.absorb(&chunk),
             Err(error) if error.is_eof() => return Ok(()),
             // Skipping it could drop a piece from the middle of a file.

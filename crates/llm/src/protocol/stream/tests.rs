@@ -4,7 +4,7 @@ use std::{env, fs};
 use serde_json::json;
 
 use super::*;
-use crate::transport::Head;
+use crate::net::transport::Head;
 
 fn endpoint() -> Endpoint {
     Endpoint::new("http://localhost", Some("a-bad-key".into())).unwrap()
@@ -170,7 +170,7 @@ fn check_recording(path: &Path, notes: &str) {
         assert!(is_expected, "{name}: {error:?}");
     } else if name.starts_with("models") {
         let listing = serde_json::from_slice(&body).unwrap();
-        assert!(!crate::account::listed(&listing).unwrap().is_empty(), "{name}");
+        assert!(!crate::client::account::listed(&listing).unwrap().is_empty(), "{name}");
     } else if let Some(expected) = note("expect: ") {
         let (figures, expected_calls) = expected.split_once(" calls=").unwrap();
         for length in [1, body.len()] {

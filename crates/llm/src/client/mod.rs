@@ -1,21 +1,24 @@
 //! One request for the model's next turn, through deadlines and retries, with its bill.
 
+pub(crate) mod account;
+
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
-use crate::completion::{Completion, Reported};
-use crate::dialect::Dialect;
-use crate::patience::SELF_HOSTED_SLOWNESS;
-use crate::stream::Decoder;
-use crate::transport::{self, Event, Transport};
-use crate::usage::round_dollars;
-use crate::wire::{Body, Unwanted};
+use crate::billing::usage::round_dollars;
+use crate::net::rejection;
+use crate::net::timeouts::SELF_HOSTED_SLOWNESS;
+use crate::net::transport::{self, Event, Transport};
+use crate::protocol::chat::request::{Body, Unwanted};
+use crate::protocol::completion::{Completion, Reported};
+use crate::protocol::provider::Provider;
+use crate::protocol::stream::Decoder;
 use crate::{
     Bill, Effort, Endpoint, Error, Message, Patience, Prices, Reply, ToolSpec, estimate_tokens,
-    rejection, reply,
+    reply,
 };
 
 /// How long the usage may lag behind the finish reason, or an error's body behind its status.
@@ -79,15 +82,15 @@ impl Client {
         stop: &dyn Fn() -> bool,
         notify: &mut dyn FnMut(Notice),
     ) -> Result<Reply, Error> {
-        let dialect = Dialect::of(self.transport.endpoint(), request.model);
-        let slowness = if dialect.may_be_slow() { SELF_HOSTED_SLOWNESS } else { 1 };
+        let provider = Provider::of(self.transport.endpoint(), request.model);
+        let slowness = if provider.may_be_slow() { SELF_HOSTED_SLOWNESS } else { 1 };
         let patience = self.patience.stretched(slowness);
         let mut attempt = 1;
         loop {
             if stop() {
                 return Err(Error::Stopped);
             }
-            let body = Body::new(request, dialect, &self.unwanted());
+            let body = Body::new(request, provider, &self.unwanted());
             let (started, mut decoder) = (Timestamp::now(), Decoder::default());
             let outcome = self.attempt(&body, &patience, stop, &mut decoder);
             let completion = decoder.completion;

@@ -5,8 +5,9 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::transport::Event;
-use crate::{Client, Error, rejection};
+use crate::net::rejection;
+use crate::net::transport::Event;
+use crate::{Client, Error};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(15);
 const BODY_BYTES: usize = 16 << 20;

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::transport::Head;
+use crate::net::transport::Head;
 use crate::{Endpoint, Error};
 
 const LONGEST_QUOTE: usize = 300;

@@ -2,12 +2,13 @@
 
 use serde_json::{Value, json};
 
-use crate::{Effort, Endpoint, models};
+use crate::model::ids;
+use crate::{Effort, Endpoint};
 
 const OLLAMA_PORT: u16 = 11434;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Dialect {
+pub(crate) enum Provider {
     /// DeepSeek's own API, or a relay that serves its model ids.
     DeepSeek,
     OpenRouter,
@@ -19,7 +20,7 @@ pub(crate) enum Dialect {
     Generic,
 }
 
-impl Dialect {
+impl Provider {
     pub(crate) fn of(endpoint: &Endpoint, model: &str) -> Self {
         let under = |domains: &[&str]| domains.iter().any(|domain| endpoint.is_under(domain));
         if under(&["openrouter.ai"]) {
@@ -30,7 +31,7 @@ impl Dialect {
             Self::Moonshot
         } else if under(&["ollama.com"]) || endpoint.port() == OLLAMA_PORT {
             Self::Ollama
-        } else if endpoint.is_deepseek() || models::deepseek_id(model).is_some() {
+        } else if endpoint.is_deepseek() || ids::deepseek_id(model).is_some() {
             Self::DeepSeek
         } else if endpoint.is_nearby() || model.starts_with("deepseek-ai/") {
             Self::SelfHosted
@@ -47,7 +48,7 @@ impl Dialect {
     /// The fields of a request that ask for this much thinking.
     pub(crate) fn thinking_fields(self, model: &str, effort: Effort) -> Vec<(&'static str, Value)> {
         let thinks = effort != Effort::None;
-        let is_deepseek = models::is_deepseek_family(model);
+        let is_deepseek = ids::is_deepseek_family(model);
         let level = |level: &str| ("reasoning_effort", json!(level));
         match self {
             Self::DeepSeek if thinks => {
@@ -83,21 +84,21 @@ impl Dialect {
             (Self::DeepSeek, Effort::Low | Effort::High) => Some(65_536),
             (Self::DeepSeek | Self::Moonshot, _) => Some(32_768),
             (Self::SiliconFlow, _) => Some(16_384),
-            (Self::OpenRouter, _) if models::context_tokens(model).is_some() => Some(65_536),
+            (Self::OpenRouter, _) if ids::context_tokens(model).is_some() => Some(65_536),
             _ => None,
         }
     }
 
     /// Whether every past turn must carry `reasoning_content`, even an empty one.
     pub(crate) fn demands_reasoning(self, model: &str) -> bool {
-        matches!(self, Self::DeepSeek | Self::Moonshot) || models::is_deepseek_family(model)
+        matches!(self, Self::DeepSeek | Self::Moonshot) || ids::is_deepseek_family(model)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::wire::{Body, Unwanted};
+    use crate::protocol::chat::request::{Body, Unwanted};
     use crate::{Message, Request, ToolCall};
 
     /// The options of a request at effort `max`, and the fields that carry past reasoning.
@@ -115,8 +116,8 @@ mod tests {
             messages: &messages,
             tools: &[],
         };
-        let dialect = Dialect::of(&Endpoint::new(base_url, None).unwrap(), model);
-        let json = Body::new(&request, dialect, &Unwanted::new()).to_json();
+        let provider = Provider::of(&Endpoint::new(base_url, None).unwrap(), model);
+        let json = Body::new(&request, provider, &Unwanted::new()).to_json();
         let mut body: serde_json::Map<_, _> = serde_json::from_slice(&json).unwrap();
         let turn = body["messages"][0].as_object().unwrap();
         assert_eq!(turn["tool_calls"][0]["function"]["arguments"], "{}");

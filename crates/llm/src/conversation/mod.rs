@@ -1,0 +1,3 @@
+//! The conversation, in the form that is stored.
+
+pub(crate) mod message;
