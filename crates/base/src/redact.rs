@@ -5,8 +5,10 @@ use memchr::memmem;
 /// What stands in a secret's place.
 pub const REDACTED: &str = "[redacted]";
 
-/// A shorter key is a placeholder such as `ollama`, and hiding it would only garble ordinary text.
 const MIN_SECRET_BYTES: usize = 8;
+/// Beyond these a key made of words is taken for a passphrase.
+const MAX_DUMMY_BYTES: usize = 20;
+const MAX_WORD_LETTERS: usize = 11;
 
 /// Replaces secrets with [`REDACTED`].
 #[derive(Clone, Default)]
@@ -15,10 +17,33 @@ pub struct Redactor {
 }
 
 impl Redactor {
-    /// A redactor of these keys.
+    /// A redactor of those of these keys that are [secrets](Self::is_secret).
     pub fn new(keys: impl IntoIterator<Item = impl Into<String>>) -> Self {
         let keys = keys.into_iter().map(Into::into);
-        Self { secrets: keys.filter(|key: &String| key.len() >= MIN_SECRET_BYTES).collect() }
+        let mut secrets: Vec<String> = keys.filter(|key: &String| Self::is_secret(key)).collect();
+        secrets.sort_unstable();
+        secrets.dedup();
+        Self { secrets }
+    }
+
+    /// Whether a key is worth hiding. Local servers are given a dummy, such as `lm-studio`,
+    /// `not-needed` or `token-abc123`. Those are ordinary words, which a project may well hold, so
+    /// hiding one would protect nothing and garble its files. Providers' keys are long and random.
+    pub fn is_secret(key: &str) -> bool {
+        let is_word = |part: &str| {
+            let letters = part.trim_end_matches(|c: char| c.is_ascii_digit());
+            let after_first = letters.get(1..).unwrap_or_default();
+            let is_one_case = letters.bytes().all(|c| c.is_ascii_uppercase())
+                || letters.starts_with(|c: char| c.is_ascii_alphabetic())
+                    && after_first.bytes().all(|c| c.is_ascii_lowercase());
+            part.len() - letters.len() <= 3 && letters.len() <= MAX_WORD_LETTERS && is_one_case
+        };
+        // Providers start their keys with `sk-`, and so does the dummy in llama.cpp's manual.
+        let claims_to_be_real = key.starts_with("sk-") && !key.starts_with("sk-no");
+        let is_dummy = key.len() <= MAX_DUMMY_BYTES
+            && !claims_to_be_real
+            && key.split(['-', '_', '.', ' ']).all(is_word);
+        key.len() >= MIN_SECRET_BYTES && !is_dummy
     }
 
     /// The values that are hidden.
@@ -94,6 +119,18 @@ impl RedactedStream<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_dummy_key_is_no_secret() {
+        let dummies = "ollama EMPTY lm-studio LM_Studio not-needed placeholder token-abc123 sk-no-key-required";
+        for dummy in dummies.split(' ') {
+            assert!(!Redactor::is_secret(dummy), "{dummy}");
+        }
+        let secrets = "sk-saved-later 0f1e2d3c4b5a AIzaSyDqLm gsk_Zq7Xw2 12345678 correct-horse-battery-staple";
+        for secret in secrets.split(' ') {
+            assert!(Redactor::is_secret(secret), "{secret}");
+        }
+    }
 
     #[test]
     fn secrets_are_redacted_however_the_stream_is_cut() {
