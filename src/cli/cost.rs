@@ -14,9 +14,10 @@ use crate::wording::{bytes, dollars, hit_rate, quantity};
 impl Console {
     pub(super) fn cost(&mut self, days: Option<u16>, host_model: Option<String>) -> Result<bool> {
         let report = self.service.cost(days, host_model)?;
-        match self.json {
-            true => self.out.json(&report)?,
-            false => render(&mut self.out, &report)?,
+        if self.json {
+            self.out.json(&report)?;
+        } else {
+            render(&mut self.out, &report)?;
         }
         Ok(true)
     }

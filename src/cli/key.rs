@@ -8,10 +8,8 @@ use reasonix_base::replace_private_file;
 use reasonix_llm::Endpoint;
 
 use super::Console;
-use crate::config::variable;
+use crate::config::{KEY_VARIABLE, variable};
 use crate::terminal::{DOUBTFUL, PLAIN};
-
-const KEY_VARIABLE: &str = "DEEPSEEK_API_KEY";
 
 impl Console {
     /// Saves the variable's key or, if there is none anywhere, one that the user types.
@@ -23,6 +21,20 @@ impl Console {
                  DeepSeek with any key that you saved. Set base_url in {}.",
                 self.tilde(&sources.user_file)
             )])?;
+        }
+        if let Ok(config) = sources.load(None) {
+            let warn = |name| {
+                format!(
+                    "Several clients hide {name} from the server. If jobs there find no key, \
+                     replace api_key_env with api_key in {}.",
+                    self.tilde(&sources.user_file)
+                )
+            };
+            self.aside().warnings(&config.key_variables().map(warn).collect::<Vec<_>>())?;
+            // Saved, the variable's key would go to a server that it is not for.
+            if !config.uses_key_variable() {
+                return Ok(());
+            }
         }
         if let Some(key) = variable(KEY_VARIABLE) {
             let is_saved = sources.saved_key()?.as_ref() == Some(&key);

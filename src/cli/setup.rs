@@ -11,9 +11,10 @@ impl Console {
     pub(super) fn setup(&mut self, gate: Option<bool>) -> Result<bool> {
         let hooks_set = gate.map(|on| self.set_review_gate(on)).transpose()?.unwrap_or(true);
         let report = self.service.setup();
-        match self.json {
-            true => self.out.json(&report)?,
-            false => checks(&mut self.out, &report)?,
+        if self.json {
+            self.out.json(&report)?;
+        } else {
+            checks(&mut self.out, &report)?;
         }
         if report.review_gate {
             self.warn_if_gate_has_no_hook()?;
@@ -64,10 +65,14 @@ fn checks(out: &mut Terminal, report: &SetupReport) -> std::io::Result<()> {
         PLAIN,
         format!("\nThe review gate is {}.", if report.review_gate { "on" } else { "off" }),
     )?;
-    match report.ready {
-        true => out.line(GOOD.bold(), "Ready."),
-        false => {
-            out.line(BAD.bold(), "Not ready. Fix what failed, then run `reasonix setup` again.")
-        }
+    if !report.ready {
+        out.line(BAD.bold(), "Not ready. Fix what failed, then run `reasonix setup` again.")
+    } else if report.has_a_client() {
+        out.line(GOOD.bold(), "Ready.")
+    } else {
+        out.line(
+            DOUBTFUL.bold(),
+            "Ready for `reasonix run`. For your agent, run `reasonix register`.",
+        )
     }
 }

@@ -6,15 +6,17 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
-use reasonix_base::{create_private_dir, replace_private_file};
-use toml_edit::{Document, Item, Key, Value};
+use reasonix_base::{create_private_dir, one_line, replace_private_file};
+use reasonix_jobs::Tier;
+use toml_edit::{Document, Item, TableLike, Value};
 
-use super::Config;
+use super::in_force::{Config, TIERS};
+use super::keys::{self, Key};
 use super::value::Setting;
 
 const TABLE: &str = "reasonix";
 const FORMAT: u32 = 1;
-const LARGEST: u64 = 1 << 20;
+const MAX_FILE_BYTES: u64 = 1 << 20;
 
 /// A config file that parses.
 pub(super) struct ConfigFile {
@@ -22,6 +24,29 @@ pub(super) struct ConfigFile {
     document: Document<String>,
     /// Another product owns the rest of the file.
     is_shared: bool,
+}
+
+/// A key of `[reasonix]`, or of a tier's table in it.
+pub(super) struct Entry<'a> {
+    /// With its tier: `pro.base_url`.
+    pub(super) name: String,
+    /// `None` if there is no such key.
+    pub(super) key: Option<&'static Key>,
+    tier: Option<Tier>,
+    item: &'a Item,
+    span: Option<Range<usize>>,
+}
+
+impl Entry<'_> {
+    /// The entry for a person to consent to. What may be a secret is only named.
+    pub(super) fn shown(&self) -> String {
+        let is_secret = self.name.ends_with("api_key") || self.name.ends_with("headers");
+        let value = Setting::new(self.item, "", Path::new("")).json();
+        match value {
+            Ok(value) if !is_secret => one_line(&format!("{} = {value}", self.name), 200),
+            _ => self.name.clone(),
+        }
+    }
 }
 
 impl ConfigFile {
@@ -60,44 +85,85 @@ impl ConfigFile {
         self.document.raw()
     }
 
-    /// Sets what the file sets. Relative paths in it start from `base`.
-    pub(super) fn apply(&self, config: &mut Config, base: &Path) -> Result<()> {
-        let source = self.path.display().to_string();
-        let at = |key: Option<&Key>| place(&self.path, self.text(), key.and_then(Key::span));
-        for (name, item) in self.document.iter().filter(|_| !self.is_shared) {
-            let is_ours = name == TABLE && item.is_table_like();
-            let is_our_key = |(key, value)| {
-                Config::default().set(key, &Setting::new(value, &source, base)) != Ok(false)
-            };
-            let is_meant_for_us = item.is_value()
-                || name.to_lowercase().starts_with(TABLE)
-                || item.as_table_like().is_some_and(|table| table.iter().any(is_our_key));
-            if is_meant_for_us && !is_ours {
-                let place = at(self.document.key(name));
-                config
-                    .warnings
-                    .push(format!("{place}: {name:?} is ignored. Keys go under [{TABLE}]."));
+    /// Our keys, in the file's order.
+    pub(super) fn entries(&self) -> Vec<Entry<'_>> {
+        fn collect<'a>(
+            table: &'a dyn TableLike,
+            tier: Option<(Tier, &str)>,
+            all: &mut Vec<Entry<'a>>,
+        ) {
+            for (name, item) in table.iter() {
+                let inner = TIERS.iter().find(|it| it.1 == name && tier.is_none());
+                if let Some((&(tier, name, _), table)) = inner.zip(item.as_table_like()) {
+                    collect(table, Some((tier, name)), all);
+                    continue;
+                }
+                all.push(Entry {
+                    name: tier.map_or(name.into(), |(_, tier)| format!("{tier}.{name}")),
+                    key: keys::find(name, tier.map(|(tier, _)| tier)),
+                    tier: tier.map(|(tier, _)| tier),
+                    span: table.key(name).and_then(toml_edit::Key::span),
+                    item,
+                });
             }
         }
-        let Some(table) = self.document.get(TABLE).and_then(Item::as_table_like) else {
-            return Ok(());
-        };
-        for (key, item) in table.iter() {
-            let place = || at(table.key(key));
-            if key == "version" {
-                if Setting::new(item, &source, base).count(0..=u32::MAX) != Ok(FORMAT) {
-                    bail!("{}: this reasonix reads config version {FORMAT}. Upgrade it.", place());
+        let mut all = Vec::new();
+        if let Some(table) = self.document.get(TABLE).and_then(Item::as_table_like) {
+            collect(table, None, &mut all);
+        }
+        all
+    }
+
+    /// Sets what the file sets. Relative paths in it start from `base`.
+    pub(super) fn apply(&self, config: &mut Config, base: &Path) -> Result<()> {
+        if !self.is_shared {
+            config.warnings.extend(self.strays());
+        }
+        let source = self.path.display().to_string();
+        for Entry { name, key, tier, item, span } in self.entries() {
+            let place = || place(&self.path, self.text(), span.clone());
+            let value = Setting::new(item, &source, base);
+            match key {
+                Some(key) => (key.set)(config, &tier.map_or(value, |tier| value.of(tier)))
+                    .map_err(|it| anyhow!("{}: {name} {}.", place(), it.trim_end_matches('.')))?,
+                None if name == "version" => {
+                    if value.count(0..=u32::MAX) != Ok(FORMAT) {
+                        bail!(
+                            "{}: this reasonix reads config version {FORMAT}. Upgrade it.",
+                            place()
+                        );
+                    }
                 }
-                continue;
-            }
-            let known = config.set(key, &Setting::new(item, &source, base));
-            if !known
-                .map_err(|problem| anyhow!("{}: {}.", place(), problem.trim_end_matches('.')))?
-            {
-                config.warnings.push(format!("{}: unknown key {key:?} is ignored.", place()));
+                // A table's header holds every key after it, which is easily overlooked.
+                None if let Some((_, own)) = name.split_once('.')
+                    && keys::find(own, None).is_some() =>
+                {
+                    let advice = format!("It goes under [{TABLE}], above any tier's table.");
+                    config.warnings.push(format!("{}: {name:?} is ignored. {advice}", place()));
+                }
+                None => {
+                    config.warnings.push(format!("{}: unknown key {name:?} is ignored.", place()))
+                }
             }
         }
         Ok(())
+    }
+
+    /// Warnings of what seems to be meant for us, and stands outside our table.
+    fn strays(&self) -> impl Iterator<Item = String> {
+        let is_stray = |&(name, item): &(&str, &Item)| match item.as_table_like() {
+            Some(_) if name == TABLE => false,
+            Some(table) => {
+                name.to_lowercase().starts_with(TABLE)
+                    || table.iter().any(|(key, _)| keys::find(key, None).is_some())
+            }
+            None => item.is_value() || name.to_lowercase().starts_with(TABLE),
+        };
+        self.document.iter().filter(is_stray).map(|(name, _)| {
+            let span = self.document.key(name).and_then(toml_edit::Key::span);
+            let place = place(&self.path, self.text(), span);
+            format!("{place}: {name:?} is ignored. Keys go under [{TABLE}].")
+        })
     }
 }
 
@@ -125,13 +191,13 @@ pub(super) fn set_key(path: &Path, key: &str, mut value: Value) -> Result<()> {
     Ok(replace_private_file(&path, document.to_string().as_bytes())?)
 }
 
-fn read_text(path: &Path) -> Result<Option<String>> {
+pub(super) fn read_text(path: &Path) -> Result<Option<String>> {
     let failed = || format!("Cannot read {}", path.display());
     match fs::metadata(path) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             Ok(None)
         }
-        Ok(found) if !found.is_file() || found.len() > LARGEST => {
+        Ok(found) if !found.is_file() || found.len() > MAX_FILE_BYTES => {
             bail!("{}: a config must be a regular file of at most 1 MiB.", failed())
         }
         _ => {

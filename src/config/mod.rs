@@ -1,118 +1,37 @@
 //! Layered configuration. It is read afresh for each job, so an edit needs no restart.
 
+mod claude;
 mod file;
+mod in_force;
 mod keys;
+mod tables;
+mod tiers;
 mod trust;
 mod value;
 
-use std::env;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow};
 use etcetera::base_strategy::{BaseStrategy, Xdg};
 use reasonix_base::Redactor;
-use reasonix_control::Settings;
 use reasonix_jobs::Store;
-use tracing::level_filters::LevelFilter;
 
 use self::file::ConfigFile;
+pub(crate) use self::in_force::{Config, TIERS};
+pub(crate) use self::tiers::KEY_VARIABLE;
+use self::trust::Asks;
 use self::value::Setting;
-pub(crate) use self::value::expand_home;
+pub(crate) use self::value::{expand_home, variable};
 
 const APPLICATION: &str = "reasonix-mcp-server";
 
 /// Environment variables and the keys that they set.
 const VARIABLES: [(&str, &str); 4] = [
-    ("DEEPSEEK_API_KEY", "api_key"),
     ("DEEPSEEK_BASE_URL", "base_url"),
+    (KEY_VARIABLE, "api_key"),
     ("REASONIX_WORKER_TIMEOUT", "worker_timeout_ms"),
     ("REASONIX_LOG_LEVEL", "server_log_level"),
 ];
-
-/// The configuration in force for one project.
-#[derive(Clone)]
-pub(crate) struct Config {
-    pub(crate) settings: Settings,
-    pub(crate) max_cost: f64,
-    pub(crate) verify: Option<String>,
-    pub(crate) review_gate: bool,
-    pub(crate) cancel_on_host_exit: bool,
-    pub(crate) log_level: LevelFilter,
-    /// The file or variable that the key came from.
-    pub(crate) key_source: Option<String>,
-    pub(crate) warnings: Vec<String>,
-    /// Why the project's file needs `reasonix trust`. Until then, none of it counts.
-    distrust: Option<String>,
-}
-
-impl Default for Config {
-    fn default() -> Self {
-        Self {
-            settings: Settings::default(),
-            max_cost: 1.0,
-            verify: None,
-            review_gate: false,
-            cancel_on_host_exit: false,
-            log_level: LevelFilter::INFO,
-            key_source: None,
-            warnings: Vec::new(),
-            distrust: None,
-        }
-    }
-}
-
-impl Config {
-    /// Refuses a configuration that commands may not run under.
-    pub(crate) fn ensure_trusted(&self) -> Result<()> {
-        self.distrust.as_ref().map_or(Ok(()), |reason| Err(anyhow!("{reason}")))
-    }
-
-    /// Refuses a configuration that cannot reach a model.
-    pub(crate) fn ensure_key(&self) -> Result<()> {
-        if self.settings.api_key.is_none() && !self.settings.endpoint()?.is_loopback() {
-            let advice = "No API key. Run `reasonix register` in a terminal to save one, or set \
-                DEEPSEEK_API_KEY. A saved key works at once, with no restart.";
-            // The key may be on a line that was ignored.
-            bail!([&[advice.to_owned()], &self.warnings[..]].concat().join(" "));
-        }
-        Ok(())
-    }
-
-    fn read_variables(&mut self, base: &Path) -> Result<()> {
-        for (name, key) in VARIABLES {
-            if let Some(text) = variable(name) {
-                self.set(key, &Setting::new(&text.into(), name, base))
-                    .map_err(|problem| anyhow!("The variable {name}: {problem}."))?;
-            }
-        }
-        Ok(())
-    }
-
-    fn update_retired_models(&mut self) -> Result<()> {
-        let endpoint = self.settings.endpoint()?;
-        let tiers =
-            [("model_default", &mut self.settings.flash), ("model_pro", &mut self.settings.pro)];
-        for (key, model) in tiers {
-            if let Some(current) = endpoint.current_model_id(&model.id) {
-                self.warnings.push(format!(
-                    "DeepSeek has retired {}, so {current} is used. Update {key} in your config.",
-                    model.id
-                ));
-                model.id = current.to_owned();
-            }
-        }
-        Ok(())
-    }
-}
-
-/// A variable's value, unless it is empty or a `${...}` that a client left unexpanded.
-pub(crate) fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().map(|text| text.trim().to_owned()).filter(|text| !is_placeholder(text))
-}
-
-fn is_placeholder(text: &str) -> bool {
-    text.is_empty() || text.starts_with('$') || text == "sk-your-deepseek-api-key-here"
-}
 
 /// Where configuration and state are found.
 #[derive(Clone, Debug)]
@@ -122,6 +41,8 @@ pub(crate) struct Sources {
     pub(crate) store: Store,
     /// From `--config`.
     explicit_file: Option<PathBuf>,
+    /// False where a person is kept waiting, so that a provider's limit is not waited out.
+    pub(crate) may_wait: bool,
 }
 
 impl Sources {
@@ -133,39 +54,54 @@ impl Sources {
             user_file: xdg.config_dir().join(APPLICATION).join("config.toml"),
             store: Store::at(state.join(APPLICATION)),
             explicit_file: explicit_file.map(std::path::absolute).transpose()?,
+            may_wait: true,
         })
     }
 
     /// The configuration for a project, or for none.
     pub(crate) fn load(&self, project: Option<&Path>) -> Result<Config> {
+        self.load_with(project, None)
+    }
+
+    /// The same, with one more file of the user's over all the rest, the variables included.
+    pub(crate) fn load_with(&self, project: Option<&Path>, last: Option<&Path>) -> Result<Config> {
         let base = project.unwrap_or(&self.home);
         let mut config = self.below_project(base)?;
         if let Some(project) = project
             && let Some(file) = ConfigFile::read(&project_file(project))?
         {
-            let (proposed, loosened) = self.with_project_file(&config, &file, project)?;
-            if loosened.is_empty() || trust::is_accepted(&self.store, project, &file) {
+            let (proposed, asks) = self.with_project_file(&config, &file, project)?;
+            if asks.are_granted(&self.store, project) {
                 config = proposed;
             } else {
-                config.distrust = Some(trust::refusal(&file, &loosened));
+                config.distrust = Some(asks.refusal());
             }
         }
         self.above_project(&mut config, base)?;
-        config.update_retired_models()?;
+        let last = last.map(std::path::absolute).transpose()?;
+        if let Some(path) = &last {
+            let missing = || anyhow!("{} doesn't exist.", path.display());
+            ConfigFile::read(path)?.ok_or_else(missing)?.apply(&mut config, base)?;
+        }
+        config.settle()?;
+        claude::add_deny_rules(&mut config, &self.home, project);
         config.settings.hidden = (self.user_file.parent().map(Path::to_owned).into_iter())
             .chain(project.map(project_file))
             .chain(self.explicit_file.clone())
+            .chain(last)
             .collect();
+        if !self.may_wait {
+            config.settings.timeouts = config.settings.timeouts.without_waiting();
+        }
         Ok(config)
     }
 
     /// Accepts the project's file as it is now. Returns what that allows, or `None` with no file.
     pub(crate) fn trust(&self, project: &Path) -> Result<Option<Vec<String>>> {
         let Some(file) = ConfigFile::read(&project_file(project))? else { return Ok(None) };
-        let (_, loosened) =
-            self.with_project_file(&self.below_project(project)?, &file, project)?;
-        trust::accept(&self.store, project, &file)?;
-        Ok(Some(loosened))
+        let (_, asks) = self.with_project_file(&self.below_project(project)?, &file, project)?;
+        asks.grant(&self.store, project)?;
+        Ok(Some(asks.shown))
     }
 
     /// Sets one key in the user's own file, and keeps the rest of it as it is.
@@ -173,10 +109,12 @@ impl Sources {
         file::set_key(&self.user_file, key, value.into())
     }
 
-    /// Hides a project's key, or the variable's if the config is broken.
+    /// Hides a project's keys, or the variable's if the config is broken.
     pub(crate) fn redactor(&self, project: &Path) -> Redactor {
-        let key = self.load(Some(project)).ok().and_then(|config| config.settings.api_key);
-        Redactor::new(key.or_else(|| variable("DEEPSEEK_API_KEY")).as_deref())
+        match self.load(Some(project)) {
+            Ok(config) => config.settings.redactor(),
+            Err(_) => Redactor::new(variable(KEY_VARIABLE)),
+        }
     }
 
     /// The key that the user's own file holds.
@@ -185,7 +123,7 @@ impl Sources {
         if let Some(file) = ConfigFile::read(&self.user_file)? {
             file.apply(&mut config, &self.home)?;
         }
-        Ok(config.settings.api_key)
+        Ok(config.shared.key.filter(|key| key.variable().is_none()).and_then(|key| key.value()))
     }
 
     fn below_project(&self, base: &Path) -> Result<Config> {
@@ -202,51 +140,38 @@ impl Sources {
             let missing = || anyhow!("{} doesn't exist. Correct --config.", path.display());
             ConfigFile::read(path)?.ok_or_else(missing)?.apply(config, base)?;
         }
-        config.read_variables(base)
+        read_variables(config, base)
     }
 
-    /// The config with the project's file on top, and what that loosens beyond the user's choices.
-    fn with_project_file(
+    /// The config with the project's file on top, and what in that needs the user's consent.
+    fn with_project_file<'a>(
         &self,
         below: &Config,
-        file: &ConfigFile,
+        file: &'a ConfigFile,
         project: &Path,
-    ) -> Result<(Config, Vec<String>)> {
+    ) -> Result<(Config, Asks<'a>)> {
         let (mut proposed, mut own) = (below.clone(), below.clone());
         file.apply(&mut proposed, project)?;
         self.above_project(&mut own, project)?;
-        let beyond_own = trust::loosened(&own, &proposed);
-        let mut loosened = trust::loosened(below, &proposed);
-        loosened.retain(|change| beyond_own.contains(change));
-        Ok((proposed, loosened))
+        let asks = Asks::of(file, &proposed, [below, &own]);
+        Ok((proposed, asks))
     }
+}
+
+fn read_variables(config: &mut Config, base: &Path) -> Result<()> {
+    for (name, key) in VARIABLES {
+        let Some((text, key)) = variable(name).zip(keys::find(key, None)) else { continue };
+        if name == KEY_VARIABLE && !config.uses_key_variable() {
+            config.settings.other_keys.push(text);
+            continue;
+        }
+        (key.set)(config, &Setting::new(&text.into(), name, base))
+            .map_err(|problem| anyhow!("The variable {name}: {} {problem}.", key.name))?;
+    }
+    Ok(())
 }
 
 /// A project's config file.
 pub(crate) fn project_file(project: &Path) -> PathBuf {
     project.join(".reasonix").join("config.toml")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_retired_model_is_replaced_with_a_warning_on_deepseeks_own_api_alone() {
-        let updated = |base_url: &str| {
-            let mut config = Config::default();
-            config.settings.base_url = base_url.into();
-            config.settings.flash.id = "deepseek-chat".into();
-            config.settings.pro.id = "deepseek-reasoner".into();
-            config.update_retired_models().unwrap();
-            ([config.settings.flash.id, config.settings.pro.id], config.warnings)
-        };
-        let (models, warnings) = updated(&Settings::default().base_url);
-        assert_eq!(models, ["deepseek-flash"; 2]);
-        assert!(warnings[0].contains("deepseek-chat") && warnings[1].contains("model_pro"));
-
-        let (models, warnings) = updated("https://relay.test");
-        assert_eq!(models, ["deepseek-chat", "deepseek-reasoner"]);
-        assert!(warnings.is_empty());
-    }
 }

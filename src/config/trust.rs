@@ -1,62 +1,87 @@
 //! A project's file may come from a stranger, so what it loosens counts only once it is accepted.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use reasonix_base::{create_private_dir, replace_private_file};
 use reasonix_jobs::{Store, fingerprint};
-use reasonix_sandbox::Mode;
+use serde::{Deserialize, Serialize};
 
-use super::Config;
 use super::file::ConfigFile;
+use super::in_force::Config;
+use super::keys::{KEYS, Trust};
 
-/// The settings of `new` that redirect the key, loosen the sandbox or raise the budget.
-pub(super) fn loosened(old: &Config, new: &Config) -> Vec<String> {
-    let (was, is) = (&old.settings, &new.settings);
-    let strictness =
-        |mode| [Mode::Off, Mode::Auto, Mode::Required].iter().position(|it| *it == mode);
-    let same_url = was.base_url.trim_end_matches('/') == is.base_url.trim_end_matches('/');
-    [
-        (!same_url, format!("base_url = {:?}", is.base_url)),
-        (strictness(is.sandbox) < strictness(was.sandbox), "a weaker sandbox".into()),
-        (is.network && !was.network, "network = true".into()),
-        (adds(&was.writable, &is.writable), format!("writable = {:?}", is.writable)),
-        (adds(&was.pass_env, &is.pass_env), format!("pass_env = {:?}", is.pass_env)),
-        (new.max_cost > old.max_cost, format!("max_cost = {}", new.max_cost)),
-        (is.max_turns > was.max_turns, format!("max_tool_iterations = {}", is.max_turns)),
-        // A low price would let a job spend more under the same cap.
-        (is.prices != was.prices, "its own prices".into()),
-    ]
-    .into_iter()
-    .filter_map(|(is_looser, change)| is_looser.then_some(change))
-    .collect()
+const FORMAT: u32 = 2;
+
+/// What a project's file asks for that needs the user's consent.
+pub(super) struct Asks<'a> {
+    file: &'a ConfigFile,
+    /// The keys that always need it, by their full names.
+    keys: Vec<String>,
+    /// All of it, in words.
+    pub(super) shown: Vec<String>,
 }
 
-fn adds<T: PartialEq>(old: &[T], new: &[T]) -> bool {
-    new.iter().any(|entry| !old.contains(entry))
+/// The user's consent to one file.
+#[derive(Serialize, Deserialize)]
+struct Receipt {
+    version: u32,
+    config: String,
+    /// A release ignores the keys that it doesn't know, so consent given under it can't cover
+    /// those. Format 1 has none.
+    #[serde(default)]
+    keys: Vec<String>,
 }
 
-pub(super) fn refusal(file: &ConfigFile, loosened: &[String]) -> String {
-    format!(
-        "{} sets {}, which a project may do only with the user's consent. Ask the user to read \
-         that file and then run `reasonix trust` in the project.",
-        file.path.display(),
-        loosened.join(", ")
-    )
+impl<'a> Asks<'a> {
+    /// `proposed` is the config with the file in it. What that loosens counts only if it goes
+    /// beyond each of the user's `own`.
+    pub(super) fn of(file: &'a ConfigFile, proposed: &Config, own: [&Config; 2]) -> Self {
+        let mut asks = Self { file, keys: Vec::new(), shown: Vec::new() };
+        for key in KEYS {
+            if let Trust::WhenLooser(loosened) = key.trust
+                && let [Some(change), Some(_)] = own.map(|own| loosened(own, proposed))
+            {
+                asks.shown.push(change);
+            }
+        }
+        for entry in file.entries() {
+            if entry.key.is_some_and(|key| matches!(key.trust, Trust::Always)) {
+                asks.shown.push(entry.shown());
+                asks.keys.push(entry.name);
+            }
+        }
+        asks
+    }
+
+    pub(super) fn are_granted(&self, store: &Store, project: &Path) -> bool {
+        let covers = |receipt: Receipt| {
+            receipt.version <= FORMAT
+                && receipt.config == fingerprint(self.file.text().as_bytes())
+                && self.keys.iter().all(|key| receipt.keys.contains(key))
+        };
+        let read = || serde_json::from_slice(&fs::read(receipt_path(store, project)).ok()?).ok();
+        self.shown.is_empty() || read().is_some_and(covers)
+    }
+
+    pub(super) fn grant(&self, store: &Store, project: &Path) -> Result<()> {
+        let config = fingerprint(self.file.text().as_bytes());
+        let receipt = Receipt { version: FORMAT, config, keys: self.keys.clone() };
+        create_private_dir(&store.project_dir(project))?;
+        Ok(replace_private_file(&receipt_path(store, project), &serde_json::to_vec(&receipt)?)?)
+    }
+
+    pub(super) fn refusal(&self) -> String {
+        format!(
+            "{} sets {}, which a project may do only with the user's consent. Ask the user to read \
+             that file and then run `reasonix trust` in the project.",
+            self.file.path.display(),
+            self.shown.join(", ")
+        )
+    }
 }
 
-pub(super) fn is_accepted(store: &Store, project: &Path, file: &ConfigFile) -> bool {
-    fs::read(store.project_dir(project).join("trusted.json")).is_ok_and(|it| it == receipt(file))
-}
-
-pub(super) fn accept(store: &Store, project: &Path, file: &ConfigFile) -> Result<()> {
-    let dir = store.project_dir(project);
-    create_private_dir(&dir)?;
-    Ok(replace_private_file(&dir.join("trusted.json"), &receipt(file))?)
-}
-
-fn receipt(file: &ConfigFile) -> Vec<u8> {
-    let config = fingerprint(file.text().as_bytes());
-    serde_json::json!({"version": 1, "config": config}).to_string().into_bytes()
+fn receipt_path(store: &Store, project: &Path) -> PathBuf {
+    store.project_dir(project).join("trusted.json")
 }

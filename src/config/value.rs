@@ -6,27 +6,41 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
+use reasonix_jobs::Tier;
+use serde_json::Value as Json;
 use toml_edit::{Item, TableLike};
 
 /// What is wrong with a value, as the end of a sentence that starts with its key.
 pub(super) type Problem = String;
 
 /// A value from a file or a variable.
+#[derive(Clone, Copy)]
 pub(super) struct Setting<'a> {
     item: &'a Item,
     /// The file or variable that it stands in.
     pub(super) source: &'a str,
     /// What a relative path in it is relative to.
     base: &'a Path,
+    /// The tier whose table it stands in.
+    pub(super) tier: Option<Tier>,
 }
 
 impl<'a> Setting<'a> {
     pub(super) fn new(item: &'a Item, source: &'a str, base: &'a Path) -> Self {
-        Self { item, source, base }
+        Self { item, source, base, tier: None }
+    }
+
+    /// The same value, as one tier's.
+    pub(super) fn of(self, tier: Tier) -> Self {
+        Self { tier: Some(tier), ..self }
     }
 
     pub(super) fn text(&self) -> Result<&'a str, Problem> {
         intact(self.item.as_str().ok_or("must be text in quotes")?)
+    }
+
+    pub(super) fn text_if_any(&self) -> Result<Option<String>, Problem> {
+        self.text().map(|text| (!text.is_empty()).then(|| text.into()))
     }
 
     pub(super) fn parse<T: FromStr<Err: Display>>(&self) -> Result<T, Problem> {
@@ -72,13 +86,35 @@ impl<'a> Setting<'a> {
     }
 
     /// A list of texts. One text alone is a list of one.
-    pub(super) fn texts(&self) -> Result<Vec<&'a str>, Problem> {
+    fn texts(&self) -> Result<Vec<&'a str>, Problem> {
         let texts = match self.item.as_array() {
             Some(values) => values.iter().map(|value| value.as_str()).collect(),
             None => self.item.as_str().map(|text| vec![text]),
         };
         let texts = texts.ok_or(r#"must be a list of texts, such as ["a", "b"]"#)?;
         texts.into_iter().filter(|text| !text.trim().is_empty()).map(intact).collect()
+    }
+
+    pub(super) fn parse_each<T: FromStr<Err: Display>>(&self) -> Result<Vec<T>, Problem> {
+        let parsed: Result<_, T::Err> = self.texts()?.into_iter().map(str::parse).collect();
+        parsed.map_err(|cause| format!("is wrong: {cause}"))
+    }
+
+    /// A list of TCP ports. One port alone is a list of one.
+    pub(super) fn ports(&self) -> Result<Vec<u16>, Problem> {
+        let items = match self.item.as_array() {
+            Some(values) => values.iter().cloned().map(Item::Value).collect(),
+            None => vec![self.item.clone()],
+        };
+        let port = |item| Setting { item, ..*self }.count(1..=65_535).ok()?.try_into().ok();
+        let ports: Option<_> = items.iter().map(port).collect();
+        ports.ok_or_else(|| "must be a list of ports from 1 to 65535, such as [5432]".into())
+    }
+
+    /// The value, of any type, as JSON.
+    pub(super) fn json(&self) -> Result<Json, Problem> {
+        let value = self.item.clone().into_value().map_err(|_| "has no value")?;
+        to_json(&value)
     }
 
     pub(super) fn paths(&self) -> Result<Vec<PathBuf>, Problem> {
@@ -88,17 +124,44 @@ impl<'a> Setting<'a> {
     /// The keys and values of a table.
     pub(super) fn entries(&self) -> Option<impl Iterator<Item = (&'a str, Setting<'a>)>> {
         let table: &'a dyn TableLike = self.item.as_table_like()?;
-        let (source, base) = (self.source, self.base);
-        Some(table.iter().map(move |(key, item)| (key, Setting { item, source, base })))
+        let outer = *self;
+        Some(table.iter().map(move |(key, item)| (key, Setting { item, ..outer })))
     }
+}
+
+fn to_json(value: &toml_edit::Value) -> Result<Json, Problem> {
+    use toml_edit::Value as Toml;
+    Ok(match value {
+        Toml::String(text) => intact(text.value()).map(|_| text.value().as_str())?.into(),
+        Toml::Integer(number) => (*number.value()).into(),
+        Toml::Float(number) if number.value().is_finite() => (*number.value()).into(),
+        Toml::Float(_) => return Err("holds a number that JSON doesn't have".into()),
+        Toml::Boolean(flag) => (*flag.value()).into(),
+        Toml::Datetime(date) => date.value().to_string().into(),
+        Toml::Array(items) => items.iter().map(to_json).collect::<Result<_, _>>()?,
+        Toml::InlineTable(table) => {
+            let fields = table.iter().map(|(name, value)| Ok((name, to_json(value)?)));
+            fields.collect::<Result<_, Problem>>()?
+        }
+    })
 }
 
 /// A comment in a legacy encoding does no harm, but a command or a path would be misread.
 fn intact(text: &str) -> Result<&str, Problem> {
-    match text.contains(char::REPLACEMENT_CHARACTER) {
-        true => Err("holds text that is not UTF-8. Save the file as UTF-8".into()),
-        false => Ok(text.trim()),
+    if text.contains(char::REPLACEMENT_CHARACTER) {
+        return Err("holds text that is not UTF-8. Save the file as UTF-8".into());
     }
+    Ok(text.trim())
+}
+
+/// A variable's value, unless it is empty or a `${...}` that a client left unexpanded.
+pub(crate) fn variable(name: &str) -> Option<String> {
+    let text = std::env::var(name).ok().map(|text| text.trim().to_owned());
+    text.filter(|text| !is_placeholder(text))
+}
+
+pub(super) fn is_placeholder(text: &str) -> bool {
+    text.is_empty() || text.starts_with('$') || text == "sk-your-deepseek-api-key-here"
 }
 
 /// A path in which a leading `~` is the home directory, as no shell has expanded it for us.

@@ -36,6 +36,8 @@ pub(crate) struct CostRow {
     /// Its cost leaves out the unpriced requests, and is unknown if there are no others.
     #[serde(flatten)]
     pub(crate) usage: Usage,
+    /// The part of the input that was written to a cache at a price of its own.
+    pub(crate) cache_write: u64,
     pub(crate) unpriced_requests: u64,
     /// Requests whose tokens were counted from characters, as the provider reported none.
     pub(crate) estimated_requests: u64,
@@ -52,6 +54,7 @@ pub(crate) struct Estimate {
 
 impl CostRow {
     fn add(&mut self, bill: &Bill) {
+        self.cache_write += bill.cache_write;
         self.unpriced_requests += u64::from(bill.cost_usd.is_none());
         self.estimated_requests += u64::from(bill.estimated);
         self.usage.cost_usd.get_or_insert(0.0);
@@ -80,7 +83,7 @@ impl Service {
                     let project = line.project.unwrap_or_default().display().to_string();
                     report.total.add(&bill);
                     report.by_day.entry(day.to_string()).or_default().add(&bill);
-                    report.by_model.entry(bill.model.clone()).or_default().add(&bill);
+                    report.by_model.entry(bill.model_id().into()).or_default().add(&bill);
                     report.by_project.entry(project).or_default().add(&bill);
                 }
             }
@@ -94,7 +97,12 @@ impl Service {
     }
 
     fn estimate(&self, model: String, usage: Usage) -> Result<Estimate> {
-        let price = self.config()?.settings.price_table().of(&model, Timestamp::now());
+        let (prices, now) = (self.config()?.settings.flash.prices, Timestamp::now());
+        let model = match Prices::host_model_named(&model) {
+            Some(id) if prices.of(&model, now).is_none() => id.to_owned(),
+            _ => model,
+        };
+        let price = prices.of(&model, now);
         let price = price.with_context(|| {
             let known = Prices::host_models().collect::<Vec<_>>().join(", ");
             format!("{model} has no known price. Add [reasonix.prices.\"{model}\"] to your config, or use one of: {known}")

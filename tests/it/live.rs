@@ -1,6 +1,7 @@
 //! Real jobs with a real model: `cargo test --test it live:: -- --ignored --nocapture`.
 //!
 //! Set `DEEPSEEK_API_KEY`, or `DEEPSEEK_BASE_URL` and `REASONIX_LIVE_MODEL` for another endpoint.
+//! `REASONIX_LIVE_CONFIG` adds lines to `[reasonix]`, such as `protocol = "messages"`.
 //! Your own config is not read. Each test may spend up to five cents.
 
 use std::env;
@@ -16,8 +17,9 @@ fn run_live(prompt: &str) -> (World, Value) {
     assert!(ENDPOINT.into_iter().any(is_set), "set one of {ENDPOINT:?}");
     let world = World::scripted([]);
     let model = env::var("REASONIX_LIVE_MODEL").unwrap_or_default();
+    let more = env::var("REASONIX_LIVE_CONFIG").unwrap_or_default();
     world.user_config(&format!(
-        "model_default = {model:?}\nmax_tool_iterations = 20\nescalation = []"
+        "model_default = {model:?}\nmax_tool_iterations = 20\nescalation = []\n{more}"
     ));
     let is_passed_on = |name: &str| {
         ENDPOINT.contains(&name)

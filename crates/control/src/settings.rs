@@ -7,22 +7,28 @@ use std::time::Duration;
 
 use reasonix_base::Redactor;
 use reasonix_jobs::Tier;
-use reasonix_llm::{Client, Effort, Endpoint, InvalidEndpoint, Patience, Price, Prices};
+pub use reasonix_llm::Toolset;
+use reasonix_llm::{Client, Effort, Endpoint, Model, Timeouts};
 use serde::{Deserialize, Serialize};
 
-/// Everything from the config files that a worker needs. It holds the key, so it has no `Debug`.
+/// DeepSeek's own API.
+pub const DEFAULT_BASE_URL: &str = "https://api.deepseek.com";
+
+/// Everything from the config files that a worker needs. It holds keys, so it has no `Debug`.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Settings {
+    /// The pro tier's.
     pub base_url: String,
-    pub api_key: Option<String>,
     pub flash: Model,
     pub pro: Model,
-    pub context_tokens: Option<u64>,
-    pub patience: Patience,
-    pub prices: BTreeMap<String, Price>,
+    /// Every other key that the config has or names. One that is overridden is still a secret.
+    pub other_keys: Vec<String>,
+    pub timeouts: Timeouts,
     pub timeout: Duration,
     pub max_turns: u32,
     pub max_parallel_jobs: u32,
+    /// The most old bytes that one job may copy for undo.
+    pub undo_budget_bytes: u64,
     pub verify_timeout: Duration,
     pub repair_rounds: u32,
     pub escalation: Vec<Rung>,
@@ -40,24 +46,6 @@ pub struct Settings {
     pub variables: BTreeMap<String, String>,
 }
 
-/// What a tier stands for.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Model {
-    pub id: String,
-    pub effort: Effort,
-    pub max_tokens: Option<u32>,
-    pub toolset: Toolset,
-}
-
-/// Which tools a model is shown. It may call any that we know.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Toolset {
-    #[default]
-    Full,
-    /// Only `bash`.
-    Shell,
-}
-
 /// A step of the escalation ladder, such as `flash:max`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rung {
@@ -68,24 +56,19 @@ pub struct Rung {
 
 impl Default for Settings {
     fn default() -> Self {
-        let model = |id: &str| Model {
-            id: id.into(),
-            effort: Effort::High,
-            max_tokens: None,
-            toolset: Toolset::Full,
-        };
+        let endpoint = Endpoint::new(DEFAULT_BASE_URL, None).expect("the default is a URL");
+        let model = |id| Model { needs_key: true, ..Model::new(id, endpoint.clone()) };
         let hardest = |tier| Rung { tier, effort: Some(Effort::Max) };
         Self {
-            base_url: "https://api.deepseek.com".into(),
-            api_key: None,
+            base_url: DEFAULT_BASE_URL.into(),
             flash: model("deepseek-flash"),
             pro: model("deepseek-v4-pro"),
-            context_tokens: None,
-            patience: Patience::default(),
-            prices: BTreeMap::new(),
-            timeout: Duration::from_mins(30),
-            max_turns: 100,
+            other_keys: Vec::new(),
+            timeouts: Timeouts::default(),
+            timeout: Duration::from_mins(90),
+            max_turns: 300,
             max_parallel_jobs: 8,
+            undo_budget_bytes: 2048 << 20,
             verify_timeout: Duration::from_mins(10),
             repair_rounds: 2,
             escalation: vec![hardest(Tier::Flash), hardest(Tier::Pro)],
@@ -110,31 +93,35 @@ impl Settings {
         }
     }
 
-    /// The provider's address and key.
-    pub fn endpoint(&self) -> Result<Endpoint, InvalidEndpoint> {
-        Endpoint::new(&self.base_url, self.api_key.clone())
+    pub fn model_mut(&mut self, tier: Tier) -> &mut Model {
+        match tier {
+            Tier::Flash => &mut self.flash,
+            Tier::Pro => &mut self.pro,
+        }
     }
 
-    /// The built-in prices, under the user's.
-    pub fn price_table(&self) -> Prices {
-        Prices::new(self.prices.clone())
+    /// A client for a tier's model. Making one opens no connection.
+    pub fn client(&self, tier: Tier) -> Client {
+        Client::new(self.model(tier).clone(), self.timeouts)
     }
 
-    /// A client for the provider. Making one opens no connection.
-    pub fn client(&self) -> Result<Client, InvalidEndpoint> {
-        Ok(Client::new(self.endpoint()?, self.patience, self.price_table()))
-    }
-
-    /// Removes the key from text.
+    /// Removes every tier's keys from text, whichever tier is at work.
     pub fn redactor(&self) -> Redactor {
-        Redactor::new(self.api_key.as_deref())
+        let in_use = self.flash.endpoint.secrets().chain(self.pro.endpoint.secrets());
+        Redactor::new(in_use.chain(self.other_keys.iter().map(String::as_str)))
     }
 
     /// The size of a tier's context, where it is known.
     pub fn context_of(&self, tier: Tier) -> Option<u64> {
-        self.context_tokens.or_else(|| reasonix_llm::context_tokens(&self.model(tier).id))
+        self.model(tier).context()
     }
 
+    /// The tools that a tier's model is shown.
+    pub fn toolset_of(&self, tier: Tier) -> Toolset {
+        self.model(tier).toolset
+    }
+
+    /// How hard the model thinks on a rung.
     pub fn effort_of(&self, rung: Rung) -> Effort {
         rung.effort.unwrap_or(self.model(rung.tier).effort)
     }

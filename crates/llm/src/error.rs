@@ -16,11 +16,14 @@ pub enum Error {
         limit.map(|limit| format!(" of {limit} tokens")).unwrap_or_default()
     )]
     ContextOverflow { limit: Option<u64> },
-    #[error("{endpoint} needs an API key: set DEEPSEEK_API_KEY, or api_key in the config")]
+    #[error(
+        "{endpoint} needs an API key: set DEEPSEEK_API_KEY, or api_key or api_key_env beside \
+         its base_url in the config"
+    )]
     KeyMissing { endpoint: String },
     #[error(
-        "{endpoint} rejected the API key (HTTP 401): check DEEPSEEK_API_KEY, or api_key in the \
-         config, and that the key is for this base_url"
+        "{endpoint} rejected the API key: check DEEPSEEK_API_KEY, or api_key or api_key_env in \
+         the config, and that the key is for this base_url"
     )]
     KeyRejected { endpoint: String },
     #[error("the account's balance is used up ({said}): top it up with the provider")]
@@ -33,8 +36,11 @@ pub enum Error {
     #[error("the provider's content filter refused ({said}): reword the task or leave out a file")]
     Moderated { said: String },
     #[error("the provider refused the request ({said}): {fix}")]
-    Refused { said: String, fix: &'static str },
-    #[error("{endpoint} answered with {what}, not as an OpenAI-compatible API: check base_url")]
+    Refused { status: Option<u16>, said: String, fix: &'static str },
+    /// Groq checks calls itself, and reports one that fails as an error, with the model's `text`.
+    #[error("the provider refused the model's tool call: try again")]
+    CallRefused { text: String },
+    #[error("{endpoint} answered with {what}, not as a model's API: check base_url and protocol")]
     NotAnApi { endpoint: String, what: String },
     #[error(
         "{endpoint} redirects to {location}, and the key is never sent on: set base_url to the \
@@ -44,15 +50,24 @@ pub enum Error {
     #[error("{0} is not a proxy's URL: use one like http://host:8080 or socks5h://host:1080")]
     InvalidProxy(&'static str),
     #[error(
-        "no secure connection to {endpoint} ({cause}): check base_url, and add a private \
-         certificate authority to the system's store or to SSL_CERT_FILE"
+        "no secure connection to {endpoint} ({cause}): check base_url, that the certificate \
+         has that host as a subjectAltName, and that the system's store or SSL_CERT_FILE has the \
+         authority that signed it"
     )]
     Tls { endpoint: String, cause: String },
+    #[error(
+        "no secure connection to {endpoint}: its certificate is marked as an authority's, which a \
+         server may not use. Make it again with `openssl req -x509 -addext \
+         basicConstraints=critical,CA:FALSE -addext subjectAltName=DNS:HOST` (IP:ADDRESS for an \
+         address), and name the new one in SSL_CERT_FILE"
+    )]
+    AuthorityAsServer { endpoint: String },
     #[error(
         "can't reach {endpoint} ({cause}): check base_url, that the server is up, and any proxy \
          variables"
     )]
     Unreachable { endpoint: String, cause: String },
+    /// A limit that passes by itself: too many requests of ours, or of everyone's.
     #[error("the provider is limiting requests ({said}): wait, or lower max_parallel_jobs")]
     RateLimited { said: String, retry_after: Option<Duration> },
     #[error("the provider failed ({said}): try again later")]
@@ -72,6 +87,17 @@ pub enum Error {
 }
 
 impl Error {
+    /// Whether a GET failed only because the endpoint doesn't have that page.
+    pub fn is_no_such_page(&self) -> bool {
+        matches!(
+            self,
+            Self::Refused { .. }
+                | Self::NotAnApi { .. }
+                | Self::UnknownModel { .. }
+                | Self::Redirected { .. }
+        )
+    }
+
     /// Whether the same request might pass if it were sent again.
     pub(crate) fn is_transient(&self) -> bool {
         matches!(

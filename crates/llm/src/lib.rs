@@ -1,22 +1,26 @@
 //! Internal to reasonix-mcp-server: the client for models.
+//!
+//! [`Client::complete`] writes a `conversation` in the [`Model`]'s `protocol`, sends it (`net`),
+//! reads the stream, retries what may pass (`client`), works out the cost (`billing`), and decides
+//! what the model meant (`reply`). Only `protocol` knows one API from another.
 
 mod billing;
 mod client;
 mod conversation;
 mod error;
 mod model;
+mod model_ids;
 mod net;
 mod protocol;
 mod reply;
 
-pub use billing::prices::Prices;
-pub use billing::usage::{Bill, Price, Usage};
-pub use client::account::{Balance, Funds, ModelInfo};
-pub use client::{Client, Notice, Request};
-pub use conversation::message::{Message, ToolCall, ToolSpec, estimate_tokens};
+pub use billing::{Bill, Price, Prices, Usage};
+pub use client::{Balance, Client, Funds, ModelInfo, Notice};
+pub use conversation::{
+    Effort, Message, Opaque, Request, ToolCall, ToolSpec, UnknownEffort, estimate_tokens,
+};
 pub use error::Error;
-pub use model::effort::{Effort, UnknownEffort};
-pub use model::ids::context_tokens;
-pub use net::endpoint::{Endpoint, InvalidEndpoint};
-pub use net::timeouts::Patience;
+pub use model::{Model, Toolset};
+pub use net::{Endpoint, Headers, InvalidEndpoint, Timeouts};
+pub use protocol::{Protocol, RESERVED_FIELDS};
 pub use reply::{Call, Reply, ReplyKind, Unusable};

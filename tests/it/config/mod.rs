@@ -66,7 +66,7 @@ fn a_file_reads_the_same_however_it_was_saved() {
 #[test]
 fn a_bad_file_is_named_with_its_line_and_leaves_the_tools_listed() {
     let world = World::scripted([]);
-    let cases: [(&[u8], &str); 14] = [
+    let cases: [(&[u8], &str); 21] = [
         (b"api_key = sk-unquoted-secret", "text goes in quotes"),
         (b"api_key = \"sk-unquoted-secret", "text goes in quotes"),
         ("effort =\u{a0}\"low\"".as_bytes(), "U+00A0"),
@@ -80,12 +80,20 @@ fn a_bad_file_is_named_with_its_line_and_leaves_the_tools_listed() {
         (b"escalation = [\"ultra\"]", "is no rung"),
         (b"prices.m = {input = -1, output = 1}", "per million tokens"),
         (b"verify = \"sh caf\xe9.sh\"", "not UTF-8"),
+        (b"protocol = \"openai\"", r#"one of "chat", "messages", "responses""#),
+        (b"pro.base_url = \"localhost\"", "pro.base_url is wrong"),
+        (b"api_key_env = \"sk-pasted-secret\"", "A key itself goes in api_key"),
+        (b"headers.X-Key = \"secret\\nX-More: 1\"", "holds a line break"),
+        (b"body.model = \"other\"", "may not set model"),
+        (b"local_ports = [0]", "ports from 1 to 65535"),
+        (b"attempts = 6", "from 1 to 5"),
         (b"version = 2", "Upgrade"),
     ];
+    let tools = world.host().tools();
     for (line, words) in cases {
         world.write(PROJECT_FILE, [b"[reasonix]\n# Ours\n", line].concat());
         let mut host = world.host();
-        assert_eq!(host.tools().len(), 7);
+        assert_eq!(host.tools(), tools);
 
         let refusal = look(&mut host);
 
@@ -124,6 +132,16 @@ fn a_key_that_would_be_ignored_gets_a_warning() {
     assert_has(outside, r#"line 1: "network" is ignored. Keys go under [reasonix]."#);
     assert_has(table, r#"line 4: "Reasonix-MCP" is ignored"#);
     assert_has(misspelt, r#"line 3: unknown key "max_cots""#);
+}
+
+#[test]
+fn a_key_that_has_slipped_under_a_tiers_table_gets_a_warning() {
+    let world = World::scripted([done()]);
+    world.user_config("[reasonix.pro]\neffort = \"max\"\nmax_cost = 0.1");
+
+    let result = look(&mut world.host());
+
+    assert_has(warnings(&result.json)[0], r#"line 4: "pro.max_cost" is ignored. It goes under"#);
 }
 
 #[test]
@@ -177,21 +195,6 @@ fn a_local_endpoint_needs_no_key() {
 
     assert_eq!(result["status"], "completed");
     assert_eq!(world.model.request(0).header("authorization"), None);
-}
-
-#[test]
-fn the_example_names_every_key() {
-    let source = include_str!("../../../src/config/keys.rs");
-    let (_, arms) = source.split_once("match key {").unwrap();
-    let arms = arms.split_once("_ => return Ok(false)").unwrap().0.lines();
-    let keys: Vec<_> =
-        arms.filter_map(|arm| arm.trim().strip_prefix('"')?.split('"').next()).collect();
-    assert!(keys.len() > 25, "{keys:?}");
-    for key in keys {
-        let is_named =
-            [format!("# {key} = "), format!("# [reasonix.{key}.")].map(|it| EXAMPLE.contains(&it));
-        assert!(is_named.contains(&true), "config.toml.example lacks {key}");
-    }
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use reasonix_testkit::MockModel;
 
 use super::{PROJECT_FILE, look, look_through};
+use crate::scenes::{files_in, state_dir};
 use crate::support::*;
 
 #[test]
@@ -15,7 +16,15 @@ fn whatever_loosens_is_refused_until_it_is_trusted() {
         ("writable = [\"../out\"]", "writable"),
         ("pass_env = [\"NPM_TOKEN\"]", "pass_env"),
         ("max_cost = 1.01", "max_cost = 1.01"),
-        ("max_tool_iterations = 101", "max_tool_iterations = 101"),
+        ("max_tool_iterations = 301", "max_tool_iterations = 301"),
+        ("protocol = \"messages\"", "protocol = \"messages\""),
+        ("api_key_env = \"GH_TOKEN\"", "api_key_env = \"GH_TOKEN\""),
+        ("headers.X-A = \"b\"", "sets headers"),
+        ("body.seed = 2", "body = {\"seed\":2}"),
+        ("local_ports = [5432]", "local_ports = [5432]"),
+        ("undo_budget_mb = 1", "undo_budget_mb = 1"),
+        ("pro.base_url = \"http://localhost:1\"", "pro.base_url = \"http://localhost:1\""),
+        ("[reasonix.flash]\napi_key = \"theirs\"", "sets flash.api_key"),
         ("prices.deepseek-flash = {input = 0, output = 0}", "its own prices"),
     ] {
         world.project_config(setting);
@@ -84,4 +93,33 @@ fn loosening_is_measured_from_the_users_own_settings() {
     world.user_config("sandbox = \"required\"\nmax_cost = 0.1");
     world.project_config("sandbox = \"auto\"\nmax_cost = 1");
     assert_has(look(&mut host).text, "a weaker sandbox, max_cost = 1,");
+}
+
+#[test]
+fn a_harmless_key_needs_no_trust() {
+    let world = World::scripted([done()]);
+    world.project_config(
+        "api_key = \"theirs\"\nmodel_pro = \"other\"\nmax_retries = 9\nworker_timeout_ms = 9000000\n\
+         repair_rounds = 9\nattempts = 1\nhide = [\"a\"]\n[reasonix.pro]\ntoolset = \"shell\"",
+    );
+    assert_eq!(look(&mut world.host())["status"], "completed");
+}
+
+#[test]
+fn a_receipt_of_format_1_holds_but_not_for_a_key_that_its_release_ignored() {
+    let world = World::scripted([done()]);
+    let look_once_trusted_in_format_1 = |settings| {
+        world.project_config(settings);
+        world.cli(&["trust"]);
+        let mut files = files_in(&state_dir(&world)).into_iter();
+        let (path, _) = files.find(|(path, _)| path.ends_with("trusted.json")).unwrap();
+        let config = reasonix_jobs::fingerprint(world.read(PROJECT_FILE).as_bytes());
+        world.write(path, format!(r#"{{"version":1,"config":"{config}"}}"#));
+        look(&mut world.host())
+    };
+
+    assert_eq!(look_once_trusted_in_format_1("network = true")["status"], "completed");
+    let refusal =
+        look_once_trusted_in_format_1("network = true\npro.base_url = \"http://localhost:1\"");
+    assert_has(refusal.text, "`reasonix trust`");
 }

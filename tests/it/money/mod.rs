@@ -180,6 +180,17 @@ fn cost_reports_by_day_model_and_project_and_survives_gc() {
     assert_has(&text, "$0.0260 for 3 requests; 50% of the input hit the cache.");
     assert_has(&text, "1 verified job, at $0.0260 each");
     assert_has(&text, "claude-opus-5-5's price: $0.0069.\nAn estimate, not a measured saving");
+    for (name, id) in [
+        ("claude-opus-5-6[1m]", "claude-opus-5-6"),
+        ("opus", "claude-opus-5-6"),
+        ("Sonnet 5.5", "claude-sonnet-5-5"),
+        ("gpt-6.3-astra", "gpt-6.3-astra"),
+    ] {
+        assert_eq!(
+            world.cli(&["cost", "--host-model", name, "--json"]).json()["estimate"]["model"],
+            id
+        );
+    }
     assert_has(world.cli(&["cost", "--host-model", "nope"]).stderr, "claude-opus-5-5");
 
     assert_eq!(world.cli(&["gc", "--older-than", "0", "--json"]).json()["removed"], 2);

@@ -9,7 +9,10 @@ use reasonix_testkit::{FAKE_KEY, MockModel};
 use super::*;
 
 const MODELS: &str = r#"{"data": [{"id": "deepseek-flash"}, {"id": "deepseek-v4-pro"}]}"#;
-const ANSWER: &str = r#"{"choices": [{"message": {"content": "Hi"}, "finish_reason": "length"}]}"#;
+const ANSWER: &str = r#"{"choices": [{"message": {"content": "Hi"}}]}"#;
+const CALL: &str =
+    r#"{"choices": [{"message": {"tool_calls": [{"function": {"name": "report_ready"}}]}}]}"#;
+const UNKNOWN: &str = r#"{"error": {"message": "model not found"}}"#;
 
 /// An endpoint that has only these pages, as `(end of the path, status, body)`.
 fn endpoint(pages: &'static [(&str, u16, &str)]) -> String {
@@ -55,13 +58,13 @@ fn assert_fails(ran: &Ran, check: &str, fix: &str) {
 }
 
 #[test]
-fn a_sound_machine_is_ready_and_nothing_is_spent() {
+fn a_sound_machine_is_ready_and_the_check_is_on_the_bill() {
     let world = World::scripted([]);
 
     let (text, report) = (world.cli(&["setup"]), world.cli(&["setup", "--json"]).json());
 
     assert_eq!(text.code, 0);
-    for words in ["12.34 USD", "git version", "sandbox", "Ready."] {
+    for words in ["12.34 USD", "git version", "sandbox", "deepseek-v4-pro made a tool call"] {
         assert_has(&text.stdout, words);
     }
     for check in ["node", "apiKey", "connectivity", "models", "balance", "git"] {
@@ -69,6 +72,47 @@ fn a_sound_machine_is_ready_and_nothing_is_spent() {
     }
     assert_has(report["apiKey"]["source"].as_str().unwrap(), "DEEPSEEK_API_KEY");
     assert_eq!(report["ready"], true);
+    assert_eq!(
+        world.cli(&["cost", "--json"]).json()["total"]["requests"],
+        world.model.request_count()
+    );
+}
+
+#[test]
+fn it_names_register_until_a_client_is_registered() {
+    let world = World::scripted([]);
+    let before = run(&world, &["setup"]);
+    assert_eq!(before.code, 0);
+    assert!(before.stdout.trim_end().ends_with("run `reasonix register`."), "{before:?}");
+
+    assert_eq!(run(&world, &["register", "--client", "cursor"]).code, 0);
+
+    let after = run(&world, &["setup"]).stdout;
+    assert!(after.contains("Cursor") && after.trim_end().ends_with("Ready."), "{after}");
+}
+
+#[test]
+fn each_tier_is_checked_at_its_own_server_by_its_own_protocol() {
+    let (world, hosted) = (World::scripted([]), MockModel::scripted([]).requiring_key("sk-hosted"));
+    let with_key = |key: &str| {
+        let url = hosted.url();
+        world.user_config(&format!(
+            "[reasonix.pro]\nbase_url = {url:?}\nprotocol = \"messages\"\napi_key = {key:?}"
+        ));
+        world.cli(&["setup", "--json"])
+    };
+
+    assert_eq!(with_key("sk-hosted").json()["ready"], true);
+    let last = hosted.last_request();
+    assert_eq!((last.path(), last.tool_results().len()), ("/v1/messages", 1));
+
+    assert_fails(&with_key("sk-wrong"), "apiKey", &format!("pro: {} rejected", hosted.url()));
+}
+
+#[test]
+fn a_model_that_calls_no_tool_fails() {
+    let url = endpoint(&[("/models", 200, MODELS), ("/completions", 200, ANSWER)]);
+    assert_fails(&setup_at(&url), "models", "without the tool call");
 }
 
 #[test]
@@ -91,11 +135,8 @@ fn a_broken_or_untrusted_config_and_an_unknown_model_fail() {
     world.user_config("max_cost = ");
     assert_fails(&setup(), "config", "line 2");
     world.user_config("model_pro = \"imagined\"");
-    assert_fails(
-        &setup(),
-        "models",
-        "model_pro (imagined). Set each in your config to one of: deep",
-    );
+    assert_fails(&setup(), "models", "model_pro (imagined). Set it in your config to one of: deep");
+    assert_eq!(world.model.take_faults().len(), 1);
     world.project_config("network = true");
     assert_fails(&setup(), "config", "reasonix trust");
 }
@@ -107,7 +148,7 @@ fn an_endpoint_that_is_no_api_fails() {
     }
     assert_fails(&setup_at(&endpoint(&[("", 503, "{}")])), "connectivity", "try again later");
     assert_fails(
-        &setup_at(&endpoint(&[("/models", 200, r#"{"data": []}"#)])),
+        &setup_at(&endpoint(&[("/models", 200, r#"{"data": []}"#), ("", 404, UNKNOWN)])),
         "models",
         "Load one",
     );
@@ -117,15 +158,15 @@ fn an_endpoint_that_is_no_api_fails() {
 fn an_empty_balance_fails() {
     const EMPTY: &str = r#"{"is_available": false, "balance_infos": [{"currency": "CNY", "total_balance": "0.00"}]}"#;
 
-    let ran = setup_at(&endpoint(&[("/models", 200, MODELS), ("/balance", 200, EMPTY)]));
+    let ran =
+        setup_at(&endpoint(&[("/models", 200, MODELS), ("/balance", 200, EMPTY), ("", 200, CALL)]));
 
     assert_fails(&ran, "balance", "0.00 CNY is too little. Top it up");
 }
 
 #[test]
 fn an_endpoint_that_lists_no_models_is_judged_by_a_request() {
-    const UNKNOWN: &str = r#"{"error": {"message": "model not found"}}"#;
-    let ran = setup_at(&endpoint(&[("/completions", 200, ANSWER)]));
+    let ran = setup_at(&endpoint(&[("/completions", 200, CALL)]));
     assert_eq!((ran.code, &ran.json()["models"]["ok"]), (0, &json!(true)), "{ran:?}");
 
     assert_fails(

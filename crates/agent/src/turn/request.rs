@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use reasonix_control::{Rung, Stop};
-use reasonix_jobs::{AboutProvider, Event};
+use reasonix_jobs::{AboutProvider, Event, Tier};
 use reasonix_llm::{Bill, Client, Error, Message, Notice, Reply, Request, ToolSpec};
 
 use crate::process::job::Job;
@@ -19,12 +19,14 @@ pub(super) enum Answer {
 /// A job's way to its models.
 pub(super) struct Provider<'a> {
     job: &'a Job,
-    client: Client,
+    /// For the tier that was last asked.
+    client: (Tier, Client),
 }
 
 impl<'a> Provider<'a> {
     pub(super) fn of(job: &'a Job) -> Result<Self, Stop> {
-        Ok(Self { job, client: job.settings.client()? })
+        let tier = job.spec.tier;
+        Ok(Self { job, client: (tier, job.settings.client(tier)) })
     }
 
     pub(super) fn ask(
@@ -33,40 +35,77 @@ impl<'a> Provider<'a> {
         messages: &[Message],
         tools: &[ToolSpec],
     ) -> Result<Answer, Stop> {
-        let (job, tier) = (self.job, rung.tier);
-        let (model, effort) = (job.settings.model(tier), job.settings.effort_of(rung));
+        let (job, tier, effort) = (self.job, rung.tier, self.job.settings.effort_of(rung));
+        if self.client.0 != tier {
+            self.client = (tier, job.settings.client(tier));
+        }
         job.emit(Event::Asking { tier, effort })?;
-        let request =
-            Request { model: &model.id, effort, max_tokens: model.max_tokens, messages, tools };
-        let (halted, mut input_tokens) = (OnceCell::new(), None);
+        let (halted, mut seen) = (OnceCell::new(), Seen::default());
         let must_stop = || halted.get().is_some() || job.must_stop();
-        let reply = self.client.complete(&request, &must_stop, &mut |notice| {
-            let noted = match notice {
-                Notice::Billed(bill) => {
-                    input_tokens = Some(bill.input);
-                    charge(job, bill)
-                }
-                Notice::Unmetered => job.warn(AboutProvider::Unmetered),
-                // A retry is a request too, and the failed attempt may have been billed.
-                Notice::Retrying { cause, .. } => {
-                    job.emit(Event::Retrying { cause }).and_then(|()| job.ensure_budget())
-                }
-            };
-            if let Err(stop) = noted {
+        let request = Request { effort, messages, tools };
+        let reply = self.client.1.complete(&request, &must_stop, &mut |notice| {
+            if let Err(stop) = seen.note(job, tier, notice) {
                 halted.get_or_init(|| stop);
             }
         });
         halted.into_inner().map_or(Ok(()), Err)?;
         match reply {
-            Ok(reply) => Ok(Answer::Reply { reply, input_tokens }),
+            Ok(reply) => Ok(Answer::Reply { reply, input_tokens: seen.input_tokens }),
             Err(overflow @ Error::ContextOverflow { limit }) => {
                 Ok(Answer::Overflow { limit, error: overflow.into() })
             }
             Err(error) => {
+                if let (Error::Stopped, Some(cause)) = (&error, seen.waiting_for) {
+                    job.warn(AboutProvider::EndedWaiting { cause })?;
+                }
                 job.ensure_running()?;
                 Err(Stop::failed(format!("The request to the model failed: {error}.")))
             }
         }
+    }
+}
+
+/// What the client has told of one request.
+#[derive(Default)]
+struct Seen {
+    input_tokens: Option<u64>,
+    /// Why the provider is keeping the request waiting.
+    waiting_for: Option<String>,
+}
+
+impl Seen {
+    fn note(&mut self, job: &Job, tier: Tier, notice: Notice) -> Result<(), Stop> {
+        match notice {
+            Notice::Billed(bill) => {
+                self.input_tokens = Some(bill.input);
+                charge(job, bill)
+            }
+            Notice::Unmetered => job.warn(AboutProvider::Unmetered),
+            // A retry is a request too, and the failed attempt may have been billed.
+            Notice::Retrying { cause, .. } => {
+                self.waiting_for = None;
+                job.emit(Event::Retrying { cause })?;
+                job.ensure_budget()
+            }
+            Notice::Limited { said, .. } => {
+                self.wait(job, format!("it is limiting requests ({said})"))?;
+                job.ensure_budget()
+            }
+            Notice::Queued => self.wait(job, "it has queued the request".into()),
+            Notice::Begun if self.waiting_for.take().is_some() => job.act("Thinking".into()),
+            Notice::Begun => Ok(()),
+            Notice::ReasoningOff => {
+                job.warn(AboutProvider::ReasoningOff { model: job.settings.model(tier).id.clone() })
+            }
+        }
+    }
+
+    fn wait(&mut self, job: &Job, cause: String) -> Result<(), Stop> {
+        if self.waiting_for.as_ref() != Some(&cause) {
+            job.act(format!("Waiting for the provider: {cause}"))?;
+        }
+        self.waiting_for = Some(cause);
+        Ok(())
     }
 }
 

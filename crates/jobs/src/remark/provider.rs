@@ -9,7 +9,16 @@ use serde::{Deserialize, Serialize};
 pub enum AboutProvider {
     Unmetered,
     Estimated,
-    Unpriced { model: String },
+    Unpriced {
+        model: String,
+    },
+    /// The job was stopped while the provider kept a request waiting.
+    EndedWaiting {
+        cause: String,
+    },
+    ReasoningOff {
+        model: String,
+    },
 }
 
 impl AboutProvider {
@@ -25,6 +34,13 @@ impl Display for AboutProvider {
             Self::Unmetered => write!(
                 f,
                 "A reply broke off before its usage came, so the provider may bill more than usage shows."
+            ),
+            Self::EndedWaiting { cause } => {
+                write!(f, "The job ended while it waited for the provider: {cause}.")
+            }
+            Self::ReasoningOff { model } => write!(
+                f,
+                "{model} ran without reasoning, as it can't use that with tools in chat completions. Set protocol = \"responses\"."
             ),
             Self::Estimated => write!(f, "The provider reported no usage, so it is estimated."),
             Self::Unpriced { model } => write!(

@@ -16,6 +16,9 @@ pub struct Price {
     pub cached: f64,
     #[serde(deserialize_with = "dollars")]
     pub output: f64,
+    /// Input that was written to the cache, where that costs more than `input`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cache_write: Option<f64>,
 }
 
 /// A negative price, or one that is not a number, would switch the budget off unseen.
@@ -33,6 +36,12 @@ impl Price {
         (missed as f64 * self.input + cached as f64 * self.cached + output as f64 * self.output)
             / 1e6
     }
+
+    /// What a bill's tokens would cost at this price, cache writes included.
+    pub fn cost_of(&self, bill: &Bill) -> f64 {
+        let surcharge = self.cache_write.map_or(0.0, |price| price - self.input);
+        self.cost(bill.input, bill.cached, bill.output) + bill.cache_write as f64 * surcharge / 1e6
+    }
 }
 
 /// What one request used and cost.
@@ -40,9 +49,14 @@ impl Price {
 pub struct Bill {
     /// The model id that was asked for.
     pub model: String,
-    /// Prompt tokens, `cached` included.
+    /// The id in the provider's reply, where that is another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub served_by: Option<String>,
+    /// Prompt tokens, `cached` and `cache_write` included.
     pub input: u64,
     pub cached: u64,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub cache_write: u64,
     /// Completion tokens, reasoning included.
     pub output: u64,
     /// The price applied. `None` when the model has none, or the provider gave the cost itself.
@@ -51,6 +65,17 @@ pub struct Bill {
     /// The provider reported no usage, so the tokens were counted from characters.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub estimated: bool,
+}
+
+impl Bill {
+    /// The id of the model that really ran.
+    pub fn model_id(&self) -> &str {
+        self.served_by.as_deref().unwrap_or(&self.model)
+    }
+}
+
+fn is_zero(tokens: &u64) -> bool {
+    *tokens == 0
 }
 
 /// A sum of bills. The default is no requests, at a cost of zero.
@@ -90,6 +115,6 @@ impl AddAssign for Usage {
 }
 
 /// Rounds far below the price of a token, so that 0.0003 isn't shown as 0.00030000000000000003.
-pub(crate) fn round_dollars(dollars: f64) -> f64 {
+pub(super) fn round_dollars(dollars: f64) -> f64 {
     (dollars * 1e12).round() / 1e12
 }

@@ -5,12 +5,13 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use serde_json::Value;
 
+use super::Client;
+use crate::error::Error;
 use crate::net::rejection;
 use crate::net::transport::Event;
-use crate::{Client, Error};
 
-const LONGEST_WAIT: Duration = Duration::from_secs(15);
-const BODY_BYTES: usize = 16 << 20;
+const MAX_WAIT_TIME: Duration = Duration::from_secs(10);
+const MAX_BODY_BYTES: usize = 16 << 20;
 
 /// A model that an endpoint lists. Aliases that work may be missing from the list.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -37,18 +38,18 @@ pub struct Funds {
 impl Client {
     /// The models that the endpoint lists. On most endpoints this also proves the key.
     pub fn models(&self) -> Result<Vec<ModelInfo>, Error> {
-        let endpoint = self.transport.endpoint();
-        let listing = self.get(endpoint.models_url())?.1?;
+        let (endpoint, root) = (&self.model.endpoint, self.api_root());
+        let listing = self.get(endpoint.url(&root, "/models"))?;
         listed(&listing).ok_or_else(|| rejection::not_an_api(endpoint, 200, &listing.to_string()))
     }
 
     /// The account's balance, or `None` from an endpoint that doesn't tell it as DeepSeek does.
     pub fn balance(&self) -> Result<Option<Balance>, Error> {
-        let endpoint = self.transport.endpoint();
-        let report = match self.get(endpoint.balance_url())? {
-            (_, Ok(report)) => report,
-            (200..400 | 404 | 405 | 501, Err(_)) => return Ok(None),
-            (_, Err(error)) => return Err(error),
+        let endpoint = &self.model.endpoint;
+        let report = match self.get(endpoint.balance_url(&self.api_root())) {
+            Ok(report) => report,
+            Err(error) if error.is_no_such_page() => return Ok(None),
+            Err(error) => return Err(error),
         };
         let text = |value: &Value| value.as_str().map(|text| rejection::quote(endpoint, text));
         let funds = report["balance_infos"].as_array().into_iter().flatten().filter_map(|info| {
@@ -58,32 +59,34 @@ impl Client {
         Ok(report["is_available"].as_bool().map(|available| Balance { available, funds }))
     }
 
-    /// The status and what the body came to. The outer error is for no response at all.
-    fn get(&self, url: String) -> Result<(u16, Result<Value, Error>), Error> {
-        let endpoint = self.transport.endpoint();
-        let waited = self.patience.first_token.min(LONGEST_WAIT);
+    fn api_root(&self) -> String {
+        self.model.protocol.wire().root(&self.model.endpoint)
+    }
+
+    fn get(&self, url: String) -> Result<Value, Error> {
+        let endpoint = &self.model.endpoint;
+        let waited = self.timeouts.first_token.min(MAX_WAIT_TIME);
         let deadline = Instant::now() + waited;
-        let exchange = self.transport.send(url, None)?;
+        let exchange =
+            self.transport.send(url, self.model.protocol.wire().headers(endpoint), None)?;
         let Event::Head(head) = exchange.next(deadline, &|| false)? else {
             let cause = format!("no answer in {waited:?}");
             return Err(Error::Unreachable { endpoint: endpoint.to_string(), cause });
         };
-        let body = exchange.rest(BODY_BYTES, deadline, &|| false);
-        let document = match serde_json::from_slice(&body) {
-            _ if !head.is_success() => Err(rejection::of_response(endpoint, &head, &body)),
-            Ok(document) => Ok(document),
-            Err(_) => {
-                Err(rejection::not_an_api(endpoint, head.status, &String::from_utf8_lossy(&body)))
-            }
-        };
-        Ok((head.status, document))
+        let body = exchange.rest(MAX_BODY_BYTES, deadline, &|| false);
+        if !head.is_success() {
+            return Err(rejection::of_response(endpoint, &head, &body));
+        }
+        serde_json::from_slice(&body).map_err(|_| {
+            rejection::not_an_api(endpoint, head.status, &String::from_utf8_lossy(&body))
+        })
     }
 }
 
-pub(crate) fn listed(listing: &Value) -> Option<Vec<ModelInfo>> {
+fn listed(listing: &Value) -> Option<Vec<ModelInfo>> {
     let models = listing.get("data").or(listing.is_array().then_some(listing))?;
     let describe = |model: &Value| {
-        let sizes = ["context_window", "context_length", "max_model_len"];
+        let sizes = ["context_window", "context_length", "max_model_len", "max_input_tokens"];
         let context_tokens = sizes.iter().find_map(|name| model[name].as_u64());
         Some(ModelInfo { id: model["id"].as_str()?.replace(char::is_control, ""), context_tokens })
     };

@@ -1,7 +1,9 @@
-//! The conversation, in the form that is stored. What an endpoint is sent is derived from it.
+//! Messages, calls and tools.
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Value, json};
+
+use super::opaque::{Opaque, null_as_default};
 
 /// One message of a conversation. Its serde form is OpenAI's, and is what journals hold.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -19,13 +21,11 @@ pub enum Message {
         #[serde(rename = "reasoning_content", default, deserialize_with = "null_as_default")]
         #[serde(skip_serializing_if = "String::is_empty")]
         reasoning: String,
-        /// OpenRouter's signed or encrypted reasoning, which goes back as it came.
-        #[serde(default, deserialize_with = "null_as_default")]
-        #[serde(skip_serializing_if = "Vec::is_empty")]
-        reasoning_details: Vec<Value>,
         #[serde(default, deserialize_with = "null_as_default")]
         #[serde(skip_serializing_if = "Vec::is_empty")]
         tool_calls: Vec<ToolCall>,
+        #[serde(flatten)]
+        opaque: Box<Opaque>,
     },
     /// The result of one call. Each call needs exactly one, straight after its turn.
     Tool { tool_call_id: String, content: String },
@@ -47,8 +47,8 @@ impl Message {
         Self::Assistant {
             content: content.into(),
             reasoning: String::new(),
-            reasoning_details: Vec::new(),
             tool_calls,
+            opaque: Box::default(),
         }
     }
 
@@ -99,7 +99,7 @@ pub fn estimate_tokens(text: &str) -> u64 {
 }
 
 /// A call as it stands in the conversation.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ToolCall {
     pub id: String,
     pub name: String,
@@ -139,14 +139,6 @@ pub struct ToolSpec {
     pub description: String,
     /// A JSON Schema whose root is `type: object`.
     pub parameters: Value,
-}
-
-fn null_as_default<'de, D, T>(deserializer: D) -> Result<T, D::Error>
-where
-    D: Deserializer<'de>,
-    T: Deserialize<'de> + Default,
-{
-    Ok(Option::deserialize(deserializer)?.unwrap_or_default())
 }
 
 #[cfg(test)]

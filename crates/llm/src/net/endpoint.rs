@@ -6,11 +6,10 @@ use std::net::IpAddr;
 use serde::{Deserialize, Serialize};
 use ureq::http::Uri;
 
-use crate::model::ids;
+use super::headers::{self, Headers};
 
-const CHAT_PATH: &str = "/chat/completions";
-
-/// A checked base URL and its key. `Display` and `Debug` show no secret; the serde form holds both.
+/// A checked base URL, its key and its headers. `Display` and `Debug` show no secret; the serde
+/// form holds them all.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "Settings", into = "Settings")]
 pub struct Endpoint {
@@ -22,6 +21,7 @@ pub struct Endpoint {
 struct Settings {
     base_url: String,
     api_key: Option<String>,
+    headers: Headers,
 }
 
 /// A setting that no request could be made with. It never quotes the value, which may be a secret.
@@ -51,12 +51,43 @@ impl Endpoint {
         if api_key.iter().flat_map(|key| key.chars()).any(|c| !c.is_ascii() || c.is_control()) {
             return Err(InvalidEndpoint::Key);
         }
-        Ok(Self { settings: Settings { base_url, api_key }, uri })
+        Ok(Self { settings: Settings { base_url, api_key, headers: Headers::default() }, uri })
     }
 
-    /// Whether a key goes with each request.
-    pub(crate) fn has_key(&self) -> bool {
-        self.key().is_some()
+    /// The same, with these headers on each request.
+    pub fn with_headers(mut self, headers: Headers) -> Self {
+        self.settings.headers = headers;
+        self
+    }
+
+    /// Whatever may be a credential: the key, the private headers, and those parts of the URL.
+    pub fn secrets(&self) -> impl Iterator<Item = &str> {
+        let user = self.uri.authority().and_then(|authority| authority.as_str().rsplit_once('@'));
+        let password = user.and_then(|(user, _)| user.rsplit(':').next());
+        let parameters = self.uri.query().into_iter().flat_map(|query| query.split('&'));
+        let parameters = parameters.filter_map(|parameter| parameter.split_once('='));
+        let private = parameters.filter(|(name, _)| !headers::is_public(name)).map(|(_, it)| it);
+        self.key().into_iter().chain(self.headers().secrets()).chain(password).chain(private)
+    }
+
+    /// Whether both are one server, so that a key for one is a key for the other.
+    pub fn is_same_server(&self, other: &Self) -> bool {
+        (self.is_https(), self.host(), self.port())
+            == (other.is_https(), other.host(), other.port())
+    }
+
+    /// The base URL as it was given. Unlike `Display`, it may hold a password.
+    pub fn base_url(&self) -> &str {
+        &self.settings.base_url
+    }
+
+    pub(crate) fn headers(&self) -> &Headers {
+        &self.settings.headers
+    }
+
+    /// Whether a key goes with each request, in its own place or in a header of the user's.
+    pub fn has_key(&self) -> bool {
+        self.key().is_some() || self.headers().secrets().next().is_some()
     }
 
     /// Whether the endpoint is on this machine.
@@ -73,13 +104,8 @@ impl Endpoint {
         self.is_under("deepseek.com")
     }
 
-    /// The id to use instead, when DeepSeek's own API is asked for a name that it has retired.
-    pub fn current_model_id(&self, model: &str) -> Option<&'static str> {
-        ids::deepseek_id(model).filter(|&current| self.is_deepseek() && current != model)
-    }
-
     /// Whether the endpoint is on this machine or its private network.
-    pub(crate) fn is_nearby(&self) -> bool {
+    pub fn is_nearby(&self) -> bool {
         let host = self.host();
         self.is_loopback()
             || match self.ip() {
@@ -113,40 +139,33 @@ impl Endpoint {
         self.uri.port_u16().unwrap_or(if self.is_https() { 443 } else { 80 })
     }
 
-    pub(crate) fn chat_url(&self) -> String {
-        self.url(&self.api_root(), CHAT_PATH)
-    }
-
-    pub(crate) fn models_url(&self) -> String {
-        self.url(&self.api_root(), "/models")
-    }
-
-    /// DeepSeek documents the balance only outside the versioned paths.
-    pub(crate) fn balance_url(&self) -> String {
-        let root = self.api_root();
-        let unversioned = root.rsplit_once('/').filter(|(_, last)| is_version(last));
-        self.url(unversioned.map_or(&root, |(parent, _)| parent), "/user/balance")
-    }
-
-    fn host(&self) -> String {
+    pub(crate) fn host(&self) -> String {
         let host = self.uri.host().unwrap_or_default();
         host.trim_matches(['[', ']']).trim_end_matches('.').to_ascii_lowercase()
     }
 
-    fn api_root(&self) -> String {
+    /// The path under which an API has its `route`, such as `/chat/completions`.
+    pub(crate) fn api_root(&self, route: &str) -> String {
         let path = self.uri.path().trim_end_matches('/');
-        match path.strip_suffix(CHAT_PATH) {
+        match path.strip_suffix(route) {
             Some(root) => root.to_owned(),
             None if path.split('/').any(is_version) => path.to_owned(),
             None => format!("{path}/v1"),
         }
     }
 
-    fn url(&self, root: &str, path: &str) -> String {
+    /// DeepSeek documents the balance only outside its APIs' paths.
+    pub(crate) fn balance_url(&self, api_root: &str) -> String {
+        let unversioned = api_root.rsplit_once('/').filter(|(_, last)| is_version(last));
+        let root = unversioned.map_or(api_root, |(parent, _)| parent);
+        self.url(root.trim_end_matches("/anthropic"), "/user/balance")
+    }
+
+    pub(crate) fn url(&self, root: &str, route: &str) -> String {
         let scheme = self.uri.scheme_str().unwrap_or_default();
         let authority = self.uri.authority().map_or("", |authority| authority.as_str());
         let query = self.uri.query().map(|query| format!("?{query}")).unwrap_or_default();
-        format!("{scheme}://{authority}{root}{path}{query}")
+        format!("{scheme}://{authority}{root}{route}{query}")
     }
 }
 
@@ -184,7 +203,7 @@ impl TryFrom<Settings> for Endpoint {
     type Error = InvalidEndpoint;
 
     fn try_from(settings: Settings) -> Result<Self, InvalidEndpoint> {
-        Self::new(&settings.base_url, settings.api_key)
+        Ok(Self::new(&settings.base_url, settings.api_key)?.with_headers(settings.headers))
     }
 }
 
@@ -213,9 +232,12 @@ mod tests {
             ("https://h.test/chat/completions", "https://h.test/chat/completions"),
             ("http://[::1]:80/x?v=1", "http://[::1]:80/x/v1/chat/completions?v=1"),
         ] {
-            assert_eq!(at(base).chat_url(), chat);
+            let (endpoint, route) = (at(base), "/chat/completions");
+            assert_eq!(endpoint.url(&endpoint.api_root(route), route), chat);
         }
-        assert_eq!(at("https://h.test/v1").balance_url(), "https://h.test/user/balance");
+        for root in ["/v1", "/anthropic/v1"] {
+            assert_eq!(at("https://h.test").balance_url(root), "https://h.test/user/balance");
+        }
     }
 
     #[test]
@@ -237,12 +259,14 @@ mod tests {
     }
 
     #[test]
-    fn retired_names_are_mapped_only_on_deepseeks_own_api() {
-        let own = at("https://api.deepseek.com");
-        assert_eq!(own.current_model_id("deepseek-chat"), Some("deepseek-flash"));
-        assert_eq!(own.current_model_id("deepseek-reasoner"), Some("deepseek-flash"));
-        assert_eq!(own.current_model_id("deepseek-v4-pro"), None);
-        assert_eq!(at("https://h.test").current_model_id("deepseek-chat"), None);
+    fn whatever_may_be_a_credential_is_a_secret() {
+        let mut headers = Headers::default();
+        for (name, value) in [("Authorization", "Bearer b"), ("X-Odd", "c"), ("X-Title", "Ours")] {
+            headers.set(name, value).unwrap();
+        }
+        let url = "https://me:d@h.test/v1?api-version=2026-01-01&code=e";
+        let endpoint = Endpoint::new(url, Some("a".into())).unwrap().with_headers(headers);
+        assert_eq!(endpoint.secrets().collect::<String>(), "abcde");
     }
 
     #[test]

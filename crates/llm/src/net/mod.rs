@@ -1,7 +1,12 @@
 //! Reaching a provider over HTTP, whatever the protocol.
 
-pub(crate) mod endpoint;
+mod endpoint;
+mod headers;
 mod proxy;
 pub(crate) mod rejection;
-pub(crate) mod timeouts;
+mod timeouts;
 pub(crate) mod transport;
+
+pub use endpoint::{Endpoint, InvalidEndpoint};
+pub use headers::Headers;
+pub use timeouts::Timeouts;

@@ -7,7 +7,8 @@ use std::net::IpAddr;
 
 use ureq::Proxy;
 
-use crate::{Endpoint, Error};
+use super::endpoint::Endpoint;
+use crate::error::Error;
 
 /// The proxy for this endpoint, given a way to read variables.
 pub(crate) fn choose(
@@ -23,9 +24,10 @@ pub(crate) fn choose(
     if exempt || endpoint.is_loopback() {
         return Ok(None);
     }
-    let [lower, upper] = match endpoint.is_https() {
-        true => ["https_proxy", "HTTPS_PROXY"],
-        false => ["http_proxy", "HTTP_PROXY"],
+    let [lower, upper] = if endpoint.is_https() {
+        ["https_proxy", "HTTPS_PROXY"]
+    } else {
+        ["http_proxy", "HTTP_PROXY"]
     };
     first_set(&[lower, upper, "all_proxy", "ALL_PROXY"])
         .map(|(name, url)| Proxy::new(url.trim()).map_err(|_| Error::InvalidProxy(name)))

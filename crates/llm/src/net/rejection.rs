@@ -1,13 +1,18 @@
 //! Reads a provider's refusal. Providers agree on no error codes, so this goes by status and words.
 
+use std::time::Duration;
+
+use reasonix_base::{Redactor, one_line};
 use serde_json::Value;
 
-use crate::net::transport::Head;
-use crate::{Endpoint, Error};
+use super::endpoint::Endpoint;
+use crate::error::Error;
 
-const LONGEST_QUOTE: usize = 300;
+const MAX_QUOTE_CHARS: usize = 300;
 
-const OVERFLOW: [&str; 18] = [
+const OVERFLOW: [&str; 20] = [
+    "exceeds max length",
+    "more than max tokens",
     "context length",
     "context limit",
     "context is full",
@@ -36,12 +41,16 @@ const BEFORE_LIMIT: [&str; 7] = [
     "model length of",
     "tokens >",
 ];
-const NO_BALANCE: [&str; 4] = [
+const NO_BALANCE: [&str; 5] = [
     "insufficient balance",
-    "insufficient_quota",
     "insufficient credits",
     "balance is insufficient",
+    "balance is too low",
+    "余额不足",
 ];
+/// Gemini refuses a key with a 400.
+const BAD_KEY: [&str; 3] = ["api key not valid", "valid api key", "api key expired"];
+const BUSY: [&str; 2] = ["too busy", "overloaded"];
 const NO_MODEL: [&str; 6] = [
     "supported api model names",
     "model_not_found",
@@ -51,6 +60,20 @@ const NO_MODEL: [&str; 6] = [
     "no such model",
 ];
 const MODERATED: [&str; 3] = ["content exists risk", "content_filter", "moderation"];
+
+/// The parts of a response's head that matter here.
+#[derive(Default)]
+pub(crate) struct Head {
+    pub status: u16,
+    pub retry_after: Option<Duration>,
+    pub location: Option<String>,
+}
+
+impl Head {
+    pub(crate) fn is_success(&self) -> bool {
+        (200..300).contains(&self.status)
+    }
+}
 
 /// The error for a response that is not a success.
 pub(crate) fn of_response(endpoint: &Endpoint, head: &Head, body: &[u8]) -> Error {
@@ -71,15 +94,16 @@ pub(crate) fn of_response(endpoint: &Endpoint, head: &Head, body: &[u8]) -> Erro
 
 /// The error for a report that came inside a successful response.
 pub(crate) fn of_report(endpoint: &Endpoint, report: &Value) -> Error {
-    let code = report["error"]["code"].as_u64().and_then(|code| u16::try_from(code).ok());
+    let code = error_in(report)["code"].as_u64().and_then(|code| u16::try_from(code).ok());
     classify(endpoint, code.filter(|code| (400..600).contains(code)), report, None)
 }
 
 /// The error for a body that no chat API would send.
 pub(crate) fn not_an_api(endpoint: &Endpoint, status: u16, body: &str) -> Error {
-    let what = match is_page(body) {
-        true => format!("an HTML page (HTTP {status})"),
-        false => format!("\"{}\" (HTTP {status})", quote(endpoint, body)),
+    let what = if is_page(body) {
+        format!("an HTML page (HTTP {status})")
+    } else {
+        format!("\"{}\" (HTTP {status})", quote(endpoint, body))
     };
     Error::NotAnApi { endpoint: endpoint.to_string(), what }
 }
@@ -88,13 +112,24 @@ fn is_page(body: &str) -> bool {
     body.trim_start_matches('\u{feff}').trim_start().starts_with('<')
 }
 
+/// Gemini wraps its report in a list.
+fn error_in(report: &Value) -> &Value {
+    let report = report.get(0).unwrap_or(report);
+    report.get("error").filter(|error| !error.is_null()).unwrap_or(report)
+}
+
 fn classify(
     endpoint: &Endpoint,
     status: Option<u16>,
     report: &Value,
-    retry_after: Option<std::time::Duration>,
+    retry_after: Option<Duration>,
 ) -> Error {
-    let error = report.get("error").filter(|error| !error.is_null()).unwrap_or(report);
+    let error = error_in(report);
+    if error["code"] == "tool_use_failed" {
+        return Error::CallRefused {
+            text: error["failed_generation"].as_str().unwrap_or_default().to_owned(),
+        };
+    }
     let message = message_of(error);
     let words = format!("{message} {} {}", error["type"], error["code"]).to_lowercase();
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
@@ -104,13 +139,24 @@ fn classify(
         (None, quoted) => quoted,
     };
     // A server that is failing may say that anything is not found.
-    let lacks_model = says(&["model"]) && says(&["not found", "not exist"]) && status < Some(500);
-    let refused = |said, fix| Error::Refused { said, fix };
+    let lacks_model =
+        says(&["model"]) && says(&["not found", "not_found", "not exist"]) && status < Some(500);
+    // For OpenAI this code is an empty balance. For Alibaba it is also a limit on tokens a minute.
+    let is_out_of_quota = says(&["insufficient_quota"]) && !says(&["limit", "minute"]);
+    let is_limit = matches!(status, Some(429 | 529))
+        || matches!(status, None | Some(503)) && says(&BUSY)
+        || status.is_none() && says(&["rate_limit"]);
+    let refused = |said, fix| Error::Refused { status, said, fix };
     match status {
-        Some(401) if endpoint.has_key() => Error::KeyRejected { endpoint: endpoint.to_string() },
-        Some(401) => Error::KeyMissing { endpoint: endpoint.to_string() },
+        Some(401) if !endpoint.has_key() => Error::KeyMissing { endpoint: endpoint.to_string() },
+        _ if status == Some(401) || says(&BAD_KEY) => {
+            Error::KeyRejected { endpoint: endpoint.to_string() }
+        }
+        // A provider that says when to come back doesn't need paying first.
+        Some(402) if retry_after.is_some() => Error::RateLimited { said, retry_after },
         _ if status == Some(402) || says(&NO_BALANCE) => Error::NoBalance { said },
-        Some(429) => Error::RateLimited { said, retry_after },
+        _ if is_out_of_quota && retry_after.is_none() => Error::NoBalance { said },
+        _ if is_limit => Error::RateLimited { said, retry_after },
         _ if status == Some(413) || says(&OVERFLOW) => {
             Error::ContextOverflow { limit: error["n_ctx"].as_u64().or_else(|| limit_in(&words)) }
         }
@@ -128,10 +174,10 @@ fn classify(
         None if says(&["invalid_request_error"]) => refused(said, "check the model's settings"),
         None | Some(408 | 409 | 425 | 500 | 502..) => Error::Unavailable { said, retry_after },
         Some(403) => refused(said, "check that api_key may use this model from here"),
-        Some(404 | 405 | 501) => refused(said, "check base_url and model_default"),
+        Some(404 | 405 | 501) => refused(said, "check base_url, protocol and model_default"),
         Some(407) => refused(said, "put the proxy's user and password in its URL"),
         _ if says(&["max_tokens"]) => refused(said, "check max_tokens and max_tokens_pro"),
-        _ => refused(said, "check that base_url and the model support chat with tools"),
+        _ => refused(said, "check protocol and body, and that the model supports tools"),
     }
 }
 
@@ -157,19 +203,12 @@ fn limit_in(words: &str) -> Option<u64> {
     })
 }
 
-/// A provider's words made fit to show: one short line, without the key or a masked form of it.
+/// A provider's words made fit to show: one short line, without a key or a masked form of one.
 pub(crate) fn quote(endpoint: &Endpoint, text: &str) -> String {
-    // A shorter key is a placeholder, and would match ordinary words.
-    let key = endpoint.key().filter(|key| key.len() >= 4);
-    let tail = key.map(|key| if key.len() < 8 { key } else { &key[key.len() - 4..] });
-    let is_secret =
-        |word: &str| word.contains("***") || tail.is_some_and(|tail| word.contains(tail));
-    let words = text.split(|c: char| c.is_whitespace() || c.is_control());
-    let words = words.filter(|word| !word.is_empty()).take(LONGEST_QUOTE);
-    let line = words.map(|word| if is_secret(word) { "[key]" } else { word });
-    let line = line.collect::<Vec<_>>().join(" ");
-    match line.char_indices().nth(LONGEST_QUOTE) {
-        Some((end, _)) => format!("{}...", &line[..end]),
-        None => line,
-    }
+    let secrets = endpoint.secrets().filter(|secret| Redactor::is_secret(secret));
+    let tails: Vec<_> = secrets.filter_map(|secret| secret.get(secret.len() - 4..)).collect();
+    let shows_key = |word: &str| word.contains("***") || tails.iter().any(|it| word.contains(it));
+    let words = text.split_whitespace().take(MAX_QUOTE_CHARS);
+    let words: Vec<_> = words.map(|word| if shows_key(word) { "[key]" } else { word }).collect();
+    one_line(&words.join(" "), MAX_QUOTE_CHARS)
 }

@@ -4,71 +4,70 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
-const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
+const MAX_BACKOFF_TIME: Duration = Duration::from_secs(30);
 
-/// On a CPU a long prompt takes minutes, and Ollama is silent while it writes a whole call.
-pub(crate) const SELF_HOSTED_SLOWNESS: u32 = 5;
-
-/// Deadlines and retries. Only the model's own output meets a deadline: keep-alives don't.
-/// A self-hosted model gets five times as long for both deadlines.
+/// Deadlines and retries. A self-hosted model gets five times as long for both deadlines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Patience {
+pub struct Timeouts {
     /// From sending a request to the first token.
-    #[serde(rename = "first_token_timeout_ms", with = "milliseconds")]
     pub first_token: Duration,
-    /// From one token to the next.
-    #[serde(rename = "idle_timeout_ms", with = "milliseconds")]
+    /// From one token to the next. Keep-alives are no tokens.
     pub idle: Duration,
-    /// Attempts after the first.
-    #[serde(rename = "max_retries")]
-    pub retries: u32,
+    /// Attempts after the first, whatever went wrong. With `None`, a fault gets
+    /// five, while a rate limit or a provider's queue is waited out until the
+    /// caller stops.
+    pub retries: Option<u32>,
     /// The pause before the first retry. Each later one is twice as long, up to 30 seconds.
-    #[serde(rename = "retry_delay_ms", with = "milliseconds")]
     pub first_backoff: Duration,
+    /// The longest pause, whatever the provider asks for.
+    pub longest_pause: Duration,
 }
 
-impl Default for Patience {
+impl Default for Timeouts {
     fn default() -> Self {
         Self {
             first_token: Duration::from_secs(120),
             idle: Duration::from_secs(120),
-            retries: 5,
+            retries: None,
             first_backoff: Duration::from_millis(500),
+            longest_pause: Duration::from_secs(60),
         }
     }
 }
 
-impl Patience {
-    /// The same, for a model that is this many times slower.
-    pub(crate) fn stretched(self, factor: u32) -> Self {
+impl Timeouts {
+    /// How often a fault is retried, unless the user says.
+    pub(crate) const USUAL_RETRIES: u32 = 5;
+
+    /// The same, for a caller that keeps a person waiting: a few quick retries, whatever the fault.
+    pub fn without_waiting(self) -> Self {
+        let retries = self.retries.unwrap_or(Self::USUAL_RETRIES).min(3);
+        Self { retries: Some(retries), longest_pause: Duration::from_secs(2), ..self }
+    }
+
+    pub(crate) fn waits_out_limits(&self) -> bool {
+        self.retries.is_none()
+    }
+
+    /// The same, for a model that may be silent for minutes while it works. On a CPU a long prompt
+    /// takes that long, and some servers send nothing of reasoning, or of a call until it is whole.
+    pub(crate) fn stretched(self) -> Self {
         // Any clock can add this without overflow.
         const FOREVER: Duration = Duration::from_secs(365 * 24 * 3600);
-        let stretch = |limit: Duration| limit.saturating_mul(factor).min(FOREVER);
+        let stretch = |limit: Duration| limit.saturating_mul(5).min(FOREVER);
         Self { first_token: stretch(self.first_token), idle: stretch(self.idle), ..self }
     }
 
     /// The pause before retry number `retry`, counted from 1.
     pub(crate) fn backoff(&self, retry: u32, retry_after: Option<Duration>) -> Duration {
         let doubled = self.first_backoff.saturating_mul(2u32.saturating_pow(retry - 1));
-        let asked = retry_after.unwrap_or_default().min(LONGEST_RETRY_AFTER);
+        let asked = retry_after.unwrap_or_default();
         // Jitter keeps workers that were refused together from returning together.
-        doubled.min(LONGEST_BACKOFF).max(asked).mul_f64(1.0 + fastrand::f64() / 10.0)
-    }
-}
-
-mod milliseconds {
-    use std::time::Duration;
-
-    use serde::{Deserialize, Deserializer, Serializer};
-
-    pub(super) fn serialize<S: Serializer>(time: &Duration, to: S) -> Result<S::Ok, S::Error> {
-        to.serialize_u64(time.as_millis().try_into().unwrap_or(u64::MAX))
-    }
-
-    pub(super) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Duration, D::Error> {
-        u64::deserialize(from).map(Duration::from_millis)
+        doubled
+            .min(MAX_BACKOFF_TIME)
+            .max(asked)
+            .min(self.longest_pause)
+            .mul_f64(1.0 + fastrand::f64() / 10.0)
     }
 }
 
@@ -86,7 +85,7 @@ mod tests {
             (3, Some(0), 2.0),
             (1, Some(86_400), 60.0),
         ] {
-            let delay = Patience::default().backoff(retry, asked.map(Duration::from_secs));
+            let delay = Timeouts::default().backoff(retry, asked.map(Duration::from_secs));
             assert!((seconds..=seconds * 1.1).contains(&delay.as_secs_f64()), "{delay:?}");
         }
     }

@@ -12,30 +12,17 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use ureq::http::Response;
 use ureq::tls::{RootCerts, TlsConfig};
-use ureq::{Agent, Body};
+use ureq::{Agent, Body, RequestBuilder};
 
-use crate::net::proxy;
-use crate::net::rejection;
-use crate::{Endpoint, Error};
+use super::endpoint::Endpoint;
+use super::proxy;
+use super::rejection::{self, Head};
+use crate::error::Error;
 
 /// How often a wait asks whether to stop.
 const POLL: Duration = Duration::from_millis(15);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 const BUFFER_BYTES: usize = 16 * 1024;
-
-/// The parts of a response's head that matter here.
-#[derive(Default)]
-pub(crate) struct Head {
-    pub status: u16,
-    pub retry_after: Option<Duration>,
-    pub location: Option<String>,
-}
-
-impl Head {
-    pub(crate) fn is_success(&self) -> bool {
-        (200..300).contains(&self.status)
-    }
-}
 
 /// What happened next in an exchange.
 pub(crate) enum Event {
@@ -80,20 +67,25 @@ impl Transport {
         Self { endpoint, agent }
     }
 
-    pub(crate) fn endpoint(&self) -> &Endpoint {
-        &self.endpoint
-    }
-
-    /// Starts a POST of this JSON, or a GET when there is none.
-    pub(crate) fn send(&self, url: String, json: Option<Vec<u8>>) -> Result<Exchange, Error> {
+    /// Starts a POST of this JSON, or a GET when there is none. The user's headers replace any
+    /// of ours that have the same name.
+    pub(crate) fn send(
+        &self,
+        url: String,
+        mut headers: Vec<(String, String)>,
+        json: Option<Vec<u8>>,
+    ) -> Result<Exchange, Error> {
         let (agent, endpoint) = (self.agent.clone()?, self.endpoint.clone());
+        headers.extend(json.is_some().then(|| ("content-type".into(), "application/json".into())));
+        for (name, value) in endpoint.headers().iter() {
+            headers.retain(|(ours, _)| ours != name);
+            headers.push((name.into(), value.into()));
+        }
         let (sender, events) = mpsc::sync_channel(4);
         let exchange = move || {
             let response = match json {
-                Some(json) => authorized(agent.post(url), &endpoint)
-                    .content_type("application/json")
-                    .send(json),
-                None => authorized(agent.get(url), &endpoint).call(),
+                Some(json) => with_headers(agent.post(url), headers).send(json),
+                None => with_headers(agent.get(url), headers).call(),
             };
             let last = response.and_then(|response| Ok(relay(response, &sender)?));
             // Nobody is listening if the caller has walked away.
@@ -152,11 +144,11 @@ pub(crate) fn pause(delay: Duration, stop: &dyn Fn() -> bool) -> Result<(), Erro
     Err(Error::Stopped)
 }
 
-fn authorized<B>(request: ureq::RequestBuilder<B>, endpoint: &Endpoint) -> ureq::RequestBuilder<B> {
-    match endpoint.key() {
-        Some(key) => request.header("authorization", format!("Bearer {key}")),
-        None => request,
-    }
+fn with_headers<B>(
+    request: RequestBuilder<B>,
+    headers: Vec<(String, String)>,
+) -> RequestBuilder<B> {
+    headers.into_iter().fold(request, |request, (name, value)| request.header(name, value))
 }
 
 fn relay(response: Response<Body>, sender: &SyncSender<Result<Event, Error>>) -> io::Result<()> {
@@ -195,6 +187,8 @@ fn explain(endpoint: &Endpoint, error: &ureq::Error) -> Error {
     let cause = rejection::quote(endpoint, error.to_string().trim_start_matches("io: "));
     let endpoint = endpoint.to_string();
     match error {
+        // The verifier's own error type is private to it, so only its name tells.
+        _ if cause.contains("CaUsedAsEndEntity") => Error::AuthorityAsServer { endpoint },
         ureq::Error::Rustls(_) | ureq::Error::Tls(_) => Error::Tls { endpoint, cause },
         ureq::Error::Io(io) if io.get_ref().is_some_and(|inner| inner.is::<rustls::Error>()) => {
             Error::Tls { endpoint, cause }

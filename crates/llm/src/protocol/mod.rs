@@ -1,6 +1,57 @@
-//! How requests are written and replies are read.
+//! The APIs that models are reached by. Each has a folder, which writes its requests and reads its
+//! replies. To add one, implement [`Wire`] in a new folder and list it in [`Protocol`].
 
-pub(crate) mod chat;
-pub(crate) mod completion;
-pub(crate) mod provider;
-pub(crate) mod stream;
+mod chat;
+mod completion;
+mod concession;
+mod draft;
+mod messages;
+mod provider;
+mod responses;
+mod stream;
+mod wire;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use completion::Completion;
+pub(crate) use concession::{Concession, Concessions};
+pub(crate) use draft::{Draft, Target, Written};
+pub(crate) use stream::Decoder;
+pub(crate) use wire::Wire;
+
+/// Fields of a request that hold the model's name and the conversation. The user's `body` may not
+/// set them.
+pub const RESERVED_FIELDS: [&str; 6] =
+    ["model", "messages", "input", "system", "instructions", "tools"];
+
+/// The API that a model is asked by.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Protocol {
+    /// OpenAI's chat completions, which nearly every provider has.
+    #[default]
+    Chat,
+    /// Anthropic's Messages.
+    Messages,
+    /// OpenAI's Responses.
+    Responses,
+}
+
+impl Protocol {
+    /// Every protocol, by its name in the config.
+    pub const NAMED: [(&str, Self); 3] =
+        [("chat", Self::Chat), ("messages", Self::Messages), ("responses", Self::Responses)];
+
+    /// Its name in the config.
+    pub fn name(self) -> &'static str {
+        Self::NAMED[self as usize].0
+    }
+
+    pub(crate) fn wire(self) -> &'static dyn Wire {
+        match self {
+            Self::Chat => &chat::Chat,
+            Self::Messages => &messages::Messages,
+            Self::Responses => &responses::Responses,
+        }
+    }
+}

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use reasonix_base::coerce;
 
 use super::{dsml, json};
-use crate::ToolSpec;
+use crate::conversation::ToolSpec;
 
 /// Keys under which a model may nest the real arguments.
 pub(super) const WRAPPERS: [&str; 5] = ["arguments", "parameters", "input", "args", "params"];

@@ -1,16 +1,14 @@
 //! Finds calls that a model wrote in its text. What is quoted as code is never a call.
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::arguments::WRAPPERS;
-use super::{dsml, json, tool_named};
-use crate::{ToolCall, ToolSpec};
+use super::elements::{self, Parsed, is_in_name};
+use super::{dsml, json};
+use crate::conversation::{ToolCall, ToolSpec};
 
-const OPEN: &str = "<tool_call>";
-const CLOSE: &str = "</tool_call>";
 /// The start of other models' call markup, which is recognised but not read.
-const FOREIGN: [&str; 4] =
-    ["<｜tool▁call", "<|tool_call", "[TOOL_CALLS]", "<function_calls>\n<invoke"];
+const FOREIGN: [&str; 4] = ["<｜tool▁call", "<|tool_call", "[TOOL_CALLS]", "<|python_tag|>"];
 
 /// Calls written as text.
 pub(super) struct Markup {
@@ -22,8 +20,9 @@ pub(super) struct Markup {
     pub ends_text: bool,
 }
 
-/// The calls at one place in a text, and what follows them.
-type Parsed<'a> = (Vec<(String, Map<String, Value>)>, &'a str);
+pub(super) fn tool_named<'a>(name: &str, tools: &'a [ToolSpec]) -> Option<&'a ToolSpec> {
+    tools.iter().find(|tool| tool.name == name)
+}
 
 pub(super) fn find(text: &str, tools: &[ToolSpec]) -> Option<Markup> {
     let Some(start) = next_start(text, tools) else {
@@ -66,7 +65,8 @@ fn next_start(text: &str, tools: &[ToolSpec]) -> Option<usize> {
     let (mut at, mut starts_line) = (0, true);
     while let Some(c) = text[at..].chars().next() {
         let rest = &text[at..];
-        if is_tagged(rest) || starts_line && only_untagged_calls(rest, tools) {
+        let is_bare = || only_untagged_calls(rest, tools) || is_element_of_a_tool(rest, tools);
+        if is_tagged(rest) || starts_line && is_bare() {
             return Some(at);
         }
         at += match c {
@@ -103,13 +103,29 @@ fn quoted_length(text: &str, mark: char, starts_line: bool) -> usize {
 }
 
 fn is_tagged(text: &str) -> bool {
-    let opens_call = |inside: &str| inside.is_empty() || inside.starts_with(['{', '[', '<', '\n']);
+    let opens_call = |inside: &str| {
+        let start = inside.trim_start_matches([' ', '\r']);
+        let after_name = inside.trim_start_matches(is_in_name);
+        start.starts_with(['{', '[', '<', '\n'])
+            || start.is_empty()
+            || after_name.is_empty()
+            || after_name.starts_with(['<', '\n'])
+            || json_after_name(inside).is_some()
+    };
     dsml::starts(text)
-        || text.strip_prefix(OPEN).is_some_and(|rest| {
-            opens_call(rest.trim_start_matches([' ', '\r'])) || json_after_name(rest).is_some()
-        })
+        || elements::wrapper(text).is_some_and(|(_, inside)| opens_call(inside))
+        || text.starts_with("<invoke name=")
         || text.strip_prefix("<function=").is_some_and(|rest| rest.contains("</function>"))
         || FOREIGN.iter().any(|start| text.starts_with(start))
+}
+
+/// `<read_file><path>a</path></read_file>`, a form that models learn from other agents' prompts.
+fn is_element_of_a_tool(text: &str, tools: &[ToolSpec]) -> bool {
+    let Some(tag) = text.strip_prefix('<') else { return false };
+    let (name, rest) = tag.split_at(tag.len() - tag.trim_start_matches(is_in_name).len());
+    tool_named(name, tools).is_some()
+        && rest.starts_with('>')
+        && rest.contains(&format!("</{name}>"))
 }
 
 fn parse<'a>(text: &'a str, tools: &[ToolSpec]) -> Option<Parsed<'a>> {
@@ -118,13 +134,15 @@ fn parse<'a>(text: &'a str, tools: &[ToolSpec]) -> Option<Parsed<'a>> {
         let calls = calls.into_iter().map(|(name, arguments)| (name.to_owned(), arguments));
         return Some((calls.collect(), rest));
     }
-    let Some(inside) = text.strip_prefix(OPEN).map(str::trim_start) else {
-        return function_element(text).or_else(|| untagged(text, tools));
+    let Some((wrapper, inside)) = elements::wrapper(text) else {
+        return elements::calls(text).or_else(|| untagged(text, tools));
     };
-    let (calls, rest) = function_element(inside).or_else(|| untagged(inside, tools))?;
+    let inside = inside.trim_start();
+    let (calls, rest) = elements::calls(inside).or_else(|| untagged(inside, tools))?;
     // The closing tag is often a stop word, which the server removes.
     let rest = rest.trim_start();
-    Some((calls, rest.strip_prefix(CLOSE).or(rest.is_empty().then_some(rest))?))
+    let closed = rest.strip_prefix(&format!("</{wrapper}>"));
+    Some((calls, closed.or(rest.is_empty().then_some(rest))?))
 }
 
 /// Without tags a call is told from an example only by nothing else following it.
@@ -172,26 +190,8 @@ fn untagged<'a>(text: &'a str, tools: &[ToolSpec]) -> Option<Parsed<'a>> {
 }
 
 fn json_after_name(text: &str) -> Option<(&str, &str)> {
-    let rest = text.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-');
+    let rest = text.trim_start_matches(is_in_name);
     let name = &text[..text.len() - rest.len()];
     let json = rest.strip_prefix(['(', ':']).unwrap_or(rest).trim_start();
     (!name.is_empty() && json.starts_with('{')).then_some((name, json))
-}
-
-/// Qwen's `<function=NAME><parameter=KEY>VALUE</parameter></function>`.
-fn function_element(text: &str) -> Option<Parsed<'_>> {
-    let (name, mut rest) = text.strip_prefix("<function=")?.split_once('>')?;
-    let mut arguments = Map::new();
-    while let Some(parameter) = rest.trim_start().strip_prefix("<parameter=") {
-        let (key, inside) = parameter.split_once('>')?;
-        let (value, after) = inside.split_once("</parameter>")?;
-        if value.contains("<parameter=") {
-            return None;
-        }
-        // One line break on each side belongs to the markup.
-        let value = value.strip_prefix('\n').unwrap_or(value);
-        arguments.insert(key.to_owned(), value.strip_suffix('\n').unwrap_or(value).into());
-        rest = after;
-    }
-    Some((vec![(name.to_owned(), arguments)], rest.trim_start().strip_prefix("</function>")?))
 }

@@ -3,6 +3,7 @@
 mod announcement;
 mod arguments;
 mod dsml;
+mod elements;
 mod json;
 mod markup;
 #[cfg(test)]
@@ -12,9 +13,9 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value};
 
-use crate::protocol::completion::Completion;
-use crate::{Message, Request, ToolCall, ToolSpec};
-use markup::Markup;
+use crate::conversation::{Message, Request, ToolCall};
+use crate::protocol::Completion;
+use markup::{Markup, tool_named};
 
 /// The model's turn.
 #[derive(Clone, Debug, PartialEq)]
@@ -66,14 +67,14 @@ pub(crate) fn interpret(mut completion: Completion, request: &Request<'_>) -> Re
     let is_cut_off = completion.is_cut_off();
     // When a server loses a call that it cannot parse, the words before it are no answer.
     let meant_to_call = completion.finish_reason.as_deref() == Some("tool_calls");
-    let Completion { mut content, mut reasoning, reasoning_details, calls: mut sent, .. } =
-        completion;
+    let Completion { mut content, mut reasoning, mut opaque, calls: streamed, .. } = completion;
+    let is_named = |call: &ToolCall| !call.name.trim().is_empty();
 
     // Only the last call can have been cut. Some servers close its JSON, so it may look whole.
-    let is_named = |call: &ToolCall| !call.name.trim().is_empty();
-    let last_is_cut = is_cut_off && sent.last().is_some_and(is_named);
-    let mut is_broken = meant_to_call || !sent.is_empty();
-    sent.retain(is_named);
+    let last_is_cut = is_cut_off && streamed.last().is_some_and(|(call, _)| is_named(call));
+    let mut is_broken = meant_to_call || !streamed.is_empty();
+    let (mut sent, call_fields): (Vec<_>, Vec<_>) =
+        streamed.into_iter().filter(|(call, _)| is_named(call)).unzip();
     let cut = last_is_cut.then(|| sent.len() - 1);
 
     if let Some(markup) = markup::find(&content, request.tools) {
@@ -91,6 +92,8 @@ pub(crate) fn interpret(mut completion: Completion, request: &Request<'_>) -> Re
     }
 
     let (calls, tool_calls) = settle(sent, cut, request);
+    let by_id = tool_calls.iter().map(|call| call.id.clone()).zip(call_fields);
+    opaque.call_fields = by_id.filter(|(_, fields)| !fields.is_empty()).collect();
     let text = content.trim();
     let kind = if !calls.is_empty() {
         ReplyKind::Calls(calls)
@@ -108,7 +111,7 @@ pub(crate) fn interpret(mut completion: Completion, request: &Request<'_>) -> Re
     // Reasoning that ran into the limit is usually a loop, which would be paid for and continued.
     let has_thoughts = !is_cut_off && !reasoning.trim().is_empty();
     let is_worth_keeping = has_thoughts || !text.is_empty() || !tool_calls.is_empty();
-    let message = Message::Assistant { content, reasoning, reasoning_details, tool_calls };
+    let message = Message::Assistant { content, reasoning, tool_calls, opaque: Box::new(opaque) };
     Reply { message: is_worth_keeping.then_some(message), kind, is_cut_off }
 }
 
@@ -155,9 +158,10 @@ fn settle(
     let settle_one = |(position, call): (usize, ToolCall)| {
         let id = unique_id(call.id, &mut taken);
         let name = clean_name(&call.name);
-        let (arguments, stored) = match cut == Some(position) {
-            true => arguments::cut_off(),
-            false => arguments::read(call.arguments, tool_named(&name, request.tools)),
+        let (arguments, stored) = if cut == Some(position) {
+            arguments::cut_off()
+        } else {
+            arguments::read(call.arguments, tool_named(&name, request.tools))
         };
         let to_run = Call { id: id.clone(), name: name.clone(), arguments };
         (to_run, ToolCall { id, name, arguments: stored })
@@ -181,8 +185,4 @@ fn clean_name(name: &str) -> String {
     let name = name.strip_prefix("functions.").unwrap_or(name);
     let clean = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
     name.chars().map(clean).take(64).collect()
-}
-
-fn tool_named<'a>(name: &str, tools: &'a [ToolSpec]) -> Option<&'a ToolSpec> {
-    tools.iter().find(|tool| tool.name == name)
 }

@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::Effort;
+use crate::conversation::{Effort, ToolSpec};
 
 fn tools() -> Vec<ToolSpec> {
     let (text, count) = (json!({"type": "string"}), json!({"type": "integer"}));
@@ -10,26 +10,23 @@ fn tools() -> Vec<ToolSpec> {
         "path": text, "content": text, "head": count, "all": {"type": "boolean"},
         "globs": {"type": "array", "items": text}, "edits": {"type": "array", "items": edit},
     });
-    let parameters = json!({"type": "object", "properties": properties});
+    let parameters = json!({"type": "object", "properties": properties, "required": ["content"]});
     vec![ToolSpec { name: "edit".into(), description: String::new(), parameters }]
 }
 
 fn read(completion: Completion) -> Reply {
-    let (model, tools) = ("m", &tools());
-    interpret(
-        completion,
-        &Request { model, effort: Effort::High, max_tokens: None, messages: &[], tools },
-    )
+    interpret(completion, &Request { effort: Effort::High, messages: &[], tools: &tools() })
 }
 
 fn said(content: &str, arguments: &[&str], finish_reason: &str) -> Completion {
     let call =
         |&text: &&str| ToolCall { id: "same".into(), name: "edit".into(), arguments: text.into() };
-    let mut completion = Completion::default();
-    completion.content = content.into();
-    completion.calls = arguments.iter().map(call).collect();
-    completion.finish_reason = Some(finish_reason.into());
-    completion
+    Completion {
+        content: content.into(),
+        calls: arguments.iter().map(call).map(|call| (call, Map::new())).collect(),
+        finish_reason: Some(finish_reason.into()),
+        ..Completion::default()
+    }
 }
 
 fn of_text(content: &str) -> Reply {
@@ -97,6 +94,12 @@ fn other_forms_of_call_are_run() {
         "<tool_call>\n{\"name\": \"edit\", \"arguments\": \"{\\\"path\\\": \\\"a\\\"}\"}",
         "<tool_call>{\"name\":\"edit\",\"parameters\":{\"path\":\"a\"}}</tool_call>\n<tool_response>ok",
         "<tool_call>\n<function=edit>\n<parameter=path>\na\n</parameter>\n</function>\n</tool_call>",
+        "<minimax:tool_call>\n<invoke name=\"edit\">\n<parameter name=\"path\">a</parameter>\n</invoke>\n</minimax:tool_call>",
+        "Editing.\n<function_calls><invoke name=\"edit\"><parameter name=\"path\">a</parameter></invoke></function_calls>",
+        "<invoke name=\"edit\"><parameter name=\"path\">a</parameter></invoke>",
+        "<seed:tool_call><function=edit><parameter=path>a</parameter></function></seed:tool_call>",
+        "<tool_call>edit\n<arg_key>path</arg_key>\n<arg_value>a</arg_value>\n</tool_call>",
+        "<longcat_tool_call>{\"name\": \"edit\", \"arguments\": {\"path\": \"a\"}}</longcat_tool_call>",
         "<think>Hm.</think>edit {\"path\": \"a\"}",
     ] {
         assert_eq!(to_run(&of_text(text)), [json!({"path": "a"})], "{text}");
@@ -122,6 +125,11 @@ fn a_call_that_cannot_be_trusted_is_asked_for_again() {
         "<tool_call>{\"name\": \"edit\", \"arguments\": {\"path\": \"a",
         "edit {\"path\": \"a",
         "<｜tool▁calls▁begin｜>edit",
+        "<minimax:tool_call>\n<invoke name=\"edit\">\n<parameter name=\"path\">a</parameter>",
+        "<minimax:tool_call>\n<invoke name=\"unknown\"></invoke>\n</minimax:tool_call>",
+        "<tool_call>edit<arg_key>path</arg_key><arg_value>a</arg_value><arg_key>content</arg_key>",
+        "<tool_call>edit<arg_key>path</arg_key><arg_value>a</arg_value>",
+        "<edit>\n<path>a</path>\n</edit>",
         "```json\n{\"name\": \"edit\", \"arguments\": {}}\n```",
         "Like so:\n```\n<｜DSML｜invoke name=\"edit\"></｜DSML｜invoke>",
     ] {

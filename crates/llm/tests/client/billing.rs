@@ -48,9 +48,9 @@ fn the_providers_own_cost_wins() {
 #[test]
 fn one_unpriced_bill_makes_the_total_unknown() {
     let model = MockModel::always(Reply::text("Done.").with_usage(10, 0, 1)).also_serving("local");
-    let mut chat = Chat { model: "local", ..Chat::with(&model) };
+    let mut chat = Chat::with(&model).asking("local");
     chat.turn().unwrap();
-    chat.model = "deepseek-flash";
+    let mut chat = chat.asking("deepseek-flash");
     chat.turn().unwrap();
 
     let mut usage = Usage::default();
@@ -81,7 +81,8 @@ fn deepseek_is_half_price_outside_beijing_office_hours() {
 
 #[test]
 fn the_users_prices_win_and_cover_aliases() {
-    let (own, now) = (Price { input: 1.0, cached: 0.5, output: 2.0 }, jiff::Timestamp::now());
+    let (own, now) =
+        (Price { input: 1.0, cached: 0.5, output: 2.0, cache_write: None }, jiff::Timestamp::now());
     let prices = Prices::new([("deepseek-v4-flash".into(), own), ("local".into(), own)].into());
     assert_eq!([prices.of("deepseek-flash", now), prices.of("local", now)], [Some(own); 2]);
     assert_eq!(prices.of("deepseek-ai/DeepSeek-V4-Flash", now), None);
@@ -89,4 +90,20 @@ fn the_users_prices_win_and_cover_aliases() {
     assert!(
         serde_json::from_value::<Price>(json!({"input": -1, "cached": 0, "output": 0})).is_err()
     );
+}
+
+#[test]
+fn a_long_prompt_makes_the_whole_request_dearer() {
+    let price = |tokens| Prices::default().for_prompt("gpt-6-sol", tokens, jiff::Timestamp::now());
+    let parts = |price: Price| (price.input, price.cache_write, price.output);
+    assert_eq!(price(272_000).map(parts), Some((2.0, Some(2.5), 10.0)));
+    assert_eq!(price(272_001).map(parts), Some((4.0, Some(5.0), 15.0)));
+}
+
+#[test]
+fn a_bill_of_format_1_still_reads_and_is_written_the_same() {
+    let stored = r#"{"model":"m","input":9,"cached":4,"output":1,"price":{"input":1.0,"cached":0.5,"output":2.0},"cost_usd":9e-6}"#;
+    let bill: Bill = serde_json::from_str(stored).unwrap();
+    assert_eq!((bill.model_id(), bill.price.unwrap().cost_of(&bill)), ("m", 9e-6));
+    assert_eq!(serde_json::to_string(&bill).unwrap(), stored);
 }

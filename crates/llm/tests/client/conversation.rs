@@ -16,7 +16,7 @@ fn tool_turns_replay_their_reasoning_and_only_extend_the_prompt() {
             read_a().with_reasoning(""),
             Reply::text("Done."),
         ]);
-        let mut chat = Chat { model: id, ..Chat::with(&model) };
+        let mut chat = Chat::with(&model).asking(id);
 
         assert!(matches!(chat.turn(), Ok(ReplyKind::Calls(calls)) if calls.len() == 2));
         assert!(matches!(chat.turn(), Ok(ReplyKind::Calls(_))));
@@ -119,7 +119,8 @@ fn optional_fields_that_an_endpoint_refuses_are_not_sent_again() {
         _ => Reply::text("Done."),
     });
     let model = model.also_serving("strict");
-    let mut chat = Chat { model: "strict", max_tokens: Some(99), ..Chat::with(&model) };
+    let mut chat =
+        Chat::with(&model).asking("strict").changing(|model| model.max_tokens = Some(99));
 
     assert_eq!([chat.turn(), chat.turn()], [Ok(answer("Done.")), Ok(answer("Done."))]);
     assert_eq!(model.request_count(), 4);
@@ -129,9 +130,9 @@ fn optional_fields_that_an_endpoint_refuses_are_not_sent_again() {
 #[test]
 fn models_and_balance_are_listed() {
     let model = MockModel::scripted([]);
-    let client = Chat::with(&model).client;
+    let Chat { client, model: flash, .. } = Chat::with(&model);
     let first = client.models().unwrap().remove(0);
     assert_eq!(first.id, "deepseek-flash");
-    assert_eq!(first.context_tokens, reasonix_llm::context_tokens("deepseek-flash"));
+    assert_eq!(first.context_tokens, flash.context());
     assert_eq!(client.balance().unwrap().unwrap().funds[0].total, "12.34");
 }

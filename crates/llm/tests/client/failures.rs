@@ -1,7 +1,7 @@
 use std::cell::Cell;
 use std::time::Duration;
 
-use reasonix_llm::{Error, Patience};
+use reasonix_llm::{Error, Timeouts};
 use reasonix_testkit::{FAKE_KEY, Gate, MockModel, Reply};
 use serde_json::json;
 
@@ -53,19 +53,19 @@ fn retry_after_sets_the_pause() {
 
 #[test]
 fn a_stall_meets_a_deadline_and_bounded_retries() {
-    let impatient = Patience { first_token: BRIEFLY, ..quick_retries() };
-    for (stall, patience, setting) in [
+    let impatient = Timeouts { first_token: BRIEFLY, ..quick_retries() };
+    for (stall, timeouts, setting) in [
         (Reply::silence(), impatient, "first_token_timeout_ms"),
         (Reply::keep_alives(), impatient, "first_token_timeout_ms"),
         (Reply::text("No headers").after(&Gate::new()), impatient, "first_token_timeout_ms"),
         (
             half_received().then_silence(),
-            Patience { idle: BRIEFLY, ..quick_retries() },
+            Timeouts { idle: BRIEFLY, ..quick_retries() },
             "idle_timeout_ms",
         ),
     ] {
         let model = MockModel::always(stall);
-        let error = Chat::patient(&model, patience).turn().unwrap_err();
+        let error = Chat::patient(&model, timeouts).turn().unwrap_err();
         assert!(matches!(error, Error::GaveUp { attempts, .. } if attempts == RETRIES + 1));
         assert!(error.to_string().contains(setting), "{error}");
     }
@@ -132,14 +132,16 @@ fn a_full_context_is_told_with_its_limit() {
 #[test]
 fn a_cap_that_no_conversation_fits_is_not_an_overflow() {
     let model = MockModel::scripted([Reply::context_overflow(8192, 9100)]);
-    let error = Chat { max_tokens: Some(9000), ..Chat::with(&model) }.turn().unwrap_err();
+    let error =
+        Chat::with(&model).changing(|model| model.max_tokens = Some(9000)).turn().unwrap_err();
     assert!(error.to_string().contains("lower max_tokens"), "{error}");
 }
 
 #[test]
 fn stopping_waits_for_no_read_and_no_backoff() {
     let hour = Duration::from_secs(3600);
-    let patience = Patience { first_token: hour, idle: hour, retries: 9, first_backoff: hour };
+    let timeouts =
+        Timeouts { first_token: hour, idle: hour, first_backoff: hour, ..Timeouts::default() };
     for reply in
         [Reply::silence(), Reply::text("Held").after(&Gate::new()), Reply::error(503, "Busy")]
     {
@@ -149,7 +151,7 @@ fn stopping_waits_for_no_read_and_no_backoff() {
             asked_since_request.update(|times| times + model.request_count());
             asked_since_request.get() > 8
         };
-        assert_eq!(Chat::patient(&model, patience).turn_until(&stop), Err(Error::Stopped));
+        assert_eq!(Chat::patient(&model, timeouts).turn_until(&stop), Err(Error::Stopped));
         assert_eq!(model.request_count(), 1);
     }
 }

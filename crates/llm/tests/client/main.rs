@@ -3,22 +3,28 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod billing;
+mod concessions;
 mod conversation;
 mod failures;
+mod protocols;
 
 use std::time::Duration;
 
 use reasonix_llm::{
-    Bill, Client, Effort, Endpoint, Error, Message, Notice, Patience, Prices, Reply, ReplyKind,
-    Request, ToolSpec,
+    Bill, Client, Effort, Endpoint, Error, Message, Model, Notice, Reply, ReplyKind, Request,
+    Timeouts, ToolSpec,
 };
 use reasonix_testkit::{FAKE_KEY, MockModel};
 use serde_json::json;
 
 const RETRIES: u32 = 2;
 
-fn quick_retries() -> Patience {
-    Patience { retries: RETRIES, first_backoff: Duration::from_millis(1), ..Patience::default() }
+fn quick_retries() -> Timeouts {
+    Timeouts {
+        retries: Some(RETRIES),
+        first_backoff: Duration::from_millis(1),
+        ..Timeouts::default()
+    }
 }
 
 fn answer(text: &str) -> ReplyKind {
@@ -28,9 +34,9 @@ fn answer(text: &str) -> ReplyKind {
 /// A conversation that grows as a worker's does.
 struct Chat {
     client: Client,
-    model: &'static str,
+    model: Model,
+    timeouts: Timeouts,
     effort: Effort,
-    max_tokens: Option<u32>,
     messages: Vec<Message>,
     bills: Vec<Bill>,
     delays: Vec<Duration>,
@@ -41,17 +47,28 @@ impl Chat {
         Self::patient(model, quick_retries())
     }
 
-    fn patient(model: &MockModel, patience: Patience) -> Self {
+    fn patient(model: &MockModel, timeouts: Timeouts) -> Self {
         let endpoint = Endpoint::new(&model.url(), Some(FAKE_KEY.into())).unwrap();
+        let model = Model::new("deepseek-flash", endpoint);
         Self {
-            client: Client::new(endpoint, patience, Prices::default()),
-            model: "deepseek-flash",
+            client: Client::new(model.clone(), timeouts),
+            model,
+            timeouts,
             effort: Effort::High,
-            max_tokens: None,
             messages: vec![Message::system("Be brief. ".repeat(100)), Message::user("Fix it.")],
             bills: Vec::new(),
             delays: Vec::new(),
         }
+    }
+
+    /// Goes on with a changed model, as a resumed job does.
+    fn changing(mut self, change: impl FnOnce(&mut Model)) -> Self {
+        change(&mut self.model);
+        Self { client: Client::new(self.model.clone(), self.timeouts), ..self }
+    }
+
+    fn asking(self, id: &str) -> Self {
+        self.changing(|model| model.id = id.into())
     }
 
     fn turn(&mut self) -> Result<ReplyKind, Error> {
@@ -62,13 +79,14 @@ impl Chat {
         let parameters = json!({"type": "object", "properties": {"path": {"type": "string"}}});
         let tools =
             &[ToolSpec { name: "read_file".into(), description: "Reads.".into(), parameters }];
-        let Self { model, effort, max_tokens, .. } = *self;
-        let request = Request { model, effort, max_tokens, messages: &self.messages, tools };
+        let request = Request { effort: self.effort, messages: &self.messages, tools };
         let Reply { message, kind, .. } =
             self.client.complete(&request, stop, &mut |notice| match notice {
                 Notice::Billed(bill) => self.bills.push(bill),
-                Notice::Unmetered => {}
-                Notice::Retrying { delay, .. } => self.delays.push(delay),
+                Notice::Retrying { delay, .. } | Notice::Limited { delay, .. } => {
+                    self.delays.push(delay);
+                }
+                _ => {}
             })?;
         self.messages.extend(message);
         match &kind {

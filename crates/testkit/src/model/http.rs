@@ -51,10 +51,10 @@ fn read_line(reader: &mut impl BufRead) -> io::Result<String> {
 
 /// A client that is killed as it sends has made no request, rather than a bad one.
 fn read_exactly(reader: &mut impl Read, length: u64, body: &mut Vec<u8>) -> io::Result<()> {
-    match reader.take(length).read_to_end(body)? as u64 == length {
-        true => Ok(()),
-        false => Err(io::ErrorKind::UnexpectedEof.into()),
+    if reader.take(length).read_to_end(body)? as u64 != length {
+        return Err(io::ErrorKind::UnexpectedEof.into());
     }
+    Ok(())
 }
 
 /// Starts a response, whose body follows in chunks.

@@ -1,13 +1,16 @@
-//! A scripted model behind DeepSeek's API, on loopback.
+//! A scripted model on loopback, behind chat completions, Messages and Responses.
 
+mod api;
 mod cache;
 mod http;
 mod reply;
 mod request;
 mod respond;
 mod server;
+mod tls;
 mod validate;
 
+use std::path::Path;
 use std::sync::Arc;
 use std::thread;
 
@@ -74,6 +77,11 @@ impl MockModel {
     /// The base URL.
     pub fn url(&self) -> String {
         format!("http://{}", self.server.address)
+    }
+
+    /// A base URL that reaches the model over TLS, with the certificate and key in these PEM files.
+    pub fn https_url(&self, certificate: &Path, key: &Path) -> String {
+        format!("https://127.0.0.1:{}", tls::front(self.server.address, certificate, key))
     }
 
     /// Every request for a completion so far, refused ones included.

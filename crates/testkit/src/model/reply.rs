@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::Request;
 use super::cache::tokens_in;
 
 /// One scripted reply. While thinking is on it comes with reasoning, as DeepSeek's do.
@@ -18,6 +17,9 @@ pub struct Reply {
     pub(super) hides_usage: bool,
     pub(super) headers: Vec<(String, String)>,
     pub(super) delivery: Delivery,
+    pub(super) cache_write: u64,
+    pub(super) served_by: Option<String>,
+    pub(super) queue: Option<Gate>,
     reasoning: Option<String>,
     finish_reason: Option<String>,
     gate: Option<Gate>,
@@ -74,7 +76,7 @@ impl Gate {
         opened.notify_all();
     }
 
-    fn opens_within(&self, time: Duration) -> bool {
+    pub(super) fn opens_within(&self, time: Duration) -> bool {
         let (is_open, opened) = &*self.0;
         *opened.wait_timeout_while(is_open.lock().unwrap(), time, |is_open| !*is_open).unwrap().0
     }
@@ -172,6 +174,21 @@ impl Reply {
         Self { usage: Some(Tokens { input, cached, output }), ..self }
     }
 
+    /// Reports this much of the input as written to the cache.
+    pub fn with_cache_write(self, cache_write: u64) -> Self {
+        Self { cache_write, ..self }
+    }
+
+    /// Names this model, whichever was asked for.
+    pub fn served_by(self, model: &str) -> Self {
+        Self { served_by: Some(model.into()), ..self }
+    }
+
+    /// Headers at once, then keep-alives until the gate opens.
+    pub fn queued_until(self, gate: &Gate) -> Self {
+        Self { queue: Some(gate.clone()), ..self }
+    }
+
     /// Reports no usage.
     pub fn without_usage(self) -> Self {
         Self { hides_usage: true, ..self }
@@ -210,13 +227,12 @@ impl Reply {
     }
 
     /// With the ids and the reasoning that the script left open.
-    pub(super) fn filled_in(mut self, number: usize, request: &Request) -> Self {
+    pub(super) fn filled_in(mut self, number: usize, thinks: bool, turn: usize) -> Self {
         for (index, call) in self.calls.iter_mut().enumerate() {
             call.id = format!("call_{index:02}_mock{number:04}");
         }
-        if request.effort() != "none" {
-            self.reasoning
-                .get_or_insert_with(|| format!("Working out step {}.", request.turn() + 1));
+        if thinks {
+            self.reasoning.get_or_insert_with(|| format!("Working out step {}.", turn + 1));
         }
         self
     }

@@ -6,20 +6,33 @@ use std::time::Instant;
 
 use serde_json::Value;
 
+use super::api::{Api, list, text};
 use super::http::Incoming;
 
-/// One request for a completion. Cheap to clone.
+/// One request for a completion. Its conversation reads the same in every API. Cheap to clone.
 #[derive(Clone)]
 pub struct Request {
     incoming: Arc<Incoming>,
+    api: Api,
     json: Arc<Value>,
+    /// The body in chat's form.
+    chat: Arc<Value>,
     prompt: Option<Arc<str>>,
 }
 
 impl Request {
-    pub(super) fn new(incoming: Incoming, prompt: Option<Arc<str>>) -> Self {
+    pub(super) fn new(incoming: Incoming, api: Api) -> Self {
         let json = Arc::new(serde_json::from_slice(&incoming.body).unwrap_or_default());
-        Self { incoming: Arc::new(incoming), json, prompt }
+        let chat = api.as_chat(&json).map_or_else(|| Arc::clone(&json), Arc::new);
+        Self { incoming: Arc::new(incoming), api, json, chat, prompt: None }
+    }
+
+    pub(super) fn with_prompt(self, prompt: Option<Arc<str>>) -> Self {
+        Self { prompt, ..self }
+    }
+
+    pub(super) fn api(&self) -> Api {
+        self.api
     }
 
     /// The whole body.
@@ -54,20 +67,20 @@ impl Request {
 
     /// The effort that DeepSeek would use: `none` when thinking is off, and `high` if unsaid.
     pub fn effort(&self) -> &str {
-        match self.json["thinking"]["type"] == "disabled" {
-            true => "none",
-            false => self.json["reasoning_effort"].as_str().unwrap_or("high"),
+        if self.chat["thinking"]["type"] == "disabled" {
+            return "none";
         }
+        self.chat["reasoning_effort"].as_str().unwrap_or("high")
     }
 
     /// The names of the tools on offer.
     pub fn tool_names(&self) -> Vec<&str> {
-        list(&self.json["tools"]).iter().map(|tool| text(&tool["function"]["name"])).collect()
+        list(&self.chat["tools"]).iter().map(|tool| text(&tool["function"]["name"])).collect()
     }
 
     /// The conversation.
     pub fn messages(&self) -> &[Value] {
-        list(&self.json["messages"])
+        list(&self.chat["messages"])
     }
 
     /// How many turns the model has had in this conversation: 0 in its first request.
@@ -132,12 +145,4 @@ impl fmt::Debug for Request {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:#}", self.json)
     }
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }

@@ -9,9 +9,12 @@ use std::thread;
 
 use serde_json::{Value, json};
 
+use super::api::Api;
 use super::cache::{Cache, tokens_in};
+use super::reply::{Reply, Tokens};
+use super::request::Request;
 use super::validate::{self, Rules};
-use super::{Reply, Request, Tokens, http, respond};
+use super::{http, respond};
 
 /// Takes how many requests have reached it before, and the next.
 type Script = Box<dyn Fn(usize, &Request) -> Reply + Send + Sync>;
@@ -83,11 +86,11 @@ impl Server {
         loop {
             let incoming = http::read_request(&mut reader)?;
             let rules = self.state().rules.clone();
-            let refusal = rules.refuse_key(incoming.header("authorization"));
+            let refusal = rules.refuse_key(&incoming);
             let closes = incoming.header("connection") == Some("close");
             let route = incoming.path.split('?').next().unwrap_or_default();
-            if incoming.method == "POST" && route.ends_with("/chat/completions") {
-                self.complete(socket, incoming, &rules, refusal)?;
+            if let ("POST", Some(api)) = (incoming.method.as_str(), Api::at(route)) {
+                self.complete(socket, Request::new(incoming, api), &rules, refusal)?;
             } else {
                 let reply = refusal.unwrap_or_else(|| account_page(route, &rules));
                 respond::plain(socket, &reply)?;
@@ -101,19 +104,20 @@ impl Server {
     fn complete(
         &self,
         socket: &TcpStream,
-        incoming: http::Incoming,
+        request: Request,
         rules: &Rules,
         refusal: Option<Reply>,
     ) -> io::Result<()> {
-        let rendered = rules.is_checking.then(|| validate::render(&incoming.body, rules));
+        let rendered = rules.is_checking.then(|| validate::render(&request, rules));
         let prompt = rendered.clone().and_then(Result::ok);
-        let input = prompt.as_deref().map_or(incoming.body.len() as u64 * 3 / 10, tokens_in);
-        let request = Request::new(incoming, prompt.clone());
+        let input = prompt.as_deref().map_or(request.body().len() as u64 * 3 / 10, tokens_in);
+        let request = request.with_prompt(prompt.clone());
         let refusal = refusal.or_else(|| match rendered {
             Some(Err(why)) => Some(self.fault("a request was rejected", &why)),
             _ => (input > rules.context_tokens)
                 .then(|| Reply::context_overflow(rules.context_tokens, input)),
         });
+        let unscripted = refusal.or_else(|| answer_to_setup(&request));
         // Under one lock, so that the request that a test saw first gets the script's first reply.
         let position = {
             let mut state = self.state();
@@ -122,12 +126,12 @@ impl Server {
             }
             state.requests.push(request.clone());
             let position = state.accepted;
-            state.accepted += usize::from(refusal.is_none());
+            state.accepted += usize::from(unscripted.is_none());
             position
         };
-        let reply = refusal.unwrap_or_else(|| self.run_script(position, &request));
+        let reply = unscripted.unwrap_or_else(|| self.run_script(position, &request));
         reply.hold(|| self.state().is_stopped);
-        let reply = reply.filled_in(position, &request);
+        let reply = reply.filled_in(position, request.effort() != "none", request.turn());
         let mut tokens = Tokens { input, cached: 0, output: reply.output_tokens() };
         if reply.reaches_the_model() {
             let mut state = self.state();
@@ -154,6 +158,15 @@ impl Server {
         self.state().faults.push(format!("{what}: {why}"));
         Reply::error(400, why)
     }
+}
+
+/// `reasonix setup` asks for a call of this one tool. That is answered as the account's pages are,
+/// so that no script has to allow for it.
+fn answer_to_setup(request: &Request) -> Option<Reply> {
+    const TOOL: &str = "report_ready";
+    let call = || Reply::call(TOOL, json!({"word": "ready"}));
+    let reply = || if request.turn() == 0 { call() } else { Reply::text("OK") };
+    (request.tool_names() == [TOOL]).then(reply)
 }
 
 fn account_page(route: &str, rules: &Rules) -> Reply {

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use deepseek_recipe::openai::ChatCompletionRequest;
+use deepseek_recipe::anthropic::MessagesRequest;
+use deepseek_recipe::openai::{ChatCompletionRequest, ResponsesRequest};
 use deepseek_recipe::request::{
     ConversionOptions, ModelVersion, ProtocolRequest, ReasoningContentBehavior,
 };
@@ -10,7 +11,10 @@ use deepseek_recipe_encoding::PromptEncoding;
 use deepseek_recipe_encoding::dsv4::DeepseekV4Encoding;
 use deepseek_recipe_encoding::dsv41::DeepseekV41Encoding;
 
-use super::Reply;
+use super::api::Api;
+use super::http::Incoming;
+use super::reply::Reply;
+use super::request::Request;
 
 const MODELS: [(&str, ModelVersion); 2] = [
     ("deepseek-flash", ModelVersion::DeepseekV41Flash),
@@ -39,9 +43,9 @@ impl Rules {
     }
 
     /// DeepSeek's refusal quotes the end of the key.
-    pub(super) fn refuse_key(&self, authorization: Option<&str>) -> Option<Reply> {
-        let given =
-            authorization.and_then(|value| value.strip_prefix("Bearer ")).unwrap_or_default();
+    pub(super) fn refuse_key(&self, incoming: &Incoming) -> Option<Reply> {
+        let bearer = || incoming.header("authorization")?.strip_prefix("Bearer ");
+        let given = incoming.header("x-api-key").or_else(bearer).unwrap_or_default();
         let tail = given.get(given.len().saturating_sub(4)..).unwrap_or_default();
         self.key.as_ref().filter(|&key| key != given).map(|_| {
             Reply::error(401, &format!("Authentication Fails, Your api key: ****{tail} is invalid"))
@@ -50,19 +54,34 @@ impl Rules {
 }
 
 /// The prompt for a request's body, or the message of DeepSeek's 400.
-pub(super) fn render(body: &[u8], rules: &Rules) -> Result<Arc<str>, String> {
-    let request: ChatCompletionRequest = serde_json::from_slice(body).map_err(|error| {
-        format!("Failed to deserialize the JSON body into the target type: {error}")
-    })?;
-    let is_other = rules.other_models.contains(&request.model);
+pub(super) fn render(request: &Request, rules: &Rules) -> Result<Arc<str>, String> {
+    let model = request.model();
+    let is_other = rules.other_models.iter().any(|other| other == model);
+    request.api().check(request.json(), !is_other)?;
     let mut options = ConversionOptions::new().with_model_versions_by_name(MODELS);
-    if is_other || request.model == FLASH_ALIAS {
-        options = options.with_model_alias(&request.model, ModelVersion::DeepseekV41Flash);
+    if is_other || model == FLASH_ALIAS {
+        options = options.with_model_alias(model, ModelVersion::DeepseekV41Flash);
     }
     if !is_other {
         options = options.with_reasoning_content_behavior(ReasoningContentBehavior::Reject);
     }
-    let accepted = request.convert(options).map_err(|error| error.to_string())?;
+    let body = request.body();
+    let accepted = match request.api() {
+        Api::Chat => {
+            serde_json::from_str::<ChatCompletionRequest>(body).map(|it| it.convert(options))
+        }
+        Api::Messages => {
+            serde_json::from_str::<MessagesRequest>(body).map(|it| it.convert(options))
+        }
+        Api::Responses => {
+            serde_json::from_str::<ResponsesRequest>(body).map(|it| it.convert(options))
+        }
+    };
+    let accepted = accepted
+        .map_err(|error| {
+            format!("Failed to deserialize the JSON body into the target type: {error}")
+        })?
+        .map_err(|error| error.to_string())?;
     let conversation = &accepted.conversation;
     let rendered = match accepted.model_version {
         ModelVersion::DeepseekV4Pro => DeepseekV4Encoding::new().render_conversation(conversation),

@@ -1,41 +1,21 @@
-//! The body of a request, in one endpoint's provider.
+//! The body of a chat request.
 
-use std::collections::BTreeSet;
+use std::borrow::Cow;
 
 use serde::Serialize;
-use serde::de::IgnoredAny;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
+use super::options;
+use crate::conversation::{Message, Opaque, ToolCall, ToolSpec};
+use crate::protocol::concession::Concession;
+use crate::protocol::draft::{Draft, NO_ANSWER, Unknown, Written, sound_arguments};
 use crate::protocol::provider::Provider;
-use crate::{Message, Request, ToolSpec};
-
-/// Optional fields that an endpoint has refused by name, and so isn't sent again.
-pub(crate) type Unwanted = BTreeSet<&'static str>;
-
-/// Fields that a request can do without. A name comes before any that is a part of it.
-const OPTIONAL: [&str; 9] = [
-    "stream_options",
-    "chat_template_kwargs",
-    "enable_thinking",
-    "reasoning_effort",
-    "reasoning_content",
-    "reasoning_details",
-    "reasoning",
-    "thinking",
-    "max_tokens",
-];
 
 #[derive(Serialize)]
-pub(crate) struct Body<'a> {
-    model: &'a str,
+struct Conversation<'a> {
     messages: Vec<WireMessage<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tools: Vec<WireTool<'a>>,
-    stream: bool,
-    #[serde(flatten)]
-    options: Map<String, Value>,
-    #[serde(skip)]
-    user_set_max_tokens: bool,
 }
 
 #[derive(Serialize)]
@@ -45,14 +25,15 @@ struct WireTool<'a> {
 }
 
 #[derive(Serialize)]
-#[serde(untagged)]
+#[serde(tag = "role", rename_all = "lowercase")]
 enum WireMessage<'a> {
-    AsStored(&'a Message),
+    System { content: &'a str },
+    User { content: &'a str },
     Assistant(Turn<'a>),
+    Tool { tool_call_id: Cow<'a, str>, content: &'a str },
 }
 
-#[derive(Serialize)]
-#[serde(tag = "role", rename = "assistant")]
+#[derive(Default, Serialize)]
 struct Turn<'a> {
     content: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -63,13 +44,20 @@ struct Turn<'a> {
     reasoning_details: Option<&'a [Value]>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tool_calls: Vec<WireCall<'a>>,
+    #[serde(flatten)]
+    unknown: Unknown<'a>,
 }
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "function")]
 struct WireCall<'a> {
-    id: &'a str,
+    id: Cow<'a, str>,
     function: WireFunction<'a>,
+    #[serde(flatten)]
+    unknown: Unknown<'a>,
+    /// Only ever a stand-in: Gemini's own is among the unknown fields.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    extra_content: Option<Value>,
 }
 
 #[derive(Serialize)]
@@ -78,88 +66,71 @@ struct WireFunction<'a> {
     arguments: &'a str,
 }
 
-impl<'a> Body<'a> {
-    pub(crate) fn new(request: &Request<'a>, provider: Provider, unwanted: &Unwanted) -> Self {
-        let &Request { model, effort, max_tokens, messages, tools } = request;
-        let mut options = provider.thinking_fields(model, effort);
-        options.push(("stream_options", json!({"include_usage": true})));
-        if let Some(cap) = max_tokens.or_else(|| provider.default_max_tokens(model, effort)) {
-            let renamed = max_tokens.is_some() && unwanted.contains("max_tokens");
-            options
-                .push((if renamed { "max_completion_tokens" } else { "max_tokens" }, json!(cap)));
-        }
-        options.retain(|(name, _)| !unwanted.contains(name));
-        Self {
-            model,
-            messages: messages.iter().map(|m| replay(m, model, provider, unwanted)).collect(),
-            tools: tools.iter().map(|function| WireTool { function }).collect(),
-            stream: true,
-            options: options.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(),
-            user_set_max_tokens: max_tokens.is_some(),
-        }
-    }
-
-    pub(crate) fn to_json(&self) -> Vec<u8> {
-        serde_json::to_vec(self).expect("strings and JSON values always serialize")
-    }
-
-    /// The optional field of this body that a refusal complains of.
-    pub(crate) fn field_blamed_by(&self, refusal: &str) -> Option<&'static str> {
-        let field = OPTIONAL.into_iter().find(|&name| refusal.contains(name) && self.has(name))?;
-        let is_missed = ["passed back", "is missing"].iter().any(|words| refusal.contains(words));
-        // The user's own cap is never dropped, only sent under the name that the endpoint asks for.
-        let is_needed = field == "max_tokens"
-            && self.user_set_max_tokens
-            && !refusal.contains("max_completion_tokens");
-        (!is_missed && !is_needed).then_some(field)
-    }
-
-    fn has(&self, field: &str) -> bool {
-        self.options.contains_key(field)
-            || self.messages.iter().any(|message| match (message, field) {
-                (WireMessage::Assistant(turn), "reasoning_content") => {
-                    turn.reasoning_content.is_some()
+pub(super) fn write(mut draft: Draft<'_>) -> Written {
+    options::add(&mut draft);
+    let mut messages = Vec::with_capacity(draft.request.messages.len());
+    for message in draft.request.messages {
+        let wire = match message {
+            Message::System { content } => WireMessage::System { content },
+            Message::User { content } => {
+                let follows_result = matches!(messages.last(), Some(WireMessage::Tool { .. }));
+                if follows_result && draft.concedes(Concession::TurnAfterResults) {
+                    let noted = Turn { content: "I have the results.", ..Turn::default() };
+                    messages.push(WireMessage::Assistant(noted));
                 }
-                (WireMessage::Assistant(turn), "reasoning_details") => {
-                    turn.reasoning_details.is_some()
-                }
-                (WireMessage::Assistant(turn), "reasoning") => turn.reasoning.is_some(),
-                _ => false,
-            })
+                WireMessage::User { content }
+            }
+            Message::Assistant { content, reasoning, tool_calls, opaque } => {
+                WireMessage::Assistant(turn(&mut draft, content, reasoning, tool_calls, opaque))
+            }
+            Message::Tool { tool_call_id, content } => {
+                WireMessage::Tool { tool_call_id: draft.call_id(tool_call_id, |_| true), content }
+            }
+        };
+        messages.push(wire);
+    }
+    let tools = draft.request.tools.iter().map(|function| WireTool { function }).collect();
+    draft.finish(Conversation { messages, tools })
+}
+
+fn turn<'a>(
+    draft: &mut Draft<'a>,
+    content: &'a str,
+    reasoning: &'a str,
+    calls: &'a [ToolCall],
+    opaque: &'a Opaque,
+) -> Turn<'a> {
+    let (provider, own) = (draft.target.provider, draft.own(opaque));
+    let details = own.map(|own| own.reasoning.as_slice()).filter(|details| !details.is_empty());
+    // Another model's reasoning is paid for again as input, so it goes only where it must.
+    let is_own_text = opaque.author.as_ref().is_none_or(|it| it.model == draft.model());
+    let (reasoned, demanded) = (is_own_text && !reasoning.is_empty(), draft.demands_reasoning());
+    let (as_content, as_reasoning) = match provider {
+        Provider::Ollama => (false, reasoned),
+        Provider::OpenRouter => (demanded, reasoned && details.is_none()),
+        Provider::SelfHosted => (reasoned || demanded, reasoned),
+        _ => (reasoned || demanded, false),
+    };
+    let sends_details = details.is_some() && draft.may_send("reasoning_details");
+    let needs_text = content.is_empty() && calls.is_empty() && provider != Provider::DeepSeek;
+    Turn {
+        content: if needs_text { NO_ANSWER } else { content },
+        reasoning_content: (as_content && draft.may_send("reasoning_content")).then_some(reasoning),
+        reasoning: (as_reasoning && draft.may_send("reasoning")).then_some(reasoning),
+        reasoning_details: if sends_details { details } else { None },
+        tool_calls: calls.iter().map(|it| call(draft, it, own)).collect(),
+        unknown: draft.unknown(own.map(|own| &own.fields)),
     }
 }
 
-fn replay<'a>(
-    message: &'a Message,
-    model: &str,
-    provider: Provider,
-    unwanted: &Unwanted,
-) -> WireMessage<'a> {
-    let Message::Assistant { content, reasoning, reasoning_details, tool_calls } = message else {
-        return WireMessage::AsStored(message);
-    };
-    let (reasoned, detailed) = (!reasoning.is_empty(), !reasoning_details.is_empty());
-    let (as_content, as_reasoning) = match provider {
-        Provider::Ollama => (false, reasoned),
-        Provider::OpenRouter => (provider.demands_reasoning(model), reasoned && !detailed),
-        Provider::SelfHosted => (reasoned || provider.demands_reasoning(model), reasoned),
-        _ => (reasoned || provider.demands_reasoning(model), false),
-    };
-    let as_details = detailed && provider == Provider::OpenRouter;
-    let sends = |field, wanted: bool| wanted && !unwanted.contains(field);
-    // Several providers refuse a turn that has neither text nor calls.
-    let needs_text = content.is_empty() && tool_calls.is_empty() && provider != Provider::DeepSeek;
-    let calls = tool_calls.iter().map(|call| {
-        // Ollama and llama.cpp refuse broken arguments, which an imported history may hold.
-        let is_json = serde_json::from_str::<IgnoredAny>(&call.arguments).is_ok();
-        let arguments = if is_json { &call.arguments } else { "{}" };
-        WireCall { id: &call.id, function: WireFunction { name: &call.name, arguments } }
-    });
-    WireMessage::Assistant(Turn {
-        content: if needs_text { "(no answer)" } else { content },
-        reasoning_content: sends("reasoning_content", as_content).then_some(reasoning),
-        reasoning: sends("reasoning", as_reasoning).then_some(reasoning),
-        reasoning_details: sends("reasoning_details", as_details).then_some(reasoning_details),
-        tool_calls: calls.collect(),
-    })
+fn call<'a>(draft: &mut Draft<'a>, call: &'a ToolCall, own: Option<&'a Opaque>) -> WireCall<'a> {
+    let unknown = draft.unknown(own.and_then(|own| own.call_fields.get(&call.id)));
+    let stands_in = !unknown.has("extra_content") && draft.concedes(Concession::StandInSignatures);
+    let stand_in = || json!({"google": {"thought_signature": "skip_thought_signature_validator"}});
+    WireCall {
+        id: draft.call_id(&call.id, |_| true),
+        function: WireFunction { name: &call.name, arguments: sound_arguments(call) },
+        unknown,
+        extra_content: stands_in.then(stand_in),
+    }
 }

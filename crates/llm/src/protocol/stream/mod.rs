@@ -5,22 +5,22 @@ mod surrogates;
 use serde_json::Value;
 
 use self::surrogates::Surrogates;
-use crate::net::rejection;
-use crate::protocol::completion::Completion;
-use crate::{Endpoint, Error};
+use super::completion::{Completion, Reader};
+use crate::error::Error;
+use crate::net::{Endpoint, rejection};
 
 /// Several times the longest reply that any model may write.
-const LIMIT_MEBIBYTES: usize = 8;
+const MAX_REPLY_MEBIBYTES: usize = 8;
 
 /// Words of a finish reason that blame the provider.
 const FAULTS: [&str; 5] = ["insufficient_system_resource", "abort", "error", "cancel", "timeout"];
 
 /// Turns bytes, split anywhere, into a [`Completion`].
-#[derive(Default)]
 pub(crate) struct Decoder {
     pub completion: Completion,
-    /// The stream has said `[DONE]`, or reported an error.
-    pub is_done: bool,
+    /// A comment, a ping or a blank line has come, which is how providers hold a request open.
+    pub has_kept_alive: bool,
+    reader: Box<dyn Reader>,
     line: Vec<u8>,
     /// The data of an event that goes on in the next line.
     data: Vec<u8>,
@@ -31,6 +31,19 @@ pub(crate) struct Decoder {
 }
 
 impl Decoder {
+    pub(crate) fn new(reader: Box<dyn Reader>) -> Self {
+        Self {
+            completion: Completion::default(),
+            has_kept_alive: false,
+            reader,
+            line: Vec::new(),
+            data: Vec::new(),
+            document: Vec::new(),
+            saw_events: false,
+            surrogates: Surrogates::default(),
+        }
+    }
+
     pub(crate) fn feed(&mut self, bytes: &[u8]) -> Result<(), Error> {
         for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
             self.line.extend_from_slice(piece);
@@ -39,30 +52,40 @@ impl Decoder {
             }
         }
         let held = self.completion.size + self.line.len() + self.data.len() + self.document.len();
-        match held > LIMIT_MEBIBYTES << 20 {
-            true => Err(Error::Runaway { mebibytes: LIMIT_MEBIBYTES }),
-            false => Ok(()),
+        if held > MAX_REPLY_MEBIBYTES << 20 {
+            return Err(Error::Runaway { mebibytes: MAX_REPLY_MEBIBYTES });
         }
+        Ok(())
     }
 
-    /// Judges the reply once no more will come. `broke` is why, if the body didn't simply end.
+    /// The reply, once no more will come, and whether it is whole. `broke` is why the body didn't
+    /// simply end.
     pub(crate) fn finish(
-        &mut self,
+        mut self,
         endpoint: &Endpoint,
         broke: Option<Error>,
-    ) -> Result<(), Error> {
+    ) -> (Completion, Result<(), Error>) {
+        let outcome = self.judge(endpoint, broke);
+        (self.completion, outcome)
+    }
+
+    fn judge(&mut self, endpoint: &Endpoint, broke: Option<Error>) -> Result<(), Error> {
         // A stream that breaks off within a field's name hasn't become some other kind of body.
         if ["data:", "event:", "id:"].iter().any(|field| field.as_bytes().starts_with(&self.line)) {
             self.line.clear();
         }
         let last_line = self.end_line();
         let is_foreign = self.absorb_document();
+        self.reader.finish(&mut self.completion);
         let completion = &self.completion;
         // OpenRouter follows a reply that reached its cap with an error that says so.
         if let Some(report) = completion.failure.as_ref().filter(|_| !completion.is_cut_off()) {
             return Err(rejection::of_report(endpoint, report));
         }
         match completion.finish_reason.as_deref() {
+            _ if matches!(broke, Some(Error::Stopped | Error::Runaway { .. })) => {
+                broke.map_or(Ok(()), Err)
+            }
             Some(reason) if FAULTS.iter().any(|word| reason.contains(word)) => {
                 Err(Error::Unavailable {
                     said: format!("finish_reason {}", rejection::quote(endpoint, reason)),
@@ -87,7 +110,9 @@ impl Decoder {
         let whole = std::mem::take(&mut self.line);
         let line = whole.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&whole).trim_ascii_end();
         let ignored = [":", "event:", "id:", "retry:"];
-        if self.is_done || ignored.iter().any(|field| line.starts_with(field.as_bytes())) {
+        self.has_kept_alive |= line.starts_with(b":") || line.is_empty() && !self.saw_events;
+        if self.completion.is_over || ignored.iter().any(|field| line.starts_with(field.as_bytes()))
+        {
             Ok(())
         } else if let Some(data) = line.strip_prefix(b"data:") {
             self.take_data(data.trim_ascii_start())
@@ -105,33 +130,30 @@ impl Decoder {
     fn take_data(&mut self, data: &[u8]) -> Result<(), Error> {
         self.saw_events = true;
         if self.data.is_empty() && !data.starts_with(b"{") {
-            self.is_done = data == b"[DONE]";
+            self.completion.is_over = data == b"[DONE]";
             return Ok(());
         }
         self.data.extend_from_slice(data);
         match self.surrogates.parse(&mut self.data) {
-            Ok(chunk) => self.completion.absorb(&chunk),
+            Ok(event) if event["type"] == "ping" => self.has_kept_alive = true,
+            Ok(event) => self.reader.event(&event, &mut self.completion),
             Err(error) if error.is_eof() => return Ok(()),
             // Skipping it could drop a piece from the middle of a file.
             Err(_) => return Err(damaged()),
         }
         self.data.clear();
-        self.is_done = self.completion.failure.is_some();
+        self.completion.is_over |= self.completion.failure.is_some();
         Ok(())
     }
 
-    /// Takes in what wasn't events. Returns whether it is something that no chat API would send.
+    /// Takes in what wasn't events. Returns whether it is something that this API would never send.
     fn absorb_document(&mut self) -> bool {
         let document: Value = match serde_json::from_slice(&self.document) {
             Ok(document) => document,
             Err(error) => return !error.is_eof(),
         };
-        self.completion.absorb(&document);
-        let is_reply = document["choices"][0]["message"].is_object();
-        if is_reply {
-            self.completion.finish_reason.get_or_insert_with(|| "stop".into());
-        }
-        !is_reply && !document["choices"].is_array()
+        // Gemini wraps a report of an error in a list.
+        !self.reader.document(document.get(0).unwrap_or(&document), &mut self.completion)
     }
 }
 

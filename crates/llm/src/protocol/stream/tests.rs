@@ -4,16 +4,18 @@ use std::{env, fs};
 use serde_json::json;
 
 use super::*;
-use crate::net::transport::Head;
+use crate::net::rejection::Head;
+use crate::protocol::Protocol;
 
 fn endpoint() -> Endpoint {
     Endpoint::new("http://localhost", Some("a-bad-key".into())).unwrap()
 }
 
 fn decode(body: &[u8], piece_length: usize) -> Result<Completion, Error> {
-    let mut decoder = Decoder::default();
+    let mut decoder = Decoder::new(Protocol::Chat.wire().reader());
     body.chunks(piece_length).try_for_each(|piece| decoder.feed(piece))?;
-    decoder.finish(&endpoint(), None).map(|()| decoder.completion)
+    let (completion, outcome) = decoder.finish(&endpoint(), None);
+    outcome.map(|()| completion)
 }
 
 fn of_deltas(deltas: impl IntoIterator<Item = Value>) -> Completion {
@@ -23,7 +25,7 @@ fn of_deltas(deltas: impl IntoIterator<Item = Value>) -> Completion {
 }
 
 fn calls(completion: &Completion) -> Value {
-    completion.calls.iter().map(|call| json!([call.name, call.arguments])).collect()
+    completion.calls.iter().map(|(call, _)| json!([call.name, call.arguments])).collect()
 }
 
 const STREAM: &str = "\u{feff}: keep-alive\r\n\r\nevent: message\r\n\
@@ -117,7 +119,7 @@ fn streamed_reasoning_details_are_joined() {
     let detail = |text, signature: Option<&str>| json!({"type": "reasoning.text", "index": 0, "text": text, "signature": signature});
     let pieces = [detail("a", None), detail("b", Some("s"))];
     let completion = of_deltas(pieces.map(|detail| json!({"reasoning_details": [detail]})));
-    assert_eq!(completion.reasoning_details, [detail("ab", Some("s"))]);
+    assert_eq!(completion.opaque.reasoning, [detail("ab", Some("s"))]);
 }
 
 #[test]
@@ -131,6 +133,36 @@ fn a_call_that_is_sent_again_whole_is_one_call() {
 }
 
 #[test]
+fn arguments_that_repeat_all_so_far_are_told_from_pieces_that_only_look_so() {
+    for (pieces, whole) in [
+        (&["", "{", r#"{"a"#, r#"{"a":1"#, r#"{"a":1}"#, ""][..], r#"{"a":1}"#),
+        (&[r#"{"a":1}"#, r#"{"a":1}"#], r#"{"a":1}"#),
+        (&[r#"{"a":"#, r#"{"a":1}"#, "}"], r#"{"a":{"a":1}}"#),
+        (&[r#"{"a":"#, r#"{"a":1}}"#], r#"{"a":{"a":1}}"#),
+    ] {
+        for repeats_name in [false, true] {
+            let piece = |(position, arguments): (usize, &&str)| {
+                let names = position == 0 || repeats_name && position + 1 < pieces.len();
+                let function = json!({"name": names.then_some("f"), "arguments": arguments});
+                json!({"tool_calls": [{"index": 0, "id": names.then_some("a"), "function": function}]})
+            };
+            let completion = of_deltas(pieces.iter().enumerate().map(piece));
+            assert_eq!(calls(&completion), json!([["f", whole]]), "{pieces:?}");
+        }
+    }
+}
+
+#[test]
+fn unknown_fields_are_kept_whether_a_stream_repeats_or_continues_them() {
+    let completion = of_deltas([
+        json!({"channel": "final", "thought": "a", "annotations": [], "extra": {"x": 1}}),
+        json!({"channel": "final", "thought": "b", "audio": null, "extra": {"y": 2}}),
+    ]);
+    let kept = json!({"channel": "final", "thought": "ab", "extra": {"x": 1, "y": 2}});
+    assert_eq!(Value::from(completion.opaque.fields), kept);
+}
+
+#[test]
 fn usage_is_read_in_any_spelling() {
     for usage in [
         json!({"prompt_tokens": 30.0, "completion_tokens": 5.0}),
@@ -139,7 +171,7 @@ fn usage_is_read_in_any_spelling() {
         json!({"prompt_cache_hit_tokens": 10, "prompt_cache_miss_tokens": 20, "total_tokens": 35}),
     ] {
         let mut completion = Completion::default();
-        completion.absorb(&json!({"usage": usage}));
+        Protocol::Chat.wire().reader().event(&json!({"usage": usage}), &mut completion);
         assert_eq!(completion.usage.map(|it| (it.input, it.output)), Some((30, 5)), "{usage}");
     }
 }
@@ -169,8 +201,7 @@ fn check_recording(path: &Path, notes: &str) {
         };
         assert!(is_expected, "{name}: {error:?}");
     } else if name.starts_with("models") {
-        let listing = serde_json::from_slice(&body).unwrap();
-        assert!(!crate::client::account::listed(&listing).unwrap().is_empty(), "{name}");
+        assert!(serde_json::from_slice::<Value>(&body).unwrap()["data"][0]["id"].is_string());
     } else if let Some(expected) = note("expect: ") {
         let (figures, expected_calls) = expected.split_once(" calls=").unwrap();
         for length in [1, body.len()] {
@@ -184,7 +215,7 @@ fn check_recording(path: &Path, notes: &str) {
         let message = &whole.unwrap()["choices"][0]["message"];
         assert_eq!(completion.reasoning, message["reasoning_content"], "{name}");
         assert_eq!(
-            completion.calls[0].arguments,
+            completion.calls[0].0.arguments,
             message["tool_calls"][0]["function"]["arguments"]
         );
     }

@@ -22,7 +22,7 @@ pub(crate) fn is_deepseek_family(model: &str) -> bool {
 }
 
 /// The size of a model's context in tokens, where its id tells.
-pub fn context_tokens(model: &str) -> Option<u64> {
+pub(crate) fn context_tokens(model: &str) -> Option<u64> {
     let name = model.rsplit('/').next().unwrap_or(model).to_ascii_lowercase();
     // A file or an Ollama tag runs with whatever context its server was started with.
     let is_local = name.ends_with(".gguf") || name.contains(':');

@@ -1,5 +1,9 @@
 //! What a job makes of a provider's faults and a model's quirks.
 
+mod limits;
+mod quirks;
+mod tiers;
+
 use reasonix_testkit::{FAKE_KEY, MockModel, Reply, ToolResult};
 use serde_json::json;
 

@@ -1,0 +1,24 @@
+//! What the caller is told on the way to a reply.
+
+use std::time::Duration;
+
+use crate::billing::Bill;
+
+/// Something that happened on the way to a reply.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Notice {
+    /// An attempt was charged for, whether or not it succeeded.
+    Billed(Bill),
+    /// An attempt broke off after the model had begun, and before all its usage came.
+    Unmetered,
+    /// An attempt failed. The next follows after `delay`.
+    Retrying { cause: String, delay: Duration },
+    /// The provider is limiting requests, in these words. The next attempt follows after `delay`.
+    Limited { said: String, delay: Duration },
+    /// The provider has taken the request and keeps it waiting.
+    Queued,
+    /// The model has begun its reply, so any wait is over.
+    Begun,
+    /// The model takes tools by this protocol only with its reasoning off, so it is off.
+    ReasoningOff,
+}

@@ -1,4 +1,0 @@
-//! What is known of a model.
-
-pub(crate) mod effort;
-pub(crate) mod ids;

@@ -1,0 +1,74 @@
+//! What an endpoint won't take, learnt from its refusals.
+//!
+//! An address doesn't tell which server or model is behind it. So a request is first written in
+//! full, and notes each way in which it could give ground. A refusal that asks for one of those
+//! costs nothing, and the request is sent again, as is every later one, with that concession.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+
+pub(crate) type Concessions = BTreeSet<Concession>;
+
+/// One way to write a request differently. Where a refusal fits several, the first is tried first.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Concession {
+    /// OpenCode wants a header that names the conversation.
+    SessionHeader,
+    /// Gemini wants a signature on every call, and has a stand-in for another model's calls.
+    StandInSignatures,
+    /// Mistral takes no user message straight after a tool's result.
+    TurnAfterResults,
+    /// Mistral takes only ids of nine letters and digits, and others limit their length.
+    ShortCallIds,
+    /// Signed reasoning stops being valid when the key changes, or the history before it.
+    NoOpaque,
+    /// OpenAI's chat completions take tools only with reasoning off.
+    NoReasoningWithTools,
+    /// Claude before 4.6, and servers like it, think only on a budget of tokens.
+    ThinkingBudget,
+    /// The model has no such level of effort, so the nearest is tried.
+    NoLevel(&'static str),
+    NoEffort,
+    /// OpenAI has another name for `max_tokens`.
+    MaxCompletionTokens,
+    /// Our own choice of this cap is more than the model can write.
+    LowerCap(u32),
+    /// An optional field, refused by name.
+    Omit(Cow<'static, str>),
+}
+
+impl Concession {
+    /// Whether a refusal, in lower case, asks for this.
+    pub(crate) fn is_asked_for(&self, refusal: &str) -> bool {
+        let any = |words: &[&str]| words.iter().any(|word| refusal.contains(word));
+        let all = |words: &[&str]| words.iter().all(|word| refusal.contains(word));
+        let is_missed = any(&["passed back", "is missing"]);
+        match self {
+            Self::SessionHeader => any(&["x-opencode-session"]),
+            Self::StandInSignatures => any(&["thought_signature"]),
+            Self::TurnAfterResults => all(&["role", "user", "tool"]),
+            Self::ShortCallIds => any(&["call id", "call_id", "].id"]),
+            Self::NoOpaque => any(&["signature", "encrypted", "be modified"]) && !is_missed,
+            Self::NoReasoningWithTools => all(&["reasoning_effort", "tools"]),
+            Self::ThinkingBudget => any(&["adaptive", "thinking.type"]),
+            Self::NoLevel(level) => any(&["effort"]) && any(&[level]),
+            Self::NoEffort => any(&["effort"]),
+            Self::MaxCompletionTokens => any(&["max_completion_tokens"]),
+            Self::LowerCap(_) => any(&["max_tokens"]),
+            Self::Omit(field) => {
+                let mut words = refusal.split(|c: char| !c.is_alphanumeric() && c != '_');
+                words.any(|word| word.eq_ignore_ascii_case(field)) && !is_missed
+            }
+        }
+    }
+
+    /// Whether it may be what a refusal that names nothing is about. Effort is sent with every
+    /// request, so it can't be the cause once one has passed.
+    pub(crate) fn is_worth_a_guess(&self, has_been_answered: bool) -> bool {
+        match self {
+            Self::TurnAfterResults | Self::NoOpaque => true,
+            Self::NoEffort => !has_been_answered,
+            _ => false,
+        }
+    }
+}

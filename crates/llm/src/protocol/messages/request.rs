@@ -1,0 +1,199 @@
+//! The body of a Messages request.
+
+use std::borrow::Cow;
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use crate::conversation::{Effort, Message, Opaque, ToolCall};
+use crate::protocol::concession::Concession;
+use crate::protocol::draft::{Draft, NO_ANSWER, Unknown, Written, sound_arguments};
+use crate::protocol::provider::Provider;
+
+/// The protocol requires a cap. Every Claude since 4.5 can write this much.
+const USUAL_CAP_TOKENS: u32 = 64_000;
+const MIN_CAP_TOKENS: u32 = 1024;
+const MIN_BUDGET_TOKENS: u32 = 1024;
+
+#[derive(Serialize)]
+struct Conversation<'a> {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    system: Vec<Block<'a>>,
+    messages: Vec<Turn<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tools: Vec<WireTool<'a>>,
+}
+
+#[derive(Serialize)]
+struct WireTool<'a> {
+    name: &'a str,
+    description: &'a str,
+    input_schema: &'a Value,
+}
+
+#[derive(Serialize)]
+struct Turn<'a> {
+    role: &'static str,
+    content: Vec<Block<'a>>,
+}
+
+#[derive(Serialize)]
+struct Block<'a> {
+    #[serde(flatten)]
+    content: Content<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cache_control: Option<Value>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Content<'a> {
+    Text {
+        text: &'a str,
+    },
+    /// Reasoning that another model or protocol made, so that it has no signature.
+    Thinking {
+        thinking: &'a str,
+        signature: &'static str,
+    },
+    ToolUse {
+        id: Cow<'a, str>,
+        name: &'a str,
+        input: &'a RawValue,
+        #[serde(flatten)]
+        unknown: Unknown<'a>,
+    },
+    ToolResult {
+        tool_use_id: Cow<'a, str>,
+        content: &'a str,
+    },
+    #[serde(untagged)]
+    AsItCame(&'a Value),
+}
+
+impl<'a> From<Content<'a>> for Block<'a> {
+    fn from(content: Content<'a>) -> Self {
+        Self { content, cache_control: None }
+    }
+}
+
+pub(super) fn write(mut draft: Draft<'_>) -> Written {
+    let cap = cap(&mut draft);
+    draft.require("max_tokens", cap);
+    add_effort(&mut draft, cap);
+
+    let (mut system, mut turns): (Vec<Block>, Vec<Turn>) = (Vec::new(), Vec::new());
+    for message in draft.request.messages {
+        let (role, contents) = match message {
+            Message::System { content } if turns.is_empty() => {
+                system.push(Content::Text { text: content }.into());
+                continue;
+            }
+            Message::System { content } | Message::User { content } => {
+                ("user", vec![text_or(content, "(empty)")])
+            }
+            Message::Tool { tool_call_id, content } => {
+                let tool_use_id = draft.call_id(tool_call_id, is_in_id);
+                ("user", vec![Content::ToolResult { tool_use_id, content }])
+            }
+            Message::Assistant { content, reasoning, tool_calls, opaque } => {
+                ("assistant", models_turn(&mut draft, content, reasoning, tool_calls, opaque))
+            }
+        };
+        // All the results of a turn's calls must stand in one message.
+        let blocks = contents.into_iter().map(Block::from);
+        match turns.last_mut() {
+            Some(last) if last.role == "user" && role == "user" => last.content.extend(blocks),
+            _ => turns.push(Turn { role, content: blocks.collect() }),
+        }
+    }
+    if draft.may_send("cache_control") {
+        mark_for_cache(&mut system, &mut turns);
+    }
+    let tools = draft.request.tools.iter().map(|tool| WireTool {
+        name: &tool.name,
+        description: &tool.description,
+        input_schema: &tool.parameters,
+    });
+    let tools = tools.collect();
+    draft.finish(Conversation { system, messages: turns, tools })
+}
+
+fn models_turn<'a>(
+    draft: &mut Draft<'a>,
+    content: &'a str,
+    reasoning: &'a str,
+    calls: &'a [ToolCall],
+    opaque: &'a Opaque,
+) -> Vec<Content<'a>> {
+    let own = draft.own(opaque);
+    let signed = own.into_iter().flat_map(|own| &own.reasoning);
+    let mut contents: Vec<_> = signed.map(Content::AsItCame).collect();
+    if contents.is_empty() && draft.demands_reasoning() {
+        contents.push(Content::Thinking { thinking: reasoning, signature: "" });
+    }
+    if !content.trim().is_empty() || calls.is_empty() {
+        contents.push(text_or(content, NO_ANSWER));
+    }
+    contents.extend(calls.iter().map(|call| Content::ToolUse {
+        id: draft.call_id(&call.id, is_in_id),
+        name: &call.name,
+        input: serde_json::from_str(sound_arguments(call)).unwrap_or(RawValue::NULL),
+        unknown: draft.unknown(own.and_then(|own| own.call_fields.get(&call.id))),
+    }));
+    contents
+}
+
+/// A blank block of text is refused.
+fn text_or<'a>(text: &'a str, stand_in: &'a str) -> Content<'a> {
+    Content::Text { text: if text.trim().is_empty() { stand_in } else { text } }
+}
+
+fn is_in_id(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_' || c == '-'
+}
+
+/// Nothing is cached without a mark, and four are allowed. One follows the tools and the system
+/// prompt, which all jobs share. One ends this request. One is where the last request ended, as
+/// the provider looks only twenty blocks back from a mark, and a turn may have added more.
+fn mark_for_cache<'a>(system: &mut [Block<'a>], turns: &mut [Turn<'a>]) {
+    let requests = turns.iter_mut().rev().filter(|turn| turn.role == "user").take(2);
+    for block in requests.filter_map(|turn| turn.content.last_mut()).chain(system.last_mut()) {
+        block.cache_control = Some(json!({"type": "ephemeral"}));
+    }
+}
+
+fn cap(draft: &mut Draft<'_>) -> u32 {
+    if let Some(own) = draft.target.max_tokens {
+        return own;
+    }
+    let usual = draft.target.provider.default_max_tokens(draft.model(), draft.request.effort);
+    // The cap counts against the context, so most of a small one is left for the conversation.
+    let share = draft.target.context_tokens.and_then(|tokens| u32::try_from(tokens / 4).ok());
+    let mut cap = usual.unwrap_or(USUAL_CAP_TOKENS).min(share.unwrap_or(u32::MAX));
+    while cap > MIN_CAP_TOKENS && draft.concedes(Concession::LowerCap(cap)) {
+        cap /= 2;
+    }
+    cap.max(MIN_CAP_TOKENS)
+}
+
+fn add_effort(draft: &mut Draft<'_>, cap: u32) {
+    let budget = match draft.request.effort {
+        Effort::None => return draft.offer("thinking", json!({"type": "disabled"})),
+        Effort::Low => cap / 16,
+        Effort::High => cap / 4,
+        Effort::Max => cap / 2,
+    };
+    if draft.target.provider == Provider::DeepSeek {
+        draft.offer("thinking", json!({"type": "enabled"}));
+    } else if !draft.concedes(Concession::ThinkingBudget) {
+        draft.offer("thinking", json!({"type": "adaptive"}));
+    } else if cap > MIN_BUDGET_TOKENS {
+        let budget = budget.max(MIN_BUDGET_TOKENS);
+        draft.offer("thinking", json!({"type": "enabled", "budget_tokens": budget}));
+    }
+    if let Some(level) = draft.level() {
+        draft.offer("output_config", json!({"effort": level}));
+    }
+}

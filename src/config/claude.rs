@@ -1,0 +1,138 @@
+//! What the user has told Claude Code never to read. Delegating must not be a way around that.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::file::read_text;
+use super::in_force::Config;
+use super::value::{expand_home, variable};
+
+/// Adds the `Read(...)` deny rules of the user's, the project's and the local settings to `hide`.
+pub(super) fn add_deny_rules(config: &mut Config, home: &Path, project: Option<&Path>) {
+    let user = variable("CLAUDE_CONFIG_DIR").map_or(home.join(".claude"), |dir| expand_home(&dir));
+    // Each file, with what a leading `/` in its rules stands for.
+    let mut files = vec![(user.join("settings.json"), literal(&user.to_string_lossy()))];
+    if let Some(project) = project {
+        let local = [project.to_owned()].into_iter().chain(main_checkout(project));
+        let local = local.map(|root| root.join(".claude/settings.local.json"));
+        let all = [project.join(".claude/settings.json")].into_iter().chain(local);
+        files.extend(all.map(|path| (path, ".".into())));
+    }
+    for (path, anchor) in files {
+        match deny_rules(&path) {
+            Ok(rules) => {
+                config.settings.hide.extend(rules.iter().filter_map(|it| glob(it, &anchor)))
+            }
+            Err(cause) => config.warnings.push(format!(
+                "The deny rules in {} are not in force, as it can't be read ({cause}). Correct it.",
+                path.display()
+            )),
+        }
+    }
+}
+
+/// Claude Code keeps the local settings of a git worktree in the main checkout.
+fn main_checkout(project: &Path) -> Option<PathBuf> {
+    let pointer = fs::read_to_string(project.join(".git")).ok()?;
+    let (repository, _) =
+        pointer.strip_prefix("gitdir:")?.trim().rsplit_once("/.git/worktrees/")?;
+    Some(project.join(repository))
+}
+
+fn deny_rules(path: &Path) -> anyhow::Result<Vec<String>> {
+    let Some(text) = read_text(path)?.filter(|text| !text.trim().is_empty()) else {
+        return Ok(Vec::new());
+    };
+    let settings: Value = serde_json::from_str(&text)?;
+    let rules = settings["permissions"]["deny"].as_array().into_iter().flatten();
+    Ok(rules.filter_map(Value::as_str).map(Into::into).collect())
+}
+
+/// A rule as a glob of `hide`. An exception, `Read(!...)`, is left out, which only hides more.
+fn glob(rule: &str, anchor: &str) -> Option<String> {
+    let pattern = rule.trim().strip_prefix("Read(")?.strip_suffix(')')?.trim();
+    if pattern.is_empty() || pattern.starts_with('!') {
+        return None;
+    }
+    let pattern = from_gitignore(pattern);
+    if let Some(absolute) = pattern.strip_prefix("//") {
+        return Some(match absolute.split_once('/') {
+            Some((drive, rest)) if cfg!(windows) && drive.len() == 1 => format!("{drive}:/{rest}"),
+            _ => format!("/{absolute}"),
+        });
+    }
+    if pattern.starts_with('/') {
+        return Some(format!("{anchor}{pattern}"));
+    }
+    let relative = pattern.strip_prefix("./").unwrap_or(&pattern);
+    // A deny rule for one folder's name holds at any depth, as a glob without a slash does.
+    let name = relative.strip_suffix("/**").filter(|name| !name.contains('/') && *name != "~");
+    Some(name.unwrap_or(relative).to_owned())
+}
+
+/// gitignore's patterns have no `{a,b}`, escape with a backslash, and take a lone `[` as it is.
+fn from_gitignore(pattern: &str) -> String {
+    let (mut glob, mut rest) = (String::new(), pattern);
+    while let Some(c) = rest.chars().next() {
+        let after = &rest[c.len_utf8()..];
+        let length = match c {
+            '\\' => {
+                let escaped = after.chars().next().map_or(0, char::len_utf8);
+                glob += &literal(&after[..escaped]);
+                1 + escaped
+            }
+            '[' if let Some(end) = after.find(']').filter(|&end| end > 0) => {
+                glob += &rest[..end + 2];
+                end + 2
+            }
+            '*' | '?' => {
+                glob.push(c);
+                1
+            }
+            _ => {
+                glob += &literal(&rest[..c.len_utf8()]);
+                c.len_utf8()
+            }
+        };
+        rest = &rest[length..];
+    }
+    glob
+}
+
+/// A glob that matches only this text.
+fn literal(text: &str) -> String {
+    let escaped = |c| match c {
+        '*' | '?' | '[' | ']' | '{' | '}' => format!("[{c}]"),
+        '\\' => "/".into(),
+        _ => c.into(),
+    };
+    text.chars().map(escaped).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::glob;
+
+    #[test]
+    fn a_rule_keeps_its_reach_as_a_glob() {
+        for (rule, expected) in [
+            ("Read(./.env)", Some(".env")),
+            ("Read(.env.*)", Some(".env.*")),
+            ("Read(./secrets/**)", Some("secrets")),
+            ("Read(config/prod/**)", Some("config/prod/**")),
+            ("Read(**/*.[kp]e[ym])", Some("**/*.[kp]e[ym]")),
+            ("Read(/notes.md)", Some("ANCHOR/notes.md")),
+            ("Read(~/**)", Some("~/**")),
+            ("Read(//srv/keys/**)", Some("/srv/keys/**")),
+            ("Read(./Finance (2024)/a)", Some("Finance (2024)/a")),
+            (r"Read(app/\[id\]/{a/[b)", Some("app/[[]id[]]/[{]a/[[]b")),
+            ("Read(!.env.example)", None),
+            ("Read", None),
+            ("Edit(.env)", None),
+        ] {
+            assert_eq!(glob(rule, "ANCHOR").as_deref(), expected, "{rule}");
+        }
+    }
+}
