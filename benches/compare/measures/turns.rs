@@ -18,7 +18,11 @@ pub(super) fn measure(bench: &Bench, tables: &mut Tables) -> Result<()> {
     // The Node server stops at 50 turns.
     let [edit, read] = interleave(&bench.servers, 7, |server| {
         let (mut session, mut job) = begin(server, &project)?;
-        let times = (0..20).map(|count| edit_and_read(&session, &mut job, count));
+        let times = (0..20).map(|count| {
+            let [edit, read] = edit_and_read(count)
+                .map(|(call, expected)| session.turn(&mut job, call, &expected));
+            Ok([edit?, read?])
+        });
         let times = medians(&times.collect::<Result<Vec<_>>>()?);
         session.finish(job).map(|_| times)
     })?;
@@ -33,7 +37,8 @@ pub(super) fn measure(bench: &Bench, tables: &mut Tables) -> Result<()> {
     let project = generated(1, 1);
     let runs = (0..3).map(|_| long_job(&server, &project)).collect::<Result<Vec<_>>>()?;
     let rows = [
-        ("time", Unit::Millis, LINEAR),
+        // Every request holds the whole conversation, so the bytes sent grow with its square.
+        ("time for each MB sent", Unit::Millis, FLAT),
         ("the worker's memory", Unit::Bytes, FLAT),
         ("disk", Unit::Bytes, LINEAR),
     ];
@@ -44,17 +49,20 @@ pub(super) fn measure(bench: &Bench, tables: &mut Tables) -> Result<()> {
     Ok(())
 }
 
-/// Time, memory and added disk after 100 turns and after 1,000.
+/// Time for each MB sent, memory and added disk after 100 turns and after 1,000.
 fn long_job(server: &Server, project: &Scratch) -> Result<Vec<[f64; 3]>> {
     let (mut session, mut job) = begin(server, project)?;
-    let (mut time, mut sizes) = (0.0, Vec::new());
+    let (mut time, mut sent, mut sizes) = (0.0, 0, Vec::new());
     let used = || disk(&session.place.files());
     let at_first = used();
     for counts in [0..50, 50..500] {
         for count in counts {
-            time += edit_and_read(&session, &mut job, count)?.iter().sum::<f64>();
+            for (call, expected) in edit_and_read(count) {
+                time += session.turn(&mut job, call, &expected)?;
+                sent += session.model.mock.last_request().body().len();
+            }
         }
-        sizes.push([time, memory(&session.workers()), used() - at_first]);
+        sizes.push([time / (sent as f64 / 1e6), memory(&session.workers()), used() - at_first]);
     }
     session.finish(job).map(|_| sizes)
 }
@@ -66,9 +74,10 @@ fn begin(server: &Server, project: &Scratch) -> Result<(Session, Job)> {
     Ok((session, job))
 }
 
-fn edit_and_read(session: &Session, job: &mut Job, count: usize) -> Result<[f64; 2]> {
+/// Two turns, each with what its result must hold.
+fn edit_and_read(count: usize) -> [(Reply, String); 2] {
     let (old, new) = (format!("count = {count};"), format!("count = {};", count + 1));
     let edit = Reply::call("edit_file", json!({"path": FILE, "search": old, "replace": new}));
     let read = Reply::call("read_file", json!({"path": FILE}));
-    Ok([session.turn(job, edit, FILE)?, session.turn(job, read, &new)?])
+    [(edit, FILE.into()), (read, new)]
 }
