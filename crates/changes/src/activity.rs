@@ -10,11 +10,11 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::blob::Id;
 use crate::error::{Context, Result};
-use crate::lock::{Locked, open_private};
-use crate::log::{self, Change};
 use crate::path::{RelPath, any_path};
+use crate::store::blob::Id;
+use crate::store::lock::{Locked, open_private};
+use crate::store::log::{self, Change};
 
 /// A step that ended.
 #[derive(Serialize, Deserialize)]

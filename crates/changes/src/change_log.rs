@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use crate::blob::Pack;
 use crate::change_set::ChangeSet;
 use crate::error::Result;
-use crate::log::{self, Begin, Record, Step, Writer};
 use crate::step::{Ending, Site};
+use crate::store::blob::Pack;
+use crate::store::log::{self, Begin, Record, Step, Writer};
 
 /// What a job changed, step by step, with all the bytes needed to undo and apply it.
 #[derive(Debug)]

@@ -2,15 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::blob::Pack;
 use crate::diff::{self, Effort, Patch, Side};
 use crate::error::Result;
-use crate::log::Direction;
-use crate::net::{self, Net};
-use crate::node::{Node, as_file};
+use crate::net_changes::{self, Net};
 use crate::path::RelPath;
 use crate::restore::{self, Outcome};
 use crate::review::{Collector, Pending};
+use crate::store::blob::Pack;
+use crate::store::log::Direction;
+use crate::store::node::{Node, as_file};
 
 /// What happened to a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -125,7 +125,7 @@ pub struct ChangeSet {
 
 impl ChangeSet {
     pub(crate) fn read(log_dir: &Path) -> Result<Self> {
-        let (nets, uncovered) = net::fold(log_dir)?;
+        let (nets, uncovered) = net_changes::fold(log_dir)?;
         let effort = Effort::new();
         let mut files = Vec::new();
         for change in nets.iter().map(|net| &net.change).filter(|change| change.is_listed()) {

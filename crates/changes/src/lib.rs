@@ -5,32 +5,27 @@
 //! can be shown, undone and applied. Nothing here writes in the user's `.git`.
 
 mod activity;
-mod blob;
 mod change_log;
 mod change_set;
+mod copy;
 mod diff;
 mod error;
 mod git;
-mod lock;
-mod log;
-mod merge;
-mod net;
-mod node;
+mod net_changes;
 mod parallel;
 mod path;
-mod private_copy;
 mod restore;
 pub mod review;
 mod snapshot;
 mod step;
-mod text;
-mod tracker;
+mod store;
+mod track;
 
 pub use change_log::ChangeLog;
 pub use change_set::{ChangeKind, ChangeSet, FileChange};
+pub use copy::{PrivateCopy, Sharing};
 pub use error::{Error, Result};
 pub use git::project_root;
 pub use path::display_path;
-pub use private_copy::{PrivateCopy, Sharing};
 pub use restore::{Conflict, Outcome};
-pub use tracker::Tracker;
+pub use track::Tracker;

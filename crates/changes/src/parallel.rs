@@ -4,7 +4,7 @@ use std::sync::Mutex;
 use std::thread;
 
 use crate::error::Result;
-use crate::lock::enter;
+use crate::store::lock::enter;
 
 const MAX_THREADS: usize = 8;
 /// Fewer items than this do not pay for a thread.

@@ -6,13 +6,13 @@ mod plan;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use crate::blob::Pack;
 use crate::error::{Context, Result};
-use crate::lock::Locked;
-use crate::log::{Direction, Merge, Record, Writer};
-use crate::net::Net;
-use crate::node::{self, Node};
+use crate::net_changes::Net;
 use crate::path::RelPath;
+use crate::store::blob::Pack;
+use crate::store::lock::Locked;
+use crate::store::log::{Direction, Merge, Record, Writer};
+use crate::store::node::{self, Node};
 
 /// How an undo or an apply ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -104,7 +104,7 @@ fn lock_tree(tree: &Path) -> Result<Option<Locked>> {
         // to do.
         return Ok(Locked::new(File::open(tree).doing("open", tree)?, tree).ok());
     }
-    let name = crate::blob::Id::of(
+    let name = crate::store::blob::Id::of(
         dunce::canonicalize(tree).doing("open", tree)?.as_os_str().as_encoded_bytes(),
     );
     Locked::open(&std::env::temp_dir().join(format!("reasonix-{name}.lock"))).map(Some)

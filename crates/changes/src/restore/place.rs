@@ -7,12 +7,12 @@ use std::time::{Duration, SystemTime};
 
 use reasonix_base::private_file;
 
-use crate::blob::{Id, Pack};
 use crate::error::{Context, Error, Result, if_present};
-use crate::log::Change;
-use crate::node::{self, Node, is_dir, mode_of, set_mode};
 use crate::path::os_string;
 use crate::snapshot::litter::{self, DRAFT_PREFIX};
+use crate::store::blob::{Id, Pack};
+use crate::store::log::Change;
+use crate::store::node::{self, Node, is_dir, mode_of, set_mode};
 
 /// Whether this may go with its directory: a cache, or a draft that a crash left.
 pub(super) fn is_disposable(name: &[u8]) -> bool {

@@ -5,13 +5,13 @@ use std::path::Path;
 
 use super::Conflict;
 use super::place::is_disposable;
-use crate::blob::Pack;
+use crate::diff::merge;
 use crate::error::Result;
-use crate::log::{self, Change, Direction, Record};
-use crate::merge;
-use crate::net::Net;
-use crate::node::{self, Node, is_dir};
+use crate::net_changes::Net;
 use crate::path::RelPath;
+use crate::store::blob::Pack;
+use crate::store::log::{self, Change, Direction, Record};
+use crate::store::node::{self, Node, is_dir};
 
 /// The mode of a missing parent that the job knew nothing about.
 pub(super) const NEW_DIR_MODE: u32 = 0o755;

@@ -95,7 +95,9 @@ impl Collector {
     /// Notes a file that is too large to compare, given the start of each version. Unread text is
     /// never passed over.
     pub(crate) fn add_oversized(&mut self, path: &RelPath, samples: &[Vec<u8>]) {
-        if samples.iter().any(|sample| !sample.is_empty() && crate::text::decode(sample).is_some())
+        if samples
+            .iter()
+            .any(|sample| !sample.is_empty() && crate::diff::text::decode(sample).is_some())
         {
             self.truncated = true;
         } else {

@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 
 use super::sections::{Section, Sections};
 use super::{Collector, is_lock_file};
+use crate::diff::text;
 use crate::diff::{self, Effort, Patch, Side};
 use crate::error::{Context, Error, Result, if_present};
 use crate::git::{self, Git, project_root};
-use crate::node::mode_of;
 use crate::path::{RelPath, resolve};
-use crate::text;
+use crate::store::node::mode_of;
 
 pub(super) fn collect(dir: &Path, base: Option<&str>, collector: &mut Collector) -> Result<()> {
     let root = project_root(&resolve(dir));

@@ -2,8 +2,8 @@
 
 use std::fs::Metadata;
 
-use crate::blob::{Blob, Id};
-use crate::node::{Node, changed_at, mode_of, nanos};
+use crate::store::blob::{Blob, Id};
+use crate::store::node::{Node, changed_at, mode_of, nanos};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Kind {

@@ -12,8 +12,8 @@ use std::path::Path;
 
 use super::entry::{Entry, put_bytes, take, take_bytes};
 use crate::error::{Context, Error, Result};
-use crate::lock::open_private;
 use crate::path::RelPath;
+use crate::store::lock::open_private;
 
 const MAGIC: &[u8] = b"reasonix snapshot 1\n";
 
@@ -94,7 +94,7 @@ impl Index {
 fn encode<'a>(batch: &Batch, kept: impl Iterator<Item = (&'a RelPath, &'a [u8])>) -> Vec<u8> {
     let mut out = vec![0; 4];
     out.extend(batch.pack_len.to_le_bytes());
-    out.extend(crate::node::nanos(std::time::SystemTime::now()).to_le_bytes());
+    out.extend(crate::store::node::nanos(std::time::SystemTime::now()).to_le_bytes());
     put_bytes(&mut out, &batch.pins.iter().map(RelPath::bytes).collect::<Vec<_>>().join(&0));
     for (dir, listing) in kept {
         put_bytes(&mut out, dir.bytes());

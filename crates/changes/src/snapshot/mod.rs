@@ -26,12 +26,12 @@ pub(crate) use tree::Tree;
 pub(crate) use walk::Listing;
 use walk::Walk;
 
-use crate::blob::{Blob, Contents, Id, Pack};
 use crate::error::{Error, Result};
-use crate::lock::enter;
-use crate::node::nanos;
 use crate::parallel;
 use crate::path::RelPath;
+use crate::store::blob::{Blob, Contents, Id, Pack};
+use crate::store::lock::enter;
+use crate::store::node::nanos;
 
 /// Up to this much is copied rather than borrowed, and so survives even the loss of `.git`.
 const COPY_BYTES: u64 = 32 << 20;

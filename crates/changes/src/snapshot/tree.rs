@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use crate::blob::Id;
+use crate::copy::Origin;
 use crate::error::Result;
 use crate::git::{self, Git};
 use crate::path::{RelPath, os_string, resolve};
-use crate::private_copy::Origin;
+use crate::store::blob::Id;
 
 pub(crate) struct Tree {
     pub(crate) root: PathBuf,

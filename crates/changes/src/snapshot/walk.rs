@@ -13,10 +13,10 @@ use super::index::Index;
 use super::rules::Rules;
 use super::{Tree, litter};
 use crate::error::{Context, Error, Result, if_present};
-use crate::lock::enter;
-use crate::node::{changed_at, mode_of, nanos};
 use crate::parallel;
 use crate::path::{RelPath, is_reserved_name};
+use crate::store::lock::enter;
+use crate::store::node::{changed_at, mode_of, nanos};
 
 /// The largest files whose contents are kept.
 const MAX_TRACKED: u64 = 128 << 20;

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::{Findings, Latest};
-use crate::log::Change;
-use crate::node::{Node, as_file, is_program};
 use crate::path::RelPath;
 use crate::snapshot::{is_database, litter};
+use crate::store::log::Change;
+use crate::store::node::{Node, as_file, is_program};
 
 /// The net changes of the checks so far.
 pub(super) type Leftovers = BTreeMap<RelPath, Change>;

@@ -2,13 +2,13 @@
 
 use super::others::names;
 use super::{Ending, Findings, Latest, Site, moves};
-use crate::blob::Blob;
 use crate::error::Result;
 use crate::git::Git;
-use crate::log::Change;
-use crate::node::{Node, is_program};
 use crate::path::RelPath;
 use crate::snapshot::{Difference, Entry, Kind, Scan, is_a_tools, litter};
+use crate::store::blob::Blob;
+use crate::store::log::Change;
+use crate::store::node::{Node, is_program};
 
 const LARGE: &str = "very large or unreadable files and folders that a command changed";
 

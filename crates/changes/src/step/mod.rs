@@ -12,13 +12,13 @@ use std::sync::Mutex;
 use std::time::SystemTime;
 
 use crate::activity::{Activity, Trace};
-use crate::blob::{Blob, Pack};
 use crate::error::{Context, Result};
-use crate::lock::{enter, open_private};
-use crate::log::{Action, Begin, Change, Record, Step, Writer};
-use crate::node::{Node, changed_at, nanos};
 use crate::path::{RelPath, name_some, resolve};
 use crate::snapshot::{Snapshots, Tree};
+use crate::store::blob::{Blob, Pack};
+use crate::store::lock::{enter, open_private};
+use crate::store::log::{Action, Begin, Change, Record, Step, Writer};
+use crate::store::node::{Node, changed_at, nanos};
 
 /// The last contents that the log has for each path, which the next step need not store again.
 pub(crate) type Latest = BTreeMap<RelPath, Blob>;

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use super::others::names;
 use super::{Findings, Latest, Site};
-use crate::log::Change;
-use crate::node::{Node, as_file};
 use crate::path::RelPath;
 use crate::snapshot::{Difference, Kind, Scan, litter};
+use crate::store::log::Change;
+use crate::store::node::{Node, as_file};
 
 const ONLY_COPIES: &str = "files that may be the only copy of something that it cannot restore";
 

@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 
 use super::Site;
 use crate::activity::Busy;
-use crate::blob::Pack;
+use crate::diff::merge;
 use crate::error::Result;
-use crate::log::Change;
-use crate::merge;
 use crate::path::RelPath;
+use crate::store::blob::Pack;
+use crate::store::log::Change;
 
 /// How long to wait for another job's file tool to say what it wrote.
 const PATIENCE: Duration = Duration::from_secs(1);

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use super::{Findings, Site};
 use crate::activity::Busy;
-use crate::blob::Blob;
 use crate::error::{Error, Result};
-use crate::log::Change;
-use crate::node::{self, Node};
 use crate::path::{RelPath, resolve};
 use crate::snapshot::litter;
+use crate::store::blob::Blob;
+use crate::store::log::Change;
+use crate::store::node::{self, Node};
 
 /// As many symlinks in a row as Linux follows.
 const MAX_LINKS: usize = 40;

@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use similar::DiffTag;
 
-use crate::blob::{Blob, Pack};
+use crate::diff::text;
 use crate::diff::{self, Effort};
 use crate::error::Result;
-use crate::node::Node;
-use crate::text;
+use crate::store::blob::{Blob, Pack};
+use crate::store::node::Node;
 
 /// The result of a merge. Where the sides clash, it holds `kept`'s version and is not `clean`.
 pub(crate) struct Merged<T> {

@@ -10,11 +10,11 @@ use crate::activity::{Busy, Marker};
 use crate::change_log::{self, ChangeLog};
 use crate::change_set::ChangeSet;
 use crate::error::{Error, Result};
-use crate::lock::enter;
-use crate::log::{self, Action, Begin, Change, Record, Step, Writer};
-use crate::node::{Node, nanos};
 use crate::path::RelPath;
 use crate::step::{Ending, Latest, Site, write};
+use crate::store::lock::enter;
+use crate::store::log::{self, Action, Begin, Change, Record, Step, Writer};
+use crate::store::node::{Node, nanos};
 
 /// How long a file tool may take, and how long a command may outlast its timeout while it is being
 /// ended.

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::blob::{Blob, Pack};
 use crate::error::{Context, Error, Result, if_present};
-use crate::lock::Locked;
-use crate::node::{Node, as_file, is_program};
 use crate::path::RelPath;
 use crate::snapshot::litter;
+use crate::store::blob::{Blob, Pack};
+use crate::store::lock::Locked;
+use crate::store::node::{Node, as_file, is_program};
 
 const VERSION: u32 = 1;
 const FILE_NAME: &str = "steps.jsonl";
@@ -201,7 +201,7 @@ impl Writer {
     pub(crate) fn append(&self, records: &[Record]) -> Result<()> {
         Pack::in_dir(&self.dir).sync()?;
         let path = self.dir.join(FILE_NAME);
-        let file = crate::lock::open_private(&path)?;
+        let file = crate::store::lock::open_private(&path)?;
         let was_empty = append_lines(&file, records).doing("write", &path)?;
         file.sync_data().doing("write", &path)?;
         if was_empty && cfg!(unix) {

@@ -7,9 +7,9 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
-use crate::blob::{Blob, Contents};
 use crate::error::{Context, Result, if_present};
 use crate::path::RelPath;
+use crate::store::blob::{Blob, Contents};
 
 /// A file, a symlink or a directory. `Option<Node>` is the whole state of a path.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,5 +1,8 @@
 //! Line diffs, and one file's change as a unified diff.
 
+pub(crate) mod merge;
+pub(crate) mod text;
+
 use std::collections::HashMap;
 use std::fmt::Write;
 use std::time::{Duration, Instant};
@@ -8,7 +11,6 @@ use encoding_rs::UTF_8;
 use similar::{Algorithm, DiffOp, DiffTag};
 
 use crate::path::RelPath;
-use crate::text;
 
 /// Larger files are not compared line by line.
 pub(crate) const MAX_BYTES: u64 = 32 << 20;

@@ -8,11 +8,11 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Context, Result, if_present};
-use crate::log::{self, Header};
-use crate::node::{set_mode, symlink};
 use crate::parallel;
 use crate::path::{RelPath, any_path, resolve};
 use crate::snapshot::{self, Entry, Kind, Tree, litter};
+use crate::store::log::{self, Header};
+use crate::store::node::{set_mode, symlink};
 
 /// Larger files are left out of a copy, if they are ignored and if they are not.
 const MAX_IGNORED: u64 = 32 << 20;
@@ -168,7 +168,7 @@ fn copy_entry(entry: &Entry, from: &Path, to: &Path) -> io::Result<bool> {
 
 /// Some tools, Go among them, make directories from which nothing can be deleted.
 fn make_writable(dir: &Path) {
-    if crate::node::is_real_dir(dir) {
+    if crate::store::node::is_real_dir(dir) {
         let _ = set_mode(dir, 0o700);
         fs::read_dir(dir)
             .into_iter()

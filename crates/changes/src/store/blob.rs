@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use sha1::{Digest, Sha1};
 
 use crate::error::{Context, Error, Result};
-use crate::lock::{Locked, open_private};
+use crate::store::lock::{Locked, open_private};
 
 /// Larger files are streamed.
 const IN_MEMORY: u64 = 256 << 10;
@@ -189,7 +189,7 @@ impl Pack {
     /// Enough of a blob's start to tell text from binary data.
     pub(crate) fn sample(&self, blob: &Blob) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        let len = blob.len.min(crate::text::SAMPLE as u64);
+        let len = blob.len.min(crate::diff::text::SAMPLE as u64);
         self.reader(blob)?.take(len).read_to_end(&mut bytes).doing("read", &self.0)?;
         Ok(bytes)
     }

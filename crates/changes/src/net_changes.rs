@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
-use crate::blob::Pack;
+use crate::diff::merge;
 use crate::error::Result;
-use crate::log::{self, Change, Record};
-use crate::merge;
-use crate::node::{Node, is_dir};
 use crate::path::{RelPath, name_some};
 use crate::snapshot::litter;
+use crate::store::blob::Pack;
+use crate::store::log::{self, Change, Record};
+use crate::store::node::{Node, is_dir};
 
 /// The job's whole effect on one path.
 #[derive(Debug)]
