@@ -17,3 +17,10 @@ pub(crate) struct MoveReply {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) warnings: Vec<String>,
 }
+
+impl MoveReply {
+    pub(crate) fn new(job_id: JobId, status: &'static str) -> Self {
+        let (files, conflicts, warnings) = Default::default();
+        Self { job_id, status, files, conflicts, verify: None, warnings }
+    }
+}

@@ -1,10 +1,11 @@
 //! Undoing and applying a job's changes.
 
 use std::cell::RefCell;
+use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
-use reasonix_changes::{ChangeLog, Conflict, Outcome};
-use reasonix_jobs::{Event, Placement, Record, Writer};
+use reasonix_changes::{ChangeLog, Conflict, Note, Outcome, display_path};
+use reasonix_jobs::{Event, Origin, Placement, Record, Writer};
 
 use super::result::ensure_is_work;
 use super::{Service, Wait};
@@ -24,61 +25,78 @@ impl Service {
             job.status()
         );
         ensure_is_work(job)?;
+        let store = self.store();
         let changes = self.change_set(job)?;
-        let writer = Writer::amend(self.store(), id)?;
-        let was_applied = writer.record().placement == Placement::Applied;
+        let writer = Writer::amend(store, id)?;
+        ensure!(
+            !store.job(id).is_unmeasured(),
+            "Not all of job {id}'s changes could be measured yet, so nothing was written. Its \
+             result gives the cause, such as a full disk. Mend that, and repeat this."
+        );
+        let log = ChangeLog::open(&store.job(id).changes())?;
+        // An undo or an apply that was killed has left files in the project, whatever the record says.
+        let was_applied = writer.record().placement == Placement::Applied || log.is_unfinished();
         let (outcome, target, status) = match action {
             // The project doesn't have these changes, though it may have the same from elsewhere.
-            Move::Undo if !was_applied => (
-                Outcome::Merged { files: Vec::new(), skipped: Vec::new() },
-                Placement::Undone,
-                "undone",
-            ),
-            Move::Undo => (changes.undo(project)?, Placement::Undone, "undone"),
-            Move::Apply => (changes.apply(project)?, Placement::Applied, "applied"),
+            Move::Undo if !was_applied => (Ok(Outcome::nothing()), Placement::Undone, "undone"),
+            Move::Undo => (changes.undo(project), Placement::Undone, "undone"),
+            Move::Apply => (changes.apply(project), Placement::Applied, "applied"),
         };
-        let shown =
-            |path: &std::path::Path| reasonix_changes::display_path(path, job.spec.subdirectory());
-        let (files, conflicts, warnings) = (Vec::new(), Vec::new(), Vec::new());
-        let mut reply =
-            MoveReply { job_id: id.clone(), status, files, conflicts, verify: None, warnings };
-        match outcome {
+        let outcome = outcome.map_err(|error| {
+            anyhow!("Job {id} is not {status}: {error}. Nothing is lost: mend the cause, and repeat this.")
+        })?;
+
+        let shown = |path: &Path| display_path(path, job.spec.subdirectory());
+        let mut reply = MoveReply::new(id.clone(), status);
+        let (files, skipped, set_aside) = match outcome {
+            Outcome::Merged { files, skipped, set_aside } => (files, skipped, set_aside),
             Outcome::Conflict { conflicts } => {
                 reply.status = "conflict";
                 for conflict in conflicts {
                     reply.warnings.push(format!("{}: {}.", shown(&conflict.path), conflict.reason));
                     reply.conflicts.push(shown(&conflict.path));
                 }
+                return Ok(reply);
             }
-            Outcome::Merged { files, skipped } => {
-                writer.emit(&Event::Placed(target))?;
-                drop(writer);
-                self.place_chain(job, target, was_applied)?;
-                reply.files = files.iter().map(|path| shown(path)).collect();
-                let left = |it: &Conflict| {
-                    format!(
-                        "{} is not {status}: it is ignored, and has changed since.",
-                        shown(&it.path)
-                    )
-                };
-                reply.warnings = skipped.iter().map(left).collect();
-                reply.warnings.extend_from_slice(changes.uncovered());
-                if let (Move::Apply, Some(command)) = (action, &job.spec.verify) {
-                    match self.verify_applied(job, command, wait) {
-                        Ok((verify, set_aside)) => {
-                            reply.warnings.retain(|warning| !set_aside.contains(warning));
-                            reply.warnings.extend(set_aside);
-                            reply.warnings.extend(unverified(&verify).map(str::to_owned));
-                            reply.verify = Some(verify);
-                        }
-                        Err(error) => {
-                            reply.warnings.push(format!("verify could not run: {error:#}"))
-                        }
-                    }
+        };
+        writer.emit(&Event::Placed(target))?;
+        log.mark_finished()?;
+        drop(writer);
+        self.place_chain(job, target, was_applied)?;
+        self.inform_leader(job)?;
+
+        reply.files = files.iter().map(|path| shown(path)).collect();
+        reply.warnings.extend(skipped.iter().map(|Conflict { path, .. }| {
+            format!("{} is not {status}: it is ignored, and has changed since.", shown(path))
+        }));
+        reply
+            .warnings
+            .extend(set_aside.map(|dir| format!("The versions that undo overwrote are in {dir}.")));
+        let notes = changes.notes().iter().filter(|note| concerns(note, action, job));
+        reply.warnings.extend(notes.map(Note::to_string));
+        if let (Move::Apply, Some(command)) = (action, &job.spec.verify) {
+            match self.verify_applied(job, command, wait) {
+                Ok((verify, set_aside)) => {
+                    reply.warnings.retain(|warning| !set_aside.contains(warning));
+                    reply.warnings.extend(set_aside);
+                    reply.warnings.extend(unverified(&verify).map(str::to_owned));
+                    reply.verify = Some(verify);
                 }
+                Err(error) => reply.warnings.push(format!("verify could not run: {error:#}")),
             }
         }
         Ok(reply)
+    }
+
+    /// A batch's log holds what its tasks wrote in the project, so it must learn of a task that is
+    /// undone or applied alone.
+    fn inform_leader(&self, job: &Record) -> Result<()> {
+        let Origin::Member { root, .. } = &job.spec.origin else { return Ok(()) };
+        let (store, leader) = (self.store(), self.store().job(root));
+        if !leader.is_alive() && leader.record()?.is_some_and(|it| !it.spec.is_isolated()) {
+            ChangeLog::open(&leader.changes())?.follow(&store.job(job.id()).changes())?;
+        }
+        Ok(())
     }
 
     /// The changes that a job took over from those that it resumed have moved with its own.
@@ -126,6 +144,16 @@ impl Service {
         );
         let (ran, set_aside) = ran.map_err(|error| anyhow!(error))?;
         Ok((VerifyReply { command: command.into(), ran }, set_aside))
+    }
+}
+
+/// Whether a note says something about this undo or apply that its list of files does not.
+fn concerns(note: &Note, action: Move, job: &Record) -> bool {
+    match note {
+        Note::IgnoredEdits(_) | Note::Emptied(_) | Note::Refused(_) => false,
+        Note::Built(_) | Note::Installed(_) => action == Move::Undo && !job.spec.is_isolated(),
+        Note::InstalledInCopy(_) | Note::NotApplied(_) => action == Move::Apply,
+        _ => true,
     }
 }
 

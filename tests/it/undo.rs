@@ -99,7 +99,7 @@ fn a_resumed_job_carries_its_chains_work_unless_that_was_undone() {
 }
 
 #[test]
-fn git_clean_loses_no_small_ignored_folder_and_the_rest_is_reported() {
+fn git_clean_loses_no_ignored_folder() {
     let world = World::scripted([shell("git clean -fdx -e .reasonix"), done()]);
     world.write(".gitignore", "private/\nnode_modules/\n").commit("Ignore");
     world.write("private/ideas/plan.md", "mine\n").write("node_modules/a/index.js", "");
@@ -110,12 +110,9 @@ fn git_clean_loses_no_small_ignored_folder_and_the_rest_is_reported() {
     let undone = host.undo(&job);
 
     assert_eq!(world.read("private/ideas/plan.md"), "mine\n");
-    for reply in [&job, &undone] {
-        assert_warns(
-            reply,
-            "Undo does not cover ignored folders that a command removed: node_modules.",
-        );
-    }
+    assert!(world.exists("node_modules/a/index.js"));
+    assert_warns(&job, "deleted files in node_modules");
+    assert_eq!(undone["files"], json!(["node_modules", "private/ideas/plan.md"]));
 }
 
 #[test]

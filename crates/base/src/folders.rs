@@ -36,12 +36,49 @@ pub fn by_name(name: impl AsRef<[u8]>) -> Option<Folder> {
 /// virtual environment or a build directory can be called anything.
 pub fn at(dir: &Path) -> Option<Folder> {
     let named = by_name(dir.file_name()?.as_encoded_bytes());
+    let is_beside_manifest = || {
+        ["Cargo.toml", "pom.xml", "build.sbt"].iter().any(|name| dir.with_file_name(name).exists())
+    };
     match named {
         Some(Folder::Dependencies | Folder::Cache | Folder::Build) => named,
         _ if dir.join("pyvenv.cfg").exists() => Some(Folder::Dependencies),
         _ if dir.join("CACHEDIR.TAG").exists() => Some(Folder::Build),
+        _ if dir.ends_with("target") && is_beside_manifest() => Some(Folder::Build),
         _ => named,
     }
+}
+
+/// What a file of this name says of the folder that it is in.
+pub fn marked_by(name: &[u8]) -> Option<Folder> {
+    match name {
+        b"pyvenv.cfg" => Some(Folder::Dependencies),
+        b"CACHEDIR.TAG" => Some(Folder::Build),
+        _ => None,
+    }
+}
+
+/// Whether this names a version control system's own folder.
+pub fn is_repository(name: &[u8]) -> bool {
+    matches!(name, b".git" | b".jj" | b".hg" | b".sl" | b".svn")
+}
+
+/// Whether a file of this name is a tool's leftover, even where no `.gitignore` says so.
+pub fn is_leftover(name: &[u8]) -> bool {
+    matches!(name, b".DS_Store" | b".coverage" | b".eslintcache")
+        || ends_in(name, &[".pyc", ".pyo", ".tsbuildinfo"])
+}
+
+/// Whether an ignored file of this name is one that a build or a run makes again.
+pub fn is_artifact(name: &[u8]) -> bool {
+    const ENDINGS: &[&str] = &[
+        ".a", ".class", ".d", ".dll", ".dylib", ".exe", ".gcda", ".gcno", ".log", ".map", ".o",
+        ".obj", ".out", ".pid", ".rlib", ".rmeta", ".so", ".swp", ".tmp",
+    ];
+    is_leftover(name) || ends_in(name, ENDINGS)
+}
+
+fn ends_in(name: &[u8], endings: &[&str]) -> bool {
+    endings.iter().any(|ending| name.ends_with(ending.as_bytes()))
 }
 
 /// Whether any folder above this relative path is of this kind, by name.

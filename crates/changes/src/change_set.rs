@@ -1,156 +1,47 @@
-//! A job's net changes, and the ways to show them.
+//! A job's net changes, and what can be done with them.
 
 use std::path::{Path, PathBuf};
 
-use crate::diff::{self, Effort, Patch, Side};
+use reasonix_workspace::TEXT_SAMPLE_BYTES;
+
+use crate::diff::{self, Effort};
 use crate::error::Result;
+use crate::file_change::{ChangeLine, FileChange};
 use crate::net_changes::{self, Net};
-use crate::path::RelPath;
-use crate::restore::{self, Outcome};
+use crate::note::{self, Note};
+use crate::restore::{self, Merger, Outcome};
 use crate::review::{Collector, Pending};
-use crate::store::blob::Pack;
-use crate::store::log::Direction;
-use crate::store::node::{Node, as_file};
-
-/// What happened to a file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ChangeKind {
-    Added,
-    Modified,
-    Deleted,
-}
-
-/// The job's net change to one file or symlink.
-#[derive(Clone, Debug)]
-pub struct FileChange {
-    /// Relative to the tree.
-    pub path: PathBuf,
-    pub kind: ChangeKind,
-    /// Someone else may have made it: another job's command overlapped ours, or the worker died in
-    /// the step.
-    pub uncertain: bool,
-    /// Counts of lines, both 0 for binary data.
-    added: usize,
-    removed: usize,
-    binary: bool,
-    location: RelPath,
-    old: Option<Node>,
-    new: Option<Node>,
-    pack: Pack,
-}
-
-impl FileChange {
-    /// The contents before the job (of a symlink, its target), or `None` if the job added the file.
-    pub fn old_bytes(&self) -> Result<Option<Vec<u8>>> {
-        Ok(self.side(&self.old)?.map(|side| side.bytes))
-    }
-
-    /// The contents after the job, or `None` if the job deleted the file.
-    pub fn new_bytes(&self) -> Result<Option<Vec<u8>>> {
-        Ok(self.side(&self.new)?.map(|side| side.bytes))
-    }
-
-    /// The size of the larger version, in bytes.
-    pub fn size(&self) -> u64 {
-        [&self.old, &self.new]
-            .into_iter()
-            .flatten()
-            .filter_map(Node::blob)
-            .map(|blob| blob.len)
-            .max()
-            .unwrap_or(0)
-    }
-
-    /// The path as seen from `subdir` of the tree: with `/`, and `../` where needed.
-    pub fn display_path(&self, subdir: &Path) -> String {
-        self.location.seen_from(&RelPath::from_path(subdir)).to_string()
-    }
-
-    fn line(&self, subdir: &Path) -> String {
-        let letter = match self.kind {
-            ChangeKind::Added => 'A',
-            ChangeKind::Modified => 'M',
-            ChangeKind::Deleted => 'D',
-        };
-        let mut line = format!("{letter} {}", self.display_path(subdir));
-        for (sign, count) in
-            [('+', self.added), ('-', self.removed)].into_iter().filter(|&(_, count)| count > 0)
-        {
-            line += &format!(" {sign}{count}");
-        }
-        match (&self.old, &self.new) {
-            _ if self.binary => line += " (binary)",
-            (Some(Node::File { mode: old, .. }), Some(Node::File { mode: new, .. }))
-                if old != new =>
-            {
-                line += &format!(" (mode {old:o} to {new:o})");
-            }
-            (_, Some(Node::Link { .. })) | (Some(Node::Link { .. }), None) => line += " (symlink)",
-            _ => {}
-        }
-        line
-    }
-
-    fn side(&self, node: &Option<Node>) -> Result<Option<Side>> {
-        Ok(match node {
-            Some(Node::File { mode, blob }) => {
-                Some(Side { mode: Some(*mode), bytes: self.pack.read(blob)? })
-            }
-            Some(Node::Link { blob }) => Some(Side { mode: None, bytes: self.pack.read(blob)? }),
-            _ => None,
-        })
-    }
-
-    fn patch(&self, shown_as: &RelPath, effort: &Effort) -> Result<Patch> {
-        if self.size() > diff::MAX_BYTES {
-            return Ok(Patch::too_large(shown_as));
-        }
-        Ok(Patch::new(
-            shown_as,
-            self.side(&self.old)?.as_ref(),
-            self.side(&self.new)?.as_ref(),
-            effort,
-        ))
-    }
-}
+use crate::store::record::{Direction, Fact};
+use crate::store::{Pack, log};
 
 /// Everything that a job changed, net of its own reversals and of other people's edits.
 #[derive(Debug)]
 pub struct ChangeSet {
     log_dir: PathBuf,
+    pack: Pack,
     nets: Vec<Net>,
     files: Vec<FileChange>,
-    uncovered: Vec<String>,
+    notes: Vec<Note>,
+    patched: Vec<PathBuf>,
 }
 
 impl ChangeSet {
     pub(crate) fn read(log_dir: &Path) -> Result<Self> {
-        let (nets, uncovered) = net_changes::fold(log_dir)?;
-        let effort = Effort::new();
-        let mut files = Vec::new();
-        for change in nets.iter().map(|net| &net.change).filter(|change| change.is_listed()) {
-            let (old, new) = (as_file(&change.before).cloned(), as_file(&change.after).cloned());
-            let kind = match (&old, &new) {
-                (None, _) => ChangeKind::Added,
-                (_, None) => ChangeKind::Deleted,
-                _ => ChangeKind::Modified,
-            };
-            let file = FileChange {
-                path: change.path.to_path(),
-                kind,
-                added: 0,
-                removed: 0,
-                uncertain: change.uncertain,
-                binary: false,
-                location: change.path.clone(),
-                old,
-                new,
-                pack: Pack::in_dir(log_dir),
-            };
-            let Patch { added, removed, binary, .. } = file.patch(&change.path, &effort)?;
-            files.push(FileChange { added, removed, binary, ..file });
-        }
-        Ok(Self { log_dir: log_dir.to_owned(), nets, files, uncovered })
+        let pack = Pack::in_dir(log_dir);
+        let folded = net_changes::fold(&pack, log::steps(log_dir)?)?;
+        let listed = folded.nets.iter().map(|net| &net.change).filter(|change| change.is_listed());
+        let patched = folded.facts.iter().filter_map(|fact| match fact {
+            Fact::Patched(path) => Some(path.to_path()),
+            _ => None,
+        });
+        Ok(Self {
+            log_dir: log_dir.to_owned(),
+            files: listed.map(|change| FileChange::new(change, &pack)).collect(),
+            notes: note::notes(&folded),
+            patched: patched.collect(),
+            nets: folded.nets,
+            pack,
+        })
     }
 
     /// The changed files and symlinks, in path order. Directories and by-products are restored, but
@@ -159,29 +50,54 @@ impl ChangeSet {
         &self.files
     }
 
-    /// Whether no file changed.
+    /// Whether no listed file changed.
     pub fn is_empty(&self) -> bool {
         self.files.is_empty()
     }
 
-    /// Sentences on what the job did that is not listed, or that undo cannot cover. Their paths are
-    /// relative to the tree.
-    pub fn uncovered(&self) -> &[String] {
-        &self.uncovered
+    /// Whether undo would take out more than artifacts: a listed file, or an ignored one.
+    pub fn has_anything_to_undo(&self) -> bool {
+        let is_worth_it = |Net { change, .. }: &Net| {
+            !change.is_minor()
+                || !change.is_artifact()
+                || (change.folder.is_some() && change.after.is_none())
+        };
+        self.nets.iter().any(is_worth_it)
     }
 
-    /// A line for each file, like `M src/a.py +1 -1`. `subdir` is relative to the tree, and paths
-    /// are seen from it.
+    /// What the job did that is not listed, or that undo or apply cannot cover.
+    pub fn notes(&self) -> &[Note] {
+        &self.notes
+    }
+
+    /// The notes that belong in a job's result, as sentences.
+    pub fn uncovered(&self) -> Vec<String> {
+        self.notes.iter().filter(|note| !note.is_only_for_undo()).map(Note::to_string).collect()
+    }
+
+    /// Files of installed packages that the job changed other than by an install, relative to the
+    /// tree. A pass that rests on such a patch holds on no other machine.
+    pub fn patched_dependencies(&self) -> &[PathBuf] {
+        &self.patched
+    }
+
+    /// Each file in brief. `subdir` is relative to the tree, and paths are seen from it.
+    pub fn summary(&self, subdir: &Path) -> Vec<ChangeLine> {
+        let effort = Effort::new();
+        self.files.iter().map(|file| file.line(subdir, &effort)).collect()
+    }
+
+    /// The [summary](Self::summary) as text.
     pub fn lines(&self, subdir: &Path) -> Vec<String> {
-        self.files.iter().map(|file| file.line(subdir)).collect()
+        self.summary(subdir).iter().map(ChangeLine::to_string).collect()
     }
 
     /// The unified diff. `subdir` is relative to the tree, and paths are seen from it.
     pub fn diff(&self, subdir: &Path) -> Result<String> {
-        let (subdir, effort) = (RelPath::from_path(subdir), Effort::new());
+        let effort = Effort::new();
         self.files
             .iter()
-            .map(|file| Ok(file.patch(&file.location.seen_from(&subdir), &effort)?.text))
+            .map(|file| Ok(file.patch(&file.seen_from(subdir), &effort)?.text))
             .collect()
     }
 
@@ -196,26 +112,51 @@ impl ChangeSet {
                 collector.add_patch(&file.location, file.patch(&file.location, &effort)?);
                 continue;
             }
-            let blobs = [&file.old, &file.new].into_iter().flatten().filter_map(Node::blob);
-            let samples = blobs.map(|blob| file.pack.sample(blob)).collect::<Result<Vec<_>>>()?;
-            collector.add_oversized(&file.location, &samples);
+            let kept = file.blobs().filter(|blob| !blob.is_hash_only());
+            let samples = kept.map(|blob| self.pack.start_of(blob, TEXT_SAMPLE_BYTES));
+            collector.add_oversized(&file.location, &samples.collect::<Result<Vec<_>>>()?);
         }
         Ok(collector.finish())
+    }
+
+    /// The listed files whose change `tree` no longer has in full, as after a `git stash`.
+    pub fn missing_from(&self, tree: &Path) -> Result<Vec<PathBuf>> {
+        let mut missing = Vec::new();
+        for change in self.nets.iter().map(|net| &net.change).filter(|change| change.is_listed()) {
+            let (current, merged) = restore::preview(tree, &self.pack, change)?;
+            if !merged.clean || merged.value != current {
+                missing.push(change.path.to_path());
+            }
+        }
+        Ok(missing)
     }
 
     /// Takes the job's changes out of `tree`, keeping later edits. All or nothing, and safe to
     /// repeat.
     pub fn undo(&self, tree: &Path) -> Result<Outcome> {
-        restore::merge(tree, &self.log_dir, &self.nets, Direction::Undo)
+        self.merger(tree, Direction::Undo).run()
     }
 
     /// Puts the job's changes into `tree`, keeping other edits. All or nothing, and safe to repeat.
     pub fn apply(&self, tree: &Path) -> Result<Outcome> {
-        restore::merge(tree, &self.log_dir, &self.nets, Direction::Apply)
+        self.merger(tree, Direction::Apply).run()
     }
 
-    /// Forces the job's versions into a fresh private copy, whatever it holds at those paths.
+    /// Puts the job's changes into a fresh copy of the project. Where one conflicts with what the
+    /// copy holds, the job's version of that file wins.
     pub fn write_into(&self, copy: &Path) -> Result<()> {
-        restore::force(copy, &Pack::in_dir(&self.log_dir), &self.nets)
+        let mut states = Vec::new();
+        for change in self.nets.iter().map(|net| &net.change).filter(|it| it.folder.is_none()) {
+            let (current, merged) = restore::preview(copy, &self.pack, change)?;
+            let state = if merged.clean { merged.value } else { change.after.clone() };
+            if state != current {
+                states.push((&change.path, state));
+            }
+        }
+        restore::force(copy, &self.pack, &states)
+    }
+
+    pub(crate) fn merger<'a>(&'a self, tree: &'a Path, direction: Direction) -> Merger<'a> {
+        Merger::new(tree, &self.log_dir, &self.nets, direction)
     }
 }

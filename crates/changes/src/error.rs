@@ -1,7 +1,8 @@
 //! What can go wrong, in words that give the cause and the fix.
 
-use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+
+use reasonix_base::IoError;
 
 /// The result of anything in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -10,8 +11,14 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The file system refused.
-    #[error("cannot {action} {}: {cause}", path.display())]
-    Io { action: &'static str, path: PathBuf, cause: io::Error },
+    #[error(transparent)]
+    Io(#[from] IoError),
+    /// Keeping a file's old bytes would take the job past its budget.
+    #[error(
+        "a copy of {path} would take this job past the {} MB that it may keep for undo; raise undo_budget_mb, or change the file yourself",
+        budget >> 20
+    )]
+    OverBudget { path: String, budget: u64 },
     /// A stored file is not what was written.
     #[error("{} is damaged: {detail}", path.display())]
     Damaged { path: PathBuf, detail: String },
@@ -38,28 +45,4 @@ pub enum Error {
     /// The tracker was closed while it took a snapshot.
     #[error("the snapshot was abandoned because the job is ending")]
     Closed,
-}
-
-/// Adds the action and the path to an I/O error.
-pub(crate) trait Context<T> {
-    fn doing(self, action: &'static str, path: &Path) -> Result<T>;
-}
-
-impl<T> Context<T> for io::Result<T> {
-    fn doing(self, action: &'static str, path: &Path) -> Result<T> {
-        self.map_err(|cause| Error::Io { action, path: path.to_owned(), cause })
-    }
-}
-
-/// Turns "nothing is there" into `None`.
-pub(crate) fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    match result {
-        Ok(value) => Ok(Some(value)),
-        Err(error)
-            if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) =>
-        {
-            Ok(None)
-        }
-        Err(error) => Err(error),
-    }
 }

@@ -1,15 +1,13 @@
 //! Folds a job's steps into one change for each path.
 
-use std::collections::{BTreeMap, HashSet};
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use crate::diff::merge;
 use crate::error::Result;
-use crate::path::{RelPath, name_some};
-use crate::snapshot::litter;
-use crate::store::blob::Pack;
-use crate::store::log::{self, Change, Record};
-use crate::store::node::{Node, is_dir};
+use crate::path::RelPath;
+use crate::store::node::is_dir;
+use crate::store::record::{Fact, Step};
+use crate::store::{Change, FolderKind, Node, Pack};
 
 /// The job's whole effect on one path.
 #[derive(Debug)]
@@ -19,13 +17,18 @@ pub(crate) struct Net {
     /// What undo aims for. It differs from `change.before` when someone reworked the job's own
     /// lines between two steps: their version of those lines is not ours to take away.
     pub(crate) undone: Option<Node>,
-    /// The job added the file, but undo leaves it.
+    /// The job added the file, but a log of format 1 says that undo must leave it.
     is_spared: bool,
 }
 
 impl Net {
     fn new(change: Change) -> Self {
         Self { undone: change.before.clone(), change, is_spared: false }
+    }
+
+    /// Whether undo keeps someone else's version of the job's work.
+    pub(crate) fn is_reworked(&self) -> bool {
+        self.change.is_listed() && !self.is_spared && self.undone != self.change.before
     }
 
     fn spare(&mut self) {
@@ -36,90 +39,77 @@ impl Net {
 
     fn extend(&mut self, pack: &Pack, next: Change) -> Result<()> {
         let Self { change, undone, .. } = self;
-        if next.before != change.after
-            && !(is_dir(&next.before) && is_dir(&change.after) && !is_dir(&change.before))
-        {
-            let factored = merge::states(pack, &change.after, &next.before, &change.before)?;
-            // A by-product that is rebuilt between steps is nobody's work.
-            let is_by_product =
-                change.quiet && next.quiet && (change.built || litter::is_built(&change.path));
-            if !(is_by_product && change.before.is_none()) {
-                *undone = match *undone == change.before {
-                    true => factored.value.clone(),
-                    false => merge::states(pack, &change.after, &next.before, undone)?.value,
-                };
-            }
-            if factored.clean {
-                change.before = factored.value;
+        // A change of mode alone may have kept no contents, which this one then has.
+        for state in [&mut change.before, &mut change.after, &mut *undone] {
+            if let (Some(Node::File { blob, .. }), Some(Node::File { blob: kept, .. })) =
+                (state, &next.before)
+                && blob.is_hash_only()
+                && blob == kept
+            {
+                blob.clone_from(kept);
             }
         }
-        change.after = next.after;
-        change.quiet &= next.quiet;
-        change.uncertain |= next.uncertain;
+        let is_new_dir = is_dir(&next.before) && is_dir(&change.after) && !is_dir(&change.before);
+        if next.before != change.after && !is_new_dir {
+            let factored = merge::states(pack, &change.after, &next.before, &change.before)?;
+            // An artifact that is rebuilt between steps is nobody's work.
+            let is_rebuilt = change.before.is_none() && next.is_minor() && next.is_artifact();
+            if *undone != change.before && !is_rebuilt {
+                *undone = merge::states(pack, &change.after, &next.before, undone)?.value;
+            } else if !is_rebuilt {
+                undone.clone_from(&factored.value);
+            }
+            if factored.clean {
+                (change.before, change.dated) = (factored.value, None);
+            }
+        }
+        change.follow_with(&next);
         Ok(())
     }
 }
 
-/// The net changes in path order, and the sentences on what they leave unsaid.
-pub(crate) fn fold(log_dir: &Path) -> Result<(Vec<Net>, Vec<String>)> {
-    let mut steps = Vec::new();
-    log::read(log_dir, |record| {
-        if let Record::Step(step) = record {
-            steps.push(step);
-        }
-        Ok(())
-    })?;
-    steps.sort_by_key(|step| step.at);
+/// All that some steps did.
+pub(crate) struct Folded {
+    /// In path order.
+    pub(crate) nets: Vec<Net>,
+    pub(crate) facts: BTreeSet<Fact>,
+    /// What a log of format 1 says in place of facts.
+    pub(crate) sentences: Vec<String>,
+}
 
-    let pack = Pack::in_dir(log_dir);
+/// `steps` are in the order in which they ended.
+pub(crate) fn fold(pack: &Pack, steps: Vec<Step>) -> Result<Folded> {
     let mut nets: BTreeMap<RelPath, Net> = BTreeMap::new();
-    let (mut uncovered, mut moved_away) = (Vec::new(), Vec::new());
+    let (mut facts, mut sentences) = (BTreeSet::new(), Vec::new());
     let built: HashSet<RelPath> = steps.iter().flat_map(|step| step.built.clone()).collect();
     for step in steps {
-        uncovered.extend(step.uncovered);
-        moved_away.extend(step.moved_away);
+        facts.extend(step.facts);
+        for sentence in step.uncovered {
+            if !sentences.contains(&sentence) {
+                sentences.push(sentence);
+            }
+        }
         for mut change in step.changes {
-            change.built = built.contains(&change.path);
-            change.quiet |= change.built;
+            change.quiet |= built.contains(&change.path);
             match nets.get_mut(&change.path) {
-                Some(net) => net.extend(&pack, change)?,
+                Some(net) => net.extend(pack, change)?,
                 None => drop(nets.insert(change.path.clone(), Net::new(change))),
             }
         }
         for path in &step.spared {
-            if let Some(net) = nets.get_mut(path) {
-                net.spare();
-            }
+            nets.get_mut(path).into_iter().for_each(Net::spare);
         }
     }
-    let nets: Vec<Net> = nets
-        .into_values()
-        .filter(|net| net.change.before != net.change.after || net.undone != net.change.after)
-        .collect();
-    uncovered.extend(remarks(&nets, &moved_away));
-    let mut seen = HashSet::new();
-    uncovered.retain(|sentence| seen.insert(sentence.clone()));
-    Ok((nets, uncovered))
-}
-
-/// What only the net changes can tell.
-fn remarks(nets: &[Net], moved_away: &[RelPath]) -> Vec<String> {
-    let is_reworked = |Net { change, undone, is_spared }: &&Net| {
-        change.is_listed() && !is_spared && *undone != change.before
+    // Old packages cannot go back among new ones that stay.
+    let is_overtaken = |change: &Change| {
+        let folder = change.folder.as_ref();
+        let whole =
+            folder.filter(|it| matches!(it.kind, FolderKind::Dependencies | FolderKind::Build));
+        whole.is_some_and(|folder| facts.contains(&Fact::Wrote(folder.clone())))
     };
-    let reworked = nets.iter().filter(is_reworked).map(|net| {
-        let path = &net.change.path;
-        format!("Something else changed the job's work in {path} between two steps; undo keeps that version.")
-    });
-    let naming = |lead: &str, wanted: &dyn Fn(&Change) -> bool| {
-        let changes = nets.iter().map(|net| &net.change).filter(|change| wanted(change));
-        let paths: Vec<_> = changes.map(|change| change.path.clone()).collect();
-        (!paths.is_empty()).then(|| format!("{lead}: {}.", name_some(&paths)))
-    };
-    let unlisted = naming("Commands also changed these ignored files", &Change::is_unlisted_edit);
-    let gone = naming(
-        "These count as deleted, as they were moved to an ignored folder or out of the project",
-        &|change| change.after.is_none() && moved_away.contains(&change.path),
-    );
-    reworked.chain(unlisted).chain(gone).collect()
+    let has_effect =
+        |Net { change, undone, .. }: &Net| change.before != change.after || *undone != change.after;
+    let nets =
+        nets.into_values().filter(|net| has_effect(net) && !is_overtaken(&net.change)).collect();
+    Ok(Folded { nets, facts, sentences })
 }

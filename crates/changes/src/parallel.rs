@@ -3,8 +3,9 @@
 use std::sync::Mutex;
 use std::thread;
 
+use reasonix_base::enter;
+
 use crate::error::Result;
-use crate::store::lock::enter;
 
 const MAX_THREADS: usize = 8;
 /// Fewer items than this do not pay for a thread.

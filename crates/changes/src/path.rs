@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::fmt::{self, Write};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -62,9 +63,19 @@ impl RelPath {
             || self.0.strip_prefix(dir.bytes()).is_some_and(|rest| matches!(rest, [] | [b'/', ..]))
     }
 
-    /// Whether this belongs to git or to our own records.
+    /// Whether this belongs to version control or to our own records.
     pub(crate) fn is_reserved(&self) -> bool {
         self.components().any(is_reserved_name)
+    }
+
+    /// Stands for the path in a set that may grow large.
+    pub(crate) fn key(&self) -> u64 {
+        BuildHasherDefault::<DefaultHasher>::default().hash_one(&self.0)
+    }
+
+    /// Where this path, which lies within `from`, ends up when `from` is renamed to `to`.
+    pub(crate) fn moved(&self, from: &Self, to: &Self) -> Self {
+        Self([to.bytes(), &self.0[from.0.len()..]].concat())
     }
 
     pub(crate) fn to_path(&self) -> PathBuf {
@@ -113,7 +124,7 @@ impl fmt::Display for RelPath {
 }
 
 pub(crate) fn is_reserved_name(name: &[u8]) -> bool {
-    name == b".git" || name == b".reasonix"
+    reasonix_base::folders::is_repository(name) || name == b".reasonix"
 }
 
 /// The inverse of `OsStr::as_encoded_bytes`.
@@ -173,15 +184,5 @@ pub(crate) mod any_path {
         input: D,
     ) -> Result<PathBuf, D::Error> {
         RelPath::deserialize(input).map(|stored| os_string(stored.bytes()).into())
-    }
-}
-
-/// The first few of `paths`, for a sentence.
-pub(crate) fn name_some(paths: &[RelPath]) -> String {
-    const NAMED: usize = 5;
-    let names = paths.iter().take(NAMED).map(RelPath::to_string).collect::<Vec<_>>().join(", ");
-    match paths.len().saturating_sub(NAMED) {
-        0 => names,
-        more => format!("{names} and {more} more"),
     }
 }

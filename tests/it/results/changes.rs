@@ -111,9 +111,9 @@ fn paths_are_relative_to_a_cwd_below_the_top() {
     let result = host.run("Write", json!({"cwd": "app", "verify": "test -e a"}));
 
     assert_outcome(&result, "verified");
-    assert_eq!(result["changes"], json!(["A a +1", "A ../b +1"]));
+    assert_eq!(result["changes"], json!(["A a +1", "A ../b +1", "D ../check.sh -3"]));
     assert_has(result.string("diff"), "+++ b/a\n");
-    assert_eq!(host.undo(&result)["files"], json!(["a", "../b"]));
+    assert_eq!(host.undo(&result)["files"], json!(["a", "../b", "../check.sh"]));
     assert!(!world.exists("app/a") && !world.exists("b"));
 }
 

@@ -1,16 +1,18 @@
 //! Where a job works: its tree, the tools on it, and the record of what they change.
 
+pub(crate) mod copy;
 pub(crate) mod shell;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 use std::{env, thread};
 
-use reasonix_changes::{ChangeLog, PrivateCopy, Sharing, Tracker, display_path};
-use reasonix_control::Stop;
-use reasonix_jobs::{AboutTree, Event, JobId};
+use reasonix_base::enter;
+use reasonix_changes::{Tracker, display_path};
+use reasonix_control::{Settings, Stop};
+use reasonix_jobs::{Event, JobId, Spec, Store};
 use reasonix_sandbox::{PROTECTED, View, credential_paths, tmp_in};
 use reasonix_tools::Toolbox;
 use reasonix_workspace::{Alias, Scope, Workspace};
@@ -35,45 +37,26 @@ impl Worktree {
     /// A private copy starts with the changes of `author`. A child is given its parent's `shared`.
     pub(crate) fn open(job: &Job, author: &JobId, shared: Vec<PathBuf>) -> Result<Self, Stop> {
         let (spec, store) = (&job.spec, &job.store);
-        let tree = store.tree_of(spec);
-        let shared = if spec.owns_copy() { make_copy(job, author, &tree)? } else { shared };
-
-        let mut secret = env::home_dir().map(|home| credential_paths(&home)).unwrap_or_default();
-        secret.extend(job.settings.hidden.iter().cloned().chain([store.path().to_owned()]));
-        let workspace = Workspace::open(Scope {
-            root: tree.join(spec.subdirectory()),
-            read_only: spec.rights.read_only,
-            write: spec.rights.write.clone(),
-            protected: PROTECTED.iter().map(ToString::to_string).collect(),
-            secret,
-            // The project too may lie in a hidden directory, as a host's own checkouts do.
-            readable: vec![
-                spec.project.clone(),
-                temp_in(&job.dir.scratch()),
-                command_cache(store, spec),
-            ],
-            temp: Some(tmp_in(&temp_in(&job.dir.scratch()))),
-            alias: spec.is_isolated().then(|| Alias {
-                project: spec.project.clone(),
-                copy: tree.clone(),
-                shared: shared.clone(),
-            }),
-        })?;
-        let tracker =
-            Tracker::open(&tree, &store.snapshot_cache(&spec.project), &job.dir.changes())?;
+        let root = store.tree_of(spec);
+        let shared = if spec.owns_copy() { copy::make(job, author, &root)? } else { shared };
+        let alias = spec.is_isolated().then(|| Alias {
+            project: spec.project.clone(),
+            copy: root.clone(),
+            shared: shared.clone(),
+        });
         let worktree = Self {
-            toolbox: Toolbox::new(workspace),
-            tracker: Arc::new(tracker),
+            toolbox: toolbox_on(job, &root, alias)?,
+            tracker: track(store, spec, &job.settings, &root, &job.dir.changes())?,
             shell: OnceLock::new(),
             reported: Mutex::default(),
-            root: tree,
+            root,
             shared,
         };
         worktree.note_touched(job)?;
         Ok(worktree)
     }
 
-    /// Takes the slow first snapshot while the model thinks. A failure shows when one is needed.
+    /// Prepares for the first command while the model thinks. A failure shows when that comes.
     pub(crate) fn warm_up(&self, job: &Job) {
         let tracker = self.tracker.clone();
         job.warming.get_or_init(|| {
@@ -84,6 +67,21 @@ impl Worktree {
         });
     }
 
+    /// The shell of this tree, which reports its writes to the tracker, or why there is none.
+    pub(crate) fn shell(&self, job: &Job) -> Result<&Shell, &String> {
+        let make = || {
+            let view = job.spec.is_isolated().then(|| View {
+                copy: self.root.clone(),
+                shared: self.shared.clone(),
+                scratch: job.dir.scratch().join("overlays"),
+            });
+            let shell = Shell::of_job(job, view).map_err(|error| error.to_string())?;
+            shell.observe(self.tracker.clone());
+            Ok(shell)
+        };
+        self.shell.get_or_init(make).as_ref()
+    }
+
     /// Runs a command. The inner error says why it could not run, which needn't end the job.
     pub(crate) fn run(
         &self,
@@ -91,20 +89,12 @@ impl Worktree {
         script: &str,
         timeout: Duration,
     ) -> Result<Result<Finished, String>, Stop> {
-        let shell = self.shell.get_or_init(|| {
-            let view = job.spec.is_isolated().then(|| View {
-                copy: self.root.clone(),
-                shared: self.shared.clone(),
-                scratch: job.dir.scratch().join("overlays"),
-            });
-            Shell::of_job(job, view).map_err(|error| error.to_string())
-        });
-        shell::run_for(job, shell.as_ref(), script, timeout)
+        shell::run_for(job, self.shell(job), script, timeout)
     }
 
     /// Reports the paths that have changed for the first time.
     pub(crate) fn note_touched(&self, job: &Job) -> Result<(), Stop> {
-        let mut reported = self.reported.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut reported = enter(&self.reported);
         let touched =
             self.tracker.touched().into_iter().filter(|path| reported.insert(path.clone()));
         let new: Vec<_> =
@@ -115,29 +105,44 @@ impl Worktree {
 
 impl Drop for Worktree {
     fn drop(&mut self) {
-        // The thread that takes the first snapshot may still hold the tracker.
-        self.tracker.close();
+        if let Some(Ok(shell)) = self.shell.get() {
+            shell.end_background();
+        }
+        // What cannot be logged now stays open, and the job's ending tries again and reports it.
+        let _ = self.tracker.finish();
     }
 }
 
-fn make_copy(job: &Job, author: &JobId, copy: &Path) -> Result<Vec<PathBuf>, Stop> {
-    job.act("Making a private copy".into())?;
-    let level = reasonix_sandbox::probe(job.settings.sandbox);
-    let sharing = if level.has_mount_view() {
-        Sharing::MountPoints
-    } else {
-        job.warn(AboutTree::CopyAtAnotherPath)?;
-        Sharing::Links
-    };
-    reasonix_base::create_private_dir(&job.dir.scratch())?;
-    let made = PrivateCopy::create(&job.spec.project, copy, sharing)?;
-    if sharing == Sharing::Links && level.is_confined() {
-        PrivateCopy::link_repository(&job.spec.project, copy)?;
-    }
-    if let Some(first) = made.left_out.first() {
-        let (count, first) = (made.left_out.len(), first.display().to_string());
-        job.warn(AboutTree::CopyLacks { count, first })?;
-    }
-    ChangeLog::open(&job.store.job(author).changes())?.net()?.write_into(copy)?;
-    Ok(made.shared)
+/// A tracker of `root`. The shell that runs its commands must [observe](Shell::observe) with it.
+pub(crate) fn track(
+    store: &Store,
+    spec: &Spec,
+    settings: &Settings,
+    root: &Path,
+    log_dir: &Path,
+) -> Result<Arc<Tracker>, reasonix_changes::Error> {
+    let tracker = Tracker::open(root, &store.snapshot_cache(&spec.project), log_dir)?;
+    let mode = settings.sandbox;
+    let tracker = tracker.watched_if(move || reasonix_sandbox::probe(mode).watches_writes());
+    Ok(Arc::new(tracker))
+}
+
+/// The job's file tools, on the tree at `root`.
+pub(crate) fn toolbox_on(job: &Job, root: &Path, alias: Option<Alias>) -> Result<Toolbox, Stop> {
+    let (spec, store) = (&job.spec, &job.store);
+    let mut secret = env::home_dir().map(|home| credential_paths(&home)).unwrap_or_default();
+    secret.extend(job.settings.hidden.iter().cloned().chain([store.path().to_owned()]));
+    let temp = temp_in(&job.dir.scratch());
+    let workspace = Workspace::open(Scope {
+        root: root.to_owned(),
+        read_only: spec.rights.read_only,
+        write: spec.rights.write.clone(),
+        protected: PROTECTED.iter().map(ToString::to_string).collect(),
+        secret,
+        temp: Some(tmp_in(&temp)),
+        // The project too may lie in a hidden directory, as a host's own checkouts do.
+        readable: vec![spec.project.clone(), temp, command_cache(store, spec)],
+        alias,
+    })?;
+    Ok(Toolbox::new(workspace.working_in(spec.subdirectory())?.hiding(&job.settings.hide)?))
 }

@@ -7,8 +7,7 @@ use similar::DiffTag;
 use crate::diff::text;
 use crate::diff::{self, Effort};
 use crate::error::Result;
-use crate::store::blob::{Blob, Pack};
-use crate::store::node::Node;
+use crate::store::{Blob, Node, Pack};
 
 /// The result of a merge. Where the sides clash, it holds `kept`'s version and is not `clean`.
 pub(crate) struct Merged<T> {
@@ -38,12 +37,33 @@ pub(crate) fn states(
     let mode = (kept_mode & !changed_bits) | (other_mode & changed_bits);
     let mut blob = pick(base, kept, other);
     if !blob.clean
-        && [base, kept, other].iter().all(|blob| blob.len <= diff::MAX_BYTES)
+        && [base, kept, other]
+            .iter()
+            .all(|blob| blob.len <= diff::MAX_BYTES && !blob.is_hash_only())
         && let Some(merged) = bytes(&pack.read(base)?, &pack.read(kept)?, &pack.read(other)?)
     {
         blob = Merged { value: Blob::holding(merged.value), clean: merged.clean };
     }
     Ok(Merged { value: Some(Node::File { mode, blob: blob.value }), clean: blob.clean })
+}
+
+/// As [`states`], but a change that `kept` has already is no clash, even beside another edit. It has
+/// it if taking it out and making it again gives `kept` back.
+pub(crate) fn carry(
+    pack: &Pack,
+    base: &Option<Node>,
+    kept: &Option<Node>,
+    other: &Option<Node>,
+) -> Result<Merged<Option<Node>>> {
+    let merged = states(pack, base, kept, other)?;
+    if !merged.clean
+        && let Merged { value: without, clean: true } = states(pack, other, kept, base)?
+        && let Merged { value: again, clean: true } = states(pack, base, &without, other)?
+        && again == *kept
+    {
+        return Ok(Merged { value: again, clean: true });
+    }
+    Ok(merged)
 }
 
 fn pick<T: Clone + PartialEq>(base: &T, kept: &T, other: &T) -> Merged<T> {

@@ -1,5 +1,8 @@
 //! Read-only questions to the user's git.
 
+pub(crate) mod repository;
+mod sections;
+
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
@@ -16,6 +19,27 @@ pub fn project_root(cwd: &Path) -> PathBuf {
 const KEPT_VARIABLES: [&str; 4] =
     ["GIT_EXEC_PATH", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM"];
 
+/// Git in `dir`, deaf to variables that name another repository. It asks no question, fetches nothing
+/// and takes no lock that it can do without.
+pub fn git_command(dir: &Path) -> Command {
+    let mut command = Command::new("git");
+    for (name, _) in std::env::vars_os() {
+        if name
+            .to_str()
+            .is_some_and(|name| name.starts_with("GIT_") && !KEPT_VARIABLES.contains(&name))
+        {
+            command.env_remove(name);
+        }
+    }
+    command.envs([
+        ("GIT_OPTIONAL_LOCKS", "0"),
+        ("GIT_NO_LAZY_FETCH", "1"),
+        ("GIT_TERMINAL_PROMPT", "0"),
+    ]);
+    command.arg("-C").arg(dir).args(["-c", "core.fsmonitor=false", "-c", "core.quotePath=false"]);
+    command
+}
+
 /// A running git, which is ended when dropped.
 pub(crate) struct Git {
     child: Child,
@@ -26,25 +50,8 @@ pub(crate) struct Git {
 
 impl Git {
     pub(crate) fn start(dir: &Path, args: &[&str]) -> Result<Self> {
-        let mut command = Command::new("git");
-        for (name, _) in std::env::vars_os() {
-            if name
-                .to_str()
-                .is_some_and(|name| name.starts_with("GIT_") && !KEPT_VARIABLES.contains(&name))
-            {
-                command.env_remove(name);
-            }
-        }
-        command.envs([
-            ("GIT_OPTIONAL_LOCKS", "0"),
-            ("GIT_NO_LAZY_FETCH", "1"),
-            ("GIT_TERMINAL_PROMPT", "0"),
-        ]);
-        command
-            .arg("-C")
-            .arg(dir)
-            .args(["-c", "core.fsmonitor=false", "-c", "core.quotePath=false"])
-            .args(args);
+        let mut command = git_command(dir);
+        command.args(args);
         let cannot_run = |cause: io::Error| {
             Error::Git(format!("cannot run git ({cause}); install it and put it on PATH"))
         };

@@ -1,90 +1,147 @@
 //! Carries out a plan, and takes it back if any part fails.
 
-use std::fs::{self, Metadata};
+use std::collections::BTreeSet;
+use std::fs::{self, File, Metadata};
 use std::io;
-use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::path::Path;
+use std::sync::Mutex;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use reasonix_base::private_file;
+use reasonix_base::folders::{self, Folder};
+use reasonix_base::{Context, enter, if_present, private_file};
 
-use crate::error::{Context, Error, Result, if_present};
-use crate::path::os_string;
-use crate::snapshot::litter::{self, DRAFT_PREFIX};
-use crate::store::blob::{Id, Pack};
-use crate::store::log::Change;
-use crate::store::node::{self, Node, is_dir, mode_of, set_mode};
+use crate::error::{Error, Result};
+use crate::parallel;
+use crate::path::{RelPath, os_string};
+use crate::store::node::{self, has_other_names, is_dir, mode_of, set_mode};
+use crate::store::{Change, Id, Node, Pack};
+use crate::tree::DRAFT_PREFIX;
 
 /// Whether this may go with its directory: a cache, or a draft that a crash left.
 pub(super) fn is_disposable(name: &[u8]) -> bool {
-    litter::is_cache(name) || name.starts_with(DRAFT_PREFIX.as_bytes())
+    folders::by_name(name) == Some(Folder::Cache) || name.starts_with(DRAFT_PREFIX.as_bytes())
+}
+
+/// Removes what an interrupted merge left beside these paths.
+pub(super) fn remove_drafts<'a>(tree: &Path, paths: impl Iterator<Item = &'a RelPath>) {
+    for dir in paths.filter_map(RelPath::parent).collect::<BTreeSet<_>>() {
+        let inside = node::children(tree, &dir).unwrap_or_default();
+        let is_draft = |it: &&RelPath| it.name().starts_with(DRAFT_PREFIX.as_bytes());
+        for draft in inside.iter().filter(is_draft).filter(|it| node::is_reachable(tree, it)) {
+            let _ = fs::remove_file(draft.under(tree));
+        }
+    }
 }
 
 /// `changes` are in path order.
 pub(super) fn all_or_nothing(tree: &Path, pack: &Pack, changes: &[Change]) -> Result<()> {
-    // Contents go before their directories, and come after them.
-    let removals = changes.iter().rev().filter(|change| change.after.is_none());
-    let mut done: Vec<&Change> = Vec::new();
-    for change in removals.chain(changes.iter().filter(|change| change.after.is_some())) {
-        let path = change.path.under(tree);
-        let result = check(tree, change).and_then(|()| {
-            done.push(change);
-            put(&path, pack, &change.after)
-        });
-        let Err(cause) = result else { continue };
-        let take_back = |change: &&Change| match check(tree, change) {
-            Ok(()) => Ok(()),
-            Err(_) => put(&change.path.under(tree), pack, &change.before),
-        };
-        let failures: Vec<Error> =
-            done.iter().rev().map(take_back).filter_map(Result::err).collect();
-        return Err(match failures.into_iter().next() {
-            Some(rollback) => Error::HalfDone { cause: cause.into(), rollback: rollback.into() },
-            None => cause,
-        });
+    let begun = Mutex::new(Vec::new());
+    let make = |index: usize| {
+        let change = &changes[index];
+        let current = state_at(tree, &change.path)?;
+        // A write under another of its names may have made this change already.
+        if current != change.before && !(change.in_place && current == change.after) {
+            return Err(Error::Raced(change.path.under(tree)));
+        }
+        enter(&begun).push(index);
+        write(&change.path.under(tree), pack, change, &current)
+    };
+    // Removals go first, contents before their directories. Then come directories, and then the
+    // files in them, side by side.
+    let (removals, rest): (Vec<_>, Vec<_>) =
+        (0..changes.len()).partition(|&it| changes[it].after.is_none());
+    let (dirs, files): (Vec<_>, Vec<_>) =
+        rest.into_iter().partition(|&it| is_dir(&changes[it].after));
+    let is_alone =
+        |&index: &usize| changes[index].in_place || is_read_only_above(tree, &changes[index].path);
+    let made = removals.into_iter().rev().chain(dirs).try_for_each(make).and_then(|()| {
+        let (alone, together): (Vec<_>, Vec<_>) = files.into_iter().partition(is_alone);
+        alone.into_iter().try_for_each(make)?;
+        parallel::map(together, make)
+    });
+    let Err(cause) = made else { return Ok(()) };
+
+    let take_back = |&index: &usize| {
+        let change = &changes[index];
+        let current = state_at(tree, &change.path)?;
+        let back = Change { after: change.before.clone(), dated: None, ..change.clone() };
+        if current == back.after {
+            Ok(())
+        } else {
+            write(&change.path.under(tree), pack, &back, &current)
+        }
+    };
+    let failures: Vec<Error> =
+        enter(&begun).iter().rev().map(take_back).filter_map(Result::err).collect();
+    Err(match failures.into_iter().next() {
+        Some(rollback) => Error::HalfDone { cause: cause.into(), rollback: rollback.into() },
+        None => cause,
+    })
+}
+
+fn state_at(tree: &Path, path: &RelPath) -> Result<Option<Node>> {
+    if !node::is_reachable(tree, path) {
+        return Err(Error::Raced(path.under(tree)));
+    }
+    Node::read(&path.under(tree), |contents| Ok(contents.blob))
+}
+
+/// [`put`] opens such a directory for a moment, which two threads must not do at once.
+fn is_read_only_above(tree: &Path, path: &RelPath) -> bool {
+    let dir = path.parent().unwrap_or_default().under(tree);
+    dir.metadata().is_ok_and(|metadata| mode_of(&metadata) & 0o200 == 0)
+}
+
+fn write(path: &Path, pack: &Pack, change: &Change, current: &Option<Node>) -> Result<()> {
+    let date = date_for(path, change);
+    match (current, &change.after) {
+        (Some(Node::File { blob: old, .. }), Some(Node::File { mode, blob }))
+            if change.in_place || (old == blob && (blob.is_hash_only() || !is_linked(path))) =>
+        {
+            if old != blob {
+                set_mode(path, 0o600).doing("write", path)?;
+                pack.write_out(blob, &mut File::create(path).doing("write", path)?, path)?;
+            }
+            set_mode(path, *mode).doing("set the mode of", path)?;
+        }
+        _ => put(path, pack, &change.after)?,
+    }
+    // A failure here costs no data, so it is no reason to take the whole back.
+    if let Some(date) = date {
+        let file = File::options().read(true).write(cfg!(windows)).open(path);
+        let _ = file.and_then(|file| file.set_modified(date));
     }
     Ok(())
 }
 
-/// The date that a by-product should have once it is written: no later than it has now, or a build
-/// would take it for newer than its sources and test stale code.
-pub(super) fn date_for(tree: &Path, change: &Change) -> Option<(PathBuf, SystemTime)> {
-    const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+fn is_linked(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|metadata| has_other_names(&metadata))
+}
+
+/// The date that an ignored file should have once it is written. With today's, a build would take it
+/// for newer than its sources, and test stale code.
+fn date_for(path: &Path, change: &Change) -> Option<SystemTime> {
     let Some(Node::File { .. }) = change.after else { return None };
-    let path = change.path.under(tree);
-    let modified = path.symlink_metadata().and_then(|metadata| metadata.modified());
-    Some((path, modified.unwrap_or_else(|_| SystemTime::now() - DAY)))
-}
-
-/// A failure costs no data, so it is no reason to take the whole back.
-pub(super) fn backdate((path, date): (PathBuf, SystemTime)) {
-    let _ = fs::File::options()
-        .read(true)
-        .write(cfg!(windows))
-        .open(path)
-        .and_then(|file| file.set_modified(date));
-}
-
-/// The path must still be as it was when the plan was made.
-fn check(tree: &Path, change: &Change) -> Result<()> {
-    let path = change.path.under(tree);
-    let is_same = node::is_reachable(tree, &change.path)
-        && Node::read(&path, |contents| Ok(contents.blob))? == change.before;
-    if is_same { Ok(()) } else { Err(Error::Raced(path)) }
+    let at_the_latest = || {
+        let modified = path.symlink_metadata().and_then(|metadata| metadata.modified());
+        modified.unwrap_or_else(|_| SystemTime::now() - Duration::from_hours(24))
+    };
+    let logged = change.dated.map(|nanos| UNIX_EPOCH + Duration::from_nanos(nanos));
+    logged.or_else(|| change.quiet.then(at_the_latest))
 }
 
 /// Gives `path` a state. A file is replaced in one step, so it is never seen half written.
 pub(super) fn put(path: &Path, pack: &Pack, state: &Option<Node>) -> Result<()> {
     let attempt = || put_in_writable_dir(path, pack, state);
     let result = attempt();
-    let Err(Error::Io { cause, .. }) = &result else { return result };
-    let read_only_parent =
-        path.parent().and_then(|dir| Some((dir, mode_of(&dir.metadata().ok()?))));
-    match read_only_parent
-        .filter(|(_, mode)| mode & 0o200 == 0 && cause.kind() == io::ErrorKind::PermissionDenied)
-    {
-        Some((dir, mode)) if set_mode(dir, mode | 0o200).is_ok() => {
+    let is_denied =
+        matches!(&result, Err(Error::Io(it)) if it.cause.kind() == io::ErrorKind::PermissionDenied);
+    let (true, Some(dir)) = (is_denied, path.parent()) else { return result };
+    match dir.metadata().map(|metadata| mode_of(&metadata)) {
+        Ok(mode) if mode & 0o200 == 0 && set_mode(dir, mode | 0o200).is_ok() => {
             let result = attempt();
-            set_mode(dir, mode).doing("set the mode of", dir).and(result)
+            set_mode(dir, mode).doing("set the mode of", dir)?;
+            result
         }
         _ => result,
     }
@@ -92,39 +149,43 @@ pub(super) fn put(path: &Path, pack: &Pack, state: &Option<Node>) -> Result<()> 
 
 fn put_in_writable_dir(path: &Path, pack: &Pack, state: &Option<Node>) -> Result<()> {
     let mut existing = if_present(path.symlink_metadata()).doing("inspect", path)?;
-    if let Some(metadata) =
-        existing.take_if(|metadata| state.is_none() || metadata.is_dir() != is_dir(state))
-    {
+    if let Some(metadata) = existing.take_if(|it| state.is_none() || it.is_dir() != is_dir(state)) {
         remove(path, &metadata).doing("remove", path)?;
     }
-    // The name is the same each time, so a repeat clears away what a crash left.
-    let draft = path
-        .with_file_name(format!("{DRAFT_PREFIX}{}", Id::of(path.as_os_str().as_encoded_bytes())));
-    if_present(fs::remove_file(&draft)).doing("remove", &draft)?;
-    let drafted = match state {
-        None => return Ok(()),
+    let name = Id::of(path.as_os_str().as_encoded_bytes());
+    let draft = path.with_file_name(format!("{DRAFT_PREFIX}{name}"));
+    let write_draft = || -> Result<()> {
+        match state {
+            Some(Node::Link { blob }) => {
+                node::symlink(Path::new(&os_string(&pack.read(blob)?)), &draft)
+                    .doing("create", path)?;
+            }
+            Some(Node::File { mode, blob }) => {
+                let mut file = private_file().create_new(true).open(&draft).doing("write", path)?;
+                pack.write_out(blob, &mut file, path)?;
+                if existing.as_ref().is_some_and(Metadata::is_file) {
+                    reasonix_base::copy_permissions(path, &file).doing("write", path)?;
+                }
+                set_mode(&draft, *mode).doing("write", path)?;
+            }
+            Some(Node::Dir { .. }) | None => {}
+        }
+        Ok(fs::rename(&draft, path).doing("replace", path)?)
+    };
+    match state {
+        None => Ok(()),
         Some(Node::Dir { mode }) => {
             if existing.is_none() {
                 fs::create_dir(path).doing("create", path)?;
             }
-            return set_mode(path, *mode).doing("set the mode of", path);
+            Ok(set_mode(path, *mode).doing("set the mode of", path)?)
         }
-        Some(Node::Link { blob }) => {
-            node::symlink(Path::new(&os_string(&pack.read(blob)?)), &draft).doing("create", path)
+        Some(_) => {
+            // The name is the same each time, so a repeat clears away what a crash left.
+            if_present(fs::remove_file(&draft)).doing("remove", &draft)?;
+            write_draft().inspect_err(|_| drop(fs::remove_file(&draft)))
         }
-        Some(Node::File { mode, blob }) => {
-            private_file().create_new(true).open(&draft).doing("write", path).and_then(|file| {
-                pack.extract(blob, &file, path)?;
-                if existing.is_some_and(|replaced| replaced.is_file()) {
-                    reasonix_base::copy_permissions(path, &file).doing("write", path)?;
-                }
-                set_mode(&draft, *mode).and_then(|()| file.sync_data()).doing("write", path)
-            })
-        }
-    };
-    drafted
-        .and_then(|()| fs::rename(&draft, path).doing("replace", path))
-        .inspect_err(|_| drop(fs::remove_file(&draft)))
+    }
 }
 
 fn remove(path: &Path, metadata: &Metadata) -> io::Result<()> {

@@ -1,17 +1,18 @@
 //! Decides what each path must become, and writes nothing in the tree.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::Conflict;
+use super::conflict::{Conflict, Reason};
 use super::place::is_disposable;
 use crate::diff::merge;
 use crate::error::Result;
 use crate::net_changes::Net;
+use crate::parallel;
 use crate::path::RelPath;
-use crate::store::blob::Pack;
-use crate::store::log::{self, Change, Direction, Record};
-use crate::store::node::{self, Node, is_dir};
+use crate::store::node::{self, is_dir};
+use crate::store::record::Direction;
+use crate::store::{Change, Node, Pack, ToolFolder};
 
 /// The mode of a missing parent that the job knew nothing about.
 pub(super) const NEW_DIR_MODE: u32 = 0o755;
@@ -19,85 +20,67 @@ pub(super) const NEW_DIR_MODE: u32 = 0o755;
 pub(super) struct Plan {
     /// In path order.
     pub(super) changes: Vec<Change>,
-    /// With any, no change may be made.
+    /// Listed files that are left out of `changes`.
     pub(super) conflicts: Vec<Conflict>,
+    /// Minor ones that are, and that a person may care about.
     pub(super) skipped: Vec<Conflict>,
 }
 
+/// What the last undo or apply since the job's last step set out to do to each path.
+pub(super) type EarlierMerges = BTreeMap<RelPath, (Direction, Change)>;
+
 pub(super) fn plan(
     tree: &Path,
-    log_dir: &Path,
+    pack: &Pack,
     nets: &[Net],
     direction: Direction,
+    earlier: &EarlierMerges,
 ) -> Result<Plan> {
-    let mut planner = Planner {
-        tree,
-        pack: Pack::in_dir(log_dir),
-        changes: BTreeMap::new(),
-        conflicts: Vec::new(),
-        skipped: Vec::new(),
-    };
-    let earlier = earlier_merges(log_dir)?;
-    for net in nets {
-        planner.consider(net, direction, earlier.get(&net.change.path))?;
+    let (changes, conflicts, skipped, spoiled) = Default::default();
+    let mut planner = Planner { tree, pack, changes, conflicts, skipped, spoiled };
+    let read = |net| Ok((net, current_state(tree, pack, net)?));
+    let mut states = parallel::map(nets.iter().collect(), read)?;
+    states.sort_by(|(a, _), (b, _)| a.change.path.cmp(&b.change.path));
+    for (net, current) in states {
+        planner.consider(net, current, direction, earlier.get(&net.change.path))?;
     }
+    planner.spare_spoiled_folders();
     planner.spare_filled_directories()?;
     planner.provide_parents();
     let Planner { changes, conflicts, skipped, .. } = planner;
     Ok(Plan { changes: changes.into_values().collect(), conflicts, skipped })
 }
 
-/// What the last undo or apply since the job's last step set out to do to each path.
-fn earlier_merges(log_dir: &Path) -> Result<BTreeMap<RelPath, (Direction, Change)>> {
-    let mut earlier = BTreeMap::new();
-    log::read(log_dir, |record| {
-        match record {
-            Record::Merge(merge) => {
-                earlier.extend(
-                    merge
-                        .changes
-                        .into_iter()
-                        .map(|change| (change.path.clone(), (merge.direction, change))),
-                );
-            }
-            Record::Step(step) => {
-                step.changes.iter().for_each(|change| drop(earlier.remove(&change.path)))
-            }
-            Record::Begin(_) => {}
-        }
-        Ok(())
-    })?;
-    Ok(earlier)
+/// What is at a path now. Contents that the log lacks are added to it, as they may be overwritten.
+fn current_state(tree: &Path, pack: &Pack, Net { change: job, .. }: &Net) -> Result<Option<Node>> {
+    if !node::is_reachable(tree, &job.path) {
+        return Ok(None);
+    }
+    Node::read(&job.path.under(tree), |contents| {
+        let known = job.blobs().find(|blob| **blob == contents.blob);
+        known.cloned().map_or_else(|| pack.add(contents), Ok)
+    })
 }
 
 struct Planner<'a> {
     tree: &'a Path,
-    pack: Pack,
+    pack: &'a Pack,
     changes: BTreeMap<RelPath, Change>,
     conflicts: Vec<Conflict>,
     skipped: Vec<Conflict>,
+    /// Indivisible folders in which some path cannot be restored.
+    spoiled: BTreeSet<ToolFolder>,
 }
 
 impl Planner<'_> {
     fn consider(
         &mut self,
         net: &Net,
+        current: Option<Node>,
         direction: Direction,
         earlier: Option<&(Direction, Change)>,
     ) -> Result<()> {
         let Net { change: job, undone, .. } = net;
-        let path = job.path.under(self.tree);
-        let is_reachable = node::is_reachable(self.tree, &job.path);
-        let known = [&job.before, &job.after].into_iter().flatten().filter_map(Node::blob);
-        let current = match is_reachable {
-            true => Node::read(&path, |contents| {
-                match known.clone().find(|blob| **blob == contents.blob) {
-                    Some(blob) => Ok(blob.clone()),
-                    None => self.pack.add(contents),
-                }
-            })?,
-            false => None,
-        };
         let (from, to) = match direction {
             Direction::Undo => (&job.after, undone),
             // After an undo, the tree has the version that undo left.
@@ -114,7 +97,7 @@ impl Planner<'_> {
             }
             Some((was, merged)) if *was != direction && current == merged.before => current.clone(),
             _ => {
-                let merged = merge::states(&self.pack, from, &current, to)?;
+                let merged = merge::carry(self.pack, from, &current, to)?;
                 match (merged.clean, is_dir(&current), is_dir(to)) {
                     (true, ..) => merged.value,
                     // A directory's mode is not worth a conflict, nor is its being gone.
@@ -129,15 +112,31 @@ impl Planner<'_> {
                 }
             }
         };
-        if current.is_none() && target.is_some() && is_reachable && path.symlink_metadata().is_ok()
-        {
-            self.refuse(job, "a special file is in the way");
+        let is_taken = || {
+            node::is_reachable(self.tree, &job.path)
+                && job.path.under(self.tree).symlink_metadata().is_ok()
+        };
+        if current.is_none() && target.is_some() && is_taken() {
+            self.refuse(job, Reason::SpecialFile);
         } else if target != current {
-            let change =
-                Change { quiet: job.quiet, ..Change::new(job.path.clone(), current, target) };
-            self.changes.insert(job.path.clone(), change);
+            let dated = job.dated.filter(|_| target == job.before);
+            let change = Change { before: current, after: target, dated, ..job.clone() };
+            // What the job did decides whether a change is minor, whichever way it is made.
+            self.changes.insert(
+                job.path.clone(),
+                Change { quiet: job.is_minor(), ignored: false, ..change },
+            );
         }
         Ok(())
+    }
+
+    /// Half an old `node_modules` in a new one, or half a repository, is worse than none.
+    fn spare_spoiled_folders(&mut self) {
+        let spoiled = std::mem::take(&mut self.spoiled);
+        self.changes.retain(|_, it| it.folder.as_ref().is_none_or(|it| !spoiled.contains(it)));
+        let skip =
+            |it: ToolFolder| Conflict { path: it.path.to_path(), reason: Reason::FolderChanged };
+        self.skipped.extend(spoiled.into_iter().map(skip));
     }
 
     /// A directory can only go if everything in it does.
@@ -156,7 +155,7 @@ impl Planner<'_> {
             if !node::children(self.tree, &change.path)?.iter().all(goes) {
                 self.changes.remove(&change.path);
                 if change.after.is_some() {
-                    self.refuse(&change, "a directory with other files in it is in the way");
+                    self.refuse(&change, Reason::FilledDirectory);
                 }
             }
         }
@@ -189,10 +188,7 @@ impl Planner<'_> {
                     }
                     _ => {
                         self.changes.remove(&change.path);
-                        self.refuse(
-                            &change,
-                            "a directory above it was replaced by a file or a symlink",
-                        );
+                        self.refuse(&change, Reason::ParentReplaced);
                         break;
                     }
                 }
@@ -200,12 +196,15 @@ impl Planner<'_> {
         }
     }
 
-    fn refuse(&mut self, change: &Change, reason: &'static str) {
+    fn refuse(&mut self, change: &Change, reason: Reason) {
         let conflict = Conflict { path: change.path.to_path(), reason };
-        if !change.quiet {
-            self.conflicts.push(conflict);
-        } else if change.is_unlisted_edit() {
-            self.skipped.push(conflict);
+        match &change.folder {
+            Some(folder) if folder.kind.is_indivisible() => {
+                self.spoiled.insert(folder.clone());
+            }
+            _ if !change.is_minor() => self.conflicts.push(conflict),
+            _ if !change.is_artifact() => self.skipped.push(conflict),
+            _ => {}
         }
     }
 }
@@ -216,14 +215,14 @@ fn is_swap(change: &Change) -> bool {
         && is_dir(&change.before) != is_dir(&change.after)
 }
 
-fn reason(from: &Option<Node>, current: &Option<Node>, to: &Option<Node>) -> &'static str {
+fn reason(from: &Option<Node>, current: &Option<Node>, to: &Option<Node>) -> Reason {
     match (from, current, to) {
-        (_, None, _) => "it was deleted",
-        (None, ..) => "something else was created there",
-        (.., None) => "it was changed, and would have to be deleted",
+        (_, None, _) => Reason::Deleted,
+        (None, ..) => Reason::Created,
+        (.., None) => Reason::ChangedButMustGo,
         (Some(Node::File { .. }), Some(Node::File { .. }), Some(Node::File { .. })) => {
-            "the same lines were changed"
+            Reason::SameLines
         }
-        _ => "it was replaced",
+        _ => Reason::Replaced,
     }
 }

@@ -1,16 +1,13 @@
 //! What a snapshot knows of one name in a directory, and its binary form.
 
-use std::fs::Metadata;
-
-use crate::store::blob::{Blob, Id};
-use crate::store::node::{Node, changed_at, mode_of, nanos};
+use crate::store::{Blob, Id, Node};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Kind {
     File,
     Link,
     Dir,
-    /// An ignored directory, or a repository's own files: only its presence is known.
+    /// A tool's folder, or a repository's own files: only its presence is known.
     Sealed,
     /// A file whose contents are not kept, because it is too large or unreadable.
     Large,
@@ -30,15 +27,13 @@ pub(crate) struct Entry {
     pub(crate) mode: u32,
     pub(crate) len: u64,
     /// Changes whenever the entry does. [`UNTRUSTED`] matches nothing.
-    pub(super) stamp: u64,
-    /// Survives a rename. Zero if unknown, and for a directory that is entered.
-    pub(super) identity: u64,
+    pub(crate) stamp: u64,
     /// The id and pack offset of a file or symlink that has been read.
     pub(super) contents: Option<(Id, u64)>,
 }
 
 /// The stamp of a file that could still change within the tick of its timestamp.
-pub(super) const UNTRUSTED: u64 = 0;
+pub(crate) const UNTRUSTED: u64 = 0;
 
 impl Entry {
     /// What undo can restore of this entry.
@@ -70,7 +65,8 @@ impl Entry {
         out.extend(self.mode.to_le_bytes());
         out.extend(self.len.to_le_bytes());
         out.extend(self.stamp.to_le_bytes());
-        out.extend(self.identity.to_le_bytes());
+        // The format has a field here that nothing uses.
+        out.extend([0; 8]);
         if let Some((id, at)) = self.contents {
             out.extend(id.0);
             out.extend(at.to_le_bytes());
@@ -82,7 +78,7 @@ impl Entry {
         let [kind, ignored, has_contents] = take(input)?;
         let mode = u32::from_le_bytes(take(input)?);
         let mut number = || take(input).map(u64::from_le_bytes);
-        let (len, stamp, identity) = (number()?, number()?, number()?);
+        let (len, stamp, _) = (number()?, number()?, number()?);
         let contents = match has_contents {
             1 => Some((Id(take(input)?), u64::from_le_bytes(take(input)?))),
             _ => None,
@@ -94,7 +90,6 @@ impl Entry {
             mode,
             len,
             stamp,
-            identity,
             contents,
         })
     }
@@ -117,49 +112,4 @@ pub(super) fn take_bytes<'a>(input: &mut &'a [u8]) -> Option<&'a [u8]> {
 
 pub(super) fn take<const N: usize>(input: &mut &[u8]) -> Option<[u8; N]> {
     input.split_off(..N)?.try_into().ok()
-}
-
-pub(super) fn stamp(metadata: &Metadata) -> u64 {
-    let modified = metadata.modified().map_or(0, nanos);
-    mix([metadata.len(), modified, changed_at(metadata), inode(metadata), mode_of(metadata).into()])
-}
-
-pub(super) fn identity(metadata: &Metadata) -> u64 {
-    // An inode number alone is reused at once.
-    metadata
-        .created()
-        .ok()
-        .filter(|_| cfg!(unix))
-        .map_or(0, |born| mix([inode(metadata), nanos(born)]))
-}
-
-#[cfg(unix)]
-pub(super) fn is_linked_elsewhere(metadata: &Metadata) -> bool {
-    std::os::unix::fs::MetadataExt::nlink(metadata) > 1
-}
-
-#[cfg(not(unix))]
-pub(super) fn is_linked_elsewhere(_: &Metadata) -> bool {
-    false
-}
-
-#[cfg(unix)]
-fn inode(metadata: &Metadata) -> u64 {
-    std::os::unix::fs::MetadataExt::ino(metadata)
-}
-
-#[cfg(not(unix))]
-fn inode(metadata: &Metadata) -> u64 {
-    metadata.created().map_or(0, nanos)
-}
-
-/// A hash that is the same in every release and never zero, built on SplitMix64's finaliser.
-fn mix(values: impl IntoIterator<Item = u64>) -> u64 {
-    let round = |hash: u64, value: u64| {
-        let x = (hash ^ value).wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let x = (x ^ (x >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let x = (x ^ (x >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        x ^ (x >> 31)
-    };
-    values.into_iter().fold(0, round).max(1)
 }

@@ -10,10 +10,12 @@ use std::io::{Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::Path;
 
+use reasonix_base::Context;
+
 use super::entry::{Entry, put_bytes, take, take_bytes};
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, Result};
 use crate::path::RelPath;
-use crate::store::lock::open_private;
+use crate::store::open_private;
 
 const MAGIC: &[u8] = b"reasonix snapshot 1\n";
 
@@ -25,8 +27,6 @@ pub(super) struct Index {
     pub(super) pins: BTreeSet<RelPath>,
     /// The contents referred to lie within this much of the pack.
     pub(super) pack_len: u64,
-    /// Nanoseconds since 1970 at which the last batch was written.
-    pub(super) taken_at: u64,
 }
 
 /// What a scan adds to an index. An empty listing removes a directory.
@@ -54,7 +54,7 @@ impl Index {
         while let Some(mut batch) = take_bytes(&mut rest) {
             end = bytes.len() - rest.len();
             index.pack_len = u64::from_le_bytes(take(&mut batch)?);
-            index.taken_at = u64::from_le_bytes(take(&mut batch)?);
+            let _time: [u8; 8] = take(&mut batch)?;
             pins = take_bytes(&mut batch)?;
             while !batch.is_empty() {
                 let dir = RelPath::new(take_bytes(&mut batch)?);
@@ -72,8 +72,9 @@ impl Index {
         std::iter::from_fn(|| Entry::decode(&mut bytes)).collect()
     }
 
-    pub(super) fn entries(&self) -> impl Iterator<Item = Entry> {
-        self.dirs.keys().flat_map(|dir| self.listing(dir))
+    /// Every entry, with its directory.
+    pub(super) fn entries(&self) -> impl Iterator<Item = (&RelPath, Entry)> {
+        self.dirs.keys().flat_map(|dir| self.listing(dir).into_iter().map(move |it| (dir, it)))
     }
 
     /// Adds `batch` to the file that this was loaded from, or makes that file if this is empty.
@@ -85,7 +86,7 @@ impl Index {
             let kept = kept.map(|(dir, range)| (dir, &self.bytes[range.clone()]));
             let draft = path.with_extension("new");
             write_at(&draft, 0, &[MAGIC, &encode(batch, kept)].concat())?;
-            return fs::rename(&draft, path).doing("write", path);
+            return Ok(fs::rename(&draft, path).doing("write", path)?);
         }
         write_at(path, self.bytes.len() as u64, &encode(batch, std::iter::empty()))
     }
@@ -94,7 +95,7 @@ impl Index {
 fn encode<'a>(batch: &Batch, kept: impl Iterator<Item = (&'a RelPath, &'a [u8])>) -> Vec<u8> {
     let mut out = vec![0; 4];
     out.extend(batch.pack_len.to_le_bytes());
-    out.extend(crate::store::node::nanos(std::time::SystemTime::now()).to_le_bytes());
+    out.extend(crate::store::node::now().to_le_bytes());
     put_bytes(&mut out, &batch.pins.iter().map(RelPath::bytes).collect::<Vec<_>>().join(&0));
     for (dir, listing) in kept {
         put_bytes(&mut out, dir.bytes());
@@ -118,5 +119,6 @@ fn write_at(path: &Path, offset: u64, bytes: &[u8]) -> Result<()> {
         .and_then(|()| file.seek(SeekFrom::Start(offset)))
         .and_then(|_| file.write_all(bytes))
         .and_then(|()| file.sync_data())
-        .doing("write", path)
+        .doing("write", path)?;
+    Ok(())
 }

@@ -1,40 +1,36 @@
-//! Snapshots of a whole tree, for the steps in which a command may change anything.
+//! Snapshots of a whole tree, for commands whose writes cannot be watched.
 //!
 //! A snapshot is a stat cache: a file is read only when its stamp has changed. Contents go to a
 //! pack that all of a project's jobs share. A large tree borrows instead whatever `HEAD` holds byte
 //! for byte.
 
-mod bulk;
 mod entry;
 mod index;
-pub(crate) mod litter;
-mod rules;
-mod tree;
 mod walk;
+mod weight;
 
-use std::cell::OnceCell;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-pub(crate) use bulk::{is_a_tools, is_database};
-pub(crate) use entry::{Entry, Kind};
+pub(crate) use entry::{Entry, Kind, UNTRUSTED};
 use index::{Batch, Index};
-pub(crate) use tree::Tree;
+use reasonix_base::enter;
 pub(crate) use walk::Listing;
 use walk::Walk;
 
 use crate::error::{Error, Result};
 use crate::parallel;
 use crate::path::RelPath;
-use crate::store::blob::{Blob, Contents, Id, Pack};
-use crate::store::lock::enter;
-use crate::store::node::nanos;
+use crate::store::node::stamp_at;
+use crate::store::{Blob, Contents, FolderKind, Id, Pack};
+use crate::tree::Tree;
 
 /// Up to this much is copied rather than borrowed, and so survives even the loss of `.git`.
-const COPY_BYTES: u64 = 32 << 20;
+const MAX_COPIED_BYTES: u64 = 32 << 20;
 
 /// A path that differs between two snapshots.
 pub(crate) struct Difference {
@@ -74,23 +70,6 @@ impl Scan {
         differences
     }
 
-    /// Tells whether a file is older than the snapshot and yet was not in it: it was moved here from
-    /// somewhere that undo does not see. Only on Linux is a birth time beyond a command's reach.
-    pub(crate) fn migrants(&self) -> impl Fn(&Path) -> bool {
-        const CLOCK_TICK: u64 = 20_000_000;
-        let known = OnceCell::<HashSet<u64>>::new();
-        let identities = || self.index.entries().map(|entry| entry.identity).collect();
-        let is_old = |born| nanos(born) + CLOCK_TICK < self.index.taken_at;
-        move |path| {
-            path.symlink_metadata().is_ok_and(|metadata| {
-                cfg!(target_os = "linux")
-                    && metadata.created().is_ok_and(is_old)
-                    && !entry::is_linked_elsewhere(&metadata)
-                    && !known.get_or_init(identities).contains(&entry::identity(&metadata))
-            })
-        }
-    }
-
     /// Adds an empty listing for every directory that is gone.
     fn bury_directories(&mut self) {
         let mut next = 0;
@@ -114,23 +93,25 @@ impl Scan {
     }
 }
 
-/// Every directory of `tree` that a snapshot would enter.
+/// Every directory of `tree` that belongs in a private copy, each after its parent.
 pub(crate) fn survey(tree: &Tree) -> Result<Vec<Listing>> {
     let (index, tracked, stop) = (Index::default(), tree.tracked(), AtomicBool::new(false));
     let mut walk = Walk::new(tree, &index, true, &tracked, &stop);
-    walk.keeps_tools = false;
+    walk.enters_outputs = false;
     walk.run()
 }
 
 /// The snapshots of one tree, one for each tracker.
 pub(crate) struct Snapshots {
-    pub(crate) tree: Tree,
+    tree: Arc<Tree>,
     pub(crate) pack: Pack,
     cache: PathBuf,
 }
 
 impl Snapshots {
-    pub(crate) fn new(tree: Tree, cache: PathBuf) -> Self {
+    pub(crate) fn new(tree: Arc<Tree>, cache_dir: &Path) -> Self {
+        // Releases with different cache formats can run side by side.
+        let cache = cache_dir.join("v1");
         Self { tree, pack: Pack::in_dir(&cache), cache }
     }
 
@@ -147,7 +128,7 @@ impl Snapshots {
             pins.extend(index.pins.iter().cloned());
             return self.commit(owner, &self.scan(index, pins, stop)?);
         }
-        let seed_path = self.cache.join("seed");
+        let seed_path = self.cache.join("stamps");
         let seed = Index::load(&seed_path)
             .ok()
             .filter(|seed| seed.pack_len <= self.pack.len())
@@ -165,7 +146,7 @@ impl Snapshots {
             .filter(|entry| entry.has_contents())
             .map(|entry| entry.len)
             .sum();
-        let borrowable = if size > COPY_BYTES { self.tree.committed() } else { Vec::new() };
+        let borrowable = if size > MAX_COPIED_BYTES { self.tree.committed() } else { Vec::new() };
         // History may have been rewritten since another job borrowed from it.
         for entry in
             listings.iter_mut().flat_map(|listing| listing.new.iter_mut().chain(&mut listing.old))
@@ -180,7 +161,7 @@ impl Snapshots {
         // The next job starts from this one's stamps. A copy's are useless, but its contents still
         // save space.
         if !self.tree.is_copy() || !seed_path.exists() {
-            let draft = self.path(owner).with_extension("seed");
+            let draft = self.path(owner).with_extension("stamps");
             if fs::copy(self.path(owner), &draft)
                 .and_then(|_| fs::rename(&draft, seed_path))
                 .is_err()
@@ -208,6 +189,15 @@ impl Snapshots {
         let listings =
             scan.listings.iter().map(|listing| (&listing.dir, &listing.new[..])).collect();
         scan.index.save(&Batch { pack_len, pins: &scan.pins, listings }, &self.path(owner))
+    }
+
+    /// The folders of packages that the snapshot of `owner` has met.
+    pub(crate) fn dependency_folders(&self, owner: u64) -> Vec<RelPath> {
+        let index = Index::load(&self.path(owner)).unwrap_or_default();
+        let sealed = index.entries().filter(|(_, entry)| entry.kind == Kind::Sealed);
+        let holds_packages =
+            |dir: &RelPath| self.tree.folder_kind(dir, true) == Some(FolderKind::Dependencies);
+        sealed.map(|(dir, entry)| dir.join(&entry.name)).filter(holds_packages).collect()
     }
 
     pub(crate) fn exists(&self, owner: u64) -> bool {
@@ -262,8 +252,7 @@ impl Snapshots {
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
                 Err(_) => {
                     entry.kind = Kind::Large;
-                    entry.stamp =
-                        path.symlink_metadata().map_or(0, |metadata| entry::stamp(&metadata));
+                    entry.stamp = stamp_at(&path);
                 }
             }
             Ok(())

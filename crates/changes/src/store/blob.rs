@@ -1,22 +1,21 @@
-//! File contents, named by hash and kept in append-only packs.
+//! File contents, named by hash.
 
 use std::fmt;
 use std::fs::File;
-use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use sha1::{Digest, Sha1};
 
-use crate::error::{Context, Error, Result};
-use crate::store::lock::{Locked, open_private};
+use super::node::stamp;
 
-/// Larger files are streamed.
-const IN_MEMORY: u64 = 256 << 10;
+/// Larger contents are streamed, and stored in a file of their own.
+pub(crate) const MAX_SMALL_BYTES: u64 = 256 << 10;
 
 /// The id that git gives these raw bytes, so that a snapshot can borrow from the user's repository.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub(crate) struct Id(pub(crate) [u8; 20]);
 
@@ -59,17 +58,13 @@ fn hasher(len: u64) -> Sha1 {
     Sha1::new_with_prefix(format!("blob {len}\0"))
 }
 
-/// Copies exactly `len` bytes and returns their id.
-fn copy_hashing(from: &mut dyn Read, len: u64, to: &mut dyn Write) -> io::Result<Id> {
-    let mut hash = hasher(len);
+/// Copies `len` bytes and returns their id. If `from` ends early, the id matches no contents.
+pub(super) fn copy_hashing(from: &mut dyn Read, len: u64, to: &mut dyn Write) -> io::Result<Id> {
+    let (mut hash, mut from) = (hasher(len), from.take(len));
     let mut buffer = vec![0; len.min(64 << 10) as usize];
-    let mut left = len;
-    while left > 0 {
-        let chunk = &mut buffer[..left.min(64 << 10) as usize];
-        from.read_exact(chunk)?;
-        hash.update(&*chunk);
-        to.write_all(chunk)?;
-        left -= chunk.len() as u64;
+    while let count @ 1.. = from.read(&mut buffer)? {
+        hash.update(&buffer[..count]);
+        to.write_all(&buffer[..count])?;
     }
     Ok(Id(hash.finalize().into()))
 }
@@ -79,19 +74,30 @@ fn copy_hashing(from: &mut dyn Read, len: u64, to: &mut dyn Write) -> io::Result
 pub(crate) struct Blob {
     pub(crate) id: Id,
     pub(crate) len: u64,
-    /// The offset in a pack, or [`Blob::ELSEWHERE`].
+    /// The offset in a pack, [`Blob::ELSEWHERE`] or [`Blob::LARGE`].
     pub(crate) at: u64,
     /// Bytes that are in no pack yet, such as the result of a merge.
     #[serde(skip)]
-    held: Option<Arc<[u8]>>,
+    pub(super) held: Option<Arc<[u8]>>,
 }
 
 impl Blob {
     /// The offset of contents that no pack holds.
     pub(crate) const ELSEWHERE: u64 = u64::MAX;
+    /// The offset of contents that are in a file beside the pack.
+    pub(crate) const LARGE: u64 = u64::MAX - 1;
 
     pub(crate) fn new(id: Id, len: u64, at: u64) -> Self {
         Self { id, len, at, held: None }
+    }
+
+    /// Whether only the hash is known.
+    pub(crate) fn is_hash_only(&self) -> bool {
+        self.at == Self::ELSEWHERE && self.held.is_none()
+    }
+
+    pub(crate) fn hash_only(&self) -> Self {
+        Self::new(self.id, self.len, Self::ELSEWHERE)
     }
 
     pub(crate) fn holding(bytes: Vec<u8>) -> Self {
@@ -112,120 +118,31 @@ impl PartialEq for Blob {
 
 /// The hashed contents of a file or the target of a symlink, ready to be added to a pack.
 pub(crate) struct Contents {
+    /// Holds the bytes, if they are small.
     pub(crate) blob: Blob,
-    /// Where to read them again, when they are too large to hold.
-    file: Option<File>,
+    /// Where larger ones can be read again, and the stamp that the file had when it was hashed.
+    pub(super) source: Option<(PathBuf, u64)>,
 }
 
 impl Contents {
     pub(crate) fn read(path: &Path, is_link: bool) -> io::Result<Self> {
         if is_link {
             let target = path.read_link()?.into_os_string().into_encoded_bytes();
-            return Ok(Self { blob: Blob::holding(target), file: None });
+            return Ok(Self { blob: Blob::holding(target), source: None });
         }
         let mut file = File::open(path)?;
-        let len = file.metadata()?.len();
-        if len <= IN_MEMORY {
+        let metadata = file.metadata()?;
+        let len = metadata.len();
+        if len <= MAX_SMALL_BYTES {
             let mut bytes = Vec::with_capacity(len as usize);
             file.take(len).read_to_end(&mut bytes)?;
-            return Ok(Self { blob: Blob::holding(bytes), file: None });
+            return Ok(Self { blob: Blob::holding(bytes), source: None });
         }
-        let id = copy_hashing(&mut file, len, &mut io::sink())?;
-        file.rewind()?;
-        Ok(Self { blob: Blob::new(id, len, Blob::ELSEWHERE), file: Some(file) })
-    }
-}
-
-/// Contents laid end to end in one file. Any number of threads and processes may append. A torn
-/// append is harmless, because an offset is only handed out once its bytes are written.
-#[derive(Clone, Debug)]
-pub(crate) struct Pack(PathBuf);
-
-impl Pack {
-    pub(crate) fn in_dir(dir: &Path) -> Self {
-        Self(dir.join("contents.pack"))
+        let blob = Blob::new(copy_hashing(&mut file, len, &mut io::sink())?, len, Blob::ELSEWHERE);
+        Ok(Self { blob, source: Some((path.to_owned(), stamp(&metadata))) })
     }
 
-    pub(crate) fn len(&self) -> u64 {
-        self.0.metadata().map_or(0, |metadata| metadata.len())
-    }
-
-    /// Appends the next `len` bytes of `from`.
-    pub(crate) fn append(&self, from: &mut dyn Read, len: u64) -> Result<Blob> {
-        let locked = Locked::open(&self.0)?;
-        let mut file = &locked.0;
-        let at = file.seek(SeekFrom::End(0)).doing("write", &self.0)?;
-        let id = copy_hashing(from, len, &mut file).inspect_err(|_| drop(file.set_len(at)));
-        Ok(Blob::new(id.doing("save a file's contents in", &self.0)?, len, at))
-    }
-
-    pub(crate) fn add(&self, contents: Contents) -> Result<Blob> {
-        match contents.file {
-            Some(mut file) => self.append(&mut file, contents.blob.len),
-            None => self.keep(&contents.blob),
-        }
-    }
-
-    /// Stores a blob that is held in memory; one that is here already is returned as it is.
-    pub(crate) fn keep(&self, blob: &Blob) -> Result<Blob> {
-        blob.held
-            .as_deref()
-            .map_or_else(|| Ok(blob.clone()), |mut bytes| self.append(&mut bytes, blob.len))
-    }
-
-    /// Copies a blob here from another pack.
-    pub(crate) fn import(&self, from: &Self, blob: &Blob) -> Result<Blob> {
-        let copy = self.append(&mut from.reader(blob)?, blob.len)?;
-        from.check(blob, copy.id).map(|()| copy)
-    }
-
-    pub(crate) fn read(&self, blob: &Blob) -> Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        let id =
-            copy_hashing(&mut self.reader(blob)?, blob.len, &mut bytes).doing("read", &self.0)?;
-        self.check(blob, id).map(|()| bytes)
-    }
-
-    /// Enough of a blob's start to tell text from binary data.
-    pub(crate) fn sample(&self, blob: &Blob) -> Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        let len = blob.len.min(crate::diff::text::SAMPLE as u64);
-        self.reader(blob)?.take(len).read_to_end(&mut bytes).doing("read", &self.0)?;
-        Ok(bytes)
-    }
-
-    /// Writes a blob to `file`, which is open on `path`.
-    pub(crate) fn extract(&self, blob: &Blob, file: &File, path: &Path) -> Result<()> {
-        let mut out = BufWriter::new(file);
-        let id = copy_hashing(&mut self.reader(blob)?, blob.len, &mut out).doing("write", path)?;
-        out.flush().doing("write", path)?;
-        self.check(blob, id)
-    }
-
-    pub(crate) fn sync(&self) -> Result<()> {
-        open_private(&self.0)?.sync_data().doing("write", &self.0)
-    }
-
-    fn reader<'a>(&self, blob: &'a Blob) -> Result<Box<dyn Read + 'a>> {
-        if let Some(bytes) = blob.held.as_deref() {
-            return Ok(Box::new(bytes));
-        }
-        if blob.at.saturating_add(blob.len) > self.len() {
-            return Err(self.lacks(blob));
-        }
-        let mut file = File::open(&self.0).doing("read", &self.0)?;
-        file.seek(SeekFrom::Start(blob.at)).doing("read", &self.0)?;
-        Ok(Box::new(file))
-    }
-
-    fn check(&self, blob: &Blob, found: Id) -> Result<()> {
-        if found == blob.id { Ok(()) } else { Err(self.lacks(blob)) }
-    }
-
-    fn lacks(&self, blob: &Blob) -> Error {
-        Error::Damaged {
-            path: self.0.clone(),
-            detail: format!("the contents {} are not in it", blob.id),
-        }
+    pub(crate) fn is_large(&self) -> bool {
+        self.source.is_some()
     }
 }

@@ -5,9 +5,10 @@ use std::io;
 use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use reasonix_base::{Context, if_present};
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Context, Result, if_present};
+use crate::error::Result;
 use crate::path::RelPath;
 use crate::store::blob::{Blob, Contents};
 
@@ -90,6 +91,19 @@ pub(crate) fn children(tree: &Path, dir: &RelPath) -> Result<Vec<RelPath>> {
         .collect()
 }
 
+/// Everything below `top`, each directory before its contents. Symlinks are not followed.
+pub(crate) fn descendants(tree: &Path, top: &RelPath) -> Result<Vec<RelPath>> {
+    let (mut found, mut dirs) = (Vec::new(), vec![top.clone()]);
+    while let Some(dir) = dirs.pop() {
+        if is_real_dir(&dir.under(tree)) {
+            let inside = children(tree, &dir)?;
+            found.extend_from_slice(&inside);
+            dirs.extend(inside);
+        }
+    }
+    Ok(found)
+}
+
 pub(crate) fn mode_of(metadata: &Metadata) -> u32 {
     #[cfg(unix)]
     return std::os::unix::fs::MetadataExt::mode(metadata) & 0o7777;
@@ -136,4 +150,45 @@ pub(crate) fn changed_at(metadata: &Metadata) -> u64 {
     }
     #[cfg(not(unix))]
     metadata.modified().map_or(0, nanos)
+}
+
+/// Changes whenever the entry does, unless twice within a tick of the file system's clock. Never
+/// zero.
+pub(crate) fn stamp(metadata: &Metadata) -> u64 {
+    // SplitMix64's finaliser, since stamps are stored and must be the same in every release.
+    let round = |hash: u64, value: u64| {
+        let x = (hash ^ value).wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let x = (x ^ (x >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let x = (x ^ (x >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        x ^ (x >> 31)
+    };
+    let (modified, mode) = (metadata.modified().map_or(0, nanos), mode_of(metadata).into());
+    let values = [metadata.len(), modified, changed_at(metadata), inode(metadata), mode];
+    values.into_iter().fold(0, round).max(1)
+}
+
+/// The stamp of what is at `path`, or zero if nothing is.
+pub(crate) fn stamp_at(path: &Path) -> u64 {
+    path.symlink_metadata().map_or(0, |metadata| stamp(&metadata))
+}
+
+pub(crate) fn inode(metadata: &Metadata) -> u64 {
+    #[cfg(unix)]
+    return std::os::unix::fs::MetadataExt::ino(metadata);
+    #[cfg(not(unix))]
+    return metadata.created().map_or(0, nanos);
+}
+
+/// Whether this is a file with hard links.
+pub(crate) fn has_other_names(metadata: &Metadata) -> bool {
+    #[cfg(unix)]
+    let names = std::os::unix::fs::MetadataExt::nlink(metadata);
+    #[cfg(not(unix))]
+    let names = 1;
+    metadata.is_file() && names > 1
+}
+
+/// Nanoseconds since 1970.
+pub(crate) fn now() -> u64 {
+    nanos(SystemTime::now())
 }

@@ -1,247 +1,238 @@
-//! Brackets a running job's steps, and logs what each one changed.
+//! Follows a running job, and logs what it changes.
+//!
+//! The sandbox reports each write of the job's processes before it happens, so the job owns exactly
+//! those paths. Where it cannot, a snapshot before and after each command has to do.
 
-use std::collections::BTreeSet;
+mod background;
+mod history;
+mod keep;
+mod ledger;
+mod links;
+mod neighbours;
+mod open_files;
+mod packages;
+pub(crate) mod recover;
+mod settle;
+mod steps;
+mod tool;
+mod travel;
+mod unwatched;
+mod watch;
+
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard};
-use std::time::{Duration, SystemTime};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock};
+use std::thread::{self, Thread};
 
-use crate::activity::{Busy, Marker};
-use crate::change_log::{self, ChangeLog};
+use ledger::Ledger;
+use neighbours::Neighbours;
+use reasonix_base::enter;
+use reasonix_sandbox::{Observer, Write};
+use steps::OpenStep;
+pub use steps::StepReport;
+pub use travel::Checkpoint;
+use watch::Watch;
+
 use crate::change_set::ChangeSet;
 use crate::error::{Error, Result};
-use crate::path::RelPath;
-use crate::step::{Ending, Latest, Site, write};
-use crate::store::lock::enter;
-use crate::store::log::{self, Action, Begin, Change, Record, Step, Writer};
-use crate::store::node::{Node, nanos};
-
-/// How long a file tool may take, and how long a command may outlast its timeout while it is being
-/// ended.
-const GRACE: Duration = Duration::from_secs(10);
+use crate::path::resolve;
+use crate::snapshot::Snapshots;
+use crate::store::record::Fact;
+use crate::store::{log, unique};
+use crate::tree::Tree;
 
 /// Measures one job's changes to one tree. Steps come one at a time; everything else may be called
 /// from any thread.
 pub struct Tracker {
-    site: Site,
-    /// Names this tracker's files in the cache.
+    tree: Arc<Tree>,
+    log_dir: PathBuf,
+    state: Arc<Mutex<State>>,
+    is_watched: LazyLock<bool, Box<dyn FnOnce() -> bool + Send>>,
+    neighbours: Neighbours,
+    /// Notes what the job has finished writing. Started by the first write.
+    background: OnceLock<Option<Thread>>,
+    snapshots: Snapshots,
+    /// Names this tracker's snapshot in the cache.
     owner: u64,
-    /// How far the trace of other jobs went when this one began.
-    trace_start: u64,
-    closed: AtomicBool,
-    /// Whether the first snapshot exists. Held while a snapshot is taken outside a step.
-    warm: Mutex<bool>,
-    steps: Mutex<Steps>,
-    touched: Mutex<BTreeSet<RelPath>>,
+    /// Whether that snapshot exists. Held while it is refreshed.
+    has_snapshot: Mutex<bool>,
+    is_closed: AtomicBool,
 }
 
-#[derive(Default)]
-struct Steps {
-    open: Option<(Begin, Marker)>,
-    latest: Latest,
-    last_end: u64,
+struct State {
+    ledger: Ledger,
+    watch: Watch,
+    step: Option<OpenStep>,
+    /// Why a write was refused since the last step ended.
+    refusal: Option<String>,
+    /// Without a watch: when the first command began whose writes among packages are not known.
+    packages_unsearched_since: Option<u64>,
+}
+
+fn open_tree(root: &Path, cache_dir: &Path, log_dir: &Path) -> Result<Arc<Tree>> {
+    let (cache_dir, log_dir) = (resolve(cache_dir), resolve(log_dir));
+    // The state directory can lie inside the tree, and must not be measured.
+    let state_dir = cache_dir.ancestors().find(|dir| log_dir.starts_with(dir));
+    Tree::open(root, &[state_dir.unwrap_or(&cache_dir), &cache_dir, &log_dir]).map(Arc::new)
 }
 
 impl Tracker {
     /// Prepares to track `tree`, a project root or a private copy, without reading it.
     pub fn open(tree: &Path, cache_dir: &Path, log_dir: &Path) -> Result<Self> {
-        ChangeLog::open(log_dir)?.recover(tree, cache_dir)?;
-        let site = Site::new(tree, cache_dir, log_dir)?;
-        let tracker = Self {
+        recover::recover(tree, cache_dir, log_dir)?;
+        let (tree, log_dir) = (open_tree(tree, cache_dir, log_dir)?, resolve(log_dir));
+        let mut ledger = Ledger::new(tree.clone(), &log_dir);
+        log::steps(&log_dir)?.iter().for_each(|step| ledger.recall(step));
+        let (watch, step, refusal, packages_unsearched_since) = Default::default();
+        let state = State { ledger, watch, step, refusal, packages_unsearched_since };
+        Ok(Self {
+            state: Arc::new(Mutex::new(state)),
+            is_watched: LazyLock::new(Box::new(|| false)),
+            neighbours: Neighbours::new(cache_dir, &tree),
+            background: OnceLock::new(),
+            snapshots: Snapshots::new(tree.clone(), cache_dir),
             owner: unique(),
-            trace_start: site.activity.offset(),
-            site,
-            closed: AtomicBool::new(false),
-            warm: Mutex::new(false),
-            steps: Mutex::default(),
-            touched: Mutex::default(),
-        };
-        log::read(log_dir, |record| {
-            tracker.remember_record(&mut enter(&tracker.steps), &record);
-            Ok(())
-        })?;
-        Ok(tracker)
+            has_snapshot: Mutex::new(false),
+            is_closed: AtomicBool::new(false),
+            tree,
+            log_dir,
+        })
     }
 
-    /// Takes the first snapshot, which reads every file that no earlier job has. Only commands wait
-    /// for it.
+    /// Refuses a write once more than this many old bytes would have been copied.
+    #[must_use]
+    pub fn with_budget(self, bytes: u64) -> Self {
+        self.state().ledger.budget_bytes = bytes;
+        self
+    }
+
+    /// `is_watched` tells whether the sandbox will report every write to this [`Observer`], so that
+    /// no snapshot is needed. It is asked once, when the answer is first needed.
+    #[must_use]
+    pub fn watched_if(mut self, is_watched: impl FnOnce() -> bool + Send + 'static) -> Self {
+        self.is_watched = LazyLock::new(Box::new(is_watched));
+        self
+    }
+
+    /// Does ahead of time what the first command needs: asks git about the tree or, without a
+    /// watch, takes the first snapshot.
     pub fn warm_up(&self) -> Result<()> {
-        let mut warm = enter(&self.warm);
-        if *warm { Ok(()) } else { self.take_snapshot(&mut warm) }
+        if *self.is_watched {
+            self.tree.exclude_files();
+            return Ok(());
+        }
+        let mut has_snapshot = enter(&self.has_snapshot);
+        if *has_snapshot { Ok(()) } else { self.take_snapshot(&mut has_snapshot) }
     }
 
-    /// Begins a step in which a file tool creates, changes or deletes these absolute paths, and
-    /// no others. Their old bytes are on disk when this returns; after an error, the tool
-    /// must not run.
-    pub fn before_write(&self, paths: &[impl AsRef<Path>]) -> Result<()> {
-        let mut steps = self.between_steps()?;
-        let targets = write::targets(&self.site, paths)?;
-        let marker = self.site.activity.announce(self.owner, &Busy::Writing(targets.clone()))?;
-        let before = write::capture(&self.site, &targets, |path| steps.latest.get(path))?;
-        self.log_begin(&mut steps, Action::Write { targets, before }, Duration::ZERO, marker)
-    }
-
-    /// Begins a step in which a command may change anything. After an error, the command must not
-    /// run.
-    pub fn before_command(&self, timeout: Duration) -> Result<()> {
-        self.begin_command(timeout, false)
-    }
-
-    /// Begins a step for a command that checks the job's work. What it leaves is not listed, and
-    /// what it overwrites or deletes is set aside and reported.
-    pub fn before_check(&self, timeout: Duration) -> Result<()> {
-        self.begin_command(timeout, true)
-    }
-
-    fn begin_command(&self, timeout: Duration, is_check: bool) -> Result<()> {
-        self.warm_up()?;
-        let mut steps = self.between_steps()?;
-        let marker = self.site.activity.announce(self.owner, &Busy::Running)?;
-        let trace_offset = self.site.activity.offset();
-        let overlapped =
-            self.site.activity.others(self.owner).iter().any(|busy| matches!(busy, Busy::Running));
-        self.take_snapshot(&mut enter(&self.warm))?;
-        self.log_begin(
-            &mut steps,
-            Action::Command { trace_offset, overlapped, is_check },
-            timeout,
-            marker,
-        )
-    }
-
-    /// Ends the step, if one is open, and logs what it changed. After an error the step stays open.
-    pub fn after_step(&self) -> Result<()> {
-        self.between_steps().map(drop)
-    }
-
-    /// The same, for a command's step. Where commands of several jobs overlap, a changed file goes
-    /// to the job whose `script` names it.
-    pub fn after_command(&self, script: &str) -> Result<()> {
-        self.end_step(script).map(drop)
-    }
-
-    /// The files that any step has changed so far, relative to the tree and in order. Reads nothing
+    /// The files that the job has changed so far, relative to the tree and in order. Reads nothing
     /// from disk.
     pub fn touched(&self) -> Vec<PathBuf> {
-        enter(&self.touched).iter().map(RelPath::to_path).collect()
+        self.state().ledger.history.listed().map(|change| change.path.to_path()).collect()
+    }
+
+    /// Equal at two moments if the job's changes are. Reads nothing from disk.
+    pub fn fingerprint(&self) -> u64 {
+        self.state().ledger.history.fingerprint()
     }
 
     /// Takes in the finished steps of another log that this one lacks: a child's, or those of a
     /// resumed job.
     pub fn absorb(&self, other_log_dir: &Path) -> Result<()> {
-        let mut steps = enter(&self.steps);
-        let records = change_log::absorb(&self.site.log_dir, other_log_dir)?;
-        records.iter().for_each(|record| self.remember_record(&mut steps, record));
+        let ledger = &mut self.state().ledger;
+        let steps =
+            log::import(&self.log_dir, &mut ledger.log, other_log_dir, log::steps(other_log_dir)?)?;
+        steps.iter().for_each(|step| ledger.recall(step));
         Ok(())
     }
 
     /// The net changes of the steps that have ended.
     pub fn net(&self) -> Result<ChangeSet> {
-        ChangeSet::read(&self.site.log_dir)
+        self.search_packages(&mut self.state())?;
+        ChangeSet::read(&self.log_dir)
     }
 
     /// Whether another job has edited this tree since the tracker was opened. Steps that were
     /// absorbed don't count.
     pub fn others_edited(&self) -> Result<bool> {
-        let mut foreign: BTreeSet<u64> = self
-            .site
-            .activity
-            .since(self.trace_start)
-            .filter(|trace| trace.edited)
-            .map(|trace| trace.step)
-            .collect();
-        log::read(&self.site.log_dir, |record| {
-            if let Record::Step(step) = record {
-                foreign.remove(&step.id);
-            }
-            Ok(())
-        })?;
-        Ok(!foreign.is_empty())
+        let edits: Vec<u64> = self.neighbours.edits().collect();
+        let own = log::step_ids(&self.log_dir)?;
+        Ok(edits.iter().any(|step| !own.contains(step)))
     }
 
-    /// Says that no further command will run: a snapshot in progress stops with [`Error::Closed`],
-    /// and the snapshot's space is freed. An open step can still be ended. Never waits.
+    /// Says that no further command will begin: a snapshot in progress stops with
+    /// [`Error::Closed`]. An open step can still be ended. Never waits.
     pub fn close(&self) {
-        self.closed.store(true, Ordering::Relaxed);
-        if self.steps.try_lock().is_ok_and(|steps| steps.open.is_none()) {
-            self.site.snapshots.discard(self.owner);
-        }
+        self.is_closed.store(true, Ordering::Relaxed);
     }
 
-    fn take_snapshot(&self, warm: &mut bool) -> Result<()> {
-        if self.closed.load(Ordering::Relaxed) {
+    /// Logs all that is still open. To be called once the job's processes are gone.
+    pub fn finish(&self) -> Result<()> {
+        self.close();
+        let mut state = self.state();
+        self.end_step(&mut state)?;
+        self.search_packages(&mut state)?;
+        let ledger = &mut state.ledger;
+        ledger.settle(ledger.pending.keys().cloned().collect())?;
+        ledger.log.sync()?;
+        ledger.leave_if_idle();
+        self.snapshots.discard(self.owner);
+        Ok(())
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        enter(&self.state)
+    }
+
+    fn take_snapshot(&self, has_snapshot: &mut bool) -> Result<()> {
+        if self.is_closed.load(Ordering::Relaxed) {
             return Err(Error::Closed);
         }
-        let touched = enter(&self.touched).clone();
-        self.site.snapshots.refresh(self.owner, !*warm, touched, &self.closed)?;
-        *warm = true;
+        let own = self.state().ledger.history.listed().map(|it| it.path.clone()).collect();
+        self.snapshots.refresh(self.owner, !*has_snapshot, own, &self.is_closed)?;
+        *has_snapshot = true;
         Ok(())
     }
 
-    /// Ends any open step, and holds off other threads.
-    fn between_steps(&self) -> Result<MutexGuard<'_, Steps>> {
-        self.end_step("")
-    }
-
-    fn end_step(&self, script: &str) -> Result<MutexGuard<'_, Steps>> {
-        let mut steps = enter(&self.steps);
-        if let Some((begin, _)) = &steps.open {
-            let step = self.site.finish(
-                &Writer::lock(&self.site.log_dir)?,
-                begin,
-                Ending::Seen,
-                script,
-                &steps.latest,
-            )?;
-            steps.open = None;
-            self.remember(&mut steps, &step);
-        }
-        Ok(steps)
-    }
-
-    fn log_begin(
-        &self,
-        steps: &mut Steps,
-        action: Action,
-        timeout: Duration,
-        marker: Marker,
-    ) -> Result<()> {
-        let deadline =
-            SystemTime::now().checked_add(timeout.min(Duration::from_secs(1 << 30)) + GRACE);
-        let deadline = deadline.map_or(u64::MAX, nanos);
-        let begin =
-            Begin { id: unique(), owner: self.owner, follows: steps.last_end, deadline, action };
-        Writer::lock(&self.site.log_dir)?.append(&[Record::Begin(begin.clone())])?;
-        steps.open = Some((begin, marker));
-        Ok(())
-    }
-
-    fn remember_record(&self, steps: &mut Steps, record: &Record) {
-        if let Record::Step(step) = record {
-            self.remember(steps, step);
-        }
-    }
-
-    fn remember(&self, steps: &mut Steps, step: &Step) {
-        steps.last_end = steps.last_end.max(step.at);
-        let listed = step.changes.iter().filter(|change| change.is_listed());
-        enter(&self.touched).extend(listed.map(|change| change.path.clone()));
-        let contents = |change: &Change| {
-            let last = change.after.as_ref().or(change.before.as_ref());
-            Some((change.path.clone(), last.and_then(Node::blob)?.clone()))
+    /// Without that thread, a file's new bytes are only noted when its step ends.
+    fn wake_background(&self) {
+        let start = || {
+            let state = Arc::downgrade(&self.state);
+            let started = thread::Builder::new().spawn(move || background::run(&state));
+            started.ok().map(|handle| handle.thread().clone())
         };
-        steps.latest.extend(step.changes.iter().filter_map(contents));
+        self.background.get_or_init(start).iter().for_each(Thread::unpark);
+    }
+}
+
+impl Observer for Tracker {
+    fn before(&self, write: Write<'_>) -> Result<(), String> {
+        let mut state = self.state();
+        let State { ledger, watch, refusal, .. } = &mut *state;
+        let was_idle = ledger.pending.is_empty();
+        let kept = watch.before(ledger, write).map_err(|error| error.to_string());
+        if let Err(cause) = &kept
+            && refusal.replace(cause.clone()).is_none()
+        {
+            // On a full disk this fails too, and the command's output has to tell.
+            let _ = ledger.note(vec![Fact::Refused { cause: cause.clone() }]);
+        }
+        if was_idle && !ledger.pending.is_empty() {
+            self.wake_background();
+        }
+        kept.map_err(|cause| format!("its old bytes could not be kept for undo: {cause}"))
     }
 }
 
 impl Drop for Tracker {
     fn drop(&mut self) {
-        self.close();
+        // A step that was not ended stays open in the log, and is recovered from there.
+        if self.state().step.is_none() {
+            let _ = self.finish();
+        }
+        let mut state = self.state();
+        state.step = None;
+        state.ledger.abandon();
+        self.background.get().into_iter().flatten().for_each(Thread::unpark);
     }
-}
-
-/// A number that no other process or call will come up with.
-fn unique() -> u64 {
-    use std::hash::BuildHasher;
-    std::hash::RandomState::new().hash_one((std::process::id(), SystemTime::now()))
 }

@@ -60,7 +60,7 @@ fn recovery_without_the_cache_says_what_is_unknown() {
     let job = project.job("job");
     job.tracker.before_command(MINUTE).unwrap();
     fs::remove_dir_all(&job.cache).unwrap();
-    assert!(orphan(job).net().unwrap().uncovered()[0].contains("snapshot was deleted"));
+    assert!(orphan(job).net().unwrap().notes()[0].to_string().contains("snapshot was deleted"));
 }
 
 #[test]
@@ -81,13 +81,32 @@ fn a_log_cut_at_any_byte_opens_and_can_be_continued() {
 }
 
 #[test]
+fn a_tools_step_that_format_1_left_open_is_recovered() {
+    let project = Project::plain(
+        "echo new > a; mkdir -p ../state/job; echo old > ../state/job/contents.pack",
+    );
+    let id = project.sh("git hash-object ../state/job/contents.pack");
+    let file =
+        format!(r#"{{"file":{{"mode":420,"blob":{{"id":"{}","len":4,"at":0}}}}}}"#, id.trim());
+    let action = format!(r#"{{"write":{{"targets":["a"],"before":[["a",{file}]]}}}}"#);
+    let begin =
+        format!(r#"{{"id":1,"owner":2,"follows":0,"deadline":{},"action":{action}}}"#, u64::MAX);
+    let log = format!("{{\"version\":1}}\n{{\"begin\":{begin}}}\n");
+    fs::write(project.root.join("../state/job/steps.jsonl"), log).unwrap();
+    let job = project.job("job");
+    assert_eq!(job.lines(), ["M a +1 -1"]);
+    job.undo();
+    assert_eq!(project.read("a"), "old\n");
+}
+
+#[test]
 fn missing_damaged_and_newer_logs_are_told_apart() {
     let project = Project::plain("");
     assert!(ChangeLog::open(&project.root.join("none")).unwrap().net().unwrap().is_empty());
-    project.sh(r#"echo '{"version":2}' > steps.jsonl"#);
-    assert!(matches!(ChangeLog::open(&project.root), Err(Error::Newer { version: 2, .. })));
+    project.sh(r#"echo '{"version":3}' > steps.jsonl"#);
+    assert!(matches!(ChangeLog::open(&project.root), Err(Error::Newer { version: 3, .. })));
     project.sh(r#"printf '{"version":1}\nnull\n' > steps.jsonl"#);
-    assert!(matches!(ChangeLog::open(&project.root), Err(Error::Damaged { .. })));
+    assert!(matches!(ChangeLog::open(&project.root).unwrap().net(), Err(Error::Damaged { .. })));
 }
 
 #[test]

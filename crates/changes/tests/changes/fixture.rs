@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use reasonix_changes::{ChangeLog, ChangeSet, Outcome, Tracker};
+use reasonix_changes::{ChangeLog, ChangeSet, Note, Outcome, StepReport, Tracker};
+use reasonix_sandbox::{Observer, Write};
 use tempfile::TempDir;
 
 pub(crate) const MINUTE: Duration = Duration::from_secs(60);
@@ -80,6 +81,36 @@ impl Job {
         self.tracker.after_step().unwrap();
     }
 
+    pub(crate) fn check(&self, script: &str) {
+        self.tracker.before_check(MINUTE).unwrap();
+        sh(&self.tree, script);
+        self.tracker.after_step().unwrap();
+    }
+
+    /// The same job, with a tracker that counts on being told of each write.
+    pub(crate) fn watched(self) -> Self {
+        Self { tracker: self.tracker.watched_if(|| true), ..self }
+    }
+
+    /// A watched command's step: the sandbox reports `writes`, and then `script` makes them.
+    pub(crate) fn writes(&self, writes: &[Write], script: &str) -> StepReport {
+        self.tracker.before_command(MINUTE).unwrap();
+        self.report(writes, script);
+        self.tracker.after_step().unwrap()
+    }
+
+    pub(crate) fn report(&self, writes: &[Write], script: &str) {
+        writes.iter().for_each(|write| self.tracker.before(*write).unwrap());
+        sh(&self.tree, script);
+    }
+
+    /// The notes, less the one that every change gets without a watch.
+    pub(crate) fn notes(&self) -> Vec<String> {
+        let net = self.net();
+        let notes = net.notes().iter().filter(|note| !matches!(note, Note::Uncertain(_)));
+        notes.map(Note::to_string).collect()
+    }
+
     /// A file tool's step, with `script` standing in for the tool.
     pub(crate) fn tool(&self, paths: &[&str], script: &str) {
         self.announce(paths);
@@ -113,6 +144,22 @@ impl Job {
     pub(crate) fn apply(&self) {
         merged(self.net().apply(&self.tree).unwrap());
     }
+}
+
+pub(crate) fn create(path: &str) -> Write<'_> {
+    Write::Create(Path::new(path))
+}
+
+pub(crate) fn modify(path: &str) -> Write<'_> {
+    Write::Modify(Path::new(path))
+}
+
+pub(crate) fn remove(path: &str) -> Write<'_> {
+    Write::Remove(Path::new(path))
+}
+
+pub(crate) fn rename<'a>(from: &'a str, to: &'a str) -> Write<'a> {
+    Write::Rename { from: Some(Path::new(from)), to: Some(Path::new(to)) }
 }
 
 #[track_caller]

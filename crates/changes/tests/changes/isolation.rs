@@ -1,10 +1,11 @@
 //! Private copies.
 
-use std::path::PathBuf;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
 use reasonix_changes::{PrivateCopy, Sharing};
 
-use crate::fixture::{Project, TEN_LINES, merged, picture, replace, sh};
+use crate::fixture::{Project, TEN_LINES, merged, modify, picture, replace, sh};
 
 fn dirty_project() -> Project {
     let project = Project::committed(
@@ -52,7 +53,7 @@ fn two_isolated_jobs_hold_only_their_own_work_and_both_apply() {
         assert_eq!(copy.shared, [PathBuf::from("node_modules")]);
         let job = project.job_in(&dest, to);
         job.command(&format!(
-            "test -f node_modules/x/i.js; mkdir dist; touch dist/new x.local; rm node_modules; {}",
+            "test -f node_modules/x/i.js; mkdir dist; touch dist/new x.local; rm -r node_modules; {}",
             replace("a", from, to)
         ));
         assert_eq!(job.lines(), ["M a +1 -1"]);
@@ -76,6 +77,7 @@ fn a_resumed_job_gets_its_versions_back() {
     project.sh(&replace("a", "5", "five"));
     let (dest, _) = copy(&project, "second", Sharing::MountPoints);
     first.net().write_into(&dest).unwrap();
+    sh(&first.tree, &replace("a", "5", "five"));
     assert_eq!(picture(&dest), picture(&first.tree));
 
     let second = project.job_in(&dest, "second");
@@ -89,4 +91,49 @@ fn a_resumed_job_gets_its_versions_back() {
         project.sh("grep '[a-z]' a; cat link/d/new; test ! -e untracked"),
         "two\nfive\neight\ndirty\nY\n"
     );
+}
+
+#[test]
+fn a_workspaces_own_packages_lead_into_the_copy() {
+    let project = Project::committed(
+        "echo node_modules > .gitignore; mkdir -p packages/lib; echo old > packages/lib/i.js",
+    );
+    project.sh(
+        "mkdir -p node_modules/@app node_modules/dep node_modules/.bin; echo dep > node_modules/dep/i.js; cd node_modules
+         ln -s ../packages/lib lib; ln -s ../../packages/lib @app/lib; ln -s ../lib/i.js .bin/lib; ln -s \"$PWD/../packages/lib\" abs",
+    );
+    let (dest, _) = copy(&project, "copy", Sharing::Links);
+    let seen = sh(
+        &dest,
+        "echo new > packages/lib/i.js; cd node_modules; cat lib/i.js @app/lib/i.js .bin/lib abs/i.js dep/i.js",
+    );
+    assert_eq!(seen, "new\nnew\nnew\nnew\ndep\n");
+}
+
+#[test]
+fn large_copies_share_their_bytes_until_one_writes() {
+    let project = Project::plain("for n in $(seq 2010); do echo $n > $n; done");
+    let inode = |root: &Path, name| root.join(name).metadata().unwrap().ino();
+    let link = |source: &Path, name: &str| {
+        let (dest, cache) =
+            (project.root.with_file_name(name), project.root.with_file_name("cache"));
+        PrivateCopy::create_linked(source, &dest, Sharing::MountPoints, &cache).unwrap();
+        dest
+    };
+    // A file that was written just now is copied, since its stamp cannot be trusted yet.
+    let pair = |n| [link(&project.root, &format!("a{n}")), link(&project.root, &format!("b{n}"))];
+    let [first, second] = (0..50).map(pair).find(|[a, b]| inode(a, "1") == inode(b, "1")).unwrap();
+    assert_ne!(inode(&first, "1"), inode(&project.root, "1"));
+
+    let job = project.job_in(&first, "job").watched();
+    job.writes(&[modify("1")], "echo job >> 1");
+    project.sh("echo user >> 2");
+
+    assert_eq!(job.lines(), ["M 1 +1"]);
+    assert_eq!(sh(&second, "cat 1 2"), "1\n2\n");
+    assert_eq!(sh(&link(&project.root, "later"), "cat 1 2"), "1\n2\nuser\n");
+    let crossed = link(&first, "crossed");
+    assert_eq!(sh(&crossed, "cat 1"), "1\njob\n");
+    job.net().files()[0].revert_in(&crossed).unwrap();
+    assert_eq!(sh(&crossed, "cat 1") + &sh(&first, "cat 1"), "1\n1\njob\n");
 }

@@ -11,4 +11,6 @@ mod neighbours;
 mod random;
 mod review;
 mod tracking;
+mod travel;
 mod undo;
+mod watched;

@@ -1,47 +1,46 @@
 //! Several jobs in one tree.
 
-use crate::fixture::{Job, MINUTE, Project, TEN_LINES, replace};
-
-fn is_uncertain(job: &Job) -> Vec<bool> {
-    job.net().files().iter().map(|file| file.uncertain).collect()
-}
+use crate::fixture::{MINUTE, Project, TEN_LINES, create, replace};
 
 #[test]
-fn another_jobs_file_tools_are_subtracted_from_our_command() {
-    let project = Project::committed("seq 10 | tee shared theirs");
-    let (ours, theirs) = (project.job("ours"), project.job("theirs"));
+fn with_a_watch_nothing_of_another_job_is_ours() {
+    let project = Project::committed("seq 10 > theirs");
+    let (ours, theirs) = (project.job("ours").watched(), project.job("theirs"));
     ours.tracker.before_command(MINUTE).unwrap();
     theirs.edit("theirs", "1", "one");
-    theirs.edit("theirs", "one", "uno");
-    theirs.tool(&["d/new"], "mkdir d; touch d/new");
-    theirs.edit("shared", "1", "one");
-    project.sh(&replace("shared", "5", "five"));
-    theirs.edit("shared", "9", "nine");
+    ours.report(&[create("a")], "touch a");
     ours.tracker.after_step().unwrap();
 
-    assert_eq!(ours.lines(), ["M shared +1 -1"]);
-    assert_eq!(is_uncertain(&ours), [false]);
+    assert_eq!(ours.lines(), ["A a"]);
+    assert!(!ours.net().files()[0].uncertain && ours.net().notes().is_empty());
     assert!(ours.tracker.others_edited().unwrap());
-    ours.undo();
-    assert_eq!(project.read("shared"), "one\n2\n3\n4\n5\n6\n7\n8\nnine\n10\n");
-    theirs.undo();
-    assert_eq!(project.sh("git status --porcelain; ls"), "shared\ntheirs\n");
 }
 
 #[test]
-fn overlapping_commands_are_uncertain_and_later_ones_are_not() {
+fn without_a_watch_only_what_tools_wrote_is_certain() {
     let project = Project::plain("");
     let (first, second) = (project.job("first"), project.job("second"));
     first.tracker.before_command(MINUTE).unwrap();
-    second.command("touch a");
+    second.tool(&["a"], "touch a");
     first.tracker.after_step().unwrap();
-    first.command("touch b");
-    assert_eq!(is_uncertain(&first), [true, false]);
-    assert_eq!(is_uncertain(&second), [true]);
+    first.tool(&["b"], "touch b");
+    let uncertain: Vec<_> = first.net().files().iter().map(|file| file.uncertain).collect();
+    assert_eq!(uncertain, [true, false]);
     first.tracker.absorb(&second.log).unwrap();
     assert_eq!(first.lines(), ["A a", "A b"]);
     first.undo();
     assert_eq!(project.sh("ls"), "");
+}
+
+#[test]
+fn a_refused_edit_does_not_claim_what_someone_wrote_meanwhile() {
+    let project = Project::plain("seq 10 > a");
+    let job = project.job("job");
+    job.announce(&["a"]);
+    project.sh(&replace("a", "1", "mine"));
+    job.tracker.cancel_step().unwrap();
+    drop(job);
+    assert!(project.job("job").net().is_empty());
 }
 
 #[test]

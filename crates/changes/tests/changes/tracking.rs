@@ -1,4 +1,4 @@
-//! What counts as a job's change.
+//! What counts as a job's change, by file tools and by commands that cannot be watched.
 
 use std::path::{Path, PathBuf};
 
@@ -73,14 +73,15 @@ fn a_rewrite_with_the_same_size_and_time_is_seen() {
 
 #[test]
 fn litter_is_no_change_even_without_a_gitignore() {
-    let project = Project::committed("mkdir -p src/target; echo x > src/target/arm.rs");
+    let project =
+        Project::committed("touch Cargo.toml; mkdir -p src/target; echo x > src/target/arm.rs");
     let job = project.job("job");
     job.command(
         "for d in src/__pycache__ .pytest_cache node_modules/x target/debug env .reasonix; do mkdir -p $d; echo x > $d/f; done
          touch env/pyvenv.cfg .coverage a.pyc; echo y > src/target/x86.rs",
     );
     assert_eq!(job.lines(), ["A src/target/x86.rs +1"]);
-    assert_eq!(job.net().uncovered(), [""; 0]);
+    assert_eq!(job.notes(), ["What the job's commands wrote in env, node_modules, target stays."]);
 }
 
 #[test]
@@ -99,17 +100,14 @@ fn small_ignored_files_come_back_and_build_litter_is_not_listed() {
     let project =
         Project::committed("printf '.env\\n*.log\\n*.gen\\n*.o\\nbuild/\\n' > .gitignore");
     project.sh("echo KEY=1 > .env; chmod 600 .env; echo x | tee run.log old.gen");
-    let before = project.picture();
     project.sh("mkdir build; cd build; seq 101 | xargs touch");
+    let before = project.picture();
     let job = project.job("job");
     job.command("echo more | tee -a run.log old.gen new.gen a.o");
     assert!(job.net().is_empty());
     job.command("git clean -qfdx");
     assert_eq!(job.lines(), ["D .env -1", "D old.gen -1"]);
-    assert_eq!(
-        job.net().uncovered(),
-        ["Undo does not cover ignored folders that a command removed: build."]
-    );
+    assert_eq!(job.notes(), ["The job also deleted files in build. Undo brings them back."]);
     job.undo();
     assert_eq!(project.picture(), before);
 }
@@ -120,19 +118,14 @@ fn small_ignored_folders_and_databases_come_back_whatever_their_names() {
     project.sh("mkdir .idea .private tmp; echo x | tee .idea/state .private/notes tmp/draft");
     sparse(&project.root.join("dev.db"), 3);
     let job = project.job("job");
-    job.command("echo editor > .idea/state");
     let before = project.picture();
-    job.tracker.before_command(MINUTE).unwrap();
-    project.sh("echo y > .private/notes");
-    job.tracker.after_command("echo y > .private/notes").unwrap();
-    job.command("chmod 600 tmp/*");
-    let everywhere = "sed -i.bak s/editor/job/ .i*/*; rm .i*/*.bak";
-    job.tracker.before_command(MINUTE).unwrap();
-    project.sh(everywhere);
-    job.tracker.after_command(everywhere).unwrap();
+    job.command(
+        "echo y > .private/notes; chmod 600 tmp/*; sed -i.bak s/x/job/ .i*/*; rm .i*/*.bak",
+    );
+    let named = ".idea/state, .private/notes: changed during a command, but perhaps not by it.";
+    assert_eq!(job.net().notes()[0].to_string(), named);
     job.command("git clean -qfdx");
     assert_eq!(job.lines(), ["D .idea/state -1", "D .private/notes -1", "D dev.db (binary)"]);
-    assert_eq!(job.net().uncovered(), [""; 0]);
     job.undo();
     assert!(project.picture() == before);
 }
@@ -181,8 +174,8 @@ fn submodules_and_nested_repositories_are_measured() {
     assert_eq!(job.lines(), ["M nested/n.txt +1", "M sub/s.txt +1"]);
     job.command("rm -rf nested");
     assert_eq!(
-        job.net().uncovered(),
-        ["Undo does not cover repositories that were moved or removed: nested/.git."]
+        job.notes(),
+        ["Undo does not cover these, which changed but could not be kept: nested/.git."]
     );
 }
 
@@ -199,7 +192,8 @@ fn a_large_tree_borrows_from_git_and_still_restores_raw_bytes() {
     let job = project.job("job");
     job.command("rm a.crlf b.up assumed borrowed long");
     assert!(
-        job.cache.join("v1/contents.pack").metadata().unwrap().len() < 10_000,
+        job.cache.join("v1/contents.pack").metadata().unwrap().len() < 10_000
+            && !job.cache.join("v1/large").exists(),
         "committed files were copied"
     );
     project.sh("rm -rf .git");
@@ -211,29 +205,19 @@ fn a_large_tree_borrows_from_git_and_still_restores_raw_bytes() {
 #[test]
 fn very_large_untracked_things_are_reported_and_left_alone() {
     let project = Project::committed("echo x > a; echo .private/ > .gitignore");
-    project.sh("mkdir -p new/data .private; echo x | tee new/code .private/notes");
-    sparse(&project.root.join(".private/big"), 20);
-    (0..9).for_each(|n| sparse(&project.root.join(format!("new/data/{n}")), 30));
-    sparse(&project.root.join("big"), 40);
+    project.sh("mkdir .private; echo x > .private/notes");
+    sparse(&project.root.join(".private/big"), 70);
+    sparse(&project.root.join("big"), 130);
     let job = project.job("job");
-    job.command("echo y >> new/code");
-    assert_eq!(job.net().uncovered(), [""; 0]);
-    job.command("echo y >> big; rm new/data/0");
-    assert_eq!(job.lines(), ["M new/code +1"]);
-    assert!(
-        job.net().uncovered()[0].ends_with("changed: big, new/data."),
-        "{:?}",
-        job.net().uncovered()
-    );
+    job.command("echo y >> a");
+    assert_eq!(job.notes(), [""; 0]);
+    job.command("echo y >> big; echo y >> .private/notes");
+    assert_eq!(job.lines(), ["M a +1"]);
+    assert!(job.notes()[0].ends_with("could not be kept: .private, big."), "{:?}", job.notes());
 
     job.command("echo small > big");
     job.undo();
     assert_eq!(project.read("big"), "small\n");
-    if project.root.metadata().unwrap().created().is_ok() {
-        job.command("mv .private renamed");
-        job.undo();
-        assert_eq!(project.read("renamed/notes"), "x\n");
-    }
 }
 
 #[test]
@@ -243,7 +227,7 @@ fn a_file_that_outgrows_the_limit_keeps_its_old_bytes() {
     job.tracker.before_command(MINUTE).unwrap();
     sparse(&project.root.join("a"), 200);
     job.tracker.after_step().unwrap();
-    assert!(job.net().uncovered()[1].contains("earlier"));
+    assert!(job.notes()[1].contains("/earlier/"));
     assert_eq!(sh(&job.log, "cat earlier/*/a"), "precious\n");
 }
 

@@ -54,7 +54,7 @@ fn lines_that_the_user_reworked_between_steps_stay_theirs() {
     project.sh(&replace("a", "two", "mine"));
     job.edit("a", "9", "nine");
     let after = project.picture();
-    assert!(job.net().uncovered()[0].contains("in a between two steps"));
+    assert!(job.notes()[0].contains("in a between two steps"));
     job.undo();
     assert_eq!(project.read("a"), TEN_LINES.replace('2', "mine"));
     job.apply();

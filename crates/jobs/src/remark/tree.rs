@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display};
 
+use reasonix_changes::Note;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -10,8 +11,7 @@ pub enum AboutTree {
     OthersEdited,
     CopyAtAnotherPath,
     CopyLacks { count: usize, first: String },
-    Uncovered(String),
-    Uncertain { first: String, more: usize },
+    Changes(Note),
 }
 
 impl Display for AboutTree {
@@ -30,14 +30,7 @@ impl Display for AboutTree {
                 f,
                 "The private copy lacks large or unreadable files: {count}, such as {first}."
             ),
-            Self::Uncovered(sentence) => write!(f, "{sentence}"),
-            Self::Uncertain { first, more: 0 } => {
-                write!(f, "{first}: changed during a command, but perhaps not by it.")
-            }
-            Self::Uncertain { first, more } => write!(
-                f,
-                "{first} and {more} more: changed during a command, but perhaps not by it."
-            ),
+            Self::Changes(note) => note.fmt(f),
         }
     }
 }

@@ -1,13 +1,11 @@
 //! Collects the diffs that a review must read.
 
-mod repository;
-mod sections;
-
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use crate::diff::Patch;
+use crate::diff::{Effort, Patch, Side};
 use crate::error::Result;
+use crate::git::repository;
 use crate::path::RelPath;
 
 const LOCK_FILES: &[&str] = &[
@@ -63,12 +61,23 @@ pub fn pending(dir: &Path, base: Option<&str>, max_bytes: usize) -> Result<Pendi
     Ok(collector.finish())
 }
 
+/// The diff between two versions of one file, where `None` stands for no file. Binary files and lock
+/// files are noted as skipped.
+pub fn between(path: &str, old: Option<Vec<u8>>, new: Option<Vec<u8>>) -> Pending {
+    let (path, mut collector) = (RelPath::new(path), Collector::new(usize::MAX));
+    let [old, new] = [old, new].map(|bytes| bytes.map(|bytes| Side { mode: Some(0o644), bytes }));
+    if collector.wants(&path) {
+        collector.add_patch(&path, Patch::new(&path, old.as_ref(), new.as_ref(), &Effort::new()));
+    }
+    collector.finish()
+}
+
 /// Gathers diffs up to a limit.
 pub(crate) struct Collector {
-    diffs: BTreeMap<RelPath, String>,
-    skipped: BTreeSet<RelPath>,
-    room: usize,
-    truncated: bool,
+    pub(crate) diffs: BTreeMap<RelPath, String>,
+    pub(crate) skipped: BTreeSet<RelPath>,
+    pub(crate) room: usize,
+    pub(crate) truncated: bool,
 }
 
 impl Collector {
@@ -105,7 +114,7 @@ impl Collector {
         }
     }
 
-    fn add(&mut self, path: &RelPath, diff: &str) {
+    pub(crate) fn add(&mut self, path: &RelPath, diff: &str) {
         match self.room.checked_sub(diff.len()) {
             Some(_) if diff.is_empty() => {}
             Some(room) => {
@@ -134,17 +143,6 @@ impl Collector {
     }
 }
 
-fn is_lock_file(path: &RelPath) -> bool {
+pub(crate) fn is_lock_file(path: &RelPath) -> bool {
     LOCK_FILES.iter().any(|name| name.as_bytes() == path.name())
-}
-
-/// The diff between two versions of one file; `None` stands for no file.
-pub fn between(path: &str, old: Option<Vec<u8>>, new: Option<Vec<u8>>) -> Pending {
-    let (path, mut collector) = (RelPath::new(path.as_bytes()), Collector::new(usize::MAX));
-    let side = |bytes| crate::diff::Side { mode: Some(0o644), bytes };
-    let (old, new, effort) = (old.map(side), new.map(side), crate::diff::Effort::new());
-    if collector.wants(&path) {
-        collector.add_patch(&path, Patch::new(&path, old.as_ref(), new.as_ref(), &effort));
-    }
-    collector.finish()
 }

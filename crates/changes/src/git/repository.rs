@@ -5,16 +5,18 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use reasonix_base::{Context, if_present};
+
 use super::sections::{Section, Sections};
-use super::{Collector, is_lock_file};
 use crate::diff::text;
 use crate::diff::{self, Effort, Patch, Side};
-use crate::error::{Context, Error, Result, if_present};
+use crate::error::{Error, Result};
 use crate::git::{self, Git, project_root};
 use crate::path::{RelPath, resolve};
+use crate::review::{Collector, is_lock_file};
 use crate::store::node::mode_of;
 
-pub(super) fn collect(dir: &Path, base: Option<&str>, collector: &mut Collector) -> Result<()> {
+pub(crate) fn collect(dir: &Path, base: Option<&str>, collector: &mut Collector) -> Result<()> {
     let root = project_root(&resolve(dir));
     if !root.join(".git").exists() {
         let dir = dir.display();
@@ -245,7 +247,7 @@ impl Repository<'_> {
             File::open(&path)
                 .and_then(|file| Version::read(file, metadata.len(), mode_of(&metadata)))
         };
-        metadata.is_file().then(read).transpose().doing("read", &path)
+        Ok(metadata.is_file().then(read).transpose().doing("read", &path)?)
     }
 }
 
@@ -259,7 +261,9 @@ impl Version {
     fn read(input: impl Read, len: u64, mode: u32) -> std::io::Result<Self> {
         let is_whole = len <= diff::MAX_BYTES;
         let mut bytes = Vec::new();
-        input.take(if is_whole { len } else { text::SAMPLE as u64 }).read_to_end(&mut bytes)?;
+        input
+            .take(if is_whole { len } else { reasonix_workspace::TEXT_SAMPLE_BYTES as u64 })
+            .read_to_end(&mut bytes)?;
         Ok(Self { side: Side { mode: Some(mode), bytes }, is_whole })
     }
 }

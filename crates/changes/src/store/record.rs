@@ -1,0 +1,148 @@
+//! The lines of a job's log. Times are nanoseconds since 1970.
+
+use std::ops::Not;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Change, Node, ToolFolder};
+use crate::path::RelPath;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Record {
+    Intent(Intent),
+    Begin(Begin),
+    Step(Step),
+    Merge(Merge),
+}
+
+/// Written before the job may change a path, with what is there.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Intent {
+    /// Names this intent to the [`Step`] that settles it.
+    pub(crate) number: u64,
+    /// Its `after` is still unknown.
+    pub(crate) change: Change,
+    #[serde(default, skip_serializing_if = "Author::is_command")]
+    pub(crate) by: Author,
+    /// Any change to the contents is someone else's.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub(crate) mode_only: bool,
+    /// Something is moved here from outside the tree, and whatever is in it comes along.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub(crate) arrives: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Author {
+    #[default]
+    Command,
+    /// A file tool, a rewind, or the landing of another job's changes.
+    Tool,
+    /// A command that checks the job's work, and is no part of it.
+    Check,
+}
+
+impl Author {
+    fn is_command(&self) -> bool {
+        *self == Self::Command
+    }
+}
+
+/// Written before a command whose writes cannot be watched. Its [`Step`] has the same id.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Begin {
+    pub(crate) id: u64,
+    /// Names the snapshot that was taken first.
+    pub(crate) owner: u64,
+    /// By then the step is surely over.
+    pub(crate) deadline: u64,
+    pub(crate) action: Action,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Action {
+    Command {
+        #[serde(default)]
+        is_check: bool,
+    },
+    /// Format 1 began a file tool's step like this.
+    Write { before: Vec<(RelPath, Option<Node>)> },
+}
+
+/// Changes that have been made.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Step {
+    pub(crate) id: u64,
+    pub(crate) at: u64,
+    pub(crate) changes: Vec<Change>,
+    /// The intents that are over, whether or not they came to anything.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) settles: Vec<u64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) facts: Vec<Fact>,
+    /// Format 1: sentences on what undo cannot cover.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) uncovered: Vec<String>,
+    /// Format 1: ignored files that a check wrote, which shows them to be build products.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) built: Vec<RelPath>,
+    /// Format 1: files that may be the only copy of something that was not kept.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) spared: Vec<RelPath>,
+}
+
+impl Step {
+    pub(crate) fn is_eventful(&self) -> bool {
+        !(self.changes.is_empty()
+            && self.facts.is_empty()
+            && self.uncovered.is_empty()
+            && self.built.is_empty())
+    }
+}
+
+/// Something that a job did, other than a change that can be undone.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Fact {
+    /// Something was written in this folder without a copy.
+    Wrote(ToolFolder),
+    /// A package manager was at work in this folder.
+    Installed { folder: RelPath, in_copy: bool },
+    /// A file of an installed package was changed, and not by a package manager.
+    Patched(RelPath),
+    /// This changed, and no copy could be made.
+    Unkept(RelPath),
+    /// A check overwrote or deleted this.
+    ChangedByCheck(RelPath),
+    /// Someone changed this after the worker died, so the job's share in it is unknown.
+    ChangedAfterDeath(RelPath),
+    /// The old version of `path`, which undo does not restore, is in the folder `dir`.
+    SetAside { path: RelPath, dir: String },
+    /// A write was refused, since the old bytes could not be kept.
+    Refused { cause: String },
+    /// A command cannot be measured, as its snapshot or its tree is gone.
+    Unmeasured,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Direction {
+    Undo,
+    Apply,
+}
+
+/// Written before an undo or an apply changes anything, with what it overwrites.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Merge {
+    pub(crate) direction: Direction,
+    #[serde(default)]
+    pub(crate) at: u64,
+    /// Names the private copy that it changes; `None` for the project.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) copy: Option<u64>,
+    pub(crate) changes: Vec<Change>,
+}

@@ -1,0 +1,116 @@
+//! What the job has done to each path so far, as far as the next step needs to know.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use crate::path::RelPath;
+use crate::store::{Blob, Change, Id, Node};
+
+#[derive(Default)]
+pub(super) struct History {
+    /// From the first state that the job met to the last that it left.
+    own: BTreeMap<RelPath, Change>,
+    /// The same for what only checks have changed. `after` has no contents.
+    leftovers: HashMap<RelPath, Change>,
+    /// Paths whose last version no checkpoint or other log relies on.
+    replaceable: HashSet<RelPath>,
+    /// How many intents and changes need each large blob.
+    uses: HashMap<Id, u32>,
+}
+
+impl History {
+    pub(super) fn get(&self, path: &RelPath) -> Option<&Change> {
+        self.own.get(path)
+    }
+
+    pub(super) fn has_changed(&self, path: &RelPath) -> bool {
+        self.own.get(path).is_some_and(|own| own.before != own.after)
+    }
+
+    pub(super) fn listed(&self) -> impl Iterator<Item = &Change> {
+        self.own.values().filter(|change| change.is_listed())
+    }
+
+    pub(super) fn fingerprint(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        for Change { path, after, .. } in self.listed() {
+            let mode = if let Some(Node::File { mode, .. }) = after { *mode } else { 0 };
+            (path, mode, after.as_ref().and_then(Node::blob).map(|it| it.id)).hash(&mut hasher);
+        }
+        hasher.finish()
+    }
+
+    /// Notes a change that was read from a log.
+    pub(super) fn recall(&mut self, change: &Change) {
+        self.replaceable.remove(&change.path);
+        change.blobs().for_each(|blob| self.hold(blob));
+        fold_into(&mut self.own, change);
+    }
+
+    /// Notes a change that was just logged. Returns a large version between the first and the last,
+    /// which this path can do without.
+    pub(super) fn add(&mut self, change: &Change) -> Option<Id> {
+        let previous = self.own.get(&change.path).and_then(|own| own.after.clone());
+        let is_continued = self.replaceable.contains(&change.path) && previous == change.before;
+        self.leftovers.remove(&change.path);
+        self.recall(change);
+        self.replaceable.insert(change.path.clone());
+        let between = previous.as_ref()?.blob()?;
+        if !is_continued || between.at != Blob::LARGE {
+            return None;
+        }
+        // It was held as the earlier change's `after`, and as this one's `before`.
+        self.release(between);
+        self.release(between);
+        Some(between.id)
+    }
+
+    pub(super) fn needs(&self, large: Id) -> bool {
+        self.uses.get(&large) != Some(&0)
+    }
+
+    /// Keeps the current version of every path for good.
+    pub(super) fn pin(&mut self) {
+        self.replaceable.clear();
+    }
+
+    pub(super) fn hold(&mut self, blob: &Blob) {
+        if blob.at == Blob::LARGE {
+            *self.uses.entry(blob.id).or_default() += 1;
+        }
+    }
+
+    pub(super) fn release(&mut self, blob: &Blob) {
+        if let (Blob::LARGE, Some(uses)) = (blob.at, self.uses.get_mut(&blob.id)) {
+            *uses = uses.saturating_sub(1);
+        }
+    }
+
+    /// What checks have made of `path`, if it is still as they left it.
+    pub(super) fn leftover(&self, path: &RelPath, state: &Option<Node>) -> Option<&Change> {
+        self.leftovers.get(path).filter(|left| left.after == *state)
+    }
+
+    pub(super) fn is_leftover(&self, path: &RelPath, blob: &Blob) -> bool {
+        self.leftovers.get(path).and_then(|left| left.after.as_ref()?.blob()) == Some(blob)
+    }
+
+    pub(super) fn leave(&mut self, mut change: Change) {
+        match self.leftover(&change.path, &change.before) {
+            Some(earlier) => change.before.clone_from(&earlier.before),
+            None => change.before.iter().filter_map(Node::blob).for_each(|blob| self.hold(blob)),
+        }
+        if let Some(Node::File { blob, .. } | Node::Link { blob }) = &mut change.after {
+            *blob = blob.hash_only();
+        }
+        self.leftovers.insert(change.path.clone(), change);
+    }
+}
+
+/// Makes `change` the latest part of its path's entry.
+pub(super) fn fold_into(changes: &mut BTreeMap<RelPath, Change>, change: &Change) {
+    match changes.get_mut(&change.path) {
+        Some(earlier) => earlier.follow_with(change),
+        None => drop(changes.insert(change.path.clone(), change.clone())),
+    }
+}

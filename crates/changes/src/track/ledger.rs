@@ -1,0 +1,217 @@
+//! Writes a job's log: an intent with the old bytes before each path changes, and a step when the
+//! outcome is known.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use reasonix_base::Lock;
+
+use super::history::{History, fold_into};
+use crate::error::Result;
+use crate::path::RelPath;
+use crate::restore::set_aside;
+use crate::store::log::Appender;
+use crate::store::node::now;
+use crate::store::record::{Author, Fact, Intent, Record, Step};
+use crate::store::{Change, Node, Pack, lock_private, unique};
+use crate::tree::{Classifier, Tree};
+
+/// A logged intent whose outcome is not known yet.
+#[derive(Clone)]
+pub(super) struct Pending {
+    pub(super) intent: Intent,
+    /// The old contents are kept by a hard link to the file itself.
+    pub(super) is_linked: bool,
+    /// The path's stamp just before the latest write.
+    pub(super) stamp: u64,
+    /// The watch on it since that write.
+    pub(super) looks: Looks,
+}
+
+/// How often the background thread has looked at a path, and what it saw.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Looks {
+    /// Tells the write that these looks followed from a later one.
+    pub(super) write: u64,
+    pub(super) count: u32,
+    pub(super) next_tick: u64,
+    /// The stamp at the last look, if the file was closed then.
+    pub(super) closed_as: Option<u64>,
+}
+
+pub(super) struct Ledger {
+    pub(super) tree: Arc<Tree>,
+    pub(super) dir: PathBuf,
+    pub(super) pack: Pack,
+    pub(super) log: Appender,
+    pub(super) classifier: Classifier,
+    pub(super) history: History,
+    pub(super) pending: BTreeMap<RelPath, Pending>,
+    /// The pending paths at which something arrives from outside the tree.
+    pub(super) arrivals: BTreeSet<RelPath>,
+    /// What has been settled since the current step began.
+    pub(super) this_step: BTreeMap<RelPath, Change>,
+    /// Names the folder in which the current step sets files aside.
+    pub(super) step_id: u64,
+    pub(super) last_end: u64,
+    /// The id of the latest logged step that changed a listed file, until neighbours are told.
+    pub(super) untold_edit: Option<u64>,
+    pub(super) budget_bytes: u64,
+    pub(super) copied_bytes: u64,
+    /// Numbers the intents and the writes.
+    pub(super) counter: u64,
+    /// Held while the log has anything open, so that nobody takes the worker for dead.
+    presence: Option<Lock>,
+}
+
+pub(super) fn presence_in(log_dir: &Path) -> PathBuf {
+    log_dir.join("open.lock")
+}
+
+impl Ledger {
+    pub(super) fn new(tree: Arc<Tree>, dir: &Path) -> Self {
+        Self {
+            classifier: Classifier::new(tree.clone()),
+            tree,
+            dir: dir.to_owned(),
+            pack: Pack::in_dir(dir),
+            log: Appender::new(dir),
+            history: History::default(),
+            pending: BTreeMap::new(),
+            arrivals: BTreeSet::new(),
+            this_step: BTreeMap::new(),
+            step_id: unique(),
+            last_end: 0,
+            untold_edit: None,
+            budget_bytes: u64::MAX,
+            copied_bytes: 0,
+            counter: 0,
+            presence: None,
+        }
+    }
+
+    pub(super) fn recall(&mut self, step: &Step) {
+        self.last_end = self.last_end.max(step.at);
+        step.changes.iter().for_each(|change| self.history.recall(change));
+    }
+
+    /// The latest that is known of a path that the job has written.
+    pub(super) fn known(&self, path: &RelPath) -> Option<&Change> {
+        self.pending.get(path).map(|it| &it.intent.change).or_else(|| self.history.get(path))
+    }
+
+    /// Logs `step` with those of `outcomes` that are the job's work, and closes the intents on the
+    /// `settled` paths. What a check left is only remembered, and what it destroyed is set aside.
+    pub(super) fn commit(
+        &mut self,
+        mut step: Step,
+        outcomes: Vec<(Author, Change)>,
+        settled: &[RelPath],
+    ) -> Result<()> {
+        step.settles =
+            settled.iter().filter_map(|it| Some(self.pending.get(it)?.intent.number)).collect();
+        let (mut left, mut shown) = (Vec::new(), Vec::new());
+        for (author, mut change) in outcomes {
+            let leftover = self.history.leftover(&change.path, &change.before);
+            if author == Author::Check {
+                if leftover.is_none() && destroys_work(&change) {
+                    step.facts.push(Fact::ChangedByCheck(change.path.clone()));
+                    step.facts.extend(self.set_aside(&change)?);
+                }
+                left.push(change);
+                continue;
+            }
+            shown.push(change.clone());
+            // Undo and apply must start from what the user had, not from what a check made of it.
+            if let Some(leftover) = leftover {
+                change.before.clone_from(&leftover.before);
+            }
+            step.changes.push(change);
+        }
+        if !step.changes.is_empty() {
+            self.pack.keep_all(&mut step.changes)?;
+        }
+        // Steps are ordered by this, even if the clock has been set back.
+        step.at = if step.at == 0 { now() } else { step.at }.max(self.last_end + 1);
+        let record = Record::Step(step);
+        self.log.append(&record)?;
+        let Record::Step(step) = record else { return Ok(()) };
+
+        self.last_end = step.at;
+        if step.changes.iter().any(Change::is_listed) {
+            self.untold_edit = Some(step.id);
+        }
+        for mut change in shown {
+            change.relocate(|blob| Ok(blob.hash_only()))?;
+            fold_into(&mut self.this_step, &change);
+        }
+        left.into_iter().for_each(|change| self.history.leave(change));
+        for path in settled {
+            if let Some(open) = self.pending.remove(path) {
+                open.intent.change.blobs().for_each(|blob| self.history.release(blob));
+            }
+        }
+        let unneeded: Vec<_> = step.changes.iter().filter_map(|it| self.history.add(it)).collect();
+        if !unneeded.is_empty() {
+            self.log.sync()?;
+            // Another path of this step may have come to hold the same contents.
+            let unneeded = unneeded.into_iter().filter(|id| !self.history.needs(*id));
+            unneeded.for_each(|id| self.pack.discard(id));
+        }
+        Ok(())
+    }
+
+    pub(super) fn note(&mut self, facts: Vec<Fact>) -> Result<()> {
+        if facts.is_empty() {
+            return Ok(());
+        }
+        self.commit(Step { id: unique(), facts, ..Step::default() }, Vec::new(), &[])
+    }
+
+    /// Puts the old version of a file where a person can get at it. The
+    /// originals of a private copy's files are in the project.
+    pub(super) fn set_aside(&self, change: &Change) -> Result<Option<Fact>> {
+        let old = change.before.as_ref().and_then(Node::blob);
+        let Some(old) = old.filter(|old| !old.is_hash_only() && !self.tree.is_copy()) else {
+            return Ok(None);
+        };
+        let dir = set_aside(&self.dir, self.step_id, &change.path, old)?;
+        Ok(Some(Fact::SetAside { path: change.path.clone(), dir }))
+    }
+
+    pub(super) fn be_present(&mut self) -> Result<()> {
+        if self.presence.is_none() {
+            self.presence = Some(lock_private(&presence_in(&self.dir))?);
+            self.heartbeat();
+        }
+        Ok(())
+    }
+
+    /// Lets a later reader tell when the worker died.
+    pub(super) fn heartbeat(&self) {
+        if let Some(presence) = &self.presence {
+            let _ = presence.file().set_modified(SystemTime::now());
+        }
+    }
+
+    /// Leaves what is open to whoever recovers the log.
+    pub(super) fn abandon(&mut self) {
+        self.pending.clear();
+        self.presence = None;
+    }
+
+    pub(super) fn leave_if_idle(&mut self) {
+        if self.pending.is_empty() {
+            self.presence = None;
+        }
+    }
+}
+
+/// Whether a check's change replaces contents that a run would not make again.
+fn destroys_work(change: &Change) -> bool {
+    let [before, after] =
+        [&change.before, &change.after].map(|it| it.as_ref().and_then(Node::blob));
+    before.is_some() && before != after && !(change.is_minor() && change.is_artifact())
+}

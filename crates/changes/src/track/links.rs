@@ -1,0 +1,95 @@
+//! Hard links: a write under one name changes the file under all its names.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::fs;
+
+use reasonix_base::Context;
+
+use super::ledger::Ledger;
+use crate::copy::copy_file;
+use crate::error::Result;
+use crate::path::RelPath;
+use crate::store::node::{self, has_other_names, inode};
+use crate::store::{FolderKind, unique};
+use crate::tree::{Class, DRAFT_PREFIX, Tree};
+
+#[derive(Default)]
+pub(super) struct Links {
+    /// The names of the files that have several, by inode. Searched for once a step, if at all.
+    names: Option<HashMap<u64, BTreeSet<RelPath>>>,
+    /// Paths written since then, which may be new names.
+    unexamined: Vec<RelPath>,
+    /// In a linked copy, the inodes that are known not to be the mirror's.
+    private: HashSet<u64>,
+}
+
+impl Links {
+    /// Gives a file of a linked copy bytes of its own, so that a write reaches no other copy.
+    pub(super) fn unshare(&mut self, tree: &Tree, path: &RelPath) -> Result<()> {
+        if !tree.is_linked_copy() || tree.is_shared(path) {
+            return Ok(());
+        }
+        let place = path.under(&tree.root);
+        let Ok(mut metadata) = place.symlink_metadata() else { return Ok(()) };
+        if has_other_names(&metadata) && !self.private.contains(&inode(&metadata)) {
+            // Beside the copy, since the file's own directory may be read-only or being listed.
+            let draft = tree.root.with_file_name(format!("{DRAFT_PREFIX}{:016x}", unique()));
+            copy_file(&place, &metadata, &draft)
+                .and_then(|()| fs::rename(&draft, &place))
+                .inspect_err(|_| drop(fs::remove_file(&draft)))
+                .doing("copy", &place)?;
+            metadata = place.symlink_metadata().doing("inspect", &place)?;
+        }
+        self.private.insert(inode(&metadata));
+        Ok(())
+    }
+
+    pub(super) fn note_name(&mut self, path: &RelPath) {
+        if self.names.is_some() {
+            self.unexamined.push(path.clone());
+        }
+    }
+
+    pub(super) fn forget_names(&mut self) {
+        (self.names, self.unexamined) = (None, Vec::new());
+    }
+
+    /// The other paths in the tree that lead to the file at `path`.
+    pub(super) fn other_names(&mut self, ledger: &mut Ledger, path: &RelPath) -> Vec<RelPath> {
+        let tree = ledger.tree.clone();
+        let shared_inode = |path: &RelPath| {
+            let metadata = path.under(&tree.root).symlink_metadata().ok()?;
+            has_other_names(&metadata).then(|| inode(&metadata))
+        };
+        let Some(wanted) = shared_inode(path) else { return Vec::new() };
+        if self.names.is_none() {
+            self.unexamined = files_worth_keeping(ledger);
+        }
+        let names = self.names.get_or_insert_default();
+        for name in self.unexamined.drain(..) {
+            if let Some(inode) = shared_inode(&name) {
+                names.entry(inode).or_default().insert(name);
+            }
+        }
+        let others = names.get(&wanted).into_iter().flatten().filter(|name| *name != path);
+        others.filter(|name| shared_inode(name) == Some(wanted)).cloned().collect()
+    }
+}
+
+fn files_worth_keeping(ledger: &mut Ledger) -> Vec<RelPath> {
+    let (mut files, mut dirs) = (Vec::new(), vec![RelPath::default()]);
+    while let Some(dir) = dirs.pop() {
+        for path in node::children(&ledger.tree.root, &dir).unwrap_or_default() {
+            if !node::is_real_dir(&path.under(&ledger.tree.root)) {
+                files.push(path);
+                continue;
+            }
+            match ledger.classifier.of(&path, true) {
+                Class::Outside => {}
+                Class::InFolder(folder) if folder.kind != FolderKind::Output => {}
+                _ => dirs.push(path),
+            }
+        }
+    }
+    files
+}

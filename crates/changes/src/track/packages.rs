@@ -1,0 +1,127 @@
+//! Tells a patch of an installed package from an install, by what was written.
+//!
+//! A package manager puts files in place and then writes a receipt. So a file that is overwritten
+//! after the last receipt is a patch, and so is any change in a step that wrote no receipt.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+
+use reasonix_base::folders::{self, Folder};
+
+use super::keep::Effect;
+use crate::path::RelPath;
+use crate::store::node::{self, changed_at, nanos, stamp_at};
+use crate::store::record::Fact;
+use crate::tree::Tree;
+
+const RECEIPTS: [&[u8]; 5] =
+    [b".package-lock.json", b".modules.yaml", b".yarn-integrity", b".yarn-state.yml", b"RECORD"];
+/// What a runtime would load, among the files that a step added.
+const CODE_ENDINGS: [&str; 7] = [".py", ".pth", ".js", ".cjs", ".mjs", ".ts", ".json"];
+/// More than this many files say nothing new.
+const MAX_PATCHED_FILES: usize = 100;
+
+/// The writes of one step in folders of packages.
+#[derive(Default)]
+pub(super) struct PackageWrites {
+    installed: BTreeSet<RelPath>,
+    /// The keys of the files that the step created.
+    created: BTreeSet<u64>,
+    /// Possible patches, with the stamp that each had before, where that can be checked.
+    suspects: BTreeMap<RelPath, Option<u64>>,
+}
+
+impl PackageWrites {
+    pub(super) fn note(&mut self, tree: &Tree, path: &RelPath, effect: Effect) {
+        let Some(folder) = packages_above(path) else { return };
+        let is_new = effect == Effect::Create;
+        let is_receipt = RECEIPTS.contains(&path.name())
+            || (is_new && path.name() == b"package.json")
+            || path.components().any(|name| name.ends_with(b".dist-info"));
+        if is_receipt {
+            self.suspects.retain(|suspect, _| !suspect.is_within(&folder));
+            self.installed.insert(folder);
+            return;
+        }
+        if is_new {
+            self.created.insert(path.key());
+        }
+        let is_patch = match effect {
+            Effect::Chmod => false,
+            _ if self.created.contains(&path.key()) => {
+                let is_code = CODE_ENDINGS.iter().any(|it| path.name().ends_with(it.as_bytes()));
+                is_code && !self.installed.contains(&folder)
+            }
+            _ => true,
+        };
+        if is_patch && self.suspects.len() < MAX_PATCHED_FILES && !self.suspects.contains_key(path)
+        {
+            let stamp = (!tree.is_shared(path)).then(|| contents_stamp(tree, path));
+            self.suspects.insert(path.clone(), stamp);
+        }
+    }
+
+    /// Notes what was written in `folders` since a time, where writes could not be watched.
+    pub(super) fn search(&mut self, tree: &Tree, folders: &[RelPath], since: u64) {
+        let (mut dirs, mut written) = (folders.to_vec(), Vec::new());
+        while let Some(dir) = dirs.pop() {
+            for entry in fs::read_dir(dir.under(&tree.root)).into_iter().flatten().flatten() {
+                let path = dir.join(entry.file_name().as_encoded_bytes());
+                let Ok(metadata) = entry.metadata() else { continue };
+                if metadata.is_dir() {
+                    let is_hidden = path.name().starts_with(b".") && path.name() != b".pnpm";
+                    let is_cache = folders::by_name(path.name()) == Some(Folder::Cache);
+                    dirs.extend((!is_hidden && !is_cache).then_some(path));
+                } else if metadata.modified().is_ok_and(|it| nanos(it) >= since) {
+                    let is_new = metadata.created().is_ok_and(|born| nanos(born) >= since);
+                    written.push((
+                        changed_at(&metadata),
+                        RECEIPTS.contains(&path.name()),
+                        is_new,
+                        path,
+                    ));
+                }
+            }
+        }
+        written.sort();
+        for (.., is_new, path) in written {
+            self.note(tree, &path, if is_new { Effect::Create } else { Effect::Modify });
+        }
+        self.suspects.values_mut().for_each(|stamp| *stamp = None);
+    }
+
+    /// What the step's writes amount to.
+    pub(super) fn take_facts(&mut self, tree: &Tree) -> Vec<Fact> {
+        let Self { installed, suspects, .. } = std::mem::take(self);
+        let is_patched = |(path, stamp): &(RelPath, Option<u64>)| {
+            let is_there = path.under(&tree.root).is_file() || tree.is_shared(path);
+            is_there && *stamp != Some(contents_stamp(tree, path))
+        };
+        let patched = suspects.into_iter().filter(is_patched).map(|(path, _)| Fact::Patched(path));
+        let is_left =
+            |folder: &RelPath| tree.is_shared(folder) || stamp_at(&folder.under(&tree.root)) != 0;
+        let installed = installed.into_iter().filter(is_left);
+        let in_copy = tree.is_copy();
+        installed.map(|folder| Fact::Installed { folder, in_copy }).chain(patched).collect()
+    }
+}
+
+/// Unlike a full stamp, this stays the same when the file only gains a hard link.
+fn contents_stamp(tree: &Tree, path: &RelPath) -> u64 {
+    path.under(&tree.root).symlink_metadata().map_or(0, |metadata| {
+        let modified = metadata.modified().map_or(0, nanos);
+        modified ^ node::inode(&metadata).rotate_left(20) ^ metadata.len().rotate_left(40)
+    })
+}
+
+/// The outermost folder of packages that holds `path`, if it is a package's file.
+fn packages_above(path: &RelPath) -> Option<RelPath> {
+    let holds_packages =
+        |name: &[u8]| matches!(name, b"node_modules" | b"site-packages" | b"bower_components");
+    let is_dependencies = |name: &[u8]| folders::by_name(name) == Some(Folder::Dependencies);
+    let mut dirs = path.components().rev().skip(1);
+    if !dirs.any(holds_packages) {
+        return None;
+    }
+    path.ancestors().find(|dir| is_dependencies(dir.name()))
+}

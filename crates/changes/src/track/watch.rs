@@ -1,0 +1,192 @@
+//! Decides what to keep of each write that the sandbox reports.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use reasonix_sandbox::Write;
+
+use super::keep::Effect;
+use super::ledger::Ledger;
+use super::links::Links;
+use super::packages::PackageWrites;
+use crate::error::Result;
+use crate::path::RelPath;
+use crate::store::node::{self, is_real_dir};
+use crate::store::record::{Author, Fact, Intent};
+use crate::store::{Change, FolderKind, MAX_SMALL_BYTES, ToolFolder};
+use crate::tree::Class;
+
+#[derive(Default)]
+pub(super) struct Watch {
+    /// Whose the writes are: a check's while one runs, and otherwise a command's.
+    pub(super) author: Author,
+    pub(super) packages: PackageWrites,
+    pub(super) links: Links,
+    /// The folders in which something has been written without a copy.
+    written: BTreeSet<ToolFolder>,
+}
+
+impl Watch {
+    pub(super) fn before(&mut self, ledger: &mut Ledger, write: Write) -> Result<()> {
+        match write {
+            Write::Create(path) => self.touch(ledger, &RelPath::from_path(path), Effect::Create),
+            Write::Remove(path) => self.touch(ledger, &RelPath::from_path(path), Effect::Remove),
+            Write::Modify(path) => self.alter(ledger, path, Effect::Modify),
+            Write::Chmod(path) => self.alter(ledger, path, Effect::Chmod),
+            Write::Rename { from, to } => {
+                self.rename(ledger, from.map(RelPath::from_path), to.map(RelPath::from_path))
+            }
+        }
+    }
+
+    /// A write to the file itself reaches all its names.
+    fn alter(&mut self, ledger: &mut Ledger, path: &Path, effect: Effect) -> Result<()> {
+        let path = RelPath::from_path(path);
+        self.links.unshare(&ledger.tree, &path)?;
+        self.touch(ledger, &path, effect)?;
+        if ledger.pending.contains_key(&path) {
+            for name in self.links.other_names(ledger, &path) {
+                self.touch(ledger, &name, effect)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn rename(
+        &mut self,
+        ledger: &mut Ledger,
+        from: Option<RelPath>,
+        to: Option<RelPath>,
+    ) -> Result<()> {
+        let root = ledger.tree.root.clone();
+        let is_dir = from.as_ref().is_some_and(|from| is_real_dir(&from.under(&root)));
+        let mut is_tools_own = |path: &Option<RelPath>| {
+            path.as_ref().is_some_and(|path| match ledger.classifier.of(path, is_dir) {
+                Class::InFolder(folder) => {
+                    !matches!(folder.kind, FolderKind::Output | FolderKind::Repository)
+                }
+                class => class == Class::Outside,
+            })
+        };
+        let members = match &from {
+            Some(dir) if is_dir && !(is_tools_own(&from) && is_tools_own(&to)) => {
+                node::descendants(&root, dir)?
+            }
+            _ => Vec::new(),
+        };
+        // The destination goes first: a rename inside a tool's folder is a write, not a deletion.
+        if let Some(to) = &to {
+            let is_taken = ledger.tree.is_shared(to) && to.under(&ledger.tree.project).exists()
+                || to.under(&root).symlink_metadata().is_ok();
+            let effect = if is_taken { Effect::Remove } else { Effect::Create };
+            let arrival = if from.is_some() { Arrival::FromInside } else { Arrival::FromOutside };
+            self.write(ledger, to, effect, arrival)?;
+        }
+        let Some(from) = &from else { return Ok(()) };
+        for member in &members {
+            self.touch(ledger, member, Effect::Move)?;
+            if let Some(moved) = to.as_ref().map(|to| member.moved(from, to)) {
+                // When two directories are exchanged, something may be there already.
+                let is_taken = moved.under(&root).symlink_metadata().is_ok();
+                self.touch(ledger, &moved, if is_taken { Effect::Move } else { Effect::Create })?;
+            }
+        }
+        self.touch(ledger, from, Effect::Move)
+    }
+
+    fn touch(&mut self, ledger: &mut Ledger, path: &RelPath, effect: Effect) -> Result<()> {
+        self.write(ledger, path, effect, Arrival::None)
+    }
+
+    fn write(
+        &mut self,
+        ledger: &mut Ledger,
+        path: &RelPath,
+        effect: Effect,
+        arrival: Arrival,
+    ) -> Result<()> {
+        if path.is_root() {
+            return Ok(());
+        }
+        if let Some(dir) = ledger.arrivals.iter().find(|it| path.is_within(it)).cloned() {
+            ledger.take_in(&dir)?;
+        }
+        if effect == Effect::Create {
+            ledger.classifier.note_made(path);
+        }
+        ledger.classifier.note_write(path);
+        self.links.note_name(path);
+        let place = path.under(&ledger.tree.root);
+        let class = ledger.classifier.of(path, effect != Effect::Create && is_real_dir(&place));
+        let is_cache = matches!(&class, Class::InFolder(it) if it.kind == FolderKind::Cache);
+        let is_deletion =
+            matches!(effect, Effect::Remove | Effect::Move) && arrival == Arrival::None;
+        if self.author != Author::Check && !is_cache && !is_deletion {
+            self.packages.note(&ledger.tree, path, effect);
+        }
+
+        let mut intent = Intent {
+            change: Change::new(path.clone(), None, None),
+            by: self.author,
+            arrives: arrival == Arrival::FromOutside,
+            ..Intent::default()
+        };
+        let known = ledger.known(path).filter(|known| known.folder.is_none());
+        match (known, class) {
+            (_, Class::Outside) => return Ok(()),
+            (Some(known), _) => intent.change.ignored = known.ignored || known.quiet,
+            (None, Class::Source) => {}
+            (None, Class::Ignored) => intent.change.ignored = true,
+            (None, Class::InFolder(folder)) => {
+                (intent.change.quiet, intent.change.folder) = (true, Some((*folder).clone()));
+                if folder.kind != FolderKind::Repository {
+                    return self.write_in(ledger, &folder, intent, effect, is_deletion);
+                }
+            }
+        }
+        ledger.intend(intent, effect)
+    }
+
+    /// In a tool's folder the only things kept are deletions, and small files that may be a
+    /// person's. No write there is refused for the sake of a copy.
+    fn write_in(
+        &mut self,
+        ledger: &mut Ledger,
+        folder: &ToolFolder,
+        intent: Intent,
+        effect: Effect,
+        is_deletion: bool,
+    ) -> Result<()> {
+        let path = &intent.change.path;
+        let is_old = effect != Effect::Create && !ledger.classifier.is_made(path);
+        let is_small = || {
+            let metadata = path.under(&ledger.tree.root).symlink_metadata();
+            metadata.is_ok_and(|it| it.len() <= MAX_SMALL_BYTES)
+        };
+        let is_worth_keeping = match folder.kind {
+            FolderKind::Cache => return Ok(()),
+            _ if self.author == Author::Check || ledger.tree.is_shared(path) => false,
+            FolderKind::Output => {
+                ledger.known(path).is_some() || (is_old && (is_deletion || is_small()))
+            }
+            // Once its tool has written there, what was deleted would not fit with the rest.
+            _ => is_old && is_deletion && !self.written.contains(folder),
+        };
+        if is_worth_keeping && ledger.intend(intent, effect).is_ok() {
+            return Ok(());
+        }
+        if !self.written.contains(folder) {
+            ledger.note(vec![Fact::Wrote(folder.clone())])?;
+            self.written.insert(folder.clone());
+        }
+        Ok(())
+    }
+}
+
+/// Whether a path is the destination of a rename.
+#[derive(Clone, Copy, PartialEq)]
+enum Arrival {
+    None,
+    FromInside,
+    FromOutside,
+}
