@@ -87,8 +87,9 @@ impl Service {
 
     /// The job that reviews this subject on these terms, and whether it has ended already.
     fn review_job(&self, subject: Subject, focus: &str, config: Config) -> Result<(Record, bool)> {
-        let (model, endpoint) = (&config.settings.pro, &config.settings.base_url);
-        let terms = (&subject.fingerprint, focus, &model.id, model.effort, endpoint);
+        let model = &config.settings.pro;
+        let terms =
+            (&subject.fingerprint, focus, &model.id, model.effort, model.endpoint.base_url());
         let verdicts = self.store().cache_dir(&subject.project).join("reviews");
         let pointer = verdicts.join(fingerprint(&serde_json::to_vec(&terms)?));
         create_private_dir(&verdicts)?;

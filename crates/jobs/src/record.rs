@@ -123,7 +123,7 @@ impl Record {
             }
             Event::Billed(bill) => {
                 self.usage.add(bill);
-                self.model_id = Some(bill.model.clone());
+                self.model_id = Some(bill.model_id().into());
                 self.known_cost += bill.cost_usd.unwrap_or(0.0);
             }
             Event::Acting(action) => self.progress.current_action.clone_from(action),
