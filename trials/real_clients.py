@@ -12,6 +12,7 @@ WRAPPER that does the same when it is called as `WRAPPER HOME 'shell commands'`.
 import argparse
 import json
 import re
+import shlex
 import sys
 import time
 from collections.abc import Callable
@@ -112,6 +113,7 @@ def codex(steps: list[Json], prompt: str = "Go") -> Model:
     run(
         "codex",
         "exec",
+        "--sandbox=workspace-write",
         *model,
         "--dangerously-bypass-hook-trust",
         prompt,
@@ -255,7 +257,19 @@ def plugin_is_valid() -> None:
         run("claude", "plugin", "validate", "--strict", str(folder))
 
 
-def gate_sees_only_the_turn(client: Client, tool: str, path_key: str) -> None:
+def writing(client: Client, path: Path, text: str) -> Json:
+    if client is codex:
+        return call(
+            "exec_command",
+            {"cmd": f"printf %s {shlex.quote(text)} >{shlex.quote(str(path))}"},
+        )
+    if client is kimi:
+        return call("Write", {"path": str(path), "content": text})
+    tool = "Write" if client is claude else "write_file"
+    return call(tool, {"file_path": str(path), "content": text})
+
+
+def gate_sees_only_the_turn(client: Client) -> None:
     finding = {"file": "bad.sh", "line": 1, "risk": "Every order is deleted."}
     reviewer = prepare([{"text": f"BLOCK: it loses data\n{json.dumps([finding])}"}])
     run("reasonix", "setup", "--enable-review-gate")
@@ -266,11 +280,8 @@ def gate_sees_only_the_turn(client: Client, tool: str, path_key: str) -> None:
         len(reviewer.requests()) == before, "a turn that changed nothing was reviewed"
     )
 
-    bad = {
-        path_key: str(Path.cwd() / "bad.sh"),
-        "content": "sql 'DELETE FROM orders'\n",
-    }
-    heard = client([call(tool, bad), DONE]).heard()
+    bad = writing(client, Path.cwd() / "bad.sh", "sql 'DELETE FROM orders'\n")
+    heard = client([bad, DONE]).heard()
     expect(
         "bad.sh:1: Every order is deleted." in heard, "the host model got no finding"
     )
@@ -357,9 +368,10 @@ CHECKS: dict[str, Callable[[], None]] = {
     ),
     "kimi-delegates": partial(delegates, kimi),
     "qwen-delegates": partial(delegates, qwen),
-    "claude-gate": partial(gate_sees_only_the_turn, claude, "Write", "file_path"),
-    "kimi-gate": partial(gate_sees_only_the_turn, kimi, "Write", "path"),
-    "qwen-gate": partial(gate_sees_only_the_turn, qwen, "write_file", "file_path"),
+    "claude-gate": partial(gate_sees_only_the_turn, claude),
+    "codex-gate": partial(gate_sees_only_the_turn, codex),
+    "kimi-gate": partial(gate_sees_only_the_turn, kimi),
+    "qwen-gate": partial(gate_sees_only_the_turn, qwen),
     "worker-survives-opencode": worker_survives_opencode,
 }
 

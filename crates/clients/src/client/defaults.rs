@@ -46,7 +46,7 @@ pub(super) const CLIENT: Client = Client {
     skills_under: None,
     has_subagents: false,
     plugins: None,
-    approval: Approval::ByHand("allow them when it first asks, or in its settings for tools"),
+    approval: Approval::ByHand("allow the tools when it first asks, or in its settings"),
     legacy_files: &[],
     mcp_names: &[],
     default_wait: 50,
