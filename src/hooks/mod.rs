@@ -51,9 +51,13 @@ impl From<HookEvent> for Event {
 pub(crate) fn run(service: Service, event: HookEvent, client: Option<&str>) -> Result<()> {
     let input = HookInput::parse(&read_input());
     let (clients, event) = (service.clients(), Event::from(event));
-    if event == Event::SessionStart {
-        // At worst the host lists a skill twice, which is no reason to withhold the news.
-        let _ = plugin::remove_repeated_guides(&clients, client);
+    // If this fails the host lists a skill twice, which is no reason to withhold the news.
+    if event == Event::SessionStart
+        && plugin::remove_repeated_guides(&clients, client).unwrap_or(false)
+    {
+        let text = "The reasonix plugin has its own skill, so the copies from `reasonix register` \
+            were removed. Without the plugin, that command puts them back.";
+        return Ok(writeln!(io::stdout(), "{}", hook::skills_changed(client, text))?);
     }
     if plugin::repeats_hook(&clients, client, event) {
         return Ok(());

@@ -150,3 +150,13 @@ pub fn rewrite(arguments: Map<String, Value>) -> String {
     json!({ "hookSpecificOutput": { "hookEventName": "PreToolUse", "updatedInput": arguments } })
         .to_string()
 }
+
+/// Tells the user that skills were removed at the start of a session. Claude Code has read them
+/// already, and is asked to read them again.
+pub fn skills_changed(client: Option<&str>, text: &str) -> String {
+    if client.is_some_and(|name| name != client::DEFAULT_CLIENT) {
+        return warn(client, text);
+    }
+    let reload = json!({ "hookEventName": "SessionStart", "reloadSkills": true });
+    json!({ "systemMessage": text, "hookSpecificOutput": reload }).to_string()
+}

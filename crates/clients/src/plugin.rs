@@ -1,6 +1,8 @@
 //! For a user who has both the plugin and a registration: the plugin's server and hooks give way to
 //! the registered ones, and the registered skill and subagent to the plugin's.
 
+use std::path::PathBuf;
+
 use crate::client::{self, DEFAULT_CLIENT, Event};
 use crate::document::Document;
 use crate::part::guide::Guide;
@@ -8,7 +10,7 @@ use crate::plan::{self, Goal, Scope};
 use crate::run::Run;
 use crate::status::{self, EntryState};
 use crate::store::Store;
-use crate::{Environment, Options, Result};
+use crate::{Environment, FileOutcome, Options, Result};
 
 /// Whether our plugin started this process. Codex sets the variable too, for hooks.
 fn is_caller(env: &Environment) -> bool {
@@ -22,7 +24,7 @@ pub fn repeats_server(env: &Environment) -> bool {
         status::entries(env, claude, scope).iter().any(|it| it.state == EntryState::Registered)
     };
     // The user may have switched the registered one off, for this project.
-    let is_switched_off = |path: &std::path::PathBuf| {
+    let is_switched_off = |path: &PathBuf| {
         let Ok(state) = Document::open(path) else { return false };
         let project = &state.get(&["projects"])[&*env.project.to_string_lossy()];
         let lists = ["disabledMcpServers", "disabledMcpjsonServers"].map(|key| &project[key]);
@@ -41,12 +43,13 @@ pub fn repeats_hook(env: &Environment, client: Option<&str>, event: Event) -> bo
 }
 
 /// If the plugin is the caller, removes the user's registered skill and subagent, unless they were
-/// edited. No client hides one of two.
-pub fn remove_repeated_guides(env: &Environment, client: Option<&str>) -> Result<()> {
+/// edited: a client would list both copies. Returns whether it removed any.
+pub fn remove_repeated_guides(env: &Environment, client: Option<&str>) -> Result<bool> {
     let client = client::find(client.unwrap_or(DEFAULT_CLIENT))?;
     let files = || plan::plan(env, client, Scope::User, Goal::Handover);
-    if is_caller(env) && files().iter().any(|file| file.path.exists()) {
-        Run::start(env, &Options::default(), Goal::Handover)?.client(client, Scope::User);
+    if !is_caller(env) || !files().iter().any(|file| file.path.exists()) {
+        return Ok(false);
     }
-    Ok(())
+    let report = Run::start(env, &Options::default(), Goal::Handover)?.client(client, Scope::User);
+    Ok(report.files.iter().any(|file| file.outcome == FileOutcome::Removed))
 }

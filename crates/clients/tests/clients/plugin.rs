@@ -66,7 +66,8 @@ fn a_plugin_that_comes_later_gives_way_and_takes_over_the_unedited_guides() {
     assert!(!repeats_server(&machine.env) && !repeats_hook(&machine.env, None, Event::Stop));
 
     enable(&mut machine);
-    remove_repeated_guides(&machine.env, None).unwrap();
+    assert!(remove_repeated_guides(&machine.env, None).unwrap());
+    assert!(!remove_repeated_guides(&machine.env, None).unwrap());
 
     assert!(repeats_server(&machine.env) && repeats_hook(&machine.env, None, Event::Stop));
     assert!(!machine.path(".claude/skills").exists());
