@@ -48,7 +48,9 @@ impl From<HookEvent> for Event {
     }
 }
 
-pub(crate) fn run(service: Service, event: HookEvent, client: Option<&str>) -> Result<()> {
+pub(crate) fn run(mut service: Service, event: HookEvent, client: Option<&str>) -> Result<()> {
+    // A job waits out a busy provider, but a host must not be kept from stopping for that long.
+    service.sources.may_wait = false;
     let input = HookInput::parse(&read_input());
     let (clients, event) = (service.clients(), Event::from(event));
     // If this fails the host lists a skill twice, which is no reason to withhold the news.

@@ -109,6 +109,16 @@ fn a_failed_review_warns_and_is_tried_again_only_in_a_later_turn() {
 }
 
 #[test]
+fn a_busy_provider_is_not_waited_for() {
+    let world =
+        edited(MockModel::always(Reply::error(429, "Busy").with_header("Retry-After", "60")));
+    world.user_config("review_gate = true");
+
+    assert_warns(&stop(&world, false), "without a verdict");
+    assert_eq!(world.model.request_count(), 4);
+}
+
+#[test]
 fn no_repository_or_a_broken_config_is_mentioned_once_a_session() {
     let world = World::on(Scratch::without_git(), MockModel::scripted([]));
     for (config, words) in [("review_gate = true", "git repository"), ("review_gate = ", "line 2")]
