@@ -183,6 +183,9 @@ impl Console {
     fn environment(&self) -> Environment {
         let mut environment = self.service.clients();
         environment.secrets.extend(self.service.sources.saved_key().ok().flatten());
+        if let Ok(config) = self.service.config() {
+            environment.secrets.extend_from_slice(config.settings.redactor().secrets());
+        }
         environment
     }
 
@@ -201,10 +204,11 @@ impl Console {
         let options = Options { guides: GUIDES, ..Options::default() };
         let Ok(config) = self.service.config() else { return options };
         // A stranger's project must not choose which of the user's variables a client passes on.
-        let variables = match self.service.sources.load(None) {
-            Ok(users) => users.settings.pass_env,
-            Err(_) => Vec::new(),
-        };
+        let mut variables = Vec::new();
+        if config.ensure_trusted().is_ok() {
+            variables.extend(config.key_variables().map(String::from));
+            variables.extend(config.settings.pass_env.iter().cloned());
+        }
         Options { review_gate: config.review_gate, variables, ..options }
     }
 

@@ -45,8 +45,12 @@ fn register_brings_it_up_to_date_and_unregister_still_restores_the_bytes() {
     }
 
     for world in [&world, &fresh] {
-        world.user_config("review_gate = true\npass_env = [\"NPM_TOKEN\"]");
-        assert_eq!(run(world, &["register", "--approve"]).code, 0);
+        world.user_config(
+            "review_gate = true\npass_env = [\"NPM_TOKEN\"]\napi_key_env = \"MY_KEY\"",
+        );
+        let mut register = alone(world);
+        register.args(["register", "--approve"]).env("MY_KEY", reasonix_testkit::FAKE_KEY);
+        assert_eq!(Ran::of(&mut register).code, 0);
     }
 
     assert!(!run(&world, &["status"]).stdout.contains("out of date"));
@@ -57,7 +61,10 @@ fn register_brings_it_up_to_date_and_unregister_still_restores_the_bytes() {
         toml_edit::de::from_str(&world.read("../home/.codex/config.toml")).unwrap()
     };
     assert_eq!(codex(&world), codex(&fresh));
-    assert_has(codex(&world)["mcp_servers"]["reasonix"]["env_vars"].to_string(), "NPM_TOKEN");
+    assert_has(
+        codex(&world)["mcp_servers"]["reasonix"]["env_vars"].to_string(),
+        r#""MY_KEY","NPM_TOKEN""#,
+    );
     assert_has(world.read("../home/.claude/agents/reasonix-rescue.md"), "`proof`");
     assert_unregisters_to_the_original_bytes(&world);
 }
