@@ -15,4 +15,4 @@ pub use context::memory::Seen;
 pub use notice::Notice;
 pub use output::condense::{Condensed, condense};
 pub use output::page::MAX_OUTPUT_BYTES;
-pub use toolbox::Toolbox;
+pub use toolbox::{Toolbox, WriteFailure};

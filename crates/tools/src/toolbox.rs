@@ -1,6 +1,5 @@
 //! Runs file tools for one job.
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard};
 use std::time::SystemTime;
 
@@ -18,18 +17,23 @@ pub struct Toolbox {
     pub(crate) workspace: Workspace,
     memory: Mutex<Memory>,
     notices: Mutex<Vec<Notice>>,
-    met_full_disk: AtomicBool,
+}
+
+/// Why a change was not made.
+#[derive(Debug)]
+pub struct WriteFailure {
+    /// For the model.
+    pub text: String,
+    /// The disk had no room, which no further call can cure.
+    pub is_disk_full: bool,
+    /// Some of the change was made, and stays.
+    pub is_partial: bool,
 }
 
 impl Toolbox {
     /// Starts with no file seen.
     pub fn new(workspace: Workspace) -> Self {
-        Self {
-            workspace,
-            memory: Mutex::default(),
-            notices: Mutex::default(),
-            met_full_disk: AtomicBool::new(false),
-        }
+        Self { workspace, memory: Mutex::default(), notices: Mutex::default() }
     }
 
     /// Runs a read or a search. Several may run at once.
@@ -63,8 +67,15 @@ impl Toolbox {
     }
 
     /// Runs a change. `before` is called once ahead of it, unless it is refused or would change nothing.
-    pub fn write(&self, call: &WriteCall, before: Before) -> Result<String, String> {
-        self.reply(self.change(call, before), None)
+    pub fn write(&self, call: &WriteCall, before: Before) -> Result<String, WriteFailure> {
+        let result = self.change(call, before);
+        let (is_disk_full, is_partial) = match &result {
+            Err(Failure::Workspace(error)) => {
+                (error.is_disk_full(), matches!(error, Error::Partial { .. }))
+            }
+            _ => (false, false),
+        };
+        self.reply(result, None).map_err(|text| WriteFailure { text, is_disk_full, is_partial })
     }
 
     fn change(&self, call: &WriteCall, before: Before) -> Result<String, Failure> {
@@ -92,11 +103,6 @@ impl Toolbox {
     /// What the host must hear of the changes since this was last called.
     pub fn take_notices(&self) -> Vec<Notice> {
         std::mem::take(&mut enter(&self.notices))
-    }
-
-    /// Whether a change has failed for lack of room, which no further call can cure.
-    pub fn has_met_full_disk(&self) -> bool {
-        self.met_full_disk.load(Ordering::Relaxed)
     }
 
     /// Reads `path` or `path:from-to` for the first message, under a header that names it. A directory is listed.
@@ -170,10 +176,7 @@ impl Toolbox {
         };
         result.map(shown).map_err(|failure| match failure {
             Failure::Refused(reason) => shown(reason),
-            Failure::Workspace(error) => {
-                self.met_full_disk.fetch_or(error.is_disk_full(), Ordering::Relaxed);
-                shown(self.explain(&error))
-            }
+            Failure::Workspace(error) => shown(self.explain(&error)),
         })
     }
 

@@ -69,3 +69,38 @@ fn a_read_only_job_can_write_where_it_is_told() {
     assert_has(world.model.request(0).task(), "Commands can write only in $TMPDIR");
     assert_eq!(tool_results(&world), ["1\n[exit code 0]"]);
 }
+
+#[test]
+fn a_commands_result_names_the_files_that_it_changed() {
+    for sandbox in sandboxes() {
+        let world = World::scripted([
+            shell("echo 1 > new.txt; echo >> calc.sh; rm check.sh"),
+            shell("cat new.txt"),
+            shell("echo 2 > new.txt"),
+            write_file("new.txt", "3\n"),
+            write_file("calc.sh", FIXED),
+            done(),
+        ]);
+
+        Host::under(&world, sandbox).run("Change", json!({}));
+
+        let results = tool_results(&world);
+        assert_has(&results[0], "[changed: calc.sh, check.sh (deleted), new.txt (new)]");
+        assert_eq!(results[1], "1\n[exit code 0]");
+        assert_has(&results[2], "[changed: new.txt]");
+        assert_eq!([world.read("new.txt"), world.read("calc.sh")], ["3\n", FIXED]);
+    }
+}
+
+#[test]
+fn a_command_can_be_sent_to_the_background() {
+    let serve = "until [ -e go ]; do sleep 0.02; done; echo served; : > gone";
+    let collect = r#": > go; until [ -e gone ]; do sleep 0.02; done; cat "$TMPDIR"/output.*"#;
+    let start = Reply::call("bash", json!({"command": serve, "run_in_background": true}));
+    let world = World::scripted([start, shell(collect), done()]);
+
+    world.job(json!({}));
+
+    assert_has(&tool_results(&world)[0], "Its output goes to /");
+    assert_has(&tool_results(&world)[1], "served\n[exit code 0]");
+}

@@ -2,4 +2,6 @@
 
 mod commands;
 mod context;
+mod reach;
 mod rewrites;
+mod toolsets;

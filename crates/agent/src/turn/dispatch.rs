@@ -4,10 +4,11 @@ use std::io;
 use std::time::{Duration, SystemTime};
 
 use reasonix_base::{REDACTED, in_parallel, one_line};
+use reasonix_changes::{ChangeKind, Error, display_path};
 use reasonix_control::Stop;
 use reasonix_jobs::{AboutWorker, Event, Ran, Remark, Work};
 use reasonix_sandbox::Exit;
-use reasonix_tools::{Call, ChangedFile, DEFAULT_COMMAND_TIME, Notice, WriteCall};
+use reasonix_tools::{Call, ChangedFile, DEFAULT_COMMAND_TIME, Notice, WriteCall, WriteFailure};
 use reasonix_workspace::MAX_EDIT_BYTES;
 
 use crate::check::{Verifier, installed, suspicion};
@@ -129,15 +130,20 @@ impl Dispatcher<'_> {
 
     fn write(self, call: &WriteCall) -> Result<ToolResult, Stop> {
         let tracker = &self.worktree.tracker;
-        let mut unsaved = None;
+        let mut saved = None;
         let result = self.worktree.toolbox.write(call, &mut |paths| {
-            tracker
-                .before_write(paths)
-                .map_err(|error| io::Error::other(unsaved.insert(Stop::from(error)).to_string()))
+            let outcome = saved.insert(tracker.before_write(paths));
+            outcome.as_ref().map_err(|error| io::Error::other(error.to_string())).copied()
         });
-        // A job that cannot keep the old bytes cannot be undone, so it goes no further.
-        unsaved.map_or(Ok(()), Err)?;
-        tracker.after_step()?;
+        match (saved, &result) {
+            // Over the budget for old bytes, only this call is refused.
+            (None | Some(Err(Error::OverBudget { .. })), _) => {}
+            // A job that cannot keep the old bytes cannot be undone, so it goes no further.
+            (Some(Err(error)), _) => return Err(error.into()),
+            // What stopped the tool may be someone else's change, which is not the job's.
+            (Some(Ok(())), Err(failure)) if !failure.is_partial => tracker.cancel_step()?,
+            (Some(Ok(())), _) => _ = tracker.after_step()?,
+        }
         for notice in self.worktree.toolbox.take_notices() {
             self.job.remark(match notice {
                 Notice::Dropped { path, lines } => {
@@ -147,12 +153,10 @@ impl Dispatcher<'_> {
             })?;
         }
         match result {
-            Err(failure) if self.worktree.toolbox.has_met_full_disk() => {
-                Err(Stop::failed(format!(
-                    "{failure} The project's disk is full: free some space, then resume the job."
-                )))
-            }
-            result => Ok(result),
+            Err(WriteFailure { text, is_disk_full: true, .. }) => Err(Stop::failed(format!(
+                "{text} The project's disk is full: free some space, then resume the job."
+            ))),
+            result => Ok(result.map_err(|failure| failure.text)),
         }
     }
 
@@ -163,10 +167,9 @@ impl Dispatcher<'_> {
             worktree.tracker.before_command(timeout)?;
         }
         let (started, start) = (SystemTime::now(), worktree.toolbox.before_command());
-        let earlier = worktree.tracker.touched();
         let ran = worktree.run(job, script, timeout);
+        let changed = if is_tracked { worktree.tracker.after_step()?.files } else { Vec::new() };
         if is_tracked {
-            worktree.tracker.after_command(script)?;
             let cwd = worktree.root.join(job.spec.subdirectory());
             if let Some(file) = installed::patched(script, &cwd, started) {
                 job.remark(suspicion::patched_package(&job.spec, &file))?;
@@ -182,11 +185,10 @@ impl Dispatcher<'_> {
         if ran.output.exit == Exit::TimedOut {
             output += &format!("\n{}", prompts::TIMED_OUT);
         }
-        let changed = worktree.tracker.touched().into_iter().filter(|path| !earlier.contains(path));
-        let changed: Vec<_> = changed
-            .map(|path| ChangedFile {
-                path: reasonix_changes::display_path(&path, job.spec.subdirectory()),
-                is_new: false,
+        let changed: Vec<_> = (changed.iter())
+            .map(|(kind, path)| ChangedFile {
+                path: display_path(path, job.spec.subdirectory()),
+                is_new: *kind == ChangeKind::Added,
             })
             .collect();
         let paths: Vec<_> = changed.iter().map(|file| file.path.as_str()).collect();

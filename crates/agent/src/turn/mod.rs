@@ -171,9 +171,7 @@ impl<'a> Conversation<'a> {
             repetition.observe(call, &result);
             self.push(Message::tool(&call.id, result.unwrap_or_else(|failure| failure)))
         })?;
-        let cwd = self.job.spec.subdirectory();
-        match repetition.end_turn(|| self.worktree.tracker.net().and_then(|net| net.diff(cwd)).ok())
-        {
+        match repetition.end_turn(|| self.worktree.tracker.fingerprint()) {
             Response::GoOn => Ok(()),
             Response::Nudge => self.tell(prompts::REPEATING),
             Response::Stop => Err(Stop::new(

@@ -22,7 +22,7 @@ const MAX_SHELL_MAP_BYTES: usize = 300;
 const SHELL_NAME: &str = if cfg!(windows) { " Commands run in cmd.exe, not in bash." } else { "" };
 
 fn is_shell(job: &Job, tier: Tier) -> bool {
-    job.settings.model(tier).toolset == Toolset::Shell
+    job.settings.toolset_of(tier) == Toolset::Shell
 }
 
 pub(super) fn tools(job: &Job, tier: Tier) -> Vec<ToolSpec> {

@@ -57,7 +57,9 @@ impl Project {
     fn call(&self, name: &str, arguments: Value) -> Result<String, String> {
         match parse(name, arguments)? {
             Call::Read(call) => self.tools.read(&call),
-            Call::Write(call) => self.tools.write(&call, &mut |_| Ok(())),
+            Call::Write(call) => {
+                self.tools.write(&call, &mut |_| Ok(())).map_err(|failure| failure.text)
+            }
             other => panic!("{other:?} is no file tool"),
         }
     }
