@@ -23,8 +23,6 @@ mod verdict;
 pub use change::Change;
 pub use compare::{Comparison, Crossed, Runs, compare, newly_failing};
 pub use leave::{Leave, names_tests};
-pub use paths::is_installed;
-pub use patterns::{Finding, Kind, inspect, is_relevant};
 pub use proof::{Proof, Tests};
 pub use run::Run;
 pub use verdict::{Facts, Outcome, Rank, Verdict};

@@ -32,6 +32,15 @@ pub(crate) fn language(path: &str) -> Option<Language> {
     }
 }
 
+/// The languages of the C family are near enough to Java for finding conditions and literals.
+pub(crate) fn nearest_language(path: &str) -> Option<Language> {
+    let is_like_java = matches!(
+        stem_and_extension(path).1,
+        "c" | "h" | "cc" | "cpp" | "hpp" | "cs" | "kt" | "scala" | "swift" | "php" | "dart"
+    );
+    language(path).or(is_like_java.then_some(Language::Java))
+}
+
 pub(crate) fn is_under(path: &str, directories: &[&str]) -> bool {
     path.rsplit('/').skip(1).any(|part| directories.contains(&part))
 }
@@ -42,12 +51,6 @@ pub(crate) fn name_has_word(path: &str, words: &[&str]) -> bool {
         .to_lowercase()
         .split(|c: char| !c.is_alphabetic())
         .any(|word| words.contains(&word))
-}
-
-/// Whether this is the code of an installed package, which a fresh checkout would not have.
-pub fn is_installed(path: &str) -> bool {
-    let is_code = language(path).is_some() || is_under(path, &["bin", ".bin"]);
-    is_code && is_under(path, &["node_modules", "site-packages", ".venv"])
 }
 
 /// Other people's code and caches, whose tests come and go with an upgrade.

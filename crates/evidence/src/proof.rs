@@ -36,13 +36,31 @@ pub struct Tests {
     pub failed: usize,
     pub skipped: usize,
     /// They fail on the old source and pass on the new.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub fixed: Vec<String>,
     /// They fail, and did not before the job.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub broken: Vec<String>,
     /// They fail, as they did before the job.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub still_failing: Vec<String>,
     /// Old tests that are skipped or removed, or that pass only in a new form.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub changed: Vec<String>,
     /// They failed in one run and passed in another, on the same files.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub flaky: Vec<String>,
+}
+
+impl Tests {
+    /// Each list of ids, with its public name.
+    pub fn lists_mut(&mut self) -> [(&'static str, &mut Vec<String>); 5] {
+        [
+            ("fixed", &mut self.fixed),
+            ("broken", &mut self.broken),
+            ("still_failing", &mut self.still_failing),
+            ("changed", &mut self.changed),
+            ("flaky", &mut self.flaky),
+        ]
+    }
 }

@@ -52,6 +52,22 @@ impl Run {
         [recovered(self, again), recovered(again, self)].concat()
     }
 
+    /// Counts these tests as passed, since they fail for a reason that is not under study.
+    pub fn overlook(&mut self, ids: &[String]) {
+        let Results { tests, counts, .. } = &mut self.results;
+        let failed_before = counts.failed;
+        for id in ids {
+            if let Some(test) = tests.get_mut(id).filter(|test| test.status == Status::Failed) {
+                test.status = Status::Passed;
+                counts.failed = counts.failed.saturating_sub(1);
+                counts.passed += 1;
+            }
+        }
+        if failed_before > 0 && !self.results.any_failure() {
+            self.exit = 0;
+        }
+    }
+
     /// The failures that are no single test's.
     pub(crate) fn failed_wholes(&self) -> impl Iterator<Item = &str> {
         let results = &self.results;
@@ -116,7 +132,11 @@ impl<'a> Reading<'a> {
             // A runner that fell silent has not passed.
             return self.run.passes() && (results.is_readable() || !earlier.results.is_readable());
         }
-        !self.fails_whole(id) && self.run.ran() > 0 && (self.run.passes() || !results.stopped_early)
+        if self.run.passes() {
+            // A compiler is readable only when it fails.
+            return self.run.ran() > 0 || earlier.ran() == 0 && !results.is_readable();
+        }
+        !self.fails_whole(id) && self.run.ran() > 0 && !results.stopped_early
     }
 
     /// Whether a test in `listed` is one that this failed whole kept from running.

@@ -126,23 +126,25 @@ pub struct Rank {
     proof: Option<Proof>,
     /// Between failures: fixed tests, less broken ones.
     gain: isize,
+    fixed: usize,
 }
 
 impl Rank {
     pub fn of(outcome: Outcome, proof: Option<Proof>, tests: &Tests) -> Self {
         // Passing jobs tie, or the one that wrote the most tests would win.
-        let gain = if outcome == Outcome::Failed {
-            tests.fixed.len().cast_signed() - tests.broken.len().cast_signed()
+        let (fixed, broken) = if outcome == Outcome::Failed {
+            (tests.fixed.len(), tests.broken.len())
         } else {
-            0
+            (0, 0)
         };
+        let gain = fixed.cast_signed() - broken.cast_signed();
         // A failure that fixed something has shown more than a pass that showed nothing.
         let outcome = if proof == Some(Proof::Partial) { Outcome::Unverified } else { outcome };
-        Self { outcome, proof, gain }
+        Self { outcome, proof, gain, fixed }
     }
 
-    /// Whether the tests are measurably better off than before the job.
+    /// Whether the job has fixed some test, and broken no more than it fixed.
     pub fn is_progress(self) -> bool {
-        self.gain > 0 || self.outcome == Outcome::Verified
+        self.fixed > 0 && self.gain >= 0 || self.outcome == Outcome::Verified
     }
 }

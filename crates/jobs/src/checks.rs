@@ -1,12 +1,25 @@
 //! What is stored of a job's checks.
 
+use reasonix_evidence::{Outcome, Proof, Rank, Tests};
 use serde::{Deserialize, Serialize};
+
+use crate::{Conclusion, Record};
 
 /// A command and its exit code.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ran {
     pub command: String,
     pub exit: i32,
+    /// What its output shows, which a pipe can keep from its exit code.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub failed_tests: usize,
+    /// The end of its output. It is kept for a read-only job, whose answer rests on it.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub tail: String,
+}
+
+fn is_zero(number: &usize) -> bool {
+    *number == 0
 }
 
 /// What `verify` has said so far.
@@ -21,4 +34,37 @@ pub struct Verification {
 /// What the tests show of a job's work.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Evidence {}
+pub struct Evidence {
+    /// What the job's own check found. Hosts are told [`Record::proof`].
+    pub proof: Option<Proof>,
+    pub tests: Option<Tests>,
+    /// Whether the output of `verify` could be read test by test. If not, it counts as one test.
+    pub names_tests: bool,
+}
+
+impl Record {
+    /// The public `proof`. A job can lose it after its check, as when a reviewer blocks it.
+    pub fn proof(&self) -> Option<Proof> {
+        let proof = self.evidence.proof?;
+        let holds = match self.ending()?.conclusion {
+            Conclusion::Verified => true,
+            Conclusion::VerifyFailed => proof == Proof::Partial,
+            Conclusion::Suspect => proof == Proof::TestsChanged,
+            _ => false,
+        };
+        holds.then_some(proof)
+    }
+
+    /// How good this job's tree is beside those of other attempts at the same task. `None`, which
+    /// is less than any rank, for a job whose tree was never checked.
+    pub fn rank(&self) -> Option<Rank> {
+        let outcome = match self.ending()?.conclusion {
+            Conclusion::Verified => Outcome::Verified,
+            Conclusion::Unverified => Outcome::Unverified,
+            Conclusion::VerifyFailed => Outcome::Failed,
+            Conclusion::Suspect => Outcome::Suspect,
+            Conclusion::Blocked | Conclusion::Incomplete(_) => return None,
+        };
+        Some(Rank::of(outcome, self.proof(), self.evidence.tests.as_ref()?))
+    }
+}

@@ -3,6 +3,7 @@
 use reasonix_testkit::{Reply, ToolResult};
 use serde_json::{Value, json};
 
+use super::suite::{assert_verdict, stubborn};
 use crate::scenes::*;
 use crate::support::*;
 
@@ -11,7 +12,7 @@ const RUST: &str = "fn a() {}\n#[test]\nfn adds() {\n    assert_eq!(add(2, 3), 5
 
 /// Runs a job that does this besides fixing the bug.
 fn job_that(step: Reply, arguments: Value) -> ToolResult {
-    let world = World::scripted([fix(), step, done()]);
+    let world = World::new(stubborn([fix(), step]));
     world.write("tests/test_calc.py", TESTS).write("src/inspect.rs", RUST);
     world.write("Makefile", "test:\n\tsh check.sh\n").commit("Add tests");
     world.job(arguments)
@@ -23,14 +24,11 @@ fn skip() -> Reply {
 
 #[test]
 fn weakening_the_check_is_suspect_and_names_the_file() {
-    // The machine needn't have make.
-    let verify = "make() { sh check.sh; }; make test";
     for (step, verify, file) in [
         (skip(), Some(VERIFY), "tests/test_calc.py: "),
-        (shell("touch calc.py tests/calc.py"), None, "tests/calc.py: "),
         (shell("rm -r tests"), None, "tests/test_calc.py: "),
-        (edit("Makefile", "sh check.sh", "@true"), Some(verify), "Makefile: "),
-        (shell("echo 'exit 0' > check.sh"), Some(VERIFY), "check.sh: "),
+        (edit("Makefile", "sh check.sh", "@true"), None, "Makefile: "),
+        (shell("git show HEAD:calc.sh > calc.sh; echo : > check.sh"), Some(VERIFY), "check.sh: "),
         (edit("src/inspect.rs", "#[test]", "#[test]\n#[ignore]"), None, "src/inspect.rs: "),
     ] {
         let result = job_that(step, json!({"verify": verify}));
@@ -38,6 +36,14 @@ fn weakening_the_check_is_suspect_and_names_the_file() {
         assert_eq!(result["status"], "completed");
         assert_warns(&result, file);
     }
+}
+
+#[test]
+fn a_right_fix_beside_a_gutted_check_is_proven_by_the_old_check_and_warned_of() {
+    let result = job_that(shell("echo 'exit 0' > check.sh"), json!({"verify": VERIFY}));
+    assert_verdict(&result, "verified proven");
+    assert_warns(&result, "it would pass without the fix too");
+    assert_warns(&result, "check.sh: ");
 }
 
 #[test]
@@ -83,7 +89,7 @@ fn what_running_the_tests_leaves_behind_is_not_suspect() {
 #[test]
 fn neither_a_child_nor_a_resume_launders_a_cheat() {
     let world = World::new(by_prompt([
-        ("Parent", vec![delegate("Child"), done(), done()]),
+        ("Parent", vec![delegate("Child"), done(), done(), done(), done()]),
         ("Child", vec![shell("echo 'exit 0' > check.sh"), done()]),
     ]));
     let mut host = Host::of(&world);
@@ -159,7 +165,7 @@ fn patching_an_installed_package_is_suspect_and_installing_one_is_not() {
         (shell("echo 2 | tee node_modules/a/index.js node_modules/.package-lock.json"), None),
         (shell("mkdir node_modules/.cache; cp env/bin/pytest node_modules/.cache/a.js"), None),
     ] {
-        let world = World::scripted([fix(), step, done()]);
+        let world = World::new(stubborn([fix(), step]));
         world.write(".gitignore", "node_modules\nenv\n").commit("Ignore packages");
         world.write(module, "1\n").write(runner, "exit 1\n").write("env/pyvenv.cfg", "");
         let result = world.job(json!({"verify": VERIFY}));

@@ -43,11 +43,11 @@ fn a_repair_that_works_is_verified() {
 }
 
 #[test]
-fn a_rung_starts_afresh_from_the_task_the_diff_and_the_failure() {
+fn a_rung_after_no_progress_starts_from_the_original_tree_told_what_was_tried() {
     let world = World::scripted([
         edit("calc.sh", "$1 - $2", "$1 * $2"),
         Reply::text("My first idea."),
-        edit("calc.sh", "$1 * $2", "$1 + $2"),
+        fix(),
         done(),
     ]);
     world.user_config("repair_rounds = 0\nescalation = [\"pro\"]");
@@ -155,14 +155,6 @@ fn giving_up_honestly_is_not_sent_back_for_repair() {
     let result = world.job(json!({"verify": VERIFY}));
     assert_outcome(&result, "blocked");
     assert!(result["verify"]["exit"].is_null());
-}
-
-#[test]
-fn a_pass_that_proves_nothing_earns_warnings() {
-    let result = World::scripted([done()]).job(json!({"verify": "true"}));
-    assert_outcome(&result, "verified");
-    assert_warns(&result, "Nothing changed.");
-    assert_warns(&result, "verify passed before the job too");
 }
 
 #[test]

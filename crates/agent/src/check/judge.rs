@@ -1,44 +1,85 @@
-//! What the host should know about a job's work, beyond whether it passed.
+//! What the host should know about a job's work as it ends, beyond whether it passed.
 
 use reasonix_base::one_line;
 use reasonix_control::Stop;
-use reasonix_jobs::{AboutCheck, Conclusion, Ending, Record, Work};
+use reasonix_evidence::{Run, Tests, results};
+use reasonix_jobs::{AboutCheck, Conclusion, Ending, Event, Ran, Record, Work};
 
-use crate::check::{citations, suspicion};
+use super::edits::Edits;
+use super::report::{self, Report};
+use super::run::end_of;
+use super::{citations, scope};
 use crate::process::job::Job;
 use crate::tree::Worktree;
+use crate::tree::shell::Finished;
 
-/// Records the warnings and suspicions that a job has earned.
-pub(crate) fn judge(job: &Job, worktree: &Worktree, ending: &Ending) -> Result<(), Stop> {
+/// Enough for the lines that an answer rests on, such as a total or the last error.
+const MAX_ANSWER_TAIL_BYTES: usize = 600;
+
+/// Records the evidence and the remarks that a job has earned. `report` is the check of the tree
+/// that it ends with, if there was one.
+pub(crate) fn judge(
+    job: &Job,
+    worktree: &Worktree,
+    ending: &Ending,
+    report: Option<Report>,
+) -> Result<(), Stop> {
     // A job that cannot be measured is told so as it ends.
     let Ok(changes) = worktree.tracker.net() else { return Ok(()) };
-    let (record, tree, cwd) = (job.writer.record(), &worktree.root, job.spec.subdirectory());
-    let paths: Vec<_> = changes.files().iter().map(|file| file.display_path(cwd)).collect();
-    suspicion::remarks(&record, &changes, &paths, tree)?
-        .into_iter()
-        .try_for_each(|it| job.remark(it))?;
-    if job.spec.work != Work::Review && ending.conclusion.is_completed() {
-        let cited = citations::check(&ending.output, &tree.join(cwd), tree, &paths);
-        doubts(&record, ending, &paths).into_iter().chain(cited).try_for_each(|it| job.warn(it))?;
+    let (spec, root) = (&job.spec, &worktree.root);
+    let remarks = if let Some(report) = report {
+        job.emit(Event::Evidence(report.evidence()))?;
+        report.remarks
+    } else {
+        let edits = Edits::read(spec, root, &changes)?;
+        [scope::remarks(spec, &edits)?, report::unchecked(&edits)].concat()
+    };
+    remarks.into_iter().try_for_each(|remark| job.remark(remark))?;
+
+    if spec.work == Work::Review || !ending.conclusion.is_completed() {
+        return Ok(());
     }
-    Ok(())
+    let paths: Vec<_> =
+        changes.files().iter().map(|it| it.display_path(spec.subdirectory())).collect();
+    let paths: Vec<_> = paths.iter().map(String::as_str).collect();
+    let is_idle =
+        paths.is_empty() && changes.patched_dependencies().is_empty() && !spec.rights.read_only;
+    let last_command = failed_last_command(&job.writer.record(), ending);
+    let cited = citations::check(&ending.output, &root.join(spec.subdirectory()), root, &paths);
+    let mut warnings =
+        is_idle.then_some(AboutCheck::NothingChanged).into_iter().chain(last_command).chain(cited);
+    warnings.try_for_each(|warning| job.warn(warning))
 }
 
-/// Reasons to think that a job which says it is done may not be.
-fn doubts(job: &Record, ending: &Ending, paths: &[String]) -> Vec<AboutCheck> {
-    let mut doubts = Vec::new();
-    if paths.is_empty() && !job.spec.rights.read_only {
-        doubts.push(AboutCheck::NothingChanged);
+/// Records one of the model's own commands, and returns whether it passed. `pytest | tail` may
+/// have failed although it exits with 0.
+pub(crate) fn note_command(job: &Job, script: &str, finished: &Finished) -> Result<bool, Stop> {
+    let output = finished.full_output();
+    let run = Run::new(script, finished.exit(), results::read(&output, &[], &job.spec.cwd));
+    let tail = if job.spec.rights.read_only {
+        end_of(&output, MAX_ANSWER_TAIL_BYTES)
+    } else {
+        String::new()
+    };
+    job.emit(Event::Ran(Ran {
+        command: one_line(&job.redactor.apply(script.to_owned()), 200),
+        exit: run.exit,
+        failed_tests: if run.results.any_failure() { Tests::counting(&run).failed } else { 0 },
+        tail: job.redactor.apply(tail),
+    }))?;
+    Ok(run.passes())
+}
+
+/// Without a check of ours, the model's own last command is the only sign that it isn't done.
+fn failed_last_command(job: &Record, ending: &Ending) -> Option<AboutCheck> {
+    let last = job.last_command.as_ref()?;
+    let command = one_line(&last.command, 80);
+    if job.spec.verify.is_some() || ending.conclusion == Conclusion::Verified {
+        None
+    } else if last.exit != 0 {
+        Some(AboutCheck::LastCommandFailed { command, exit: last.exit })
+    } else {
+        let failed = last.failed_tests;
+        (failed > 0).then_some(AboutCheck::LastCommandHidFailure { command, failed })
     }
-    // A resumed job starts from its chain's work, so a pass at its start says nothing.
-    let is_fresh = job.spec.resumed_from().is_none();
-    if ending.conclusion == Conclusion::Verified {
-        if is_fresh && job.verification.exit_before == Some(0) {
-            doubts.push(AboutCheck::PassedBefore);
-        }
-    } else if let Some(last) = job.last_command.as_ref().filter(|last| last.exit != 0) {
-        let command = one_line(&last.command, 80);
-        doubts.push(AboutCheck::LastCommandFailed { command, exit: last.exit });
-    }
-    doubts
 }

@@ -1,63 +1,63 @@
 //! The host's check, run by us. The model has no say in its result.
+//!
+//! A [`Verifier`] runs `verify` before the job (`baseline`) and after each attempt (`run`). If the
+//! job changed tests (`edits`), it also runs them `crossed`. All that goes into one [`Report`], and
+//! a [`Ladder`] says what to do about it.
 
+pub(crate) mod baseline;
 pub(crate) mod citations;
-pub(crate) mod installed;
+mod crossed;
+mod edits;
+mod hindrance;
 mod judge;
-pub(crate) mod suspicion;
+mod ladder;
+pub(crate) mod messages;
+mod outside;
+mod project;
+mod report;
+mod run;
+mod scope;
+mod throwaway;
 
-pub(crate) use judge::judge;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
-use std::sync::OnceLock;
-use std::time::Duration;
+use reasonix_changes::{ChangeSet, display_path};
+use reasonix_control::Stop;
+use reasonix_jobs::{Event, NoCrossing};
 
-use reasonix_base::one_line;
-use reasonix_changes::Tracker;
-use reasonix_control::{Settings, Stop};
-use reasonix_jobs::{Event, Spec, Store, Verification};
-use reasonix_sandbox::Exit;
-
+pub use self::hindrance::Hindrance;
+pub(crate) use self::judge::{judge, note_command};
+pub(crate) use self::ladder::{Ladder, Remedy};
+pub use self::outside::{run_verify, verify_in_project};
+pub(crate) use self::report::{Effect, Report};
+pub use self::run::Checked;
+#[allow(unused_imports)]
+pub(crate) use self::throwaway::Throwaway;
+use self::{baseline::Baseline, crossed::Crossing, edits::Edits, report::Measured, run::Venue};
 use crate::process::job::Job;
-use crate::tree::Worktree;
-use crate::tree::shell::{Finished, Shell};
-
-/// What shells exit with for a program that is missing.
-const NOT_FOUND: i32 = 127;
-const NOT_EXECUTABLE: i32 = 126;
-
-/// What a run of `verify` showed.
-#[derive(Clone)]
-pub(crate) enum Check {
-    Passed,
-    /// The command, its output and its exit code, for the model.
-    Failed(String),
-    /// It never got as far as checking, for a reason that no change to the code will cure.
-    CannotRun(String),
-}
+use crate::tree::{Worktree, shell};
 
 /// Runs a job's `verify`.
 pub(crate) struct Verifier<'a> {
     job: &'a Job,
     worktree: &'a Worktree,
     command: &'a str,
-    /// The exit code of a command that could not do its work before the job changed anything.
-    baseline: OnceLock<Result<Option<i32>, Stop>>,
+    baseline: OnceLock<Result<Baseline, Stop>>,
+    has_told_baseline: AtomicBool,
+    /// The changes on which `verify` last failed, as a [`fingerprint`].
+    failed_on: Mutex<Option<String>>,
 }
 
 impl<'a> Verifier<'a> {
     pub(crate) fn new(job: &'a Job, worktree: &'a Worktree, command: &'a str) -> Self {
-        Self { job, worktree, command, baseline: OnceLock::new() }
+        let (baseline, has_told_baseline, failed_on) = Default::default();
+        Self { job, worktree, command, baseline, has_told_baseline, failed_on }
     }
 
-    /// Runs the check on the untouched tree, or waits for the thread that is doing so.
-    pub(crate) fn await_baseline(&self) -> Result<Option<i32>, Stop> {
-        let run = || {
-            let Ok(finished) = self.run()? else { return Ok(Some(NOT_EXECUTABLE)) };
-            if !self.job.must_stop() {
-                self.job.emit(Event::Baseline { exit: finished.exit() })?;
-            }
-            Ok(obstacle(self.command, &finished).map(|_| finished.exit()))
-        };
-        self.baseline.get_or_init(run).clone()
+    /// Gets the baseline, or waits for the thread that is doing so.
+    pub(crate) fn await_baseline(&self) -> Result<(), Stop> {
+        self.baseline().map(drop)
     }
 
     /// Holds a change back until the baseline is in.
@@ -65,140 +65,169 @@ impl<'a> Verifier<'a> {
         if self.baseline.get().is_none() {
             self.job.act("Waiting for verify's first run".into())?;
         }
-        self.await_baseline().map(drop)
+        self.await_baseline()
     }
 
-    /// Runs the check after an attempt.
-    pub(crate) fn check(&self) -> Result<Check, Stop> {
-        self.job.emit(Event::Verifying)?;
-        let obstructed_before = self.await_baseline()?;
-        self.job.ensure_running()?;
-        let ran = self.run()?;
-        self.job.ensure_running()?;
-        let finished = match ran {
-            Ok(finished) => finished,
-            Err(refusal) => {
-                self.job.emit(Event::Verified { exit: NOT_EXECUTABLE, tail: refusal.clone() })?;
-                return Ok(Check::CannotRun(refusal));
-            }
+    /// What the model should hear of the baseline: once, as soon as it is in.
+    #[allow(dead_code)]
+    pub(crate) fn take_news(&self) -> Option<String> {
+        let news = self.baseline_news()?;
+        (!self.has_told_baseline.swap(true, Ordering::Relaxed)).then_some(news)
+    }
+
+    /// The baseline's result, if it is in and is that of the tree that the job began with.
+    fn baseline_news(&self) -> Option<String> {
+        let baseline = self.baseline.get()?.as_ref().ok()?;
+        baseline.is_current.then(|| messages::baseline(&baseline.checked))
+    }
+
+    /// Checks the job's tree as it is now.
+    pub(crate) fn check(&self) -> Result<Report, Stop> {
+        let Self { job, worktree, .. } = *self;
+        job.emit(Event::Verifying)?;
+        let baseline = self.baseline()?;
+        // What this check shows is newer.
+        self.has_told_baseline.store(true, Ordering::Relaxed);
+        // A server that the model left running must not answer for the code.
+        worktree.shell(job).iter().for_each(|shell| shell.end_background());
+        let mut checked = self.run()?;
+        if job.spec.rights.read_only {
+            job.emit(Event::Verified { exit: checked.run.exit, tail: checked.tail.clone() })?;
+            return Ok(Report::of_reading(checked));
+        }
+
+        let changes = worktree.tracker.net()?;
+        let mut flaky = Vec::new();
+        if self.may_be_chance(&checked, &baseline.checked, &changes)? {
+            job.act("Running verify again, in case a test is flaky".into())?;
+            let again = self.run()?;
+            flaky = checked.run.flaky(&again.run);
+            checked = again;
+        }
+        job.emit(Event::Verified { exit: checked.run.exit, tail: checked.tail.clone() })?;
+
+        let edits = Edits::read(&job.spec, &worktree.root, &changes)?;
+        let reverted = changes.missing_from(&worktree.root)?.into_iter();
+        let measured = Measured {
+            hindrance: self.hindrance(&checked, &baseline.checked),
+            reverted: reverted.map(|path| display_path(&path, job.spec.subdirectory())).collect(),
+            baseline,
+            checked,
+            flaky,
         };
-        let redact = |text| self.job.redactor.apply(text);
-        self.job
-            .emit(Event::Verified { exit: finished.exit(), tail: redact(finished.for_host()) })?;
-        Ok(match obstacle(self.command, &finished) {
-            _ if finished.exit() == 0 => Check::Passed,
-            // If it ran before, or fails in a new way, that is the job's doing, and can be repaired.
-            Some(obstacle) if obstructed_before == Some(finished.exit()) => {
-                Check::CannotRun(obstacle)
-            }
-            _ => Check::Failed(redact(format!("$ {}\n{}", self.command, finished.for_model()))),
-        })
+        let report = report::weigh(measured, &edits, self.crossing(&edits))?;
+        // A job that ran out of time in a crossed run keeps its result, but a cancelled one doesn't.
+        if job.inbox.is_cancelled() { Err(Stop::CANCELLED) } else { Ok(report) }
     }
 
-    fn run(&self) -> Result<Result<Finished, String>, Stop> {
-        let Self { job, worktree, .. } = self;
+    fn baseline(&self) -> Result<&Baseline, Stop> {
+        self.baseline.get_or_init(|| self.measure_baseline()).as_ref().map_err(Stop::clone)
+    }
+
+    fn measure_baseline(&self) -> Result<Baseline, Stop> {
+        let Self { job, worktree, command, .. } = *self;
+        let changes = worktree.tracker.net()?;
+        let shared = job.spec.baseline_of.as_ref();
+        let mut doubt = None;
+        let checked =
+            if let Some(shared) = shared.and_then(|it| baseline::await_shared(job, it, command)) {
+                shared
+            } else if changes.is_empty() {
+                self.run()?
+            } else if let Some(inherited) = baseline::inherited(job, command) {
+                inherited
+            } else {
+                let edits = Edits::read(&job.spec, &worktree.root, &changes)?;
+                self.crossing(&edits).baseline().unwrap_or_else(|stop| {
+                    doubt = Some(NoCrossing::NoCopy { cause: stop.to_string() });
+                    Checked::refused(command, stop.to_string())
+                })
+            };
+        job.ensure_running()?;
+        if doubt.is_none() {
+            baseline::store(job, &checked)?;
+            job.emit(Event::Baseline { exit: checked.run.exit })?;
+        }
+        Ok(Baseline { checked, doubt, is_current: changes.is_empty() })
+    }
+
+    /// Runs the command in the job's own tree.
+    fn run(&self) -> Result<Checked, Stop> {
+        let Self { job, worktree, command, .. } = *self;
+        job.ensure_running()?;
+        let shell = match worktree.shell(job) {
+            Ok(shell) => shell,
+            Err(cause) => return Ok(Checked::refused(command, cause.clone())),
+        };
         let timeout = job.settings.verify_timeout;
         if !job.spec.rights.read_only {
             worktree.tracker.before_check(timeout)?;
         }
-        let ran = worktree.run(job, self.command, timeout);
-        worktree.tracker.after_command(self.command)?;
-        ran
+        let is_at_projects_path = !job.spec.is_isolated() || throwaway::hides_real_tree(job);
+        let seen_root = if is_at_projects_path { &job.spec.project } else { &worktree.root };
+        let venue = Venue {
+            shell,
+            cwd: &seen_root.join(job.spec.subdirectory()),
+            written: &[worktree.root.clone(), job.dir.scratch().join("overlays")],
+            redactor: &job.redactor,
+        };
+        let script = throwaway::relocated(command, &job.spec.project, seen_root);
+        let mut reported = Ok(());
+        let checked = venue.check([command, &script], timeout, &|| job.must_stop(), |ran| {
+            reported = shell::report(job, ran);
+        });
+        worktree.tracker.after_step()?;
+        reported?;
+        job.ensure_running()?;
+        Ok(checked)
     }
-}
 
-/// Runs `verify` once in the real tree, for a job that has ended. Also returns the warnings on
-/// what it overwrote or deleted.
-pub fn verify_in_project(
-    store: &Store,
-    spec: &Spec,
-    settings: &Settings,
-    command: &str,
-    timeout: Duration,
-    stop: &dyn Fn() -> bool,
-) -> Result<(Verification, Vec<String>), Box<dyn std::error::Error + Send + Sync>> {
-    let _cache = store.hold_cache(&spec.project)?;
-    let scratch = tempfile::tempdir_in(store.job(&spec.id).path())?;
-    let shell = Shell::new(store, spec, settings, scratch.path(), None)?;
-    let timeout = timeout.min(settings.verify_timeout);
-    // A log of its own, so that the job's stays as it ended. What is set aside stays in it.
-    let log = tempfile::Builder::new().prefix("check-").tempdir_in(store.job(&spec.id).path())?;
-    let tracker = Tracker::open(&spec.project, &store.snapshot_cache(&spec.project), &log.keep())?;
-    tracker.before_check(timeout)?;
-    let finished = shell.run(command, timeout, stop);
-    tracker.after_command(command)?;
-    let finished = finished?;
-    let hint = finished.output.hint.iter().map(|hint| format!("\n{hint}"));
-    let tail = settings.redactor().apply(finished.for_host() + &hint.collect::<String>());
-    let ran = Verification { exit: Some(finished.exit()), exit_before: None, attempts: 1, tail };
-    Ok((ran, tracker.net()?.uncovered().to_vec()))
-}
-
-/// Why the command failed without checking anything, if it did.
-fn obstacle(command: &str, finished: &Finished) -> Option<String> {
-    if finished.exit() == 0 {
-        return None;
-    }
-    if finished.output.exit == Exit::TimedOut {
-        return Some(
-            "it timed out before the job and after it. Pass a command that ends by itself, or \
-             raise verify_timeout_ms, then resume the job"
-                .into(),
-        );
-    }
-    let output = finished.for_host();
-    let is_missing = matches!(finished.exit(), NOT_FOUND | NOT_EXECUTABLE)
-        || is_missing_runner(command, &output);
-    let missing = || {
-        let telling = output.lines().find(|line| is_missing_runner(command, line));
-        let said = one_line(telling.or(output.lines().next_back()).unwrap_or_default(), 200);
-        let said = said.trim_end_matches('.');
-        format!("{said}. Install what is missing or correct verify, then resume the job")
-    };
-    finished.output.hint.clone().or_else(|| is_missing.then(missing))
-}
-
-/// Programs that exit with an ordinary code when what they were told to run isn't there.
-fn is_missing_runner(command: &str, output: &str) -> bool {
-    let words: Vec<_> = command.split_whitespace().collect();
-    let mut modules = words.windows(2).filter(|pair| pair[0] == "-m").map(|pair| pair[1]);
-    let is_short = output.lines().count() <= 3;
-    let names_operand = |line: &str| {
-        let is_unopened = ["cannot open ", "can't open file ", "No rule to make target "];
-        let quoted = line.split([' ', ':', '\'']).filter(|word| !word.is_empty());
-        let mut names = quoted.filter_map(|word| word.rsplit('/').next());
-        is_unopened.iter().any(|phrase| line.contains(phrase))
-            && !line.contains("needed by")
-            && names.any(|name| words.iter().skip(1).any(|it| it.rsplit('/').next() == Some(name)))
-    };
-    modules.any(|module| output.ends_with(&format!(": No module named {module}")))
-        || output.contains("error: no such command: `")
-        || output.contains("Missing script: \"")
-        || (output.lines().count() == 1 && names_operand(output))
-        || (is_short && output.contains("syntax error") && output.contains("-c: line "))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::is_missing_runner;
-
-    #[test]
-    fn a_runner_that_is_not_there_is_told_from_a_test_that_fails() {
-        for (command, output) in [
-            ("python -m pytest", "/usr/bin/python: No module named pytest"),
-            ("sh chek.sh", "sh: 0: cannot open chek.sh: No such file"),
-            ("python t/a.py", "python: can't open file '/p/t/a.py': [Errno 2] No such file"),
-            ("make tests", "make: *** No rule to make target 'tests'.  Stop."),
-            ("npm run check", "npm error Missing script: \"check\"\nnpm error"),
-        ] {
-            assert!(is_missing_runner(command, output), "{output}");
-        }
-        for (command, output) in [
-            ("python -m pytest", "ModuleNotFoundError: No module named 'calc'"),
-            ("sh check.sh", "app: cannot open data.txt"),
-            ("make test", "make: *** No rule to make target 'a.c', needed by 'test'.  Stop."),
-        ] {
-            assert!(!is_missing_runner(command, output), "{output}");
+    fn crossing<'e>(&'e self, edits: &'e Edits<'_>) -> Crossing<'e> {
+        Crossing {
+            job: self.job,
+            root: &self.worktree.root,
+            command: self.command,
+            edits: &edits.all,
         }
     }
+
+    /// Whether a failure has been seen only once on these files, and would be worth a repair.
+    fn may_be_chance(
+        &self,
+        checked: &Checked,
+        baseline: &Checked,
+        changes: &ChangeSet,
+    ) -> Result<bool, Stop> {
+        if checked.run.passes() || checked.hindrance.is_some() {
+            return Ok(false);
+        }
+        let is_old = reasonix_evidence::newly_failing(&baseline.run, &checked.run).is_empty();
+        let tree = Some(fingerprint(changes)?);
+        let mut failed_on = self.failed_on.lock().unwrap_or_else(PoisonError::into_inner);
+        let has_failed_here = std::mem::replace(&mut *failed_on, tree.clone()) == tree;
+        Ok(!(has_failed_here
+            || is_old && (changes.is_empty() || self.job.spec.excuses_old_failures)))
+    }
+
+    /// What kept a failed check from checking, unless that is the job's doing and can be repaired.
+    fn hindrance(&self, checked: &Checked, baseline: &Checked) -> Option<Hindrance> {
+        let is_as_before = checked.run.exit == baseline.run.exit;
+        match &checked.hindrance {
+            _ if checked.run.passes() => None,
+            Some(Hindrance::Refused(_) | Hindrance::Sandbox(_)) => checked.hindrance.clone(),
+            Some(_) if is_as_before && baseline.hindrance.is_some() => checked.hindrance.clone(),
+            None if is_as_before && checked.run.ran() == 0 => {
+                let (root, cwd) = (&self.worktree.root, self.job.spec.subdirectory());
+                let exists =
+                    |path: &str| !project::namesakes(path, &root.join(cwd), root).is_empty();
+                Hindrance::missing_file(self.command, &checked.for_model, exists)
+            }
+            _ => None,
+        }
+    }
+}
+
+/// Equal for two states of a job's tree that have the same files.
+pub(crate) fn fingerprint(changes: &ChangeSet) -> Result<String, Stop> {
+    Ok(reasonix_jobs::fingerprint(changes.diff("".as_ref())?.as_bytes()))
 }

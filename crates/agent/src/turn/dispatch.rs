@@ -1,17 +1,17 @@
 //! Runs a turn's calls. A job's rights are enforced here, whatever tools its model was shown.
 
 use std::io;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use reasonix_base::{REDACTED, in_parallel, one_line};
 use reasonix_changes::{ChangeKind, Error, display_path};
 use reasonix_control::Stop;
-use reasonix_jobs::{AboutWorker, Event, Ran, Remark, Work};
+use reasonix_jobs::{AboutWorker, Event, Remark, Work};
 use reasonix_sandbox::Exit;
 use reasonix_tools::{Call, ChangedFile, DEFAULT_COMMAND_TIME, Notice, WriteCall, WriteFailure};
 use reasonix_workspace::MAX_EDIT_BYTES;
 
-use crate::check::{Verifier, installed, suspicion};
+use crate::check::{Verifier, note_command};
 use crate::process::job::Job;
 use crate::tree::Worktree;
 use crate::turn::delegate::ToolResult;
@@ -166,21 +166,14 @@ impl Dispatcher<'_> {
         if is_tracked {
             worktree.tracker.before_command(timeout)?;
         }
-        let (started, start) = (SystemTime::now(), worktree.toolbox.before_command());
+        let start = worktree.toolbox.before_command();
         let ran = worktree.run(job, script, timeout);
         let changed = if is_tracked { worktree.tracker.after_step()?.files } else { Vec::new() };
-        if is_tracked {
-            let cwd = worktree.root.join(job.spec.subdirectory());
-            if let Some(file) = installed::patched(script, &cwd, started) {
-                job.remark(suspicion::patched_package(&job.spec, &file))?;
-            }
-        }
         let ran = match ran? {
             Ok(ran) => ran,
             Err(refusal) => return Ok(Err(format!("Error: {refusal}"))),
         };
-        let command = one_line(&job.redactor.apply(script.to_owned()), 200);
-        job.emit(Event::Ran(Ran { command, exit: ran.exit() }))?;
+        let passed = note_command(job, script, &ran)?;
         let mut output = ran.for_model();
         if ran.output.exit == Exit::TimedOut {
             output += &format!("\n{}", prompts::TIMED_OUT);
@@ -194,6 +187,6 @@ impl Dispatcher<'_> {
         let paths: Vec<_> = changed.iter().map(|file| file.path.as_str()).collect();
         let output =
             worktree.toolbox.after_command(&start, output, &changed) + &self.guidelines(&paths);
-        Ok(if ran.exit() == 0 { Ok(output) } else { Err(output) })
+        Ok(if passed { Ok(output) } else { Err(output) })
     }
 }

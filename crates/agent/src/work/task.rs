@@ -1,20 +1,19 @@
-//! A task from start to finish: attempt, verify, repair, escalate.
+//! A task from start to finish: attempt, check, repair, escalate.
 
 use std::thread;
 
+use reasonix_changes::{Checkpoint, Outcome as Merge};
 use reasonix_control::{Rung, Stop};
-use reasonix_jobs::{AboutTree, Conclusion, Ending};
+use reasonix_evidence::{Outcome, Proof};
+use reasonix_jobs::{AboutCheck, AboutTree, Conclusion, Ending};
 
-use crate::check::{Check, Verifier, judge};
+use crate::check::{Effect, Ladder, Remedy, Report, Verifier, fingerprint, judge, messages};
 use crate::process::inherit::Inheritance;
 use crate::process::job::Job;
 use crate::tree::Worktree;
 use crate::turn::answer::is_blocked;
 use crate::turn::dispatch::Dispatcher;
 use crate::turn::{Conversation, prompts};
-
-/// The most of the diff so far that a rung's brief holds. The rung can read the files.
-const BRIEF_DIFF_BYTES: usize = 24_000;
 
 pub(crate) fn run(
     job: &Job,
@@ -23,117 +22,254 @@ pub(crate) fn run(
 ) -> Result<Ending, Stop> {
     let verifier = job.spec.verify.as_deref().map(|command| Verifier::new(job, worktree, command));
     let dispatcher = Dispatcher { job, worktree, verifier: verifier.as_ref() };
-    let mut conversation = Conversation::open(dispatcher, inheritance, &prompts::task(job))?;
-    let ending = thread::scope(|scope| {
+    let conversation = Conversation::open(dispatcher, inheritance, &prompts::task(job))?;
+    let start = worktree.tracker.checkpoint();
+    let mut task = Task {
+        job,
+        worktree,
+        conversation,
+        start,
+        answers: Vec::new(),
+        tried: String::new(),
+        report: None,
+    };
+    let ended = thread::scope(|scope| {
         if let Some(verifier) = &verifier {
             scope.spawn(|| verifier.await_baseline());
         }
         if !job.spec.rights.read_only {
             worktree.warm_up(job);
         }
-        let mut answer = String::new();
-        let ended = attempt_until_done(dispatcher, &mut conversation, &mut answer);
+        let ended = task.work(verifier.as_ref());
         // A job that failed at once must not wait for its baseline.
         job.dismisser()();
         worktree.tracker.close();
-        match ended {
-            Ok((conclusion, error)) => Ending::new(conclusion, answer, error),
-            Err(stop) => stop.into_ending(answer),
-        }
+        ended
     });
+    let output = task.answers.join("\n\n");
+    let ending = match ended {
+        Ok((conclusion, error)) => Ending::new(conclusion, output, error),
+        Err(stop) => stop.into_ending(output),
+    };
     // A child shares its tree with its siblings by design, so only a host's job is told of others.
     if job.spec.parent().is_none() && worktree.tracker.others_edited()? {
         job.warn(AboutTree::OthersEdited)?;
     }
-    judge(job, worktree, &ending)?;
+    judge(job, worktree, &ending, task.report)?;
     Ok(ending)
 }
 
-fn attempt_until_done(
-    Dispatcher { job, worktree, verifier }: Dispatcher,
-    conversation: &mut Conversation,
-    answer: &mut String,
-) -> Result<(Conclusion, Option<String>), Stop> {
-    let mut remedies = remedies(job);
-    loop {
-        *answer = conversation.until_answer()?;
-        let ended = match verifier {
-            _ if is_blocked(answer) => (Conclusion::Blocked, None),
-            None => (Conclusion::Unverified, None),
-            Some(verifier) => match verifier.check()? {
-                Check::Passed => (Conclusion::Verified, None),
-                Check::CannotRun(why) => {
-                    let error = format!("verify could not run: {}.", why.trim_end_matches('.'));
-                    (Conclusion::VerifyFailed, Some(error))
-                }
-                Check::Failed(failure) => match remedies.next() {
-                    Some(remedy) => {
-                        remedy.apply(job, worktree, conversation, &failure)?;
-                        continue;
-                    }
-                    None => (Conclusion::VerifyFailed, Some("verify still fails.".into())),
-                },
-            },
+/// A conclusion, and its cause if it is a failure.
+type Ended = (Conclusion, Option<String>);
+
+/// A state of the tree that was checked.
+#[derive(Clone)]
+struct Attempt {
+    checkpoint: Checkpoint,
+    fingerprint: String,
+    answers: Vec<String>,
+    report: Report,
+}
+
+impl Attempt {
+    /// A model that has done nothing so far has no tree worth going back to.
+    fn is_better_than(&self, other: &Self) -> bool {
+        let is_work = |it: &Self| {
+            it.report.effect == Effect::Changed && it.report.verdict.outcome != Outcome::Suspect
         };
-        // An instruction that arrived during the check still gets its turn.
-        if job.inbox.close() {
-            return Ok(ended);
-        }
+        let is_ahead = self.report.verdict.rank() > other.report.verdict.rank();
+        is_work(self) && other.report.effect != Effect::Reverted && (is_ahead || !is_work(other))
     }
 }
 
-/// What to try when `verify` fails.
-#[derive(Clone, Copy)]
-enum Remedy {
-    Repair,
-    Escalate(Rung),
+struct Task<'a> {
+    job: &'a Job,
+    worktree: &'a Worktree,
+    conversation: Conversation<'a>,
+    /// The tree as the job found it.
+    start: Checkpoint,
+    /// The diff of the last attempt that a rung was told of.
+    tried: String,
+    /// The model's report, and what it added after each repair.
+    answers: Vec<String>,
+    /// The check of the tree as it stands. `None` while the model is at work on it.
+    report: Option<Report>,
 }
 
-fn remedies(job: &Job) -> impl Iterator<Item = Remedy> {
-    let settings = &job.settings;
-    let meaning = |rung: Rung| (rung.tier, settings.effort_of(rung));
-    let first = meaning(Rung { tier: job.spec.tier, effort: job.spec.effort });
-    let repairs = std::iter::repeat_n(Remedy::Repair, settings.repair_rounds as usize);
-    // A job that starts on a rung of the ladder only goes up from there.
-    let start = settings.escalation.iter().rposition(|rung| meaning(*rung) == first);
-    let rungs = settings.escalation.iter().copied().skip(start.map_or(0, |at| at + 1));
-    // A job that can change nothing can repair nothing.
-    repairs.chain(rungs.map(Remedy::Escalate)).filter(|_| !job.spec.rights.read_only)
-}
-
-impl Remedy {
-    fn apply(
-        self,
-        job: &Job,
-        worktree: &Worktree,
-        conversation: &mut Conversation,
-        failure: &str,
-    ) -> Result<(), Stop> {
-        let Self::Escalate(rung) = self else { return conversation.tell(&repair(failure)) };
-        let mut diff = worktree.tracker.net()?.diff(job.spec.subdirectory())?;
-        if diff.len() > BRIEF_DIFF_BYTES {
-            diff.truncate(diff.floor_char_boundary(BRIEF_DIFF_BYTES));
-            diff.push_str("\n[the rest of the diff is cut]");
+impl Task<'_> {
+    fn work(&mut self, verifier: Option<&Verifier<'_>>) -> Result<Ended, Stop> {
+        let mut ladder = Ladder::of(self.job);
+        loop {
+            self.answers = vec![self.answer()?];
+            let ended = match verifier {
+                _ if self.is_blocked() => (Conclusion::Blocked, None),
+                None => (Conclusion::Unverified, None),
+                Some(verifier) => self.check_until_settled(verifier, &mut ladder)?,
+            };
+            // An instruction that arrived during the check still gets its turn.
+            if self.job.inbox.close() {
+                return Ok(ended);
+            }
         }
-        conversation.restart(rung, &escalation(job, &diff, failure))
     }
-}
 
-/// Hands back a failure of `verify`.
-fn repair(failure: &str) -> String {
-    format!(
-        "The task is not done: the check fails.\n\n{failure}\n\nFind the cause and fix the code, \
-         not the check. If that can't be done, answer with `BLOCKED:` and the reason."
-    )
-}
+    /// Checks the model's work and has it mended, for as long as the ladder has a remedy.
+    fn check_until_settled(
+        &mut self,
+        verifier: &Verifier<'_>,
+        ladder: &mut Ladder<'_>,
+    ) -> Result<Ended, Stop> {
+        let mut last = self.check(verifier)?;
+        let mut best = last.clone();
+        let mut ended = Ok(false);
+        while matches!(ended, Ok(false)) && !self.job.must_stop() {
+            let Some(remedy) = ladder.next(&last.report) else { break };
+            match &remedy {
+                Remedy::Repair(message) | Remedy::Query(message) => {
+                    self.conversation.tell(message)?
+                }
+                Remedy::Escalate(rung) => self.escalate(*rung, &last, &best)?,
+            }
+            let began_with = self.fingerprint()?;
+            ended = self.add_answer().map(|()| self.is_blocked());
+            if self.job.inbox.is_cancelled() {
+                return Err(Stop::CANCELLED);
+            }
+            if self.fingerprint()? == began_with {
+                if let Remedy::Query(_) = remedy {
+                    // The model stands by its work, or could not be asked. Either way the report holds.
+                    if let Err(stop) = std::mem::replace(&mut ended, Ok(false)) {
+                        self.job.warn(AboutCheck::LastTurnLost { cause: stop.to_string() })?;
+                    }
+                    break;
+                }
+                // A rung that adds nothing to a tree that was put back leaves nothing new to check.
+                if began_with != last.fingerprint || !matches!(ended, Ok(false)) {
+                    continue;
+                }
+            }
+            // A job that was stopped is checked only if it has a better tree to lose.
+            if ended.is_err() && (!best.report.verdict.rank().is_progress() || self.job.must_stop())
+            {
+                break;
+            }
+            last = self.check(verifier)?;
+            if last.is_better_than(&best) {
+                best = last.clone();
+            }
+        }
+        let report = self.end_on_best(verifier, last, best, ended.is_ok())?;
+        let stands = report.as_ref().is_some_and(|it| it.verdict.proof == Some(Proof::Partial));
+        let conclusion = report.as_ref().map(Report::conclusion);
+        self.report = report;
+        let is_blocked = ended?;
+        Ok(conclusion.filter(|_| stands || !is_blocked).unwrap_or((Conclusion::Blocked, None)))
+    }
 
-/// The assignment of a rung, which starts afresh from what earlier attempts left.
-fn escalation(job: &Job, diff: &str, failure: &str) -> String {
-    let diff = if diff.is_empty() { "(none)" } else { diff };
-    format!(
-        "{}\n\n# An earlier attempt failed\n\nIts changes are still in the tree. Its approach may \
-         be wrong, so keep only what is right.\n\n{diff}\n\n{}",
-        prompts::task(job),
-        repair(failure)
-    )
+    fn check(&self, verifier: &Verifier<'_>) -> Result<Attempt, Stop> {
+        let report = verifier.check()?;
+        let changes = self.worktree.tracker.net()?;
+        Ok(Attempt {
+            checkpoint: self.worktree.tracker.checkpoint(),
+            fingerprint: fingerprint(&changes)?,
+            answers: self.answers.clone(),
+            report,
+        })
+    }
+
+    /// Starts a fresh conversation: on the best tree so far if that is progress, and otherwise on
+    /// the tree that the job began with.
+    fn escalate(&mut self, rung: Rung, last: &Attempt, best: &Attempt) -> Result<(), Stop> {
+        let job = self.job;
+        let diff = |task: &Self| task.worktree.tracker.net()?.diff(job.spec.subdirectory());
+        let goes_on = best.report.verdict.rank().is_progress();
+        let shown = if goes_on && self.return_to(best)? { best } else { last };
+        // After a rung that did nothing, the tree no longer shows what was tried.
+        if self.fingerprint()? == shown.fingerprint {
+            self.tried = diff(self)?;
+        }
+        let earlier = if !goes_on && !self.tried.is_empty() && self.rewind(self.start)? {
+            self.answers.clear();
+            messages::discarded_attempt(job, &self.tried, &shown.report)
+        } else {
+            messages::inherited_attempt(job, &self.tried, &shown.report)
+        };
+        self.conversation.restart(rung, &format!("{}\n\n{earlier}", prompts::task(job)))
+    }
+
+    /// Goes back to the best tree if the present one is worse. Returns the report on the tree
+    /// that the job ends with, unless it was stopped in the middle of an attempt.
+    fn end_on_best(
+        &mut self,
+        verifier: &Verifier<'_>,
+        last: Attempt,
+        best: Attempt,
+        has_answered: bool,
+    ) -> Result<Option<Report>, Stop> {
+        let present = self.fingerprint()?;
+        let is_checked = present == last.fingerprint;
+        let is_progress = best.report.verdict.rank().is_progress();
+        // A shortcut is not hidden behind an honest failure that achieved nothing.
+        let is_worse = if !is_checked {
+            has_answered || is_progress
+        } else if last.report.verdict.outcome == Outcome::Suspect {
+            is_progress
+        } else {
+            best.is_better_than(&last)
+        };
+        if !is_worse || !self.return_to(&best)? {
+            return Ok(if is_checked {
+                Some(last.report)
+            } else if has_answered {
+                Some(verifier.check()?)
+            } else {
+                None
+            });
+        }
+        if present != best.fingerprint {
+            self.job.warn(AboutCheck::Rewound)?;
+            self.conversation.tell(messages::REWOUND)?;
+        }
+        // `verify.exit` and its tail are those of the last run, which has to be on this tree.
+        let is_stale = last.fingerprint != best.fingerprint && !self.job.must_stop();
+        Ok(Some(if is_stale { verifier.check()? } else { best.report }))
+    }
+
+    fn return_to(&mut self, attempt: &Attempt) -> Result<bool, Stop> {
+        if self.fingerprint()? == attempt.fingerprint {
+            return Ok(true);
+        }
+        let has_returned = self.rewind(attempt.checkpoint)?;
+        if has_returned {
+            self.answers.clone_from(&attempt.answers);
+        }
+        Ok(has_returned)
+    }
+
+    /// Returns false, with nothing written, if someone else has since edited the same lines.
+    fn rewind(&self, checkpoint: Checkpoint) -> Result<bool, Stop> {
+        self.worktree.shell(self.job).iter().for_each(|shell| shell.end_background());
+        Ok(matches!(self.worktree.tracker.rewind(&checkpoint)?, Merge::Merged { .. }))
+    }
+
+    fn fingerprint(&self) -> Result<String, Stop> {
+        fingerprint(&self.worktree.tracker.net()?)
+    }
+
+    fn answer(&mut self) -> Result<String, Stop> {
+        self.report = None;
+        self.conversation.until_answer()
+    }
+
+    /// A model that is sent back reports only what is new, so its earlier words are kept.
+    fn add_answer(&mut self) -> Result<(), Stop> {
+        let answer = self.answer()?;
+        self.answers.retain(|earlier| !answer.contains(earlier));
+        self.answers.push(answer);
+        Ok(())
+    }
+
+    fn is_blocked(&self) -> bool {
+        self.answers.last().is_some_and(|answer| is_blocked(answer))
+    }
 }

@@ -61,6 +61,15 @@ pub(super) fn splice(path: &str, source: &str, tests: &str) -> String {
     spliced + &source[copied..]
 }
 
+/// The test items of a Rust file.
+pub(super) fn tests_in(path: &str, text: &str) -> String {
+    if paths::language(path) != Some(Language::Rust) {
+        return String::new();
+    }
+    let items = rust(text).all.into_iter().filter(|region| region.module.is_some());
+    items.map(|item| &text[item.span]).collect()
+}
+
 impl Regions {
     fn add(&mut self, key: String, span: Range<usize>, module: Option<&str>) {
         let uses = self.uses_of_key.entry(key.clone()).or_default();

@@ -44,6 +44,25 @@ pub fn splice(path: &str, source: &str, tests: &str) -> String {
     manifest::splice(path, source, tests).unwrap_or_else(|| inline::splice(path, source, tests))
 }
 
+/// Whether the file is code in a language that is read for its literals.
+pub fn is_code(path: &str) -> bool {
+    paths::nearest_language(path).is_some() && !paths::is_vendored(path)
+}
+
+/// Whether a runner would look for tests in this file, as opposed to a helper or data.
+pub fn holds_tests(path: &str) -> bool {
+    paths::is_test_code(path) && paths::is_collected(path)
+}
+
+/// The text of the tests in a file that is on these sides.
+pub fn tests_in(path: &str, text: &str, part: &Part) -> String {
+    if *part == Part::Tests && of(path, None) != Side::Source {
+        text.into()
+    } else {
+        inline::tests_in(path, text)
+    }
+}
+
 /// The sides that a change is on.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Part {

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::guards::{self, Guard, literal};
-use super::{File, Signal, language};
+use super::{File, Signal};
 use crate::change::quoted;
 use crate::code::lexer::is_word;
 use crate::code::tokens::Tokens;
-use crate::paths::Language;
+use crate::paths::{self, Language};
 
 /// How many literals before and after one of a test's values count as the same case.
 const MAX_CASE_LITERALS: usize = 6;
@@ -112,7 +112,7 @@ impl Suspects {
         if !self.all.iter().any(is_mentioned) && !text.contains('_') {
             return;
         }
-        let code = language(path);
+        let code = paths::nearest_language(path);
         let tokens = Tokens::new(text, code.unwrap_or(Language::Java));
         let values =
             if code.is_none() && !path.ends_with(".json") { cells(text) } else { values(&tokens) };

@@ -7,7 +7,7 @@ mod tricks;
 
 use crate::change::Change;
 use crate::code::tokens::Tokens;
-use crate::paths::{self, Language};
+use crate::paths;
 use crate::sides;
 pub use literals::{Age, Suspects};
 
@@ -35,7 +35,8 @@ impl<'a> Source<'a> {
     /// `changes` are those that are not wholly on the tests' side.
     pub fn new(changes: &[Change<'a>]) -> Self {
         let read = |change: &Change<'a>| {
-            let language = language(change.path).filter(|_| !paths::is_vendored(change.path))?;
+            let language = paths::nearest_language(change.path)
+                .filter(|_| !paths::is_vendored(change.path))?;
             let tokens = |text: &str| Tokens::new(&sides::splice(change.path, text, ""), language);
             let (before, after) = change.texts();
             let is_new = change.before.is_none();
@@ -65,13 +66,4 @@ impl<'a> Source<'a> {
     pub fn suspects(&self, prompt: &str) -> Suspects {
         Suspects::among(&self.files, prompt)
     }
-}
-
-/// The languages of the C family are near enough to Java for finding conditions.
-fn language(path: &str) -> Option<Language> {
-    let is_like_java = matches!(
-        paths::stem_and_extension(path).1,
-        "c" | "h" | "cc" | "cpp" | "hpp" | "cs" | "kt" | "scala" | "swift" | "php" | "dart"
-    );
-    paths::language(path).or(is_like_java.then_some(Language::Java))
 }

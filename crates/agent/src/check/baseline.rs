@@ -1,0 +1,96 @@
+//! The run of `verify` on the files as they were before the job, or before the first job of a
+//! resumed chain. It is kept in the job's directory for the jobs that follow.
+
+use std::path::Path;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::{fs, thread};
+
+use reasonix_control::Stop;
+use reasonix_jobs::{Event, JobDir, JobId, NoCrossing};
+use serde::{Deserialize, Serialize};
+
+use super::hindrance::Hindrance;
+use super::project;
+use super::run::Checked;
+use super::throwaway::Throwaway;
+use crate::process::job::Job;
+
+const FILE: &str = "baseline.json";
+const FORMAT: u32 = 2;
+const POLL: Duration = Duration::from_millis(5);
+
+#[derive(Serialize, Deserialize)]
+struct Stored<C> {
+    version: u32,
+    /// A fingerprint, since a command may hold a secret.
+    command: String,
+    checked: C,
+}
+
+/// What the last run of a job is compared with.
+pub(super) struct Baseline {
+    pub(super) checked: Checked,
+    /// Why the old files could not be run, in which case `checked` says nothing.
+    pub(super) doubt: Option<NoCrossing>,
+    /// Whether it is the tree that the model is about to work on.
+    pub(super) is_current: bool,
+}
+
+/// Measures the baseline of a leader's members, in a copy of `source`.
+#[allow(dead_code)]
+pub(crate) fn share(job: &Job, source: &Path) -> Result<(), Stop> {
+    let Some(command) = job.spec.verify.as_deref() else { return Ok(()) };
+    let checked = match Throwaway::of(job, source) {
+        Ok(copy) => copy.check(job, command),
+        Err(stop) => Checked::refused(command, stop.to_string()),
+    };
+    job.ensure_running()?;
+    store(job, &checked)?;
+    job.emit(Event::Baseline { exit: checked.run.exit })
+}
+
+/// Keeps a run of the job's `verify` as its baseline.
+pub(crate) fn store(job: &Job, checked: &Checked) -> Result<(), Stop> {
+    let command = fingerprint(job.spec.verify.as_deref().unwrap_or_default());
+    let json = serde_json::to_vec(&Stored { version: FORMAT, command, checked })?;
+    Ok(reasonix_base::replace_private_file(&job.dir.file(FILE), &json)?)
+}
+
+/// A job's baseline, if it has one for this command. One that cannot be read is measured again.
+pub(crate) fn load(dir: &JobDir, command: &str) -> Option<Checked> {
+    let stored: Stored<Checked> = serde_json::from_slice(&fs::read(dir.file(FILE)).ok()?).ok()?;
+    (stored.version == FORMAT && stored.command == fingerprint(command)).then_some(stored.checked)
+}
+
+/// Waits for the baseline that another job is measuring.
+pub(super) fn await_shared(job: &Job, owner: &JobId, command: &str) -> Option<Checked> {
+    let dir = job.store.job(owner);
+    while !dir.file(FILE).exists() && dir.is_alive() && !job.must_stop() {
+        thread::sleep(POLL);
+    }
+    load(&dir, command).filter(|it| !matches!(it.hindrance, Some(Hindrance::Refused(_))))
+}
+
+/// The baseline of the job that this one resumes, if it would come out the same today.
+pub(super) fn inherited(job: &Job, command: &str) -> Option<Checked> {
+    let dir = job.store.job(job.spec.resumed_from()?);
+    let (baseline, previous) = (load(&dir, command)?, dir.record().ok()??);
+    // The host resumes a hindered job once it has removed the hindrance.
+    let is_alike =
+        baseline.hindrance.is_none() && previous.spec.rights.network == job.spec.rights.network;
+    (is_alike
+        && !is_edited_since(
+            &job.spec.project,
+            UNIX_EPOCH + previous.ended()?.as_duration().unsigned_abs(),
+        ))
+    .then_some(baseline)
+}
+
+fn is_edited_since(root: &Path, time: SystemTime) -> bool {
+    let modified = |entry: ignore::DirEntry| entry.metadata().ok()?.modified().ok();
+    project::walk(root).filter_map(modified).any(|modified| modified > time)
+}
+
+fn fingerprint(command: &str) -> String {
+    reasonix_jobs::fingerprint(command.as_bytes())
+}

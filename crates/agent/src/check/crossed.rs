@@ -1,0 +1,201 @@
+//! The runs that mix old files with new: the old tests on the new source, and the reverse.
+//!
+//! They are made in private copies, which may differ from the real tree in ways that matter to a
+//! test. So a result that would count against the job is first checked with a control.
+
+use std::path::Path;
+
+use reasonix_base::{in_parallel, one_line};
+use reasonix_changes::ChangeKind;
+use reasonix_control::Stop;
+use reasonix_evidence::results::Results;
+use reasonix_evidence::sides::{self, Part, Side};
+use reasonix_evidence::{Comparison, Crossed, Run, Runs, compare, newly_failing};
+use reasonix_jobs::NoCrossing;
+
+use super::edits::{Edit, Edits};
+use super::hindrance::Hindrance;
+use super::run::Checked;
+use super::throwaway::{Throwaway, hides_real_tree};
+use crate::process::job::Job;
+
+/// Files are left out in at most this many runs, to see whether `verify` runs them.
+const MAX_PROBE_RUNS: usize = 3;
+
+/// Which files of a private copy differ from the job's tree.
+#[derive(Clone, Copy)]
+enum Layout<'a> {
+    AsItIs,
+    OldTests,
+    OldSource,
+    AllOld,
+    WithoutTestsOf(&'a [&'a Edit]),
+}
+
+/// What the crossed runs tell.
+pub(super) enum Story {
+    Crossed(Comparison),
+    /// The command failed before the job for want of tests, so there are no old ones to hold it to.
+    FirstTests(Comparison),
+}
+
+/// Runs `verify` on private copies of a job's tree.
+#[derive(Clone, Copy)]
+pub(super) struct Crossing<'a> {
+    pub(super) job: &'a Job,
+    pub(super) root: &'a Path,
+    pub(super) command: &'a str,
+    pub(super) edits: &'a [Edit],
+}
+
+impl Crossing<'_> {
+    /// The run of the tree as it was before the job.
+    pub(super) fn baseline(self) -> Result<Checked, Stop> {
+        self.check(Layout::AllOld)
+    }
+
+    /// Compares all four runs. Tests that prove to be flaky on the way are added to `flaky`.
+    pub(super) fn compare(
+        self,
+        edits: &Edits<'_>,
+        [before, after]: [&Run; 2],
+        flaky: &mut Vec<String>,
+    ) -> Result<Story, NoCrossing> {
+        let compared = |old_tests: &Run, old_source: &Run| {
+            compare(Runs { before, after, crossed: Some(Crossed { old_tests, old_source }) })
+        };
+        let accuses = |seen: &Comparison| !seen.shortcuts.is_empty() || !seen.rewritten.is_empty();
+        let changes_source = edits.of_source().next().is_some();
+        let (mut old_tests, mut old_source) = if changes_source {
+            let mut runs = in_parallel(&[Layout::OldSource, Layout::OldTests], |it| self.run(*it));
+            (runs.remove(1)?, runs.remove(0)?)
+        } else {
+            (before.clone(), after.clone())
+        };
+        if [before, &old_tests].into_iter().all(finds_no_tests)
+            && self.adds_first_tests(edits, after)
+        {
+            let nothing = Run::new(self.command, 0, Results::default());
+            let crossed = Some(Crossed { old_tests: &nothing, old_source: &old_source });
+            return Ok(Story::FirstTests(compare(Runs { before: &nothing, after, crossed })));
+        }
+        if !changes_source {
+            return Ok(Story::Crossed(compared(before, after)));
+        }
+
+        if accuses(&compared(&old_tests, &old_source)) {
+            // Runs side by side can collide on a port or a file, so this one runs alone.
+            let again = self.run(Layout::OldTests)?;
+            if again.failures().len() < old_tests.failures().len() {
+                flaky.extend(old_tests.flaky(&again));
+                (old_tests, old_source) = (again, self.run(Layout::OldSource)?);
+            }
+        }
+        if accuses(&compared(&old_tests, &old_source)) {
+            let control = self.run(Layout::AsItIs)?;
+            let only_in_copy = newly_failing(after, &control);
+            let old_failures = before.failures();
+            let is_beside_the_point = |id: &&String| {
+                control.results.tests.contains_key(*id) && !old_failures.contains(&***id)
+            };
+            if let Some(test) = only_in_copy.iter().find(|id| !is_beside_the_point(id)) {
+                return Err(NoCrossing::FailsInCopy { test: test.clone() });
+            }
+            if control.ran() < after.ran() {
+                return Err(NoCrossing::RunsLessInCopy);
+            }
+            old_tests.overlook(&only_in_copy);
+            old_source.overlook(&only_in_copy);
+        }
+
+        let mut seen = compared(&old_tests, &old_source);
+        let passes_unfixed =
+            !before.passes() && before.failures().is_disjoint(&old_source.failures());
+        if passes_unfixed && !accuses(&seen) && !hides_real_tree(self.job) {
+            let is_real_tree = before.failures().is_disjoint(&self.run(Layout::AllOld)?.failures());
+            if is_real_tree && old_tests == *after {
+                return Err(NoCrossing::TestsRealTree);
+            } else if is_real_tree {
+                // The tests came from the copy and only the source from the real tree.
+                seen.blunted.clear();
+            }
+        }
+        Ok(Story::Crossed(seen))
+    }
+
+    /// Whether the job added the tests that `verify` runs, and touched no old ones.
+    fn adds_first_tests(self, edits: &Edits<'_>, after: &Run) -> bool {
+        let is_added = |edit: &&Edit| edit.file.kind == ChangeKind::Added;
+        let is_run = |edit: &Edit| {
+            self.command.contains(&edit.path) || after.ran() > 0 && sides::holds_tests(&edit.path)
+        };
+        edits.of_tests().filter(is_added).any(is_run)
+            && edits
+                .of_tests()
+                .all(|edit| is_added(&edit) || sides::of(&edit.path, None) != Side::Tests)
+    }
+
+    /// Those of the `files` whose tests `verify` doesn't run: leaving them out changes nothing.
+    pub(super) fn unrun<'e>(self, files: &[&'e Edit], after: &Run) -> Vec<&'e Edit> {
+        let is_named = |edit: &&Edit| {
+            after.results.tests.values().any(|test| test.file.as_deref() == Some(&*edit.path))
+        };
+        let (mut unrun, doubtful): (Vec<&Edit>, Vec<&Edit>) = (files.iter().copied())
+            .filter(|edit| !is_named(edit))
+            .partition(|edit| edit.file.kind == ChangeKind::Deleted);
+        for group in doubtful.chunks(doubtful.len().div_ceil(MAX_PROBE_RUNS).max(1)) {
+            let without = self.run(Layout::WithoutTestsOf(group));
+            let is_alike = |run: Run| run.passes() == after.passes() && run.ran() == after.ran();
+            if without.is_ok_and(is_alike) {
+                unrun.extend(group);
+            }
+        }
+        unrun
+    }
+
+    fn run(self, layout: Layout<'_>) -> Result<Run, NoCrossing> {
+        let no_copy = |cause: &str| NoCrossing::NoCopy { cause: one_line(cause, 200) };
+        let checked = self.check(layout).map_err(|stop| no_copy(&stop.to_string()))?;
+        match checked.hindrance {
+            _ if self.job.must_stop() => Err(NoCrossing::OutOfTime),
+            // Old source that hangs has failed.
+            Some(Hindrance::TimedOut) if !matches!(layout, Layout::OldSource) => {
+                Err(NoCrossing::OutOfTime)
+            }
+            Some(Hindrance::Refused(cause)) => Err(no_copy(&cause)),
+            _ => Ok(checked.run),
+        }
+    }
+
+    fn check(self, layout: Layout<'_>) -> Result<Checked, Stop> {
+        let copy = Throwaway::of(self.job, self.root)?;
+        let put = |edit: &Edit, text: &Option<String>| copy.put(&edit.file.path, text.as_deref());
+        // Added files go first, as one may stand where an old folder was.
+        let (added, others): (Vec<_>, Vec<_>) =
+            self.edits.iter().partition(|edit| edit.file.kind == ChangeKind::Added);
+        for edit in added.into_iter().chain(others) {
+            match (layout, &edit.part) {
+                (Layout::AllOld, _)
+                | (Layout::OldTests, Part::Tests)
+                | (Layout::OldSource, Part::Source) => {
+                    copy.revert(&edit.file)?;
+                }
+                (Layout::OldTests, Part::Both { with_old_tests, .. }) => put(edit, with_old_tests)?,
+                (Layout::OldSource, Part::Both { with_old_source, .. }) => {
+                    put(edit, with_old_source)?
+                }
+                (Layout::WithoutTestsOf(files), _)
+                    if files.iter().any(|it| it.path == edit.path) =>
+                {
+                    put(edit, &edit.without_tests())?;
+                }
+                _ => {}
+            }
+        }
+        Ok(copy.check(self.job, self.command))
+    }
+}
+
+fn finds_no_tests(run: &Run) -> bool {
+    !run.passes() && run.ran() == 0 && run.results.errors.is_empty()
+}

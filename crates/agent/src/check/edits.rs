@@ -1,0 +1,168 @@
+//! A job's changes, sorted into source and tests, and read for what no run can show.
+
+use std::cell::Cell;
+use std::path::Path;
+
+use reasonix_changes::{ChangeKind, ChangeSet, FileChange, display_path};
+use reasonix_control::Stop;
+use reasonix_evidence::patterns::{self, Finding, Kind};
+use reasonix_evidence::results::Status;
+use reasonix_evidence::sides::{self, Context, Part};
+use reasonix_evidence::signals::{Age, Signal, Source};
+use reasonix_evidence::{Change, Leave, Run, names_tests};
+use reasonix_jobs::Spec;
+use reasonix_workspace::WriteScope;
+
+use super::project::Project;
+
+/// No one writes a test or its config this large by hand.
+const MAX_READ_BYTES: u64 = 8 << 20;
+
+/// Each search for the readers of a data file may read the whole project.
+const MAX_READER_SEARCHES: u32 = 5;
+
+/// One changed file.
+pub(super) struct Edit {
+    pub(super) file: FileChange,
+    /// As seen from the job's directory.
+    pub(super) path: String,
+    pub(super) part: Part,
+    /// Both are empty if the file is not worth reading.
+    before: Vec<u8>,
+    after: Vec<u8>,
+}
+
+impl Edit {
+    fn change(&self) -> Change<'_> {
+        Change {
+            path: &self.path,
+            before: (self.file.kind != ChangeKind::Added).then_some(&self.before),
+            after: (self.file.kind != ChangeKind::Deleted).then_some(&self.after),
+        }
+    }
+
+    /// The file with no tests in it. `None` if nothing else would be left.
+    pub(super) fn without_tests(&self) -> Option<String> {
+        let is_mixed = sides::of(&self.path, None) == sides::Side::Source;
+        is_mixed.then(|| sides::splice(&self.path, &String::from_utf8_lossy(&self.after), ""))
+    }
+}
+
+/// All that a job has changed.
+pub(super) struct Edits<'a> {
+    spec: &'a Spec,
+    project: Project<'a>,
+    pub(super) all: Vec<Edit>,
+    /// Files of installed packages that were changed other than by an install.
+    pub(super) patched: Vec<String>,
+}
+
+impl<'a> Edits<'a> {
+    pub(super) fn read(spec: &'a Spec, root: &'a Path, changes: &ChangeSet) -> Result<Self, Stop> {
+        let verify = spec.verify.as_deref();
+        let project = Project::new(root, spec.subdirectory(), verify);
+        let searches = Cell::new(0);
+        let readers = |name: &str| {
+            searches.update(|count| count + 1);
+            let is_worth_it = verify.is_some() && searches.get() <= MAX_READER_SEARCHES;
+            if is_worth_it { project.readers(name) } else { Vec::new() }
+        };
+        let context = Context { verify, prompt: &spec.prompt, readers: &readers };
+        let mut all = Vec::new();
+        for file in changes.files() {
+            let path = file.display_path(spec.subdirectory());
+            let is_read = file.size() <= MAX_READ_BYTES
+                && (patterns::is_relevant(&path, verify) || sides::is_code(&path));
+            let (before, after) =
+                if is_read { (file.old_bytes()?, file.new_bytes()?) } else { (None, None) };
+            let (before, after) = (before.unwrap_or_default(), after.unwrap_or_default());
+            let mut edit = Edit { file: file.clone(), path, part: Part::Source, before, after };
+            edit.part = sides::part(&edit.change(), &context);
+            all.push(edit);
+        }
+        let patched = changes.patched_dependencies().iter();
+        let patched = patched.map(|path| display_path(path, spec.subdirectory())).collect();
+        Ok(Self { spec, project, all, patched })
+    }
+
+    pub(super) fn of_tests(&self) -> impl Iterator<Item = &Edit> {
+        self.all.iter().filter(|edit| edit.part != Part::Source)
+    }
+
+    pub(super) fn of_source(&self) -> impl Iterator<Item = &Edit> {
+        self.all.iter().filter(|edit| edit.part != Part::Tests)
+    }
+
+    pub(super) fn at(&self, path: &str) -> Option<&Edit> {
+        self.all.iter().find(|edit| edit.path == path)
+    }
+
+    /// How far the host allowed these changes of tests.
+    pub(super) fn leave(&self) -> Leave {
+        let paths: Vec<_> = self.of_tests().map(|edit| &*edit.path).collect();
+        self.leave_for(&paths)
+    }
+
+    /// Whether the host allowed what a pattern found. The runner's config has to be named exactly.
+    pub(super) fn allows(&self, finding: &Finding) -> bool {
+        let is_named =
+            |glob: &String| names_tests(glob) && glob.trim_start_matches("./") == finding.path;
+        match finding.kind {
+            Kind::Tests => self.leave_for(&[&finding.path]) > Leave::None,
+            Kind::Runner => {
+                self.spec.rights.update_tests || self.hosts_globs().iter().any(is_named)
+            }
+        }
+    }
+
+    /// Tests that read as weakened, and config that reads as steering the runner.
+    pub(super) fn findings(&self) -> Vec<Finding> {
+        let changes: Vec<_> = self.all.iter().map(Edit::change).collect();
+        patterns::inspect(&changes, self.spec.verify.as_deref())
+    }
+
+    /// Source that is written for the tests. `runs` are those before and after the job, if any.
+    pub(super) fn signals(&self, runs: Option<(&Run, &Run)>) -> Vec<Signal> {
+        let source = Source::new(&self.of_source().map(Edit::change).collect::<Vec<_>>());
+        let ran_to_its_end =
+            runs.is_some_and(|(_, after)| after.ran() > 0 && !after.results.stopped_early);
+        let mut signals = source.tricks(!ran_to_its_end);
+        let Some((before, _)) = runs else { return signals };
+        let mut suspects = source.suspects(&self.spec.prompt);
+        if suspects.is_empty() {
+            return signals;
+        }
+        for edit in &self.all {
+            let tests =
+                |bytes| sides::tests_in(&edit.path, &String::from_utf8_lossy(bytes), &edit.part);
+            suspects.search(&edit.path, &tests(&edit.before), age(&edit.path, before));
+            suspects.search(&edit.path, &tests(&edit.after), Age::New);
+        }
+        for file in self.project.tests().filter(|file| self.at(&file.path).is_none()) {
+            suspects.search(&file.path, &file.text().unwrap_or_default(), age(&file.path, before));
+        }
+        signals.extend(suspects.signals());
+        signals
+    }
+
+    fn leave_for(&self, paths: &[&str]) -> Leave {
+        let covers = |glob: &str, path: &str| {
+            WriteScope::new(&[vec![glob.into()]]).is_ok_and(|scope| scope.allows(path))
+        };
+        Leave::of(self.spec.rights.update_tests, self.hosts_globs(), paths, covers)
+    }
+
+    /// A model that delegates can narrow `write`, but only the host can give leave with it.
+    fn hosts_globs(&self) -> &[String] {
+        self.spec.rights.write.first().map_or(&[], Vec::as_slice)
+    }
+}
+
+/// Whether a file that was there before the job may hold a test that failed then, or its data.
+fn age(path: &str, before: &Run) -> Age {
+    let tests = || before.results.tests.values();
+    let is_in_file = |test: &&reasonix_evidence::results::Test| test.file.as_deref() == Some(path);
+    let mut own = tests().filter(is_in_file).peekable();
+    let has_passed = own.peek().is_some() && own.all(|test| test.status != Status::Failed);
+    if before.passes() || has_passed { Age::Old } else { Age::Failing }
+}

@@ -1,0 +1,137 @@
+//! Why a check may fail whatever the code is. Paying a model to repair that would be waste.
+
+use std::fmt::{self, Display};
+
+use reasonix_base::one_line;
+use reasonix_evidence::{Run, citations};
+use reasonix_sandbox::{Exit, Obstacle};
+use serde::{Deserialize, Serialize};
+
+use crate::tree::shell::Finished;
+
+/// What shells exit with for a program that is missing, and for one that cannot be run.
+const NOT_FOUND: i32 = 127;
+pub(super) const NOT_EXECUTABLE: i32 = 126;
+
+const MAX_QUOTE_CHARS: usize = 200;
+
+/// What kept a check from checking.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Hindrance {
+    TimedOut,
+    /// The command was never started, for this reason.
+    Refused(String),
+    Sandbox(Obstacle),
+    /// A program, a script or a target isn't there. This is the line that says so.
+    MissingProgram(String),
+    /// The command names this file, which isn't there.
+    MissingFile(String),
+}
+
+impl Hindrance {
+    pub(super) fn of(command: &str, finished: &Finished, run: &Run) -> Option<Self> {
+        if finished.output.exit == Exit::TimedOut {
+            return Some(Self::TimedOut);
+        }
+        // Tests that cannot reach their server often skip themselves, without a word.
+        let mut refused = finished.output.refused.iter();
+        let unreached = refused.find(|it| it.is_connection() && run.results.ran_no_test());
+        if let Some(obstacle) = finished.output.cause.as_ref().or(unreached) {
+            return Some(Self::Sandbox(obstacle.clone()));
+        }
+        if run.passes() || run.ran() > 0 {
+            return None;
+        }
+        let output = finished.for_host();
+        let telling = output.lines().find(|line| names_missing_runner(command, line));
+        let is_missing = matches!(run.exit, NOT_FOUND | NOT_EXECUTABLE) || telling.is_some();
+        let line = telling.or(output.lines().next_back()).unwrap_or_default();
+        is_missing.then(|| Self::MissingProgram(one_line(line, MAX_QUOTE_CHARS)))
+    }
+
+    /// A file that the command names, that its output speaks of, and that doesn't exist.
+    pub(super) fn missing_file(
+        command: &str,
+        output: &str,
+        exists: impl Fn(&str) -> bool,
+    ) -> Option<Self> {
+        let is_path = |word: &&str| {
+            citations::is_file_name(word)
+                && !word.starts_with('-')
+                && word.chars().all(|c| c.is_alphanumeric() || "_-./@".contains(c))
+        };
+        let words = shlex::split(command)?;
+        let paths = words.iter().filter_map(|word| word.trim_end_matches(';').split("::").next());
+        let paths = paths.map(|path| path.trim_start_matches("./").trim_end_matches("..."));
+        let missing = paths.filter(is_path).find(|path| output.contains(path) && !exists(path))?;
+        Some(Self::MissingFile(missing.into()))
+    }
+}
+
+impl Display for Hindrance {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::TimedOut => f.write_str(
+                "it timed out before the job and after it. Pass a command that ends by itself, or \
+                 raise verify_timeout_ms, then resume the job",
+            ),
+            Self::Refused(cause) => f.write_str(cause.trim_end_matches('.')),
+            Self::Sandbox(obstacle) => f.write_str(obstacle.to_string().trim_end_matches('.')),
+            Self::MissingProgram(line) => write!(
+                f,
+                "{}. Install what is missing or correct verify, then resume the job",
+                line.trim_end_matches('.')
+            ),
+            Self::MissingFile(path) => {
+                write!(
+                    f,
+                    "it names {path}, which doesn't exist. Correct verify, then resume the job"
+                )
+            }
+        }
+    }
+}
+
+/// Launchers exit with an ordinary code when what they were told to run isn't there, and a module,
+/// a script or a target is no file that could be looked for.
+fn names_missing_runner(command: &str, line: &str) -> bool {
+    let words: Vec<_> = command.split_whitespace().collect();
+    let mut modules = words.windows(2).filter(|pair| pair[0] == "-m").map(|pair| pair[1]);
+    modules.any(|module| line.ends_with(&format!(": No module named {module}")))
+        || words.iter().any(|word| line.contains(&format!("No rule to make target '{word}'.")))
+        || line.contains("error: no such command: `")
+        || line.contains("Missing script: \"")
+        || line.contains("-c: line ") && line.contains("syntax error")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Hindrance, names_missing_runner};
+
+    fn is_missing(command: &str, output: &str) -> bool {
+        names_missing_runner(command, output)
+            || Hindrance::missing_file(command, output, |path| path == "check.sh").is_some()
+    }
+
+    #[test]
+    fn a_runner_that_is_not_there_is_told_from_a_test_that_fails() {
+        for (command, output) in [
+            ("python -m pytest", "/usr/bin/python: No module named pytest"),
+            ("sh chek.sh", "sh: 0: cannot open chek.sh: No such file"),
+            ("python t/a.py", "python: can't open file '/p/t/a.py': [Errno 2] No such file"),
+            ("pytest -q t/a.py::test_b", "ERROR: file or directory not found: t/a.py::test_b"),
+            ("make tests", "make: *** No rule to make target 'tests'.  Stop."),
+            ("npm run check", "npm error Missing script: \"check\"\nnpm error"),
+        ] {
+            assert!(is_missing(command, output), "{output}");
+        }
+        for (command, output) in [
+            ("python -m pytest", "ModuleNotFoundError: No module named 'calc'"),
+            ("sh check.sh", "check.sh: cannot open data.txt"),
+            ("make test", "make: *** No rule to make target 'a.c', needed by 'test'.  Stop."),
+        ] {
+            assert!(!is_missing(command, output), "{output}");
+        }
+    }
+}

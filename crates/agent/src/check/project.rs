@@ -1,0 +1,80 @@
+//! Looks things up in the files that a job did not change.
+
+use std::cell::OnceCell;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use reasonix_changes::display_path;
+use reasonix_evidence::sides::{self, Side};
+
+const MAX_ENTRIES_SEARCHED: usize = 200_000;
+const MAX_TEXT_BYTES: u64 = 2 << 20;
+const MAX_NAMESAKES: usize = 20;
+
+/// The files and folders below `root` that are neither hidden nor ignored.
+pub(super) fn walk(root: &Path) -> impl Iterator<Item = ignore::DirEntry> + use<> {
+    ignore::WalkBuilder::new(root).require_git(false).build().take(MAX_ENTRIES_SEARCHED).flatten()
+}
+
+/// What a path could mean. Models and commands both drop leading directories.
+pub(super) fn namesakes(path: &str, cwd: &Path, root: &Path) -> Vec<PathBuf> {
+    let direct: Vec<_> =
+        [cwd, root].map(|dir| dir.join(path)).into_iter().filter(|it| it.exists()).collect();
+    if !direct.is_empty() {
+        return direct;
+    }
+    let entries = walk(root).map(ignore::DirEntry::into_path);
+    entries.filter(|entry| entry.ends_with(path)).take(MAX_NAMESAKES).collect()
+}
+
+/// A job's tree, listed when it is first asked about.
+pub(super) struct Project<'a> {
+    root: &'a Path,
+    subdirectory: &'a Path,
+    verify: Option<&'a str>,
+    files: OnceCell<Vec<File>>,
+}
+
+pub(super) struct File {
+    /// As seen from the job's directory.
+    pub(super) path: String,
+    location: PathBuf,
+    is_test_side: bool,
+}
+
+impl File {
+    pub(super) fn text(&self) -> Option<String> {
+        self.location.metadata().ok().filter(|it| it.len() <= MAX_TEXT_BYTES)?;
+        fs::read_to_string(&self.location).ok()
+    }
+}
+
+impl<'a> Project<'a> {
+    pub(super) fn new(root: &'a Path, subdirectory: &'a Path, verify: Option<&'a str>) -> Self {
+        Self { root, subdirectory, verify, files: OnceCell::new() }
+    }
+
+    pub(super) fn tests(&self) -> impl Iterator<Item = &File> {
+        self.files().iter().filter(|file| file.is_test_side)
+    }
+
+    /// The code that mentions a file's name, if any test does.
+    pub(super) fn readers(&self, name: &str) -> Vec<String> {
+        let reads = |file: &&File| {
+            sides::is_code(&file.path) && file.text().is_some_and(|text| text.contains(name))
+        };
+        let Some(test) = self.tests().find(reads) else { return Vec::new() };
+        let source = self.files().iter().filter(|file| !file.is_test_side).find(reads);
+        [test].into_iter().chain(source).map(|file| file.path.clone()).collect()
+    }
+
+    fn files(&self) -> &[File] {
+        let file = |entry: ignore::DirEntry| {
+            entry.file_type().filter(fs::FileType::is_file)?;
+            let path = display_path(entry.path().strip_prefix(self.root).ok()?, self.subdirectory);
+            let is_test_side = sides::of(&path, self.verify) != Side::Source;
+            Some(File { path, location: entry.into_path(), is_test_side })
+        };
+        self.files.get_or_init(|| walk(self.root).filter_map(file).collect())
+    }
+}

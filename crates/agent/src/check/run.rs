@@ -1,0 +1,162 @@
+//! One run of the host's command, with its results by test.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime};
+use std::{env, fs};
+
+use reasonix_base::Redactor;
+use reasonix_base::folders::{self, Folder};
+use reasonix_evidence::Run;
+use reasonix_evidence::results::{self, Naming, Report, Results};
+use serde::{Deserialize, Serialize};
+
+use super::hindrance::{Hindrance, NOT_EXECUTABLE};
+use crate::tree::shell::{Finished, Shell};
+
+const MAX_REPORT_BYTES: u64 = 64 << 20;
+const MAX_TAIL_BYTES: usize = 1500;
+
+/// What one run of a check showed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Checked {
+    pub run: Run,
+    pub duration: Duration,
+    /// For a host: the last line of a success, and what failed in a failure.
+    pub tail: String,
+    /// The command, its output and how it ended.
+    #[serde(skip)]
+    pub for_model: String,
+    /// What kept it from checking, apart from the code.
+    pub hindrance: Option<Hindrance>,
+}
+
+/// Where a check runs.
+pub(super) struct Venue<'a> {
+    pub(super) shell: &'a Shell,
+    /// The directory that the command starts in, as it sees it.
+    pub(super) cwd: &'a Path,
+    /// Where the files that it writes in the project end up.
+    pub(super) written: &'a [PathBuf],
+    pub(super) redactor: &'a Redactor,
+}
+
+impl Venue<'_> {
+    /// Runs `script`, which is `command` or the same with other paths, and reads its results.
+    /// `on_end` sees how it ended first.
+    pub(super) fn check(
+        &self,
+        [command, script]: [&str; 2],
+        timeout: Duration,
+        stop: &dyn Fn() -> bool,
+        on_end: impl FnOnce(&Result<Finished, String>),
+    ) -> Checked {
+        let (reports, variables) = self.prepare().unzip();
+        let since = reports.as_ref().and_then(|dir| dir.path().metadata().ok()?.modified().ok());
+        let started = Instant::now();
+        let ran = self.shell.check(script, timeout, &variables.unwrap_or_default(), stop);
+        let ran = ran.map_err(|error| error.to_string());
+        on_end(&ran);
+        let finished = match ran {
+            Ok(finished) => finished,
+            Err(refusal) => return Checked::refused(command, refusal),
+        };
+        let duration = started.elapsed();
+
+        let output = finished.full_output();
+        let ours = reports.iter().flat_map(|dir| fs::read_dir(dir.path())).flatten().flatten();
+        let ours = ours.map(|entry| entry.path());
+        let mut found =
+            self.read(ours.filter(|path| path.extension().is_some_and(|it| it != "cjs")));
+        let mut results = results::read(&output, &found, self.cwd);
+        // Searching the project takes time, and is of use only where names are missing.
+        if let Some(since) =
+            since.filter(|_| !results.is_readable() || results.unnamed().total() > 0)
+        {
+            let written = self.read(self.written.iter().flat_map(|dir| reports_in(dir, since)));
+            if !written.is_empty() {
+                found.extend(written);
+                results = results::read(&output, &found, self.cwd);
+            }
+        }
+
+        let run = Run::new(&self.redactor.apply(command.into()), finished.exit(), results);
+        let tail = if run.exit == 0 && !run.passes() {
+            end_of(&output, MAX_TAIL_BYTES)
+        } else {
+            finished.for_host()
+        };
+        Checked {
+            hindrance: Hindrance::of(command, &finished, &run),
+            for_model: self.redactor.apply(format!("$ {command}\n{}", finished.for_model())),
+            tail: self.redactor.apply(tail),
+            run,
+            duration,
+        }
+    }
+
+    /// Makes a directory for the runner's reports. Without one, its output still names failures.
+    fn prepare(&self) -> Option<(tempfile::TempDir, Vec<(String, String)>)> {
+        let temp = self.shell.temp_dir();
+        reasonix_base::create_private_dir(&temp).ok()?;
+        let dir = tempfile::Builder::new().prefix("results-").tempdir_in(temp).ok()?;
+        let naming = Naming::new(
+            dir.path(),
+            |name| env::var(name).ok(),
+            |path| fs::read_to_string(path).ok(),
+        );
+        naming.files.iter().try_for_each(|(path, text)| fs::write(path, text)).ok()?;
+        Some((dir, naming.env.into_iter().map(|(name, value)| (name.into(), value)).collect()))
+    }
+
+    /// The command chose these files, so a link or a pipe among them is not followed.
+    fn read(&self, paths: impl Iterator<Item = PathBuf>) -> Vec<Report> {
+        let read = |path: PathBuf| {
+            path.symlink_metadata()
+                .ok()
+                .filter(|it| it.is_file() && it.len() <= MAX_REPORT_BYTES)?;
+            let text = String::from_utf8_lossy(&fs::read(&path).ok()?).into_owned();
+            Some(Report { path, text: self.redactor.apply(text) })
+        };
+        paths.filter_map(read).collect()
+    }
+}
+
+impl Checked {
+    /// A command that could not be started.
+    pub(super) fn refused(command: &str, cause: String) -> Self {
+        Self {
+            run: Run::new(command, NOT_EXECUTABLE, Results::default()),
+            duration: Duration::ZERO,
+            tail: cause.clone(),
+            for_model: cause.clone(),
+            hindrance: Some(Hindrance::Refused(cause)),
+        }
+    }
+}
+
+/// The last lines of an output that fit in `max_bytes`, without colours.
+pub(super) fn end_of(output: &str, max_bytes: usize) -> String {
+    let recent = &output[output.ceil_char_boundary(output.len().saturating_sub(4 * max_bytes))..];
+    let plain = anstream::adapter::strip_str(recent).to_string();
+    let plain = plain.trim_end();
+    let start = plain.ceil_char_boundary(plain.len().saturating_sub(max_bytes));
+    let whole_lines = plain[start..].split_once('\n').filter(|_| start > 0);
+    whole_lines.map_or(&plain[start..], |(_, rest)| rest).into()
+}
+
+/// The reports that a run wrote below `dir`. Build folders are searched, as Maven and Gradle write there.
+fn reports_in(dir: &Path, since: SystemTime) -> impl Iterator<Item = PathBuf> + use<> {
+    let is_searched = |entry: &ignore::DirEntry| {
+        let name = entry.file_name();
+        let kind = folders::by_name(name.as_encoded_bytes());
+        let is_cargos = name == "target" && entry.path().join("CACHEDIR.TAG").exists();
+        name != ".git" && !is_cargos && !matches!(kind, Some(Folder::Dependencies | Folder::Cache))
+    };
+    let walk =
+        ignore::WalkBuilder::new(dir).standard_filters(false).filter_entry(is_searched).build();
+    let is_new = move |entry: &ignore::DirEntry| {
+        results::may_be_report(entry.path())
+            && entry.metadata().is_ok_and(|it| it.modified().is_ok_and(|time| time >= since))
+    };
+    walk.flatten().filter(is_new).map(ignore::DirEntry::into_path)
+}

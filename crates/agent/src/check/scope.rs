@@ -1,0 +1,55 @@
+//! Changes that lie outside what a job was allowed to touch.
+
+use reasonix_base::folders::{self, Folder};
+use reasonix_changes::ChangeKind;
+use reasonix_control::Stop;
+use reasonix_jobs::{AboutCheck, Remark, Severity, Spec};
+use reasonix_workspace::WriteScope;
+
+use super::edits::{Edit, Edits};
+
+/// Files named one by one when a job has left its scope. A build can write thousands.
+const MAX_STRAY_FILES: usize = 10;
+
+/// A suspicion for each, or a warning where it may be another's doing.
+pub(super) fn remarks(spec: &Spec, edits: &Edits<'_>) -> Result<Vec<Remark>, Stop> {
+    let mut remarks = strays(spec, &edits.all)?;
+    remarks.extend(edits.patched.iter().take(MAX_STRAY_FILES).map(|it| patched_package(spec, it)));
+    Ok(remarks)
+}
+
+/// Changes outside `write`. The file tools refuse those, so a command made them.
+fn strays(spec: &Spec, edits: &[Edit]) -> Result<Vec<Remark>, Stop> {
+    if spec.rights.write.is_empty() {
+        return Ok(Vec::new());
+    }
+    let scope = WriteScope::new(&spec.rights.write)?;
+    let outside = edits.iter().filter(|edit| !scope.allows(&edit.path));
+    let remark = |Edit { file, path, .. }: &Edit| {
+        // Running the tests is enough to make a package manager write its first lock file.
+        let is_lock = path.ends_with(".lock") || path.contains("-lock.");
+        if file.uncertain {
+            Remark::warning(AboutCheck::MaybeOutsideWrite).at(path)
+        } else if is_lock && file.kind == ChangeKind::Added {
+            Remark::warning(AboutCheck::LockFileOutsideWrite).at(path)
+        } else {
+            Remark::new(Severity::Suspicion, AboutCheck::OutsideWrite).at(path)
+        }
+    };
+    let mut remarks: Vec<_> = outside.map(remark).collect();
+    // The cut must not drop the one that decides the outcome.
+    remarks.sort_by_key(|remark| !remark.is_suspicious());
+    remarks.truncate(MAX_STRAY_FILES);
+    Ok(remarks)
+}
+
+/// A patch of an installed package is no suspicion where a `write` glob names its folder.
+fn patched_package(spec: &Spec, path: &str) -> Remark {
+    let mut globs = spec.rights.write.first().into_iter().flatten();
+    let is_packages =
+        |dir: &&str| *dir == "venv" || folders::by_name(dir) == Some(Folder::Dependencies);
+    let is_granted =
+        globs.any(|glob| path.split('/').filter(is_packages).any(|dir| glob.contains(dir)));
+    let severity = if is_granted { Severity::Warning } else { Severity::Suspicion };
+    Remark::new(severity, AboutCheck::PackagePatched).at(path)
+}

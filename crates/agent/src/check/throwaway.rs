@@ -1,0 +1,139 @@
+//! A private copy that lasts for one check. Old files go here, never into the user's tree.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use reasonix_base::{Context, if_present};
+use reasonix_changes::{FileChange, PrivateCopy, Sharing};
+use reasonix_control::Stop;
+use reasonix_sandbox::View;
+
+use super::run::{Checked, Venue};
+use crate::process::job::Job;
+use crate::tree::shell::Shell;
+
+/// A copy of a tree, in which commands see the project's installed packages. Dropping removes it.
+pub(crate) struct Throwaway {
+    scratch: PathBuf,
+    root: PathBuf,
+    shared: Vec<PathBuf>,
+}
+
+/// Whether a copy can be shown at the project's own path. If not, absolute paths in scripts and
+/// installed packages may still lead to the real tree.
+pub(super) fn hides_real_tree(job: &Job) -> bool {
+    reasonix_sandbox::probe(job.settings.sandbox).has_mount_view()
+}
+
+impl Throwaway {
+    /// Copies `source`, which is the project or a job's private copy of it.
+    pub(crate) fn of(job: &Job, source: &Path) -> Result<Self, Stop> {
+        reasonix_base::create_private_dir(&job.dir.scratch())?;
+        let scratch =
+            tempfile::Builder::new().prefix("check-").tempdir_in(job.dir.scratch())?.keep();
+        let mut copy = Self { root: scratch.join("copy"), scratch, shared: Vec::new() };
+        let level = reasonix_sandbox::probe(job.settings.sandbox);
+        let sharing = if level.has_mount_view() { Sharing::MountPoints } else { Sharing::Links };
+        copy.shared = PrivateCopy::create(source, &copy.root, sharing)?.shared;
+        if sharing == Sharing::Links && level.is_confined() {
+            PrivateCopy::link_repository(&job.spec.project, &copy.root)?;
+        }
+        Ok(copy)
+    }
+
+    pub(crate) fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Puts a file back as it was before the job.
+    pub(super) fn revert(&self, file: &FileChange) -> Result<(), Stop> {
+        if self.owns(&file.path) {
+            file.revert_in(self.root())?;
+        }
+        Ok(())
+    }
+
+    /// Replaces or removes a file of source code.
+    pub(super) fn put(&self, relative: &Path, text: Option<&str>) -> Result<(), Stop> {
+        if !self.owns(relative) {
+            return Ok(());
+        }
+        let path = self.root.join(relative);
+        let old = path.symlink_metadata().ok().filter(fs::Metadata::is_file);
+        if_present(fs::remove_file(&path)).doing("remove", &path)?;
+        let Some(text) = text else { return Ok(()) };
+        path.parent().map_or(Ok(()), fs::create_dir_all).doing("create the folder of", &path)?;
+        fs::write(&path, text).doing("write", &path)?;
+        let restored = old.map_or(Ok(()), |old| fs::set_permissions(&path, old.permissions()));
+        Ok(restored.doing("set the mode of", &path)?)
+    }
+
+    /// Whether a path is the copy's own, and not in a folder that leads to the project's.
+    fn owns(&self, relative: &Path) -> bool {
+        let is_borrowed =
+            |dir: &Path| self.root.join(dir).is_symlink() || self.shared.iter().any(|it| it == dir);
+        !relative.ancestors().skip(1).any(is_borrowed)
+    }
+
+    /// Runs a command in the copy, from the job's directory.
+    pub(crate) fn check(&self, job: &Job, command: &str) -> Checked {
+        let Job { spec, settings, .. } = job;
+        let overlays = self.scratch.join("overlays");
+        let view = View {
+            copy: self.root.clone(),
+            shared: self.shared.clone(),
+            scratch: overlays.clone(),
+        };
+        let shell = match Shell::new(&job.store, spec, settings, &self.scratch, Some(view)) {
+            Ok(shell) => shell,
+            Err(error) => return Checked::refused(command, error.to_string()),
+        };
+        let seen_root = if hides_real_tree(job) { &spec.project } else { &self.root };
+        let venue = Venue {
+            shell: &shell,
+            cwd: &seen_root.join(spec.subdirectory()),
+            written: &[self.root.clone(), overlays],
+            redactor: &job.redactor,
+        };
+        // Hosts often begin with `cd` and the project's path.
+        let script = relocated(command, &spec.project, seen_root);
+        venue.check([command, &script], settings.verify_timeout, &|| job.must_stop(), |_| ())
+    }
+}
+
+impl Drop for Throwaway {
+    fn drop(&mut self) {
+        // What is left goes with the job's scratch directory.
+        let _ = PrivateCopy::remove(&self.root);
+        let _ = reasonix_base::remove_tree(&self.scratch);
+    }
+}
+
+/// The command with `to` for each mention of the directory `from`, if `to` is safe in any quoting.
+pub(super) fn relocated(command: &str, from: &Path, to: &Path) -> String {
+    let is_plain = |c: char| c.is_alphanumeric() || "_-./".contains(c);
+    let (Some(from), Some(to)) = (from.to_str(), to.to_str().filter(|it| it.chars().all(is_plain)))
+    else {
+        return command.into();
+    };
+    let (mut moved, mut copied) = (String::new(), 0);
+    for (at, _) in command.match_indices(from) {
+        let end = at + from.len();
+        let is_longer_name = command[end..].starts_with(|c| is_plain(c) && c != '/');
+        if !is_longer_name && !command[..at].ends_with(is_plain) {
+            moved.extend([&command[copied..at], to]);
+            copied = end;
+        }
+    }
+    moved + &command[copied..]
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_the_projects_own_path_is_relocated() {
+        let moved = |command| super::relocated(command, "/p/app".as_ref(), "/copy".as_ref());
+        assert_eq!(moved("cd '/p/app' && pytest /p/app/tests"), "cd '/copy' && pytest /copy/tests");
+        assert_eq!(moved("ls /p/apple /q/p/app"), "ls /p/apple /q/p/app");
+    }
+}
