@@ -64,6 +64,7 @@ impl<'a> Capture<'a> {
             tampered: Vec::new(),
             changed_meanwhile: Vec::new(),
             has_background: false,
+            lost_background: false,
             background_output: String::new(),
             moved_to: None,
         }

@@ -60,6 +60,8 @@ pub struct Output {
     pub changed_meanwhile: Vec<String>,
     /// Whether processes of the session still run in the background.
     pub has_background: bool,
+    /// The session's background processes were ended since its last command.
+    pub lost_background: bool,
     /// The end of what earlier commands' background processes have printed since it was last told.
     pub background_output: String,
     /// Where the session's next command starts, if this one moved. It is relative to

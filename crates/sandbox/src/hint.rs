@@ -134,6 +134,9 @@ fn blocked(
     {
         return Some(Obstacle::Privileges);
     }
+    if has(lower, &["sandbox_apply: operation not permitted"]) {
+        return Some(Obstacle::NestedSandbox);
+    }
     if !has(lower, READ_ONLY) && !has(lower, DENIED) {
         return None;
     }
@@ -213,6 +216,7 @@ mod tests {
                 "`sandbox = \"off\"`",
             ),
             ("bash: line 1: ../notes: Permission denied", "Add /notes to `writable`"),
+            ("sandbox-exec: sandbox_apply: Operation not permitted", "--disable-sandbox"),
             ("KeyError: 'GH_TOKEN'", "`pass_env`"),
         ] {
             assert!(hint(1, text).is_some_and(|hint| hint.contains(switch)), "{text}");

@@ -35,6 +35,8 @@ pub enum Obstacle {
     Variable(String),
     /// `sudo` and the like.
     Privileges,
+    /// A sandbox of the command's own, which macOS cannot nest in ours.
+    NestedSandbox,
     /// A write that could not be recorded, for this reason.
     NotKept(String),
 }
@@ -120,6 +122,10 @@ impl fmt::Display for Obstacle {
             ),
             Self::Privileges => f.write_str(
                 "Commands cannot gain privileges. Only `sandbox = \"off\"` in the config allows sudo.",
+            ),
+            Self::NestedSandbox => f.write_str(
+                "macOS cannot nest a program's own sandbox in ours. Turn that one off, as with \
+                 `swift build --disable-sandbox`, or set `sandbox = \"off\"` in the config.",
             ),
             Self::NotKept(reason) => f.write_str(reason),
         }

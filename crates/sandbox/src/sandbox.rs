@@ -51,6 +51,7 @@ struct Session {
     directory: Option<PathBuf>,
     /// Kept for as long as background processes live in it.
     helper: Option<Helper>,
+    lost_background: bool,
 }
 
 impl Sandbox {
@@ -122,6 +123,7 @@ impl Sandbox {
             session.directory = None;
         }
         let mut output = ran?;
+        output.lost_background = std::mem::take(&mut session.lost_background);
         if let Some(ended_in) = trail.end().filter(|ended_in| *ended_in != started_in) {
             let shown = ended_in.strip_prefix(self.translate(&command.cwd)?).unwrap_or(&ended_in);
             output.moved_to = Some(shown.to_owned());
@@ -132,8 +134,10 @@ impl Sandbox {
 
     /// Ends the session's background processes, and returns when they are gone.
     pub fn end_background(&self) {
-        if let Some(helper) = enter(&self.session).helper.take() {
+        let mut session = enter(&self.session);
+        if let Some(helper) = session.helper.take() {
             helper.end(&self.exiting);
+            session.lost_background = true;
         }
     }
 

@@ -36,7 +36,10 @@ const DETACH: &str = "--internal-detach-v1";
 const STILL_ACTIVE: u32 = 259;
 
 pub(crate) fn probe(_: Mode, _temp: Option<&Path>) -> Level {
-    Mechanism::Unconfined("there is no sandbox on Windows, but there is in WSL 2".into()).into()
+    Mechanism::Unconfined(
+        "there is no sandbox on Windows, where they run in cmd.exe, but there is in WSL 2".into(),
+    )
+    .into()
 }
 
 /// The intermediate of [`spawn_intermediate`].

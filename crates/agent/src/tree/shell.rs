@@ -67,7 +67,6 @@ impl Shell {
     }
 
     /// Sets who hears of each write in the tree. Call it before the first command.
-    #[allow(dead_code)]
     pub(crate) fn observe(&self, observer: Arc<dyn Observer>) {
         self.sandbox.observe(observer);
     }
@@ -105,7 +104,6 @@ impl Shell {
     }
 
     /// Ends what the model's commands have left running, and returns when it is gone.
-    #[allow(dead_code)]
     pub(crate) fn end_background(&self) {
         self.sandbox.end_background();
     }
@@ -226,6 +224,9 @@ impl Finished {
     }
 
     fn background(&self) -> Option<String> {
+        if self.output.lost_background {
+            return Some("[earlier background processes were ended before the check]".into());
+        }
         let said = self.output.background_output.as_bytes();
         let said = reasonix_tools::condense(said, &[], 0, MAX_OUTPUT_BYTES).text;
         (!said.trim().is_empty())

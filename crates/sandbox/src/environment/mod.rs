@@ -9,7 +9,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use crate::layout::{Access, Layout};
-use crate::level::Level;
+use crate::level::{Level, Mechanism};
 use crate::policy::Policy;
 
 /// Keeps programs from waiting for a person.
@@ -169,6 +169,11 @@ impl Environment {
         }
         if !layout.network {
             self.set_all(OFFLINE);
+        }
+        if !layout.network && level.mechanism == Mechanism::Seatbelt {
+            // Seatbelt's `localhost` misses the IPv4-mapped address by which Java reaches loopback.
+            let options = self.variables.entry("JAVA_TOOL_OPTIONS".into()).or_default();
+            options.push(" -Djava.net.preferIPv4Stack=true");
         }
     }
 

@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 /// What a desktop session puts on `PATH` without reading the shell's own start-up files.
-const SYSTEM: &[&str] = &["/usr", "/bin", "/sbin", "/snap", "/System", "/Library", "/var/run"];
+const SYSTEM: &[&str] = &["/", "/usr", "/usr/local", "/snap", "/opt/homebrew"];
+const SYSTEM_TREES: &[&str] = &["/usr/bin", "/var/lib", "/System", "/Library"];
 const IN_HOME: &[&str] = &["bin", ".local/bin", ".cargo/bin"];
 
 const MAX_LOGIN_TIME: Duration = Duration::from_secs(5);
@@ -25,8 +27,11 @@ pub(super) fn completed(variables: &BTreeMap<OsString, OsString>) -> Option<OsSt
     if cfg!(windows) || !own.iter().all(|directory| is_standard(directory, &home)) {
         return None;
     }
+    // A job may make several sandboxes, and a login can take a second.
+    static LOGIN: OnceLock<Option<String>> = OnceLock::new();
+    let login = LOGIN.get_or_init(|| login_path(variables, &home)).as_ref()?;
     let mut merged: Vec<PathBuf> = Vec::new();
-    for directory in env::split_paths(login_path(variables, &home)?.trim_end()).chain(own) {
+    for directory in env::split_paths(login.trim_end()).chain(own) {
         if directory.is_absolute() && !merged.contains(&directory) {
             merged.push(directory);
         }
@@ -35,10 +40,12 @@ pub(super) fn completed(variables: &BTreeMap<OsString, OsString>) -> Option<OsSt
 }
 
 fn is_standard(directory: &Path, home: &Path) -> bool {
-    match directory.strip_prefix(home) {
-        Ok(inside) => IN_HOME.iter().any(|name| inside == Path::new(name)),
-        Err(_) => SYSTEM.iter().any(|prefix| directory.starts_with(prefix)),
-    }
+    let is_in = |prefix: &&str| {
+        ["bin", "sbin", "games"].iter().any(|name| directory == Path::new(prefix).join(name))
+    };
+    SYSTEM.iter().any(is_in)
+        || SYSTEM_TREES.iter().any(|tree| directory.starts_with(tree))
+        || IN_HOME.iter().any(|name| directory == home.join(name))
 }
 
 /// The answer goes to a file, as start-up files print banners and leave daemons that hold a pipe open.

@@ -48,6 +48,10 @@ impl Survey {
             }
             for entry in entries {
                 let (name, Ok(kind)) = (entry.file_name(), entry.file_type()) else { continue };
+                // The helper is told of paths in JSON, which cannot hold other names.
+                if name.to_str().is_none() {
+                    continue;
+                }
                 if REPOSITORIES.iter().any(|it| name == *it) && !kind.is_symlink() {
                     found.repositories.push(entry.path());
                 } else if kind.is_dir() {

@@ -39,7 +39,8 @@ fn a_server_lives_until_it_is_ended(fixture: Fixture) {
     assert_eq!((reached.exit, &*text(&reached)), (Exit::Code(0), ""));
     sandbox.end_background();
     assert_eq!(processes_in(&fixture.project), 0);
-    assert_eq!(fixture.next(&sandbox, request).exit, Exit::Code(1));
+    let missed = fixture.next(&sandbox, request);
+    assert_eq!((missed.exit, missed.lost_background), (Exit::Code(1), true));
 
     fixture.next(&sandbox, "(trap '' TERM; setsid sleep 6000 &)");
     drop(sandbox);

@@ -12,7 +12,7 @@ fn git_reads(fixture: Fixture) {
     let output =
         fixture.ok("echo two >file; git status --short; git diff | tail -1; git log --format=%s");
     assert_eq!(output, " M file\n+two\nfirst\n");
-    fixture.ok("cd $TMPDIR; git init -q r; cd r; git -c user.name=a -c user.email=a@b commit -q --allow-empty -m x");
+    fixture.ok("cd $(mktemp -d); git init -q; git -c user.name=a -c user.email=a@b commit -q --allow-empty -m x");
 }
 
 fn write_crate(fixture: &Fixture) {

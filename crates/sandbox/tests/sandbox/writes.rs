@@ -14,7 +14,8 @@ use super::fixture::{Fixture, read, text, wait_until, write};
 
 super::runner::tests! {
     Confinement: each_kind_of_write_is_told, links_are_resolved, descriptors_are_resolved, what_changes_nothing_is_not_told,
-        a_refusal_stops_the_write, background_writes_are_told, an_isolated_job_is_heard_in_its_copy, off_is_watched_for_root;
+        a_refusal_stops_the_write, background_writes_are_told, an_isolated_job_is_heard_in_its_copy, off_is_watched_for_root,
+        an_existing_file_is_never_told_as_new, an_overlong_name_fails_as_usual;
 }
 
 /// Keeps a line for each write, with the bytes that a modified file had at that moment.
@@ -159,4 +160,18 @@ fn off_is_watched_for_root(mut fixture: Fixture) {
     if fixture.sandbox().level().watches_writes() {
         assert_eq!(writes_of(&fixture, ": >~/out; mv ~/out in"), ["rename - in"]);
     }
+}
+
+fn an_existing_file_is_never_told_as_new(fixture: Fixture) {
+    write(fixture.project.join("file"), "1");
+    let script = "(: >missing/../file) || true; mkdir d; cd d; rmdir ../d; : >../file";
+    assert_eq!(
+        writes_of(&fixture, script),
+        ["modify file=1", "create d", "remove d", "modify file=1"]
+    );
+}
+
+fn an_overlong_name_fails_as_usual(fixture: Fixture) {
+    let output = fixture.next(&observed(&fixture).0, &format!("touch {}", "x".repeat(300)));
+    assert!(text(&output).contains("too long") && output.refused.is_empty(), "{output:?}");
 }

@@ -50,7 +50,7 @@ impl Permissions {
         }
         self.check_globs(file)?;
         if self.rules.access(&file.path) == Access::None {
-            return Err(self.stop(Obstacle::Credential(file.path.clone())));
+            return Err(self.stop(Obstacle::Credential(storable(&file.path))));
         }
         Ok(())
     }
@@ -63,12 +63,11 @@ impl Permissions {
         {
             return Ok(());
         }
-        // Another program's entry in a shared directory is judged by the job's own rules.
-        let Duties { layout, .. } = &self.duties;
-        let obstacle = layout.obstacle(&self.rules, &self.tree, &file.path);
-        let obstacle =
-            obstacle.or_else(|| layout.obstacle(&layout.rules(), &self.tree, &file.path));
-        Err(self.stop(obstacle.unwrap_or_else(|| Obstacle::Outside(file.path.clone()))))
+        let (layout, path) = (&self.duties.layout, storable(&file.path));
+        let obstacle = layout.obstacle(&self.rules, &self.tree, &path);
+        // Another program's entry in a shared directory is writable only by the kernel's rules.
+        let obstacle = obstacle.or_else(|| layout.obstacle(&layout.rules(), &self.tree, &path));
+        Err(self.stop(obstacle.unwrap_or(Obstacle::Outside(path))))
     }
 
     /// Looks at what a directory takes along when it moves.
@@ -84,7 +83,7 @@ impl Permissions {
             };
             if let Some(path) = hidden_below(&old, hide).into_iter().find(|it| !stays_hidden(it)) {
                 let shown = path.strip_prefix(&layout.project).unwrap_or(&path);
-                return Err(Halt::refuse(Errno::ACCESS, Obstacle::Hidden(shown.to_owned())));
+                return Err(Halt::refuse(Errno::ACCESS, Obstacle::Hidden(storable(shown))));
             }
         }
         let below = findings.working_files.iter().filter_map(|it| it.strip_prefix(&from.path).ok());
@@ -133,7 +132,7 @@ impl Permissions {
         match names.find(|name| !hide.is_empty() && hide.matches(&self.in_project(name))) {
             Some(name) => {
                 let shown = self.in_tree(name).unwrap_or(name);
-                Err(Halt::refuse(Errno::ACCESS, Obstacle::Hidden(shown.to_owned())))
+                Err(Halt::refuse(Errno::ACCESS, Obstacle::Hidden(storable(shown))))
             }
             None => Ok(()),
         }
@@ -152,4 +151,9 @@ impl Permissions {
             _ => Halt::foresee(obstacle),
         }
     }
+}
+
+/// An obstacle is stored as JSON, which holds only UTF-8.
+fn storable(path: &Path) -> PathBuf {
+    path.to_string_lossy().into_owned().into()
 }

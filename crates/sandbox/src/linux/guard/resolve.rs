@@ -12,6 +12,7 @@ use rustix::io::Errno;
 use super::caller::Call;
 
 const MAX_LINKS: usize = 40;
+const MAX_PATH_BYTES: usize = libc::PATH_MAX as usize;
 
 /// Where a name leads.
 pub(super) struct Found {
@@ -50,8 +51,18 @@ impl Root {
         let follow = (follow && !name.is_empty()) || name.ends_with(b"/") || name.ends_with(b"/.");
         // Most paths hold no link, and one call proves it.
         match self.kind(&whole, follow) {
+            // From a directory that has been removed, `..` still leads somewhere.
+            Ok(None) if whole.components().any(|part| part == Component::ParentDir) => {
+                self.walk(call, &whole, follow)
+            }
             Ok(kind) => Ok(Found { path: without_dots(&whole), kind, links: Vec::new() }),
             Err(Errno::LOOP | Errno::AGAIN | Errno::XDEV) => self.walk(call, &whole, follow),
+            // The caller's own name is too long, and not just the absolute path that we made of it.
+            Err(Errno::NAMETOOLONG)
+                if name.len() >= MAX_PATH_BYTES || whole.as_os_str().len() < MAX_PATH_BYTES =>
+            {
+                Err(Errno::NOENT.into())
+            }
             Err(error) => Err(error.into()),
         }
     }
