@@ -1,13 +1,14 @@
-//! What a command costs beyond the shell's own time, and whose cost that is.
+//! What the sandbox adds to a command: to one that does nothing, and to real work whose writes it watches.
 
+use std::fmt::Write;
 use std::fs;
 
 use anyhow::{Context, Result};
 use reasonix_testkit::{Reply, Scratch};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Bench, interleave, repeat};
-use crate::project::time;
+use crate::project::{commit, flush, run, time};
 use crate::server::{Server, find_program};
 use crate::session::{Job, Session, shell};
 use crate::table::{Pair, Tables, Target, Unit, medians};
@@ -24,44 +25,130 @@ struct Sample {
     has_namespaces: bool,
 }
 
+/// A command that is timed in a job and outside one.
+struct Work {
+    what: &'static str,
+    script: &'static str,
+    /// Run outside the job before each timing.
+    reset: &'static str,
+    target: Target,
+}
+
 pub(super) fn measure(bench: &Bench, tables: &mut Tables) -> Result<()> {
     let (project, ours) = (&bench.project, &bench.servers.ours);
-    let whole = |server: &Server| Ok([sample(server, project, json!({}))?.command]);
+    let whole = |server: &Server| Ok([sample(server, project)?.command]);
     let [whole] = interleave(&bench.servers, ROUNDS, whole)?;
-    let what = "A turn that runs `echo`; ours has a sandbox and two snapshots";
-    tables.versus_baseline(what, Unit::Millis, whole, Target::None);
+    tables.versus_baseline(
+        "A turn that runs `echo`; ours has a sandbox",
+        Unit::Millis,
+        whole,
+        Target::None,
+    );
 
-    let bash = find_program("bash").context("bash is not on the PATH.")?;
-    let plain = ours.with_variable("REASONIX_NO_NAMESPACES", "1");
-    let (mut rounds, mut has_namespaces) = (Vec::new(), false);
-    for _ in 0..ROUNDS {
-        let bare = repeat(COMMANDS, |_| time(project.command(&bash).args(["-c", "echo 1"]), "1"))?;
-        let full = sample(ours, project, json!({}))?;
-        let without = sample(&plain, project, json!({}))?;
-        // A read-only job takes no snapshots.
-        let snapshots = full.command - sample(ours, project, json!({"read_only": true}))?.command;
-        let sandbox = |it: &Sample| it.command - it.turn - snapshots - bare;
-        rounds.push([bare, sandbox(&full), sandbox(&without), snapshots]);
-        has_namespaces = full.has_namespaces;
-    }
-    let [bare, with, without, snapshots] = medians(&rounds);
-    let mut row = |what, added, target| {
-        tables.versus_reference(what, Unit::Millis, Pair::against(added, bare), target);
-    };
-    if has_namespaces {
-        row("What the sandbox adds to a bare `bash -c`, with namespaces", with, SANDBOX);
-    }
-    row("What the sandbox adds to a bare `bash -c`, without namespaces", without, SANDBOX);
-    row("What the two snapshots add to it, in click", snapshots, Target::None);
-    if !has_namespaces {
+    let mut sandboxes = vec![("without", ours.with_variable("REASONIX_NO_NAMESPACES", "1"))];
+    if sample(ours, project)?.has_namespaces {
+        sandboxes.insert(0, ("with", ours.clone()));
+    } else {
         tables.note("The sandbox with namespaces was skipped: this system forbids them.");
+    }
+    let bash = find_program("bash").context("bash is not on the PATH.")?;
+    for (with, server) in &sandboxes {
+        let rounds = (0..ROUNDS).map(|_| {
+            let bare =
+                repeat(COMMANDS, |_| time(project.command(&bash).args(["-c", "echo 1"]), "1"))?;
+            let ours = sample(server, project)?;
+            Ok([ours.command - ours.turn - bare, bare])
+        });
+        let [added, bare] = medians(&rounds.collect::<Result<Vec<_>>>()?);
+        let what = format!("What the sandbox adds to a bare `bash -c`, {with} namespaces");
+        tables.versus_reference(&what, Unit::Millis, Pair::against(added, bare), SANDBOX);
+    }
+
+    for (project, work) in [unpacking()?, cargo_build(), click_suite(bench)?] {
+        for (with, server) in &sandboxes {
+            let rounds = (0..ROUNDS).map(|_| inside_and_outside(server, &project, &work));
+            let [inside, outside] = medians(&rounds.collect::<Result<Vec<_>>>()?);
+            let what = format!("{} in a job, {with} namespaces, and outside", work.what);
+            tables.versus_reference(
+                &what,
+                Unit::Millis,
+                Pair::against(inside, outside),
+                work.target,
+            );
+        }
     }
     Ok(())
 }
 
-fn sample(server: &Server, project: &Scratch, arguments: Value) -> Result<Sample> {
+/// Milliseconds for the whole turn, with the recording of what changed, and for the bare command.
+fn inside_and_outside(server: &Server, project: &Scratch, work: &Work) -> Result<[f64; 2]> {
+    let reset = || run(project.command("bash").args(["-c", work.reset])).map(|_| flush(project));
+    let script = format!("{} && echo finished", work.script);
+    reset()?;
+    let mut bare = project.command("bash");
+    // A job's commands always get these, and the first decides whether Python compiles anew.
+    bare.env("PYTHONDONTWRITEBYTECODE", "1")
+        .env("CI", "true")
+        .envs(server.variables.iter().cloned());
+    let outside = time(bare.args(["-c", &script]), "finished")?;
+
+    reset()?;
     let mut session = Session::quick(server, project)?;
-    let mut job = session.start_with(arguments)?;
+    let mut job = session.start()?;
+    // The first command also probes the system, once for the job.
+    echoes(&session, &mut job, 1)?;
+    let inside = session.turn(&mut job, shell(&script), "finished")?;
+    session.finish(job).map(|_| [inside, outside])
+}
+
+fn unpacking() -> Result<(Scratch, Work)> {
+    let project = Scratch::with_git();
+    for file in 0..10_000 {
+        project.write(format!("data/group{}/{file}.txt", file / 50), file.to_string().repeat(200));
+    }
+    run(project.command("bash").args(["-c", "tar -cf ../data.tar data && rm -r data"]))?;
+    commit(&project);
+    let (script, reset) = ("tar -xf ../data.tar", "rm -rf data");
+    Ok((
+        project,
+        Work { what: "Unpacking 10,000 files", script, reset, target: Target::Ratio(3.0) },
+    ))
+}
+
+/// A workspace of eight generated crates, built from nothing.
+fn cargo_build() -> (Scratch, Work) {
+    let project = Scratch::with_git();
+    project.write("Cargo.toml", "[workspace]\nresolver = '2'\nmembers = ['crates/*']\n");
+    for name in (0..8).map(|number| format!("part{number}")) {
+        let mut source = String::new();
+        for n in 0..40 {
+            let _ = writeln!(
+                source,
+                "#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)] pub struct Key{n}(String);\n\
+                 pub fn largest{n}(keys: &[Key{n}]) -> String {{ format!(\"{{:?}}\", keys.iter().cloned().max()) }}"
+            );
+        }
+        let manifest = format!("[package]\nname = '{name}'\nedition = '2021'\n");
+        project.write(format!("crates/{name}/Cargo.toml"), manifest);
+        project.write(format!("crates/{name}/src/lib.rs"), source);
+    }
+    commit(&project);
+    project.write(".git/info/exclude", "target/\nCargo.lock\n");
+    let (script, reset) = ("cargo build --quiet --offline", "rm -rf target");
+    (project, Work { what: "A cargo build", script, reset, target: Target::Ratio(1.1) })
+}
+
+fn click_suite(bench: &Bench) -> Result<(Scratch, Work)> {
+    // The pager's tests need `less`.
+    let script = "python3 -m pytest -q -k 'not test_echo_via_pager'";
+    let work =
+        Work { what: "click's test suite", script, reset: "true", target: Target::Ratio(1.1) };
+    Ok((bench.click.checkout()?, work))
+}
+
+fn sample(server: &Server, project: &Scratch) -> Result<Sample> {
+    let mut session = Session::quick(server, project)?;
+    let mut job = session.start()?;
     // The first command also probes the system, once for the job.
     session.turn(&mut job, shell("readlink /proc/self/ns/mnt"), "mnt:")?;
     let own = fs::read_link("/proc/self/ns/mnt")?;
