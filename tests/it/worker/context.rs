@@ -82,3 +82,14 @@ fn a_notebook_with_pictures_shows_all_its_code() {
     assert!(shown.len() < 1_000, "{shown}");
     assert!(world.read("n.ipynb") == notebook.replace(r#"plot(\"9\")"#, "done()"));
 }
+
+#[test]
+fn the_baselines_result_is_told_once_and_never_in_the_first_request() {
+    let world = World::scripted([shell("true"), fix(), done()]);
+
+    world.job(json!({"verify": VERIFY}));
+
+    assert!(!world.model.request(0).mentions("add 2 3 gave"));
+    assert_has(&tool_results(&world)[0], "add 2 3 gave -1");
+    assert_eq!(world.model.last_request().prompt().matches("add 2 3 gave").count(), 1);
+}

@@ -18,6 +18,7 @@ use self::compact::{Gauge, HEAD};
 use self::dispatch::Dispatcher;
 use self::repetition::{Repetition, Response};
 use self::request::{Answer, Provider};
+use crate::check::Verifier;
 use crate::process::inherit::Inheritance;
 use crate::process::job::Job;
 use crate::tree::Worktree;
@@ -167,9 +168,18 @@ impl<'a> Conversation<'a> {
 
     fn run(&mut self, calls: &[Call], repetition: &mut Repetition) -> Result<(), Stop> {
         let dispatcher = self.dispatcher;
+        let mut unanswered = calls.len();
         dispatcher.run(calls, &mut |call, result| {
             repetition.observe(call, &result);
-            self.push(Message::tool(&call.id, result.unwrap_or_else(|failure| failure)))
+            let mut text = result.unwrap_or_else(|failure| failure);
+            unanswered -= 1;
+            // It rides on the last result, as some providers drop the model's reasoning at a user message.
+            if unanswered == 0
+                && let Some(news) = dispatcher.verifier.and_then(Verifier::take_news)
+            {
+                text += &format!("\n\n{}", dispatcher.job.redactor.apply(news));
+            }
+            self.push(Message::tool(&call.id, text))
         })?;
         match repetition.end_turn(|| self.worktree.tracker.fingerprint()) {
             Response::GoOn => Ok(()),

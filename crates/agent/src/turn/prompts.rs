@@ -14,6 +14,8 @@ const READ_ONLY: &str = if cfg!(windows) {
     "This job is read-only: nothing can change the project. Commands can write only in $TMPDIR."
 };
 
+const BASELINE: &str = "You will be told how it does before your change.";
+
 const UPDATE_TESTS: &str =
     "You may change or remove existing tests where the task changes what they should expect.";
 
@@ -40,7 +42,9 @@ pub(crate) fn task(job: &Job) -> String {
     if spec.rights.network || job.settings.network {
         terms.push(ONLINE.into());
     }
-    terms.extend(spec.verify.as_deref().map(must_pass));
+    if let Some(verify) = &spec.verify {
+        terms.push(format!("{}\n{BASELINE}", must_pass(verify)));
+    }
     if spec.work == Work::Subtask {
         terms.push("This is one part of a larger task. Others may be editing other files.".into());
     }
