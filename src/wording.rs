@@ -1,6 +1,7 @@
 //! Numbers and names as people read them.
 
 use std::env;
+use std::ffi::OsString;
 use std::path::Path;
 
 use reasonix_jobs::Conclusion;
@@ -24,7 +25,7 @@ const AT_THE_TERMINAL: &[(&str, &str)] = &[
 
 /// What the user calls this program. Another product has a `reasonix` too, so some rename it.
 pub(crate) fn program() -> String {
-    let path = env::args_os().next().filter(|_| !cfg!(test)).unwrap_or_default();
+    let path = if cfg!(test) { OsString::new() } else { env::args_os().next().unwrap_or_default() };
     let name = Path::new(&path).file_name().and_then(|name| name.to_str()).unwrap_or("reasonix");
     name.strip_suffix(env::consts::EXE_SUFFIX).unwrap_or(name).into()
 }

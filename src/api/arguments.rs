@@ -18,32 +18,44 @@ impl Arguments {
         Self { given: given.into(), schema: schema.into() }
     }
 
+    /// Arguments for one of our tools that came some other way than in a call.
+    pub(crate) fn of_tool(name: &str, given: Map<String, Value>) -> Result<Self> {
+        let tools: Vec<Value> = serde_json::from_str(super::TOOLS)?;
+        let mut tool = tools.into_iter().find(|tool| tool["name"] == name).unwrap_or_default();
+        Ok(Self { given: given.into(), schema: tool["inputSchema"].take() })
+    }
+
     /// The arguments as a request. A wrong one is refused by its name.
     pub(crate) fn read<T: DeserializeOwned>(&self) -> Result<T> {
         let mut given = self.given.clone();
         drop_fillers(&mut given);
         // Before any conversion, or `verify: true` would become a command that always passes.
         check("", &given, &self.schema, Stage::AsSent)?;
-        if let Value::Object(fields) = &mut given {
-            coerce::fit_object(fields, &self.schema, coerce::strict_json);
-        }
-        drop_fillers(&mut given);
+        let given = self.converted(given);
         check("", &given, &self.schema, Stage::Converted)?;
         Ok(serde_json::from_value(given)?)
     }
 
-    /// The arguments that the tool doesn't have, in quotes.
-    pub(crate) fn unknown(&self) -> Vec<String> {
+    fn converted(&self, mut given: Value) -> Value {
+        if let Value::Object(fields) = &mut given {
+            coerce::fit_object(fields, &self.schema, coerce::strict_json);
+        }
+        drop_fillers(&mut given);
+        given
+    }
+
+    /// A warning for each argument that the tool doesn't have.
+    pub(crate) fn warnings(&self) -> Vec<String> {
         let mut names = Vec::new();
-        collect_unknown(&self.given, &self.schema, &mut names);
+        collect_unknown(&self.converted(self.given.clone()), &self.schema, &mut names);
         names.dedup();
         names.truncate(MAX_UNKNOWN_NAMED);
-        names
+        names.iter().map(|name| format!("Unknown argument {name} was ignored.")).collect()
     }
 }
 
 /// Hosts fill an optional argument with `null`, `"null"`, `""`, `[]` or `0`, and mean "absent".
-/// The items of a list of tasks keep their positions, as others refer to those.
+/// A list loses only such texts: a task keeps its position, and `after: [0]` is a mistake to report.
 fn drop_fillers(value: &mut Value) {
     let is_filler = |value: &Value| match value {
         Value::Null => true,
@@ -57,7 +69,7 @@ fn drop_fillers(value: &mut Value) {
         Value::Array(items) => {
             items.iter_mut().for_each(drop_fillers);
             if !items.iter().any(Value::is_object) {
-                items.retain(|item| !is_filler(item));
+                items.retain(|item| item.is_number() || !is_filler(item));
             }
         }
         Value::Object(fields) => {
@@ -106,7 +118,9 @@ fn fits(value: &Value, schema: &Value, stage: Stage) -> bool {
     match (schema["type"].as_str(), value) {
         (Some("string"), _) => value.is_string(),
         (Some("array"), Value::Array(items)) => {
-            items.iter().all(|item| fits(item, &schema["items"], stage))
+            // An object is checked by itself, so that the error can name its position.
+            schema["items"]["type"] == "object"
+                || items.iter().all(|item| fits(item, &schema["items"], stage))
         }
         _ if stage == Stage::AsSent => true,
         (Some("number"), _) => value.as_f64().is_some_and(|number| number > 0.0),
@@ -126,6 +140,7 @@ fn describe(schema: &Value) -> String {
         ("integer", _) => "a positive whole number".into(),
         ("boolean", _) => "true or false".into(),
         (_, Some(item)) => format!("a list of {item}s"),
+        ("object", _) => "an object".into(),
         (other, None) => format!("a {other}"),
     }
 }

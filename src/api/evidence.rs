@@ -69,7 +69,6 @@ pub(crate) fn summary(job: &Record, ending: &Ending, changed: &str, bill: &str) 
 }
 
 /// The evidence in one clause, such as `Proven: 3 tests fail without this change; 224 pass`.
-#[allow(dead_code)]
 pub(crate) fn headline(job: &Record, ending: &Ending) -> String {
     shown_by_tests(job, ending).unwrap_or_else(|| verified(job, ending))
 }

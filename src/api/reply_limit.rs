@@ -8,8 +8,10 @@ use serde_json::{Map, Value};
 const MAX_REPLY_BYTES: usize = 7500;
 const MAX_PAGE_BYTES: usize = 6500;
 
-/// A host reads an inline diff whether it wants to or not.
-const MAX_INLINE_DIFF_BYTES: usize = 3000;
+/// The diff gives way to every other field, down to this size.
+const MIN_DIFF_BYTES: usize = 2000;
+
+const DIFF_IS_CUT: &str = "[the diff is cut here]";
 
 /// Cutting a list's elements to less than this would leave nothing worth reading.
 const SMALL_ELEMENT: usize = 500;
@@ -22,7 +24,14 @@ pub(crate) fn to_json(reply: &impl Serialize, warnings: Vec<String>) -> Result<S
     {
         all.extend(warnings.into_iter().map(Value::from));
     }
-    let mut more = Map::new();
+    let mut more: Map<String, Value> =
+        fields.shift_remove("more").map(serde_json::from_value).transpose()?.unwrap_or_default();
+    // A proven batch needs no reading, and its diff would be most of the reply.
+    if fields.contains_key("tasks") && fields.get("proof").is_some_and(|proof| proof == "proven") {
+        more.extend(
+            fields.shift_remove("diff").map(|diff| ("diff".into(), full_size(&diff).into())),
+        );
+    }
     loop {
         let mut whole = fields.clone();
         if !more.is_empty() {
@@ -30,22 +39,48 @@ pub(crate) fn to_json(reply: &impl Serialize, warnings: Vec<String>) -> Result<S
         }
         let json = serde_json::to_string(&whole)?;
         let excess = json.len().saturating_sub(MAX_REPLY_BYTES);
-        // Half a diff misleads, so it is there whole or not at all.
-        if fields
-            .get("diff")
-            .is_some_and(|diff| excess > 0 || full_size(diff) > MAX_INLINE_DIFF_BYTES)
-        {
-            more.extend(
-                fields.shift_remove("diff").map(|diff| ("diff".into(), full_size(&diff).into())),
-            );
-            continue;
+        if excess == 0 {
+            return Ok(json);
         }
-        match largest(&mut fields) {
-            Some((name, value)) if excess > 0 => {
-                more.entry(name).or_insert_with(|| full_size(value).into());
-                shrink(value, excess);
-            }
-            _ => return Ok(json),
+        let Some((name, value)) = next_to_cut(&mut fields) else { return Ok(json) };
+        more.entry(name).or_insert_with(|| full_size(value).into());
+        match (name.as_str(), value) {
+            ("diff", Value::String(diff)) => cut_diff(diff, excess),
+            ("tasks", Value::Array(tasks)) => shorten_summaries(tasks, excess),
+            (_, value) => shrink(value, excess),
+        }
+    }
+}
+
+/// The diff while it is long, and then the largest field. A batch's tasks all keep their lines.
+fn next_to_cut(fields: &mut Map<String, Value>) -> Option<(&String, &mut Value)> {
+    fields.iter_mut().max_by_key(|(name, value)| match (name.as_str(), &value) {
+        ("diff", _) if size(value) > MIN_DIFF_BYTES => usize::MAX,
+        ("tasks", Value::Array(tasks)) => {
+            tasks.iter().map(|task| full_size(&task["summary"])).sum()
+        }
+        _ => size(value),
+    })
+}
+
+/// Keeps the start of a diff, where the source is, up to the end of a line.
+fn cut_diff(diff: &mut String, excess: usize) {
+    let before = size(&diff.as_str().into());
+    let floor = if before > MIN_DIFF_BYTES { MIN_DIFF_BYTES } else { before / 2 };
+    let target = before.saturating_sub(excess).max(floor);
+    let kept = prefix_within(diff, target.saturating_sub(DIFF_IS_CUT.len() + 4));
+    let kept = kept.rfind('\n').map_or("", |end| &kept[..=end]);
+    *diff = if kept.is_empty() { String::new() } else { format!("{kept}{DIFF_IS_CUT}") };
+}
+
+/// The tasks that landed lose their summaries first, since they ask nothing of the host.
+fn shorten_summaries(tasks: &mut [Value], excess: usize) {
+    let spoken = tasks.iter_mut().filter(|task| task["summary"] != "");
+    if let Some(task) = spoken.max_by_key(|task| (task["landed"] == true, size(&task["summary"]))) {
+        if task["landed"] == true || size(&task["summary"]) < 16 {
+            task["summary"] = "".into();
+        } else {
+            shrink(&mut task["summary"], excess);
         }
     }
 }
@@ -123,10 +158,24 @@ mod tests {
     }
 
     #[test]
-    fn a_small_reply_is_untouched_and_a_large_diff_is_left_out() {
+    fn a_small_reply_is_untouched_and_a_large_diff_uses_the_room_there_is() {
         let small = json!({"job_id": "a", "diff": "+x\n"});
         assert_eq!(fitted(&small), small);
-        assert_eq!(fitted(&json!({"diff": "x".repeat(3001)})), json!({"more": {"diff": 3001}}));
+        let (diff, output) = ("+a line\n".repeat(2000), "x".repeat(3000));
+        let reply = fitted(&json!({"output": output, "diff": diff}));
+        assert_eq!((&reply["more"], &reply["output"]), (&json!({"diff": 16_000}), &json!(output)));
+        let shown = reply["diff"].as_str().unwrap().strip_suffix(DIFF_IS_CUT).unwrap();
+        assert!(shown.len() > 3800 && shown.ends_with('\n') && diff.starts_with(shown));
+    }
+
+    #[test]
+    fn every_task_keeps_its_line_and_those_left_out_their_summaries() {
+        let task = |n| json!({"job_id": "task-my2pcnqg-3nga-lss", "outcome": "verified", "proof": "no_regression", "summary": "s".repeat(200), "landed": n != 7});
+        let reply = fitted(
+            &json!({"tasks": (0..50).map(task).collect::<Vec<_>>(), "output": "o".repeat(9000)}),
+        );
+        assert_eq!(reply["tasks"].as_array().unwrap().len(), 50);
+        assert_eq!(reply["tasks"][7]["summary"], "s".repeat(200));
     }
 
     #[test]

@@ -4,6 +4,8 @@ use clap::builder::NonEmptyStringValueParser;
 use reasonix_jobs::Tier;
 use serde::Deserialize;
 
+pub(crate) const MAX_ATTEMPTS: u32 = 5;
+
 /// A new job: `reasonix_start_task` and `reasonix run`.
 #[derive(Clone, Debug, Default, Deserialize, clap::Args)]
 #[serde(default)]
@@ -18,6 +20,12 @@ pub(crate) struct TaskRequest {
     /// Let the job change what existing tests expect, or remove them
     #[arg(long)]
     pub(crate) update_tests: bool,
+    /// Race 1 to 5 independent attempts, and keep the best. More than one needs --verify
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_ATTEMPTS)))]
+    pub(crate) attempts: Option<u32>,
+    /// Have a fresh reviewer read the work once it passes
+    #[arg(long)]
+    pub(crate) review: bool,
     /// The tier: flash (the default) or pro
     #[arg(long, short, value_name = "TIER")]
     pub(crate) model: Option<Tier>,
@@ -42,6 +50,36 @@ pub(crate) struct TaskRequest {
     /// The most to spend, children included
     #[arg(long, value_name = "DOLLARS", value_parser = dollars)]
     pub(crate) max_cost: Option<f64>,
+}
+
+/// A whole plan: `reasonix_start_batch`, and the file of `reasonix batch`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct BatchRequest {
+    pub(crate) tasks: Vec<BatchTask>,
+    pub(crate) context: String,
+    pub(crate) verify: Option<String>,
+    pub(crate) cwd: Option<String>,
+    /// Seconds.
+    pub(crate) wait: Option<f64>,
+    pub(crate) model: Option<Tier>,
+    pub(crate) network: bool,
+    pub(crate) isolate: bool,
+    pub(crate) max_cost: Option<f64>,
+}
+
+/// One task of a plan.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct BatchTask {
+    pub(crate) prompt: String,
+    pub(crate) verify: Option<String>,
+    pub(crate) files: Vec<String>,
+    pub(crate) write: Vec<String>,
+    pub(crate) update_tests: bool,
+    pub(crate) attempts: Option<u32>,
+    /// The positions, from 1, of the tasks that must land first.
+    pub(crate) after: Vec<usize>,
 }
 
 /// What changes when a job goes on. Whatever is left out is inherited.

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use reasonix_jobs::{Conclusion, JobId, Ran, Record, Review, Status, Verdict};
+use reasonix_evidence::Proof;
+use reasonix_jobs::{Conclusion, Finding, JobId, Placement, Ran, Record, Review, Status, Verdict};
 use reasonix_llm::Usage;
 use serde::Serialize;
 
@@ -83,8 +84,15 @@ pub(crate) struct JobResult {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) warnings: Vec<String>,
     pub(crate) output: String,
+    /// A review job's own result.
     #[serde(flatten)]
-    pub(crate) review: Option<Review>,
+    pub(crate) verdict: Option<Review>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) review: Option<SecondOpinion>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) attempts: Vec<AttemptLine>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) tasks: Vec<TaskLine>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) verify: Option<VerifyReply>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -110,12 +118,46 @@ pub(crate) struct JobResult {
     pub(crate) record: Record,
 }
 
+/// What the reviewer said of a job that had `review`.
+#[derive(Serialize)]
+pub(crate) struct SecondOpinion {
+    pub(crate) verdict: Verdict,
+    pub(crate) reason: String,
+    pub(crate) findings: Vec<Finding>,
+}
+
+/// One of a job's attempts.
+#[derive(Serialize)]
+pub(crate) struct AttemptLine {
+    pub(crate) job_id: Option<JobId>,
+    pub(crate) outcome: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) proof: Option<Proof>,
+    pub(crate) cost_usd: Option<f64>,
+    pub(crate) kept: bool,
+}
+
+/// One of a batch's tasks. It has no id if it never started.
+#[derive(Serialize)]
+pub(crate) struct TaskLine {
+    pub(crate) job_id: Option<JobId>,
+    pub(crate) outcome: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) proof: Option<Proof>,
+    pub(crate) summary: String,
+    pub(crate) landed: bool,
+}
+
 impl JobResult {
     /// Whether a script may go on as if the work were done.
     pub(crate) fn is_success(&self) -> bool {
         let conclusion = self.record.ending().map(|ending| ending.conclusion);
+        // A result that should be in the project, and isn't, leaves the work undone there.
+        let is_withheld =
+            self.record.spec.applies_itself && self.record.placement == Placement::Held;
         matches!(conclusion, Some(Conclusion::Verified | Conclusion::Unverified))
-            && self.review.as_ref().is_none_or(|review| review.verdict == Verdict::Allow)
+            && !is_withheld
+            && self.verdict.as_ref().is_none_or(|review| review.verdict == Verdict::Allow)
     }
 }
 

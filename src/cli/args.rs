@@ -20,9 +20,22 @@ Exit codes: 0 success; 1 a failed or suspect job, a BLOCK or a failed check;
 const RUN_EXAMPLES: &str = "\
 Examples:
   reasonix run \"Fix the failing date test\" --verify \"pytest -q\"
+  reasonix run \"Fix the flaky retry logic\" --verify auto --attempts 3
   reasonix run \"Where are sessions expired?\" --read-only
   reasonix run \"Rename Foo to Bar\" --isolate --write \"src/**\" --max-cost 0.20
   reasonix run - --detach < task.md";
+
+const BATCH_EXAMPLES: &str = "\
+Examples:
+  reasonix batch plan.toml
+
+A plan has the fields of reasonix_start_batch:
+  verify = \"pytest -q\"
+  [[tasks]]
+  prompt = \"Accept ISO week dates in parse_date(), and add a test\"
+  [[tasks]]
+  prompt = \"Use them in the report's --since flag\"
+  after = [1]";
 
 const RESUME_EXAMPLES: &str = "\
 Examples:
@@ -96,6 +109,14 @@ pub(super) enum Command {
     Run {
         #[command(flatten)]
         request: TaskRequest,
+        #[command(flatten)]
+        attendance: Attendance,
+    },
+    /// Run a whole plan of tasks, from a file in TOML or JSON
+    #[command(after_help = BATCH_EXAMPLES)]
+    Batch {
+        /// The plan, or - to read it from stdin
+        file: PathBuf,
         #[command(flatten)]
         attendance: Attendance,
     },

@@ -1,15 +1,17 @@
 //! The commands that start, show and end jobs.
 
 use std::io::{self, IsTerminal, Read};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use reasonix_jobs::{JobId, Verdict};
+use serde::Serialize;
 
 use super::args::Attendance;
 use super::follow::follow;
-use super::{BadUsage, Console, print_exactly, render};
-use crate::api::{Move, Reply, ResumeRequest, ReviewRequest, TaskRequest, Text};
+use super::{BadUsage, Console, plan, print_exactly, render};
+use crate::api::{BatchRequest, Move, Reply, ResumeRequest, ReviewRequest, TaskRequest, Text};
 use crate::service::{Service, Wait};
 use crate::terminal::{self, Align, DIM, PLAIN, Table, Terminal, harmless, style};
 use crate::wording::{duration, program};
@@ -32,6 +34,14 @@ impl Console {
             BadUsage("The task is empty. Say what the job should do.")
         );
         self.start_and_follow(attendance, |service, wait| service.start(request, wait))
+    }
+
+    pub(super) fn batch(&mut self, file: &Path, mut attendance: Attendance) -> Result<bool> {
+        let arguments = plan::read(file)?;
+        Terminal::stderr().warnings(&arguments.warnings())?;
+        let request: BatchRequest = arguments.read().with_context(|| file.display().to_string())?;
+        attendance.wait = attendance.wait.or(request.wait.map(|seconds| seconds.ceil() as u64));
+        self.start_and_follow(&attendance, |service, wait| service.start_batch(request, wait))
     }
 
     pub(super) fn resume(
@@ -74,11 +84,17 @@ impl Console {
         self.service.cancel(self.service.find(id.as_str())?).map(drop)
     }
 
+    /// Prints a reply as a host would get it with `--json`, and otherwise for a person.
+    fn print(
+        &mut self,
+        reply: &impl Serialize,
+        for_person: impl FnOnce(&mut Terminal) -> io::Result<()>,
+    ) -> Result<()> {
+        if self.json { self.out.reply(reply) } else { Ok(for_person(&mut self.out)?) }
+    }
+
     fn report(&mut self, reply: &Reply) -> Result<bool> {
-        match self.json {
-            true => self.out.reply(reply)?,
-            false => render::reply(&mut self.out, reply)?,
-        }
+        self.print(reply, |out| render::reply(out, reply))?;
         Ok(match reply {
             Reply::Started(_) => true,
             Reply::Pending(_) => false,
@@ -93,14 +109,11 @@ impl Console {
         }
         let (mut reply, interrupted) =
             follow(service, wait, self.json, |wait| service.review(&request, wait))?;
-        if let Some(id) = reply.job_id.as_ref().filter(|_| interrupted) {
+        if interrupted && let Some(id) = &reply.job_id {
             self.interrupt(id)?;
             reply.review = reasonix_jobs::Review::unfinished("The review was cancelled.");
         }
-        match self.json {
-            true => self.out.reply(&reply)?,
-            false => render::review_reply(&mut self.out, &reply)?,
-        }
+        self.print(&reply, |out| render::review_reply(out, &reply))?;
         Ok(reply.review.verdict == Verdict::Allow)
     }
 
@@ -112,12 +125,9 @@ impl Console {
                 follow(service, wait, self.json, |wait| service.result(job, Some(wait)))?;
             return self.report(&reply);
         }
-        match self.json {
-            true => self.out.reply(&service.status(&job))?,
-            false => {
-                render::running(&mut self.out, &job, service.usage(&job), &service.children(&job))?
-            }
-        }
+        let (status, usage, children) =
+            (service.status(&job), service.usage(&job), service.children(&job));
+        self.print(&status, |out| render::running(out, &job, usage, &children))?;
         Ok(true)
     }
 
@@ -211,10 +221,7 @@ impl Console {
         };
         let (moved, _) =
             follow(service, None, self.json, |wait| service.move_changes(&job, action, wait))?;
-        match self.json {
-            true => self.out.reply(&moved)?,
-            false => render::moved(&mut self.out, &moved, action)?,
-        }
+        self.print(&moved, |out| render::moved(out, &moved, action))?;
         Ok(moved.conflicts.is_empty()
             && moved.verify.is_none_or(|verify| verify.ran.exit == Some(0)))
     }

@@ -8,6 +8,7 @@ mod jobs;
 mod key;
 mod logs;
 mod parse;
+mod plan;
 mod register;
 mod render;
 mod setup;
@@ -99,6 +100,7 @@ fn run(cli: Cli) -> Result<bool> {
     let mut console = Console { service, out: Terminal::stdout(), json: cli.json };
     match command {
         Command::Run { request, attendance } => console.run(request, &attendance),
+        Command::Batch { file, attendance } => console.batch(&file, attendance),
         Command::Resume { job, request, attendance } => {
             console.resume(&job.id, request, &attendance)
         }

@@ -6,9 +6,9 @@ use anstyle::Style;
 use reasonix_jobs::{JobId, Placement, Record, Review, Work};
 use reasonix_llm::Usage;
 
-use crate::api::{JobResult, Move, MoveReply, Reply, ReviewReply};
+use crate::api::{JobResult, Move, MoveReply, Reply, ReviewReply, SecondOpinion};
 use crate::terminal::style::{self, state, tokens, verdict};
-use crate::terminal::{BAD, BOLD, DIM, PLAIN, Terminal, clip};
+use crate::terminal::{BAD, BOLD, DIM, DOUBTFUL, GOOD, PLAIN, Terminal, clip};
 use crate::wording::{dollars, duration, for_people, program};
 
 /// A longer diff would push the outcome's reasons off the screen.
@@ -42,7 +42,8 @@ fn ended(out: &mut Terminal, result: &JobResult) -> io::Result<()> {
     let (style, word) = state(&result.record);
     out.pieces(&[(style.bold(), &word), (PLAIN, "  "), (PLAIN, &result.summary)])?;
     out.line(DIM, format!("{id}  {}", figures(&result.record, result.usage)))?;
-    if let Some(review) = &result.review {
+    members(out, result)?;
+    if let Some(review) = &result.verdict {
         out.blank()?;
         findings(out, review, Some(result.record.id()))?;
     } else if !result.output.trim().is_empty() {
@@ -55,6 +56,12 @@ fn ended(out: &mut Terminal, result: &JobResult) -> io::Result<()> {
             1..=MAX_DIFF_LINES => out.diff(&result.diff)?,
             _ => out.lines(&style::list(&result.changes))?,
         }
+    }
+    if let Some(SecondOpinion { verdict, reason, findings: found }) = &result.review {
+        out.blank()?;
+        let review =
+            Review { verdict: *verdict, findings: found.clone(), ..Review::unfinished(reason) };
+        findings(out, &review, None)?;
     }
     let failed = result.verify.as_ref().filter(|verify| verify.ran.exit.is_some_and(|it| it != 0));
     if failed.is_some() || result.error.is_some() || !result.warnings.is_empty() {
@@ -75,6 +82,47 @@ fn ended(out: &mut Terminal, result: &JobResult) -> io::Result<()> {
     ];
     out.blank()?;
     next(out, steps.into_iter().filter_map(|(fits, step)| fits.then_some(step)))
+}
+
+/// A line for each attempt or task.
+fn members(out: &mut Terminal, result: &JobResult) -> io::Result<()> {
+    let id = |id: &Option<JobId>| id.as_ref().map_or("-", JobId::as_str).to_owned();
+    let attempts = result.attempts.iter().map(|it| {
+        let mark = if it.kept { "kept" } else { "" };
+        (
+            it.kept,
+            mark,
+            it.outcome,
+            it.proof,
+            format!("{}  {}", id(&it.job_id), dollars(it.cost_usd)),
+        )
+    });
+    let tasks = result.tasks.iter().map(|it| {
+        let mark = if it.landed { "landed" } else { "out" };
+        (
+            it.landed,
+            mark,
+            it.outcome,
+            it.proof,
+            format!("{}  {}", id(&it.job_id), for_people(&it.summary)),
+        )
+    });
+    for ((is_kept, mark, outcome, proof, rest), number) in attempts.chain(tasks).zip(1..) {
+        if number == 1 {
+            out.blank()?;
+        }
+        let word = match proof {
+            Some(proof) => proof.name(),
+            None => outcome,
+        };
+        let style = if is_kept { GOOD } else { DOUBTFUL };
+        out.pieces(&[
+            (DIM, &format!("{number:>2}  ")),
+            (style, &format!("{mark:<8}{word:<15}")),
+            (PLAIN, &rest),
+        ])?;
+    }
+    Ok(())
 }
 
 /// A job's model, time and tokens.

@@ -31,8 +31,7 @@ struct Envelope {
 impl Call<'_> {
     /// Runs a tool, and returns the text of its result or of its refusal.
     pub(super) fn run(self, tool: &str, arguments: Arguments) -> Result<String, String> {
-        let warn = |name| format!("Unknown argument {name} was ignored.");
-        let warnings: Vec<_> = arguments.unknown().into_iter().map(warn).collect();
+        let warnings = arguments.warnings();
         // A misspelt name is often the very cause of a refusal.
         let refusal = |cause| [&[format!("{cause:#}")], &warnings[..]].concat().join(" ");
         let reply = self.dispatch(tool, &arguments);
@@ -48,6 +47,9 @@ impl Call<'_> {
         let if_asked = |wait| seconds.map(|_| wait);
         match (tool, show, action) {
             ("reasonix_start_task", ..) => json(service.start(arguments.read()?, if_asked(wait))?),
+            ("reasonix_start_batch", ..) => {
+                json(service.start_batch(arguments.read()?, if_asked(wait))?)
+            }
             ("reasonix_get_status", ..) if job_id.is_none() => json(service.latest(10, false)),
             ("reasonix_get_status", ..) => json(service.status(&job()?)),
             ("reasonix_get_result", Some(text), _) => {

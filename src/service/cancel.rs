@@ -17,7 +17,7 @@ impl Service {
         let stuck =
             || format!("Job {} has been told to stop, but its worker cannot be killed.", job.id());
         Ok(Cancelled {
-            changes: job.ending().with_context(stuck)?.changes.clone(),
+            changes: job.ending().with_context(stuck)?.change_lines(),
             status: job.status(),
             terminated_after_ms: job.elapsed_ms(),
             job_id: job.spec.id,

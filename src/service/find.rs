@@ -59,7 +59,10 @@ impl Service {
         let project = self.project();
         // A running job is the last one too: skipping it would undo work that it may build on.
         let has_changes = |job: &Record| match job.ending() {
-            Some(ending) => !ending.changes.is_empty() && job.placement != Placement::Undone,
+            Some(_) => {
+                job.placement != Placement::Undone
+                    && self.change_set(job).is_ok_and(|it| it.has_anything_to_undo())
+            }
             None => !job.spec.rights.read_only,
         };
         let latest = self.roots(project.as_deref()).find(has_changes);

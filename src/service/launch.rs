@@ -14,11 +14,11 @@ impl Service {
     pub(crate) fn config_for_job(&self, directory: &Directory) -> Result<Config> {
         let config = self.sources.load(Some(&directory.project))?;
         config.ensure_trusted()?;
-        config.ensure_key()?;
         Ok(config)
     }
 
     pub(super) fn launch(&self, mut order: Order, config: &Config) -> Result<Record> {
+        config.ensure_key_for(order.spec.tier)?;
         let id = order.spec.id.clone();
         let tethers = if config.cancel_on_host_exit { self.tethers.as_ref() } else { None };
         order.tethered = tethers.is_some();

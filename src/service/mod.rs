@@ -1,11 +1,13 @@
 //! Everything that a host or a person can ask for, with a file for each verb.
 
 mod auto_verify;
+mod batch;
 mod cancel;
 mod cost;
 mod directory;
 mod find;
 mod launch;
+mod members;
 mod result;
 mod resume;
 mod review;

@@ -2,12 +2,13 @@
 
 use anyhow::{Result, bail};
 use reasonix_base::count;
-use reasonix_jobs::{Ending, Origin, Placement, Record, Work, in_millis};
+use reasonix_evidence::Proof;
+use reasonix_jobs::{Ending, Origin, Placement, Record, Review, Standing, Work, in_millis};
 use reasonix_llm::Usage;
 
 use super::{Service, Wait};
 use crate::api::evidence::{self, EvidenceReply, VerifyReply};
-use crate::api::{JobResult, Pending, Reply, ReviewReply};
+use crate::api::{JobResult, Pending, Reply, ReviewReply, SecondOpinion};
 use crate::wording::dollars;
 
 impl Service {
@@ -32,14 +33,14 @@ impl Service {
             warnings.push(format!("The diff cannot be read: {error:#}"));
             None
         });
-        let verify = job.spec.verify.clone();
+        let (verify, speaker) = (job.spec.verify.clone(), self.speaker_for(job));
         JobResult {
             job_id: job.id().clone(),
             status: job.status(),
             outcome: ending.conclusion.outcome(),
             phase: job.phase(),
-            model: job.tier.name(),
-            model_id: job.model_id.clone(),
+            model: speaker.tier.name(),
+            model_id: speaker.model_id.clone(),
             cwd: job.spec.cwd.clone(),
             evidence: EvidenceReply::of(job),
             elapsed_ms: job.elapsed_ms(),
@@ -48,14 +49,19 @@ impl Service {
             summary: summary(job, ending, usage),
             warnings,
             output: ending.output.clone(),
-            review: ReviewReply::verdict_of(job),
-            last_command: job.last_command.clone().filter(|_| verify.is_none()),
+            verdict: ReviewReply::verdict_of(job),
+            review: job.review.clone().map(|Review { verdict, reason, findings, .. }| {
+                SecondOpinion { verdict, reason, findings }
+            }),
+            attempts: self.attempt_lines(job),
+            tasks: self.task_lines(job),
+            last_command: if verify.is_some() { None } else { job.last_command.clone() },
             verify: verify.map(|command| VerifyReply { command, ran: job.verification.clone() }),
-            changes: ending.changes.clone(),
+            changes: ending.change_lines(),
             diff: diff.unwrap_or_default(),
             usage,
             touched_files: ending.touched.clone(),
-            messages_count: job.progress.messages_count,
+            messages_count: speaker.progress.messages_count,
             estimated_tokens: match job.spec.origin {
                 Origin::Legacy { estimated_tokens, .. } => estimated_tokens,
                 _ => usage.map_or(0, |usage| usage.input + usage.output),
@@ -109,5 +115,16 @@ fn summary(job: &Record, ending: &Ending, usage: Option<Usage>) -> String {
         Placement::Held => format!("Changed {files} in a private copy, not yet applied"),
         Placement::Undone => format!("Changed {files}, since undone"),
     };
+    if let Work::Batch(plan) = &job.spec.work {
+        let (landed, tasks) = (job.kept_members().count(), count(plan.tasks.len(), "task"));
+        let proven = job
+            .members
+            .iter()
+            .filter(|it| it.standing == Standing::Kept && it.proof == Some(Proof::Proven));
+        return format!(
+            "Landed {landed} of {tasks}, {} proven. {changed}; {bill}.",
+            proven.count()
+        );
+    }
     evidence::summary(job, ending, &changed, &bill)
 }

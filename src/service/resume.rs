@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 use reasonix_base::one_line;
 use reasonix_control::Order;
-use reasonix_jobs::{AboutJob, Origin, Placement, Record, Remark, Work};
+use reasonix_jobs::{AboutJob, Origin, Placement, Record, Remark, Spec, Tree, Work};
 
 use super::result::can_resume;
 use super::terms::{checked_prompt, checked_verify, checked_write};
@@ -56,16 +56,16 @@ impl Service {
             "Job {} has no history to go on from. Start a new one.",
             job.id()
         );
+        self.ensure_leader_ended(&job)?;
         let instruction =
             request.instruction.unwrap_or_else(|| "Continue from where you stopped.".into());
         let summary = one_line(&instruction, 80);
         let mut spec = job.spec.derive(Origin::Resume { from: job.id().clone(), instruction });
-        if spec.is_isolated() {
-            spec = spec.isolated();
-        }
+        self.settle_kind_and_tree(&job, &mut spec);
+        let speaker = self.speaker_for(&job);
         // The tier and effort that it ended on have its conversation in their cache.
-        spec.tier = request.model.unwrap_or(job.tier);
-        spec.effort = job.effort.filter(|_| spec.tier == job.tier);
+        spec.tier = request.model.unwrap_or(speaker.tier);
+        spec.effort = if spec.tier == speaker.tier { speaker.effort } else { None };
         let directory = Directory { project: spec.project.clone(), cwd: spec.cwd.clone() };
         spec.verify = checked_verify(request.verify, &directory, &config)?.or(spec.verify);
         if !request.write.is_empty() {
@@ -73,7 +73,9 @@ impl Service {
         }
         spec.rights.update_tests = request.update_tests.unwrap_or(spec.rights.update_tests);
         spec.rights.network = request.network.unwrap_or(spec.rights.network);
-        let inherited = if job.is_legacy() { config.max_cost } else { spec.max_cost };
+        // A member's cap was its whole batch's.
+        let has_no_cap = job.is_legacy() || matches!(job.spec.origin, Origin::Member { .. });
+        let inherited = if has_no_cap { config.max_cost } else { spec.max_cost };
         spec.max_cost = request.max_cost.unwrap_or(inherited);
 
         let mut order = Order::new(spec, config.settings.clone());
@@ -81,6 +83,24 @@ impl Service {
         let cautions = no_verdict.into_iter().chain(self.rival_of_resume(&job));
         order.remarks.extend(cautions.map(Remark::warning));
         self.reply(self.launch(order, &config)?, summary, wait)
+    }
+
+    /// A job with attempts goes on as its best attempt alone. That, like any member, ends in the
+    /// project unless the host asked for isolation, and works there once its changes are there.
+    fn settle_kind_and_tree(&self, job: &Record, spec: &mut Spec) {
+        if let Work::Attempts(_) = spec.work {
+            spec.work = Work::Task;
+        }
+        if let Origin::Member { root, .. } = &job.spec.origin {
+            let root = self.read(root, None).ok().flatten();
+            spec.applies_itself =
+                root.is_some_and(|root| root.spec.applies_itself || !root.spec.is_isolated());
+        }
+        if spec.applies_itself && job.placement == Placement::Applied {
+            (spec.tree, spec.applies_itself) = (Tree::Project, false);
+        } else if spec.is_isolated() {
+            spec.tree = Tree::CopyOf(spec.id.clone());
+        }
     }
 
     /// A job that has resumed the same one already. A host may pass the id that it first knew the

@@ -7,6 +7,7 @@ use reasonix_agent::{MAX_DIFF_BYTES, split};
 use reasonix_base::{Lock, create_private_dir, one_line, replace_private_file};
 use reasonix_control::{Material, Order};
 use reasonix_jobs::{Record, Review, Spec, Tier, Verdict, Work, fingerprint};
+use reasonix_llm::Usage;
 
 use super::result::{ensure_ended, ensure_is_work};
 use super::subject::Subject;
@@ -78,7 +79,7 @@ impl Service {
             review: ReviewReply::verdict_of(&job)
                 .unwrap_or_else(|| Review::unfinished("No verdict.")),
             output: job.ending().map(|ending| ending.output.clone()).unwrap_or_default(),
-            usage: self.usage(&job).filter(|_| !reused).unwrap_or_default(),
+            usage: if reused { Usage::default() } else { self.usage(&job).unwrap_or_default() },
             reused,
             warnings: job.warnings(),
             job_id: Some(job.spec.id),
@@ -98,7 +99,7 @@ impl Service {
         if let Some(job) = fs::read_to_string(&pointer).ok().and_then(|id| self.find(&id).ok()) {
             match job.ending().map(|ending| ending.review.as_ref().is_some_and(|it| it.reviewed)) {
                 Some(true) => return Ok((job, true)),
-                // One that is still running is joined, so that a host that asks again pays once.
+                // A host that asks again while the review runs waits for that one, and pays once.
                 None => return Ok((job, false)),
                 Some(false) => {}
             }

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use anyhow::{Result, ensure};
 use reasonix_changes::{ChangeLog, ChangeSet};
+use reasonix_evidence::sides::{self, Side};
 use reasonix_jobs::{Event, Record};
 
 use super::result::ensure_ended;
@@ -20,9 +21,14 @@ impl Service {
         Ok(ChangeLog::open(&self.store().job(id).changes())?.net()?)
     }
 
-    /// What a job has changed so far.
+    /// What a job has changed so far. Source comes before tests, since a long diff is cut at its end.
     pub(crate) fn diff(&self, job: &Record) -> Result<String> {
-        let diff = self.change_set(job)?.diff(job.spec.subdirectory())?;
+        let (changes, cwd) = (self.change_set(job)?, job.spec.subdirectory());
+        let mut files: Vec<_> = changes.files().iter().collect();
+        files.sort_by_cached_key(|file| {
+            sides::of(&file.display_path(cwd), job.spec.verify.as_deref()) == Side::Tests
+        });
+        let diff = files.iter().map(|file| file.diff(cwd)).collect::<Result<String, _>>()?;
         Ok(self.sources.redactor(&job.spec.project).apply(diff))
     }
 

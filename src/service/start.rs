@@ -3,9 +3,11 @@
 use anyhow::{Result, ensure};
 use reasonix_base::one_line;
 use reasonix_control::Order;
-use reasonix_jobs::{Rights, Spec, Tier};
+use reasonix_jobs::{Rights, Spec, Tier, Work};
 
-use super::terms::{checked_files, checked_prompt, checked_verify, checked_write};
+use super::terms::{
+    checked_attempts, checked_files, checked_prompt, checked_verify, checked_write,
+};
 use super::{Directory, Service, Wait};
 use crate::api::{Reply, TaskRequest};
 use crate::config::Config;
@@ -36,14 +38,24 @@ impl Service {
         // The config's check is for work on the code, not for a question about it.
         let standing = if request.read_only { None } else { config.verify.clone() };
         let max_cost = request.max_cost.unwrap_or(config.max_cost);
+        let verify = checked_verify(request.verify.or(standing), &directory, &config)?;
+        ensure!(
+            !request.read_only || request.attempts.is_none_or(|attempts| attempts == 1),
+            "A read_only job changes nothing that verify could choose by. Leave out attempts."
+        );
+        let attempts =
+            checked_attempts(request.attempts, verify.is_some() && !request.read_only, &config)?;
         let spec = Spec {
+            work: if attempts > 1 { Work::Attempts(attempts) } else { Work::Task },
+            applies_itself: attempts > 1 && !request.isolate,
+            review: request.review,
             tier: request.model.unwrap_or(Tier::Flash),
-            verify: checked_verify(request.verify.or(standing), &directory, &config)?,
+            verify,
             files: checked_files(request.files)?,
             rights: rights.narrowed(request.read_only, write),
             ..Spec::new(prompt, directory.project, directory.cwd, max_cost)
         };
-        let spec = if request.isolate { spec.isolated() } else { spec };
+        let spec = if request.isolate || attempts > 1 { spec.isolated() } else { spec };
         let summary = one_line(&spec.prompt, 80);
         let job = self.launch(Order::new(spec, config.settings.clone()), &config)?;
         self.reply(job, summary, wait)

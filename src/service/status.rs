@@ -34,7 +34,7 @@ impl Service {
 
     /// The project's latest jobs; or everyone's, if asked or if there is no project here.
     pub(crate) fn latest(&self, count: usize, everywhere: bool) -> Jobs {
-        let project = self.project().filter(|_| !everywhere);
+        let project = if everywhere { None } else { self.project() };
         let list = |job: Record| Listed {
             job_id: job.id().clone(),
             status: job.status(),
@@ -62,6 +62,9 @@ impl Service {
 
 /// What a job is doing, in a line.
 pub(crate) fn describe_progress(job: &Record) -> String {
+    if !job.members.is_empty() {
+        return job.progress.current_action.clone();
+    }
     let calls = reasonix_base::count(job.progress.tool_calls_count, "tool call");
     format!("{} ({calls} so far)", job.progress.current_action)
 }

@@ -7,15 +7,31 @@ use reasonix_base::Redactor;
 use reasonix_workspace::WriteScope;
 
 use super::{Directory, auto_verify};
+use crate::api::MAX_ATTEMPTS;
 use crate::config::Config;
 
-const MAX_PROMPT_BYTES: usize = 1 << 20;
+pub(super) const MAX_PROMPT_BYTES: usize = 1 << 20;
 const MAX_COMMAND_BYTES: usize = 64 << 10;
 const MAX_LIST_ENTRIES: usize = 1000;
 
 pub(super) fn checked_prompt(name: &str, text: String, redactor: &Redactor) -> Result<String> {
     ensure_size(name, &text, MAX_PROMPT_BYTES)?;
     Ok(redactor.apply(text))
+}
+
+/// The config's number is for the jobs that have a check to choose by.
+pub(super) fn checked_attempts(
+    asked: Option<u32>,
+    has_check: bool,
+    config: &Config,
+) -> Result<u32> {
+    let Some(attempts) = asked else { return Ok(if has_check { config.attempts } else { 1 }) };
+    ensure!(attempts <= MAX_ATTEMPTS, "attempts is {attempts}. Pass 1 to {MAX_ATTEMPTS}.");
+    ensure!(
+        attempts == 1 || has_check,
+        "More than one attempt needs verify, which chooses between them. Pass a test command, or \"auto\"."
+    );
+    Ok(attempts)
 }
 
 pub(super) fn checked_files(files: Vec<String>) -> Result<Vec<String>> {

@@ -154,9 +154,8 @@ fn transcribe(spec: &Spec, event: &Event) -> Vec<(Speaker, String)> {
                 conclusion(ending.conclusion),
                 ending.error.as_deref().unwrap_or("")
             );
-            let lines =
-                [first.trim_end()].into_iter().chain(ending.changes.iter().map(String::as_str));
-            (Speaker::Note, lines.collect::<Vec<_>>().join("\n"))
+            let lines = [vec![first.trim_end().to_owned()], ending.change_lines()].concat();
+            (Speaker::Note, lines.join("\n"))
         }
         Event::Placed(Placement::Undone) => (Speaker::Note, "Its changes were undone.".into()),
         Event::Placed(_) => (Speaker::Note, "Its changes were applied.".into()),

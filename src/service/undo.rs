@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
 use reasonix_changes::{ChangeLog, Conflict, Note, Outcome, display_path};
+use reasonix_control::place_related;
 use reasonix_jobs::{Event, Origin, Placement, Record, Writer};
 
 use super::result::ensure_is_work;
@@ -25,6 +26,7 @@ impl Service {
             job.status()
         );
         ensure_is_work(job)?;
+        self.ensure_movable_alone(job)?;
         let store = self.store();
         let changes = self.change_set(job)?;
         let writer = Writer::amend(store, id)?;
@@ -62,7 +64,7 @@ impl Service {
         writer.emit(&Event::Placed(target))?;
         log.mark_finished()?;
         drop(writer);
-        self.place_chain(job, target, was_applied)?;
+        place_related(store, job, target, was_applied).map_err(|stop| anyhow!("{stop}"))?;
         self.inform_leader(job)?;
 
         reply.files = files.iter().map(|path| shown(path)).collect();
@@ -95,27 +97,6 @@ impl Service {
         let (store, leader) = (self.store(), self.store().job(root));
         if !leader.is_alive() && leader.record()?.is_some_and(|it| !it.spec.is_isolated()) {
             ChangeLog::open(&leader.changes())?.follow(&store.job(job.id()).changes())?;
-        }
-        Ok(())
-    }
-
-    /// The changes that a job took over from those that it resumed have moved with its own.
-    fn place_chain(&self, job: &Record, placement: Placement, was_applied: bool) -> Result<()> {
-        let store = self.store();
-        let log = ChangeLog::open(&store.job(job.id()).changes())?;
-        let mut from = job.spec.resumed_from().cloned();
-        while let Some(id) = from.filter(|id| store.job(id).path().exists()) {
-            let writer = Writer::amend(store, &id)?;
-            let earlier = writer.record();
-            // Discarding a job that is not in the project takes nothing out of it.
-            let is_still_applied = earlier.placement == Placement::Applied && !was_applied;
-            if earlier.placement != placement
-                && !is_still_applied
-                && log.includes(&store.job(&id).changes())?
-            {
-                writer.emit(&Event::Placed(placement))?;
-            }
-            from = earlier.spec.resumed_from().cloned();
         }
         Ok(())
     }

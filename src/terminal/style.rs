@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anstyle::Style;
 use reasonix_base::{count, one_line};
-use reasonix_jobs::{Conclusion, Halt, Origin, Placement, Record, Review, Verdict};
+use reasonix_jobs::{Conclusion, Halt, Origin, Placement, Plan, Record, Review, Verdict};
 use reasonix_llm::Usage;
 
 use super::{ACCENT, BAD, BOLD, DIM, DOUBTFUL, GOOD, PLAIN};
@@ -13,7 +13,7 @@ use crate::api::{Cancelled, MoveReply};
 use crate::service::{Entry, Speaker};
 use crate::wording::{conclusion, dollars, for_people, hit_rate, quantity};
 
-const MOST_FILES: usize = 30;
+const MAX_LISTED_FILES: usize = 30;
 
 pub(crate) const STEERED: &str = "Sent. The job reads it before its next step.";
 
@@ -49,6 +49,10 @@ pub(crate) fn verdict(review: &Review) -> (Style, &'static str) {
 pub(crate) fn title(job: &Record) -> String {
     match &job.spec.origin {
         Origin::Resume { instruction, .. } => format!("↻ {}", one_line(instruction, 200)),
+        Origin::Member { follows, .. } => {
+            let own = job.spec.prompt.rsplit(Plan::OWN_PART).next().unwrap_or_default();
+            format!("{}{}", if follows.is_some() { "↻ " } else { "" }, one_line(own, 200))
+        }
         _ => one_line(&job.spec.prompt, 200),
     }
 }
@@ -143,7 +147,7 @@ pub(crate) fn verify(VerifyReply { command, ran }: &VerifyReply) -> Lines {
 
 /// The first items, indented.
 pub(crate) fn list(items: &[String]) -> Lines {
-    let shown = items.iter().take(MOST_FILES).map(|item| (PLAIN, format!("  {item}")));
-    let rest = items.len().saturating_sub(MOST_FILES);
+    let shown = items.iter().take(MAX_LISTED_FILES).map(|item| (PLAIN, format!("  {item}")));
+    let rest = items.len().saturating_sub(MAX_LISTED_FILES);
     shown.chain((rest > 0).then(|| (DIM, format!("  and {rest} more")))).collect()
 }

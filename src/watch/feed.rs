@@ -21,9 +21,10 @@ use crate::terminal::style;
 const PACE_AT_WORK: Duration = Duration::from_millis(200);
 const PACE_AT_REST: Duration = Duration::from_millis(500);
 
-/// Listing the jobs may take one part in this many of the time, unless that makes it too rare.
+/// After listing the jobs, the feed waits this many times as long before it lists them again, so a
+/// long history costs little CPU. `MAX_LISTING_GAP` bounds the wait.
 const LISTING_SHARE: u32 = 300;
-const RAREST_LISTING: Duration = Duration::from_secs(3);
+const MAX_LISTING_GAP: Duration = Duration::from_secs(3);
 
 /// What the view wants read.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -118,7 +119,7 @@ impl Feed {
         let start = Instant::now();
         if start >= self.next_listing {
             self.ids = self.service.store().ids(self.project.as_deref());
-            self.next_listing = start + (start.elapsed() * LISTING_SHARE).min(RAREST_LISTING);
+            self.next_listing = start + (start.elapsed() * LISTING_SHARE).min(MAX_LISTING_GAP);
         }
         let mut known = std::mem::take(&mut self.trees);
         let (mut trees, mut rows, mut roots) = (HashMap::new(), Vec::new(), 0);
@@ -154,7 +155,8 @@ impl Feed {
                         rows[0].task.insert_str(0, &style::project_prefix(&job.spec.project));
                     }
                 }
-                // A job's directory is there just before its record, within one tick of its clock.
+                // A new job's directory appears just before its record, too soon for the directory's
+                // time to change again. So this result is not remembered.
                 Ok(None) if changed.is_some() => return Tree { changed: None, rows },
                 _ => {}
             }

@@ -23,7 +23,7 @@ pub(super) fn handle(state: &mut State, event: Event) -> Option<Action> {
 
 /// The letter that was pressed with Ctrl. Windows reports AltGr, which types, as Ctrl and Alt.
 fn control(key: KeyEvent) -> Option<char> {
-    key.code.as_char().filter(|_| key.modifiers == KeyModifiers::CONTROL)
+    if key.modifiers == KeyModifiers::CONTROL { key.code.as_char() } else { None }
 }
 
 fn press(state: &mut State, key: KeyEvent) -> Option<Action> {

@@ -30,13 +30,13 @@ use crate::service::Service;
 use crate::terminal::Terminal;
 
 /// How soon a signal is noticed.
-const PATIENCE: Duration = Duration::from_millis(200);
+const MAX_WAIT_FOR_UPDATE: Duration = Duration::from_millis(200);
 
 /// Shows the project's jobs, or everyone's, until the user leaves. `first` is selected at the start.
 pub(crate) fn run(service: Service, all: bool, first: Option<&str>) -> Result<()> {
     let first = first.map(|id| service.find_loosely(id)).transpose()?;
     let project = first.as_ref().map(|job| job.spec.project.clone()).or_else(|| service.project());
-    let project = project.filter(|_| !all);
+    let project = if all { None } else { project };
     let mut state = State::new(project.as_deref(), first.as_ref().map(|job| job.id().clone()));
     let mut screen = Screen::take()?;
 
@@ -56,7 +56,7 @@ pub(crate) fn run(service: Service, all: bool, first: Option<&str>) -> Result<()
             let mut focus = state.focus();
             screen.draw(&mut state)?;
             while !state.is_over && screen.is_ours() {
-                let Ok(next) = updates.recv_timeout(PATIENCE) else { continue };
+                let Ok(next) = updates.recv_timeout(MAX_WAIT_FOR_UPDATE) else { continue };
                 for update in [next].into_iter().chain(updates.try_iter()) {
                     if let Some(action) = state.update(update) {
                         let (service, sender, has_left) = (&service, &sender, &has_left);

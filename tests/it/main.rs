@@ -18,6 +18,7 @@ mod worker;
 mod crashes;
 mod delegation;
 mod jobs;
+mod plans;
 
 mod guards;
 mod isolation;

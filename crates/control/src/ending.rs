@@ -3,11 +3,10 @@
 use reasonix_base::in_parallel;
 use reasonix_changes::ChangeLog;
 use reasonix_jobs::{
-    AboutJob, Conclusion, Ending, Event, Halt, JobId, Placement, Record, Remark, Review, Severity,
-    Store, Writer, instruction,
+    AboutJob, AboutTree, Conclusion, Ending, Event, Halt, JobId, Placement, Record, Remark, Review,
+    Severity, Store, Writer, instruction,
 };
 
-use crate::limits::limits_of_undo;
 use crate::stop::Stop;
 use crate::supervise;
 
@@ -45,7 +44,7 @@ pub(crate) fn measure_again(store: &Store, id: &JobId) -> Result<Record, Stop> {
     let job = writer.record();
     // After an undo, the tree differs from what the job left, so measuring it would be wrong.
     let is_due = dir.is_unmeasured() && job.placement != Placement::Undone;
-    if let Some(mut ending) = job.ending().filter(|_| is_due).cloned() {
+    if is_due && let Some(mut ending) = job.ending().cloned() {
         writer.backdate();
         measure(store, &writer, &job, &mut ending)?;
         writer.emit(&Event::Remark(Remark::warning(AboutJob::MeasuredSince)))?;
@@ -78,14 +77,14 @@ fn measure(store: &Store, writer: &Writer, job: &Record, ending: &mut Ending) ->
 
     let changes = log.net()?;
     let cwd = job.spec.subdirectory();
-    ending.changes = changes.lines(cwd);
-    ending.touched = changes.files().iter().map(|file| file.display_path(cwd)).collect();
+    ending.changes = changes.summary(cwd);
+    ending.touched = ending.changes.iter().map(|change| change.path.clone()).collect();
     recovered?;
     ended.into_iter().try_for_each(|child| child.map(drop))?;
     absorbed.into_iter().collect::<Result<(), _>>()?;
 
-    for about in limits_of_undo(&changes, &ending.touched) {
-        writer.emit(&Event::Remark(Remark::warning(about)))?;
+    for note in changes.notes().iter().filter(|note| !note.is_only_for_undo()) {
+        writer.emit(&Event::Remark(Remark::warning(AboutTree::Changes(note.clone()))))?;
     }
     if ending.conclusion.is_completed() && writer.record().suspicions().next().is_some() {
         ending.conclusion = Conclusion::Suspect;
@@ -98,12 +97,16 @@ fn measure(store: &Store, writer: &Writer, job: &Record, ending: &mut Ending) ->
 fn take_in(store: &Store, writer: &Writer, log: &ChangeLog, child: &JobId) -> Result<(), Stop> {
     let dir = store.job(child);
     let unmeasured = dir.is_unmeasured().then(|| measure_again(store, child));
-    log.absorb(&dir.changes())?;
+    // A member worked in a tree of its own, and its leader has taken what it wanted of that.
+    let shares_tree = writer.record().members.is_empty();
+    if shares_tree {
+        log.absorb(&dir.changes())?;
+    }
     unmeasured.transpose()?;
     // A child that never started has no journal.
     for entry in dir.events().into_iter().flatten().map_while(Result::ok) {
         if let Event::Remark(remark) = &entry.event
-            && (remark.severity == Severity::Breach || remark.is_about_bill())
+            && ((shares_tree && remark.severity == Severity::Breach) || remark.is_about_bill())
         {
             writer.emit(&entry.event)?;
         }

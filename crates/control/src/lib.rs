@@ -6,8 +6,8 @@
 pub mod deadline;
 mod ending;
 mod launch;
-mod limits;
 mod order;
+mod placement;
 mod settings;
 mod stop;
 mod supervise;
@@ -15,6 +15,7 @@ mod supervise;
 pub use ending::record_ending;
 pub use launch::{Acknowledgement, LaunchError, Tether, WORKER_MODE, launch};
 pub use order::{Material, Order};
+pub use placement::{place, place_related};
 pub use settings::*;
 pub use stop::Stop;
 pub use supervise::{cancel, note_worker, settle, tree_usage, wait};

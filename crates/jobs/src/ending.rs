@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use reasonix_changes::ChangeLine;
 use serde::{Deserialize, Serialize};
 
 use crate::Review;
@@ -30,8 +31,8 @@ pub struct Ending {
     /// The model's last word: a claim, not a measurement.
     pub output: String,
     pub error: Option<String>,
-    /// A line a file, such as `M src/a.py +1 -1`.
-    pub changes: Vec<String>,
+    pub changes: Vec<ChangeLine>,
+    /// The paths in `changes`. The original's jobs have only these.
     pub touched: Vec<String>,
     pub review: Option<Review>,
 }
@@ -40,6 +41,11 @@ impl Ending {
     /// An ending with nothing measured yet.
     pub fn new(conclusion: Conclusion, output: String, error: Option<String>) -> Self {
         Self { conclusion, output, error, changes: Vec::new(), touched: Vec::new(), review: None }
+    }
+
+    /// A line for each changed file, such as `M src/a.py +1 -1`.
+    pub fn change_lines(&self) -> Vec<String> {
+        self.changes.iter().map(ChangeLine::to_string).collect()
     }
 }
 

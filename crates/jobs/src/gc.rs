@@ -14,7 +14,7 @@ use serde::Serialize;
 
 use crate::disk::{age_of, size_of};
 use crate::error::{Error, Result};
-use crate::{JobId, Placement, Record, Store, export};
+use crate::{JobId, Placement, Record, Store, Work, export};
 
 const HOUR: Duration = Duration::from_secs(60 * 60);
 
@@ -88,7 +88,7 @@ struct Sweep<'a> {
     removed: HashSet<JobId>,
     /// The jobs that need nothing more from their project's cache.
     at_rest: HashSet<JobId>,
-    /// The first thing that could not be removed. It must not shield the rest.
+    /// The first thing that could not be removed. The sweep goes on, and reports it at the end.
     failure: Option<Error>,
 }
 
@@ -106,7 +106,7 @@ impl Sweep<'_> {
                         None => self.root(&record),
                     }
                 }
-                Ok(None) => self.stillborn(&id),
+                Ok(None) => self.unstarted(&id),
                 Err(Error::Damaged { .. }) => drop(self.at_rest.insert(id)),
                 // What we can't read, perhaps a later release's, isn't ours to remove.
                 Err(_) => {}
@@ -129,6 +129,7 @@ impl Sweep<'_> {
         let bytes: u64 = tree.map(|job| size_of(self.store.job(job.id()).path())).sum();
         // Where measuring failed, a private copy may hold work that the record doesn't list.
         let is_unapplied = record.holds_unapplied_work()
+            || has_unapplied_task(record, &descendants)
             || (record.placement == Placement::Held && dir.is_unmeasured());
         if is_unapplied && record.ending().is_some() {
             self.swept.unapplied.push(record.id().clone());
@@ -152,9 +153,10 @@ impl Sweep<'_> {
     /// Returns false if the job is in use: alive, or being resumed, undone or applied.
     fn discard(&mut self, record: &Record) -> bool {
         let dir = self.store.job(record.id());
-        let Some(held) = self.note(dir.try_hold()).flatten().filter(|_| !dir.is_alive()) else {
+        let Some(held) = self.note(dir.try_hold()).flatten() else { return false };
+        if dir.is_alive() {
             return false;
-        };
+        }
         self.removed.insert(record.id().clone());
         self.swept.removed += 1;
         self.swept.freed_bytes += size_of(dir.path());
@@ -168,7 +170,7 @@ impl Sweep<'_> {
     }
 
     /// A directory with no record is a start that failed, unless it is still under way.
-    fn stillborn(&mut self, id: &JobId) {
+    fn unstarted(&mut self, id: &JobId) {
         let dir = self.store.job(id);
         let abandoned = age_of(dir.path()).is_some_and(|age| age > HOUR) && !dir.is_alive();
         if abandoned && !self.dry_run {
@@ -186,14 +188,14 @@ impl Sweep<'_> {
             // A job that died since we looked has its old bytes in the cache, and nowhere else.
             let is_done =
                 |id: &JobId| self.at_rest.contains(id) || !self.store.job(id).path().exists();
-            match seized.filter(|_| cache.jobs().iter().all(is_done)) {
-                Some(seized) => {
+            match seized {
+                Some(seized) if cache.jobs().iter().all(is_done) => {
                     self.swept.freed_bytes += cache.bytes;
                     if !self.dry_run {
                         self.throw_away(&cache.path(), seized);
                     }
                 }
-                None => self.swept.kept_bytes += cache.bytes,
+                _ => self.swept.kept_bytes += cache.bytes,
             }
         }
     }
@@ -206,7 +208,7 @@ impl Sweep<'_> {
         // Windows cannot move a directory that has an open file in it.
         let lock = cfg!(unix).then_some(lock);
         let item = self.trash().join(JobId::generate(Timestamp::now()).as_str());
-        // Even a new name takes room, which a full disk doesn't have.
+        // On a full disk even the rename can fail, and then the tree is removed where it is.
         let removal =
             if create_private_dir(&self.trash()).is_ok() && fs::rename(path, &item).is_ok() {
                 drop(lock);
@@ -220,4 +222,14 @@ impl Sweep<'_> {
     fn note<T>(&mut self, result: Result<T>) -> Option<T> {
         result.map_err(|error| self.failure.get_or_insert(error)).ok()
     }
+}
+
+/// Whether a batch left out a task whose work can still be applied.
+fn has_unapplied_task(job: &Record, descendants: &[Record]) -> bool {
+    let is_task =
+        |it: &&Record| job.members.iter().any(|member| member.job.as_ref() == Some(it.id()));
+    let is_held = |task: &Record| {
+        task.placement == Placement::Held && task.ending().is_some_and(|it| !it.changes.is_empty())
+    };
+    matches!(job.spec.work, Work::Batch(_)) && descendants.iter().filter(is_task).any(is_held)
 }

@@ -13,6 +13,11 @@ pub struct Plan {
     pub tasks: Vec<PlannedTask>,
 }
 
+impl Plan {
+    /// What stands between the text that a worker shares with others and its own task.
+    pub const OWN_PART: &str = "Your part of the plan:\n\n";
+}
+
 /// One task of a plan.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PlannedTask {

@@ -260,11 +260,16 @@ impl Record {
         self.suspicions().chain(others).map(Remark::to_string).collect()
     }
 
+    /// The members whose changes are this job's.
+    pub fn kept_members(&self) -> impl Iterator<Item = &JobId> {
+        let kept = self.members.iter().filter(|member| member.standing == Standing::Kept);
+        kept.filter_map(|member| member.job.as_ref())
+    }
+
     /// For a job with attempts: the one that speaks for it. That is the best, or else the first.
     pub fn kept_attempt(&self) -> Option<&JobId> {
         let Work::Attempts(_) = self.spec.work else { return None };
-        let kept = self.members.iter().find(|member| member.standing == Standing::Kept);
-        kept.or(self.members.first())?.job.as_ref()
+        self.kept_members().next().or(self.members.first()?.job.as_ref())
     }
 
     /// Whether the job is known only from its file in the project.

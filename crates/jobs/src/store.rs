@@ -224,7 +224,7 @@ impl JobDir {
         match self.saved_record() {
             Err(Error::Damaged { .. }) => self.replay().map(|(record, _)| Some(record)),
             Err(missing) if missing.is_not_found() => {
-                // A job that never started may never have been accepted.
+                // A journal that is still queued may be a failed start's, whose id nobody was given.
                 let replayed = self.replay().ok().map(|(record, _)| record);
                 Ok(replayed.filter(|record| record.state != State::Queued))
             }

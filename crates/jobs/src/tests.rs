@@ -2,6 +2,7 @@ use std::fs;
 use std::io::Write;
 use std::time::Duration;
 
+use reasonix_changes::{ChangeKind, ChangeLine};
 use reasonix_llm::{Bill, Message, ToolCall};
 use tempfile::TempDir;
 
@@ -35,7 +36,16 @@ impl Fixture {
     fn finished(&self, spec: Spec, changes: &[&str]) -> JobId {
         let (id, writer) = self.start(spec);
         let mut ending = Ending::new(Conclusion::Unverified, "Done".into(), None);
-        ending.changes = changes.iter().map(|line| line.to_string()).collect();
+        ending.changes = changes
+            .iter()
+            .map(|path| ChangeLine {
+                kind: ChangeKind::Added,
+                path: path.to_string(),
+                added: 1,
+                removed: 0,
+                detail: None,
+            })
+            .collect();
         writer.emit(&Event::Ended(ending)).unwrap();
         id
     }
@@ -101,7 +111,7 @@ fn damage_elsewhere_is_an_error_that_names_the_line() {
 #[test]
 fn a_torn_record_is_rebuilt_and_a_newer_one_is_refused() {
     let fixture = Fixture::new();
-    let job = fixture.store.job(&fixture.finished(fixture.spec(), &["M a +1 -1"]));
+    let job = fixture.store.job(&fixture.finished(fixture.spec(), &["a"]));
     let whole = job.record().unwrap();
     fs::write(job.file("record.json"), "").unwrap();
     assert_eq!(job.record().unwrap(), whole);
@@ -167,8 +177,8 @@ fn a_sweep_spares_live_jobs_unapplied_work_and_the_ledger() {
     let (live, writer) = fixture.start(fixture.spec());
     let origin = Origin::Child { parent: live.clone(), root: live.clone(), depth: 1 };
     let child = fixture.finished(fixture.spec().derive(origin), &[]);
-    let held = fixture.finished(fixture.spec().isolated(), &["A a +1"]);
-    fixture.finished(fixture.spec(), &["A b +1"]);
+    let held = fixture.finished(fixture.spec().isolated(), &["a"]);
+    fixture.finished(fixture.spec(), &["b"]);
     writer.emit(&Event::Billed(Bill { input: 7, ..Bill::default() })).unwrap();
 
     assert_eq!(fixture.sweep_everything().unapplied, std::slice::from_ref(&held));

@@ -12,8 +12,8 @@ use crate::journal::Journal;
 use crate::spending::{self, Item};
 use crate::{Conclusion, Event, JobDir, JobId, Record, Spec, Store, export};
 
-/// Disk space set aside, so that a job on a full disk can still measure its changes, and then say
-/// why it failed even if that took all that it was given.
+/// Files that set disk space aside for a job that finds the disk full. The first is deleted so that
+/// it can measure its changes, and the second so that it can record why it failed.
 const RESERVES: [&str; 2] = ["reserve", "last-reserve"];
 const RESERVE_BYTES: usize = 32 * 1024;
 
@@ -22,7 +22,7 @@ pub struct Writer {
     store: Store,
     dir: JobDir,
     open: Mutex<Open>,
-    // The cache is let go first, so that it is free once the job reads as dead.
+    // Fields drop in order, so the project's cache is free by the time the job reads as dead.
     _cache: Lock,
     _lock: Lock,
 }
@@ -143,7 +143,7 @@ impl Writer {
     }
 
     fn save(&self, record: &Record) -> Result<()> {
-        // First, so that it is never behind what a waiter has been told.
+        // The export goes first, so that a script never finds it behind a result that a waiter got.
         export::write(record);
         self.save_privately(record)
     }

@@ -1,6 +1,7 @@
 //! Reviews: what the reviewer is shown, and what its answer comes to.
 
 mod reuse;
+mod second_opinion;
 mod subjects;
 mod verdicts;
 

@@ -93,3 +93,31 @@ fn the_baselines_result_is_told_once_and_never_in_the_first_request() {
     assert_has(&tool_results(&world)[0], "add 2 3 gave -1");
     assert_eq!(world.model.last_request().prompt().matches("add 2 3 gave").count(), 1);
 }
+
+#[test]
+fn a_task_sends_the_same_first_request_in_place_and_from_each_private_copy() {
+    let world = World::new(MockModel::always(done()));
+    with_packages(&world);
+
+    for isolate in [false, true, true] {
+        world.job(json!({"files": ["pkg/a/src/m.py"], "verify": "true", "isolate": isolate}));
+    }
+
+    let requests = world.model.requests();
+    assert_eq!(requests.len(), 3);
+    assert!(requests.iter().all(|request| request.body() == requests[0].body()));
+}
+
+#[test]
+fn what_an_isolated_job_was_shown_of_the_project_counts_for_its_copy() {
+    let old: String = (0..20).map(|n| format!("old line {n}\n")).collect();
+    let new = old.replace("old", "new");
+    let world = World::scripted([read("a.txt"), write_file("a.txt", &new), done()]);
+    world.write("a.txt", &old);
+
+    world.job(json!({"files": ["a.txt"], "isolate": true}));
+
+    assert_has(&tool_results(&world)[0], "already shown above");
+    assert_eq!(tool_results(&world)[1], "Rewrote a.txt (20 lines).");
+    assert_eq!(world.read("a.txt"), old);
+}

@@ -37,7 +37,6 @@ pub(super) struct Baseline {
 }
 
 /// Measures the baseline of a leader's members, in a copy of `source`.
-#[allow(dead_code)]
 pub(crate) fn share(job: &Job, source: &Path) -> Result<(), Stop> {
     let Some(command) = job.spec.verify.as_deref() else { return Ok(()) };
     let checked = match Throwaway::of(job, source) {

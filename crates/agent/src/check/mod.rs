@@ -32,7 +32,6 @@ pub(crate) use self::ladder::{Ladder, Remedy};
 pub use self::outside::{run_verify, verify_in_project};
 pub(crate) use self::report::{Effect, Report};
 pub use self::run::Checked;
-#[allow(unused_imports)]
 pub(crate) use self::throwaway::Throwaway;
 use self::{baseline::Baseline, crossed::Crossing, edits::Edits, report::Measured, run::Venue};
 use crate::process::job::Job;

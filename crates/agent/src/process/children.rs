@@ -16,26 +16,37 @@ pub(crate) fn child_of(job: &Job, prompt: String) -> Spec {
         files: Vec::new(),
         effort: None,
         review: false,
+        applies_itself: false,
         ..job.spec.derive(origin)
     }
 }
 
-/// Starts a child and returns once it has ended. It stops when its parent does.
+/// Starts a child in this tree, and returns once it has ended. It stops when its parent does.
 pub(crate) fn run_child(
     job: &Job,
     worktree: &Worktree,
     spec: Spec,
     material: Material,
 ) -> Result<Record, Stop> {
-    let id = spec.id.clone();
+    let order = Order {
+        shared: worktree.shared.clone(),
+        material,
+        ..Order::new(spec, job.settings.clone())
+    };
+    run(job, order, &mut || true)
+}
+
+/// The same for any order. The child is cancelled once `is_wanted`, asked often, returns false.
+pub(crate) fn run(
+    job: &Job,
+    order: Order,
+    is_wanted: &mut dyn FnMut() -> bool,
+) -> Result<Record, Stop> {
+    let id = order.spec.id.clone();
     job.emit(Event::Delegated(id.clone()))?;
-    let order = Order::new(spec, job.settings.clone());
-    let _tether = launch(
-        &job.store,
-        &Order { tethered: true, shared: worktree.shared.clone(), material, ..order },
-    )?;
+    let _tether = launch(&job.store, &Order { tethered: true, ..order })?;
     let child =
         job.store.job(&id).record()?.ok_or_else(|| Stop::failed("A child job vanished."))?;
-    let child = wait(&job.store, child, &mut |_| !job.must_stop())?;
+    let child = wait(&job.store, child, &mut |_| !job.must_stop() && is_wanted())?;
     Ok(cancel(&job.store, child)?)
 }

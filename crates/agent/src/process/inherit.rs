@@ -2,11 +2,12 @@
 
 use reasonix_changes::ChangeLog;
 use reasonix_control::Stop;
-use reasonix_jobs::{Event, JobId, Placement, Rebuild, Record, Severity, Tree};
+use reasonix_jobs::{Event, JobId, Origin, Placement, Rebuild, Record, Severity, Spec, Tree};
 use reasonix_llm::Message;
 use reasonix_tools::Seen;
 
 use crate::process::job::Job;
+use crate::turn::head_start::HeadStart;
 use crate::turn::prompts;
 
 /// What a job takes over from the one that it resumes.
@@ -14,6 +15,10 @@ use crate::turn::prompts;
 pub(crate) struct Inheritance {
     pub(crate) messages: Vec<Message>,
     pub(crate) seen: Seen,
+    /// The job whose changes still have to be brought into this one's tree.
+    pub(crate) changes_of: Option<JobId>,
+    /// Set instead for a new task whose first request has gone ahead.
+    pub(crate) head_start: Option<HeadStart>,
 }
 
 pub(crate) fn inherit(job: &Job, from: &JobId, instruction: &str) -> Result<Inheritance, Stop> {
@@ -22,8 +27,11 @@ pub(crate) fn inherit(job: &Job, from: &JobId, instruction: &str) -> Result<Inhe
     let _held = dir.hold().ok();
     let gone = || Stop::failed(format!("The job {from} has been removed. Start a new one."));
     let previous = store.record(from, Some(&job.spec.project))?.ok_or_else(gone)?;
+    // A job with attempts held no conversation, and its best attempt did.
+    let kept = previous.kept_attempt().map(|id| reasonix_control::settle(store, id, None));
+    let previous = kept.transpose()?.flatten().unwrap_or(previous);
     let mut inheritance =
-        Inheritance { messages: store.history(&previous)?, seen: Seen::default() };
+        Inheritance { messages: store.history(&previous)?, ..Inheritance::default() };
 
     // A child's changes went wherever those of the job that owns its tree did.
     let owner = match &previous.spec.tree {
@@ -35,10 +43,13 @@ pub(crate) fn inherit(job: &Job, from: &JobId, instruction: &str) -> Result<Inhe
     if [previous.placement, root.placement].contains(&Placement::Undone) {
         inheritance.messages.push(prompts::notice(prompts::UNDONE));
     } else if !previous.is_legacy() {
-        if let Some(author) = author_of_changes(&previous, root) {
+        if let Some(author) = author_of_changes(&job.spec, &previous, root) {
             ChangeLog::open(&job.dir.changes())?.absorb(&store.job(author).changes())?;
         }
-        for entry in dir.events()? {
+        if matches!(job.spec.origin, Origin::Member { .. }) {
+            inheritance.changes_of = Some(previous.id().clone());
+        }
+        for entry in store.job(previous.id()).events()? {
             match entry?.event {
                 Event::Seen(seen) => inheritance.seen.merge(Seen(seen)),
                 Event::Remark(remark) if remark.severity == Severity::Breach => {
@@ -47,6 +58,10 @@ pub(crate) fn inherit(job: &Job, from: &JobId, instruction: &str) -> Result<Inhe
                 _ => {}
             }
         }
+    }
+    // A batch passes the instruction on to its tasks, and has no conversation of its own.
+    if job.spec.work.members() > 0 {
+        return Ok(Inheritance::default());
     }
     // A conversation that hasn't begun is told all its terms when it does.
     if !inheritance.messages.is_empty() {
@@ -59,9 +74,11 @@ pub(crate) fn inherit(job: &Job, from: &JobId, instruction: &str) -> Result<Inhe
 }
 
 /// The job whose changes the new one starts with.
-fn author_of_changes<'a>(previous: &'a Record, root: &'a Record) -> Option<&'a JobId> {
+fn author_of_changes<'a>(spec: &Spec, previous: &'a Record, root: &'a Record) -> Option<&'a JobId> {
     match root.placement {
-        _ if !previous.spec.is_isolated() => Some(previous.id()),
+        // A batch's task starts on the merged tree, and takes them over once it has that.
+        _ if matches!(spec.origin, Origin::Member { .. }) => None,
+        _ if !spec.is_isolated() => Some(previous.id()),
         // They are in the project now, so a new copy has them, along with any edits since.
         Placement::Applied => None,
         // A child worked in its root's copy, among the changes of the whole tree.

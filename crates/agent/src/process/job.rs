@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::thread::JoinHandle;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use reasonix_base::Redactor;
 use reasonix_control::{Settings, Stop, deadline};
@@ -47,7 +47,7 @@ impl Job {
     /// Starts the job's clock.
     pub(crate) fn start(&self) -> Result<(), Stop> {
         self.started.get_or_init(Instant::now);
-        deadline::keep(&self.dir, self.settings.timeout)?;
+        deadline::keep(&self.dir, self.time_limit())?;
         self.emit(Event::Started)?;
         self.act("Starting".into())
     }
@@ -102,7 +102,7 @@ impl Job {
                 self.spec.project.display()
             )));
         }
-        let limit = self.settings.timeout;
+        let limit = self.time_limit();
         if self.started.get().is_some_and(|started| started.elapsed() >= limit) {
             let error = format!(
                 "The job reached its time limit of {limit:?}. Resume it, or raise worker_timeout_ms."
@@ -110,6 +110,11 @@ impl Job {
             return Err(Stop::new(Halt::Timeout, error));
         }
         Ok(())
+    }
+
+    /// Each member has its own limit, and they may have to run one after another.
+    fn time_limit(&self) -> Duration {
+        self.settings.timeout.saturating_mul(self.spec.work.members() as u32 + 1)
     }
 
     /// Stops the job once its whole tree has spent the budget.

@@ -14,7 +14,7 @@ use reasonix_base::Lock;
 use reasonix_control::{
     Acknowledgement, Order, Stop, WORKER_MODE, note_worker, record_ending, settle,
 };
-use reasonix_jobs::{Ending, Origin, Retention, Store, Ticket};
+use reasonix_jobs::{Ending, Follows, Origin, Retention, Store, Ticket};
 
 use self::inherit::{Inheritance, inherit};
 use self::job::Job;
@@ -52,7 +52,10 @@ fn accept() -> Result<(Job, Input, Ticket), Stop> {
     note_worker(&job.dir)?;
     remarks.into_iter().try_for_each(|remark| job.remark(remark))?;
     let inheritance = match &job.spec.origin {
-        Origin::Resume { from, instruction } => inherit(&job, from, instruction)?,
+        Origin::Resume { from, instruction }
+        | Origin::Member { follows: Some(Follows { from, instruction }), .. } => {
+            inherit(&job, from, instruction)?
+        }
         _ => Inheritance::default(),
     };
     let ticket = job.store.enqueue(&job.spec, job.settings.max_parallel_jobs)?;

@@ -55,7 +55,8 @@ fn report(child: &Record) -> ToolResult {
     let ending = child.ending().ok_or("Error: the child could not be stopped.")?;
     let (status, outcome) = (child.status(), ending.conclusion.outcome());
     let mut text = format!("The child ended as {outcome} ({status}).");
-    let changes = ending.changes.iter().take(MAX_LISTED_CHANGES);
+    let changes = ending.change_lines();
+    let changes = changes.iter().take(MAX_LISTED_CHANGES);
     for line in ending.error.iter().chain(&child.warnings()).chain(changes) {
         let _ = write!(text, "\n{line}");
     }

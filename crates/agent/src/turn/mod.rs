@@ -4,11 +4,14 @@ pub(crate) mod answer;
 mod compact;
 pub(crate) mod delegate;
 pub(crate) mod dispatch;
+pub(crate) mod head_start;
 mod history;
 mod opening;
 pub(crate) mod prompts;
 mod repetition;
 mod request;
+
+use std::sync::mpsc::Receiver;
 
 use reasonix_control::{Rung, Stop};
 use reasonix_jobs::{AboutWorker, Event, Halt, Rebuild};
@@ -16,6 +19,7 @@ use reasonix_llm::{Call, Message, Reply, ReplyKind, ToolSpec, Unusable};
 
 use self::compact::{Gauge, HEAD};
 use self::dispatch::Dispatcher;
+use self::head_start::HeadStart;
 use self::repetition::{Repetition, Response};
 use self::request::{Answer, Provider};
 use crate::check::Verifier;
@@ -32,6 +36,8 @@ pub(crate) struct Conversation<'a> {
     worktree: &'a Worktree,
     dispatcher: Dispatcher<'a>,
     provider: Provider<'a>,
+    /// The answer to a request that was sent ahead.
+    pending: Option<Receiver<Result<Answer, Stop>>>,
     tools: Vec<ToolSpec>,
     messages: Vec<Message>,
     rung: Rung,
@@ -57,6 +63,7 @@ impl<'a> Conversation<'a> {
             gauge: Gauge::new(job.settings.context_of(job.spec.tier), &tools),
             rung: Rung { tier: job.spec.tier, effort: job.spec.effort },
             messages: inheritance.messages,
+            pending: None,
             turns: 0,
             assignment: assignment.into(),
             has_preloads: !job.spec.files.is_empty(),
@@ -65,7 +72,11 @@ impl<'a> Conversation<'a> {
             dispatcher,
             tools,
         };
-        if matches!(conversation.messages.first(), Some(Message::System { .. })) {
+        if let Some(HeadStart { messages, source, answer }) = inheritance.head_start {
+            (conversation.messages, conversation.pending) = (messages, Some(answer));
+            worktree.toolbox.continue_from(source);
+            dispatcher.note_seen()?;
+        } else if matches!(conversation.messages.first(), Some(Message::System { .. })) {
             conversation.go_on()?;
         } else {
             conversation.begin(Rebuild::Opened, &job.spec.files)?;
@@ -79,7 +90,7 @@ impl<'a> Conversation<'a> {
         let mut repetition = Repetition::default();
         let mut useless_replies = 0;
         loop {
-            if self.read_inbox()? {
+            if self.pending.is_none() && self.read_inbox()? {
                 // The host may have asked for just what the model did before.
                 repetition = Repetition::default();
             }
@@ -205,9 +216,7 @@ impl<'a> Conversation<'a> {
         }
         let mut overflows = 0;
         loop {
-            self.job.ensure_running()?;
-            self.job.ensure_budget()?;
-            match self.provider.ask(self.rung, &self.messages, &self.tools)? {
+            match self.request()? {
                 Answer::Reply { reply, input_tokens } => {
                     if let Some(counted) = input_tokens {
                         self.gauge.calibrate(&self.messages, counted);
@@ -227,6 +236,15 @@ impl<'a> Conversation<'a> {
                 }
             }
         }
+    }
+
+    fn request(&mut self) -> Result<Answer, Stop> {
+        if let Some(answer) = self.pending.take().and_then(|pending| pending.recv().ok()) {
+            return answer;
+        }
+        self.job.ensure_running()?;
+        self.job.ensure_budget()?;
+        self.provider.ask(self.rung, &self.messages, &self.tools)
     }
 
     /// Writes the first message again, without `files`. Returns false if it had none.

@@ -1,16 +1,22 @@
 //! The kinds of job, a module each. This is the one place that chooses between them.
 
+mod attempts;
+mod batch;
+mod crew;
+mod handover;
 pub(crate) mod review;
 mod task;
 
 use std::path::PathBuf;
+use std::thread;
 
 use reasonix_control::{Material, Stop};
-use reasonix_jobs::{Ending, Work};
+use reasonix_jobs::{Conclusion, Ending, Work};
 
 use crate::process::inherit::Inheritance;
 use crate::process::job::Job;
 use crate::tree::Worktree;
+use crate::turn::head_start::HeadStart;
 
 /// What a job is given besides its terms.
 pub(crate) struct Input {
@@ -20,14 +26,37 @@ pub(crate) struct Input {
     pub(crate) material: Material,
 }
 
-pub(crate) fn run(job: &Job, input: Input) -> Result<Ending, Stop> {
-    let Input { shared, inheritance, material } = input;
-    let author = material.job.as_ref().unwrap_or(&job.spec.id);
-    let worktree = Worktree::open(job, author, shared)?;
-    match &job.spec.work {
-        Work::Review if job.spec.is_review() => review::run(job, &worktree, material),
-        Work::Attempts(_) | Work::Batch(_) => Err(Stop::failed("This kind of job cannot run.")),
+pub(crate) fn run(job: &Job, mut input: Input) -> Result<Ending, Stop> {
+    thread::scope(|scope| {
+        if input.material.job.is_none() {
+            input.inheritance.head_start = HeadStart::take(scope, job)?;
+        }
+        // A job that fails at once must not wait for its first reply.
+        run_by_kind(job, input).inspect_err(|_| job.dismisser()())
+    })
+}
+
+fn run_by_kind(job: &Job, input: Input) -> Result<Ending, Stop> {
+    let Input { shared, mut inheritance, material } = input;
+    let author = material.job.clone().unwrap_or_else(|| job.spec.id.clone());
+    let open = || Worktree::open(job, &author, shared);
+    let ending = match &job.spec.work {
+        Work::Attempts(count) => attempts::run(job, *count)?,
+        Work::Batch(plan) => batch::run(job, &open()?, plan)?,
+        Work::Review if job.spec.is_review() => review::run(job, &open()?, material)?,
         // A resumed review only answers a question, as a read-only task does.
-        Work::Task | Work::Subtask | Work::Review => task::run(job, &worktree, inheritance),
+        Work::Task | Work::Subtask | Work::Review => {
+            let worktree = open()?;
+            if let Some(earlier) = &inheritance.changes_of {
+                inheritance.messages.extend(handover::take_over(job, &worktree, earlier)?);
+            }
+            task::run(job, &worktree, inheritance)?
+        }
+    };
+    let is_verified = ending.conclusion == Conclusion::Verified
+        && job.writer.record().suspicions().next().is_none();
+    if job.spec.applies_itself && is_verified && !job.inbox.is_cancelled() {
+        handover::apply_to_project(job)?;
     }
+    Ok(ending)
 }

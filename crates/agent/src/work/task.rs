@@ -7,6 +7,7 @@ use reasonix_control::{Rung, Stop};
 use reasonix_evidence::{Outcome, Proof};
 use reasonix_jobs::{AboutCheck, AboutTree, Conclusion, Ending};
 
+use super::review::{Objection, second_opinion};
 use crate::check::{Effect, Ladder, Remedy, Report, Verifier, fingerprint, judge, messages};
 use crate::process::inherit::Inheritance;
 use crate::process::job::Job;
@@ -99,18 +100,39 @@ struct Task<'a> {
 impl Task<'_> {
     fn work(&mut self, verifier: Option<&Verifier<'_>>) -> Result<Ended, Stop> {
         let mut ladder = Ladder::of(self.job);
+        let mut has_met_review = false;
+        self.answers = vec![self.answer()?];
         loop {
-            self.answers = vec![self.answer()?];
             let ended = match verifier {
                 _ if self.is_blocked() => (Conclusion::Blocked, None),
                 None => (Conclusion::Unverified, None),
                 Some(verifier) => self.check_until_settled(verifier, &mut ladder)?,
             };
-            // An instruction that arrived during the check still gets its turn.
-            if self.job.inbox.close() {
+            let objection = self.review(ended.0)?;
+            if !has_met_review
+                && let Some(message) = objection.as_ref().and_then(|it| it.message.as_ref())
+            {
+                has_met_review = true;
+                self.conversation.tell(message)?;
+                self.add_answer()?;
+            } else if self.job.inbox.close() {
+                objection.map(|objection| self.job.remark(objection.remark)).transpose()?;
                 return Ok(ended);
+            } else {
+                // An instruction that arrived during the check still gets its turn.
+                self.answers = vec![self.answer()?];
             }
         }
+    }
+
+    /// Has work that would otherwise be accepted reviewed, if the host asked for that.
+    fn review(&self, conclusion: Conclusion) -> Result<Option<Objection>, Stop> {
+        if !self.job.spec.review
+            || !matches!(conclusion, Conclusion::Verified | Conclusion::Unverified)
+        {
+            return Ok(None);
+        }
+        second_opinion(self.job, self.worktree, self.report.as_ref())
     }
 
     /// Checks the model's work and has it mended, for as long as the ladder has a remedy.

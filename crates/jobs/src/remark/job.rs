@@ -22,6 +22,13 @@ pub enum AboutJob {
     RivalEnded {
         rival: JobId,
     },
+    /// The verified result conflicts with the project in these files.
+    NotApplied {
+        files: Vec<String>,
+    },
+    ReviewBlocks {
+        reason: String,
+    },
     FindingHasNoFile {
         file: String,
     },
@@ -53,6 +60,12 @@ impl Display for AboutJob {
                 "{rival} went on from the same job, and this one neither knows nor undoes its work. \
                  Resume the latest id."
             ),
+            Self::NotApplied { files } => write!(
+                f,
+                "The result is not applied: {} changed in the same place meanwhile. Resume the job to merge it.",
+                files.join(", ")
+            ),
+            Self::ReviewBlocks { reason } => write!(f, "The review blocks it: {reason}"),
             Self::FindingHasNoFile { file } => {
                 write!(f, "A finding names {file}, which doesn't exist.")
             }

@@ -1,6 +1,7 @@
 //! Adversarial review. It fails closed: only a reviewer who saw a change can allow it.
 
 mod findings;
+mod second_opinion;
 mod split;
 mod verdict;
 
@@ -11,6 +12,7 @@ use reasonix_control::{Material, Stop};
 use reasonix_jobs::{Conclusion, Ending, Record, Review, Verdict, fingerprint};
 
 use self::findings::Ground;
+pub(crate) use self::second_opinion::{Objection, second_opinion};
 pub use self::split::{MAX_DIFF_BYTES, split};
 use self::verdict::NoVerdict;
 use crate::process::children::{child_of, run_child};

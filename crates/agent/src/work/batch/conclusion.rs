@@ -1,0 +1,64 @@
+//! What a batch as a whole came to.
+
+use reasonix_base::one_line;
+use reasonix_control::Stop;
+use reasonix_evidence::Proof;
+use reasonix_jobs::{Conclusion, Ending, Event, Evidence, Halt, Member, Plan, Standing};
+
+use crate::process::job::Job;
+
+/// How much of a task's report the batch's repeats. The task's own result has all of it.
+const MAX_PROVEN_REPORT_CHARS: usize = 100;
+const MAX_OTHER_REPORT_CHARS: usize = 800;
+
+/// `halted` is why the batch stopped before every task had its turn.
+pub(super) fn of(job: &Job, plan: &Plan, halted: Option<Stop>) -> Ending {
+    let record = job.writer.record();
+    let members = &record.members;
+    // A task with no proof is the weakest of all, and leaves the batch with none.
+    let proof = members.iter().map(|member| member.proof).min().flatten();
+    let halted =
+        halted.or(job.emit(Event::Evidence(Evidence { proof, ..record.evidence.clone() })).err());
+    let output = reports(job, plan, members);
+    if let Some(stop) = halted {
+        return stop.into_ending(output);
+    }
+    let conclusion_of =
+        |member: &Member| member.conclusion.unwrap_or(Conclusion::Incomplete(Halt::Failed));
+    let left_out = members.iter().position(|member| member.standing != Standing::Kept);
+    let is_failing = |member: &Member| {
+        !matches!(conclusion_of(member), Conclusion::Verified | Conclusion::Unverified)
+    };
+    match left_out.or(members.iter().position(is_failing)) {
+        Some(index) => {
+            let error = format!(
+                "Task {} needs attention. Resume the batch, or that task by its id.",
+                index + 1
+            );
+            Ending::new(conclusion_of(&members[index]), output, Some(error))
+        }
+        None if members.iter().all(|member| conclusion_of(member) == Conclusion::Verified) => {
+            Ending::new(Conclusion::Verified, output, None)
+        }
+        None => Ending::new(Conclusion::Unverified, output, None),
+    }
+}
+
+/// The start of each worker's report. A long text is cut from its end, so proven tasks go last.
+fn reports(job: &Job, plan: &Plan, members: &[Member]) -> String {
+    let is_settled =
+        |member: &Member| member.standing == Standing::Kept && member.proof == Some(Proof::Proven);
+    let mut indices: Vec<_> = (0..plan.tasks.len()).collect();
+    indices.sort_by_key(|index| {
+        (is_settled(&members[*index]), members[*index].standing == Standing::Kept)
+    });
+    let report = |index: usize| {
+        let member = &members[index];
+        let record = job.store.job(member.job.as_ref()?).record().ok()??;
+        let most =
+            if is_settled(member) { MAX_PROVEN_REPORT_CHARS } else { MAX_OTHER_REPORT_CHARS };
+        let report = one_line(&record.ending()?.output, most);
+        (!report.is_empty()).then(|| format!("{}. {report}", index + 1))
+    };
+    indices.into_iter().filter_map(report).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,129 @@
+//! One task of a batch, from its first worker until it lands or is left out.
+
+use std::fmt::Write;
+
+use reasonix_control::Stop;
+use reasonix_jobs::{
+    Conclusion, Follows, Halt, LeftOut, Member, Origin, Placement, Plan, Record, Spec, Standing,
+    Work,
+};
+
+use super::merge::{MergeQueue, Rejection};
+use crate::process::job::Job;
+use crate::work::crew::{Crew, ended_as};
+
+/// The most of an earlier task's report that a later one is given.
+const MAX_REPORT_BYTES: usize = 8000;
+
+/// What the tasks of a batch share.
+pub(super) struct Tasks<'a> {
+    pub(super) job: &'a Job,
+    pub(super) plan: &'a Plan,
+    pub(super) crew: &'a Crew<'a>,
+    pub(super) queue: &'a MergeQueue<'a>,
+}
+
+impl Tasks<'_> {
+    /// Takes a task as far as it goes. `earlier` is where it stood in the batch that this resumes.
+    pub(super) fn run(&self, index: usize, earlier: &Member) -> Member {
+        self.work_and_land(index, earlier).unwrap_or_else(|stop| {
+            let job = self.job.writer.record().members.swap_remove(index).job;
+            let halt = if self.job.inbox.is_cancelled() { Halt::Cancelled } else { Halt::Failed };
+            let standing = Standing::LeftOut(LeftOut::Error(stop.to_string()));
+            Member { job, standing, conclusion: Some(Conclusion::Incomplete(halt)), proof: None }
+        })
+    }
+
+    pub(super) fn record_of(&self, member: &Member) -> Result<Option<Record>, Stop> {
+        let record =
+            member.job.as_ref().map(|id| reasonix_control::settle(&self.job.store, id, None));
+        Ok(record.transpose()?.flatten())
+    }
+
+    fn work_and_land(&self, index: usize, earlier: &Member) -> Result<Member, Stop> {
+        let mut worker = match (self.record_of(earlier)?, &self.job.spec.origin) {
+            // Finished work goes straight to the merge queue, unless the host took it back.
+            (Some(done), _) if may_land(&done) && done.placement != Placement::Undone => done,
+            (Some(unfinished), Origin::Resume { instruction, .. }) => {
+                self.work(index, Some((&unfinished, instruction.clone())))?
+            }
+            _ => self.work(index, None)?,
+        };
+        let mut rounds_left = self.job.settings.repair_rounds;
+        while may_land(&worker) {
+            let before_writing = || self.crew.note(index, ended_as(&worker, Standing::Landing));
+            let own_check = self.plan.tasks[index].verify.as_deref();
+            let Some(Rejection { reason, message }) =
+                self.queue.land(&worker, own_check, &before_writing)?
+            else {
+                return Ok(ended_as(&worker, Standing::Kept));
+            };
+            if rounds_left == 0 {
+                let member = ended_as(&worker, Standing::LeftOut(reason));
+                return Ok(Member {
+                    conclusion: Some(Conclusion::VerifyFailed),
+                    proof: None,
+                    ..member
+                });
+            }
+            rounds_left -= 1;
+            worker = self.work(index, Some((&worker, message)))?;
+        }
+        Ok(ended_as(&worker, Standing::LeftOut(LeftOut::ItsOutcome)))
+    }
+
+    /// Runs a worker on the task: a first one, or one that follows an earlier job with a message.
+    fn work(&self, index: usize, follows: Option<(&Record, String)>) -> Result<Record, Stop> {
+        let task = &self.plan.tasks[index];
+        let (work, earlier) = match &follows {
+            None if task.attempts > 1 => (Work::Attempts(task.attempts), None),
+            None => (Work::Task, None),
+            Some((earlier, _)) => (Work::Task, Some(*earlier)),
+        };
+        let follows =
+            follows.map(|(it, instruction)| Follows { from: it.id().clone(), instruction });
+        let mut spec = Spec {
+            work,
+            prompt: self.prompt(index)?,
+            files: task.files.clone(),
+            excuses_old_failures: task.verify.is_none(),
+            ..self.crew.terms(follows)
+        };
+        spec.verify = task.verify.clone().or(spec.verify);
+        spec.rights = spec.rights.narrowed(false, task.write.clone());
+        spec.rights.update_tests |= task.update_tests;
+        // The tier and effort that it ended on have its conversation in their cache.
+        if let Some(earlier) = earlier.filter(|it| it.spec.tier == spec.tier) {
+            (spec.tier, spec.effort) = (earlier.tier, earlier.effort);
+        }
+        self.crew.run(index, spec, &|| false)
+    }
+
+    /// What all tasks share comes first, so that their requests share a cached prefix.
+    fn prompt(&self, index: usize) -> Result<String, Stop> {
+        let (task, members) = (&self.plan.tasks[index], self.job.writer.record().members);
+        let mut prompt = String::new();
+        if !self.plan.context.is_empty() {
+            write!(prompt, "{}\n\n", self.plan.context)?;
+        }
+        for earlier in &task.after {
+            let record = self.record_of(&members[*earlier])?;
+            let report = record.as_ref().and_then(Record::ending).map_or("", |it| &it.output);
+            let report = &report[..report.floor_char_boundary(MAX_REPORT_BYTES)];
+            write!(
+                prompt,
+                "Step {} of the plan is done, and in the tree. Its report:\n\n{report}\n\n",
+                earlier + 1
+            )?;
+        }
+        if !prompt.is_empty() {
+            prompt += Plan::OWN_PART;
+        }
+        Ok(prompt + &task.prompt)
+    }
+}
+
+fn may_land(worker: &Record) -> bool {
+    let conclusion = worker.ending().map(|ending| ending.conclusion);
+    matches!(conclusion, Some(Conclusion::Verified | Conclusion::Unverified))
+}

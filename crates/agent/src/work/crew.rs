@@ -1,0 +1,94 @@
+//! The member jobs of a leader, which is a job with attempts or a batch.
+
+use std::sync::Mutex;
+
+use reasonix_base::enter;
+use reasonix_control::{Order, Stop};
+use reasonix_jobs::{Event, Follows, JobId, Member, Origin, Record, Spec, Standing, Work};
+
+use crate::process::children;
+use crate::process::job::Job;
+
+/// Starts a leader's members, and passes the host's instructions on to them.
+pub(super) struct Crew<'a> {
+    leader: &'a Job,
+    steering: Mutex<Steering>,
+}
+
+#[derive(Default)]
+struct Steering {
+    /// Everything that the host has said, for members that start later.
+    instructions: Vec<String>,
+    members: Vec<JobId>,
+}
+
+impl<'a> Crew<'a> {
+    pub(super) fn of(leader: &'a Job) -> Self {
+        Self { leader, steering: Mutex::default() }
+    }
+
+    /// The terms of a member, before the leader adjusts them. Its budget is the whole tree's.
+    pub(super) fn terms(&self, follows: Option<Follows>) -> Spec {
+        let spec = &self.leader.spec;
+        let origin = Origin::Member { parent: spec.id.clone(), root: spec.root().clone(), follows };
+        Spec { work: Work::Task, applies_itself: false, ..spec.derive(origin) }.isolated()
+    }
+
+    /// Runs the member with this index to its end, or cancels it once `is_needless` holds.
+    pub(super) fn run(
+        &self,
+        index: usize,
+        spec: Spec,
+        is_needless: &dyn Fn() -> bool,
+    ) -> Result<Record, Stop> {
+        let (leader, id) = (self.leader, spec.id.clone());
+        let member =
+            Member { job: Some(id.clone()), standing: Standing::Working, ..Member::default() };
+        self.note(index, member)?;
+        let mut has_joined = false;
+        children::run(leader, Order::new(spec, leader.settings.clone()), &mut || {
+            if !std::mem::replace(&mut has_joined, true) {
+                self.join(&id);
+            }
+            self.relay();
+            !is_needless()
+        })
+    }
+
+    /// Records where a member stands.
+    pub(super) fn note(&self, index: usize, member: Member) -> Result<(), Stop> {
+        self.leader.emit(Event::Member { index, member })
+    }
+
+    fn join(&self, id: &JobId) {
+        let mut steering = enter(&self.steering);
+        steering.instructions.iter().for_each(|text| self.post(id, text));
+        steering.members.push(id.clone());
+    }
+
+    fn relay(&self) {
+        let mut steering = enter(&self.steering);
+        // What cannot be read now stays in the inbox, and is reported as unread at the end.
+        let _ = self.leader.inbox.drain(|text| {
+            self.leader.writer.emit(&Event::Message(reasonix_jobs::instruction(text)))?;
+            steering.members.iter().for_each(|id| self.post(id, text));
+            steering.instructions.push(text.to_owned());
+            Ok(())
+        });
+    }
+
+    fn post(&self, member: &JobId, instruction: &str) {
+        // A member that has ended takes no more, which is no fault.
+        let _ = self.leader.store.job(member).inbox().post(instruction);
+    }
+}
+
+/// A member as its own job ended.
+pub(super) fn ended_as(job: &Record, standing: Standing) -> Member {
+    Member {
+        job: Some(job.id().clone()),
+        standing,
+        conclusion: job.ending().map(|ending| ending.conclusion),
+        proof: job.proof(),
+    }
+}
