@@ -203,6 +203,8 @@ pub(super) enum Command {
         #[arg(long, visible_alias = "compare", value_name = "MODEL")]
         host_model: Option<String>,
     },
+    /// Replay this repository's commits as tasks, and report what is solved at what cost
+    Eval(crate::eval::Options),
     /// Remove old jobs. Live jobs, unapplied work and spending totals stay
     Gc {
         /// Remove jobs that ended this many days ago or more [default: 30]

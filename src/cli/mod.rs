@@ -119,6 +119,9 @@ fn run(cli: Cli) -> Result<bool> {
         Command::Undo(job) => console.move_changes(&job.id, Move::Undo),
         Command::Apply(job) => console.move_changes(&job.id, Move::Apply),
         Command::Cost { days, host_model } => console.cost(days, host_model),
+        Command::Eval(options) => {
+            crate::eval::run(&console.service, &options, &mut console.out, cli.json)
+        }
         Command::Gc { older_than, max_size, dry_run } => console.gc(older_than, max_size, dry_run),
         Command::Register { registration, approve } => console.register(registration, approve),
         Command::Unregister(registration) => console.unregister(registration),

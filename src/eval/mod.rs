@@ -1,1 +1,149 @@
 //! `reasonix eval`: replays a repository's history as tasks, and scores the results.
+//!
+//! `select` finds the commits that make tasks, `runs` gives each to an ordinary job in the
+//! `replica`, `score` holds the job's work to the commit's `standard`, and `report` sums it up.
+
+mod account;
+mod case;
+mod evaluate;
+mod git;
+mod history;
+mod lab;
+mod ledger;
+mod progress;
+mod replica;
+mod report;
+mod runs;
+mod score;
+mod select;
+mod setting;
+mod standard;
+
+use std::fs;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, ensure};
+use reasonix_base::{Context, create_private_dir};
+
+use self::case::Sides;
+use self::history::Repository;
+use self::lab::{Interrupt, Lab};
+use self::ledger::{Ledger, Shelf};
+use self::replica::Replica;
+use self::report::{Note, Report};
+use crate::api::dollars;
+use crate::service::Service;
+use crate::terminal::{DIM, Terminal};
+
+/// The flags of `reasonix eval`.
+#[derive(Debug, clap::Args)]
+pub(crate) struct Options {
+    /// How many tasks to take from the latest commits
+    #[arg(long, value_name = "N", default_value = "10")]
+    last: NonZeroUsize,
+    /// The command that runs the tests
+    #[arg(long, value_name = "CMD", default_value = "auto")]
+    verify: String,
+    /// Give the worker the commit's tests, besides its message
+    #[arg(long)]
+    show_tests: bool,
+    /// Also run the tasks with this config file on top of yours; repeat for more
+    #[arg(long, value_name = "CONFIG")]
+    compare: Vec<PathBuf>,
+    /// The most to spend on all runs together, in US dollars
+    #[arg(long, value_name = "USD", value_parser = dollars)]
+    max_cost: Option<f64>,
+    /// List the tasks, and ask no model
+    #[arg(long)]
+    dry_run: bool,
+    /// Write a page with a plot, and each task's outcome and diff
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
+    /// Forget this project's earlier checks and runs (with --dry-run, only the checks)
+    #[arg(long)]
+    fresh: bool,
+}
+
+/// Evaluates and reports. Returns false if something other than the budget cut it short.
+pub(crate) fn run(
+    service: &Service,
+    options: &Options,
+    out: &mut Terminal,
+    json: bool,
+) -> Result<bool> {
+    let page = options.report.as_deref().map(checked_page).transpose()?;
+    let interrupt = Interrupt::watch()?;
+    let report = open_and_evaluate(service, options, page.as_deref(), &interrupt);
+    // Ctrl-C also ends a running git, whose failure would be a misleading error.
+    let report = report.or_else(|error| {
+        interrupt.check()?;
+        Err(error)
+    })?;
+
+    if json {
+        out.json(&report)?;
+    } else {
+        report::write_table(&report, out)?;
+    }
+    if let Some(page) = page {
+        fs::write(&page, report::page(&report)).doing("write", &page)?;
+        Terminal::stderr().line(DIM, format!("Wrote {}", page.display()))?;
+    }
+    Ok(!report.notes.iter().any(|note| matches!(note, Note::Interrupted | Note::Stopped { .. })))
+}
+
+/// Finds a mistake in `--report` before anything is paid for.
+fn checked_page(page: &Path) -> Result<PathBuf> {
+    let page = std::path::absolute(page)?;
+    ensure!(
+        page.parent().is_some_and(Path::is_dir) && !page.is_dir(),
+        "--report {}: name a file in a folder that exists.",
+        page.display()
+    );
+    Ok(page)
+}
+
+fn open_and_evaluate(
+    service: &Service,
+    options: &Options,
+    page: Option<&Path>,
+    interrupt: &Interrupt,
+) -> Result<Report> {
+    let directory = service.directory(None)?;
+    let repository = Repository::open(&directory.project, &directory.cwd)?;
+    let settings = setting::load(service, &directory.project, &options.compare)?;
+    let config = &settings[0].config;
+    if !options.dry_run {
+        settings.iter().try_for_each(|setting| setting.config.ensure_key())?;
+    }
+    let mut warnings: Vec<_> = settings.iter().flat_map(|it| it.config.warnings.clone()).collect();
+    warnings.sort();
+    warnings.dedup();
+    Terminal::stderr().warnings(&warnings)?;
+    let verify = crate::service::checked_verify(Some(options.verify.clone()), &directory, config)?
+        .context("--verify is empty. eval needs a command that runs the tests, or \"auto\".")?;
+
+    let dir = service.store().project_dir(&directory.project).join("eval");
+    create_private_dir(&dir)?;
+    let dir = dunce::canonicalize(&dir).doing("find", &dir)?;
+    let ledger = Ledger::open(&dir)?;
+    if options.fresh {
+        ledger.clear(Shelf::Checks)?;
+        if !options.dry_run {
+            ledger.clear(Shelf::Runs)?;
+        }
+    }
+    let root = replica::root_in(&dir, &repository);
+    runs::take_over(service, &ledger, &root, &|| interrupt.has_come())?;
+
+    let sides = Sides { subdirectory: repository.subdirectory.clone(), verify };
+    let replica = Replica::new(service, &repository, &dir, sides.clone(), page)?;
+    let config = config.clone();
+    let mut lab = Lab { service, repository, sides, replica, ledger, config, interrupt };
+    let report = evaluate::evaluate(&mut lab, &settings, options);
+    if let Err(error) = lab.replica.discard() {
+        Terminal::stderr().warnings(&[format!("{error:#}")])?;
+    }
+    report
+}

@@ -33,6 +33,7 @@ pub(crate) use self::cost::{CostReport, CostRow};
 pub(crate) use self::directory::{Directory, Target, host_directory};
 pub(crate) use self::status::describe_progress;
 pub(crate) use self::subject::{Subject, git_output};
+pub(crate) use self::terms::checked_verify;
 pub(crate) use self::transcript::{Entry, Speaker, Transcript};
 use crate::config::Sources;
 

@@ -1,0 +1,127 @@
+//! Keeps a relocated copy of a folder equal to the real one, at the cost of what has changed.
+
+use std::collections::{HashMap, HashSet};
+use std::fs::{self, File, Metadata};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::Result;
+use reasonix_base::{Context, if_present, remove_tree};
+
+use super::installed::entries_of;
+use super::relocate::{Relocation, may_name_checkout};
+
+/// Launchers and pointers are short. A larger file among them is a program.
+const MAX_POINTER_BYTES: u64 = 1 << 20;
+
+/// Copies from the real checkout into the replica.
+pub(super) struct Mirror {
+    relocation: Relocation,
+    /// Each copied file as we left it.
+    stamps: HashMap<PathBuf, Stamp>,
+}
+
+#[derive(PartialEq)]
+struct Stamp {
+    bytes: u64,
+    modified: Option<SystemTime>,
+    /// Unlike the time of modification, a command cannot set this back.
+    #[cfg(unix)]
+    changed: (i64, i64),
+}
+
+impl Stamp {
+    fn of(file: &Metadata) -> Self {
+        #[cfg(unix)]
+        use std::os::unix::fs::MetadataExt;
+        Self {
+            bytes: file.len(),
+            modified: file.modified().ok(),
+            #[cfg(unix)]
+            changed: (file.ctime(), file.ctime_nsec()),
+        }
+    }
+}
+
+impl Mirror {
+    pub(super) fn new(relocation: Relocation) -> Self {
+        Self { relocation, stamps: HashMap::new() }
+    }
+
+    /// Makes the replica's version of `real` equal to it, without the paths in `withheld`.
+    pub(super) fn update(&mut self, real: &Path, withheld: &[PathBuf]) -> Result<()> {
+        let copy = self.relocation.path(real);
+        let source = if_present(real.symlink_metadata()).doing("read", real)?;
+        let Some(source) = source.filter(|_| !withheld.iter().any(|path| path == real)) else {
+            return remove(&copy);
+        };
+        let found = if_present(copy.symlink_metadata()).doing("read", &copy)?;
+        if source.is_dir() {
+            if !found.is_some_and(|found| found.is_dir()) {
+                remove(&copy)?;
+                fs::create_dir(&copy).doing("create", &copy)?;
+            }
+            return self.update_folder(real, &copy, withheld);
+        }
+        let is_intact = found.is_some_and(|it| self.stamps.get(real) == Some(&Stamp::of(&it)));
+        if !is_intact && (source.is_file() || source.is_symlink()) {
+            remove(&copy)?;
+            self.copy(real, &source, &copy).doing("copy", real)?;
+            let stamp = Stamp::of(&copy.symlink_metadata().doing("read", &copy)?);
+            self.stamps.insert(real.into(), stamp);
+        }
+        Ok(())
+    }
+
+    fn update_folder(&mut self, real: &Path, copy: &Path, withheld: &[PathBuf]) -> Result<()> {
+        let entries = entries_of(real);
+        let names: HashSet<_> = entries.iter().map(fs::DirEntry::file_name).collect();
+        for entry in fs::read_dir(copy).doing("list", copy)?.flatten() {
+            if !names.contains(&entry.file_name()) {
+                remove(&entry.path())?;
+            }
+        }
+        entries.iter().try_for_each(|entry| self.update(&entry.path(), withheld))
+    }
+
+    /// Never a hard link: a job that wrote through one would change the user's file.
+    fn copy(&self, real: &Path, source: &Metadata, copy: &Path) -> io::Result<()> {
+        if source.is_symlink() {
+            return symlink(&self.relocation.link_target(real, &real.read_link()?), real, copy);
+        }
+        let (mut from, mut to) = (File::open(real)?, File::create_new(copy)?);
+        let is_pointer = may_name_checkout(real) && source.len() <= MAX_POINTER_BYTES;
+        let text =
+            if is_pointer { fs::read_to_string(real).unwrap_or_default() } else { "".into() };
+        let moved = self.relocation.text(&text);
+        if moved == text {
+            io::copy(&mut from, &mut to)?;
+            // Python's bytecode is valid only for a source with the same time.
+            to.set_modified(source.modified()?)?;
+        } else {
+            io::copy(&mut moved.as_bytes(), &mut to)?;
+        }
+        to.set_permissions(source.permissions())
+    }
+}
+
+/// Removes whatever is at a path. A link is not followed.
+pub(super) fn remove(path: &Path) -> Result<()> {
+    match if_present(path.symlink_metadata()).doing("read", path)? {
+        Some(found) if found.is_dir() || found.is_symlink() => Ok(remove_tree(path)?),
+        Some(_) => Ok(fs::remove_file(path).doing("remove", path)?),
+        None => Ok(()),
+    }
+}
+
+#[cfg(unix)]
+fn symlink(target: &Path, _real: &Path, link: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, link)
+}
+
+#[cfg(windows)]
+fn symlink(target: &Path, real: &Path, link: &Path) -> io::Result<()> {
+    use std::os::windows::fs::{symlink_dir, symlink_file};
+    if real.is_dir() { symlink_dir(target, link) } else { symlink_file(target, link) }
+}

@@ -1,0 +1,52 @@
+//! Scores a job's work with the commit's own tests.
+
+use anyhow::{Context, Result};
+use reasonix_jobs::{Conclusion, Halt, Record};
+
+use super::lab::Lab;
+use super::report::Run;
+use super::runs::Pairing;
+use super::select::Task;
+
+const MAX_MISSED_TESTS: usize = 20;
+const MAX_DIFF_BYTES: usize = 256 << 10;
+
+/// The run that an ended job makes, and its diff.
+pub(super) fn score(lab: &mut Lab, pairing: &Pairing, job: &Record) -> Result<(Run, String)> {
+    let ending = job.ending().context("The job has not ended.")?;
+    let mut missed = missed_tests(lab, pairing.task, job)?;
+    missed.truncate(MAX_MISSED_TESTS);
+    let mut diff = pairing.setting.config.settings.redactor().apply(lab.service.diff(job)?);
+    diff.truncate(diff.floor_char_boundary(MAX_DIFF_BYTES));
+
+    let usage = pairing.account.usage();
+    let has_failed = ending.conclusion == Conclusion::Incomplete(Halt::Failed);
+    let run = Run {
+        setting: pairing.setting.name.clone(),
+        job_id: job.id().clone(),
+        solved: missed.is_empty(),
+        outcome: ending.conclusion.outcome().into(),
+        proof: job.proof(),
+        cost_usd: usage.cost_usd,
+        usage,
+        elapsed_ms: pairing.account.elapsed_ms(),
+        missed,
+        error: if has_failed { ending.error.clone() } else { None },
+        diff: String::new(),
+    };
+    Ok((run, diff))
+}
+
+fn missed_tests(lab: &mut Lab, Task { case, check }: &Task, job: &Record) -> Result<Vec<String>> {
+    let work = lab.service.change_set(job)?;
+    if work.is_empty() {
+        return Ok(check.failing.clone());
+    }
+    lab.replica.lay_solution(case, Some(&work))?;
+    let mut missed = check.standard.missed(&lab.run_suite()?);
+    // If the task's own tests pass, the others get a second chance, in case they are flaky.
+    if !missed.is_empty() && !check.failing.iter().any(|test| missed.contains(test)) {
+        missed = check.standard.missed(&lab.run_suite()?);
+    }
+    Ok(missed.into_iter().collect())
+}
