@@ -35,12 +35,13 @@ fn main() -> Result<()> {
     screen::heading("2. The host calls reasonix_start_task over MCP");
     let mut host = McpClient::connect(project.command(env!("CARGO_BIN_EXE_reasonix")).arg("serve"));
     let prompt = "Splitting $10.00 three ways loses a cent. Fix it.";
-    let task = json!({"prompt": prompt, "verify": "cargo test --quiet", "wait": 50});
+    let task = json!({"prompt": prompt, "verify": "auto", "wait": 50});
     screen::fields(&task, &["prompt", "verify", "wait"]);
 
     screen::heading("3. The worker gets on with it, and is not taken at its word");
     let result = follow(&mut host, task, &model, &turns)?;
     ensure!(result.json["outcome"] == "verified", "the job was not verified: {}", result.text);
+    ensure!(result.json["proof"] == "proven", "the fix was not proven: {}", result.text);
     ensure!(result["verify"]["attempts"] == 2, "the false claim was not caught: {}", result.text);
 
     screen::heading(&format!(
@@ -49,7 +50,7 @@ fn main() -> Result<()> {
     ));
     screen::fields(
         &result.json,
-        &["outcome", "summary", "output", "verify", "usage", "changes", "diff"],
+        &["outcome", "proof", "summary", "output", "verify", "usage", "changes", "diff"],
     );
     ensure!(failing_tests(&project)? == 0, "the tests should pass after the job");
 

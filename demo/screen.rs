@@ -40,7 +40,7 @@ pub(crate) fn fields(object: &Value, names: &[&str]) {
         let mut label = *name;
         for text in describe(&object[name]).lines() {
             let style = match (*name, text.as_bytes()) {
-                ("outcome", _) => GREEN.bold(),
+                ("outcome" | "proof", _) => GREEN.bold(),
                 ("diff", [b'-', b'-', b'-', ..] | [b'+', b'+', b'+', ..] | [b'@', ..]) => DIM,
                 ("diff", [b'+', ..]) => GREEN,
                 ("diff", [b'-', ..]) => RED,

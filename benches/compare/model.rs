@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use reasonix_testkit::{MockModel, Reply, Request};
 
 /// Long enough that only a job that has stopped reaches it.
-const PATIENCE: Duration = Duration::from_secs(120);
+const MAX_WAIT: Duration = Duration::from_secs(120);
 
 /// The Node server asks for this id and doesn't send reasoning back, which is let pass.
 const RETIRED_MODEL: &str = "deepseek-chat";
@@ -43,7 +43,11 @@ impl Model {
     }
 
     pub(crate) fn next_request(&self) -> Result<Asked> {
-        self.requests.recv_timeout(PATIENCE).context("The job stopped asking the model.")
+        self.requests.recv_timeout(MAX_WAIT).context("The job stopped asking the model.")
+    }
+
+    pub(crate) fn request_within(&self, time: Duration) -> Option<Asked> {
+        self.requests.recv_timeout(time).ok()
     }
 }
 

@@ -121,6 +121,10 @@ impl Place {
         host
     }
 
+    pub(crate) fn home(&self) -> PathBuf {
+        self.home.home()
+    }
+
     /// Every file that the server has written.
     pub(crate) fn files(&self) -> Vec<PathBuf> {
         [self.home.home(), self.records()].iter().flat_map(|it| footprint::files_in(it)).collect()

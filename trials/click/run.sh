@@ -42,7 +42,7 @@ try() {
 
   result=$("$@" "$binary" "$task")
   echo "$result"
-  [[ $result == *'"outcome":"verified"'* ]] || fail "the job is not verified"
+  [[ $result == *'"proof":"proven"'* ]] || fail "the job is not proven"
   cmp src/click/types.py ../released.py || fail "the file is not as released"
   bash -c "$verify" | tail -n 1 || fail "the tests still fail"
   echo "The result has ${#result} characters."

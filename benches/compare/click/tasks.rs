@@ -1,4 +1,6 @@
-//! The three scripted jobs. Both servers get the same script.
+//! The scripted jobs. Both servers get the same script.
+
+use std::sync::LazyLock;
 
 use reasonix_testkit::Reply;
 use serde_json::{Value, json};
@@ -61,6 +63,28 @@ pub(crate) fn fix() -> Task {
                  tests/test_types.py passes.",
         edits: vec![repair],
     }
+}
+
+pub(crate) const FIVE_BUGS_TESTS: &str = "python3 -m pytest -q tests/test_types.py \
+    tests/test_basic.py tests/test_parser.py tests/test_utils.py";
+
+/// Five bugs, two of them in one function. The trial of batches seeds the same ones.
+pub(crate) fn five_bugs() -> Vec<Task> {
+    static BUGS: LazyLock<Vec<[String; 5]>> = LazyLock::new(|| {
+        serde_json::from_str(include_str!("../../../trials/click/bugs.json")).unwrap_or_default()
+    });
+    let task = |[prompt, path, right, wrong, answer]: &'static [String; 5]| {
+        let repair = edit(path, wrong, right);
+        Task {
+            prompt,
+            bug: Some(edit(path, right, wrong)),
+            tests: None,
+            steps: vec![step(Reply::call("edit_file", repair.arguments()), path)],
+            answer,
+            edits: vec![repair],
+        }
+    };
+    BUGS.iter().map(task).collect()
 }
 
 pub(crate) fn rename() -> Task {

@@ -13,7 +13,7 @@ use crate::session::{Job, Session, millis, shell};
 use crate::table::{Tables, Target, Unit};
 
 /// A process that lasts this long was left running. The command ends by itself a little later.
-const PATIENCE: Duration = Duration::from_secs(1);
+const MAX_WAIT: Duration = Duration::from_secs(1);
 const TARGET: Target = Target::AtMost(100.0);
 
 pub(super) fn measure(bench: &Bench, tables: &mut Tables) -> Result<()> {
@@ -45,7 +45,7 @@ fn cancel(session: &mut Session, job: &Job) -> Result<[f64; 1]> {
     let started = Instant::now();
     let reply = session.host.call("reasonix_cancel_task", json!({"job_id": job.id}));
     ensure!(reply.json["status"] == "cancelled", "The job was not cancelled: {}", reply.text);
-    while started.elapsed() < PATIENCE {
+    while started.elapsed() < MAX_WAIT {
         processes.retain(|&pid| is_running(pid));
         if processes.is_empty() {
             return Ok([millis(started.elapsed())]);

@@ -7,6 +7,7 @@ mod files;
 mod jobs;
 mod memory;
 mod ownership;
+mod plans;
 mod proof;
 mod search;
 mod start;
@@ -28,6 +29,8 @@ const FLAT: Target = Target::Ratio(1.5);
 pub(crate) enum Measure {
     /// The host's calls and reading for a fix that takes 55 s
     Host,
+    /// The same for five bugs in one batch
+    Batch,
     /// The worker's bill for a fix, a rename and an investigation
     Bill,
     /// Starting the server, with and without old jobs, and starting a job
@@ -50,6 +53,8 @@ pub(crate) enum Measure {
     Ownership,
     /// The runs of verify that a proof takes
     Proof,
+    /// Batches of 1 to 50 tasks, and five attempts on 50,000 files
+    Plans,
     /// `reasonix eval` on 2 and on 20 tasks
     Eval,
 }
@@ -58,6 +63,8 @@ impl Measure {
     pub(crate) fn run(self, bench: &Bench, tables: &mut Tables) -> Result<()> {
         let measure = match self {
             Self::Host => tasks::host,
+            Self::Batch => plans::host,
+            Self::Plans => plans::measure,
             Self::Bill => tasks::bill,
             Self::Start => start::measure,
             Self::Memory => memory::measure,

@@ -63,7 +63,7 @@ pub(super) fn host(bench: &Bench, tables: &mut Tables) -> Result<()> {
 }
 
 pub(super) fn bill(bench: &Bench, tables: &mut Tables) -> Result<()> {
-    let fix = "Worker's bill for the fix, reading `types.py` and `core.py` whole";
+    let fix = "Worker's bill for the fix in two large files, of which ours reads 360 lines and the baseline all";
     for (what, task, target) in [
         (fix, tasks::fix(), Target::Ratio(0.5)),
         ("Worker's bill for a rename across four files", tasks::rename(), Target::None),
@@ -74,6 +74,18 @@ pub(super) fn bill(bench: &Bench, tables: &mut Tables) -> Result<()> {
         tables.versus_baseline(what, Unit::Cents, cents, target);
     }
     Ok(())
+}
+
+/// The host's calls and bytes for five jobs at once, with one check of them all at the end.
+pub(super) fn five_jobs(click: &Click, server: &Server) -> Result<[f64; 2]> {
+    let mut bugs = tasks::five_bugs();
+    bugs[0].tests = Some(tasks::FIVE_BUGS_TESTS);
+    thread::scope(|scope| {
+        let start = |task| scope.spawn(move || delegate(click, server, task, LIFELIKE));
+        let jobs: Vec<_> = bugs.iter().map(start).collect();
+        let costs = jobs.into_iter().map(join).collect::<Result<Vec<_>>>()?;
+        Ok([costs.iter().map(|it| it.host_calls).sum(), costs.iter().map(|it| it.host_bytes).sum()])
+    })
 }
 
 /// Runs a task in a new checkout, and checks that it was done.
@@ -184,7 +196,7 @@ impl Cost {
     }
 }
 
-fn apply<'a>(Edit { path, search, replace }: &Edit, tree: &'a Scratch) -> &'a Scratch {
+pub(super) fn apply<'a>(Edit { path, search, replace }: &Edit, tree: &'a Scratch) -> &'a Scratch {
     tree.write(path, tree.read(path).replace(search, replace))
 }
 
