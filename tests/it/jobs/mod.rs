@@ -11,3 +11,4 @@ mod queue;
 mod resume;
 mod steering;
 mod stored;
+mod upgrade;
