@@ -53,10 +53,11 @@ fn the_page_of_tools_has_every_tool_argument_and_field() {
         assert_has(&manual, &format!("| `{name}` | {} |", arguments.join(", ")));
     }
     let result = world.job(json!({"verify": VERIFY}));
-    let fields = result.json.as_object().unwrap().keys().map(String::as_str);
-    let request = world.model.request(0);
-    for name in fields.chain(request.tool_names()) {
+    for name in result.json.as_object().unwrap().keys() {
         assert_has(&manual, &format!("`{name}`"));
+    }
+    for name in world.model.request(0).tool_names() {
+        assert_has(page("docs/worker.md"), &format!("`{name}`"));
     }
 }
 
