@@ -1,11 +1,11 @@
-//! Snapshots of a large tree.
+//! What the size of the tree costs a job.
 
 use anyhow::Result;
-use reasonix_testkit::Scratch;
+use reasonix_testkit::{Reply, Scratch};
 use serde_json::json;
 
 use super::commands::echoes;
-use super::{Bench, LINEAR, repeat};
+use super::{Bench, FLAT, repeat};
 use crate::footprint::{disk, memory};
 use crate::project::{generated, time};
 use crate::server::Server;
@@ -13,10 +13,10 @@ use crate::session::{Session, shell};
 use crate::table::{Pair, Tables, Target, Unit, medians};
 
 const ROUNDS: usize = 3;
-const COMMANDS: usize = 5;
+const COMMANDS: usize = 9;
 
 pub(super) fn measure(bench: &Bench, tables: &mut Tables) -> Result<()> {
-    let projects = [generated(5_000, 3), generated(50_000, 3)];
+    let projects = [generated(500, 3), generated(50_000, 3)];
     let mut samples = [Vec::new(), Vec::new()];
     for _ in 0..ROUNDS {
         for (project, samples) in projects.iter().zip(&mut samples) {
@@ -24,44 +24,52 @@ pub(super) fn measure(bench: &Bench, tables: &mut Tables) -> Result<()> {
         }
     }
     let [small, large] = samples.map(|samples| medians(&samples));
-
-    let [first_request, first_command, snapshot, _, _, git_status] = large;
-    let what = "50,000 files: the first model request, against the first command, which waits for the snapshot";
-    let pair = Pair::against(first_request, first_command);
-    tables.versus_reference(what, Unit::Millis, pair, Target::Ratio(0.1));
-    let what = "50,000 files: a later snapshot, against `git status`";
-    let pair = Pair::against(snapshot, git_status);
-    tables.versus_reference(what, Unit::Millis, pair, Target::Ratio(2.0));
-
     let rows = [
-        ("the first model request", Unit::Millis),
-        ("the first command", Unit::Millis),
-        ("a later snapshot", Unit::Millis),
-        ("the worker's memory", Unit::Bytes),
-        ("disk", Unit::Bytes),
+        ("the first model request", Unit::Millis, Target::None),
+        ("the first edit", Unit::Millis, FLAT),
+        ("a turn whose command writes a file", Unit::Millis, FLAT),
+        ("the worker's memory", Unit::Bytes, FLAT),
+        ("disk", Unit::Bytes, FLAT),
     ];
-    for (n, (what, unit)) in rows.into_iter().enumerate() {
-        let what = format!("50,000 files, against 5,000: {what}");
-        tables.growth(&what, unit, [small[n], large[n]], LINEAR);
+    for (n, (what, unit, target)) in rows.into_iter().enumerate() {
+        let what = format!("50,000 files, against 500: {what}");
+        tables.versus_reference(&what, unit, Pair::against(large[n], small[n]), target);
     }
+
+    let project = &projects[1];
+    let git_status = repeat(COMMANDS, |_| time(project.command("git").arg("status"), "clean"))?;
+    let pair = Pair::against(snapshot(&bench.servers.ours, project)?, git_status);
+    let what = "50,000 files where writes can't be watched: a snapshot, against `git status`";
+    tables.versus_reference(what, Unit::Millis, pair, Target::Ratio(2.0));
     Ok(())
 }
 
-/// The five figures of the growth rows and the time of `git status`, with no earlier job's cache.
-fn sample(server: &Server, project: &Scratch) -> Result<[f64; 6]> {
+/// The figures of the rows, with no earlier job's cache.
+fn sample(server: &Server, project: &Scratch) -> Result<[f64; 5]> {
     let mut session = Session::quick(server, project)?;
-    let mut job = session.start()?;
+    // A check runs first, and an edit waits for it, so this edit would wait for any snapshot too.
+    let mut job = session.start_with(json!({"verify": "true"}))?;
     let first_request = job.first_request;
-    let first_command = first_request + session.turn(&mut job, shell("echo ready"), "ready")?;
-    let tracked = echoes(&session, &mut job, COMMANDS)?;
+    let edit =
+        json!({"path": "src/part0/group0/m0.py", "search": "module_0_name", "replace": "edited"});
+    let first_edit = session.turn(&mut job, Reply::call("edit_file", edit), "m0.py")?;
+    let command = repeat(COMMANDS, |n| {
+        let script = format!("echo $((1000 + {n})) | tee -a src/part0/group0/m1.py");
+        session.turn(&mut job, shell(&script), &(1000 + n).to_string())
+    })?;
     let (memory, disk) = (memory(&session.workers()), disk(&session.place.files()));
     session.finish(job)?;
+    project.git(&["checkout", "--", "src/part0/group0"]);
+    Ok([first_request, first_edit, command, memory, disk])
+}
 
-    // A read-only job takes no snapshots, and any other takes two for each command.
-    let mut job = session.start_with(json!({"read_only": true}))?;
-    let snapshot = (tracked - echoes(&session, &mut job, COMMANDS)?) / 2.0;
-    session.finish(job)?;
-
-    let git_status = repeat(COMMANDS, |_| time(project.command("git").arg("status"), "clean"))?;
-    Ok([first_request, first_command, snapshot, memory, disk, git_status])
+/// A read-only job takes no snapshots, and any other takes two for each command.
+fn snapshot(server: &Server, project: &Scratch) -> Result<f64> {
+    let mut session = Session::quick(&server.with_variable("REASONIX_NO_WATCH", "1"), project)?;
+    let mut turn = |arguments| {
+        let mut job = session.start_with(arguments)?;
+        let time = echoes(&session, &mut job, COMMANDS)?;
+        session.finish(job).map(|_| time)
+    };
+    Ok((turn(json!({}))? - turn(json!({"read_only": true}))?) / 2.0)
 }

@@ -124,7 +124,7 @@ pub(crate) fn track(
     let tracker = Tracker::open(root, &store.snapshot_cache(&spec.project), log_dir)?;
     let mode = settings.sandbox;
     let tracker = tracker.watched_if(move || reasonix_sandbox::probe(mode).watches_writes());
-    Ok(Arc::new(tracker))
+    Ok(Arc::new(tracker.with_budget(settings.undo_budget_bytes)))
 }
 
 /// The job's file tools, on the tree at `root`.
