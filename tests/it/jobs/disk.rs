@@ -73,6 +73,8 @@ fn a_command_that_a_full_disk_kept_from_being_measured_is_measured_once_there_is
     assert_eq!(state(&result), ("failed", "failed"));
     assert_eq!(result["touchedFiles"], json!(["calc.sh"]));
     assert_has(warnings(&result.json).concat(), "could not all be measured");
+    assert_has(host.changes(&id, "undo").text, "repeat this");
+    assert_eq!(world.read("calc.sh"), FIXED);
     fs::remove_file(filler).unwrap();
     wait_until("the command is measured", || {
         host.result(&id)["touchedFiles"] == json!(["calc.sh", "notes.txt"])

@@ -4,8 +4,8 @@ use serde_json::json;
 
 use super::*;
 
-const INSTALL: &str = "mkdir -p node_modules/new; cd node_modules; echo 1 > new/index.js
-    echo '{}' > new/package.json; echo '{}' > .package-lock.json";
+const INSTALL: &str = "(mkdir -p node_modules/new; cd node_modules; echo 1 > new/index.js
+    echo '{}' > new/package.json; echo '{}' > .package-lock.json)";
 
 #[test]
 fn a_patch_by_a_script_makes_the_job_suspect() {

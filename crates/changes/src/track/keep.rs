@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::path::RelPath;
 use crate::store::node::{self, has_other_names};
 use crate::store::record::{Author, Intent, Record};
-use crate::store::{Blob, Contents, Node, Pack};
+use crate::store::{Blob, Contents, FolderKind, Node, Pack};
 
 /// What a write is about to do to a path.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -112,7 +112,11 @@ impl Ledger {
         if may_link && let Some(linked) = self.pack.link(&contents) {
             return Ok((linked, true));
         }
-        if blob.len > self.budget_bytes.saturating_sub(self.copied_bytes) {
+        // What a tool can make again must leave room for what it cannot.
+        let is_optional =
+            intent.change.folder.as_ref().is_some_and(|it| it.kind != FolderKind::Repository);
+        let budget = if is_optional { self.budget_bytes / 2 } else { self.budget_bytes };
+        if blob.len > budget.saturating_sub(self.copied_bytes) {
             return Err(Error::OverBudget { path: path.to_string(), budget: self.budget_bytes });
         }
         let stored = self.pack.add(contents)?;
@@ -160,5 +164,5 @@ impl Pending {
 }
 
 pub(super) fn is_denied(error: &Error) -> bool {
-    matches!(error, Error::Io(io) if io.action == "read" && io.cause.kind() == ErrorKind::PermissionDenied)
+    matches!(error, Error::Io(io) if ["read", "inspect"].contains(&io.action) && io.cause.kind() == ErrorKind::PermissionDenied)
 }

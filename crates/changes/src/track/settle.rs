@@ -62,10 +62,10 @@ impl Ledger {
         new_step: &dyn Fn() -> Step,
         amend: &dyn Fn(&mut Change),
     ) -> Result<()> {
-        for arrival in
-            self.arrivals.clone().iter().filter(|it| paths.contains(it)).collect::<Vec<_>>()
-        {
-            paths.extend(self.take_in(arrival)?);
+        let arrivals: Vec<_> =
+            paths.iter().filter(|it| self.arrivals.contains(it)).cloned().collect();
+        for arrival in arrivals {
+            paths.extend(self.take_in(&arrival)?);
         }
         for paths in paths.chunks(MAX_STEP_PATHS) {
             let intents = paths.iter().filter_map(|path| Some(&self.pending.get(path)?.intent));
@@ -93,6 +93,7 @@ impl Ledger {
             self.classifier.note_write(&path);
             match after {
                 After::State(after) => change.after = after,
+                After::Unreadable if by == Author::Check && change.before.is_none() => {}
                 After::Unreadable => {
                     change.after.clone_from(&change.before);
                     step.facts.push(Fact::Unkept(path.clone()));

@@ -8,7 +8,7 @@ use reasonix_base::folders::{self, Folder};
 use super::keep::Effect;
 use super::ledger::Ledger;
 use crate::error::{Error, Result};
-use crate::path::{RelPath, resolve};
+use crate::path::{RelPath, is_reserved_name, resolve};
 use crate::store::record::{Author, Intent};
 use crate::store::{Change, node};
 use crate::tree::Tree;
@@ -42,7 +42,9 @@ pub(super) fn targets(tree: &Tree, paths: &[impl AsRef<Path>]) -> Result<BTreeSe
             }
         }
     }
-    targets.retain(|path| !path.is_root() && !path.is_reserved() && !tree.excludes(path));
+    let is_tracked =
+        |path: &RelPath| path.components().next().is_some_and(|top| !is_reserved_name(top));
+    targets.retain(|path| is_tracked(path) && !tree.excludes(path));
     Ok(targets)
 }
 

@@ -22,8 +22,8 @@ pub(super) struct Watch {
     pub(super) author: Author,
     pub(super) packages: PackageWrites,
     pub(super) links: Links,
-    /// The folders in which something has been written without a copy.
-    written: BTreeSet<ToolFolder>,
+    /// What has been logged about tools' folders.
+    told: BTreeSet<Fact>,
 }
 
 impl Watch {
@@ -79,7 +79,10 @@ impl Watch {
             let is_taken = ledger.tree.is_shared(to) && to.under(&ledger.tree.project).exists()
                 || to.under(&root).symlink_metadata().is_ok();
             let effect = if is_taken { Effect::Remove } else { Effect::Create };
-            let arrival = if from.is_some() { Arrival::FromInside } else { Arrival::FromOutside };
+            // No rename replaces a directory with files in it, so those are not newcomers.
+            let is_filled = || node::children(&root, to).is_ok_and(|inside| !inside.is_empty());
+            let is_unknown = from.is_none() && !(is_real_dir(&to.under(&root)) && is_filled());
+            let arrival = if is_unknown { Arrival::FromOutside } else { Arrival::FromInside };
             self.write(ledger, to, effect, arrival)?;
         }
         let Some(from) = &from else { return Ok(()) };
@@ -108,7 +111,10 @@ impl Watch {
         if path.is_root() {
             return Ok(());
         }
-        if let Some(dir) = ledger.arrivals.iter().find(|it| path.is_within(it)).cloned() {
+        if !ledger.arrivals.is_empty()
+            && let Some(dir) =
+                path.ancestors().chain([path.clone()]).find(|it| ledger.arrivals.contains(it))
+        {
             ledger.take_in(&dir)?;
         }
         if effect == Effect::Create {
@@ -170,14 +176,23 @@ impl Watch {
                 ledger.known(path).is_some() || (is_old && (is_deletion || is_small()))
             }
             // Once its tool has written there, what was deleted would not fit with the rest.
-            _ => is_old && is_deletion && !self.written.contains(folder),
+            _ => is_old && is_deletion && !self.told.contains(&Fact::Wrote(folder.clone())),
         };
-        if is_worth_keeping && ledger.intend(intent, effect).is_ok() {
+        let fact = if !is_worth_keeping {
+            Fact::Wrote(folder.clone())
+        } else if ledger.intend(intent, effect).is_err() {
+            self.tell_once(ledger, Fact::Wrote(folder.clone()))?;
+            Fact::Unkept(folder.path.clone())
+        } else {
             return Ok(());
-        }
-        if !self.written.contains(folder) {
-            ledger.note(vec![Fact::Wrote(folder.clone())])?;
-            self.written.insert(folder.clone());
+        };
+        self.tell_once(ledger, fact)
+    }
+
+    fn tell_once(&mut self, ledger: &mut Ledger, fact: Fact) -> Result<()> {
+        if !self.told.contains(&fact) {
+            ledger.note(vec![fact.clone()])?;
+            self.told.insert(fact);
         }
         Ok(())
     }

@@ -153,3 +153,22 @@ fn a_marker_makes_a_new_folder_a_tools_but_not_an_old_one() {
     job.tracker.after_step().unwrap();
     assert_eq!(job.lines(), ["A src/CACHEDIR.TAG", "M src/a +1 -1"]);
 }
+
+#[test]
+fn a_move_that_fails_on_a_full_directory_claims_nothing_in_it() {
+    let project = Project::plain("mkdir d; echo mine > d/notes");
+    let job = project.job("job").watched();
+    job.writes(&[Write::Rename { from: None, to: Some(Path::new("d")) }], "true");
+    assert!(job.net().is_empty());
+}
+
+#[test]
+fn packages_leave_room_in_the_budget_and_their_loss_is_told() {
+    let project =
+        Project::plain("mkdir node_modules; seq 1000 | tee a node_modules/b node_modules/c");
+    let mut job = project.job("job").watched();
+    job.tracker = job.tracker.with_budget(10_000);
+    job.writes(&["node_modules/b", "node_modules/c", "a"].map(remove), "rm a node_modules/*");
+    assert_eq!(job.lines(), ["D a -1000"]);
+    assert!(job.notes()[0].ends_with("could not be kept: node_modules."), "{:?}", job.notes());
+}
