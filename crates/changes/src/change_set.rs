@@ -70,11 +70,6 @@ impl ChangeSet {
         &self.notes
     }
 
-    /// The notes that belong in a job's result, as sentences.
-    pub fn uncovered(&self) -> Vec<String> {
-        self.notes.iter().filter(|note| !note.is_only_for_undo()).map(Note::to_string).collect()
-    }
-
     /// Files of installed packages that the job changed other than by an install, relative to the
     /// tree. A pass that rests on such a patch holds on no other machine.
     pub fn patched_dependencies(&self) -> &[PathBuf] {

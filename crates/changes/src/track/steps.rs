@@ -84,11 +84,6 @@ impl Tracker {
         self.end_step(&mut self.state())
     }
 
-    /// Use [`Self::after_step`].
-    pub fn after_command(&self, _script: &str) -> Result<()> {
-        self.after_step().map(drop)
-    }
-
     /// Ends the step of a file tool that wrote nothing after all. Any change is someone else's.
     pub fn cancel_step(&self) -> Result<()> {
         let mut state = self.state();
