@@ -10,6 +10,7 @@ use reasonix_base::folders::{self, Folder};
 
 use super::keep::Effect;
 use crate::path::RelPath;
+use crate::store::FolderKind;
 use crate::store::node::{self, changed_at, nanos, stamp_at};
 use crate::store::record::Fact;
 use crate::tree::Tree;
@@ -33,7 +34,7 @@ pub(super) struct PackageWrites {
 
 impl PackageWrites {
     pub(super) fn note(&mut self, tree: &Tree, path: &RelPath, effect: Effect) {
-        let Some(folder) = packages_above(path) else { return };
+        let Some(folder) = packages_above(tree, path) else { return };
         let is_new = effect == Effect::Create;
         let is_receipt = RECEIPTS.contains(&path.name())
             || (is_new && path.name() == b"package.json")
@@ -114,14 +115,16 @@ fn contents_stamp(tree: &Tree, path: &RelPath) -> u64 {
     })
 }
 
-/// The outermost folder of packages that holds `path`, if it is a package's file.
-fn packages_above(path: &RelPath) -> Option<RelPath> {
+/// The outermost folder of packages that holds `path`, if it is a package's file or program.
+fn packages_above(tree: &Tree, path: &RelPath) -> Option<RelPath> {
     let holds_packages =
         |name: &[u8]| matches!(name, b"node_modules" | b"site-packages" | b"bower_components");
-    let is_dependencies = |name: &[u8]| folders::by_name(name) == Some(Folder::Dependencies);
-    let mut dirs = path.components().rev().skip(1);
-    if !dirs.any(holds_packages) {
+    let mut dirs = path.components().rev().skip(1).peekable();
+    // Making a virtual environment again rewrites its activation scripts, and leaves no receipt.
+    let may_be_program = matches!(dirs.peek(), Some(name) if matches!(*name, b"bin" | b"Scripts"))
+        && !path.name().to_ascii_lowercase().starts_with(b"activate");
+    if !may_be_program && !dirs.any(holds_packages) {
         return None;
     }
-    path.ancestors().find(|dir| is_dependencies(dir.name()))
+    path.ancestors().find(|dir| tree.folder_kind(dir, false) == Some(FolderKind::Dependencies))
 }
