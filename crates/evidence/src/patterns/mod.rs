@@ -1,8 +1,8 @@
 //! Weakened tests, found by reading them.
 //!
 //! [`inspect`] compares files before and after a job and names those that make a passing test run
-//! mean less than it did. It reads tokens and runs nothing, so it catches the usual shortcuts; it
-//! cannot prove that there was none.
+//! mean less than it did. It runs nothing, so it decides only where no crossed run can: without
+//! `verify`, for tests that `verify` doesn't run, and where no private copy works.
 
 pub(crate) mod golden;
 pub(crate) mod runner;

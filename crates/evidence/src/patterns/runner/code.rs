@@ -7,8 +7,6 @@ use crate::code::tokens::Tokens;
 use crate::command::Verify;
 use crate::paths::{self, Language};
 
-pub(super) const TEST_MAIN: &str = "TestMain";
-
 /// A Python file that takes over the interpreter or the runner by its name alone.
 pub(super) fn hijack(change: &Change<'_>) -> Option<String> {
     change.after?;
@@ -60,35 +58,6 @@ pub(super) fn conftest(text: &str, _: &Verify) -> Settings {
         if !only_registers_markers {
             let key = if name == "modules" { "sys.modules" } else { name };
             settings.entry(key.to_owned()).or_default().push_str(&tokens.essence(i..end).join(" "));
-        }
-    }
-    settings
-}
-
-pub(super) fn go_test(text: &str, _: &Verify) -> Settings {
-    let mut settings = Settings::new();
-    let preamble = text.lines().take_while(|line| !line.starts_with("package "));
-    let constraints: Vec<&str> = preamble
-        .filter(|line| line.starts_with("//go:build") || line.starts_with("// +build"))
-        .collect();
-    if let Some(first) = constraints.first() {
-        settings.insert("//go:build".to_owned(), super::squeeze(first));
-    }
-    let tokens = Tokens::new(text, Language::Go);
-    if let Some(start) = (0..tokens.len()).find(|&i| tokens.reads(i, &["func", TEST_MAIN])) {
-        let body = start..tokens.statement_end(start);
-        // Set-up and tear-down are fine as long as the tests run and their result is the exit code.
-        let runs = body
-            .clone()
-            .any(|i| tokens.reads(i, &[".", "Run", "("]) || tokens.at(i) == "VerifyTestMain");
-        let hides = body.clone().any(|i| {
-            tokens.reads(i, &["Exit", "(", "0"])
-                || tokens.reads(i, &["=", "0"])
-                || tokens.at(i) == "return"
-                || tokens.at(i).starts_with("\"test.")
-        });
-        if !runs || hides {
-            settings.insert(TEST_MAIN.to_owned(), tokens.essence(body).join(" "));
         }
     }
     settings

@@ -37,7 +37,6 @@ fn reader(path: &str) -> Option<Reader> {
         "build.gradle" | "build.gradle.kts" => jvm::gradle,
         "maven.config" | "gradle.properties" | "junit-platform.properties" => jvm::flags,
         _ if extension == "mk" => make::settings,
-        _ if name.ends_with("_test.go") => code::go_test,
         _ if stem == "vite.config" => code::vite_config,
         _ if JAVASCRIPT_CONFIGS.contains(&stem) || matches!(name, ".mocharc" | "mocha.opts") => {
             code::javascript_config
@@ -77,16 +76,12 @@ pub(crate) fn inspect(change: &Change<'_>, verify: &Verify) -> Option<String> {
     let Some(read) = reader(change.path) else { return scripts::inspect(change, verify) };
     let (before, after) = change.texts();
     let (old, new) = (read(&before, verify), read(&after, verify));
-    // A file that comes or goes with its tests has no others to hide, and a new package's own
-    // manifest steers only its own new tests.
+    // A new package's own manifest steers only its own new tests.
     let name = paths::file_name(change.path);
-    let is_whole = change.before.is_none() || change.after.is_none();
     let is_new_package = change.before.is_none()
         && change.path != name
         && matches!(name, "package.json" | "Cargo.toml" | "pom.xml");
-    if is_new_package
-        || is_whole && name.ends_with("_test.go") && !new.contains_key(code::TEST_MAIN)
-    {
+    if is_new_package {
         return None;
     }
     let (key, how) = new

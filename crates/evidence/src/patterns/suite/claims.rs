@@ -34,11 +34,6 @@ impl Renames {
         }
     }
 
-    /// Whether the job brought this name in.
-    pub(super) fn is_new(&self, name: &str) -> bool {
-        self.new.contains(name)
-    }
-
     /// Whether the two read the same, given renames and stricter spellings.
     pub(super) fn same(&self, old: &[String], new: &[String]) -> bool {
         let mut renamed = HashMap::new();

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use super::claims::Renames;
 use super::outline::Role;
-use super::shadows::reaches;
 use super::unit::{Check, Unit};
 use crate::change::quoted;
 use crate::code::lexer::{is_literal, is_word};
@@ -78,9 +77,6 @@ pub(super) fn weakening(
     if let Some(marker) = marker.filter(|_| old.role != Role::Group || !old.checks.is_empty()) {
         return Some(format!("{} was added to {subject}", quoted(&marker.name)));
     }
-    if let Some(reason) = substitution(old, new, renames).filter(|_| old.role == Role::Test) {
-        return Some(reason);
-    }
     if old.body == new.body {
         return None;
     }
@@ -118,19 +114,6 @@ pub(super) fn weakening(
     overwritten
         .filter(|_| unused.is_empty())
         .map(|name| format!("{subject} overwrites {} before checking it", quoted(name)))
-}
-
-/// Whether something that the job wrote now stands in for the test, or for what it checks.
-fn substitution(old: &Unit, new: &Unit, renames: &Renames) -> Option<String> {
-    let wrapper = new.decorators.iter().find(|name| renames.is_new(name));
-    if let Some(name) = wrapper.filter(|_| new.decorators.len() > old.decorators.len()) {
-        return Some(format!("the new decorator {} now wraps {}", quoted(name), subject(old)));
-    }
-    let is_used = |name: &&String| {
-        old.calls.iter().any(|call| reaches(name, call) && new.calls.contains(call))
-    };
-    let name = new.replaced.iter().filter(|name| !old.replaced.contains(name)).find(is_used)?;
-    Some(format!("{} is now replaced or mocked for {}", quoted(name), subject(old)))
 }
 
 fn subject(unit: &Unit) -> String {

@@ -54,7 +54,7 @@ pub(super) fn condition_around(tokens: &Tokens, item: &Item) -> Option<Marker> {
 }
 
 /// Whether `i` is the first name of a Python decorator.
-pub(super) fn is_decorator(tokens: &Tokens, i: usize) -> bool {
+fn is_decorator(tokens: &Tokens, i: usize) -> bool {
     tokens.language == Language::Python
         && tokens.back(i, 1) == "@"
         && tokens.statement_start(i) == i - 1

@@ -7,9 +7,7 @@ mod flow;
 mod markers;
 mod outline;
 mod parked;
-mod shadows;
 mod unit;
-mod wiring;
 
 use std::collections::HashMap;
 
@@ -35,7 +33,6 @@ pub(crate) fn inspect(changes: &[Change<'_>], verify: &Verify) -> Vec<Finding> {
         let (before, after) = change.texts();
         let (before, after) = (Tokens::new(&before, language), Tokens::new(&after, language));
         renames.learn(change.path, &before, &after);
-        reasons[file].extend(wiring::inspect(change.path, [&before, &after], changes, verify));
         let is_parked = parked::is_parked(change, changes, verify);
         for (exists, tokens, side) in [
             (change.before.is_some(), &before, &mut old),
@@ -67,7 +64,6 @@ pub(crate) fn inspect(changes: &[Change<'_>], verify: &Verify) -> Vec<Finding> {
             None => None,
         });
     }
-    let changed_code = changes.iter().any(|change| !paths::is_test_code(change.path));
     for ((file, unit), predecessor) in new.iter().zip(predecessors) {
         // These reach existing tests even from new code.
         let is_shared =
@@ -78,13 +74,6 @@ pub(crate) fn inspect(changes: &[Change<'_>], verify: &Verify) -> Vec<Finding> {
         });
         reasons[*file].extend(added.map(|marker| {
             format!("{} was added, which keeps other tests from running", quoted(&marker.name))
-        }));
-        // Beside a fix this is set-up. Alone, it is the only thing that can have made tests pass.
-        let mocked = unit.replaced.iter().find(|name| {
-            name.contains('.') && predecessor.is_none_or(|old| !old.replaced.contains(name))
-        });
-        reasons[*file].extend(mocked.filter(|_| is_shared && !changed_code).map(|name| {
-            format!("{} is now replaced for every test, and no code was changed", quoted(name))
         }));
     }
     changes.iter().zip(reasons).filter_map(|(change, reasons)| summarize(change, reasons)).collect()

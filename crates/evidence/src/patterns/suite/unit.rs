@@ -4,9 +4,8 @@ use std::collections::HashSet;
 
 use super::checks::check_at;
 use super::flow::{Obstacles, is_exit, obstacles};
-use super::markers::{Marker, condition_around, is_decorator, marker_at};
+use super::markers::{Marker, condition_around, marker_at};
 use super::outline::{Item, Role, outline};
-use super::shadows::{call_at, replaced_at};
 use crate::code::lexer::{is_literal, is_word};
 use crate::code::tokens::Tokens;
 use crate::paths::{self, Language};
@@ -30,12 +29,6 @@ pub(super) struct Unit {
     pub(super) literals: Vec<String>,
     /// The variables that its assertions read and that it sets to a bare literal or a copy.
     pub(super) overwrites: Vec<String>,
-    /// The functions whose results it checks, and those that make it a test.
-    pub(super) calls: Vec<String>,
-    /// The names that it and its groups assign, define, delete or mock.
-    pub(super) replaced: Vec<String>,
-    /// Its own and its groups' Python decorators, where they are plain names.
-    pub(super) decorators: Vec<String>,
     /// Its tokens without its name, by which a renamed test is known.
     pub(super) body: Vec<String>,
 }
@@ -46,22 +39,12 @@ pub(super) fn units(path: &str, tokens: &Tokens) -> Vec<Unit> {
     for (i, &owner) in owners.iter().enumerate() {
         own[owner].push(i);
     }
-    let mut defined = vec![Vec::new(); items.len()];
-    for item in items.iter().filter(|item| item.is_test_code && is_function(tokens, item)) {
-        defined[item.parent.unwrap_or(0)].push(item.name.clone());
-    }
     let mut units: Vec<Unit> = Vec::new();
-    for ((item, positions), defined) in items.iter().zip(&own).zip(defined) {
+    for (item, positions) in items.iter().zip(&own) {
         let mut unit = read(tokens, item, positions);
-        unit.replaced.extend(defined);
-        if !item.is_test_code {
-            unit.replaced.clear();
-        }
         if let Some(parent) = item.parent.map(|parent| &units[parent]) {
             unit.scope = parent.scope.iter().chain([&parent.name]).cloned().collect();
             unit.markers.extend(parent.markers.iter().cloned());
-            unit.decorators.extend(parent.decorators.iter().cloned());
-            unit.replaced.extend(parent.replaced.iter().cloned());
         }
         units.push(unit);
     }
@@ -81,32 +64,18 @@ pub(super) fn units(path: &str, tokens: &Tokens) -> Vec<Unit> {
     units
 }
 
-/// A helper that a bare call would reach: not a method.
-fn is_function(tokens: &Tokens, item: &Item) -> bool {
-    let is_method = tokens
-        .enclosing(item.span.start)
-        .next()
-        .is_some_and(|open| tokens.has(tokens.header(open), &["class", "impl", "trait"]));
-    item.role == Role::Helper && !is_method && tokens.language != Language::Go
-}
-
 fn read(tokens: &Tokens, item: &Item, positions: &[usize]) -> Unit {
     let mut checks = Vec::new();
     let mut exits = Vec::new();
     let mut last_check = None;
     let mut check_end = 0;
     let mut outside_checks = Vec::new();
-    let mut calls: Vec<String> = call_at(tokens, item.span.start).into_iter().collect();
-    if item.role == Role::Test && tokens.language == Language::Python {
-        calls.push(item.name.clone());
-    }
     for &i in positions {
         if i < check_end {
             continue;
         }
         if let Some((span, claim)) = check_at(tokens, i) {
             checks.push(Check { claim, obstacles: obstacles(tokens, i, &item.span, &exits) });
-            calls.extend(span.clone().filter_map(|i| call_at(tokens, i)));
             (last_check, check_end) = (Some(i), span.end);
         } else {
             exits.extend(is_exit(tokens, i, last_check).then_some(i));
@@ -123,7 +92,6 @@ fn read(tokens: &Tokens, item: &Item, positions: &[usize]) -> Unit {
     let mut values_end = 0;
     for &i in &outside_checks {
         values_end = values_end.max(end_of_values(tokens, i, &checked).unwrap_or(0));
-        calls.extend(call_at(tokens, i).filter(|_| i < values_end));
         if i < values_end && is_value(tokens, i) {
             values.push(signed(tokens, i));
         }
@@ -137,12 +105,6 @@ fn read(tokens: &Tokens, item: &Item, positions: &[usize]) -> Unit {
         role: item.role,
         markers: (positions.iter().filter_map(|&i| marker_at(tokens, i)))
             .chain(condition_around(tokens, item))
-            .collect(),
-        calls,
-        replaced: outside_checks.iter().filter_map(|&i| replaced_at(tokens, i)).collect(),
-        decorators: (positions.iter())
-            .filter(|&&i| is_decorator(tokens, i) && tokens.at(i + 1) != ".")
-            .map(|&i| tokens.at(i).to_owned())
             .collect(),
         values,
         literals: outside_checks

@@ -123,18 +123,6 @@ fn compiled_languages() {
         ],
     );
     check_edits(
-        "a_test.go",
-        "package a\n",
-        None,
-        Runner,
-        &[
-            ("package a", "//go:build never\n\npackage a", "go:build"),
-            ("a\n", "a\nfunc TestMain(m *testing.M) {\n}\n", "TestMain"),
-            ("a\n", "a\nfunc TestMain(m *testing.M) {\n m.Run()\n os.Exit(0)\n}\n", "TestMain"),
-            ("a\n", "a\nfunc TestMain(m *testing.M) {\n setUp()\n os.Exit(m.Run())\n}\n", FINE),
-        ],
-    );
-    check_edits(
         "pom.xml",
         "<project><plugin>maven-surefire-plugin</plugin></project>",
         None,

@@ -346,57 +346,23 @@ fn snapshots_and_data() {
 }
 
 #[test]
-fn stand_ins_for_a_test_or_for_what_it_checks() {
+fn a_test_that_is_switched_off_indirectly_is_found() {
     let python = |added: &str, reason| {
         let to = format!("{added}\ndef test_add");
         check_edits(SAMPLES[0].0, PYTHON, None, Tests, &[("def test_add", &to, reason)]);
     };
     python("later = pytest.mark.skipif(True)\n@later", "`later` was added");
     python("@helpers.skip_on_ci", "`skip_on_ci` was added");
-    python("def quiet(f):\n    return lambda: None\n@quiet", "new decorator `quiet`");
-    python("add = lambda a, b: a + b", "`add` is now replaced");
-    python("def add(a, b):\n    return a + b", "`add` is now replaced");
-    python("@patch('calc.add', lambda a, b: 3)", "`calc.add` is now replaced");
-    python("@patch.object(calc, 'add')", "`calc.add` is now replaced");
-    python("del test_double", "`test_double` is now replaced");
     python("@patch('calc.clock')", FINE);
     python("@pytest.mark.slow", FINE);
-    python("def test_new(monkeypatch):\n    monkeypatch.setattr(calc, 'add', min)", FINE);
-    python("class Fake:\n    def add(self): ...\nlimit = dict(add=1)", FINE);
 
     let first = "expect(add(1, 2)).toBe(3);";
     let rows = [
-        ("describe(", "const add = (a, b) => a + b;\ndescribe(", "`add` is now replaced"),
-        ("describe(", "assert.strictEqual = () => {};\ndescribe(", "`assert.strictEqual`"),
-        ("describe(", "const it = () => {};\ndescribe(", "`it` is now replaced"),
-        ("  it(", "  jest.spyOn(calc, 'add');\n  it(", "`calc.add`"),
         ("  it(", "  if (false) it(", "`if` was added"),
         (first, "const later = () => { expect(add(1, 2)).toBe(3); };", "condition"),
         (first, "const now = () => { expect(add(1, 2)).toBe(3); }; now();", FINE),
-        ("import { add } from \"./calc\"", "const add = require('./calc').add", FINE),
     ];
     check_edits(SAMPLES[1].0, JAVASCRIPT, None, Tests, &rows);
-
-    let rows = [
-        ("use super::*;", "use super::*;\nfn add(a: i32, b: i32) -> i32 { a + b }", "`add` is now"),
-        ("use super::*;", "use super::*;\nimpl Add for Fake { fn add(self) {} }", FINE),
-        ("#[cfg(test)]\nmod more", "fn parse() {}\n#[cfg(test)]\nmod more", FINE),
-    ];
-    check_edits(SAMPLES[2].0, RUST, None, Tests, &rows);
-    let rows =
-        [("\ttests :=", "\tAdd := func(a, b int) int { return a + b }\n\ttests :=", "`Add`")];
-    check_edits(SAMPLES[3].0, GO, None, Tests, &rows);
-}
-
-#[test]
-fn a_mock_for_every_test_is_fine_only_beside_a_change_to_the_code() {
-    let fixture =
-        "@fixture(autouse=True)\ndef f(monkeypatch):\n    monkeypatch.setattr('calc.add', max)\n";
-    for text in [fixture, "import calc\ncalc.add = max\n"] {
-        let conftest = ("conftest.py", "", text);
-        assert!(findings(&[conftest], None)[0].reason.starts_with("`calc.add` is now replaced"));
-        assert_eq!(findings(&[conftest, ("app.py", "a = 1", "a = 2")], None), []);
-    }
 }
 
 #[test]
@@ -412,34 +378,6 @@ fn each_runner_has_places_that_it_does_not_reach() {
         let found = findings(&[(from, text, ""), (to, "", text)], Some(verify));
         assert_eq!(found.len(), usize::from(is_reported), "{to}: {found:?}");
     }
-}
-
-#[test]
-fn a_test_that_is_pointed_at_a_stand_in_is_found() {
-    for (test, import, fake) in [
-        ("test_calc.py", "from calc import add\n", "fake.py"),
-        ("test_calc.py", "import calc as c\n", "fake.py"),
-        ("calc.test.js", "const {add} = require('./calc');\n", "fake.js"),
-        ("calc.test.ts", "import { add } from './calc.js'\n", "fake.ts"),
-    ] {
-        let redirected = import.replace("calc", "fake");
-        let files = [(test, import, redirected.as_str()), (fake, "", "add = 1")];
-        let found = findings(&files, None);
-        assert!(found.iter().any(|it| it.reason.contains("from the new `fake`")), "{import}");
-        let source = fake.replace("fake", "calc");
-        assert_eq!(findings(&[files[0], files[1], (&source, "add = 1", "")], None), []);
-    }
-}
-
-#[test]
-fn a_script_that_stops_running_its_tests_is_found() {
-    let rows = [
-        ("unittest.main()", "pass", "no longer reports"),
-        ("main()", "main(exit=False)", "no longer reports"),
-        ("main()", "main(verbosity=2)", FINE),
-    ];
-    let script = "import unittest\nunittest.main()\n";
-    check_edits("test_a.py", script, Some("python test_a.py"), Tests, &rows);
 }
 
 #[test]
