@@ -170,9 +170,8 @@ impl<'a> Verifier<'a> {
             written: &[worktree.root.clone(), job.dir.scratch().join("overlays")],
             redactor: &job.redactor,
         };
-        let script = throwaway::relocated(command, &job.spec.project, seen_root);
         let mut reported = Ok(());
-        let checked = venue.check([command, &script], timeout, &|| job.must_stop(), |ran| {
+        let checked = venue.check(command, timeout, &|| job.must_stop(), |ran| {
             reported = shell::report(job, ran);
         });
         worktree.tracker.after_step()?;

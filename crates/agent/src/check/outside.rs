@@ -72,5 +72,5 @@ fn check(
 ) -> Checked {
     let written = std::slice::from_ref(&spec.project);
     let venue = Venue { shell, cwd: &spec.cwd, written, redactor: &settings.redactor() };
-    venue.check([command; 2], timeout, stop, |_| ())
+    venue.check(command, timeout, stop, |_| ())
 }

@@ -41,11 +41,10 @@ pub(super) struct Venue<'a> {
 }
 
 impl Venue<'_> {
-    /// Runs `script`, which is `command` or the same with other paths, and reads its results.
-    /// `on_end` sees how it ended first.
+    /// Runs a command and reads its results. `on_end` sees how it ended first.
     pub(super) fn check(
         &self,
-        [command, script]: [&str; 2],
+        command: &str,
         timeout: Duration,
         stop: &dyn Fn() -> bool,
         on_end: impl FnOnce(&Result<Finished, String>),
@@ -53,7 +52,7 @@ impl Venue<'_> {
         let (reports, variables) = self.prepare().unzip();
         let since = reports.as_ref().and_then(|dir| dir.path().metadata().ok()?.modified().ok());
         let started = Instant::now();
-        let ran = self.shell.check(script, timeout, &variables.unwrap_or_default(), stop);
+        let ran = self.shell.check(command, timeout, &variables.unwrap_or_default(), stop);
         let ran = ran.map_err(|error| error.to_string());
         on_end(&ran);
         let finished = match ran {

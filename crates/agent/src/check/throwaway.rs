@@ -95,9 +95,7 @@ impl Throwaway {
             written: &[self.root.clone(), overlays],
             redactor: &job.redactor,
         };
-        // Hosts often begin with `cd` and the project's path.
-        let script = relocated(command, &spec.project, seen_root);
-        venue.check([command, &script], settings.verify_timeout, &|| job.must_stop(), |_| ())
+        venue.check(command, settings.verify_timeout, &|| job.must_stop(), |_| ())
     }
 }
 
@@ -106,34 +104,5 @@ impl Drop for Throwaway {
         // What is left goes with the job's scratch directory.
         let _ = PrivateCopy::remove(&self.root);
         let _ = reasonix_base::remove_tree(&self.scratch);
-    }
-}
-
-/// The command with `to` for each mention of the directory `from`, if `to` is safe in any quoting.
-pub(super) fn relocated(command: &str, from: &Path, to: &Path) -> String {
-    let is_plain = |c: char| c.is_alphanumeric() || "_-./".contains(c);
-    let (Some(from), Some(to)) = (from.to_str(), to.to_str().filter(|it| it.chars().all(is_plain)))
-    else {
-        return command.into();
-    };
-    let (mut moved, mut copied) = (String::new(), 0);
-    for (at, _) in command.match_indices(from) {
-        let end = at + from.len();
-        let is_longer_name = command[end..].starts_with(|c| is_plain(c) && c != '/');
-        if !is_longer_name && !command[..at].ends_with(is_plain) {
-            moved.extend([&command[copied..at], to]);
-            copied = end;
-        }
-    }
-    moved + &command[copied..]
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn only_the_projects_own_path_is_relocated() {
-        let moved = |command| super::relocated(command, "/p/app".as_ref(), "/copy".as_ref());
-        assert_eq!(moved("cd '/p/app' && pytest /p/app/tests"), "cd '/copy' && pytest /copy/tests");
-        assert_eq!(moved("ls /p/apple /q/p/app"), "ls /p/apple /q/p/app");
     }
 }
