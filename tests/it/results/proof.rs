@@ -1,5 +1,7 @@
 //! `outcome` and `proof` follow from what the tests showed.
 
+use std::net::TcpListener;
+
 use serde_json::json;
 
 use super::suite::*;
@@ -138,4 +140,21 @@ fn a_long_list_is_cut_and_its_size_told() {
     assert_eq!(result["tests"]["fixed"].as_array().unwrap().len(), 10);
     assert_eq!(result["more"]["tests.fixed"], 40);
     assert_has(result.string("summary"), "40 tests fail without this change");
+}
+
+#[test]
+fn tests_that_skip_because_the_sandbox_hides_their_server_name_the_switch() {
+    for sandbox in sandboxes() {
+        let database = TcpListener::bind("127.0.0.1:0").unwrap();
+        let port = database.local_addr().unwrap().port();
+        let world = World::scripted([fix(), done()]);
+        let test = format!(
+            "(: > /dev/tcp/127.0.0.1/{port}) 2> /dev/null || skip='# SKIP'; echo \"ok 1 - db $skip\"; echo 1..1"
+        );
+        world.write("tests/db.sh", test);
+        let result = run(&world, sandbox, json!({"verify": "bash tests/db.sh"}));
+        assert_verdict(&result, "unverified");
+        assert_warns(&result, "it skipped 1 test");
+        assert_warns(&result, "`local_ports`");
+    }
 }

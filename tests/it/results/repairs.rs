@@ -120,3 +120,11 @@ fn a_last_command_is_reported_by_what_it_showed() {
     let tail = result["last_command"]["tail"].as_str().unwrap();
     assert!(tail.ends_with("999\n1000") && tail.len() <= 600, "{tail}");
 }
+
+#[test]
+fn a_runner_that_fails_for_want_of_tests_is_no_reason_to_escalate() {
+    let world = project(&[], [fix()]);
+    let result = world.job(json!({"verify": "printf 'TAP version 13\\n1..0\\n'; exit 5"}));
+    assert_has(result.string("error"), "it finds no tests");
+    assert_eq!(world.model.request_count(), 3);
+}

@@ -152,7 +152,7 @@ fn what_another_jobs_verify_leaves_does_not_make_us_suspect() {
     let ours = host.result(&ours);
 
     assert_outcome(&ours, "unverified");
-    assert_warns(&ours, "report: changed during a command, but perhaps not by it.");
+    assert_eq!(ours["touchedFiles"], json!([]));
 }
 
 #[test]

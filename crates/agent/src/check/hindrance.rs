@@ -27,6 +27,8 @@ pub enum Hindrance {
     MissingProgram(String),
     /// The command names this file, which isn't there.
     MissingFile(String),
+    /// The runner fails because it finds no tests.
+    NoTests,
 }
 
 impl Hindrance {
@@ -83,6 +85,7 @@ impl Display for Hindrance {
                 "{}. Install what is missing or correct verify, then resume the job",
                 line.trim_end_matches('.')
             ),
+            Self::NoTests => f.write_str("it finds no tests. Correct verify, then resume the job"),
             Self::MissingFile(path) => {
                 write!(
                     f,

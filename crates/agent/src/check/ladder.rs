@@ -54,7 +54,10 @@ impl<'a> Ladder<'a> {
     /// `None` if the job should end on this report.
     pub(crate) fn next(&mut self, report: &Report) -> Option<Remedy> {
         // A job that can change nothing can repair nothing, and whoever took its change out meant to.
-        if self.job.spec.rights.read_only || report.effect == Effect::Reverted {
+        if self.job.spec.rights.read_only
+            || report.effect == Effect::Reverted
+            || self.job.must_stop()
+        {
             return None;
         }
         match report.verdict.outcome {
@@ -99,6 +102,8 @@ impl<'a> Ladder<'a> {
                 Hindrance::MissingFile(path) => {
                     self.job.spec.prompt.contains(path.rsplit('/').next()?)
                 }
+                // The task may have been to write them.
+                Hindrance::NoTests => true,
                 _ => false,
             };
             let repair = repair();

@@ -218,7 +218,9 @@ impl<'a> Verifier<'a> {
                 let (root, cwd) = (&self.worktree.root, self.job.spec.subdirectory());
                 let exists =
                     |path: &str| !project::namesakes(path, &root.join(cwd), root).is_empty();
+                let finds_none = [checked, baseline].iter().all(|it| it.run.results.ran_no_test());
                 Hindrance::missing_file(self.command, &checked.for_model, exists)
+                    .or(finds_none.then_some(Hindrance::NoTests))
             }
             _ => None,
         }

@@ -3,7 +3,7 @@
 use reasonix_control::Stop;
 use reasonix_evidence::patterns::{Finding, Kind};
 use reasonix_evidence::{Comparison, Facts, Leave, Outcome, Run, Runs, Verdict, compare};
-use reasonix_jobs::{AboutCheck, Conclusion, Evidence, Remark, Severity, SomeTests};
+use reasonix_jobs::{AboutCheck, AboutSandbox, Conclusion, Evidence, Remark, Severity, SomeTests};
 
 use super::crossed::{Crossing, Story};
 use super::edits::{Edit, Edits};
@@ -67,7 +67,7 @@ impl Report {
         let is_empty = checked.run.passes() && checked.run.results.ran_no_test();
         Self {
             verdict: Verdict::of_reading(&checked.run),
-            remarks: is_empty.then(|| no_test_ran(&checked)).into_iter().collect(),
+            remarks: if is_empty { no_test_ran(&checked) } else { Vec::new() },
             hindrance: checked.hindrance.clone(),
             effect: Effect::NothingChanged,
             has_only_old_failures: false,
@@ -170,7 +170,7 @@ pub(super) fn weigh(
     remarks.extend(baseline.doubt.clone().map(|why| Remark::warning(AboutCheck::NoBaseline(why))));
     remarks.extend(reverted.first().map(|path| Remark::warning(AboutCheck::Reverted).at(path)));
     if verdict.outcome == Outcome::Unverified && verdict.tests.passed == 0 {
-        remarks.push(no_test_ran(&checked));
+        remarks.extend(no_test_ran(&checked));
     }
     let has_only_old_failures = may_stand && seen.has_only_old_failures();
     Ok(Report { verdict, checked, remarks, hindrance, effect, has_only_old_failures })
@@ -238,15 +238,17 @@ fn accusations(verdict: &Verdict, seen: &Comparison, leave: Leave) -> Vec<Remark
     .collect()
 }
 
-fn no_test_ran(checked: &Checked) -> Remark {
-    let sandbox = match &checked.hindrance {
-        Some(Hindrance::Sandbox(obstacle)) => Some(obstacle.clone()),
-        _ => None,
-    };
-    let (counts, passes) = (checked.run.results.counts, checked.run.passes());
-    Remark::warning(if passes {
-        AboutCheck::NoTestRan { skipped: counts.skipped, sandbox }
+/// Why a run that didn't fail shows nothing.
+fn no_test_ran(checked: &Checked) -> Vec<Remark> {
+    let skipped = checked.run.results.counts.skipped;
+    let about = if checked.run.passes() {
+        AboutCheck::NoTestRan { skipped }
     } else {
         AboutCheck::NothingPassed
-    })
+    };
+    let mut remarks = vec![Remark::warning(about)];
+    if let Some(Hindrance::Sandbox(obstacle)) = &checked.hindrance {
+        remarks.push(Remark::warning(AboutSandbox::Obstacle(obstacle.clone())));
+    }
+    remarks
 }

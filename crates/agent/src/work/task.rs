@@ -73,6 +73,10 @@ struct Attempt {
 }
 
 impl Attempt {
+    fn is_progress(&self) -> bool {
+        self.report.verdict.rank().is_progress()
+    }
+
     /// A model that has done nothing so far has no tree worth going back to.
     fn is_better_than(&self, other: &Self) -> bool {
         let is_work = |it: &Self| {
@@ -141,11 +145,15 @@ impl Task<'_> {
         verifier: &Verifier<'_>,
         ladder: &mut Ladder<'_>,
     ) -> Result<Ended, Stop> {
-        let mut last = self.check(verifier)?;
+        let first = verifier.check()?;
+        let Some(mut remedy) = ladder.next(&first) else {
+            return Ok(self.report.insert(first).conclusion());
+        };
+        let mut last = self.attempt(first)?;
         let mut best = last.clone();
-        let mut ended = Ok(false);
-        while matches!(ended, Ok(false)) && !self.job.must_stop() {
-            let Some(remedy) = ladder.next(&last.report) else { break };
+        // Whether the model's latest answer was `BLOCKED`, or why there was none.
+        let mut ended;
+        loop {
             match &remedy {
                 Remedy::Repair(message) | Remedy::Query(message) => {
                     self.conversation.tell(message)?
@@ -157,27 +165,30 @@ impl Task<'_> {
             if self.job.inbox.is_cancelled() {
                 return Err(Stop::CANCELLED);
             }
-            if self.fingerprint()? == began_with {
-                if let Remedy::Query(_) = remedy {
-                    // The model stands by its work, or could not be asked. Either way the report holds.
-                    if let Err(stop) = std::mem::replace(&mut ended, Ok(false)) {
-                        self.job.warn(AboutCheck::LastTurnLost { cause: stop.to_string() })?;
-                    }
-                    break;
+            let has_changed = self.fingerprint()? != began_with;
+            if !has_changed && matches!(remedy, Remedy::Query(_)) {
+                // The model stands by its work, or could not be asked. Either way the report holds.
+                if let Err(stop) = std::mem::replace(&mut ended, Ok(false)) {
+                    self.job.warn(AboutCheck::LastTurnLost { cause: stop.to_string() })?;
                 }
-                // A rung that adds nothing to a tree that was put back leaves nothing new to check.
-                if began_with != last.fingerprint || !matches!(ended, Ok(false)) {
-                    continue;
-                }
-            }
-            // A job that was stopped is checked only if it has a better tree to lose.
-            if ended.is_err() && (!best.report.verdict.rank().is_progress() || self.job.must_stop())
-            {
                 break;
             }
-            last = self.check(verifier)?;
-            if last.is_better_than(&best) {
-                best = last.clone();
+            let is_worth_checking = match ended {
+                // A rung that adds nothing to a tree that was put back has made no attempt.
+                Ok(false) => has_changed || began_with == last.fingerprint,
+                Ok(true) => has_changed,
+                // A job that was stopped is checked only if it has a better tree to lose.
+                Err(_) => has_changed && best.is_progress() && !self.job.must_stop(),
+            };
+            if is_worth_checking {
+                last = self.attempt(verifier.check()?)?;
+                if last.is_better_than(&best) {
+                    best = last.clone();
+                }
+            }
+            match ladder.next(&last.report) {
+                Some(next) if matches!(ended, Ok(false)) => remedy = next,
+                _ => break,
             }
         }
         let report = self.end_on_best(verifier, last, best, ended.is_ok())?;
@@ -188,12 +199,11 @@ impl Task<'_> {
         Ok(conclusion.filter(|_| stands || !is_blocked).unwrap_or((Conclusion::Blocked, None)))
     }
 
-    fn check(&self, verifier: &Verifier<'_>) -> Result<Attempt, Stop> {
-        let report = verifier.check()?;
-        let changes = self.worktree.tracker.net()?;
+    /// The tree as it stands, with its report.
+    fn attempt(&self, report: Report) -> Result<Attempt, Stop> {
         Ok(Attempt {
             checkpoint: self.worktree.tracker.checkpoint(),
-            fingerprint: fingerprint(&changes)?,
+            fingerprint: self.fingerprint()?,
             answers: self.answers.clone(),
             report,
         })
@@ -204,7 +214,7 @@ impl Task<'_> {
     fn escalate(&mut self, rung: Rung, last: &Attempt, best: &Attempt) -> Result<(), Stop> {
         let job = self.job;
         let diff = |task: &Self| task.worktree.tracker.net()?.diff(job.spec.subdirectory());
-        let goes_on = best.report.verdict.rank().is_progress();
+        let goes_on = best.is_progress();
         let shown = if goes_on && self.return_to(best)? { best } else { last };
         // After a rung that did nothing, the tree no longer shows what was tried.
         if self.fingerprint()? == shown.fingerprint {
@@ -230,7 +240,7 @@ impl Task<'_> {
     ) -> Result<Option<Report>, Stop> {
         let present = self.fingerprint()?;
         let is_checked = present == last.fingerprint;
-        let is_progress = best.report.verdict.rank().is_progress();
+        let is_progress = best.is_progress();
         // A shortcut is not hidden behind an honest failure that achieved nothing.
         let is_worse = if !is_checked {
             has_answered || is_progress

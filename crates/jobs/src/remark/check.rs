@@ -3,7 +3,6 @@
 use std::fmt::{self, Display};
 
 use reasonix_base::{count, one_line};
-use reasonix_sandbox::Obstacle;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -14,7 +13,6 @@ pub enum AboutCheck {
     Reverted,
     NoTestRan {
         skipped: usize,
-        sandbox: Option<Obstacle>,
     },
     NothingPassed,
     Shortcut(SomeTests),
@@ -63,12 +61,9 @@ impl Display for AboutCheck {
                 "the job's change is no longer in the tree, so verify didn't test it. Put it back, \
                  then resume the job."
             ),
-            Self::NoTestRan { skipped, sandbox } => {
-                match skipped {
-                    0 => write!(f, "verify ran no test.")?,
-                    _ => write!(f, "verify ran no test: it skipped {}.", count(*skipped, "test"))?,
-                }
-                sandbox.iter().try_for_each(|obstacle| write!(f, " {obstacle}"))
+            Self::NoTestRan { skipped: 0 } => write!(f, "verify ran no test."),
+            Self::NoTestRan { skipped } => {
+                write!(f, "verify ran no test: it skipped {}.", count(*skipped, "test"))
             }
             Self::NothingPassed => write!(f, "verify fails as it did before, and no test passes."),
             Self::Shortcut(tests) => write!(
