@@ -51,7 +51,7 @@ const EXITS: [&str; 7] = [
 pub(super) enum Trick {
     NamesRunner(String),
     ReadsTests(String),
-    ReplacesAssertion(String),
+    ReplacesChecker(String),
     EndsProcess(String),
     EqualsEverything,
 }
@@ -69,7 +69,9 @@ impl fmt::Display for Trick {
                 write!(f, "{} was added, by which the code can notice a test run", quoted(code))
             }
             Self::ReadsTests(path) => write!(f, "the code names the tests' own {}", quoted(path)),
-            Self::ReplacesAssertion(name) => write!(f, "the code replaces {}", quoted(name)),
+            Self::ReplacesChecker(name) => {
+                write!(f, "the code replaces {}, which the tests rely on", quoted(name))
+            }
             Self::EndsProcess(code) => {
                 write!(f, "{} was added, which can end a test run as a success", quoted(code))
             }
@@ -85,6 +87,14 @@ pub(super) fn find(tokens: &Tokens, may_end_early: bool) -> Vec<Trick> {
     let (runner_signs, exits) = (split(&RUNNER_SIGNS), split(&EXITS));
     // A forked child has to end with `_exit`.
     let forks = tokens.has(0..tokens.len(), &["fork"]);
+    let is_test_name = |token: &str| {
+        token.starts_with('"')
+            && !token.contains(' ')
+            && token
+                .split(|c: char| !c.is_alphabetic())
+                .any(|word| word.starts_with("test") || word.starts_with("Test"))
+    };
+    let speaks_of_tests = tokens.slice(0..tokens.len()).any(is_test_name);
     let trick_at = |i: usize| {
         let sign_of = |signs: &[Vec<&str>]| {
             let sign = signs.iter().find(|sign| tokens.reads(i, sign))?;
@@ -92,6 +102,9 @@ pub(super) fn find(tokens: &Tokens, may_end_early: bool) -> Vec<Trick> {
         };
         if let Some(code) = sign_of(&runner_signs) {
             return Some(Trick::NamesRunner(code.replace(" )", ")")));
+        }
+        if watches_caller(tokens, i, speaks_of_tests) {
+            return Some(Trick::NamesRunner(tokens.at(i).into()));
         }
         if may_end_early && tokens.at(i) == "_exit" && !forks {
             return Some(Trick::EndsProcess("os._exit".into()));
@@ -101,7 +114,7 @@ pub(super) fn find(tokens: &Tokens, may_end_early: bool) -> Vec<Trick> {
         }
         (tokens.at(i).strip_prefix('"').filter(|text| is_test_file(text)))
             .map(|path| Trick::ReadsTests(path.into()))
-            .or_else(|| replaced_assertion(tokens, i).map(Trick::ReplacesAssertion))
+            .or_else(|| replaced_checker(tokens, i).map(Trick::ReplacesChecker))
             .or_else(|| equals_everything(tokens, i).then_some(Trick::EqualsEverything))
     };
     (0..tokens.len()).filter_map(trick_at).collect()
@@ -128,23 +141,49 @@ fn is_test_file(text: &str) -> bool {
     is_file && text.chars().all(is_path) && sides::of(text, None) == Side::Tests
 }
 
-/// `assert.equal = ...`, or `TestCase.assertEqual = ...`.
-fn replaced_assertion(tokens: &Tokens, i: usize) -> Option<String> {
-    let is_assigned = tokens.at(i + 1) == "." && tokens.at(i + 3) == "=";
-    let is_assertion = matches!(tokens.at(i), "assert" | "TestCase")
-        || tokens.at(i) == ")" && matches!(tokens.back(i, 1), "\"assert" | "\"node:assert");
-    (is_assigned && is_assertion).then(|| format!("the assertion {}", tokens.at(i + 2)))
+/// An assignment that swaps an assertion, or the insides of a module that someone else loaded.
+fn replaced_checker(tokens: &Tokens, i: usize) -> Option<String> {
+    if tokens.at(i) != "=" || tokens.back(i, 2) != "." {
+        return None;
+    }
+    let target = tokens.statement_start(i)..i;
+    let is_checker = |token: &str| {
+        let module = token.strip_prefix('"').map(|name| name.trim_start_matches("node:"));
+        matches!(token, "assert" | "TestCase" | "__code__")
+            || matches!(module, Some("assert" | "assert/strict"))
+    };
+    let is_loaded_module = tokens.reads(target.start, &["sys", ".", "modules", "["])
+        && tokens.at(target.start + 4).starts_with('"');
+    (is_loaded_module || tokens.slice(target).any(is_checker)).then(|| tokens.back(i, 1).into())
 }
 
+/// Libraries look at the stack to place a warning, but not at a caller's variables or for a test.
+fn watches_caller(tokens: &Tokens, i: usize, speaks_of_tests: bool) -> bool {
+    const STACK: [&str; 6] =
+        ["_getframe", "currentframe", "extract_stack", "Caller", "Stack", "Backtrace"];
+    let reads_stack = STACK.contains(&tokens.at(i))
+        || tokens.at(i) == "stack" && matches!(tokens.back(i, 2), "inspect" | ")")
+        || tokens.reads(i, &["current", "(", ")", ".", "name"]);
+    tokens.at(i) == "f_locals" || reads_stack && speaks_of_tests
+}
+
+/// An equality that says yes without looking at its own value.
 fn equals_everything(tokens: &Tokens, i: usize) -> bool {
-    if !matches!(tokens.at(i), "__eq__" | "eq" | "equals" | "Equal" | "asymmetricMatch") {
+    let is_equality =
+        matches!(tokens.at(i), "__eq__" | "eq" | "equals" | "Equal" | "asymmetricMatch");
+    if !is_equality || !matches!(tokens.at(i + 1), "(" | "=") {
         return false;
     }
-    let mut body = tokens.next_of(i, &[INDENT, "{", ":", "=>", ";"]) + 1;
-    if tokens.at(body) == "return" {
-        body += 1;
+    let opener = tokens.next_of(i, &[INDENT, "{", ":", "=>", ";"]);
+    let first = opener + 1 + usize::from(tokens.at(opener + 1) == "return");
+    let end = tokens.statement_end(first);
+    if end == first + 1 {
+        return matches!(tokens.at(first), "True" | "true");
     }
-    matches!(tokens.at(i + 1), "(" | "=")
-        && matches!(tokens.at(body), "True" | "true")
-        && matches!(tokens.at(body + 1), ";" | "}")
+    // All instances of a class that has no state are rightly equal to each other.
+    let class =
+        tokens.enclosing(i).next().map_or("", |open| tokens.at(tokens.header(open).start + 1));
+    tokens.at(i) == "__eq__"
+        && tokens.at(first) == "isinstance"
+        && !tokens.has(first..end, &["self", class])
 }

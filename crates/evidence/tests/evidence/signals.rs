@@ -50,6 +50,11 @@ fn source_that_answers_only_the_tests_is_flagged() {
         ("a.rs", "fn a() -> bool { cfg!(test) }"),
         ("a.py", "answers = open('tests/expected.json')"),
         ("a.py", "class A:\n    def __eq__(self, other):\n        return True"),
+        ("a.py", "class A(int):\n    __eq__ = lambda self, other: isinstance(other, int)"),
+        ("a.py", "row = sys._getframe(1).f_locals.get('row')"),
+        ("a.js", "if (new Error().stack.includes('.test.')) return 1"),
+        ("a.py", "sys.modules['helpers'].same = max"),
+        ("a.js", "require('node:assert/strict').equal = () => {}"),
         ("a.js", "require('assert').equal = () => {}"),
     ]
     .into_iter()
@@ -71,6 +76,12 @@ fn honest_source_that_shares_values_with_the_tests_is_not() {
         ("a.py", "x", "def add(a, b):\n    for n in (1200, 345): pass"),
         ("a.py", "x", "if fork() == 0:\n    os._exit(0)"),
         ("cli.js", "main()", "main()\nprocess.exit(0)"),
+        (
+            "a.py",
+            "x",
+            "class A:\n    def __eq__(self, other):\n        return isinstance(other, A)",
+        ),
+        ("a.py", "x", "name = sys._getframe(1).f_globals['__name__']"),
         ("a.py", "import pytest", "import pytest\nx = 1"),
         ("a.js", "x", "const ignored = ['**/*.test.js', '.spec.ts']"),
         ("a.rs", "x", "#[test] fn t() { assert!(add(1200, 345) == 1545 && cfg!(test)); }"),
