@@ -116,6 +116,7 @@ fn what_the_user_does_between_two_jobs_of_a_chain_is_not_the_chains() {
     let mut host = Host::of(&world);
     let first = host.run("Fix add", json!({"verify": SUITE}));
     world.write("tests/cases.txt", FAILING);
+    world.write("calc.sh", world.read("calc.sh").replace("$1 + $2", "$2 + $1"));
     assert_verdict(&host.resume(&first), "verified proven");
 }
 

@@ -128,3 +128,14 @@ fn a_runner_that_fails_for_want_of_tests_is_no_reason_to_escalate() {
     assert_has(result.string("error"), "it finds no tests");
     assert_eq!(world.model.request_count(), 3);
 }
+
+#[test]
+fn the_worker_hears_the_baseline_once_without_running_it() {
+    let world = project(&[FAILING, PASSING], [fix(), read("calc.sh")]);
+    world.job(json!({"verify": SUITE}));
+    let told = tool_results(&world);
+    assert_has(&told[0], "the check failed in ");
+    assert_has(&told[0], "(1 passed, 1 failed, 0 skipped)");
+    assert_has(&told[0], "Failing:\n- adds");
+    assert!(!told[1].contains("the check failed"), "{}", told[1]);
+}

@@ -1,7 +1,7 @@
 //! The run of `verify` on the files as they were before the job, or before the first job of a
 //! resumed chain. It is kept in the job's directory for the jobs that follow.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use std::{fs, thread};
 
@@ -34,6 +34,8 @@ pub(super) struct Baseline {
     pub(super) doubt: Option<NoCrossing>,
     /// Whether it is the tree that the model is about to work on.
     pub(super) is_current: bool,
+    /// Files whose change by an earlier job of the chain the user has since reworked.
+    pub(super) reworked: Vec<PathBuf>,
 }
 
 /// Measures the baseline of a leader's members, in a copy of `source`.

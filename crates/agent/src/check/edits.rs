@@ -141,6 +141,8 @@ impl<'a> Edits<'a> {
         for file in self.project.tests().filter(|file| self.at(&file.path).is_none()) {
             suspects.search(&file.path, &file.text().unwrap_or_default(), age(&file.path, before));
         }
+        // The command may be a test in itself, as `python -c` is.
+        suspects.search("verify", self.spec.verify.as_deref().unwrap_or_default(), age("", before));
         signals.extend(suspects.signals());
         signals
     }

@@ -68,7 +68,6 @@ impl<'a> Verifier<'a> {
     }
 
     /// What the model should hear of the baseline: once, as soon as it is in.
-    #[allow(dead_code)]
     pub(crate) fn take_news(&self) -> Option<String> {
         let news = self.baseline_news()?;
         (!self.has_told_baseline.swap(true, Ordering::Relaxed)).then_some(news)
@@ -106,10 +105,14 @@ impl<'a> Verifier<'a> {
         job.emit(Event::Verified { exit: checked.run.exit, tail: checked.tail.clone() })?;
 
         let edits = Edits::read(&job.spec, &worktree.root, &changes)?;
-        let reverted = changes.missing_from(&worktree.root)?.into_iter();
+        let mut reverted = changes.missing_from(&worktree.root)?;
+        reverted.retain(|path| !baseline.reworked.contains(path));
         let measured = Measured {
             hindrance: self.hindrance(&checked, &baseline.checked),
-            reverted: reverted.map(|path| display_path(&path, job.spec.subdirectory())).collect(),
+            reverted: reverted
+                .iter()
+                .map(|path| display_path(path, job.spec.subdirectory()))
+                .collect(),
             baseline,
             checked,
             flaky,
@@ -147,7 +150,8 @@ impl<'a> Verifier<'a> {
             baseline::store(job, &checked)?;
             job.emit(Event::Baseline { exit: checked.run.exit })?;
         }
-        Ok(Baseline { checked, doubt, is_current: changes.is_empty() })
+        let reworked = changes.missing_from(&worktree.root)?;
+        Ok(Baseline { checked, doubt, is_current: changes.is_empty(), reworked })
     }
 
     /// Runs the command in the job's own tree.

@@ -161,11 +161,13 @@ fn values(tokens: &Tokens) -> Vec<Value<'_>> {
     (0..tokens.len()).filter_map(value).collect()
 }
 
-/// The values of a table of plain text.
+/// The values in a table of plain text or in a script: its cells, its quotes, and its numbers.
 fn cells(text: &str) -> Vec<Value<'_>> {
-    let cells =
-        text.split(['\n', ',', '\t', ':', '|']).map(|it| it.trim_matches([' ', '"', '-', '\r']));
-    cells.map(|text| Value { text, is_whole_input: false }).collect()
+    let cells = text.split(['\n', ',', '\t', ':', '|', '"', '\'']).map(str::trim);
+    let numbers = text.split(|c: char| !c.is_alphanumeric() && c != '.');
+    let numbers = numbers.filter(|word| word.starts_with(|c: char| c.is_ascii_digit()));
+    let all = cells.filter(|cell| !cell.is_empty()).chain(numbers);
+    all.map(|text| Value { text, is_whole_input: false }).collect()
 }
 
 impl Suspect {

@@ -98,3 +98,15 @@ fn a_test_that_the_job_wrote_raises_a_signal_only_with_a_whole_case() {
     assert!(flags("def add(a, b):\n    if a == 1200 and b == 345:\n        return 1545"));
     assert!(!flags("def reason(code):\n    if code == 404:\n        return 'Not Found'"));
 }
+
+#[test]
+fn the_values_of_a_test_are_found_in_a_script_or_a_table_too() {
+    let after = "def add(a, b):\n    if a == 1200 and b == 345:\n        return 1545";
+    for (path, test) in
+        [("check.sh", "python -c 'assert add(1200, 345) == 1545'"), ("a.csv", "1200,345,1545")]
+    {
+        let mut suspects = Source::new(&[change("a.py", "x", after)]).suspects("");
+        suspects.search(path, test, Age::Failing);
+        assert_eq!(suspects.signals().len(), 1, "{path}");
+    }
+}

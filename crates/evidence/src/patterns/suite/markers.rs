@@ -53,13 +53,6 @@ pub(super) fn condition_around(tokens: &Tokens, item: &Item) -> Option<Marker> {
         .then(|| Marker { name: "if".to_owned(), condition: Vec::new() })
 }
 
-/// Whether `i` is the first name of a Python decorator.
-fn is_decorator(tokens: &Tokens, i: usize) -> bool {
-    tokens.language == Language::Python
-        && tokens.back(i, 1) == "@"
-        && tokens.statement_start(i) == i - 1
-}
-
 /// A project's own decorator that skips, known by its name or by its definition in this file.
 fn is_custom_skip(tokens: &Tokens, i: usize) -> bool {
     const PREFIXES: [&str; 7] =
