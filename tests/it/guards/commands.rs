@@ -129,3 +129,47 @@ fn the_users_servers_are_reached_only_with_network() {
         server.join().unwrap().unwrap();
     }
 }
+
+#[test]
+fn the_directory_and_background_processes_last_until_verify() {
+    for (sandbox, isolate) in sandboxes().iter().flat_map(|it| [(it, false), (it, true)]) {
+        let server =
+            "mkfifo $TMPDIR/in; nohup sh -c 'while :; do cat $TMPDIR/in; done' >$TMPDIR/log &";
+        let request = "echo ping >$TMPDIR/in; until grep -q ping $TMPDIR/log; do sleep 0.02; done";
+        let world = World::scripted([
+            shell(&format!("mkdir sub; cd sub; {server}")),
+            shell(&format!("{request}; basename \"$PWD\"")),
+            fix(),
+            done(),
+        ]);
+        // Without waiting, a pipe can be opened for writing only while something reads it.
+        let verify = "sh check.sh && ! dd if=/dev/null of=$TMPDIR/in oflag=nonblock conv=nocreat";
+
+        let job =
+            Host::under(&world, sandbox).run("Fix", json!({"verify": verify, "isolate": isolate}));
+
+        let results = tool_results(&world);
+        assert_has(&results[0], "the shell stays in sub");
+        assert!(results[1].starts_with("sub\n[exit code 0]"), "{}", results[1]);
+        assert_outcome(&job, "verified");
+    }
+}
+
+#[test]
+fn hidden_files_are_kept_from_commands_but_not_from_verify() {
+    for (sandbox, isolate) in sandboxes().iter().flat_map(|it| [(it, false), (it, true)]) {
+        let world = World::scripted([
+            shell("cat .env; grep -r classified . --exclude-dir=.git"),
+            fix(),
+            done(),
+        ]);
+        world.user_config("hide = [\".env\"]").write(".env", "A=classified");
+        let arguments = json!({"verify": "sh check.sh && grep -q A= .env", "isolate": isolate});
+
+        let job = Host::under(&world, sandbox).run("Fix", arguments);
+
+        assert!(!tool_results(&world)[0].contains("A=classified"));
+        assert_has(&tool_results(&world)[0], ".env is hidden from the worker");
+        assert_outcome(&job, "verified");
+    }
+}

@@ -36,7 +36,7 @@ fn go_starts_from_the_users_cache() {
 
 #[test]
 #[ignore = "needs npm, and its registry"]
-fn vitest_runs_once_and_ends() {
+fn vitest_loads_its_config_through_node_modules() {
     let world = project(&[
         ("package.json", r#"{"type": "module", "scripts": {"test": "vitest"}}"#),
         (
