@@ -52,14 +52,10 @@ pub struct Output {
     pub refused: Vec<Obstacle>,
     /// The obstacle that the command most likely depended on.
     pub cause: Option<Obstacle>,
-    /// [`Output::cause`] as a sentence.
-    pub hint: Option<String>,
     /// Protected files, relative to the project, that the command changed. They have been put back.
     pub tampered: Vec<String>,
     /// Protected files that changed while the command ran, by git or by someone unknown.
     pub changed_meanwhile: Vec<String>,
-    /// Whether processes of the session still run in the background.
-    pub has_background: bool,
     /// The session's background processes were ended since its last command.
     pub lost_background: bool,
     /// The end of what earlier commands' background processes have printed since it was last told.

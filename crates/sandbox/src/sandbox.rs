@@ -208,13 +208,11 @@ impl Sandbox {
             refused: findings.refused,
             tampered,
             changed_meanwhile,
-            has_background: ending.has_background,
             background_output: self.redactor.apply(ending.background_output),
             ..capture.finish(ending.exit)
         };
         let (layout, level, withheld) = (&self.layout, &self.level, &self.environment.withheld);
         output.cause = hint::cause(&command.script, &output, layout, level, withheld);
-        output.hint = output.cause.as_ref().map(ToString::to_string);
         Ok(output)
     }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use reasonix_control::{Settings, Stop};
 use reasonix_jobs::{AboutSandbox, Remark, Severity, Spec, Store};
-use reasonix_sandbox::{Command, Exit, Level, Observer, Output, Policy, Sandbox, View, tmp_in};
+use reasonix_sandbox::{Command, Exit, Observer, Output, Policy, Sandbox, View, tmp_in};
 use reasonix_tools::MAX_OUTPUT_BYTES;
 
 use crate::process::job::Job;
@@ -56,14 +56,11 @@ impl Shell {
     /// The shell of a job's worker. The host is told if its commands can break the rules by accident.
     pub(crate) fn of_job(job: &Job, view: Option<View>) -> Result<Self, Stop> {
         let shell = Self::new(&job.store, &job.spec, &job.settings, &job.dir.scratch(), view)?;
-        if !shell.level().is_full() && !shell.level().is_guarded() {
-            job.warn(AboutSandbox::Gaps(shell.level().clone()))?;
+        let level = shell.sandbox.level();
+        if !level.is_full() && !level.is_guarded() {
+            job.warn(AboutSandbox::Gaps(level.clone()))?;
         }
         Ok(shell)
-    }
-
-    pub(crate) fn level(&self) -> &Level {
-        self.sandbox.level()
     }
 
     /// Sets who hears of each write in the tree. Call it before the first command.
@@ -72,7 +69,6 @@ impl Shell {
     }
 
     /// A directory that commands can write, and see at this same path.
-    #[allow(dead_code)]
     pub(crate) fn temp_dir(&self) -> PathBuf {
         tmp_in(&self.outputs)
     }
@@ -91,7 +87,6 @@ impl Shell {
     }
 
     /// Runs the host's command, such as `verify`. It starts in the job's directory, and leaves nothing running.
-    #[allow(dead_code)]
     pub(crate) fn check(
         &self,
         script: &str,
@@ -180,7 +175,6 @@ impl Finished {
     }
 
     /// All that it printed, as far as that was kept.
-    #[allow(dead_code)]
     pub(crate) fn full_output(&self) -> String {
         let Output { head, tail, omitted, .. } = &self.output;
         let whole = if *omitted > 0 { std::fs::read(&self.spill).ok() } else { None };

@@ -3,6 +3,8 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
+use reasonix_sandbox::Obstacle;
+
 use super::fixture::{Fixture, read, write};
 
 super::runner::tests! {
@@ -10,13 +12,17 @@ super::runner::tests! {
     Nothing: a_bare_path_is_completed_by_the_login_shell, the_projects_virtual_environment_comes_first;
 }
 
-fn the_users_cache_is_seen_and_never_changed(fixture: Fixture) {
+fn the_users_cache_is_seen_and_never_changed(mut fixture: Fixture) {
     let cache = fixture.home.join(".cache/go-build");
     ["00/kept", "00/changed", "00/removed"].iter().for_each(|name| write(cache.join(name), "user"));
     let enter = "c=${GOCACHE:-~/.cache/go-build}; mkdir -p $c; cd $c/00";
     fixture
         .ok(&format!("{enter}; printf job >changed; printf job >new; chmod 700 kept; rm removed"));
     assert_eq!(fixture.ok(&format!("{enter}; ls; cat *")), "changed\nkept\nnew\njobuserjob");
+
+    fixture.policy.hide = vec!["~/.cache/go-build/00/kept".into()];
+    let hidden = fixture.next(&fixture.sandbox(), &format!("{enter}; cat kept"));
+    assert!(matches!(hidden.cause, Some(Obstacle::Hidden(_))), "{hidden:?}");
 
     let entries: Vec<_> = fs::read_dir(cache.join("00")).unwrap().flatten().collect();
     assert_eq!(entries.len(), 3);

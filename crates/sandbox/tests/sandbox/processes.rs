@@ -13,21 +13,30 @@ use super::fixture::{Fixture, processes_in, read, wait_until};
 super::runner::tests! {
     Nothing: a_killed_worker_takes_its_commands_along, a_replaced_executable_still_runs_commands,
         a_detached_process_is_on_its_own, a_reused_pid_is_not_killed;
-    Confinement: other_processes_cannot_be_signalled;
+    Confinement: other_processes_cannot_be_signalled, nothing_is_written_after_a_worker_dies;
 }
 
-fn a_killed_worker_takes_its_commands_along(fixture: Fixture) {
+/// Kills a worker once its script has made the file `ready`, and waits for its commands to go.
+fn kill_worker_during(fixture: &Fixture, script: &str) {
     let mut worker = Command::new(env::current_exe().unwrap());
-    worker
-        .args(["act", "worker"])
-        .arg(&fixture.root)
-        .arg("trap '' TERM; setsid sleep 6000 & touch ready; sleep 6000");
-    let mut worker = worker.spawn().unwrap();
+    let mut worker = worker.args(["act", "worker"]).arg(&fixture.root).arg(script).spawn().unwrap();
     wait_until(|| fixture.project.join("ready").exists());
     assert!(processes_in(&fixture.project) >= 2);
     worker.kill().unwrap();
     worker.wait().unwrap();
     wait_until(|| processes_in(&fixture.project) == 0);
+}
+
+fn a_killed_worker_takes_its_commands_along(fixture: Fixture) {
+    kill_worker_during(&fixture, "trap '' TERM; setsid sleep 6000 & touch ready; sleep 6000");
+}
+
+fn nothing_is_written_after_a_worker_dies(fixture: Fixture) {
+    kill_worker_during(
+        &fixture,
+        "trap 'echo >late; rm ready' TERM; touch ready; sleep 6000 & wait",
+    );
+    assert!(fixture.project.join("ready").exists() && !fixture.project.join("late").exists());
 }
 
 fn a_replaced_executable_still_runs_commands(fixture: Fixture) {

@@ -33,7 +33,7 @@ fn a_removed_directory_runs_nothing(fixture: Fixture) {
 
 fn a_server_lives_until_it_is_ended(fixture: Fixture) {
     let sandbox = fixture.sandbox();
-    assert!(fixture.next(&sandbox, "nohup ACT serve address &").has_background);
+    fixture.next(&sandbox, "nohup ACT serve address &");
     let request = "until [ -s address ]; do sleep 0.01; done; ACT connect-tcp $(cat address)";
     let reached = fixture.next(&sandbox, request);
     assert_eq!((reached.exit, &*text(&reached)), (Exit::Code(0), ""));
@@ -52,7 +52,7 @@ fn a_later_command_can_kill_an_earlier_one(fixture: Fixture) {
     let pid = text(&fixture.next(&sandbox, "sleep 6000 & printf $!"));
     let script = format!("kill {pid} && while kill -0 {pid} 2>/dev/null; do sleep 0.01; done");
     let killed = fixture.next(&sandbox, &script);
-    assert_eq!((killed.exit, killed.has_background), (Exit::Code(0), false));
+    assert_eq!((killed.exit, processes_in(&fixture.project)), (Exit::Code(0), 0));
 }
 
 fn a_timeout_spares_earlier_processes(fixture: Fixture) {

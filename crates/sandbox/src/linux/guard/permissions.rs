@@ -77,7 +77,7 @@ impl Permissions {
         }
         let Duties { hide, layout, .. } = &self.duties;
         if !hide.is_empty() {
-            let (old, new) = (self.in_project(&from.path), self.in_project(&to.path));
+            let (old, new) = (self.original(&from.path), self.original(&to.path));
             let stays_hidden = |path: &PathBuf| {
                 path.strip_prefix(&old).is_ok_and(|below| hide.matches(&new.join(below)))
             };
@@ -129,7 +129,7 @@ impl Permissions {
     fn check_globs(&self, file: &Found) -> Verdict {
         let hide = &self.duties.hide;
         let mut names = file.links.iter().chain([&file.path]);
-        match names.find(|name| !hide.is_empty() && hide.matches(&self.in_project(name))) {
+        match names.find(|name| !hide.is_empty() && hide.matches(&self.original(name))) {
             Some(name) => {
                 let shown = self.in_tree(name).unwrap_or(name);
                 Err(Halt::refuse(Errno::ACCESS, Obstacle::Hidden(storable(shown))))
@@ -138,9 +138,13 @@ impl Permissions {
         }
     }
 
-    /// Globs speak of the real project, not of a copy.
-    fn in_project(&self, path: &Path) -> PathBuf {
-        self.in_tree(path).map_or(path.to_owned(), |inside| self.duties.layout.project.join(inside))
+    /// Globs speak of the user's own files, not of a private copy or a mirrored cache.
+    fn original(&self, path: &Path) -> PathBuf {
+        let layout = &self.duties.layout;
+        let mirrors = layout.caches.mirrors.iter().map(|it| (&it.private, &it.users));
+        let mut copies = mirrors.chain([(&self.tree, &layout.project)]);
+        let moved = copies.find_map(|(copy, real)| Some(real.join(path.strip_prefix(copy).ok()?)));
+        moved.unwrap_or_else(|| path.to_owned())
     }
 
     /// Where a mount stands in the way, its own error is the one that programs expect.
