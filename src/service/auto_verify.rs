@@ -84,13 +84,20 @@ impl<'a> Folder<'a> {
         });
         // Unlike `pytest`, `python -m pytest` lets tests import code that isn't installed.
         let python = if cfg!(windows) { "python" } else { "python3" };
-        Some(if self.nearest("uv.lock").is_some() {
+        let pytest = folder_on_path("pytest");
+        // A lock file may be there for other people, who have its tool.
+        let manages = |tool: &str| {
+            let is_only_way = venv.is_none() && pytest.is_none();
+            self.nearest(&format!("{tool}.lock")).is_some()
+                && (is_only_way || folder_on_path(tool).is_some())
+        };
+        Some(if manages("uv") {
             "uv run python -m pytest".into()
-        } else if let Some(python) = venv {
+        } else if let Some(python) = &venv {
             format!("{python} -m pytest")
-        } else if self.nearest("poetry.lock").is_some() {
+        } else if manages("poetry") {
             "poetry run python -m pytest".into()
-        } else if folder_on_path("pytest").is_some_and(|it| Some(it) != folder_on_path(python)) {
+        } else if pytest.is_some() && pytest != folder_on_path(python) {
             "pytest".into()
         } else {
             format!("{python} -m pytest")
@@ -106,9 +113,17 @@ impl<'a> Folder<'a> {
         Ok(match (folders.find_map(Folder::package_manager).unwrap_or("npm"), has_script) {
             ("bun", true) => Some("bun run test".into()),
             ("bun", false) if self.has(&["bun.lock", "bun.lockb"]) => Some("bun test".into()),
+            (manager, true) if self.npm_stands_in_for(manager) => Some("npm test".into()),
             (manager, true) => Some(format!("{manager} test")),
             (_, false) => None,
         })
+    }
+
+    /// Once the packages are installed, npm can run the script of a manager that is missing.
+    fn npm_stands_in_for(self, manager: &str) -> bool {
+        self.dir.join("node_modules").is_dir()
+            && folder_on_path(manager).is_none()
+            && folder_on_path("npm").is_some()
     }
 
     fn package(self) -> Result<Option<Value>> {

@@ -12,21 +12,25 @@ type Files<'a> = &'a [(&'a str, &'a str)];
 const PACKAGE: (&str, &str) = ("package.json", r#"{"scripts": {"test": "jest"}}"#);
 const PYTHON_TEST: (&str, &str) = ("tests/unit/test_calc.py", "");
 
-/// Runs a job in `cwd`, with programs on the `PATH` that stand in for the runners.
+/// Runs a job in `cwd`, with nothing on the `PATH` but stand-ins for the runners.
 fn job_in(files: Files, cwd: &str) -> ToolResult {
+    job_with("npm pnpm yarn bun python3 pytest uv poetry cargo go make mvn gradle", files, cwd)
+}
+
+fn job_with(programs: &str, files: Files, cwd: &str) -> ToolResult {
     let world = World::on(Scratch::with_git(), MockModel::always(done()));
     for (path, text) in files {
         world.write(path, text);
     }
     world.write(format!("{cwd}/README"), "");
     let bin = world.path("stand-ins");
-    for name in "npm pnpm yarn bun python3 pytest uv poetry cargo go make mvn gradle".split(' ') {
+    for name in programs.split(' ') {
         world.write(bin.join(name), "#!/bin/sh\n");
         std::fs::set_permissions(bin.join(name), PermissionsExt::from_mode(0o755)).unwrap();
     }
-    let path = format!("{}:{}", bin.display(), std::env::var("PATH").unwrap());
+
     let arguments = json!({"prompt": "Look", "verify": "auto", "cwd": cwd, "wait": 50});
-    McpClient::connect(world.reasonix().env("PATH", path).arg("serve"))
+    McpClient::connect(world.reasonix().env("PATH", bin).arg("serve"))
         .call("reasonix_start_task", arguments)
 }
 
@@ -61,6 +65,21 @@ fn pytest_runs_in_the_projects_environment() {
         &[("api/pytest.ini", ""), ("venv/bin/pytest", "")],
         "api",
         "../venv/bin/python -m pytest",
+    );
+}
+
+#[test]
+fn a_lock_files_missing_tool_gives_way_to_what_is_installed() {
+    let command = |programs, files| job_with(programs, files, ".")["verify"]["command"].clone();
+    assert_eq!(
+        command("npm", &[PYTHON_TEST, ("uv.lock", ""), (".venv/bin/pytest", "")]),
+        ".venv/bin/python -m pytest"
+    );
+    assert_eq!(command("pytest", &[PYTHON_TEST, ("poetry.lock", "")]), "pytest");
+    assert_eq!(command("npm", &[PYTHON_TEST, ("uv.lock", "")]), "uv run python -m pytest");
+    assert_eq!(
+        command("npm", &[PACKAGE, ("yarn.lock", ""), ("node_modules/a.js", "")]),
+        "npm test"
     );
 }
 
