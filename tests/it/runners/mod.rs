@@ -1,3 +1,4 @@
 //! Test runners, and finding a project's own.
 
 mod auto;
+mod real;
