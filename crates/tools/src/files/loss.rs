@@ -12,8 +12,8 @@ const MIN_BLOCK_LINES: usize = 8;
 const MIN_BLOCK_BYTES: usize = 1_000;
 /// Past this, a diff gets coarser but stays correct.
 const MAX_DIFF_TIME: Duration = Duration::from_millis(500);
-const COMMENT_OPENERS: [&str; 11] =
-    ["# ", "//", "/*", "{/*", "{#", "<!--", "-- ", "; ", "% ", "(*", "\"\"\""];
+const COMMENT_OPENERS: [&str; 14] =
+    ["#", "//", "/*", "{/*", "{#", "<!--", "--", ";", "%", "(*", "\"\"\"", "'''", "' ", "REM "];
 
 /// A line that says something: not an empty one, or a lone bracket.
 #[derive(Clone, Copy)]
@@ -104,14 +104,22 @@ fn stands_in_for(added: &[Row], gone: &[Row]) -> bool {
         && (old_code >= new_code * 2 || old_code >= new_code + MIN_BLOCK_LINES)
 }
 
-/// A comment, or a line that begins with an ellipsis.
+/// A comment, words in brackets, or a line that begins with an ellipsis.
 fn is_remark(text: &str) -> bool {
-    let is_ellipsis = |rest: &str| !rest.starts_with(|c: char| c.is_ascii_alphanumeric());
-    COMMENT_OPENERS.iter().any(|opener| text.starts_with(opener))
-        || text
-            .strip_prefix('#')
-            .is_some_and(|rest| rest.starts_with(|c: char| !c.is_ascii() || c == '.'))
-        || text.strip_prefix("...").or(text.strip_prefix('…')).is_some_and(is_ellipsis)
+    let is_comment =
+        COMMENT_OPENERS.iter().any(|it| text.starts_with(it)) && !text.starts_with("#[");
+    // `...rest` is code.
+    let after_ellipsis = text.strip_prefix("...").or(text.strip_prefix('…'));
+    let is_ellipsis =
+        after_ellipsis.is_some_and(|it| !it.starts_with(|c: char| c.is_ascii_alphanumeric()));
+    let inside = text
+        .strip_prefix(['(', '[', '<', '（', '【'])
+        .and_then(|it| it.strip_suffix([')', ']', '>', '）', '】']));
+    let is_prose = |text: &str| {
+        (text.contains(' ') || !text.is_ascii())
+            && text.chars().all(|c| c.is_alphanumeric() || " .…-".contains(c))
+    };
+    is_comment || is_ellipsis || inside.is_some_and(is_prose)
 }
 
 fn ends_in_remark(text: &str) -> bool {

@@ -70,7 +70,14 @@ fn text_that_is_only_alluded_to_is_named_and_goes_only_on_a_repeat() {
 #[test]
 fn a_small_part_cannot_be_alluded_to_either() {
     let body = "def f5(x):\n    return x + 5\n";
-    for stand_in in ["# f5 comme avant\n", "def f5(x):\n    ...\n", "def f5(x):\n    # 同じ\n"] {
+    for stand_in in [
+        "# f5 comme avant\n",
+        "#f5 wie vorher\n",
+        "[f5 as it was]\n",
+        "（同上）\n",
+        "def f5(x):\n    ...\n",
+        "def f5(x):\n    # 同じ\n",
+    ] {
         let project = Project::having_read("a.py", &functions(0..12));
         let content = functions(0..12).replace(body, stand_in);
         let refusal = project.write("a.py", &content).unwrap_err();
