@@ -88,7 +88,7 @@ pub enum Error {
 
 impl Error {
     /// Whether a GET failed only because the endpoint doesn't have that page.
-    pub fn is_no_such_page(&self) -> bool {
+    pub(crate) fn is_no_such_page(&self) -> bool {
         matches!(
             self,
             Self::Refused { .. }

@@ -188,6 +188,11 @@ fn message_of(error: &Value) -> String {
         Some(other) => other.to_string(),
         None => String::new(),
     };
+    // OpenAI may name the field at fault only beside its message.
+    let own = match error["param"].as_str() {
+        Some(field) if !own.contains(field) => format!("{field}: {own}"),
+        _ => own,
+    };
     // OpenRouter's own message says only that the provider behind it failed.
     match error["metadata"]["raw"].as_str() {
         Some(upstream) => format!("{own}: {upstream}"),

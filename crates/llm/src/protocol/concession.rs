@@ -42,6 +42,10 @@ impl Concession {
     pub(crate) fn is_asked_for(&self, refusal: &str) -> bool {
         let any = |words: &[&str]| words.iter().any(|word| refusal.contains(word));
         let all = |words: &[&str]| words.iter().all(|word| refusal.contains(word));
+        let names = |name: &str| {
+            let mut words = refusal.split(|c: char| !c.is_alphanumeric() && c != '_');
+            words.any(|word| word.eq_ignore_ascii_case(name))
+        };
         let is_missed = any(&["passed back", "is missing"]);
         match self {
             Self::SessionHeader => any(&["x-opencode-session"]),
@@ -51,14 +55,11 @@ impl Concession {
             Self::NoOpaque => any(&["signature", "encrypted", "be modified"]) && !is_missed,
             Self::NoReasoningWithTools => all(&["reasoning_effort", "tools"]),
             Self::ThinkingBudget => any(&["adaptive", "thinking.type"]),
-            Self::NoLevel(level) => any(&["effort"]) && any(&[level]),
+            Self::NoLevel(level) => any(&["effort", "reasoning", "think"]) && names(level),
             Self::NoEffort => any(&["effort"]),
             Self::MaxCompletionTokens => any(&["max_completion_tokens"]),
             Self::LowerCap(_) => any(&["max_tokens"]),
-            Self::Omit(field) => {
-                let mut words = refusal.split(|c: char| !c.is_alphanumeric() && c != '_');
-                words.any(|word| word.eq_ignore_ascii_case(field)) && !is_missed
-            }
+            Self::Omit(field) => names(field) && !is_missed,
         }
     }
 

@@ -32,7 +32,11 @@ fn a_level_that_a_model_lacks_gives_way_to_the_nearest() {
                 let level = request.effort();
                 let has_it = ["low", "high"].contains(&level)
                     || request.json()["thinking"]["type"] == "disabled";
-                (!has_it).then(|| Reply::error(400, &format!("effort does not support '{level}'")))
+                let error =
+                    json!({"message": format!("Unsupported value: '{level}'"), "param": "effort"});
+                (!has_it).then(|| {
+                    Reply::raw(400, "application/json", json!({"error": error}).to_string())
+                })
             });
             converse(&model, protocol, effort);
             let is_switch = protocol == Protocol::Messages && effort == Effort::None;

@@ -44,9 +44,6 @@ fn add_effort(draft: &mut Draft<'_>) {
                 draft.offer("reasoning_effort", "max");
             }
         }
-        // Ollama thinks unasked where the model can, and refuses a level where it can't.
-        Provider::Ollama if effort >= Effort::High => {}
-        Provider::Ollama => draft.offer("reasoning_effort", effort.as_str()),
         Provider::Moonshot => draft.offer("reasoning_effort", effort.max(Effort::Low).as_str()),
         Provider::SelfHosted => {
             if is_deepseek || !thinks {
@@ -55,7 +52,7 @@ fn add_effort(draft: &mut Draft<'_>) {
             }
             add_level(draft);
         }
-        Provider::OpenCode | Provider::Other => add_level(draft),
+        Provider::Ollama | Provider::OpenCode | Provider::Other => add_level(draft),
     }
 }
 
@@ -150,7 +147,7 @@ mod tests {
                 json!({"thinking": {"type": "enabled"}, "reasoning_effort": "max"}),
                 content,
             ),
-            ("http://localhost:11434", "qwen3", json!({}), &["reasoning"]),
+            ("http://localhost:11434", "qwen3", json!({"reasoning_effort": "max"}), &["reasoning"]),
             (
                 "http://10.0.0.2:8000",
                 "deepseek-ai/DeepSeek-V4-Flash",
