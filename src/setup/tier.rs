@@ -51,17 +51,13 @@ pub(super) fn check(config: &Config, tier: Tier, model_key: &str) -> TierReport 
     timeouts.retries = Some(0);
     let mut client = Client::new(model, timeouts);
 
-    // Some endpoints keep no list, and a list leaves out aliases, so only the request decides.
-    let listed = match client.models() {
-        Err(error) if error.is_no_such_page() => Ok(Vec::new()),
-        listed => listed,
-    };
-    let tried = listed.clone().and_then(|_| probe.run(&mut client));
+    let tried = probe.run(&mut client);
     report.connectivity = Check::passed(format!("{endpoint} answers."));
     match tried {
         Ok(check) => report.model = check,
         Err(Error::UnknownModel { said }) => {
-            report.model = unknown_model(model_key, &id, &said, &listed.unwrap_or_default());
+            report.model =
+                unknown_model(model_key, &id, &said, &client.models().unwrap_or_default());
         }
         Err(error @ (Error::KeyMissing { .. } | Error::KeyRejected { .. })) => {
             report.key = Check::failed(sentence(error));
@@ -74,7 +70,15 @@ pub(super) fn check(config: &Config, tier: Tier, model_key: &str) -> TierReport 
             report.balance = Check::failed(sentence(error));
             return report;
         }
-        Err(Error::Stopped) => report.model = Check::note(format!("{id} was too slow to check.")),
+        Err(Error::Stopped) if client.models().is_ok() => {
+            report.model = Check::note(format!("{id} was too slow to check."));
+        }
+        Err(Error::Stopped) => {
+            report.connectivity = Check::failed(format!(
+                "{endpoint} gave no answer in {MAX_PROBE_TIME:?}. Check base_url and the server."
+            ));
+            return report;
+        }
         Err(error @ Error::RateLimited { .. }) => report.model = Check::note(sentence(error)),
         Err(error @ Error::Refused { status: Some(400 | 403 | 422), .. }) => {
             report.model = Check::failed(format!("{id}: {error}."));
