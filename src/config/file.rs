@@ -12,7 +12,7 @@ use toml_edit::{Document, Item, TableLike, Value};
 
 use super::in_force::{Config, TIERS};
 use super::keys::{self, Key};
-use super::value::Setting;
+use super::value::{Setting, is_placeholder};
 
 const TABLE: &str = "reasonix";
 const FORMAT: u32 = 1;
@@ -83,6 +83,12 @@ impl ConfigFile {
 
     pub(super) fn text(&self) -> &str {
         self.document.raw()
+    }
+
+    /// The `api_key` of `[reasonix]` itself, whether or not it is in use.
+    pub(super) fn api_key(&self) -> Option<String> {
+        let key = self.document.get(TABLE)?.get("api_key")?.as_str()?.trim();
+        (!is_placeholder(key)).then(|| key.into())
     }
 
     /// Our keys, in the file's order.

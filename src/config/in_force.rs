@@ -108,7 +108,7 @@ impl Config {
     /// Whether [`KEY_VARIABLE`] is the key of the shared server. It isn't if the config names
     /// another variable for that server, or this one for another server.
     pub(crate) fn uses_key_variable(&self) -> bool {
-        let named = |provider: &Provider| Some(provider.key.as_ref()?.variable()? == KEY_VARIABLE);
+        let named = |provider: &Provider| Some(provider.key_variable.as_ref()? == KEY_VARIABLE);
         let is_claimed =
             |own: &Provider| own.is_apart_from(&self.shared) && named(own) == Some(true);
         named(&self.shared).unwrap_or(!is_claimed(&self.flash) && !is_claimed(&self.pro))
@@ -145,7 +145,6 @@ impl Config {
                 model.id = current.to_owned();
             }
         }
-        self.settings.base_url = self.settings.pro.endpoint.base_url().into();
         Ok(())
     }
 }

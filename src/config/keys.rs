@@ -205,7 +205,8 @@ fn api_key_env(config: &mut Config, value: &Setting) -> Outcome {
     if !name.is_empty() {
         let key = tiers::Key::InVariable { name: name.into(), source: value.source.into() };
         config.settings.other_keys.extend(key.value());
-        provider(config, value).key = Some(key);
+        let provider = provider(config, value);
+        (provider.key, provider.key_variable) = (Some(key), Some(name.into()));
     }
     Ok(())
 }

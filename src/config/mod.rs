@@ -119,11 +119,7 @@ impl Sources {
 
     /// The key that the user's own file holds.
     pub(crate) fn saved_key(&self) -> Result<Option<String>> {
-        let mut config = Config::default();
-        if let Some(file) = ConfigFile::read(&self.user_file)? {
-            file.apply(&mut config, &self.home)?;
-        }
-        Ok(config.shared.key.filter(|key| key.variable().is_none()).and_then(|key| key.value()))
+        Ok(ConfigFile::read(&self.user_file)?.and_then(|file| file.api_key()))
     }
 
     fn below_project(&self, base: &Path) -> Result<Config> {

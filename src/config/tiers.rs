@@ -15,6 +15,8 @@ pub(crate) const KEY_VARIABLE: &str = "DEEPSEEK_API_KEY";
 pub(super) struct Provider {
     pub(super) base_url: Option<String>,
     pub(super) key: Option<Key>,
+    /// What `api_key_env` last named, even if a later file's `api_key` has replaced that.
+    pub(super) key_variable: Option<String>,
     pub(super) protocol: Option<Protocol>,
     pub(super) headers: Headers,
     pub(super) body: Map<String, Value>,

@@ -17,8 +17,6 @@ pub const DEFAULT_BASE_URL: &str = "https://api.deepseek.com";
 /// Everything from the config files that a worker needs. It holds keys, so it has no `Debug`.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Settings {
-    /// The pro tier's.
-    pub base_url: String,
     pub flash: Model,
     pub pro: Model,
     /// Every other key that the config has or names. One that is overridden is still a secret.
@@ -60,7 +58,6 @@ impl Default for Settings {
         let model = |id| Model { needs_key: true, ..Model::new(id, endpoint.clone()) };
         let hardest = |tier| Rung { tier, effort: Some(Effort::Max) };
         Self {
-            base_url: DEFAULT_BASE_URL.into(),
             flash: model("deepseek-flash"),
             pro: model("deepseek-v4-pro"),
             other_keys: Vec::new(),

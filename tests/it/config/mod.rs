@@ -1,5 +1,6 @@
 //! Config files, their layers, and the key.
 
+mod hide;
 mod trust;
 
 use std::process::Command;

@@ -30,6 +30,7 @@ fn a_job_makes_an_edit_by_each_protocol() {
         assert!(last.extends(&world.model.request(1)));
         let billed: u64 = world.model.billed().iter().map(|tokens| tokens.input).sum();
         assert_eq!(result["usage"]["input"], billed);
+        assert_eq!(result["model_id"], "deepseek-flash-1214");
         assert_eq!(
             world.cli(&["cost", "--json"]).json()["by_model"]["deepseek-flash-1214"]["requests"],
             1
@@ -119,6 +120,8 @@ fn a_key_goes_only_to_the_server_that_it_was_given_for() {
     );
     assert_eq!(sent(format!("api_key_env = \"OURS\"\n{pro}")), [Some(PRO_KEY.into()), None]);
     assert_eq!(sent(format!("api_key_env = \"UNSET\"\napi_key = \"saved\"\n{pro}")), [None, None]);
+    world.project_config("api_key = \"theirs\"");
+    assert_eq!(sent(format!("api_key_env = \"OURS\"\n{pro}")), [Some("theirs".into()), None]);
 }
 
 #[test]
