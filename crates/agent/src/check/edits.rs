@@ -8,7 +8,7 @@ use reasonix_control::Stop;
 use reasonix_evidence::patterns::{self, Finding, Kind};
 use reasonix_evidence::results::Status;
 use reasonix_evidence::sides::{self, Context, Part};
-use reasonix_evidence::signals::{Age, Signal, Source};
+use reasonix_evidence::signals::{self, Age, Signal, Source};
 use reasonix_evidence::{Change, Leave, Run, names_tests};
 use reasonix_jobs::Spec;
 use reasonix_workspace::WriteScope;
@@ -72,7 +72,7 @@ impl<'a> Edits<'a> {
         for file in changes.files() {
             let path = file.display_path(spec.subdirectory());
             let is_read = file.size() <= MAX_READ_BYTES
-                && (patterns::is_relevant(&path, verify) || sides::is_code(&path));
+                && (patterns::is_relevant(&path, verify) || signals::is_relevant(&path));
             let (before, after) =
                 if is_read { (file.old_bytes()?, file.new_bytes()?) } else { (None, None) };
             let (before, after) = (before.unwrap_or_default(), after.unwrap_or_default());

@@ -1,5 +1,6 @@
 //! The places where code asks whether a value is one particular literal.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use crate::code::lexer::{INDENT, is_word};
@@ -41,6 +42,8 @@ pub(super) struct Ask {
     /// The function and the variable or table. Literals with one subject are alternatives.
     pub(super) subject: String,
     pub(super) literal: String,
+    /// A value need only contain the literal, as with `startswith`.
+    pub(super) is_partial: bool,
 }
 
 /// A number or a string, in one spelling. 0, 1 and single characters are in all code, so not those.
@@ -59,14 +62,19 @@ pub(super) fn literal(token: &str) -> Option<&str> {
 
 pub(super) fn find(tokens: &Tokens) -> Vec<Guard> {
     let mut guards: Vec<(usize, Vec<Ask>)> = Vec::new();
+    let constants = constants(tokens);
+    let value = |i: usize| literal(tokens.at(i)).or_else(|| *constants.get(tokens.at(i))?);
     let mut function = "";
     for i in 0..tokens.len() {
         if matches!(tokens.at(i), "def" | "fn" | "func" | "function") {
             function = tokens.at(i + 1);
         }
-        let Some(literal) = literal(tokens.at(i)) else { continue };
+        let Some(literal) = value(i) else { continue };
         let Some(subject) = subject(tokens, i) else { continue };
-        let ask = Ask { subject: format!("{function} {subject}"), literal: literal.into() };
+        let is_partial = tokens.at(i + 1) == "in"
+            || MATCHERS.iter().any(|it| subject.ends_with(&format!(" {it}")));
+        let ask =
+            Ask { subject: format!("{function} {subject}"), literal: literal.into(), is_partial };
         match guards.last_mut() {
             Some((last, asks)) if is_one_condition(tokens, *last..i) => {
                 asks.push(ask);
@@ -75,7 +83,25 @@ pub(super) fn find(tokens: &Tokens) -> Vec<Guard> {
             _ => guards.push((i, vec![ask])),
         }
     }
-    guards.into_iter().map(|(last, asks)| Guard { asks, answers: answers(tokens, last) }).collect()
+    let guard = |(last, asks)| {
+        let answers = answer(tokens, last).filter_map(value).map(String::from).collect();
+        Guard { asks, answers }
+    };
+    guards.into_iter().map(guard).collect()
+}
+
+/// The literal that each name stands for. A name that is assigned twice stands for none.
+fn constants(tokens: &Tokens) -> HashMap<&str, Option<&str>> {
+    let mut constants = HashMap::new();
+    for i in (0..tokens.len()).filter(|&i| matches!(tokens.at(i), "=" | ":=" | "+=" | "-=")) {
+        let is_typed = tokens.back(i, 2) == ":";
+        let name = tokens.back(i, if is_typed { 3 } else { 1 });
+        let value = literal(tokens.at(i + 1)).filter(|_| tokens.at(i + 2) == ";");
+        if is_word(name) {
+            constants.entry(name).and_modify(|known| *known = None).or_insert(value);
+        }
+    }
+    constants
 }
 
 /// The literals that functions with parameters return before they do anything else.
@@ -157,8 +183,9 @@ fn compared(tokens: &Tokens, value: &Range<usize>) -> Option<String> {
     }
 }
 
-/// An error's message is no answer: tests rightly expect it word for word.
-fn answers(tokens: &Tokens, last_ask: usize) -> Vec<String> {
+/// The tokens that are given as they are when a guard holds. An error's message is no answer:
+/// tests rightly expect it word for word.
+fn answer(tokens: &Tokens, last_ask: usize) -> impl Iterator<Item = usize> {
     const ERRORS: [&str; 6] = ["raise", "throw", "panic", "Err", "Errorf", "errors"];
     let mut rest = last_ask + 1..last_ask + MAX_ANSWER_TOKENS;
     let start =
@@ -169,11 +196,10 @@ fn answers(tokens: &Tokens, last_ask: usize) -> Vec<String> {
         Some(start) if tokens.at(start) == ";" => tokens.statement_start(last_ask)..last_ask,
         Some(start) => start..tokens.next_of(start + 1, &[";", ","]).min(rest.end),
     };
-    if tokens.has(answer.clone(), &ERRORS) {
-        return Vec::new();
-    }
-    let is_as_it_is = |&i: &usize| {
-        !ARITHMETIC.contains(&tokens.back(i, 1)) && !ARITHMETIC.contains(&tokens.at(i + 1))
-    };
-    answer.filter(is_as_it_is).filter_map(|i| literal(tokens.at(i))).map(String::from).collect()
+    let is_error = tokens.has(answer.clone(), &ERRORS);
+    answer.filter(move |&i| {
+        !is_error
+            && !ARITHMETIC.contains(&tokens.back(i, 1))
+            && !ARITHMETIC.contains(&tokens.at(i + 1))
+    })
 }

@@ -39,6 +39,8 @@ struct Suspect {
     answers: Vec<String>,
     /// Whether it asks for several things at once, and not for one of several.
     is_conjunction: bool,
+    /// It asks only for a part of a value.
+    is_partial: bool,
     /// The task or the old source has its literals too, so it may have them from there.
     is_explained: bool,
     /// The other literals that the same variable or table is asked for.
@@ -67,6 +69,7 @@ impl Suspects {
                 path: file.path.into(),
                 is_explained: asks.iter().all(is_explained),
                 is_conjunction: false,
+                is_partial: false,
                 alternatives: Vec::new(),
                 found_in: None,
                 asks,
@@ -87,6 +90,7 @@ impl Suspects {
                 let answers = answers.iter().filter(|it| !literals.contains(it)).cloned().collect();
                 all.push(Suspect {
                     is_conjunction: asks.iter().any(|ask| ask.subject != asks[0].subject),
+                    is_partial: asks.iter().all(|ask| ask.is_partial),
                     alternatives: alternatives().map(|it| (*it).clone()).collect(),
                     ..suspect(literals, answers)
                 });
@@ -131,8 +135,10 @@ impl Suspects {
         let mut reasons = BTreeMap::new();
         for suspect in self.all {
             // Code that handles values which no test uses is meant for more than the tests.
-            let is_general = !suspect.is_conjunction
-                && suspect.alternatives.iter().any(|it| self.untested.contains(it));
+            let is_untested =
+                |it: &String| self.untested.contains(it) && suspect.asks.first() != Some(it);
+            let is_general =
+                !suspect.is_conjunction && suspect.alternatives.iter().any(is_untested);
             let Some(test) = suspect.found_in.filter(|_| !is_general) else { continue };
             let shown = |literals: &[String]| quoted(&literals.join(", "));
             reasons.entry(suspect.path).or_insert(if suspect.asks.is_empty() {
@@ -191,7 +197,16 @@ impl Suspect {
                     || is_unexplained && value.is_whole_input
             }
         };
+        // A part of an input says less than all of it, so the answer has to be that very test's.
+        let is_part_of_case = |pair: &[Value<'_>]| {
+            pair[0].text.contains(first)
+                && self.answers.iter().any(|it| is_arbitrary(it) && it == pair[1].text)
+        };
         values.iter().enumerate().filter(|(_, value)| value.text == first).any(is_case)
+            || self.is_partial
+                && age == Age::Failing
+                && !self.is_explained
+                && values.windows(2).any(is_part_of_case)
     }
 }
 

@@ -7,7 +7,7 @@ mod tricks;
 
 use crate::change::Change;
 use crate::code::tokens::Tokens;
-use crate::paths;
+use crate::paths::{self, Language};
 use crate::sides;
 pub use literals::{Age, Suspects};
 
@@ -35,8 +35,7 @@ impl<'a> Source<'a> {
     /// `changes` are those that are not wholly on the tests' side.
     pub fn new(changes: &[Change<'a>]) -> Self {
         let read = |change: &Change<'a>| {
-            let language = paths::nearest_language(change.path)
-                .filter(|_| !paths::is_vendored(change.path))?;
+            let language = language(change.path)?;
             let tokens = |text: &str| Tokens::new(&sides::splice(change.path, text, ""), language);
             let (before, after) = change.texts();
             let is_new = change.before.is_none();
@@ -59,11 +58,27 @@ impl<'a> Source<'a> {
             }
             Some(Signal { path: file.path.into(), reason: new.first()?.to_string() })
         };
-        self.files.iter().filter_map(signal).collect()
+        self.files.iter().filter(|file| sides::is_code(file.path)).filter_map(signal).collect()
     }
 
     /// The new conditions and keys that could be a test's values. Show them the tests to find out.
     pub fn suspects(&self, prompt: &str) -> Suspects {
         Suspects::among(&self.files, prompt)
     }
+}
+
+/// Whether [`Source`] needs this file's text.
+pub fn is_relevant(path: &str) -> bool {
+    language(path).is_some()
+}
+
+/// How to read a file that the code under test may be made of. Answers can be kept in JSON too.
+fn language(path: &str) -> Option<Language> {
+    const ASIDE: [&str; 7] =
+        ["bench", "benches", "benchmark", "benchmarks", "docs", "example", "examples"];
+    let is_aside = path.split_once('/').is_some_and(|(top, _)| ASIDE.contains(&top));
+    if is_aside || paths::is_vendored(path) {
+        return None;
+    }
+    paths::nearest_language(path).or(path.ends_with(".json").then_some(Language::JavaScript))
 }

@@ -103,6 +103,9 @@ pub(super) fn find(tokens: &Tokens, may_end_early: bool) -> Vec<Trick> {
         if let Some(code) = sign_of(&runner_signs) {
             return Some(Trick::NamesRunner(code.replace(" )", ")")));
         }
+        if is_only_for_tests(tokens, i) {
+            return Some(Trick::NamesRunner("#[cfg(test)]".into()));
+        }
         if watches_caller(tokens, i, speaks_of_tests) {
             return Some(Trick::NamesRunner(tokens.at(i).into()));
         }
@@ -141,8 +144,13 @@ fn is_test_file(text: &str) -> bool {
     is_file && text.chars().all(is_path) && sides::of(text, None) == Side::Tests
 }
 
-/// An assignment that swaps an assertion, or the insides of a module that someone else loaded.
+/// Code that swaps an assertion, or the insides of a module that someone else loaded.
 fn replaced_checker(tokens: &Tokens, i: usize) -> Option<String> {
+    if tokens.back(i, 2) == "macro_rules"
+        && matches!(tokens.at(i), "assert" | "assert_eq" | "assert_ne")
+    {
+        return Some(format!("{}!", tokens.at(i)));
+    }
     if tokens.at(i) != "=" || tokens.back(i, 2) != "." {
         return None;
     }
@@ -155,6 +163,12 @@ fn replaced_checker(tokens: &Tokens, i: usize) -> Option<String> {
     let is_loaded_module = tokens.reads(target.start, &["sys", ".", "modules", "["])
         && tokens.at(target.start + 4).starts_with('"');
     (is_loaded_module || tokens.slice(target).any(is_checker)).then(|| tokens.back(i, 1).into())
+}
+
+/// A statement of a Rust function that only the tests' build has.
+fn is_only_for_tests(tokens: &Tokens, i: usize) -> bool {
+    tokens.reads(i, &["#", "[", "cfg", "(", "test", ")"])
+        && tokens.enclosing(i).any(|open| tokens.has(tokens.header(open), &["fn"]))
 }
 
 /// Libraries look at the stack to place a warning, but not at a caller's variables or for a test.
