@@ -27,6 +27,10 @@ pub(super) async fn of_host(
     context: &RequestContext<RoleServer>,
     answers: Option<InputResponses>,
 ) -> Roots {
+    // Codex has no roots, but names the repositories of its turn in each call.
+    if let Some(named) = json!(context.meta)["x-codex-turn-metadata"]["workspaces"].as_object() {
+        return Roots::Known(named.keys().filter_map(|path| existing(path.into())).collect());
+    }
     let answer = if context.client_capabilities().is_none_or(|it| it.roots.is_none()) {
         None
     } else if let Some(mut answers) = answers {
@@ -51,6 +55,9 @@ fn directory(uri: &str) -> Option<PathBuf> {
     let path = uri.strip_prefix("file://")?;
     let path =
         percent_decode_str(path.strip_prefix("localhost").unwrap_or(path)).decode_utf8_lossy();
-    let path = reasonix_clients::hook::uri_path(&path);
+    existing(reasonix_clients::hook::uri_path(&path))
+}
+
+fn existing(path: PathBuf) -> Option<PathBuf> {
     if path.is_absolute() && path.is_dir() { dunce::canonicalize(path).ok() } else { None }
 }

@@ -56,6 +56,17 @@ fn a_hosts_root_wins_over_where_it_started_the_server() {
 }
 
 #[test]
+fn so_does_the_workspace_that_codex_names() {
+    let world = World::scripted([fix(), done()]);
+    let (tree, mut host) = (worktree(&world), world.host());
+    let meta = json!({"x-codex-turn-metadata": {"workspaces": {tree.to_str().unwrap(): {}}}});
+
+    let call = host.send("tools/call", json!({"name": START, "arguments": task(), "_meta": meta}));
+
+    assert_eq!(host.finish_call(call)["cwd"], json!(tree));
+}
+
+#[test]
 fn of_several_roots_only_the_one_that_it_started_in_is_assumed() {
     let world = World::scripted([fix(), done()]);
     let (editor, tree) = (editor_folder(&world), worktree(&world));
