@@ -1,7 +1,7 @@
 //! One start of one runner, as a parser finds it, and the sum of several.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::outcome::{Counts, Results, Runner, Status, SuiteError, Test};
 
@@ -73,6 +73,8 @@ impl Session {
 
 /// Adds up the sessions of a command that ran in `dir`.
 pub(super) fn sum(sessions: Vec<Session>, dir: &Path) -> Results {
+    // The path may end in a separator, or in `.`.
+    let dir: PathBuf = dir.components().collect();
     let native = format!("{}{}", dir.display(), std::path::MAIN_SEPARATOR);
     let with_slashes = native.replace('\\', "/");
     let relative = |text: String| {

@@ -32,7 +32,7 @@ fn line_endings_and_the_projects_path_change_nothing() {
         let moved = |text: &str| text.replace("/project", "/a copy/of it");
         let reports = run.reports.iter().map(|it| Report { text: moved(&it.text), ..it.clone() });
         let output = moved(&run.output).replace('\n', "\r\n");
-        let results = read(&output, &reports.collect::<Vec<_>>(), Path::new("/a copy/of it"));
+        let results = read(&output, &reports.collect::<Vec<_>>(), Path::new("/a copy/of it/"));
         assert_eq!(describe(&results), describe(&run.results()), "{name}");
     }
 }
