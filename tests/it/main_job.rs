@@ -35,7 +35,10 @@ fn run_does_the_same_from_a_terminal() {
     let ran = world.cli(&["run", "Fix add", "--verify", VERIFY]);
 
     assert_eq!(ran.code, 0, "{}", ran.stderr);
-    assert_has(&ran.stdout, "verified  Changed 1 file; verify passed; 2 requests");
+    assert_has(
+        &ran.stdout,
+        "verified  Proven: verify fails without this change. Changed 1 file; verify passed; 2 requests",
+    );
     assert_eq!(world.cli(&["show", "last", "--json"]).json()["outcome"], "verified");
 }
 

@@ -40,7 +40,7 @@ fn a_client_of_any_revision_gets_a_job_done() {
         }
         let instructions = hello["instructions"].as_str().unwrap();
         assert!(instructions.len() < 2000, "Claude Code cuts them at 2 KB");
-        assert_eq!(host.tools().len(), 7);
+        assert_eq!(host.tools().len(), 8);
 
         let result = host.call(START, json!({"prompt": "Look", "wait": 50}));
         assert_eq!(result["status"], "completed", "{revision}");
@@ -61,21 +61,29 @@ fn a_handshake_that_asks_for_a_newer_revision_goes_on_in_the_agreed_one() {
     }
 }
 
+/// Fails unless an object's schema is in the subset that every client and model takes. An object
+/// may stand only as a list's item.
+fn assert_plain(schema: &Value) {
+    for property in schema["properties"].as_object().unwrap().values() {
+        let is_plain = |key: &String| ["type", "description", "enum", "items"].contains(&&**key);
+        assert!(property.as_object().unwrap().keys().all(is_plain), "{property}");
+        assert!(property["type"].is_string() && property["type"] != "object", "{property}");
+        assert_eq!(property["type"] == "array", property["items"]["type"].is_string());
+        if property["items"]["type"] == "object" {
+            assert_plain(&property["items"]);
+        }
+    }
+}
+
 #[test]
-fn a_bare_tools_list_is_small_and_flat() {
+fn a_bare_tools_list_is_small_and_plain() {
     let replies = replies_to(r#"{"jsonrpc":"2.0","id":1,"method":"tools/list"}"#);
 
     let tools = replies[0]["result"]["tools"].as_array().unwrap();
-    assert_eq!(tools.len(), 7);
+    assert_eq!(tools.len(), 8);
     for tool in tools {
         assert_eq!(tool.get("outputSchema"), None);
-        for property in tool["inputSchema"]["properties"].as_object().unwrap().values() {
-            let is_plain =
-                |key: &String| ["type", "description", "enum", "items"].contains(&&**key);
-            assert!(property.as_object().unwrap().keys().all(is_plain), "{property}");
-            assert!(property["type"].is_string() && property["type"] != "object", "{property}");
-            assert_eq!(property["type"] == "array", property["items"] == json!({"type": "string"}));
-        }
+        assert_plain(&tool["inputSchema"]);
     }
     // The newest revision adds fields of its own.
     let world = World::scripted([]);
@@ -146,7 +154,7 @@ fn a_bad_request_gets_an_error_with_its_id_and_the_next_one_works() {
     }
     host.send_line(r#"{"jsonrpc":"2.0","id":1.5,"method":"ping"}"#);
     assert_eq!(host.receive(1.5)["error"]["code"], -32600);
-    assert_eq!(host.tools().len(), 7);
+    assert_eq!(host.tools().len(), 8);
 }
 
 #[test]

@@ -17,7 +17,7 @@ fn a_wait_sends_progress_and_holds_up_no_other_request() {
         host.progress(call).iter().any(|note| note["message"].to_string().contains("1 tool call"))
     });
 
-    assert_eq!(host.tools().len(), 7);
+    assert_eq!(host.tools().len(), 8);
     let job = host.call(STATUS, json!({}))["jobs"][0].clone();
     assert_eq!(job["status"], "running");
     assert!(host.call(RESULT, json!({"job_id": job["job_id"]})).is_error);
@@ -70,7 +70,7 @@ fn max_wait_cuts_any_wait() {
 fn each_client_may_wait_as_long_as_it_tolerates() {
     let world = World::scripted([]);
     for (name, revision, limit) in [
-        ("claude-code", STATELESS, "1770s"),
+        ("claude-code", STATELESS, "5400s"),
         ("codex-mcp-client", STATELESS, "280s"),
         ("gemini-cli-mcp-client", "2025-11-25", "570s"),
         ("opencode", "2025-11-25", "50s"),

@@ -134,7 +134,7 @@ fn nothing_is_sent_to_a_hosted_tier_that_has_no_key() {
     let result = world.job(json!({"verify": VERIFY}));
     assert_failed(&result, "needs an API key");
 
-    world.user_config(&format!("[reasonix.flash]\nbase_url = {url:?}\napi_key_env = \"UNSET\""));
+    world.user_config(&format!("[reasonix.pro]\nbase_url = {url:?}\napi_key_env = \"UNSET\""));
     assert_has(resume(&world, &result).text, "api_key_env names UNSET, which is not set");
     assert_eq!(hosted.connections(), 0);
 }
