@@ -52,12 +52,15 @@ pub(super) fn all_or_nothing(tree: &Path, pack: &Pack, changes: &[Change]) -> Re
         (0..changes.len()).partition(|&it| changes[it].after.is_none());
     let (dirs, files): (Vec<_>, Vec<_>) =
         rest.into_iter().partition(|&it| is_dir(&changes[it].after));
-    let is_alone =
-        |&index: &usize| changes[index].in_place || is_read_only_above(tree, &changes[index].path);
+    let (in_place, files): (Vec<_>, Vec<_>) =
+        files.into_iter().partition(|&it| changes[it].in_place);
+    let is_alone = |&index: &usize| is_read_only_above(tree, &changes[index].path);
     let made = removals.into_iter().rev().chain(dirs).try_for_each(make).and_then(|()| {
         let (alone, together): (Vec<_>, Vec<_>) = files.into_iter().partition(is_alone);
         alone.into_iter().try_for_each(make)?;
-        parallel::map(together, make)
+        parallel::map(together, make)?;
+        // These go last, when the other names that must part from them have been replaced.
+        in_place.into_iter().try_for_each(make)
     });
     let Err(cause) = made else { return Ok(()) };
 

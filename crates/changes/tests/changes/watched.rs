@@ -172,3 +172,14 @@ fn packages_leave_room_in_the_budget_and_their_loss_is_told() {
     assert_eq!(job.lines(), ["D a -1000"]);
     assert!(job.notes()[0].ends_with("could not be kept: node_modules."), "{:?}", job.notes());
 }
+
+#[test]
+fn a_file_that_the_job_replaced_with_a_hard_link_parts_from_it_again() {
+    let project = Project::plain("echo 1 > a; echo 2 > b");
+    let before = project.picture();
+    let job = project.job("job").watched();
+    job.writes(&[modify("a"), remove("b"), create("b")], "ln -f a b");
+    job.writes(&[modify("a")], "echo 3 >> a");
+    job.undo();
+    assert_eq!(project.picture(), before);
+}
