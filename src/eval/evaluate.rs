@@ -3,8 +3,8 @@
 use anyhow::Result;
 use reasonix_base::count;
 
-use super::Options;
 use super::lab::{Interrupted, Lab};
+use super::options::Options;
 use super::progress;
 use super::report::{Note, Report, Run, TaskReport};
 use super::runs::{BudgetSpent, NoReply, Pairing};

@@ -10,6 +10,7 @@ mod git;
 mod history;
 mod lab;
 mod ledger;
+mod options;
 mod progress;
 mod replica;
 mod report;
@@ -20,7 +21,6 @@ mod setting;
 mod standard;
 
 use std::fs;
-use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
@@ -30,40 +30,11 @@ use self::case::Sides;
 use self::history::Repository;
 use self::lab::{Interrupt, Lab};
 use self::ledger::{Ledger, Shelf};
+pub(crate) use self::options::Options;
 use self::replica::Replica;
 use self::report::{Note, Report};
-use crate::api::dollars;
 use crate::service::Service;
 use crate::terminal::{DIM, Terminal};
-
-/// The flags of `reasonix eval`.
-#[derive(Debug, clap::Args)]
-pub(crate) struct Options {
-    /// How many tasks to take from the latest commits
-    #[arg(long, value_name = "N", default_value = "10")]
-    last: NonZeroUsize,
-    /// The command that runs the tests
-    #[arg(long, value_name = "CMD", default_value = "auto")]
-    verify: String,
-    /// Give the worker the commit's tests, besides its message
-    #[arg(long)]
-    show_tests: bool,
-    /// Also run the tasks with this config file on top of yours; repeat for more
-    #[arg(long, value_name = "CONFIG")]
-    compare: Vec<PathBuf>,
-    /// The most to spend on all runs together, in US dollars
-    #[arg(long, value_name = "USD", value_parser = dollars)]
-    max_cost: Option<f64>,
-    /// List the tasks, and ask no model
-    #[arg(long)]
-    dry_run: bool,
-    /// Write a page with a plot, and each task's outcome and diff
-    #[arg(long, value_name = "FILE.html")]
-    report: Option<PathBuf>,
-    /// Forget this project's earlier checks and runs (with --dry-run, only the checks)
-    #[arg(long)]
-    fresh: bool,
-}
 
 /// Evaluates and reports. Returns false if something other than the budget cut it short.
 pub(crate) fn run(

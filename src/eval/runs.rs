@@ -5,7 +5,7 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use reasonix_jobs::{Conclusion, Halt, JobId, Record};
+use reasonix_jobs::{Conclusion, Halt, JobId, Placement, Record};
 
 use super::account::{self, Account};
 use super::lab::{Interrupted, Lab};
@@ -104,7 +104,9 @@ impl<'a> Pairing<'a> {
         let service = lab.service;
         // A job that never got a reply has nothing to go on from.
         let earlier = earlier.filter(|_| self.account.usage().requests > 0);
-        let work = earlier.as_ref().map(|job| service.change_set(job)).transpose()?;
+        // Work that is held, as that of unfinished attempts is, comes back in a private copy.
+        let in_place = earlier.as_ref().filter(|job| job.placement == Placement::Applied);
+        let work = in_place.map(|job| service.change_set(job)).transpose()?;
         lab.replica.lay_task(&self.task.case, self.show_tests, work.as_ref())?;
         lab.interrupt.check()?;
         let config = lab.replica.confine(&self.setting.config);

@@ -6,14 +6,14 @@ use std::path::{Component, Path, PathBuf};
 
 /// A move from one directory to another. Both are absolute.
 #[derive(Clone)]
-pub(in crate::eval) struct Relocation {
+pub(super) struct Relocation {
     pub(super) from: PathBuf,
     pub(super) to: PathBuf,
 }
 
 impl Relocation {
     /// The text with the old directory replaced, wherever it is a whole path or the start of one.
-    pub(in crate::eval) fn text(&self, text: &str) -> String {
+    pub(super) fn text(&self, text: &str) -> String {
         let is_in_name = |c: char| c.is_alphanumeric() || "._-+@".contains(c);
         let (from, to) = (self.from.to_string_lossy(), self.to.to_string_lossy());
         let (mut moved, mut done) = (String::new(), 0);
@@ -27,7 +27,7 @@ impl Relocation {
         moved + &text[done..]
     }
 
-    pub(in crate::eval) fn path(&self, path: &Path) -> PathBuf {
+    pub(super) fn path(&self, path: &Path) -> PathBuf {
         path.strip_prefix(&self.from).map_or_else(|_| path.into(), |inside| self.to.join(inside))
     }
 
@@ -67,7 +67,8 @@ pub(super) fn may_name_checkout(file: &Path) -> bool {
         || file.parent().is_some_and(|dir| is(dir, &["bin", ".bin", "Scripts", "site-packages"]))
 }
 
-#[cfg(all(test, unix))]
+#[cfg(unix)]
+#[cfg(test)]
 mod tests {
     use super::*;
 

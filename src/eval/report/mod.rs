@@ -44,7 +44,7 @@ pub(super) struct TaskReport {
     pub(super) runs: Vec<Run>,
     /// The tests that fail on the parent and pass on the commit.
     pub(super) failing: Vec<String>,
-    /// New names that the tests use, and that neither the message nor the parent gives.
+    /// Words that are new in both tests and source, and not in the message. Some may be only prose.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) unstated_names: Vec<String>,
     #[serde(skip)]

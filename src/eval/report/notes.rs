@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 
 /// A limit of this evaluation, or of the method.
 #[derive(Clone, PartialEq)]
-pub(in crate::eval) enum Note {
+pub(crate) enum Note {
     Interrupted,
     BudgetSpent {
         max_cost: f64,
@@ -46,7 +46,7 @@ pub(in crate::eval) enum Note {
 
 /// Why the search for tasks ended early.
 #[derive(Clone, Copy, PartialEq)]
-pub(in crate::eval) enum Exhausted {
+pub(crate) enum Exhausted {
     History,
     ShallowClone,
     Limit { commits: usize },
@@ -118,8 +118,8 @@ impl fmt::Display for Note {
             ),
             Self::UnstatedNames { tasks } => write!(
                 f,
-                "In {}, the hidden tests use a new name that the message doesn't give, so a right \
-                 solution may fail them. --show-tests avoids that.",
+                "In {}, the hidden tests and the commit's source share a new word that the message \
+                 doesn't give. If the tests need it, a right solution fails. --show-tests avoids that.",
                 count(*tasks, "task")
             ),
             Self::Method => write!(

@@ -110,7 +110,7 @@ fn write_task(f: &mut Formatter<'_>, report: &Report, task: &TaskReport) -> fmt:
     }
     write!(f, r#"</summary><div class="body"><pre class="message">{}</pre>"#, Text(&task.message))?;
     write_names(f, "Fails on the parent", &task.failing)?;
-    write_names(f, "Needed by the tests, and not in the message", &task.unstated_names)?;
+    write_names(f, "New in tests and source, not in the message", &task.unstated_names)?;
     for (number, setting) in settings.iter().enumerate() {
         task.run(&setting.name).map_or(Ok(()), |run| write_run(f, run, number % COLOURS))?;
     }

@@ -61,5 +61,8 @@ fn a_name_that_only_the_hidden_tests_know_is_pointed_out() {
         each(&found["tasks"], "unstated_names"),
         [&serde_json::json!(["square"]), &Value::Null]
     );
-    assert_has(found["notes"].to_string(), "In 1 task, the hidden tests use a new name");
+    assert_has(
+        found["notes"].to_string(),
+        "In 1 task, the hidden tests and the commit's source share",
+    );
 }
