@@ -20,6 +20,8 @@ const AT_THE_TERMINAL: &[(&str, &str)] = &[
     ("so max_cost cannot", "so --max-cost cannot"),
     ("outside `write`", "outside --write"),
     (". isolate keeps", ". --isolate keeps"),
+    ("resume with update_tests", "resume with --update-tests"),
+    ("attempt needs verify", "attempt needs --verify"),
     ("write has a bad glob", "--write has a bad glob"),
 ];
 

@@ -3,7 +3,7 @@
 use std::io;
 
 use anstyle::Style;
-use reasonix_jobs::{JobId, Placement, Record, Review, Work};
+use reasonix_jobs::{Evidence, JobId, Placement, Record, Review, Work};
 use reasonix_llm::Usage;
 
 use crate::api::{JobResult, Move, MoveReply, Reply, ReviewReply, SecondOpinion};
@@ -63,6 +63,7 @@ fn ended(out: &mut Terminal, result: &JobResult) -> io::Result<()> {
             Review { verdict: *verdict, findings: found.clone(), ..Review::unfinished(reason) };
         findings(out, &review, None)?;
     }
+    tests(out, result)?;
     let failed = result.verify.as_ref().filter(|verify| verify.ran.exit.is_some_and(|it| it != 0));
     if failed.is_some() || result.error.is_some() || !result.warnings.is_empty() {
         out.blank()?;
@@ -82,6 +83,26 @@ fn ended(out: &mut Terminal, result: &JobResult) -> io::Result<()> {
     ];
     out.blank()?;
     next(out, steps.into_iter().filter_map(|(fits, step)| fits.then_some(step)))
+}
+
+/// The tests behind the proof, by name.
+fn tests(out: &mut Terminal, result: &JobResult) -> io::Result<()> {
+    let Evidence { tests: Some(tests), names_tests: true, .. } = &result.record.evidence else {
+        return Ok(());
+    };
+    let lists = [
+        (GOOD, "fixed", &tests.fixed),
+        (BAD, "broken", &tests.broken),
+        (BAD, "still failing", &tests.still_failing),
+        (DOUBTFUL, "changed", &tests.changed),
+        (DOUBTFUL, "flaky", &tests.flaky),
+    ];
+    for (colour, title, ids) in lists.into_iter().filter(|(.., ids)| !ids.is_empty()) {
+        out.blank()?;
+        out.line(colour, format!("Tests {title}:"))?;
+        out.lines(&style::list(ids))?;
+    }
+    Ok(())
 }
 
 /// A line for each attempt or task.

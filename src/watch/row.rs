@@ -5,6 +5,7 @@ use reasonix_base::{count, one_line};
 use reasonix_jobs::{Ending, JobId, Placement, Record, Status, Tier};
 use reasonix_llm::Usage;
 
+use crate::api::evidence;
 use crate::terminal::style;
 
 /// A line of the tree of jobs.
@@ -37,6 +38,9 @@ impl Row {
                 let suspicion = job.suspicions().next().map(ToString::to_string);
                 match ending.error.clone().or(suspicion) {
                     Some(trouble) if job.status() != Status::Cancelled => trouble,
+                    _ if job.evidence.tests.is_some() && job.proof().is_some() => {
+                        evidence::headline(job, ending)
+                    }
                     _ if files == 0 => "No changes".into(),
                     _ => format!("Changed {}", count(files, "file")),
                 }

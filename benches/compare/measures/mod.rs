@@ -45,7 +45,7 @@ pub(crate) enum Measure {
     Commands,
     /// How soon a cancelled job is gone
     Cancel,
-    /// Snapshots of 5,000 and 50,000 files
+    /// A command and a first edit, on 500 and on 50,000 files
     Files,
     /// 200 jobs on one server
     Jobs,
