@@ -75,7 +75,8 @@ impl Service {
             .warnings
             .extend(set_aside.map(|dir| format!("The versions that undo overwrote are in {dir}.")));
         let notes = changes.notes().iter().filter(|note| concerns(note, action, job));
-        reply.warnings.extend(notes.map(Note::to_string));
+        let notes = notes.filter_map(|note| still_true(note.clone(), project));
+        reply.warnings.extend(notes.map(|note| note.to_string()));
         if let (Move::Apply, Some(command)) = (action, &job.spec.verify) {
             match self.verify_applied(job, command, wait) {
                 Ok((verify, set_aside)) => {
@@ -136,6 +137,17 @@ fn concerns(note: &Note, action: Move, job: &Record) -> bool {
         Note::InstalledInCopy(_) | Note::NotApplied(_) => action == Move::Apply,
         _ => true,
     }
+}
+
+/// A tool may have removed or renamed a folder that it built in, and then nothing stays there.
+fn still_true(mut note: Note, project: &Path) -> Option<Note> {
+    if let Note::Built(names) = &mut note {
+        names.first.retain(|folder| project.join(folder).exists());
+        if names.first.is_empty() {
+            return None;
+        }
+    }
+    Some(note)
 }
 
 /// A host that reads only `status` must not take an apply for a pass.

@@ -13,7 +13,7 @@ use crate::server::{Server, find_program};
 use crate::session::{Job, Session, shell};
 use crate::table::{Pair, Tables, Target, Unit, medians};
 
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 3;
 const COMMANDS: usize = 15;
 const SANDBOX: Target = Target::AtMost(15.0);
 

@@ -6,13 +6,13 @@ mod eval;
 mod files;
 mod jobs;
 mod memory;
-mod ownership;
 mod plans;
 mod proof;
 mod search;
 mod start;
 mod tasks;
 mod turns;
+mod undo;
 
 use anyhow::Result;
 use reasonix_testkit::Scratch;
@@ -41,7 +41,7 @@ pub(crate) enum Measure {
     Search,
     /// The overhead of a turn, and a job of 1,000 turns
     Turns,
-    /// The overhead of a command: the sandbox and the snapshots
+    /// What the sandbox adds to a command, a test suite, a build and an unpacking
     Commands,
     /// How soon a cancelled job is gone
     Cancel,
@@ -49,8 +49,8 @@ pub(crate) enum Measure {
     Files,
     /// 200 jobs on one server
     Jobs,
-    /// What it costs to watch a job's writes, and to undo them
-    Ownership,
+    /// Undoing 5,000 files
+    Undo,
     /// The runs of verify that a proof takes
     Proof,
     /// Batches of 1 to 50 tasks, and five attempts on 50,000 files
@@ -74,7 +74,7 @@ impl Measure {
             Self::Cancel => cancel::measure,
             Self::Files => files::measure,
             Self::Jobs => jobs::measure,
-            Self::Ownership => ownership::measure,
+            Self::Undo => undo::measure,
             Self::Proof => proof::measure,
             Self::Eval => eval::measure,
         };
