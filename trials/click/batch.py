@@ -54,7 +54,8 @@ def files_of(project: Path) -> dict[Path, bytes]:
     return {path: path.read_bytes() for path in files if not ours & set(path.parts)}
 
 
-async def attempt(scratch: Path, binary: str, home: Path, env: dict[str, str]) -> None:
+def seed(scratch: Path, home: Path) -> tuple[Path, dict[Path, bytes]]:
+    """Returns a copy of click that has the bugs, and its files as they were released."""
     with tarfile.open(scratch / "click-8.1.8.tar.gz") as archive:
         archive.extractall(home / "work", filter="data")
     project = home / "work" / "click-8.1.8"
@@ -62,6 +63,11 @@ async def attempt(scratch: Path, binary: str, home: Path, env: dict[str, str]) -
     for _, path, right, wrong, _ in BUGS:
         (project / path).write_text((project / path).read_text().replace(right, wrong))
     subprocess.run(["git", "init", "--quiet", project], check=True)
+    return project, released
+
+
+async def attempt(scratch: Path, binary: str, home: Path, env: dict[str, str]) -> None:
+    project, released = seed(scratch, home)
     seeded = files_of(project)
 
     server = mcp.StdioServerParameters(
