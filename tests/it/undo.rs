@@ -186,3 +186,19 @@ fn last_is_the_last_job_that_was_no_review() {
     world.cli(&["undo", "last"]);
     assert_eq!(world.read("calc.sh"), BROKEN);
 }
+
+#[test]
+fn undo_without_an_id_passes_over_jobs_that_have_nothing_to_undo() {
+    for arguments in [&["undo", "--json"][..], &["undo", "last", "--json"]] {
+        let world = World::scripted([fix(), done(), done()]);
+        let mut host = Host::of(&world);
+        let fixed = host.run("Fix add", json!({}));
+        let idle = host.run("Look around", json!({}));
+
+        let undone = world.cli(arguments).json();
+
+        assert_eq!(undone["job_id"], fixed.job_id());
+        assert_eq!(world.read("calc.sh"), BROKEN);
+        assert_eq!(world.cli(&["show", "--json"]).json()["job_id"], idle.job_id());
+    }
+}

@@ -32,3 +32,18 @@ fn a_huge_result_fits_and_show_pages_all_of_it() {
     assert!(undone.text.len() <= 7500 && undone["more"]["files"].is_number(), "{}", undone.text);
     assert!(!world.exists("many"));
 }
+
+#[test]
+fn a_diff_that_does_not_fit_shows_the_source_first_and_then_what_there_is_room_for() {
+    let many = "mkdir __tests__; for n in $(seq 400); do echo \"add $n 1\" >> __tests__/a.sh; done";
+    let world =
+        World::scripted([shell(many), shell("cp __tests__/a.sh __tests__/b.sh"), fix(), done()]);
+
+    let result = Host::of(&world).run("Fix add, with tests", json!({}));
+
+    let diff = result.string("diff");
+    let place = |text| diff.find(text).unwrap_or_else(|| panic!("No {text:?} in {diff}"));
+    assert!(place("+  echo $(($1 + $2))") < place("+add 1 1"), "{diff}");
+    assert!(result["more"]["diff"].is_number(), "{}", result.text);
+    assert!((5000..=7500).contains(&result.text.len()), "{} bytes", result.text.len());
+}
