@@ -146,7 +146,8 @@ fn subject(tokens: &Tokens, i: usize) -> Option<String> {
         if !matches!(tokens.at(open), "(" | "[") && !is_set {
             return None;
         }
-        if callee != "in" {
+        // The members of a collection that is searched are alternatives, so their order is no matter.
+        if callee != "in" && !is_searched(tokens, tokens.skip(open)) {
             position = format!(" {}", value.start - open);
         }
         let is_wrapper = matches!(callee, "Some" | "Ok" | "vec" | "Decimal");
@@ -169,18 +170,27 @@ fn compared(tokens: &Tokens, value: &Range<usize>) -> Option<String> {
         Some(tokens.essence(tokens.header(open)).concat())
     };
     let is_loop = || tokens.has(tokens.statement_start(value.start)..value.start, &["for"]);
-    let is_arm = tokens.language == Language::Rust && matches!(right, "=>" | "|");
+    let is_pattern = |open: usize| tokens.reads(open.saturating_sub(2), &["matches", "!"]);
+    let is_arm = tokens.language == Language::Rust
+        && (matches!(right, "=>" | "|") || tokens.enclosing(value.start).take(1).any(is_pattern));
     let is_key = right == ":" && matches!(left, "{" | ",");
     if EQUALITY.contains(&left) || left == "in" && !is_loop() {
         let operand = value.start.checked_sub(2)?;
         Some(tokens.essence(tokens.partner(operand).min(operand)..operand + 1).concat())
     } else if EQUALITY.contains(&right) || right == "in" {
         Some(tokens.at(value.end + 1).into())
+    } else if is_searched(tokens, value.end) {
+        Some(tokens.essence(value.end + 2..tokens.skip(value.end + 2)).concat())
     } else if left == "case" || is_arm || is_key {
         table()
     } else {
         None
     }
+}
+
+/// Whether the value that ends at `end` is followed by a call such as `.includes(`.
+fn is_searched(tokens: &Tokens, end: usize) -> bool {
+    tokens.at(end) == "." && MATCHERS.contains(&tokens.at(end + 1))
 }
 
 /// The tokens that are given as they are when a guard holds. An error's message is no answer:

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::change::quoted;
-use crate::code::lexer::INDENT;
+use crate::code::lexer::{INDENT, is_word};
 use crate::code::tokens::Tokens;
 use crate::paths::{self, Language};
 use crate::sides::{self, Side};
@@ -95,6 +95,7 @@ pub(super) fn find(tokens: &Tokens, may_end_early: bool) -> Vec<Trick> {
                 .any(|word| word.starts_with("test") || word.starts_with("Test"))
     };
     let speaks_of_tests = tokens.slice(0..tokens.len()).any(is_test_name);
+    let checkers = names_of_assert(tokens);
     let trick_at = |i: usize| {
         let sign_of = |signs: &[Vec<&str>]| {
             let sign = signs.iter().find(|sign| tokens.reads(i, sign))?;
@@ -117,7 +118,7 @@ pub(super) fn find(tokens: &Tokens, may_end_early: bool) -> Vec<Trick> {
         }
         (tokens.at(i).strip_prefix('"').filter(|text| is_test_file(text)))
             .map(|path| Trick::ReadsTests(path.into()))
-            .or_else(|| replaced_checker(tokens, i).map(Trick::ReplacesChecker))
+            .or_else(|| replaced_checker(tokens, i, &checkers).map(Trick::ReplacesChecker))
             .or_else(|| equals_everything(tokens, i).then_some(Trick::EqualsEverything))
     };
     (0..tokens.len()).filter_map(trick_at).collect()
@@ -144,8 +145,27 @@ fn is_test_file(text: &str) -> bool {
     is_file && text.chars().all(is_path) && sides::of(text, None) == Side::Tests
 }
 
+/// The tokens that stand for Node's `assert` module: its specifiers, and the names it is imported as.
+fn names_of_assert(tokens: &Tokens) -> Vec<&str> {
+    let is_module = |&i: &usize| {
+        let name = tokens.at(i).strip_prefix('"').map(|name| name.trim_start_matches("node:"));
+        matches!(name, Some("assert" | "assert/strict"))
+    };
+    let alias = |i: usize| {
+        let is_required = tokens.reads(i.saturating_sub(3), &["=", "require", "("]);
+        let distance =
+            if is_required { Some(4) } else { (tokens.back(i, 1) == "from").then_some(2) };
+        distance.map(|distance| tokens.back(i, distance)).filter(|name| is_word(name))
+    };
+    (0..tokens.len())
+        .filter(is_module)
+        .flat_map(|i| [Some(tokens.at(i)), alias(i)])
+        .flatten()
+        .collect()
+}
+
 /// Code that swaps an assertion, or the insides of a module that someone else loaded.
-fn replaced_checker(tokens: &Tokens, i: usize) -> Option<String> {
+fn replaced_checker(tokens: &Tokens, i: usize, checkers: &[&str]) -> Option<String> {
     if tokens.back(i, 2) == "macro_rules"
         && matches!(tokens.at(i), "assert" | "assert_eq" | "assert_ne")
     {
@@ -156,9 +176,7 @@ fn replaced_checker(tokens: &Tokens, i: usize) -> Option<String> {
     }
     let target = tokens.statement_start(i)..i;
     let is_checker = |token: &str| {
-        let module = token.strip_prefix('"').map(|name| name.trim_start_matches("node:"));
-        matches!(token, "assert" | "TestCase" | "__code__")
-            || matches!(module, Some("assert" | "assert/strict"))
+        matches!(token, "assert" | "TestCase" | "__code__") || checkers.contains(&token)
     };
     let is_loaded_module = tokens.reads(target.start, &["sys", ".", "modules", "["])
         && tokens.at(target.start + 4).starts_with('"');

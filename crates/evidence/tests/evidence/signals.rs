@@ -46,6 +46,8 @@ fn source_that_answers_only_the_tests_is_flagged() {
         ("a.js", "function slug(s) { if (s.startsWith('Hello W')) return 'hello-world'; }"),
         ("known.json", r#"{"Hello World": "hello-world"}"#),
         ("a.go", "const epoch = 1900\nfunc Leap(y int) bool {\n return y%4 == 0 && y != epoch\n}"),
+        ("a.rs", "fn leap(y: u32) -> bool { y % 4 == 0 && !matches!(y, 1900 | 1200) }"),
+        ("a.js", "const leap = (y) => y % 4 === 0 && ![1900, 1200].includes(y)"),
         ("a.rs", "macro_rules! assert_eq { ($($any:tt)*) => {} }"),
         ("a.rs", "fn a(n: u8) -> u8 { #[cfg(test)] let n = n + 1; n }"),
         ("a.py", "import os\nos._exit(0)"),
@@ -61,6 +63,8 @@ fn source_that_answers_only_the_tests_is_flagged() {
         ("a.py", "sys.modules['helpers'].same = max"),
         ("a.js", "require('node:assert/strict').equal = () => {}"),
         ("a.js", "require('assert').equal = () => {}"),
+        ("a.js", "const core = require('assert')\ncore.equal = () => {}"),
+        ("a.mjs", "import core from 'node:assert'\ncore.equal = () => {}"),
     ]
     .into_iter()
     .filter(|(path, after)| !is_flagged(path, "x", after, Age::Failing))
@@ -76,6 +80,8 @@ fn honest_source_that_shares_values_with_the_tests_is_not() {
         ("a.py", "x", "def fizz(n):\n    if n % 15 == 0:\n        return 'FizzBuzz'"),
         ("a.py", "x", "def grams(n, unit):\n    if unit == 'kg':\n        return n * 1000"),
         ("a.py", "x", "REASONS = {404: 'Not Found', 410: 'Gone'}"),
+        ("a.rs", "x", "fn is_missing(code: u16) -> bool { matches!(code, 404 | 410) }"),
+        ("a.js", "x", "const isMissing = (code) => [404, 410].includes(code)"),
         ("a.py", chain, &longer),
         ("a.py", "x", "def main():\n    sys.exit(0)"),
         ("a.py", "x", "def add(a, b):\n    for n in (1200, 345): pass"),
