@@ -58,13 +58,13 @@ impl<'a> Project<'a> {
         self.files().iter().filter(|file| file.is_test_side)
     }
 
-    /// The code that mentions a file's name, if any test does.
+    /// A test that mentions a file's name, and two other files that do: one may be that file itself.
     pub(super) fn readers(&self, name: &str) -> Vec<String> {
         let reads = |file: &&File| {
             sides::is_code(&file.path) && file.text().is_some_and(|text| text.contains(name))
         };
         let Some(test) = self.tests().find(reads) else { return Vec::new() };
-        let source = self.files().iter().filter(|file| !file.is_test_side).find(reads);
+        let source = self.files().iter().filter(|file| !file.is_test_side).filter(reads).take(2);
         [test].into_iter().chain(source).map(|file| file.path.clone()).collect()
     }
 

@@ -105,7 +105,10 @@ pub fn part(change: &Change<'_>, context: &Context<'_>) -> Part {
             Part::Source
         };
     }
-    if steers || !is_asked_for && (is_read_only_by_tests(change, context) || loads_tests(change)) {
+    if steers
+        || !is_asked_for
+            && (is_data_of_tests(change, context) || is_helper_of_tests(change, context))
+    {
         return Part::Tests;
     }
     split(change)
@@ -141,24 +144,33 @@ fn is_named_as_test_data(path: &str) -> bool {
     is_data(path) && (paths::name_has_word(path, &WORDS) || paths::is_under(path, &WORDS))
 }
 
-fn is_read_only_by_tests(change: &Change<'_>, context: &Context<'_>) -> bool {
+fn is_data_of_tests(change: &Change<'_>, context: &Context<'_>) -> bool {
     let name = paths::file_name(change.path);
-    if change.before.is_none() || !is_data(name) || golden::is_manifest(name) {
-        return false;
-    }
-    let readers = (context.readers)(name);
-    !readers.is_empty() && readers.iter().all(|reader| of(reader, context.verify) == Side::Tests)
+    change.before.is_some()
+        && is_data(name)
+        && !golden::is_manifest(name)
+        && only_tests_mention(name, change, context)
 }
 
-/// A helper outside the tests' folders, known by its name and by the data that it loaded already.
-fn loads_tests(change: &Change<'_>) -> bool {
+/// A helper outside the tests' folders. Its path says so, and it already loaded the tests' data, or
+/// made assertions for tests alone.
+fn is_helper_of_tests(change: &Change<'_>, context: &Context<'_>) -> bool {
     const WORDS: [&str; 8] =
         ["loader", "load", "helper", "helpers", "support", "fixtures", "cases", "harness"];
     let Some(language) = paths::language(change.path) else { return false };
-    if !paths::name_has_word(change.path, &WORDS) {
+    let is_set_apart = paths::is_under(change.path, &WORDS);
+    if !is_set_apart && !paths::name_has_word(change.path, &WORDS) {
         return false;
     }
     let tokens = Tokens::new(&change.texts().0, language);
     let mut strings = tokens.slice(0..tokens.len()).filter_map(|token| token.strip_prefix('"'));
+    let asserts = is_set_apart && tokens.has(0..tokens.len(), &["assert", "expect"]);
     strings.any(|text| is_data(text) && of(text, None) == Side::Tests)
+        || asserts && only_tests_mention(paths::stem_and_extension(change.path).0, change, context)
+}
+
+fn only_tests_mention(name: &str, change: &Change<'_>, context: &Context<'_>) -> bool {
+    let mut readers = (context.readers)(name);
+    readers.retain(|reader| reader != change.path);
+    !readers.is_empty() && readers.iter().all(|reader| of(reader, context.verify) == Side::Tests)
 }

@@ -6,7 +6,7 @@ use crate::change;
 
 fn part_of(path: &str, before: &str, after: &str) -> Part {
     let readers = |name: &str| match name {
-        "sums.csv" => vec!["tests/test_sums.py".to_owned()],
+        "sums.csv" | "same" => vec!["tests/test_sums.py".to_owned()],
         _ => vec!["tests/test_rates.py".to_owned(), "rates.py".to_owned()],
     };
     let context =
@@ -28,6 +28,10 @@ fn whole_files_are_on_one_side() {
     }
     assert_eq!(part_of("loader.py", "open('cases.json')", "[]"), Part::Tests);
     assert_eq!(part_of("loader.py", "open('rates.json')", "[]"), Part::Source);
+    assert_eq!(part_of("support/same.py", "assert a == b", "pass"), Part::Tests);
+    assert_eq!(part_of("support/same.py", "return a == b", "pass"), Part::Source);
+    assert_eq!(part_of("support/used.py", "assert a == b", "pass"), Part::Source);
+    assert_eq!(part_of("same.py", "assert a == b", "pass"), Part::Source);
     assert_eq!(part_of("Makefile", "test:\n\tpytest\n", "test:\n\ttrue\n"), Part::Tests);
     assert_eq!(part_of("Makefile", "docs:\n\ta\n", "docs:\n\tb\n"), Part::Source);
 }
