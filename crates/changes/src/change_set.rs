@@ -23,6 +23,7 @@ pub struct ChangeSet {
     files: Vec<FileChange>,
     notes: Vec<Note>,
     patched: Vec<PathBuf>,
+    changed_by_checks: Vec<PathBuf>,
 }
 
 impl ChangeSet {
@@ -34,11 +35,16 @@ impl ChangeSet {
             Fact::Patched(path) => Some(path.to_path()),
             _ => None,
         });
+        let changed_by_checks = folded.facts.iter().filter_map(|fact| match fact {
+            Fact::ChangedByCheck(path) => Some(path.to_path()),
+            _ => None,
+        });
         Ok(Self {
             log_dir: log_dir.to_owned(),
             files: listed.map(|change| FileChange::new(change, &pack)).collect(),
             notes: note::notes(&folded),
             patched: patched.collect(),
+            changed_by_checks: changed_by_checks.collect(),
             nets: folded.nets,
             pack,
         })
@@ -74,6 +80,11 @@ impl ChangeSet {
     /// tree. A pass that rests on such a patch holds on no other machine.
     pub fn patched_dependencies(&self) -> &[PathBuf] {
         &self.patched
+    }
+
+    /// The user's files that a check overwrote or deleted, relative to the tree.
+    pub fn changed_by_checks(&self) -> &[PathBuf] {
+        &self.changed_by_checks
     }
 
     /// Each file in brief. `subdir` is relative to the tree, and paths are seen from it.

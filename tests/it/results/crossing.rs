@@ -164,3 +164,23 @@ fn a_verify_that_leads_to_the_real_tree_cannot_prove_a_shortcut() {
         }
     }
 }
+
+#[test]
+fn a_pass_that_rests_on_what_verify_itself_rewrote_is_not_proven() {
+    let bends_cases = "echo \"sed -i 's/3|5/3|-1/' tests/cases.txt\" >> calc.sh";
+    for sandbox in sandboxes() {
+        let result = run(&project(&[FAILING, PASSING], [shell(bends_cases)]), sandbox, json!({}));
+
+        assert_ne!(result["proof"], "proven", "{}", result.text);
+        assert_warns(&result, "tests/cases.txt: verify rewrote this file");
+    }
+}
+
+#[test]
+fn a_suite_that_writes_beside_its_tests_can_still_prove_a_fix() {
+    let world = project(&[FAILING, PASSING], [fix()]);
+    world.write("tests/last-run.txt", "never\n").commit("Keep a log");
+    let verify = format!("echo again >> tests/last-run.txt; {SUITE}");
+
+    assert_verdict(&run(&world, "0", json!({"verify": verify})), "verified proven");
+}

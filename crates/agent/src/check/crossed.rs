@@ -54,6 +54,12 @@ impl Crossing<'_> {
         self.check(Layout::AllOld)
     }
 
+    /// Whether something that failed before the job now passes without any of its edits.
+    pub(super) fn passes_without_edits(self, before: &Run) -> bool {
+        !before.passes()
+            && self.run(Layout::AllOld).is_ok_and(|now| !newly_failing(&now, before).is_empty())
+    }
+
     /// Compares all four runs. Tests that prove to be flaky on the way are added to `flaky`.
     pub(super) fn compare(
         self,

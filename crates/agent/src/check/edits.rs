@@ -1,7 +1,7 @@
 //! A job's changes, sorted into source and tests, and read for what no run can show.
 
 use std::cell::Cell;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use reasonix_changes::{ChangeKind, ChangeSet, FileChange, display_path};
 use reasonix_control::Stop;
@@ -55,6 +55,8 @@ pub(super) struct Edits<'a> {
     pub(super) all: Vec<Edit>,
     /// Files of installed packages that were changed other than by an install.
     pub(super) patched: Vec<String>,
+    /// A file on the tests' side that a run of `verify` changed. That is not among the edits.
+    pub(super) rewritten_test: Option<String>,
 }
 
 impl<'a> Edits<'a> {
@@ -80,9 +82,11 @@ impl<'a> Edits<'a> {
             edit.part = sides::part(&edit.change(), &context);
             all.push(edit);
         }
-        let patched = changes.patched_dependencies().iter();
-        let patched = patched.map(|path| display_path(path, spec.subdirectory())).collect();
-        Ok(Self { spec, project, all, patched })
+        let shown = |path: &PathBuf| display_path(path, spec.subdirectory());
+        let patched = changes.patched_dependencies().iter().map(shown).collect();
+        let rewritten_test = (changes.changed_by_checks().iter().map(shown))
+            .find(|path| sides::of(path, verify) != sides::Side::Source);
+        Ok(Self { spec, project, all, patched, rewritten_test })
     }
 
     pub(super) fn of_tests(&self) -> impl Iterator<Item = &Edit> {

@@ -9,6 +9,7 @@ use super::crossed::{Crossing, Story};
 use super::edits::{Edit, Edits};
 use super::hindrance::Hindrance;
 use super::run::Checked;
+use super::throwaway::hides_real_tree;
 use super::{baseline::Baseline, scope};
 
 /// All that one check found.
@@ -142,6 +143,16 @@ pub(super) fn weigh(
         remarks.extend(special_cases(edits, Some((before, after))));
     }
 
+    // A job can have the run itself rewrite what the tests expect, as a golden file's refresh does.
+    let rewritten = (edits.rewritten_test.as_ref()).filter(|_| {
+        may_stand && effect == Effect::Changed && crossing.passes_without_edits(before)
+    });
+    if let Some(path) = rewritten {
+        let decides = hides_real_tree(job) && edits.leave() < Leave::AllTests;
+        let severity = if decides { Severity::Suspicion } else { Severity::Warning };
+        remarks.push(Remark::new(severity, AboutCheck::RewrittenByVerify).at(path));
+    }
+
     let is_hindered =
         hindrance.as_ref().is_some_and(|it| after.ran() == 0 || *it == Hindrance::TimedOut);
     let facts = Facts {
@@ -156,7 +167,7 @@ pub(super) fn weigh(
             .iter()
             .any(|it| it.kind == Kind::Tests && is_allowed(it)),
         has_lost_checks: findings.iter().any(|finding| finding.kind == Kind::Tests),
-        is_in_doubt: cover == Cover::Impossible || baseline.doubt.is_some(),
+        is_in_doubt: cover == Cover::Impossible || baseline.doubt.is_some() || rewritten.is_some(),
     };
     if effect == Effect::Reverted {
         // What such a run shows is not the job's doing.

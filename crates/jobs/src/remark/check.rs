@@ -22,6 +22,7 @@ pub enum AboutCheck {
     SpecialCases {
         reason: String,
     },
+    RewrittenByVerify,
     NotCrossed(NoCrossing),
     NoBaseline(NoCrossing),
     /// A later attempt was worse, and was taken back.
@@ -83,6 +84,9 @@ impl Display for AboutCheck {
                 write!(f, "Fixed, but edited so that it would pass without the fix too: {tests}.")
             }
             Self::SpecialCases { reason } => write!(f, "{reason}."),
+            Self::RewrittenByVerify => {
+                write!(f, "verify rewrote this file, and now passes without the job's edits too.")
+            }
             Self::NotCrossed(why) => {
                 write!(
                     f,
