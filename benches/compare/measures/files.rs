@@ -9,11 +9,12 @@ use super::{Bench, FLAT, repeat};
 use crate::footprint::{disk, memory};
 use crate::project::{generated, time};
 use crate::server::Server;
-use crate::session::{Session, shell};
+use crate::session::{Job, Session, shell};
 use crate::table::{Pair, Tables, Target, Unit, medians};
 
 const ROUNDS: usize = 3;
 const COMMANDS: usize = 9;
+const NAMES_A_TEST: &str = "printf 'TAP version 13\\n1..1\\nok 1 - passes\\n'";
 
 pub(super) fn measure(bench: &Bench, tables: &mut Tables) -> Result<()> {
     let projects = [generated(500, 3), generated(50_000, 3)];
@@ -27,6 +28,7 @@ pub(super) fn measure(bench: &Bench, tables: &mut Tables) -> Result<()> {
     let rows = [
         ("the first model request", Unit::Millis, Target::None),
         ("the first edit", Unit::Millis, FLAT),
+        ("the same after a `verify` that names no test", Unit::Millis, Target::None),
         ("a turn whose command writes a file", Unit::Millis, FLAT),
         ("the worker's memory", Unit::Bytes, FLAT),
         ("disk", Unit::Bytes, FLAT),
@@ -45,14 +47,14 @@ pub(super) fn measure(bench: &Bench, tables: &mut Tables) -> Result<()> {
 }
 
 /// The figures of the rows, with no earlier job's cache.
-fn sample(server: &Server, project: &Scratch) -> Result<[f64; 5]> {
-    let mut session = Session::quick(server, project)?;
-    // A check runs first, and an edit waits for it, so this edit would wait for any snapshot too.
-    let mut job = session.start_with(json!({"verify": "true"}))?;
+fn sample(server: &Server, project: &Scratch) -> Result<[f64; 6]> {
+    let (mut session, job, unnamed) = first_edit(server, project, "true")?;
+    session.finish(job)?;
+    drop(session);
+    project.git(&["checkout", "--", "src/part0/group0"]);
+
+    let (mut session, mut job, named) = first_edit(server, project, NAMES_A_TEST)?;
     let first_request = job.first_request;
-    let edit =
-        json!({"path": "src/part0/group0/m0.py", "search": "module_0_name", "replace": "edited"});
-    let first_edit = session.turn(&mut job, Reply::call("edit_file", edit), "m0.py")?;
     let command = repeat(COMMANDS, |n| {
         let script = format!("echo $((1000 + {n})) | tee -a src/part0/group0/m1.py");
         session.turn(&mut job, shell(&script), &(1000 + n).to_string())
@@ -60,7 +62,17 @@ fn sample(server: &Server, project: &Scratch) -> Result<[f64; 5]> {
     let (memory, disk) = (memory(&session.workers()), disk(&session.place.files()));
     session.finish(job)?;
     project.git(&["checkout", "--", "src/part0/group0"]);
-    Ok([first_request, first_edit, command, memory, disk])
+    Ok([first_request, named, unnamed, command, memory, disk])
+}
+
+/// An edit waits for the check that runs first, so it would wait for any snapshot too.
+fn first_edit(server: &Server, project: &Scratch, verify: &str) -> Result<(Session, Job, f64)> {
+    let mut session = Session::quick(server, project)?;
+    let mut job = session.start_with(json!({"verify": verify}))?;
+    let edit =
+        json!({"path": "src/part0/group0/m0.py", "search": "module_0_name", "replace": "edited"});
+    let time = session.turn(&mut job, Reply::call("edit_file", edit), "m0.py")?;
+    Ok((session, job, time))
 }
 
 /// A read-only job takes no snapshots, and any other takes two for each command.
