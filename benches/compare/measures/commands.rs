@@ -14,6 +14,8 @@ use crate::session::{Job, Session, shell};
 use crate::table::{Pair, Tables, Target, Unit, medians};
 
 const ROUNDS: usize = 3;
+/// Real work varies by more than the tenth that its target allows.
+const WORK_ROUNDS: usize = 9;
 const COMMANDS: usize = 15;
 const SANDBOX: Target = Target::AtMost(15.0);
 
@@ -66,7 +68,7 @@ pub(super) fn measure(bench: &Bench, tables: &mut Tables) -> Result<()> {
 
     for (project, work) in [unpacking()?, cargo_build(), click_suite(bench)?] {
         for (with, server) in &sandboxes {
-            let rounds = (0..ROUNDS).map(|_| inside_and_outside(server, &project, &work));
+            let rounds = (0..WORK_ROUNDS).map(|_| inside_and_outside(server, &project, &work));
             let [inside, outside] = medians(&rounds.collect::<Result<Vec<_>>>()?);
             let what = format!("{} in a job, {with} namespaces, and outside", work.what);
             tables.versus_reference(
