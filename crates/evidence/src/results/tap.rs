@@ -21,6 +21,8 @@ struct Open<'a> {
     /// The latest comment, and for each entry the one before it. Tape names its tests there.
     comment: &'a str,
     comments: Vec<&'a str>,
+    /// Whether a result has had a dash before its title, as none of tape's do.
+    has_dash: bool,
 }
 
 const SUBTEST_COLUMNS: usize = 4;
@@ -86,6 +88,8 @@ impl<'a> Open<'a> {
             }
             self.count += usize::from(depth == 0);
             self.strayed = false;
+            self.has_dash |=
+                text.strip_prefix("not ").unwrap_or(text).split(' ').nth(2) == Some("-");
             let block = yaml_block(&lines[index + 1..], spaces + 2);
             let field = |name: &str| {
                 let mut fields = block.iter().filter_map(|line| line.get(spaces + 2..));
@@ -122,7 +126,14 @@ impl<'a> Open<'a> {
         if self.bailed_out {
             session.add_error("Bail out!", Some(String::new()));
         }
-        let from_tape = lines.get(self.end + 2).is_some_and(|line| line.starts_with("# pass  "));
+        // An exception ends tape before its plan and summary, and its tests must keep their ids.
+        let first_comment = self.comments.first().unwrap_or(&self.comment);
+        let is_cut_tape = self.plan.is_none() && !self.has_dash && !first_comment.is_empty();
+        let from_tape =
+            is_cut_tape || lines.get(self.end + 2).is_some_and(|line| line.starts_with("# pass  "));
+        if is_cut_tape && self.strayed {
+            session.add(self.comment, Status::Failed, None);
+        }
         for (entry, comment) in self.entries.into_iter().zip(self.comments) {
             // Tape's results are assertions, most with the same words.
             let id = if from_tape && !comment.is_empty() { comment.to_owned() } else { entry.id };

@@ -212,6 +212,8 @@ TODO: { local $TODO = "later"; ok 0, "divides" }
 BAIL_OUT "no database";
 EOF
   record tape 'node calc.js'
+  echo 'test("divides", (t) => { t.equal(1, 1); null.quotient; });' >>calc.js
+  record tape-throws 'node calc.js'
   record bats 'bats calc.bats'
   record perl 'perl calc.t'
 }

@@ -116,6 +116,7 @@ fn bun() {
 #[test]
 fn tap() {
     check("tap", "tape", &["1/1/0", "+ adds", "- subtracts"]);
+    check("tap", "tape-throws", &["1/2/0", "+ adds", "- divides", "- subtracts", "stopped early"]);
     check("tap", "bats", &["1/1/1", "+ adds", "- subtracts", "~ divides"]);
     let perl = "2/2/1\n+ adds\n+ signs > plus\n- signs\n- signs > minus\n~ divides\n! Bail out!";
     check("tap", "perl", &[perl, "stopped early"]);
