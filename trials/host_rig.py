@@ -44,15 +44,15 @@ class Model:
 
     def __init__(self, name: str, steps: list[Json]) -> None:
         server = scripted_model.Server(("127.0.0.1", 0), scripted_model.Handler)
-        server.steps, self.log = (
-            Path.home() / f"{name}.json",
-            Path.home() / f"{name}.jsonl",
-        )
-        server.log = self.log
-        server.steps.write_text(json.dumps(steps), encoding="utf-8")
+        self.steps = server.steps = Path.home() / f"{name}.json"
+        self.log = server.log = Path.home() / f"{name}.jsonl"
+        self.follow(steps)
         self.log.write_bytes(b"")
         self.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, daemon=True).start()
+
+    def follow(self, steps: list[Json]) -> None:
+        self.steps.write_text(json.dumps(steps), encoding="utf-8")
 
     def requests(self) -> list[Json]:
         return [

@@ -271,8 +271,10 @@ def writing(client: Client, path: Path, text: str) -> Json:
 
 def gate_sees_only_the_turn(client: Client) -> None:
     finding = {"file": "bad.sh", "line": 1, "risk": "Every order is deleted."}
-    reviewer = prepare([{"text": f"BLOCK: it loses data\n{json.dumps([finding])}"}])
+    # `setup` asks the model for one tool call.
+    reviewer = prepare([call("report_ready", {"word": "ready"}), DONE])
     run("reasonix", "setup", "--enable-review-gate")
+    reviewer.follow([{"text": f"BLOCK: it loses data\n{json.dumps([finding])}"}])
     Path("draft.txt").write_text("The user's own draft\n", encoding="utf-8")
     before = len(reviewer.requests())
     client([DONE])
@@ -285,7 +287,8 @@ def gate_sees_only_the_turn(client: Client) -> None:
     expect(
         "bad.sh:1: Every order is deleted." in heard, "the host model got no finding"
     )
-    expect("own draft" not in reviewer.heard(), "the user's own work was reviewed")
+    reviewed = json.dumps(reviewer.requests())
+    expect("own draft" not in reviewed, "the user's own work was reviewed")
     reviews, stops = len(reviewer.requests()) - before, heard.count('"Done."')
     expect(
         (reviews, stops) == (1, 1), f"{reviews} reviews, and {stops} stops were blocked"
