@@ -1,5 +1,7 @@
 //! A job's events as a person, or a host, reads them.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 use reasonix_base::one_line;
 use reasonix_jobs::{Event, JobId, Origin, Placement, Rebuild, Record, Spec, host_instruction};
@@ -56,6 +58,8 @@ pub(crate) struct Transcript {
     events: Option<Box<dyn Iterator<Item = Result<Event>> + Send>>,
     /// `None` if they are left out.
     children: Option<Vec<Child>>,
+    /// A task's jobs carry its position in the plan, whenever they start.
+    member_indices: HashMap<JobId, usize>,
 }
 
 struct Child {
@@ -68,7 +72,8 @@ struct Child {
 impl Transcript {
     /// The job's own entries.
     pub(super) fn of(job: Record) -> Self {
-        Self { job, child: String::new(), events: None, children: None }
+        let member_indices = HashMap::new();
+        Self { job, child: String::new(), events: None, children: None, member_indices }
     }
 
     /// The job's entries, with its descendants' among them.
@@ -91,8 +96,12 @@ impl Transcript {
         while let Some(event) = self.events.as_mut().and_then(Iterator::next).transpose()? {
             let mut child = self.child.clone();
             match (&event, &mut self.children) {
+                (Event::Member { index, member }, _) => {
+                    self.member_indices.extend(member.job.clone().map(|job| (job, *index)))
+                }
                 (Event::Delegated(id), Some(children)) => {
-                    let number = format!("{}.{}", self.child, children.len() + 1);
+                    let index = self.member_indices.get(id).copied().unwrap_or(children.len());
+                    let number = format!("{}.{}", self.child, index + 1);
                     child = number.trim_start_matches('.').into();
                     children.push(Child {
                         id: id.clone(),

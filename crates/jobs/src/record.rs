@@ -1,5 +1,7 @@
 //! A job's state: the sum of its events, kept small so that it is cheap to save at every step.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use reasonix_llm::{Effort, Message, Usage};
 use serde::{Deserialize, Serialize};
@@ -30,6 +32,7 @@ pub struct Record {
     pub usage: Usage,
     /// The part of `usage` that has a price, so that a budget binds as far as it can.
     pub known_cost: f64,
+    /// In the order of `members`, and otherwise as they started.
     pub children: Vec<JobId>,
     pub last_command: Option<Ran>,
     pub verification: Verification,
@@ -41,6 +44,9 @@ pub struct Record {
     /// Its attempts, or its tasks, in order.
     #[serde(default)]
     pub members: Vec<Member>,
+    /// The index in `members` of each job that has worked on one.
+    #[serde(default)]
+    pub(crate) member_indices: BTreeMap<JobId, usize>,
     pub remarks: Vec<Remark>,
     pub placement: Placement,
 }
@@ -90,6 +96,7 @@ impl Record {
             evidence: Evidence::default(),
             review: None,
             members: vec![Member::default(); spec.work.members()],
+            member_indices: BTreeMap::new(),
             remarks: Vec::new(),
             model_id: None,
             placement: match spec.tree {
@@ -133,7 +140,10 @@ impl Record {
                 let room = MAX_TOUCHED_PATHS.saturating_sub(self.progress.touched_files.len());
                 self.progress.touched_files.extend(paths.iter().take(room).cloned());
             }
-            Event::Delegated(child) => self.children.push(child.clone()),
+            Event::Delegated(child) => {
+                self.children.push(child.clone());
+                self.children.sort_by_key(|child| self.member_indices.get(child));
+            }
             Event::Baseline { exit } => self.verification.exit_before = Some(*exit),
             Event::Verifying => self.enter(Stage::Verifying, "Running verify"),
             Event::Verified { exit, tail } => {
@@ -165,6 +175,7 @@ impl Record {
         if let Some(known) = self.members.get_mut(index) {
             *known = member.clone();
         }
+        self.member_indices.extend(member.job.clone().map(|job| (job, index)));
         let count =
             |is: fn(&Standing) -> bool| self.members.iter().filter(|it| is(&it.standing)).count();
         let (all, kept) = (self.members.len(), count(|it| *it == Standing::Kept));

@@ -79,6 +79,20 @@ fn a_task_sees_the_context_and_what_it_waits_for_and_nothing_of_the_others() {
 }
 
 #[test]
+fn tasks_are_listed_and_numbered_as_in_the_plan_whichever_starts_first() {
+    let world = playing(|task, turn, _| fixing(task, turn));
+    let mut host = world.host();
+
+    let result = run_batch(&mut host, json!({"tasks": [after("a", json!([2])), task("b")]}));
+
+    let status = host.call("reasonix_get_status", json!({"job_id": result.job_id()}));
+    assert_eq!(column(&status, "children", "job_id"), column(&result, "tasks", "job_id"));
+    let logs = world.cli(&["logs", result.job_id()]).stdout;
+    assert_has(&logs, "1 │  model Fixed a().");
+    assert_has(&logs, "2 │  model Fixed b().");
+}
+
+#[test]
 fn tasks_run_side_by_side_within_the_limit() {
     let gate = Gate::new();
     let held = gate.clone();
