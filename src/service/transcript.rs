@@ -1,7 +1,5 @@
 //! A job's events as a person, or a host, reads them.
 
-use std::collections::HashMap;
-
 use anyhow::Result;
 use reasonix_base::one_line;
 use reasonix_jobs::{Event, JobId, Origin, Placement, Rebuild, Record, Spec, host_instruction};
@@ -58,8 +56,6 @@ pub(crate) struct Transcript {
     events: Option<Box<dyn Iterator<Item = Result<Event>> + Send>>,
     /// `None` if they are left out.
     children: Option<Vec<Child>>,
-    /// A task's jobs carry its position in the plan, whenever they start.
-    member_indices: HashMap<JobId, usize>,
 }
 
 struct Child {
@@ -72,8 +68,7 @@ struct Child {
 impl Transcript {
     /// The job's own entries.
     pub(super) fn of(job: Record) -> Self {
-        let member_indices = HashMap::new();
-        Self { job, child: String::new(), events: None, children: None, member_indices }
+        Self { job, child: String::new(), events: None, children: None }
     }
 
     /// The job's entries, with its descendants' among them.
@@ -96,12 +91,11 @@ impl Transcript {
         while let Some(event) = self.events.as_mut().and_then(Iterator::next).transpose()? {
             let mut child = self.child.clone();
             match (&event, &mut self.children) {
-                (Event::Member { index, member }, _) => {
-                    self.member_indices.extend(member.job.clone().map(|job| (job, *index)))
-                }
+                // A task may start after the record was read.
+                (Event::Member { index, member }, _) => self.job.place_member(*index, member),
                 (Event::Delegated(id), Some(children)) => {
-                    let index = self.member_indices.get(id).copied().unwrap_or(children.len());
-                    let number = format!("{}.{}", self.child, index + 1);
+                    let index = self.job.member_indices.get(id).copied();
+                    let number = format!("{}.{}", self.child, index.unwrap_or(children.len()) + 1);
                     child = number.trim_start_matches('.').into();
                     children.push(Child {
                         id: id.clone(),

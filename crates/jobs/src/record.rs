@@ -46,7 +46,7 @@ pub struct Record {
     pub members: Vec<Member>,
     /// The index in `members` of each job that has worked on one.
     #[serde(default)]
-    pub(crate) member_indices: BTreeMap<JobId, usize>,
+    pub member_indices: BTreeMap<JobId, usize>,
     pub remarks: Vec<Remark>,
     pub placement: Placement,
 }
@@ -171,7 +171,8 @@ impl Record {
         self.progress.pct = (5 + 90 * turns / (turns + 8)) as u8;
     }
 
-    fn place_member(&mut self, index: usize, member: &Member) {
+    /// Takes in where an attempt or a task stands.
+    pub fn place_member(&mut self, index: usize, member: &Member) {
         if let Some(known) = self.members.get_mut(index) {
             *known = member.clone();
         }
