@@ -35,6 +35,16 @@ fn a_large_ignored_file_comes_back() {
 }
 
 #[test]
+fn a_large_file_in_an_ignored_output_folder_comes_back() {
+    let script = "echo > out/results.csv; echo new > tmp/new; mv tmp/new tmp/weights";
+    in_both_modes(&[shell(script), done()], "out/ tmp/", |world, host| {
+        world.write("out/results.csv", "1,2,3,4\n".repeat(1 << 20));
+        world.write("tmp/weights", vec![7; 1 << 20]);
+        destroy_and_undo(world, host);
+    });
+}
+
+#[test]
 fn an_ignored_clone_comes_back_with_its_history() {
     for dir in ["repos", ".vendor"] {
         in_both_modes(

@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::path::RelPath;
 use crate::store::node::{self, is_real_dir};
 use crate::store::record::{Author, Fact, Intent};
-use crate::store::{Change, FolderKind, MAX_SMALL_BYTES, ToolFolder};
+use crate::store::{Change, FolderKind, ToolFolder};
 use crate::tree::Class;
 
 #[derive(Default)]
@@ -153,8 +153,8 @@ impl Watch {
         ledger.intend(intent, effect)
     }
 
-    /// In a tool's folder the only things kept are deletions, and small files that may be a
-    /// person's. No write there is refused for the sake of a copy.
+    /// In a tool's folder only deletions are kept, unless it is one like `out` or `tmp`, where people
+    /// keep files too. No write there is refused for the sake of a copy.
     fn write_in(
         &mut self,
         ledger: &mut Ledger,
@@ -165,16 +165,10 @@ impl Watch {
     ) -> Result<()> {
         let path = &intent.change.path;
         let is_old = effect != Effect::Create && !ledger.classifier.is_made(path);
-        let is_small = || {
-            let metadata = path.under(&ledger.tree.root).symlink_metadata();
-            metadata.is_ok_and(|it| it.len() <= MAX_SMALL_BYTES)
-        };
         let is_worth_keeping = match folder.kind {
             FolderKind::Cache => return Ok(()),
             _ if self.author == Author::Check || ledger.tree.is_shared(path) => false,
-            FolderKind::Output => {
-                ledger.known(path).is_some() || (is_old && (is_deletion || is_small()))
-            }
+            FolderKind::Output => is_old || ledger.known(path).is_some(),
             // Once its tool has written there, what was deleted would not fit with the rest.
             _ => is_old && is_deletion && !self.told.contains(&Fact::Wrote(folder.clone())),
         };
