@@ -1,5 +1,6 @@
 //! Finds a project's test command, for `verify: "auto"`.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -74,7 +75,9 @@ impl<'a> Folder<'a> {
         // Run from inside `tests`, they could not import the code beside that folder.
         let in_tests = self.dir != self.project && is_tests_folder(self.dir);
         let may_have_tests = is_package || (loose_tests && !in_tests);
-        if !(configured || (may_have_tests && has_python_tests(self.dir, 0))) {
+        let tests =
+            if may_have_tests && !configured { python_tests(self.dir, 0) } else { Vec::new() };
+        if !configured && tests.is_empty() {
             return None;
         }
         let (scripts, suffix) = if cfg!(windows) { ("Scripts", ".exe") } else { ("bin", "") };
@@ -99,9 +102,34 @@ impl<'a> Folder<'a> {
             "poetry run python -m pytest".into()
         } else if pytest.is_some() && pytest != folder_on_path(python) {
             "pytest".into()
+        } else if let Some(arguments) = self.unittest(&tests).filter(|_| pytest.is_none()) {
+            format!("{python} -m unittest{arguments}")
         } else {
             format!("{python} -m pytest")
         })
+    }
+
+    /// The arguments with which Python's own runner finds all these files, if all are written for it.
+    fn unittest(self, tests: &[PathBuf]) -> Option<String> {
+        let start_of = |file: &PathBuf| {
+            let text = self.text(file)?;
+            let is_named_for_it = file.file_name()?.to_str()?.starts_with("test");
+            // From where it starts, it goes down into packages only.
+            let mut above = file.ancestors().skip(1);
+            let start = above.find(|dir| *dir == self.dir || !dir.join("__init__.py").exists())?;
+            // It would pass over a test that is a plain function.
+            let is_written_for_it = text.contains("TestCase") && !text.contains("\ndef test");
+            if !is_named_for_it || !is_written_for_it || text.contains("pytest") {
+                return None;
+            }
+            start.strip_prefix(self.dir).ok()?.to_str().map(str::to_owned)
+        };
+        let starts: BTreeSet<String> = tests.iter().map(start_of).collect::<Option<_>>()?;
+        match Vec::from_iter(starts.iter().map(String::as_str))[..] {
+            [""] => Some(String::new()),
+            [start @ ("tests" | "test" | "src")] => Some(format!(" discover -s {start}")),
+            _ => None,
+        }
     }
 
     fn node(self) -> Result<Option<String>> {
@@ -193,12 +221,13 @@ impl<'a> Folder<'a> {
         files.iter().any(|file| self.dir.join(file).is_file())
     }
 
-    fn text(self, file: &str) -> Option<String> {
+    fn text(self, file: impl AsRef<Path>) -> Option<String> {
+        let path = self.dir.join(file);
         // Opening a named pipe would block.
-        if !self.has(&[file]) {
+        if !path.is_file() {
             return None;
         }
-        let bytes = fs::read(self.dir.join(file)).ok()?;
+        let bytes = fs::read(path).ok()?;
         Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
     }
 }
@@ -207,23 +236,26 @@ fn is_tests_folder(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name == "tests" || name == "test")
 }
 
-/// Whether a file is named as pytest expects: here, or in a `tests` folder here or in a package.
-fn has_python_tests(dir: &Path, depth: usize) -> bool {
-    fs::read_dir(dir).into_iter().flatten().flatten().any(|entry| {
-        let path = entry.path();
+/// The files that are named as pytest expects: here, or in a `tests` folder here or in a package.
+fn python_tests(dir: &Path, depth: usize) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(dir).into_iter().flatten().flatten() {
+        let (path, name) = (entry.path(), entry.file_name());
         if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
             let leads_to_tests = is_tests_folder(&path)
                 || is_tests_folder(dir)
                 || path.ends_with("src")
                 || path.join("__init__.py").exists();
-            return leads_to_tests
-                && depth < MAX_TEST_DEPTH_LEVELS
-                && has_python_tests(&path, depth + 1);
+            if leads_to_tests && depth < MAX_TEST_DEPTH_LEVELS {
+                files.extend(python_tests(&path, depth + 1));
+            }
+        } else if let Some(stem) = name.to_str().and_then(|name| name.strip_suffix(".py"))
+            && (stem.starts_with("test_") || stem.ends_with("_test"))
+        {
+            files.push(path);
         }
-        let name = entry.file_name();
-        let stem = name.to_str().and_then(|name| name.strip_suffix(".py"));
-        stem.is_some_and(|stem| stem.starts_with("test_") || stem.ends_with("_test"))
-    })
+    }
+    files
 }
 
 fn folder_on_path(program: &str) -> Option<PathBuf> {

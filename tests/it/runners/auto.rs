@@ -84,6 +84,24 @@ fn a_lock_files_missing_tool_gives_way_to_what_is_installed() {
 }
 
 #[test]
+fn without_pytest_unittest_runs_a_suite_that_it_finds_whole() {
+    let command = |files: Files| job_with("python3", files, ".")["verify"]["command"].clone();
+    let case = ("tests/test_a.py", "import unittest\nclass A(unittest.TestCase): pass");
+    assert_eq!(command(&[("test_a.py", case.1)]), "python3 -m unittest");
+    assert_eq!(command(&[case, ("tests/__init__.py", "")]), "python3 -m unittest");
+    assert_eq!(command(&[case]), "python3 -m unittest discover -s tests");
+    for beyond_it in [
+        ("tests/test_b.py", "def test_b(): pass"),
+        ("tests/test_b.py", "from unittest import mock\ndef test_b(): pass"),
+        ("tests/b_test.py", case.1),
+        ("tests/unit/test_b.py", case.1),
+    ] {
+        assert_eq!(command(&[case, beyond_it]), "python3 -m pytest", "{beyond_it:?}");
+    }
+    finds(&[case], ".", "python3 -m pytest");
+}
+
+#[test]
 fn each_build_tool_has_its_command() {
     finds(&[("Cargo.toml", "[package]")], ".", "cargo test --no-fail-fast");
     finds(&[("Cargo.toml", "[workspace]")], ".", "cargo test --workspace --no-fail-fast");
