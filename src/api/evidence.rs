@@ -21,7 +21,7 @@ pub(crate) struct VerifyReply {
 }
 
 /// The fields of a result that say what the tests show.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub(crate) struct EvidenceReply {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) proof: Option<Proof>,
@@ -50,6 +50,15 @@ impl EvidenceReply {
             *ids = shown;
         }
         Self { proof: job.proof(), tests, more }
+    }
+
+    /// Leaves out the last fixed test, unless it is the only one. Returns whether it did.
+    pub(super) fn list_one_less(&mut self) -> bool {
+        let Some(Tests { fixed, .. }) = self.tests.as_mut().filter(|it| it.fixed.len() > 1) else {
+            return false;
+        };
+        self.more.entry("tests.fixed".into()).or_insert(fixed.len());
+        fixed.pop().is_some()
     }
 }
 

@@ -34,7 +34,7 @@ impl Service {
             None
         });
         let (verify, speaker) = (job.spec.verify.clone(), self.speaker_for(job));
-        JobResult {
+        let mut result = JobResult {
             job_id: job.id().clone(),
             status: job.status(),
             outcome: ending.conclusion.outcome(),
@@ -70,7 +70,9 @@ impl Service {
             error: ending.error.clone(),
             completed_at: job.ended().map(in_millis),
             record: job.clone(),
-        }
+        };
+        result.fit_one_line_fix(|context_lines| self.diff_with_context(job, context_lines).ok());
+        result
     }
 }
 

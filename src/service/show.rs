@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use anyhow::{Result, ensure};
-use reasonix_changes::{ChangeLog, ChangeSet};
+use reasonix_changes::{CONTEXT_LINES, ChangeLog, ChangeSet};
 use reasonix_evidence::sides::{self, Side};
 use reasonix_jobs::{Event, Record};
 
@@ -23,12 +23,16 @@ impl Service {
 
     /// What a job has changed so far. Source comes before tests, since a long diff is cut at its end.
     pub(crate) fn diff(&self, job: &Record) -> Result<String> {
+        self.diff_with_context(job, CONTEXT_LINES)
+    }
+
+    pub(super) fn diff_with_context(&self, job: &Record, lines: usize) -> Result<String> {
         let (changes, cwd) = (self.change_set(job)?, job.spec.subdirectory());
         let mut files: Vec<_> = changes.files().iter().collect();
         files.sort_by_cached_key(|file| {
             sides::of(&file.display_path(cwd), job.spec.verify.as_deref()) == Side::Tests
         });
-        let diff = files.iter().map(|file| file.diff(cwd)).collect::<Result<String, _>>()?;
+        let diff = files.iter().map(|file| file.diff(cwd, lines)).collect::<Result<String, _>>()?;
         Ok(self.sources.redactor(&job.spec.project).apply(diff))
     }
 

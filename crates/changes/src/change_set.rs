@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use reasonix_workspace::TEXT_SAMPLE_BYTES;
 
-use crate::diff::{self, Effort};
+use crate::diff::{self, CONTEXT_LINES, Effort};
 use crate::error::Result;
 use crate::file_change::{ChangeLine, FileChange};
 use crate::net_changes::{self, Net};
@@ -103,7 +103,7 @@ impl ChangeSet {
         let effort = Effort::new();
         self.files
             .iter()
-            .map(|file| Ok(file.patch(&file.seen_from(subdir), &effort)?.text))
+            .map(|file| Ok(file.patch(&file.seen_from(subdir), CONTEXT_LINES, &effort)?.text))
             .collect()
     }
 
@@ -115,7 +115,8 @@ impl ChangeSet {
                 continue;
             }
             if file.size() <= diff::MAX_BYTES {
-                collector.add_patch(&file.location, file.patch(&file.location, &effort)?);
+                collector
+                    .add_patch(&file.location, file.patch(&file.location, CONTEXT_LINES, &effort)?);
                 continue;
             }
             let kept = file.blobs().filter(|blob| !blob.is_hash_only());

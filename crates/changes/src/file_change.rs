@@ -131,8 +131,8 @@ impl FileChange {
     }
 
     /// This file's part of the unified diff, with its path as seen from `subdir` of the tree.
-    pub fn diff(&self, subdir: &Path) -> Result<String> {
-        Ok(self.patch(&self.seen_from(subdir), &Effort::new())?.text)
+    pub fn diff(&self, subdir: &Path, context_lines: usize) -> Result<String> {
+        Ok(self.patch(&self.seen_from(subdir), context_lines, &Effort::new())?.text)
     }
 
     /// Makes the file in a private copy what it was before the job.
@@ -143,7 +143,7 @@ impl FileChange {
     /// A file whose contents cannot be read is still listed, without counts.
     pub(crate) fn line(&self, subdir: &Path, effort: &Effort) -> ChangeLine {
         let Patch { added, removed, binary, .. } =
-            self.patch(&self.location, effort).unwrap_or_default();
+            self.patch(&self.location, 0, effort).unwrap_or_default();
         let detail = match (&self.old, &self.new) {
             _ if binary => Some(Detail::Binary),
             (Some(Node::File { mode: old, .. }), Some(Node::File { mode: new, .. }))
@@ -165,12 +165,17 @@ impl FileChange {
         [&self.old, &self.new].into_iter().flatten().filter_map(Node::blob)
     }
 
-    pub(crate) fn patch(&self, shown_as: &RelPath, effort: &Effort) -> Result<Patch> {
+    pub(crate) fn patch(
+        &self,
+        shown_as: &RelPath,
+        context_lines: usize,
+        effort: &Effort,
+    ) -> Result<Patch> {
         if self.size() > diff::MAX_BYTES {
             return Ok(Patch::too_large(shown_as));
         }
         let (old, new) = (self.side(&self.old)?, self.side(&self.new)?);
-        Ok(Patch::new(shown_as, old.as_ref(), new.as_ref(), effort))
+        Ok(Patch::new(shown_as, old.as_ref(), new.as_ref(), context_lines, effort))
     }
 
     fn side(&self, node: &Option<Node>) -> Result<Option<Side>> {

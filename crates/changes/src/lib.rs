@@ -25,6 +25,7 @@ mod tree;
 pub use change_log::ChangeLog;
 pub use change_set::ChangeSet;
 pub use copy::{PrivateCopy, Sharing};
+pub use diff::CONTEXT_LINES;
 pub use error::{Error, Result};
 pub use file_change::{ChangeKind, ChangeLine, Detail, FileChange};
 pub use git::{git_command, project_root};

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use crate::diff::{Effort, Patch, Side};
+use crate::diff::{self, Effort, Patch, Side};
 use crate::error::Result;
 use crate::git::repository;
 use crate::path::RelPath;
@@ -67,7 +67,10 @@ pub fn between(path: &str, old: Option<Vec<u8>>, new: Option<Vec<u8>>) -> Pendin
     let (path, mut collector) = (RelPath::new(path), Collector::new(usize::MAX));
     let [old, new] = [old, new].map(|bytes| bytes.map(|bytes| Side { mode: Some(0o644), bytes }));
     if collector.wants(&path) {
-        collector.add_patch(&path, Patch::new(&path, old.as_ref(), new.as_ref(), &Effort::new()));
+        collector.add_patch(
+            &path,
+            Patch::new(&path, old.as_ref(), new.as_ref(), diff::CONTEXT_LINES, &Effort::new()),
+        );
     }
     collector.finish()
 }

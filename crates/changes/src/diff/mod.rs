@@ -14,7 +14,8 @@ use crate::path::RelPath;
 
 /// Larger files are not compared line by line.
 pub(crate) const MAX_BYTES: u64 = 32 << 20;
-const CONTEXT: usize = 3;
+/// How many unchanged lines a diff usually shows on each side of a change.
+pub const CONTEXT_LINES: usize = 3;
 
 /// Time for a batch of diffs. Once it is spent, diffs are still correct but may not be the
 /// shortest.
@@ -66,6 +67,7 @@ pub(crate) struct Patch {
     pub(crate) added: usize,
     pub(crate) removed: usize,
     pub(crate) binary: bool,
+    context_lines: usize,
 }
 
 impl Patch {
@@ -73,9 +75,10 @@ impl Patch {
         path: &RelPath,
         old: Option<&Side>,
         new: Option<&Side>,
+        context_lines: usize,
         effort: &Effort,
     ) -> Self {
-        let mut patch = Self::default();
+        let mut patch = Self { context_lines, ..Self::default() };
         if old.zip(new).is_some_and(|(old, new)| old.mode.is_some() != new.mode.is_some()) {
             patch.section(path, old, None, effort);
             patch.section(path, None, new, effort);
@@ -160,7 +163,7 @@ impl Patch {
     }
 
     fn hunks<'a>(&mut self, old: &[&'a [u8]], new: &[&'a [u8]], effort: &Effort) {
-        for group in similar::group_diff_ops(compare(old, new, effort), CONTEXT) {
+        for group in similar::group_diff_ops(compare(old, new, effort), self.context_lines) {
             let _ = writeln!(self.text, "{}", similar::udiff::UnifiedHunkHeader::new(&group));
             for (tag, old_range, new_range) in group.iter().map(DiffOp::as_tag_tuple) {
                 if tag == DiffTag::Equal {

@@ -222,7 +222,10 @@ impl Repository<'_> {
         {
             old.take_if(|old| text::decode(&old.bytes).is_none());
         }
-        collector.add_patch(&shown, Patch::new(&shown, old.as_ref(), new.as_ref(), self.effort));
+        collector.add_patch(
+            &shown,
+            Patch::new(&shown, old.as_ref(), new.as_ref(), diff::CONTEXT_LINES, self.effort),
+        );
     }
 
     fn stored_version(&self, id: &str) -> Result<Version> {
