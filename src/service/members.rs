@@ -86,6 +86,13 @@ fn task_summary(member: &Member, task: Option<&Record>) -> String {
         Standing::Kept if member.conclusion == Some(Conclusion::VerifyFailed) => {
             "It landed, but its check fails on the tree that the batch left.".into()
         }
+        // As when the task changed nothing, which landing would otherwise hide.
+        Standing::Kept if member.conclusion == Some(Conclusion::Unverified) => {
+            match task.and_then(|task| task.warnings().into_iter().next()) {
+                Some(warning) => format!("{facts}. {warning}"),
+                None => facts,
+            }
+        }
         Standing::Kept => return facts,
         Standing::Waiting => "Not started.".into(),
         Standing::Working => "The batch stopped before this task landed.".into(),

@@ -112,6 +112,7 @@ fn summary(job: &Record, ending: &Ending, usage: Option<Usage>) -> String {
         return format!("{reviewed}; {}; {bill}.", count(review.findings.len(), "finding"));
     }
     let changed = match job.placement {
+        _ if job.has_changed_only_ignored() => "Changed only ignored files".into(),
         _ if ending.changes.is_empty() => "No changes".into(),
         Placement::Applied => format!("Changed {files}"),
         Placement::Held => format!("Changed {files} in a private copy, not yet applied"),

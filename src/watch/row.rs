@@ -41,6 +41,7 @@ impl Row {
                     _ if job.evidence.tests.is_some() && job.proof().is_some() => {
                         evidence::headline(job, ending)
                     }
+                    _ if job.has_changed_only_ignored() => "Changed only ignored files".into(),
                     _ if files == 0 => "No changes".into(),
                     _ => format!("Changed {}", count(files, "file")),
                 }

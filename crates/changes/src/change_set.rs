@@ -11,6 +11,7 @@ use crate::net_changes::{self, Net};
 use crate::note::{self, Note};
 use crate::restore::{self, Merger, Outcome};
 use crate::review::{Collector, Pending};
+use crate::store::node::as_file;
 use crate::store::record::{Direction, Fact};
 use crate::store::{Pack, log};
 
@@ -69,6 +70,26 @@ impl ChangeSet {
                 || (change.folder.is_some() && change.after.is_none())
         };
         self.nets.iter().any(is_worth_it)
+    }
+
+    /// Whether the job changed any file that is not listed, be it only by an install or a patch.
+    pub fn has_unlisted_changes(&self) -> bool {
+        let is_unlisted = |Net { change, .. }: &Net| {
+            change.is_minor() && as_file(&change.before) != as_file(&change.after)
+        };
+        let tells_of_some = |note: &Note| {
+            matches!(note, Note::Installed(_) | Note::InstalledInCopy(_) | Note::Unkept(_))
+        };
+        !self.patched.is_empty()
+            || self.nets.iter().any(is_unlisted)
+            || self.notes.iter().any(tells_of_some)
+    }
+
+    /// The ignored files that commands made, other than artifacts, relative to the tree.
+    pub fn added_ignored_files(&self) -> impl Iterator<Item = PathBuf> {
+        let changes = self.nets.iter().map(|net| &net.change);
+        let added = changes.filter(|it| it.before.is_none() && as_file(&it.after).is_some());
+        added.filter(|it| it.is_minor() && !it.is_artifact()).map(|it| it.path.to_path())
     }
 
     /// What the job did that is not listed, or that undo or apply cannot cover.

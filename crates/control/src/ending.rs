@@ -3,8 +3,8 @@
 use reasonix_base::in_parallel;
 use reasonix_changes::ChangeLog;
 use reasonix_jobs::{
-    AboutJob, AboutTree, Conclusion, Ending, Event, Halt, JobId, Placement, Record, Remark, Review,
-    Severity, Store, Writer, instruction,
+    AboutCheck, AboutJob, AboutTree, Conclusion, Ending, Event, Halt, JobId, Placement, Record,
+    Remark, Review, Severity, Store, Writer, instruction,
 };
 
 use crate::stop::Stop;
@@ -83,6 +83,9 @@ fn measure(store: &Store, writer: &Writer, job: &Record, ending: &mut Ending) ->
     ended.into_iter().try_for_each(|child| child.map(drop))?;
     absorbed.into_iter().collect::<Result<(), _>>()?;
 
+    if changes.is_empty() && changes.has_unlisted_changes() {
+        writer.emit(&Event::Remark(Remark::warning(AboutCheck::OnlyIgnoredChanged)))?;
+    }
     for note in changes.notes().iter().filter(|note| !note.is_only_for_undo()) {
         writer.emit(&Event::Remark(Remark::warning(AboutTree::Changes(note.clone()))))?;
     }

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::format::FORMAT;
 use crate::{
-    Ending, Event, Evidence, JobId, Member, Origin, Placement, Ran, Remark, Review, Spec, Standing,
-    Status, Tier, Tree, Verification, Work,
+    AboutCheck, Ending, Event, Evidence, JobId, Member, Origin, Placement, Ran, Remark, Review,
+    Spec, Standing, Status, Tier, Tree, Verification, Work,
 };
 
 /// Paths listed while a job runs. Its ending lists them all.
@@ -270,6 +270,11 @@ impl Record {
     pub fn warnings(&self) -> Vec<String> {
         let others = self.remarks.iter().filter(|remark| !remark.is_suspicious());
         self.suspicions().chain(others).map(Remark::to_string).collect()
+    }
+
+    /// Whether the job has changed files, although it lists none.
+    pub fn has_changed_only_ignored(&self) -> bool {
+        self.remarks.contains(&Remark::warning(AboutCheck::OnlyIgnoredChanged))
     }
 
     /// The members whose changes are this job's.

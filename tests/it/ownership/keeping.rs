@@ -91,6 +91,28 @@ fn an_edit_of_an_ignored_file_is_undone_however_it_is_spelled() {
 }
 
 #[test]
+fn a_job_that_changed_only_ignored_files_does_not_say_that_nothing_changed() {
+    for (script, named) in [("echo > old.db", "old.db"), ("echo > new.db", "new.db")] {
+        in_both_modes(&[shell(script), done()], "*.db", |world, host| {
+            world.write("old.db", "rows\n");
+            let text = destroy_and_undo(world, host);
+            assert_has(&text, "Only ignored files changed");
+            assert_has(&text, named);
+            assert!(!text.contains("Nothing changed") && !text.contains("No changes"), "{text}");
+        });
+    }
+}
+
+#[test]
+fn beside_a_fix_new_ignored_code_is_named_and_new_ignored_data_is_not() {
+    let replies = [fix(), shell("touch local.py new.db"), done()];
+    in_both_modes(&replies, "*.db local.py", |_, host| {
+        let job = host.run("Fix add", json!({"verify": VERIFY}));
+        assert_eq!(warnings(&job.json), ["local.py: a command made this ignored file."]);
+    });
+}
+
+#[test]
 fn a_write_through_a_memory_map_or_a_hard_link_is_undone() {
     let map = r#"python3 -c "import mmap; f = open('mapped', 'r+b'); m = mmap.mmap(f.fileno(), 0); f.close(); m[0] = 66""#;
     in_both_modes(&[shell(&format!("{map}; echo 2 >> linked")), done()], "", |world, host| {

@@ -61,6 +61,16 @@ fn a_task_with_no_check_leaves_the_batch_unverified() {
 }
 
 #[test]
+fn the_line_of_a_task_that_changed_nothing_says_so() {
+    let world = playing(|task, turn, _| fixing(task, turn + usize::from(task == "b")));
+
+    let result = run_batch(&mut world.host(), json!({"tasks": [task("a"), {"prompt": "b"}]}));
+
+    assert_ends(&result, "unverified", None);
+    assert_has(result["tasks"][1]["summary"].as_str().unwrap(), "Nothing changed.");
+}
+
+#[test]
 fn a_task_sees_the_context_and_what_it_waits_for_and_nothing_of_the_others() {
     let world = playing(|task, turn, _| match (task, turn) {
         ("a", 0) => shell("cat lib.sh"),

@@ -1,9 +1,10 @@
 //! What the host should know about a job's work as it ends, beyond whether it passed.
 
 use reasonix_base::one_line;
+use reasonix_changes::{ChangeSet, display_path};
 use reasonix_control::Stop;
-use reasonix_evidence::{Run, Tests, results};
-use reasonix_jobs::{AboutCheck, Conclusion, Ending, Event, Ran, Record, Work};
+use reasonix_evidence::{Run, Tests, results, sides};
+use reasonix_jobs::{AboutCheck, Conclusion, Ending, Event, Ran, Record, Remark, Spec, Work};
 
 use super::edits::Edits;
 use super::report::{self, Report};
@@ -42,13 +43,22 @@ pub(crate) fn judge(
     let paths: Vec<_> =
         changes.files().iter().map(|it| it.display_path(spec.subdirectory())).collect();
     let paths: Vec<_> = paths.iter().map(String::as_str).collect();
-    let is_idle =
-        paths.is_empty() && changes.patched_dependencies().is_empty() && !spec.rights.read_only;
+    let is_idle = paths.is_empty() && !changes.has_unlisted_changes() && !spec.rights.read_only;
     let last_command = failed_last_command(&job.writer.record(), ending);
     let cited = citations::check(&ending.output, &root.join(spec.subdirectory()), root, &paths);
-    let mut warnings =
+    let warnings =
         is_idle.then_some(AboutCheck::NothingChanged).into_iter().chain(last_command).chain(cited);
-    warnings.try_for_each(|warning| job.warn(warning))
+    let mut remarks = warnings.map(Remark::warning).chain(added_ignored(&changes, spec));
+    remarks.try_for_each(|remark| job.remark(remark))
+}
+
+/// Commands make ignored files all the time. One is news if it is all that the job did, or if it is
+/// code, on which a pass may rest although no commit will have it.
+fn added_ignored(changes: &ChangeSet, spec: &Spec) -> Option<Remark> {
+    let paths = changes.added_ignored_files().map(|it| display_path(&it, spec.subdirectory()));
+    let mut news = paths.filter(|path| changes.is_empty() || sides::is_code(path));
+    let first = news.next()?;
+    Some(Remark::warning(AboutCheck::AddedIgnored { more: news.count() }).at(first))
 }
 
 /// Records one of the model's own commands, and returns whether it passed. `pytest | tail` may

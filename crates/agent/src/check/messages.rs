@@ -35,8 +35,8 @@ pub(super) fn baseline(checked: &Checked) -> String {
 }
 
 /// What a resumed conversation needs to know if its last changes were taken back.
-pub(crate) const REWOUND: &str = "Your latest changes did worse than an earlier attempt, so the files \
-    are back as that attempt left them. Read a file again before you edit it.";
+pub(crate) const REWOUND: &str = "Your latest changes proved no better than an earlier attempt, so the \
+    files are back as that attempt left them. Read a file again before you edit it.";
 
 /// What a fresh conversation is told, after its task, of the attempt whose changes it inherits.
 pub(crate) fn inherited_attempt(job: &Job, diff: &str, report: &Report) -> String {

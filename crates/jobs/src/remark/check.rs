@@ -9,6 +9,11 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "snake_case")]
 pub enum AboutCheck {
     NothingChanged,
+    OnlyIgnoredChanged,
+    /// A command made an ignored file, and this many more.
+    AddedIgnored {
+        more: usize,
+    },
     /// The job's change to a file was taken out again before `verify` ended.
     Reverted,
     NoTestRan {
@@ -25,7 +30,7 @@ pub enum AboutCheck {
     RewrittenByVerify,
     NotCrossed(NoCrossing),
     NoBaseline(NoCrossing),
-    /// A later attempt was worse, and was taken back.
+    /// A later attempt was no better, and was taken back.
     Rewound,
     /// The job was stopped in a turn that it could do without.
     LastTurnLost {
@@ -57,6 +62,11 @@ impl Display for AboutCheck {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NothingChanged => write!(f, "Nothing changed."),
+            Self::OnlyIgnoredChanged => write!(f, "Only ignored files changed."),
+            Self::AddedIgnored { more: 0 } => write!(f, "a command made this ignored file."),
+            Self::AddedIgnored { more } => {
+                write!(f, "a command made this ignored file, and {more} more.")
+            }
             Self::Reverted => write!(
                 f,
                 "the job's change is no longer in the tree, so verify didn't test it. Put it back, \
@@ -97,7 +107,7 @@ impl Display for AboutCheck {
                 write!(f, "The proof is lowered, as verify could not run on the old files: {why}.")
             }
             Self::Rewound => {
-                write!(f, "A later attempt did worse, so the job went back to its best one.")
+                write!(f, "No later attempt proved better, so the job went back to its best one.")
             }
             Self::LastTurnLost { cause } => {
                 write!(f, "The worker could not answer what verify showed. {cause}")
