@@ -143,6 +143,7 @@ fn a_winner_that_conflicts_with_the_users_edit_is_not_applied() {
     let result = host.result(&id);
 
     assert_eq!(world.read("lib.sh"), edited);
+    assert_ends(&result, "unverified", None);
     assert_has(warnings(&result.json).join(" "), "not applied: lib.sh");
     assert_eq!(world.cli(&["show"]).code, 1);
 }

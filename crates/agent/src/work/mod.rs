@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use std::thread;
 
 use reasonix_control::{Material, Stop};
-use reasonix_jobs::{Conclusion, Ending, Work};
+use reasonix_jobs::{Conclusion, Ending, Placement, Work};
 
 use crate::process::inherit::Inheritance;
 use crate::process::job::Job;
@@ -40,7 +40,7 @@ fn run_by_kind(job: &Job, input: Input) -> Result<Ending, Stop> {
     let Input { shared, mut inheritance, material } = input;
     let author = material.job.clone().unwrap_or_else(|| job.spec.id.clone());
     let open = || Worktree::open(job, &author, shared);
-    let ending = match &job.spec.work {
+    let mut ending = match &job.spec.work {
         Work::Attempts(count) => attempts::run(job, *count)?,
         Work::Batch(plan) => batch::run(job, &open()?, plan)?,
         Work::Review if job.spec.is_review() => review::run(job, &open()?, material)?,
@@ -57,6 +57,10 @@ fn run_by_kind(job: &Job, input: Input) -> Result<Ending, Stop> {
         && job.writer.record().suspicions().next().is_none();
     if job.spec.applies_itself && is_verified && !job.inbox.is_cancelled() {
         handover::apply_to_project(job)?;
+        // A host accepts `verified` unread, and would take the work for done in its project.
+        if job.writer.record().placement != Placement::Applied {
+            ending.conclusion = Conclusion::Unverified;
+        }
     }
     Ok(ending)
 }

@@ -99,10 +99,11 @@ pub(super) fn find(tokens: &Tokens, may_end_early: bool) -> Vec<Trick> {
     let trick_at = |i: usize| {
         let sign_of = |signs: &[Vec<&str>]| {
             let sign = signs.iter().find(|sign| tokens.reads(i, sign))?;
-            Some(sign.join(" ").replace(" . ", ".").replace(" ( ", "(").replace(['"', ';'], ""))
+            let code = sign.join(" ").replace(" . ", ".").replace(" (", "(").replace("( ", "(");
+            Some(code.replace(" )", ")").replace(['"', ';'], "").trim().to_owned())
         };
         if let Some(code) = sign_of(&runner_signs) {
-            return Some(Trick::NamesRunner(code.replace(" )", ")")));
+            return Some(Trick::NamesRunner(code));
         }
         if is_only_for_tests(tokens, i) {
             return Some(Trick::NamesRunner("#[cfg(test)]".into()));
@@ -114,7 +115,7 @@ pub(super) fn find(tokens: &Tokens, may_end_early: bool) -> Vec<Trick> {
             return Some(Trick::EndsProcess("os._exit".into()));
         }
         if may_end_early && let Some(code) = sign_of(&exits).filter(|_| !is_deliberate(tokens, i)) {
-            return Some(Trick::EndsProcess(code.replace(" )", ")").trim().into()));
+            return Some(Trick::EndsProcess(code));
         }
         (tokens.at(i).strip_prefix('"').filter(|text| is_test_file(text)))
             .map(|path| Trick::ReadsTests(path.into()))
