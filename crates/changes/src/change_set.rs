@@ -159,6 +159,16 @@ impl ChangeSet {
         Ok(missing)
     }
 
+    /// Whether someone has changed the job's lines in `tree`, so that an apply would write nothing.
+    pub fn conflicts_with(&self, tree: &Path) -> Result<bool> {
+        for change in self.nets.iter().map(|net| &net.change).filter(|change| change.is_listed()) {
+            if !restore::preview(tree, &self.pack, change)?.1.clean {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// Takes the job's changes out of `tree`, keeping later edits. All or nothing, and safe to
     /// repeat.
     pub fn undo(&self, tree: &Path) -> Result<Outcome> {

@@ -129,14 +129,18 @@ fn an_isolated_winner_waits_for_apply() {
 }
 
 #[test]
-fn a_winner_that_conflicts_with_the_users_edit_is_not_applied() {
+fn a_winner_that_conflicts_with_the_users_edit_is_not_applied_until_a_resume_merges_it() {
     let gate = Gate::new();
     let held = gate.clone();
-    let world = playing(move |_, turn, _| if turn == 0 { mend("a") } else { done().after(&held) });
+    let world = playing(move |_, turn, _| match turn {
+        0 => mend("a"),
+        2 => shell("sed -i.bak 's/wrong # mine/right # mine/' lib.sh && rm lib.sh.bak"),
+        _ => done().after(&held),
+    });
     let mut host = world.host();
     let id = host.begin(terms("a", 2));
     world.model.wait_for_requests(4);
-    let edited = library(&[]).replacen("wrong", "mine", 1);
+    let edited = library(&[]).replacen("wrong", "wrong # mine", 1);
     world.write("lib.sh", &edited);
     gate.open();
 
@@ -146,6 +150,16 @@ fn a_winner_that_conflicts_with_the_users_edit_is_not_applied() {
     assert_ends(&result, "unverified", None);
     assert_has(warnings(&result.json).join(" "), "not applied: lib.sh");
     assert_eq!(world.cli(&["show"]).code, 1);
+
+    let resumed = host.call("reasonix_resume_task", json!({"job_id": id, "wait": 50}));
+
+    assert_ends(&resumed, "verified", Some("proven"));
+    assert!(
+        world.model.requests().last().unwrap().mentions("conflict, so they are not in the tree")
+    );
+    assert_eq!(world.read("lib.sh"), edited.replacen("wrong", "right", 1));
+    assert_eq!(host.changes(resumed.job_id(), "undo")["status"], "undone");
+    assert_eq!(world.read("lib.sh"), edited);
 }
 
 #[test]

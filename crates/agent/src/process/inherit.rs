@@ -2,7 +2,7 @@
 
 use reasonix_changes::ChangeLog;
 use reasonix_control::Stop;
-use reasonix_jobs::{Event, JobId, Origin, Placement, Rebuild, Record, Severity, Spec, Tree};
+use reasonix_jobs::{Event, JobId, Origin, Placement, Rebuild, Record, Severity, Spec, Tree, Work};
 use reasonix_llm::Message;
 use reasonix_tools::Seen;
 
@@ -44,7 +44,16 @@ pub(crate) fn inherit(job: &Job, from: &JobId, instruction: &str) -> Result<Inhe
         inheritance.messages.push(prompts::notice(prompts::UNDONE));
     } else if !previous.is_legacy() {
         if let Some(author) = author_of_changes(&job.spec, &previous, root) {
-            ChangeLog::open(&job.dir.changes())?.absorb(&store.job(author).changes())?;
+            let log = store.job(author).changes();
+            // Absorbed as they are, changes that conflict could never reach the project.
+            if job.spec.applies_itself
+                && job.spec.work == Work::Task
+                && ChangeLog::open(&log)?.net()?.conflicts_with(&job.spec.project)?
+            {
+                inheritance.changes_of = Some(author.clone());
+            } else {
+                ChangeLog::open(&job.dir.changes())?.absorb(&log)?;
+            }
         }
         if matches!(job.spec.origin, Origin::Member { .. }) {
             inheritance.changes_of = Some(previous.id().clone());
