@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Result, anyhow, ensure};
 use reasonix_changes::{ChangeLog, Conflict, Note, Outcome, display_path};
 use reasonix_control::place_related;
-use reasonix_jobs::{Event, Origin, Placement, Record, Writer};
+use reasonix_jobs::{Event, Placement, Record, Writer};
 
 use super::result::ensure_is_work;
 use super::{Service, Wait};
@@ -65,7 +65,6 @@ impl Service {
         log.mark_finished()?;
         drop(writer);
         place_related(store, job, target, was_applied).map_err(|stop| anyhow!("{stop}"))?;
-        self.inform_leader(job)?;
 
         reply.files = files.iter().map(|path| shown(path)).collect();
         reply.warnings.extend(skipped.iter().map(|Conflict { path, .. }| {
@@ -89,17 +88,6 @@ impl Service {
             }
         }
         Ok(reply)
-    }
-
-    /// A batch's log holds what its tasks wrote in the project, so it must learn of a task that is
-    /// undone or applied alone.
-    fn inform_leader(&self, job: &Record) -> Result<()> {
-        let Origin::Member { root, .. } = &job.spec.origin else { return Ok(()) };
-        let (store, leader) = (self.store(), self.store().job(root));
-        if !leader.is_alive() && leader.record()?.is_some_and(|it| !it.spec.is_isolated()) {
-            ChangeLog::open(&leader.changes())?.follow(&store.job(job.id()).changes())?;
-        }
-        Ok(())
     }
 
     /// In the real tree the job's changes meet everyone else's, so they are checked again. Also

@@ -1,7 +1,7 @@
 //! When a job's changes go into the project or out of it, those of the jobs that it stands for do too.
 
 use reasonix_changes::ChangeLog;
-use reasonix_jobs::{Event, JobId, Placement, Record, Standing, Store, Writer};
+use reasonix_jobs::{Event, JobId, Origin, Placement, Record, Standing, Store, Writer};
 
 use crate::stop::Stop;
 
@@ -15,6 +15,7 @@ pub fn place_related(
 ) -> Result<(), Stop> {
     place_members(store, job, placement)?;
     let log = ChangeLog::open(&store.job(job.id()).changes())?;
+    inform_batch(store, job, job)?;
     let mut from = job.spec.resumed_from().cloned();
     while let Some(earlier) = from.map(|id| store.job(&id).record()).transpose()?.flatten() {
         // Discarding a job that is not in the project takes nothing out of it.
@@ -22,7 +23,20 @@ pub fn place_related(
         if !is_still_applied && log.includes(&store.job(earlier.id()).changes())? {
             place(store, earlier.id(), placement)?;
         }
+        inform_batch(store, &earlier, job)?;
         from = earlier.spec.resumed_from().cloned();
+    }
+    Ok(())
+}
+
+/// A batch's log holds what its tasks wrote in the project. So it must learn of one that is undone
+/// or applied alone, where `moved` is that task or a resume of it.
+fn inform_batch(store: &Store, task: &Record, moved: &Record) -> Result<(), Stop> {
+    let Origin::Member { root, .. } = &task.spec.origin else { return Ok(()) };
+    let batch = store.job(root);
+    let writes_in_project = batch.record()?.is_some_and(|it| !it.spec.is_isolated());
+    if writes_in_project && moved.spec.is_isolated() && !batch.is_alive() {
+        ChangeLog::open(&batch.changes())?.follow(&store.job(moved.id()).changes())?;
     }
     Ok(())
 }

@@ -145,6 +145,11 @@ fn a_failed_task_stays_out_stops_only_its_dependants_and_can_be_resumed() {
     let rest = host.resume(result.job_id(), json!({}));
     assert_eq!(column(&rest, "tasks", "landed"), json!([true, true, true, true]), "{}", rest.text);
     assert_eq!((world.read("lib.sh"), world.model.request_count()), (library(&NAMES), asked + 2));
+    assert_ends(&rest, "verified", Some("proven"));
+    assert_eq!(id_of_task(&rest, 1), mended.job_id());
+    assert!(requests_for(&world, "c")[0].mentions("Fixed b()."));
+    assert_eq!(host.changes(rest.job_id(), "undo")["status"], "undone");
+    assert_eq!(world.read("lib.sh"), library(&[]));
 }
 
 #[test]

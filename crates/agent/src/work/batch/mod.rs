@@ -8,11 +8,13 @@ use std::sync::mpsc;
 use std::thread;
 
 use reasonix_control::Stop;
-use reasonix_jobs::{Conclusion, Ending, LeftOut, Member, Origin, Placement, Plan, Standing};
+use reasonix_jobs::{
+    Conclusion, Ending, LeftOut, Member, Origin, Placement, Plan, Record, Standing,
+};
 
 use self::merge::MergeQueue;
 use self::task::Tasks;
-use super::crew::Crew;
+use super::crew::{Crew, ended_as};
 use crate::process::job::Job;
 use crate::tree::Worktree;
 
@@ -41,6 +43,13 @@ fn take_over(tasks: &Tasks) -> Result<Vec<Member>, Stop> {
     })?;
     for (index, member) in previous.members.iter().enumerate() {
         let task = tasks.record_of(member)?;
+        let is_open = member.standing != Standing::Kept
+            && !job.spec.is_isolated()
+            && previous.placement != Placement::Undone;
+        if is_open && let Some(mended) = task.as_ref().and_then(|task| applied_resume(job, task)) {
+            crew.note(index, ended_as(&mended, Standing::Kept))?;
+            continue;
+        }
         let placement = task.as_ref().map_or(previous.placement, |task| task.placement);
         let is_undone = [previous.placement, placement].contains(&Placement::Undone);
         let has_landed = match (&member.standing, &task) {
@@ -55,6 +64,22 @@ fn take_over(tasks: &Tasks) -> Result<Vec<Member>, Stop> {
         crew.note(index, Member { standing, ..member.clone() })?;
     }
     Ok(previous.members)
+}
+
+/// The job with which the host finished a task by its id. Its verdict and report are the task's now.
+fn applied_resume(batch: &Job, task: &Record) -> Option<Record> {
+    let ids = batch.store.ids(Some(&batch.spec.project));
+    let later = ids.iter().rev().filter(|id| *id > task.id());
+    let (mut chain, mut applied) = (vec![task.id().clone()], None);
+    for job in later.filter_map(|id| batch.store.job(id).record().ok()?) {
+        if job.spec.resumed_from().is_some_and(|from| chain.contains(from)) {
+            chain.push(job.id().clone());
+            if job.spec.is_isolated() && job.placement == Placement::Applied {
+                applied = Some(job);
+            }
+        }
+    }
+    applied
 }
 
 /// Runs each task once all that it waits for have landed, and returns when none can run.
