@@ -16,6 +16,9 @@ use crate::api::{Move, MoveReply};
 /// The exit code of a command that its time limit ended.
 const TIMED_OUT: i32 = 124;
 
+const CAME_BACK: &str = "Nothing was written, as the job was undone before. The project has the same \
+    changes again: to take them out, apply the job and then undo it.";
+
 impl Service {
     /// Undoes or applies an ended job's changes, all or nothing.
     pub(crate) fn move_changes(&self, job: &Record, action: Move, wait: Wait) -> Result<MoveReply> {
@@ -38,6 +41,12 @@ impl Service {
         let log = ChangeLog::open(&store.job(id).changes())?;
         // An undo or an apply that was killed has left files in the project, whatever the record says.
         let was_applied = writer.record().placement == Placement::Applied || log.is_unfinished();
+        // As when the user stashed the job's work, undid the job, and took the stash out again.
+        let has_come_back = action == Move::Undo
+            && !was_applied
+            && writer.record().placement == Placement::Undone
+            && !changes.is_empty()
+            && changes.missing_from(project).is_ok_and(|missing| missing.is_empty());
         let (outcome, target, status) = match action {
             // The project doesn't have these changes, though it may have the same from elsewhere.
             Move::Undo if !was_applied => (Ok(Outcome::nothing()), Placement::Undone, "undone"),
@@ -67,6 +76,7 @@ impl Service {
         place_related(store, job, target, was_applied).map_err(|stop| anyhow!("{stop}"))?;
 
         reply.files = files.iter().map(|path| shown(path)).collect();
+        reply.warnings.extend(has_come_back.then(|| CAME_BACK.to_owned()));
         reply.warnings.extend(skipped.iter().map(|Conflict { path, .. }| {
             format!("{} is not {status}: it is ignored, and has changed since.", shown(path))
         }));

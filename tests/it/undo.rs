@@ -36,6 +36,23 @@ fn uncommitted_work_comes_back_byte_for_byte_and_git_is_untouched() {
 }
 
 #[test]
+fn a_second_undo_says_so_if_the_changes_have_come_back() {
+    let world = World::scripted([fix(), done()]);
+    let mut host = Host::of(&world);
+    let job = host.run("Fix add", json!({}));
+    host.undo(&job);
+    assert_eq!(warnings(&host.undo(&job).json), [""; 0]);
+    world.write("calc.sh", FIXED);
+
+    assert_warns(&host.undo(&job), "apply the job and then undo it");
+
+    assert_eq!(world.read("calc.sh"), FIXED);
+    host.apply(&job);
+    assert_eq!(host.undo(&job)["files"], json!(["calc.sh"]));
+    assert_has(world.read("calc.sh"), "$1 - $2");
+}
+
+#[test]
 fn a_conflict_writes_nothing_and_can_be_tried_again() {
     let world = World::scripted([write_file("added", "x\n"), fix(), done()]);
     let mut host = Host::of(&world);
