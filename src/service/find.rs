@@ -65,7 +65,10 @@ impl Service {
             }
             None => !job.spec.rights.read_only,
         };
-        let latest = self.roots(project.as_deref()).find(has_changes);
+        let jobs = self.roots(project.as_deref());
+        let latest = jobs
+            .flat_map(|job| self.applied_alone(&job).into_iter().chain([job]))
+            .find(has_changes);
         latest.ok_or_else(|| {
             anyhow!("No job of this project has changes to undo. `reasonix jobs` lists them.")
         })

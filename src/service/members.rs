@@ -42,6 +42,15 @@ impl Service {
         self.read(member.job.as_ref()?, None).ok()?
     }
 
+    /// The members that are in the project although their leader is not, the last first.
+    pub(super) fn applied_alone(&self, leader: &Record) -> Vec<Record> {
+        if leader.placement == Placement::Applied {
+            return Vec::new();
+        }
+        let members = leader.members.iter().rev().filter_map(|member| self.job_of(member));
+        members.filter(|member| member.placement == Placement::Applied).collect()
+    }
+
     /// The job whose conversation stands for this one's: itself, or its best attempt.
     pub(super) fn speaker_for(&self, job: &Record) -> Record {
         let kept = job.kept_attempt().and_then(|id| self.read(id, None).ok()?);
@@ -85,6 +94,9 @@ fn task_summary(member: &Member, task: Option<&Record>) -> String {
     let trouble = match &member.standing {
         Standing::Kept if member.conclusion == Some(Conclusion::VerifyFailed) => {
             "It landed, but its check fails on the tree that the batch left.".into()
+        }
+        Standing::Kept if task.is_some_and(|task| task.placement == Placement::Undone) => {
+            format!("{facts}. Since undone.")
         }
         // As when the task changed nothing, which landing would otherwise hide.
         Standing::Kept if member.conclusion == Some(Conclusion::Unverified) => {

@@ -39,6 +39,22 @@ fn every_task_lands_and_one_undo_takes_them_all_back() {
 }
 
 #[test]
+fn undo_with_no_id_finds_a_task_that_was_applied_alone() {
+    let world = playing(|task, turn, _| fixing(task, turn));
+    let mut host = world.host();
+    let result = run_batch(&mut host, json!({"tasks": [task("a"), task("b")]}));
+    host.changes(result.job_id(), "undo");
+    host.changes(id_of_task(&result, 0), "apply");
+    let lines = column(&host.result(result.job_id()), "tasks", "summary");
+    assert_eq!([0, 1].map(|task| lines[task].to_string().contains("Since undone")), [false, true]);
+    assert_eq!(world.read("lib.sh"), library(&["a"]));
+
+    assert_eq!(world.cli(&["undo"]).code, 0);
+
+    assert_eq!(world.read("lib.sh"), library(&[]));
+}
+
+#[test]
 fn the_batchs_check_serves_tasks_without_one_although_other_bugs_remain() {
     let world = playing(|task, turn, _| fixing(task, turn));
 
