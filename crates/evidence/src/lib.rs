@@ -11,6 +11,7 @@ mod code;
 mod command;
 mod compare;
 mod leave;
+mod meanwhile;
 mod paths;
 pub mod patterns;
 mod proof;

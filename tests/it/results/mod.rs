@@ -2,6 +2,7 @@
 
 mod changes;
 mod crossing;
+mod meanwhile;
 mod proof;
 mod python;
 mod repairs;

@@ -30,6 +30,7 @@ struct Stored<C> {
 /// What the last run of a job is compared with.
 pub(super) struct Baseline {
     pub(super) checked: Checked,
+    pub(super) began: SystemTime,
     /// Why the old files could not be run, in which case `checked` says nothing.
     pub(super) doubt: Option<NoCrossing>,
     /// Whether it is the tree that the model is about to work on.
@@ -55,6 +56,11 @@ pub(crate) fn store(job: &Job, checked: &Checked) -> Result<(), Stop> {
     let command = fingerprint(job.spec.verify.as_deref().unwrap_or_default());
     let json = serde_json::to_vec(&Stored { version: FORMAT, command, checked })?;
     Ok(reasonix_base::replace_private_file(&job.dir.file(FILE), &json)?)
+}
+
+/// Makes a job that resumes this one measure its own baseline.
+pub(super) fn forget(job: &Job) {
+    let _ = fs::remove_file(job.dir.file(FILE));
 }
 
 /// A job's baseline, if it has one for this command. One that cannot be read is measured again.

@@ -11,6 +11,7 @@ mod edits;
 mod hindrance;
 mod judge;
 mod ladder;
+mod meanwhile;
 pub(crate) mod messages;
 mod outside;
 mod project;
@@ -21,6 +22,7 @@ mod throwaway;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
+use std::time::SystemTime;
 
 use reasonix_changes::{ChangeSet, display_path};
 use reasonix_control::Stop;
@@ -107,7 +109,14 @@ impl<'a> Verifier<'a> {
         let edits = Edits::read(&job.spec, &worktree.root, &changes)?;
         let mut reverted = changes.missing_from(&worktree.root)?;
         reverted.retain(|path| !baseline.reworked.contains(path));
+        let (cwd, before) = (job.spec.subdirectory(), &baseline.checked.run);
+        let is_stale = !job.spec.is_isolated()
+            && meanwhile::has_other_edits(worktree, cwd, before, baseline.began);
+        if is_stale {
+            baseline::forget(job);
+        }
         let measured = Measured {
+            is_stale,
             hindrance: self.hindrance(&checked, &baseline.checked),
             reverted: reverted
                 .iter()
@@ -129,6 +138,7 @@ impl<'a> Verifier<'a> {
     fn measure_baseline(&self) -> Result<Baseline, Stop> {
         let Self { job, worktree, command, .. } = *self;
         let changes = worktree.tracker.net()?;
+        let began = SystemTime::now();
         let shared = job.spec.baseline_of.as_ref();
         let mut doubt = None;
         let checked =
@@ -151,7 +161,7 @@ impl<'a> Verifier<'a> {
             job.emit(Event::Baseline { exit: checked.run.exit })?;
         }
         let reworked = changes.missing_from(&worktree.root)?;
-        Ok(Baseline { checked, doubt, is_current: changes.is_empty(), reworked })
+        Ok(Baseline { checked, began, doubt, is_current: changes.is_empty(), reworked })
     }
 
     /// Runs the command in the job's own tree.

@@ -8,6 +8,7 @@ use reasonix_jobs::{AboutCheck, AboutSandbox, Conclusion, Evidence, Remark, Seve
 use super::crossed::{Crossing, Story};
 use super::edits::{Edit, Edits};
 use super::hindrance::Hindrance;
+use super::meanwhile::Meanwhile;
 use super::run::Checked;
 use super::throwaway::hides_real_tree;
 use super::{baseline::Baseline, scope};
@@ -80,6 +81,8 @@ impl Report {
 /// What a check has measured in the job's own tree.
 pub(super) struct Measured<'a> {
     pub(super) baseline: &'a Baseline,
+    /// Someone else has edited the tree since the baseline.
+    pub(super) is_stale: bool,
     pub(super) checked: Checked,
     pub(super) flaky: Vec<String>,
     pub(super) hindrance: Option<Hindrance>,
@@ -101,7 +104,7 @@ pub(super) fn weigh(
     edits: &Edits<'_>,
     crossing: Crossing<'_>,
 ) -> Result<Report, Stop> {
-    let Measured { baseline, checked, mut flaky, hindrance, reverted } = measured;
+    let Measured { baseline, is_stale, checked, mut flaky, hindrance, reverted } = measured;
     let (job, before, after) = (crossing.job, &baseline.checked.run, &checked.run);
     let effect = if !reverted.is_empty() {
         Effect::Reverted
@@ -112,7 +115,12 @@ pub(super) fn weigh(
     };
     let mut remarks = scope::remarks(&job.spec, edits)?;
 
+    let meanwhile =
+        (is_stale && effect != Effect::Reverted).then(|| Meanwhile::new(crossing, before));
+    let discount = |seen: &mut Comparison| meanwhile.as_ref().map(|it| it.discount(seen));
     let mut seen = compare(Runs { before, after, crossed: None });
+    let others = discount(&mut seen).and_then(|tests| SomeTests::of(&tests));
+    remarks.extend(others.map(AboutCheck::ChangedByOthers).map(Remark::warning));
     let may_stand = after.passes() || after.ran() > 0 && seen.has_only_old_failures();
     let mut cover = Cover::NotNeeded;
     if may_stand && effect == Effect::Changed && edits.of_tests().next().is_some() {
@@ -125,6 +133,7 @@ pub(super) fn weigh(
                 remarks.push(Remark::warning(AboutCheck::NotCrossed(why)));
             }
         }
+        discount(&mut seen);
     }
 
     let findings = edits.findings();

@@ -91,6 +91,10 @@ impl History {
         self.leftovers.get(path).filter(|left| left.after == *state)
     }
 
+    pub(super) fn has_written(&self, path: &RelPath) -> bool {
+        self.own.contains_key(path) || self.leftovers.contains_key(path)
+    }
+
     pub(super) fn is_leftover(&self, path: &RelPath, blob: &Blob) -> bool {
         self.leftovers.get(path).and_then(|left| left.after.as_ref()?.blob()) == Some(blob)
     }

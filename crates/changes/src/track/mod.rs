@@ -35,11 +35,11 @@ use watch::Watch;
 
 use crate::change_set::ChangeSet;
 use crate::error::{Error, Result};
-use crate::path::resolve;
+use crate::path::{RelPath, resolve};
 use crate::snapshot::Snapshots;
 use crate::store::record::Fact;
 use crate::store::{log, unique};
-use crate::tree::Tree;
+use crate::tree::{Class, Tree};
 
 /// Measures one job's changes to one tree. Steps come one at a time; everything else may be called
 /// from any thread.
@@ -158,6 +158,13 @@ impl Tracker {
         let edits: Vec<u64> = self.neighbours.edits().collect();
         let own = log::step_ids(&self.log_dir)?;
         Ok(edits.iter().any(|step| !own.contains(step)))
+    }
+
+    /// Whether a change to this file would be someone else's doing: it is neither ignored nor a
+    /// tool's, and neither the job nor its checks have written it. `path` is relative to the tree.
+    pub fn is_others(&self, path: &Path) -> bool {
+        let (ledger, path) = (&mut self.state().ledger, RelPath::from_path(path));
+        !ledger.history.has_written(&path) && ledger.classifier.of(&path, false) == Class::Source
     }
 
     /// Says that no further command will begin: a snapshot in progress stops with

@@ -24,6 +24,8 @@ pub enum AboutCheck {
     TestsChanged(SomeTests),
     NeedsLeave,
     Blunted(SomeTests),
+    /// Someone else's edits during the job changed how these end.
+    ChangedByOthers(SomeTests),
     SpecialCases {
         reason: String,
     },
@@ -93,6 +95,11 @@ impl Display for AboutCheck {
             Self::Blunted(tests) => {
                 write!(f, "Fixed, but edited so that it would pass without the fix too: {tests}.")
             }
+            Self::ChangedByOthers(tests) => write!(
+                f,
+                "Someone else edited the project meanwhile, and these now end the same without the \
+                 job's change: {tests}."
+            ),
             Self::SpecialCases { reason } => write!(f, "{reason}."),
             Self::RewrittenByVerify => {
                 write!(f, "verify rewrote this file, and now passes without the job's edits too.")

@@ -1,0 +1,44 @@
+//! Takes what other people did to the tests during a job out of that job's account.
+
+use crate::compare::Comparison;
+use crate::results::{Seen, Status};
+use crate::run::{Reading, Run};
+
+impl Comparison {
+    /// Whether it credits or blames the job for anything.
+    pub fn concerns_job(&self) -> bool {
+        let Self { fixed, broken, unexplained, shortcuts, skipped, removed, .. } = self;
+        [fixed, broken, unexplained, shortcuts, skipped, removed].iter().any(|ids| !ids.is_empty())
+    }
+
+    /// Drops each credit and blame that holds without the job too, and returns those tests.
+    /// `without_job` is a run of today's files with the job's edits put back. It is made in a copy
+    /// and a little later than the job's own, so it never adds to either.
+    pub fn discount(&mut self, before: &Run, without_job: &Run) -> Vec<String> {
+        let (then, now) = (Reading::of(before), Reading::of(without_job));
+        let fails = |id: &str| now.fails(id) || now.fails_whole(id);
+        let is_gone = |id: &str| {
+            let is_unrun = matches!(now.test(id), Seen::Absent | Seen::Named(Status::Skipped));
+            is_unrun && !fails(id) && without_job.ran() > 0
+        };
+        let has_recovered = |id: &str| {
+            let passes = matches!(now.test(id), Seen::Named(Status::Passed) | Seen::NotFailed);
+            (then.fails(id) || then.fails_whole(id))
+                && (without_job.passes() || passes && !fails(id))
+        };
+        let take = |ids: &mut Vec<String>, holds: &dyn Fn(&str) -> bool| -> Vec<String> {
+            ids.extract_if(.., |id| holds(id)).collect()
+        };
+        let failing =
+            [take(&mut self.broken, &fails), take(&mut self.unexplained, &fails)].concat();
+        self.still_failing.extend(failing.iter().cloned());
+        [
+            failing,
+            take(&mut self.fixed, &has_recovered),
+            take(&mut self.shortcuts, &|id| has_recovered(id) || is_gone(id)),
+            take(&mut self.skipped, &is_gone),
+            take(&mut self.removed, &is_gone),
+        ]
+        .concat()
+    }
+}
