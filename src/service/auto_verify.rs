@@ -102,7 +102,9 @@ impl<'a> Folder<'a> {
             "poetry run python -m pytest".into()
         } else if pytest.is_some() && pytest != folder_on_path(python) {
             "pytest".into()
-        } else if let Some(arguments) = self.unittest(&tests).filter(|_| pytest.is_none()) {
+        } else if pytest.is_none()
+            && let Some(arguments) = self.unittest(&tests)
+        {
             format!("{python} -m unittest{arguments}")
         } else {
             format!("{python} -m pytest")

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use reasonix_workspace::TEXT_SAMPLE_BYTES;
 
+use crate::diff::merge::Merged;
 use crate::diff::{self, CONTEXT_LINES, Effort};
 use crate::error::Result;
 use crate::file_change::{ChangeLine, FileChange};
@@ -13,7 +14,7 @@ use crate::restore::{self, Merger, Outcome};
 use crate::review::{Collector, Pending};
 use crate::store::node::as_file;
 use crate::store::record::{Direction, Fact};
-use crate::store::{Pack, log};
+use crate::store::{Node, Pack, log};
 
 /// Everything that a job changed, net of its own reversals and of other people's edits.
 #[derive(Debug)]
@@ -149,24 +150,28 @@ impl ChangeSet {
 
     /// The listed files whose change `tree` no longer has in full, as after a `git stash`.
     pub fn missing_from(&self, tree: &Path) -> Result<Vec<PathBuf>> {
-        let mut missing = Vec::new();
-        for change in self.nets.iter().map(|net| &net.change).filter(|change| change.is_listed()) {
-            let (current, merged) = restore::preview(tree, &self.pack, change)?;
-            if !merged.clean || merged.value != current {
-                missing.push(change.path.to_path());
-            }
-        }
-        Ok(missing)
+        self.listed_where(tree, |current, merged| !merged.clean || merged.value != *current)
     }
 
     /// Whether someone has changed the job's lines in `tree`, so that an apply would write nothing.
     pub fn conflicts_with(&self, tree: &Path) -> Result<bool> {
+        Ok(!self.listed_where(tree, |_, merged| !merged.clean)?.is_empty())
+    }
+
+    /// The listed files that `pick` chooses, by their state in `tree` and what an apply makes of it.
+    fn listed_where(
+        &self,
+        tree: &Path,
+        pick: impl Fn(&Option<Node>, &Merged<Option<Node>>) -> bool,
+    ) -> Result<Vec<PathBuf>> {
+        let mut picked = Vec::new();
         for change in self.nets.iter().map(|net| &net.change).filter(|change| change.is_listed()) {
-            if !restore::preview(tree, &self.pack, change)?.1.clean {
-                return Ok(true);
+            let (current, merged) = restore::preview(tree, &self.pack, change)?;
+            if pick(&current, &merged) {
+                picked.push(change.path.to_path());
             }
         }
-        Ok(false)
+        Ok(picked)
     }
 
     /// Takes the job's changes out of `tree`, keeping later edits. All or nothing, and safe to

@@ -1,5 +1,7 @@
 //! Weighs the runs of `verify` and the job's changes into one report.
 
+use std::cell::LazyCell;
+
 use reasonix_control::Stop;
 use reasonix_evidence::patterns::{Finding, Kind};
 use reasonix_evidence::{Comparison, Facts, Leave, Outcome, Run, Runs, Verdict, compare};
@@ -8,7 +10,6 @@ use reasonix_jobs::{AboutCheck, AboutSandbox, Conclusion, Evidence, Remark, Seve
 use super::crossed::{Crossing, Story};
 use super::edits::{Edit, Edits};
 use super::hindrance::Hindrance;
-use super::meanwhile::Meanwhile;
 use super::run::Checked;
 use super::throwaway::hides_real_tree;
 use super::{baseline::Baseline, scope};
@@ -115,11 +116,21 @@ pub(super) fn weigh(
     };
     let mut remarks = scope::remarks(&job.spec, edits)?;
 
-    let meanwhile =
-        (is_stale && effect != Effect::Reverted).then(|| Meanwhile::new(crossing, before));
-    let discount = |seen: &mut Comparison| meanwhile.as_ref().map(|it| it.discount(seen));
+    // What others did meanwhile takes one more run to tell, which is made only if it can matter.
+    let without_job = LazyCell::new(|| crossing.baseline());
+    let discount = |seen: &mut Comparison| {
+        if is_stale
+            && effect != Effect::Reverted
+            && seen.concerns_job()
+            && let Ok(checked) = &*without_job
+        {
+            seen.discount(before, &checked.run)
+        } else {
+            Vec::new()
+        }
+    };
     let mut seen = compare(Runs { before, after, crossed: None });
-    let others = discount(&mut seen).and_then(|tests| SomeTests::of(&tests));
+    let others = SomeTests::of(&discount(&mut seen));
     remarks.extend(others.map(AboutCheck::ChangedByOthers).map(Remark::warning));
     let may_stand = after.passes() || after.ran() > 0 && seen.has_only_old_failures();
     let mut cover = Cover::NotNeeded;

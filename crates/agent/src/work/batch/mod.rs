@@ -41,13 +41,15 @@ fn take_over(tasks: &Tasks) -> Result<Vec<Member>, Stop> {
     let previous = job.store.job(from).record()?.ok_or_else(|| {
         Stop::failed(format!("The batch {from} has been removed. Start a new one."))
     })?;
+    let is_in_project = !job.spec.is_isolated() && previous.placement != Placement::Undone;
+    let resumes = if is_in_project { resumes_since(job, &previous) } else { Vec::new() };
     for (index, member) in previous.members.iter().enumerate() {
         let task = tasks.record_of(member)?;
-        let is_open = member.standing != Standing::Kept
-            && !job.spec.is_isolated()
-            && previous.placement != Placement::Undone;
-        if is_open && let Some(mended) = task.as_ref().and_then(|task| applied_resume(job, task)) {
-            crew.note(index, ended_as(&mended, Standing::Kept))?;
+        let mended = task.as_ref().and_then(|task| applied_resume(task, &resumes));
+        if member.standing != Standing::Kept
+            && let Some(mended) = mended
+        {
+            crew.note(index, ended_as(mended, Standing::Kept))?;
             continue;
         }
         let placement = task.as_ref().map_or(previous.placement, |task| task.placement);
@@ -66,14 +68,23 @@ fn take_over(tasks: &Tasks) -> Result<Vec<Member>, Stop> {
     Ok(previous.members)
 }
 
-/// The job with which the host finished a task by its id. Its verdict and report are the task's now.
-fn applied_resume(batch: &Job, task: &Record) -> Option<Record> {
+/// The project's resumed jobs since the first task of `previous`, the oldest first.
+fn resumes_since(batch: &Job, previous: &Record) -> Vec<Record> {
+    let Some(first) = previous.members.iter().filter_map(|member| member.job.as_ref()).min() else {
+        return Vec::new();
+    };
     let ids = batch.store.ids(Some(&batch.spec.project));
-    let later = ids.iter().rev().filter(|id| *id > task.id());
-    let (mut chain, mut applied) = (vec![task.id().clone()], None);
-    for job in later.filter_map(|id| batch.store.job(id).record().ok()?) {
-        if job.spec.resumed_from().is_some_and(|from| chain.contains(from)) {
-            chain.push(job.id().clone());
+    let later = ids.iter().rev().filter(|id| *id > first);
+    let jobs = later.filter_map(|id| batch.store.job(id).record().ok()?);
+    jobs.filter(|job| job.spec.resumed_from().is_some()).collect()
+}
+
+/// The job with which the host finished a task by its id. Its verdict and report are the task's now.
+fn applied_resume<'a>(task: &Record, resumes: &'a [Record]) -> Option<&'a Record> {
+    let (mut chain, mut applied) = (vec![task.id()], None);
+    for job in resumes {
+        if job.spec.resumed_from().is_some_and(|from| chain.contains(&from)) {
+            chain.push(job.id());
             if job.spec.is_isolated() && job.placement == Placement::Applied {
                 applied = Some(job);
             }
