@@ -23,6 +23,10 @@ pub(crate) struct Config {
     pub(crate) verify: Option<String>,
     pub(crate) review_gate: bool,
     pub(crate) cancel_on_host_exit: bool,
+    /// `None` until the user has said yes or no.
+    pub(crate) share_conversation: Option<bool>,
+    pub(crate) suggest_plans: bool,
+    pub(crate) keep_host_cache: bool,
     pub(crate) log_level: LevelFilter,
     pub(crate) warnings: Vec<String>,
     /// Why the project's file needs `reasonix trust`. Until then, none of it counts.
@@ -44,6 +48,9 @@ impl Default for Config {
             verify: None,
             review_gate: false,
             cancel_on_host_exit: false,
+            share_conversation: None,
+            suggest_plans: true,
+            keep_host_cache: true,
             log_level: LevelFilter::INFO,
             warnings: Vec::new(),
             distrust: None,
@@ -56,6 +63,11 @@ impl Default for Config {
 }
 
 impl Config {
+    /// Whether workers get the host's conversation.
+    pub(crate) fn shares_conversation(&self) -> bool {
+        self.share_conversation == Some(true)
+    }
+
     /// Refuses a configuration that commands may not run under.
     pub(crate) fn ensure_trusted(&self) -> Result<()> {
         self.distrust.as_ref().map_or(Ok(()), |reason| Err(anyhow!("{reason}")))

@@ -104,6 +104,10 @@ pub(super) const KEYS: &[Key] = &[
     key("repair_rounds", |c, v| put(&mut c.settings.repair_rounds, v.count(0..=100)?)).harmless(),
     key("escalation", |c, v| put(&mut c.settings.escalation, v.parse_each()?)).harmless(),
     key("review_gate", |c, v| put(&mut c.review_gate, v.flag()?)).harmless(),
+    // A project's file can only turn it off: see `Sources::with_project_file`.
+    key("share_conversation", |c, v| put(&mut c.share_conversation, Some(v.flag()?))).harmless(),
+    key("suggest_plans", |c, v| put(&mut c.suggest_plans, v.flag()?)).harmless(),
+    key("keep_host_cache", |c, v| put(&mut c.keep_host_cache, v.flag()?)).harmless(),
     key("on_host_exit", |c, v| {
         put(&mut c.cancel_on_host_exit, v.choice(&[("continue", false), ("cancel", true)])?)
     })

@@ -148,6 +148,15 @@ impl Sources {
     ) -> Result<(Config, Asks<'a>)> {
         let (mut proposed, mut own) = (below.clone(), below.clone());
         file.apply(&mut proposed, project)?;
+        // The conversation is the user's and not the project's, so not even trust can share it.
+        if proposed.shares_conversation() && !below.shares_conversation() {
+            proposed.share_conversation = below.share_conversation;
+            proposed.warnings.push(format!(
+                "{}: share_conversation is ignored, as only your own config can turn it on. Run \
+                 `reasonix register --share-conversation`.",
+                file.path.display()
+            ));
+        }
         self.above_project(&mut own, project)?;
         let asks = Asks::of(file, &proposed, [below, &own]);
         Ok((proposed, asks))

@@ -20,6 +20,7 @@ impl Service {
     pub(super) fn launch(&self, mut order: Order, config: &Config) -> Result<Record> {
         config.ensure_key_for(order.spec.tier)?;
         let id = order.spec.id.clone();
+        order.spec.caller.clone_from(&self.caller);
         let tethers = if config.cancel_on_host_exit { self.tethers.as_ref() } else { None };
         order.tethered = tethers.is_some();
         let of_config = config.warnings.iter().cloned().map(RemarkKind::Text);

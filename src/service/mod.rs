@@ -27,7 +27,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use reasonix_control::Tether;
 use reasonix_jobs::spending::{Item, Line};
-use reasonix_jobs::{JobId, Record, Store};
+use reasonix_jobs::{Caller, JobId, Record, Store};
 
 pub(crate) use self::cost::{CostReport, CostRow};
 pub(crate) use self::directory::{Directory, Target, host_directory};
@@ -56,12 +56,14 @@ pub(crate) struct Service {
     directory: PathBuf,
     /// The jobs that end when this process does. `None` where the process is no host's server.
     tethers: Option<Arc<Tethers>>,
+    /// The host's session and call that we are answering.
+    caller: Option<Caller>,
 }
 
 impl Service {
     /// A service for a command, whose jobs always outlive it.
     pub(crate) fn new(sources: Sources, directory: PathBuf) -> Self {
-        Self { sources, directory, tethers: None }
+        Self { sources, directory, tethers: None, caller: None }
     }
 
     /// The same, for a server, where `on_host_exit` decides.

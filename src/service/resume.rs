@@ -69,7 +69,16 @@ impl Service {
         let directory = Directory { project: spec.project.clone(), cwd: spec.cwd.clone() };
         spec.verify = checked_verify(request.verify, &directory, &config)?.or(spec.verify);
         if !request.write.is_empty() {
+            ensure!(
+                spec.work != Work::Review,
+                "Job {} is a review, which has no tools to write with. Start a task instead.",
+                job.id()
+            );
             spec.rights.write = vec![checked_write(&request.write, &spec.cwd)?];
+            // The answer to a question becomes work on the code, which the config's check is for.
+            if std::mem::take(&mut spec.rights.read_only) && spec.verify.is_none() {
+                spec.verify = checked_verify(config.verify.clone(), &directory, &config)?;
+            }
         }
         spec.rights.update_tests = request.update_tests.unwrap_or(spec.rights.update_tests);
         spec.rights.network = request.network.unwrap_or(spec.rights.network);

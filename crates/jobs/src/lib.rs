@@ -40,7 +40,7 @@ pub use members::{LeftOut, Member, Plan, PlannedTask, Standing};
 pub use queue::Ticket;
 pub use record::{Progress, Record, Stage, State};
 pub use remark::*;
-pub use spec::{Follows, Origin, Rights, Spec, Tier, Tree, Work};
+pub use spec::{Caller, Follows, Origin, Rights, Spec, Tier, Tree, Work};
 pub use store::{JobDir, Store, fingerprint};
 pub use verdict::{Finding, Review, Verdict};
 pub use writer::Writer;

@@ -42,6 +42,23 @@ pub struct Spec {
     pub baseline_of: Option<JobId>,
     /// US dollars, for the whole tree of jobs that this one belongs to.
     pub max_cost: f64,
+    /// The host's session and call that asked for the job, where the host told us.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub caller: Option<Caller>,
+    /// What the person and the host had said before, redacted, under `share_conversation`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conversation: Option<String>,
+}
+
+/// The place in a host's session from which a job was asked for.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Caller {
+    pub session: Option<String>,
+    /// The host's id of the tool call. `None` for a job that the person started with a prompt.
+    pub call: Option<String>,
+    /// The host's log of the session.
+    pub transcript: Option<PathBuf>,
 }
 
 impl Spec {
@@ -67,6 +84,8 @@ impl Spec {
             excuses_old_failures: false,
             baseline_of: None,
             max_cost,
+            caller: None,
+            conversation: None,
         }
     }
 

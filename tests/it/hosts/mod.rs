@@ -1,6 +1,7 @@
 //! What real hosts need of us.
 
 mod directory;
+mod resuming;
 mod tools;
 mod turns;
 

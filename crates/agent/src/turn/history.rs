@@ -43,3 +43,13 @@ pub(super) fn first_command(job: &Job) -> Result<Option<SystemTime>, Stop> {
     }
     Ok(first)
 }
+
+/// The paths that the job which this one goes on from had changed.
+pub(super) fn touched_before(job: &Job) -> Result<Vec<String>, Stop> {
+    let from = match &job.spec.origin {
+        Origin::Member { follows: Some(follows), .. } => Some(&follows.from),
+        _ => job.spec.resumed_from(),
+    };
+    let earlier = from.map(|from| job.store.job(from).record()).transpose()?.flatten();
+    Ok(earlier.and_then(|it| Some(it.ending()?.touched.clone())).unwrap_or_default())
+}

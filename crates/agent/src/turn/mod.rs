@@ -72,16 +72,20 @@ impl<'a> Conversation<'a> {
             dispatcher,
             tools,
         };
+        let goes_on = matches!(conversation.messages.first(), Some(Message::System { .. }));
         if let Some(HeadStart { messages, source, answer }) = inheritance.head_start {
             (conversation.messages, conversation.pending) = (messages, Some(answer));
             worktree.toolbox.continue_from(source);
             dispatcher.note_seen()?;
-        } else if matches!(conversation.messages.first(), Some(Message::System { .. })) {
+        } else if goes_on {
             conversation.go_on()?;
         } else {
             conversation.begin(Rebuild::Opened, &job.spec.files)?;
         }
         worktree.toolbox.restore(inheritance.seen, history::first_command(job)?);
+        if goes_on {
+            conversation.tell_of_others_changes()?;
+        }
         Ok(conversation)
     }
 
@@ -142,6 +146,16 @@ impl<'a> Conversation<'a> {
             return Ok(());
         }
         self.messages[0] = opening::system(self.job, self.rung.tier);
+        self.job.emit(Event::Rebuilt { why: Rebuild::Resumed, messages: self.messages.clone() })
+    }
+
+    /// Names the files that are no longer as the inherited conversation shows them. The notice goes
+    /// before the last message, so that the host's instruction stays the last word.
+    fn tell_of_others_changes(&mut self) -> Result<(), Stop> {
+        let own = history::touched_before(self.job)?;
+        let Some(text) = self.worktree.toolbox.changes_by_others(&own) else { return Ok(()) };
+        let notice = prompts::notice(&self.job.redactor.apply(text));
+        self.messages.insert(self.messages.len() - 1, notice);
         self.job.emit(Event::Rebuilt { why: Rebuild::Resumed, messages: self.messages.clone() })
     }
 

@@ -98,5 +98,6 @@ pub(super) fn first_message(
         };
         job.warn(AboutWorker::NotPreloaded { file: file.clone(), problem })?;
     }
+    text.extend(job.spec.conversation.iter().flat_map(|conversation| [conversation, "\n\n"]));
     Ok(Message::user(job.redactor.apply(text + assignment)))
 }

@@ -72,7 +72,10 @@ pub(crate) fn changed_terms(old: &Spec, job: &Job) -> Option<Message> {
         _ => None,
     };
     let (new, mut terms) = (&job.spec, Vec::from_iter(network));
-    if new.rights.write != old.rights.write {
+    if old.rights.read_only && !new.rights.read_only {
+        terms.push("This job is no longer read-only: you may now change the project.".into());
+        terms.extend(write_scope(new));
+    } else if new.rights.write != old.rights.write {
         terms.push("The earlier limits on which files you may change are lifted.".into());
         terms.extend(write_scope(new));
     }

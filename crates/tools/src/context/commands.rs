@@ -61,12 +61,35 @@ impl Toolbox {
         if changed.is_empty() {
             return output;
         }
+        format!("{output}\n[changed: {}]", self.names(changed))
+    }
+
+    /// A notice of the files that others have changed or deleted since the model saw them. A file
+    /// that is gone and is among the job's `own` changes was deleted or moved by the model itself.
+    pub fn changes_by_others(&self, own: &[String]) -> Option<String> {
+        let mut memory = self.memory();
+        let mut paths = Vec::from_iter(memory.outdated(&self.workspace));
+        let is_gone = |path: &&String| !self.workspace.exists(path) && !own.contains(path);
+        paths.extend(memory.seen.0.keys().filter(is_gone).cloned());
+        paths.sort();
+        let changed: Vec<_> =
+            paths.into_iter().map(|path| ChangedFile { path, is_new: false }).collect();
+        (!changed.is_empty()).then(|| {
+            format!(
+                "These files have changed since you last saw them: {}. Read one again before you \
+                 rely on it.",
+                self.names(&changed)
+            )
+        })
+    }
+
+    fn names(&self, changed: &[ChangedFile]) -> String {
         let mut names: Vec<_> =
             changed.iter().take(MAX_NAMED_FILES).map(|file| self.label(file)).collect();
         if changed.len() > names.len() {
             names.push(format!("and {} more", changed.len() - names.len()));
         }
-        format!("{output}\n[changed: {}]", names.join(", "))
+        names.join(", ")
     }
 
     fn label(&self, file: &ChangedFile) -> String {
