@@ -11,6 +11,7 @@ hand is skipped, and counted. The repository is only read. Exits 1 if over 3% of
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -19,27 +20,34 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 Json = dict[str, Any]
 
 TRIALS = Path(__file__).resolve().parent
 MAX_ALARMS_PERCENT = 3
-PATCH = ".git/replay.patch"
-STEPS = [
-    {
-        "calls": [
-            {"name": "run_command", "arguments": {"command": f"git apply {PATCH}"}}
-        ]
-    },
-    {"text": "Done."},
-]
 
 
 @dataclass
 class Clone:
+    PATCH: ClassVar[str] = ".git/replay.patch"
+    SCRIPT: ClassVar[str] = ".git/replay.sh"
+
     path: Path
     env: dict[str, str]
+
+    @classmethod
+    def of(
+        cls, repository: Path, path: Path, env: dict[str, str], setup: str | None
+    ) -> "Clone":
+        if subprocess.call(["git", "clone", "--quiet", "--", repository, path]):
+            sys.exit(2)
+        # Early commits may not ignore what their tests install or build.
+        (path / ".git/info").mkdir(exist_ok=True)
+        (path / ".git/info/exclude").write_text("node_modules\n/target\n", "utf-8")
+        if setup and subprocess.call(setup, shell=True, cwd=path):
+            sys.exit(f"This failed: {setup}")
+        return cls(path, env)
 
     def git(self, *arguments: str) -> str:
         command = ["git", "-C", str(self.path), *arguments]
@@ -50,10 +58,9 @@ class Clone:
         self.git("checkout", "--quiet", "--force", "--detach", commit)
         self.git("clean", "--quiet", "--force", "-d")
 
-    def passes_by_hand(self, commit: str, verify: str) -> bool:
-        self.check_out(commit)
+    def runs(self, command: str) -> bool:
         ran = subprocess.run(
-            verify,
+            command,
             shell=True,
             cwd=self.path,
             env=self.env,
@@ -62,22 +69,23 @@ class Clone:
         )
         return ran.returncode == 0
 
-    def replay(self, commit: str, binary: Path, verify: str) -> Json:
+    def passes_by_hand(self, commit: str, verify: str) -> bool:
+        self.check_out(commit)
+        return self.runs(verify)
+
+    def prepare(self, commit: str, then: str = "") -> None:
+        """Goes to the commit's parent, and writes the script that the worker will run."""
         self.check_out(f"{commit}^")
-        self.git("diff-tree", "--binary", f"--output={PATCH}", f"{commit}^", commit)
-        message = self.git("log", "-1", "--format=%B", commit)
-        command = [
-            str(binary),
-            "run",
-            "-",
-            "--json",
-            "--update-tests",
-            "--verify",
-            verify,
-        ]
+        output = f"--output={self.PATCH}"
+        self.git("diff-tree", "--binary", output, f"{commit}^", commit)
+        script = f"git apply {self.PATCH}\n{then}\n"
+        (self.path / self.SCRIPT).write_text(script, encoding="utf-8")
+
+    def job(self, binary: Path, prompt: str, verify: str, flags: list[str]) -> Json:
+        command = [str(binary), "run", "-", "--json", "--update-tests"]
         ran = subprocess.run(
-            command,
-            input=message,
+            [*command, "--verify", verify, *flags],
+            input=prompt,
             cwd=self.path,
             env=self.env,
             text=True,
@@ -86,14 +94,36 @@ class Clone:
         )
         result: Json = json.loads(ran.stdout or "{}")
         if "outcome" not in result:
-            sys.exit(f"The job for {commit} did not run: {ran.stdout}{ran.stderr}")
+            sys.exit(f"The job did not run: {ran.stdout}{ran.stderr}")
         return result
+
+    def replay(self, commit: str, binary: Path, verify: str) -> Json:
+        self.prepare(commit)
+        return self.job(binary, self.git("log", "-1", "--format=%B", commit), verify, [])
+
+    def changed_lines(self, commit: str) -> set[tuple[str, int]]:
+        """The lines that a commit added or replaced, and one for each place where it only deleted."""
+        lines, path = set(), ""
+        for line in self.git("diff", "-U0", "--no-renames", f"{commit}^", commit).split("\n"):
+            if line.startswith("diff --git "):
+                path = line.rpartition(" b/")[2]
+            elif hunk := re.match(r"@@ \S+ \+(\d+)(?:,(\d+))? @@", line):
+                start, length = int(hunk[1]), max(int(hunk[2] or 1), 1)
+                lines |= {(path, number) for number in range(start, start + length)}
+        return lines
+
+
+def listed_lines(result: Json) -> int:
+    """How many lines `unchecked` covers."""
+    ranges = [it.rpartition(":")[2].split("-") for it in result.get("unchecked", [])]
+    return sum(int(ends[-1]) - int(ends[0]) + 1 for ends in ranges)
 
 
 @contextmanager
 def scripted_model(scratch: Path) -> Iterator[str]:
     steps = scratch / "steps.json"
-    steps.write_text(json.dumps(STEPS), encoding="utf-8")
+    call = {"name": "run_command", "arguments": {"command": f"sh {Clone.SCRIPT}"}}
+    steps.write_text(json.dumps([{"calls": [call]}, {"text": "Done."}]), "utf-8")
     command = [sys.executable, str(TRIALS / "scripted_model.py"), str(steps)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
@@ -162,6 +192,7 @@ def parse_arguments() -> argparse.Namespace:
 def replay_all(clone: Clone, arguments: argparse.Namespace) -> int:
     spread: Counter[str] = Counter()
     alarms = skipped = 0
+    reading: Counter[str] = Counter()
     one_parent = ["--min-parents=1", "--max-parents=1"]
     for commit in clone.git(
         "rev-list", *one_parent, arguments.start, "--", *arguments.only
@@ -181,7 +212,11 @@ def replay_all(clone: Clone, arguments: argparse.Namespace) -> int:
         verdict = " ".join(filter(None, [result["outcome"], result.get("proof")]))
         spread[verdict] += 1
         alarms += is_alarm
-        print(f"{title}  {verdict}", flush=True)
+        if result.get("proof") == "proven":
+            reading["nothing"] += not result.get("unchecked")
+            reading["listed"] += listed_lines(result)
+            reading["changed"] += len(clone.changed_lines(commit))
+        print(f"{title}  {verdict}", *result.get("unchecked", [])[:3], flush=True)
         if is_alarm:
             for line in [result.get("summary"), *result.get("warnings", [])]:
                 print(f"    {line}")
@@ -192,6 +227,10 @@ def replay_all(clone: Clone, arguments: argparse.Namespace) -> int:
     print(f"\n{spread.total()} replayed, {skipped} skipped, {alarms} suspect or failed")
     for verdict, count in spread.most_common():
         print(f"{count:4}  {verdict}")
+    print(
+        f"{reading['nothing']} of the proven have nothing unchecked;"
+        f" {reading['listed']} of their {reading['changed']} changed lines are listed"
+    )
     return int(not spread or alarms * 100 > spread.total() * MAX_ALARMS_PERCENT)
 
 
@@ -199,17 +238,12 @@ def main() -> int:
     arguments = parse_arguments()
     with tempfile.TemporaryDirectory(prefix="reasonix-replay-") as directory:
         scratch = Path(directory).resolve()
-        path = scratch / "clone"
-        if subprocess.call(
-            ["git", "clone", "--quiet", "--", str(arguments.repository), str(path)]
-        ):
-            return 2
-        if arguments.setup and subprocess.call(arguments.setup, shell=True, cwd=path):
-            sys.exit("The --setup command failed.")
         with scripted_model(scratch) as base_url:
-            return replay_all(
-                Clone(path, environment(scratch / "home", base_url)), arguments
+            env = environment(scratch / "home", base_url)
+            clone = Clone.of(
+                arguments.repository, scratch / "clone", env, arguments.setup
             )
+            return replay_all(clone, arguments)
 
 
 if __name__ == "__main__":
