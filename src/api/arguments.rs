@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use reasonix_base::{coerce, one_line};
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 const MAX_UNKNOWN_NAMED: usize = 10;
 
@@ -28,6 +28,7 @@ impl Arguments {
     /// The arguments as a request. A wrong one is refused by its name.
     pub(crate) fn read<T: DeserializeOwned>(&self) -> Result<T> {
         let mut given = self.given.clone();
+        keep_empty_checks(&mut given);
         drop_fillers(&mut given);
         // Before any conversion, or `verify: true` would become a command that always passes.
         check("", &given, &self.schema, Stage::AsSent)?;
@@ -77,6 +78,19 @@ fn drop_fillers(value: &mut Value) {
             fields.retain(|_, field| !is_filler(field));
         }
         Value::Null | Value::Bool(_) | Value::Number(_) => {}
+    }
+}
+
+/// `checks: []` asks for no checks, unless the host fills other arguments with nothing too.
+fn keep_empty_checks(given: &mut Value) {
+    let Some(mut others) = given.as_object().cloned() else { return };
+    if others.remove("checks") == Some(json!([])) {
+        let count = others.len();
+        let mut others = Value::Object(others);
+        drop_fillers(&mut others);
+        if others.as_object().is_some_and(|left| left.len() == count) {
+            given["checks"] = json!(["none"]);
+        }
     }
 }
 

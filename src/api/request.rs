@@ -17,6 +17,14 @@ pub(crate) struct TaskRequest {
     /// and after each try
     #[arg(long, value_name = "COMMAND")]
     pub(crate) verify: Option<String>,
+    /// A command that must exit 0 once the task is done, and that the worker cannot see; repeat
+    /// for more
+    #[arg(long = "example", value_name = "COMMAND")]
+    pub(crate) examples: Vec<String>,
+    /// A command that must get no worse, "auto" for the whole suite, or "none"; repeat for more
+    /// [default: auto]
+    #[arg(long = "check", value_name = "COMMAND")]
+    pub(crate) checks: Vec<String>,
     /// Let the job change what existing tests expect, or remove them
     #[arg(long)]
     pub(crate) update_tests: bool,
@@ -59,6 +67,7 @@ pub(crate) struct BatchRequest {
     pub(crate) tasks: Vec<BatchTask>,
     pub(crate) context: String,
     pub(crate) verify: Option<String>,
+    pub(crate) checks: Vec<String>,
     pub(crate) cwd: Option<String>,
     /// Seconds.
     pub(crate) wait: Option<f64>,
@@ -74,6 +83,7 @@ pub(crate) struct BatchRequest {
 pub(crate) struct BatchTask {
     pub(crate) prompt: String,
     pub(crate) verify: Option<String>,
+    pub(crate) examples: Vec<String>,
     pub(crate) files: Vec<String>,
     pub(crate) write: Vec<String>,
     pub(crate) update_tests: bool,
@@ -95,6 +105,13 @@ pub(crate) struct ResumeRequest {
     /// Another command to check the work, or "auto"
     #[arg(long, value_name = "COMMAND")]
     pub(crate) verify: Option<String>,
+    /// A command that must exit 0, in place of the earlier examples; repeat for more
+    #[arg(long = "example", value_name = "COMMAND")]
+    pub(crate) examples: Vec<String>,
+    /// A command that must get no worse, "auto" or "none", in place of the earlier checks; repeat
+    /// for more
+    #[arg(long = "check", value_name = "COMMAND")]
+    pub(crate) checks: Vec<String>,
     /// Let the job change what existing tests expect, or with =false stop it
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub(crate) update_tests: Option<bool>,

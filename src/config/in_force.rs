@@ -21,6 +21,7 @@ pub(crate) struct Config {
     pub(crate) max_cost: f64,
     pub(crate) attempts: u32,
     pub(crate) verify: Option<String>,
+    pub(crate) checks: Vec<String>,
     pub(crate) review_gate: bool,
     pub(crate) cancel_on_host_exit: bool,
     /// `None` until the user has said yes or no.
@@ -46,6 +47,7 @@ impl Default for Config {
             max_cost: 1.0,
             attempts: 1,
             verify: None,
+            checks: vec!["auto".into()],
             review_gate: false,
             cancel_on_host_exit: false,
             share_conversation: None,

@@ -1,6 +1,7 @@
 //! Every key of the config: what it sets, and whether a stranger's project may set it.
 
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
 use reasonix_control::Toolset;
 use reasonix_jobs::Tier;
@@ -101,6 +102,11 @@ pub(super) const KEYS: &[Key] = &[
     key("verify", |c, v| put(&mut c.verify, v.text_if_any()?)).harmless(),
     key("verify_timeout_ms", |c, v| put(&mut c.settings.verify_timeout, v.milliseconds()?))
         .harmless(),
+    key("checks", |c, v| put(&mut c.checks, v.parse_each()?)).harmless(),
+    key("proof_budget_ms", |c, v| {
+        put(&mut c.settings.proof_budget, Duration::from_millis(v.count(0..=u32::MAX)?.into()))
+    })
+    .harmless(),
     key("repair_rounds", |c, v| put(&mut c.settings.repair_rounds, v.count(0..=100)?)).harmless(),
     key("escalation", |c, v| put(&mut c.settings.escalation, v.parse_each()?)).harmless(),
     key("review_gate", |c, v| put(&mut c.review_gate, v.flag()?)).harmless(),

@@ -6,8 +6,8 @@ use reasonix_control::Order;
 use reasonix_jobs::{Plan, PlannedTask, Rights, Spec, Tier, Work};
 
 use super::terms::{
-    MAX_PROMPT_BYTES, checked_attempts, checked_files, checked_prompt, checked_verify,
-    checked_write,
+    MAX_PROMPT_BYTES, checked_attempts, checked_checks, checked_examples, checked_files,
+    checked_prompt, checked_verify, checked_write,
 };
 use super::{Directory, Service, Wait};
 use crate::api::{BatchRequest, BatchTask, Reply};
@@ -49,6 +49,7 @@ impl Service {
             work: Work::Batch(plan),
             tier: request.model.unwrap_or(Tier::Flash),
             verify,
+            checks: checked_checks(request.checks, &directory, &config)?,
             rights: Rights { network: request.network, ..Rights::default() },
             ..Spec::new(title, directory.project, directory.cwd, max_cost)
         };
@@ -76,6 +77,7 @@ fn planned(
     Ok(PlannedTask {
         prompt: checked_prompt("prompt", task.prompt, &config.settings.redactor())?,
         attempts: checked_attempts(task.attempts, verify.is_some() || has_batch_check, config)?,
+        examples: checked_examples(task.examples, config)?,
         files: checked_files(task.files)?,
         write: checked_write(&task.write, &directory.cwd)?,
         update_tests: task.update_tests,

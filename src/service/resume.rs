@@ -8,7 +8,9 @@ use reasonix_control::Order;
 use reasonix_jobs::{AboutJob, Origin, Placement, Record, Remark, Spec, Tree, Work};
 
 use super::result::can_resume;
-use super::terms::{checked_prompt, checked_verify, checked_write};
+use super::terms::{
+    checked_checks, checked_examples, checked_prompt, checked_verify, checked_write,
+};
 use super::{Directory, Service, Wait};
 use crate::api::{Reply, ResumeRequest};
 use crate::config::Config;
@@ -68,6 +70,17 @@ impl Service {
         spec.effort = if spec.tier == speaker.tier { speaker.effort } else { None };
         let directory = Directory { project: spec.project.clone(), cwd: spec.cwd.clone() };
         spec.verify = checked_verify(request.verify, &directory, &config)?.or(spec.verify);
+        if !request.examples.is_empty() {
+            ensure!(
+                !matches!(spec.work, Work::Batch(_)),
+                "Job {} is a batch, whose tasks have their own examples. Resume one task's job instead.",
+                job.id()
+            );
+            spec.examples = checked_examples(request.examples, &config)?;
+        }
+        if !request.checks.is_empty() {
+            spec.checks = checked_checks(request.checks, &directory, &config)?;
+        }
         if !request.write.is_empty() {
             ensure!(
                 spec.work != Work::Review,
@@ -144,13 +157,22 @@ impl Service {
 }
 
 fn unapplied_terms(request: &ResumeRequest) -> Option<String> {
-    let ResumeRequest { model, verify, network, max_cost, update_tests, write, instruction: _ } =
-        request;
+    let ResumeRequest {
+        model,
+        verify,
+        network,
+        max_cost,
+        update_tests,
+        write,
+        examples,
+        checks,
+        instruction: _,
+    } = request;
     let any = model.is_some()
         || verify.is_some()
         || *network == Some(true)
         || max_cost.is_some()
         || *update_tests == Some(true)
-        || !write.is_empty();
-    any.then(|| "A running job keeps its model, verify, network and max_cost, and its rights. To change them, cancel and resume it.".into())
+        || [write, examples, checks].iter().any(|list| !list.is_empty());
+    any.then(|| "A running job keeps its model, verify, network and max_cost, and its examples, checks and rights. To change them, cancel and resume it.".into())
 }

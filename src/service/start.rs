@@ -6,7 +6,8 @@ use reasonix_control::Order;
 use reasonix_jobs::{Rights, Spec, Tier, Work};
 
 use super::terms::{
-    checked_attempts, checked_files, checked_prompt, checked_verify, checked_write,
+    checked_attempts, checked_checks, checked_examples, checked_files, checked_prompt,
+    checked_verify, checked_write,
 };
 use super::{Directory, Service, Wait};
 use crate::api::{Reply, TaskRequest};
@@ -43,6 +44,11 @@ impl Service {
             !request.read_only || request.attempts.is_none_or(|attempts| attempts == 1),
             "A read_only job changes nothing that verify could choose by. Leave out attempts."
         );
+        let examples = checked_examples(request.examples, &config)?;
+        ensure!(
+            !request.read_only || examples.is_empty(),
+            "A read_only job changes nothing that examples could check. Leave them out."
+        );
         let attempts =
             checked_attempts(request.attempts, verify.is_some() && !request.read_only, &config)?;
         let spec = Spec {
@@ -51,6 +57,8 @@ impl Service {
             review: request.review,
             tier: request.model.unwrap_or(Tier::Flash),
             verify,
+            examples,
+            checks: checked_checks(request.checks, &directory, &config)?,
             files: checked_files(request.files)?,
             rights: rights.narrowed(request.read_only, write),
             ..Spec::new(prompt, directory.project, directory.cwd, max_cost)

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use reasonix_base::Redactor;
+use reasonix_jobs::Check;
 use reasonix_workspace::WriteScope;
 
 use super::{Directory, auto_verify};
@@ -13,6 +14,7 @@ use crate::config::Config;
 pub(super) const MAX_PROMPT_BYTES: usize = 1 << 20;
 const MAX_COMMAND_BYTES: usize = 64 << 10;
 const MAX_LIST_ENTRIES: usize = 1000;
+const MAX_COMMANDS: usize = 20;
 
 pub(super) fn checked_prompt(name: &str, text: String, redactor: &Redactor) -> Result<String> {
     ensure_size(name, &text, MAX_PROMPT_BYTES)?;
@@ -75,12 +77,53 @@ pub(crate) fn checked_verify(
     if command.trim().eq_ignore_ascii_case("auto") {
         return auto_verify::find(directory).map(Some);
     }
-    ensure_size("verify", &command, MAX_COMMAND_BYTES)?;
+    checked_command("verify", command, config).map(Some)
+}
+
+pub(super) fn checked_examples(examples: Vec<String>, config: &Config) -> Result<Vec<String>> {
+    checked_commands("examples", examples, config)
+}
+
+/// The checks that were asked for, or else the config's. `auto` becomes the project's suite, or
+/// nothing in a project that has none.
+pub(super) fn checked_checks(
+    asked: Vec<String>,
+    directory: &Directory,
+    config: &Config,
+) -> Result<Vec<Check>> {
+    let asked = if asked.is_empty() { config.checks.clone() } else { asked };
+    let resolve = |command: String| match command.to_ascii_lowercase().as_str() {
+        "none" => None,
+        "auto" => Some(Check { command: auto_verify::find(directory).ok()?, is_auto: true }),
+        _ => Some(Check { command, is_auto: false }),
+    };
+    Ok(checked_commands("checks", asked, config)?.into_iter().filter_map(resolve).collect())
+}
+
+/// The commands that aren't blank, each once.
+fn checked_commands(name: &str, commands: Vec<String>, config: &Config) -> Result<Vec<String>> {
+    ensure!(
+        commands.len() <= MAX_COMMANDS,
+        "{name} has {} commands. Pass at most {MAX_COMMANDS}, or join some with &&.",
+        commands.len()
+    );
+    let mut checked = Vec::new();
+    for command in commands {
+        let command = checked_command(name, command.trim().to_owned(), config)?;
+        if !command.is_empty() && !checked.contains(&command) {
+            checked.push(command);
+        }
+    }
+    Ok(checked)
+}
+
+fn checked_command(name: &str, command: String, config: &Config) -> Result<String> {
+    ensure_size(name, &command, MAX_COMMAND_BYTES)?;
     ensure!(
         !command.contains('\0'),
-        "verify holds a NUL character, which no shell takes. Remove it."
+        "{name} holds a NUL character, which no shell takes. Remove it."
     );
-    Ok(Some(config.settings.redactor().apply(command)))
+    Ok(config.settings.redactor().apply(command))
 }
 
 /// Hosts like absolute paths, and globs are relative to the job's directory.

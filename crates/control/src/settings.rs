@@ -28,6 +28,8 @@ pub struct Settings {
     /// The most old bytes that one job may copy for undo.
     pub undo_budget_bytes: u64,
     pub verify_timeout: Duration,
+    /// The time for the `auto` check, and for finding the lines that no test needs.
+    pub proof_budget: Duration,
     pub repair_rounds: u32,
     pub escalation: Vec<Rung>,
     pub sandbox: reasonix_sandbox::Mode,
@@ -67,6 +69,7 @@ impl Default for Settings {
             max_parallel_jobs: 8,
             undo_budget_bytes: 2048 << 20,
             verify_timeout: Duration::from_mins(10),
+            proof_budget: Duration::from_mins(2),
             repair_rounds: 2,
             escalation: vec![hardest(Tier::Flash), hardest(Tier::Pro)],
             sandbox: reasonix_sandbox::Mode::Auto,

@@ -24,6 +24,6 @@ mod verdict;
 pub use change::Change;
 pub use compare::{Comparison, Crossed, Runs, compare, newly_failing};
 pub use leave::{Leave, names_tests};
-pub use proof::{Proof, Tests};
+pub use proof::{CheckResult, Lines, Proof, ProvenBy, Tests};
 pub use run::Run;
 pub use verdict::{Facts, Outcome, Rank, Verdict};

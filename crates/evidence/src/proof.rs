@@ -1,5 +1,7 @@
 //! What a host is told of the tests: the `proof` and `tests` of a result.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 /// How far a job's tests bear it out, from the weakest to the strongest.
@@ -25,6 +27,47 @@ impl Proof {
             Self::NoRegression => "no_regression",
             Self::Proven => "proven",
         }
+    }
+}
+
+/// Whose test fails without a change, from the weakest witness to the strongest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ProvenBy {
+    /// One that the job wrote or changed, which may share the job's mistake.
+    OwnTest,
+    ExistingTest,
+    /// One of the host's that the model never saw.
+    Example,
+}
+
+/// How one of the host's `checks` came out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CheckResult {
+    Passed,
+    /// It fails, but only in ways that it did without the job.
+    NoWorse,
+    Worse,
+    /// It ran out of time.
+    Unfinished,
+    /// It cannot run here, as when its program isn't installed.
+    Unavailable,
+}
+
+/// A range of a changed file's lines, counted from 1 in its new text.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Lines {
+    /// As seen from the job's directory.
+    pub path: String,
+    pub from: usize,
+    pub to: usize,
+}
+
+impl fmt::Display for Lines {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { path, from, to } = self;
+        if from == to { write!(f, "{path}:{from}") } else { write!(f, "{path}:{from}-{to}") }
     }
 }
 

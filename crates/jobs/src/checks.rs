@@ -1,6 +1,6 @@
 //! What is stored of a job's checks.
 
-use reasonix_evidence::{Outcome, Proof, Rank, Tests};
+use reasonix_evidence::{CheckResult, Lines, Outcome, Proof, ProvenBy, Rank, Tests};
 use serde::{Deserialize, Serialize};
 
 use crate::{Conclusion, Record};
@@ -40,6 +40,41 @@ pub struct Evidence {
     pub tests: Option<Tests>,
     /// Whether the output of `verify` could be read test by test. If not, it counts as one test.
     pub names_tests: bool,
+    /// Whose test shows that the change is needed. Hosts are told only with `proven`.
+    pub proven_by: Option<ProvenBy>,
+    /// `None` if the host gave none, or they never ran.
+    pub examples: Option<Examples>,
+    pub checks: Vec<CheckRun>,
+    /// Changed code that no test or example was seen to need.
+    pub unchecked: Vec<Lines>,
+}
+
+/// A command that must get no worse, such as the whole suite or a type checker.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Check {
+    pub command: String,
+    /// We found it for `auto`, so it runs only as long as `proof_budget_ms` allows.
+    pub is_auto: bool,
+}
+
+/// How a [`Check`] came out.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CheckRun {
+    pub command: String,
+    pub result: CheckResult,
+    /// With `worse`: the tests that fail, or the lines that it prints, and didn't before the job.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub broken: Vec<String>,
+}
+
+/// How the host's examples came out.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Examples {
+    pub passed: usize,
+    /// The commands that fail.
+    pub failed: Vec<String>,
+    /// Those that the model was shown for a repair, in this job or one that it goes on from.
+    pub shown: Vec<String>,
 }
 
 impl Record {

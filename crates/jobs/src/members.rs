@@ -24,6 +24,8 @@ pub struct PlannedTask {
     pub prompt: String,
     /// Its own check. Without one, it has the batch's.
     pub verify: Option<String>,
+    #[serde(default)]
+    pub examples: Vec<String>,
     pub files: Vec<String>,
     pub write: Vec<String>,
     pub update_tests: bool,

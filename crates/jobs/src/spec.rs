@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use reasonix_llm::Effort;
 use serde::{Deserialize, Serialize};
 
-use crate::{JobId, Plan};
+use crate::{Check, JobId, Plan};
 
 /// A job's task and its bounds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,6 +24,12 @@ pub struct Spec {
     /// Where the job works: the project or a directory in it.
     pub cwd: PathBuf,
     pub verify: Option<String>,
+    /// The host's commands that must pass once the task is done. The model sees only one that fails.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub examples: Vec<String>,
+    /// Commands that must get no worse. [`Self::checks_to_run`] leaves out those that are needless.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub checks: Vec<Check>,
     pub files: Vec<String>,
     pub rights: Rights,
     pub tree: Tree,
@@ -76,6 +82,8 @@ impl Spec {
             project,
             cwd,
             verify: None,
+            examples: Vec::new(),
+            checks: Vec::new(),
             files: Vec::new(),
             rights: Rights::default(),
             tree: Tree::Project,
@@ -108,6 +116,11 @@ impl Spec {
     pub fn derive(&self, origin: Origin) -> Self {
         let created = Timestamp::now();
         Self { id: JobId::generate(created), created, origin, baseline_of: None, ..self.clone() }
+    }
+
+    /// The checks, without one that `verify` runs already.
+    pub fn checks_to_run(&self) -> impl Iterator<Item = &Check> {
+        self.checks.iter().filter(|check| self.verify.as_ref() != Some(&check.command))
     }
 
     /// The job that started this one.

@@ -90,7 +90,7 @@ fn a_bare_tools_list_is_small_and_plain() {
     let mut host = McpClient::spawn(&mut world.reasonix());
     host.handshake(STATELESS);
     let size = host.request("tools/list", json!({})).to_string().len();
-    assert!(size <= 5200, "{size} bytes");
+    assert!(size <= 6000, "{size} bytes");
 }
 
 #[test]

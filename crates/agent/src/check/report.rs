@@ -62,6 +62,7 @@ impl Report {
             proof: self.verdict.proof,
             tests: Some(self.verdict.tests.clone()),
             names_tests: self.checked.run.results.is_readable(),
+            ..Evidence::default()
         }
     }
 

@@ -13,6 +13,8 @@ pub(crate) fn child_of(job: &Job, prompt: String) -> Spec {
     Spec {
         prompt,
         verify: None,
+        examples: Vec::new(),
+        checks: Vec::new(),
         files: Vec::new(),
         effort: None,
         review: false,

@@ -86,6 +86,9 @@ impl Tasks<'_> {
             work,
             prompt: self.prompt(index)?,
             files: task.files.clone(),
+            examples: task.examples.clone(),
+            // A batch's checks run on the merged tree alone.
+            checks: Vec::new(),
             excuses_old_failures: task.verify.is_none(),
             ..self.crew.terms(follows)
         };
