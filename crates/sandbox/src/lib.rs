@@ -28,6 +28,7 @@ mod protocol;
 mod sandbox;
 #[cfg(any(target_os = "macos", all(test, unix)))]
 mod seatbelt;
+mod syscall;
 
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
@@ -50,3 +51,4 @@ pub use policy::{Mode, Policy, View};
 pub use probe::probe;
 pub use process::{Detached, ProcessId, spawn_detached};
 pub use sandbox::Sandbox;
+pub use syscall::{Progress, Syscall};

@@ -2,14 +2,17 @@
 
 use std::path::Path;
 
+use crate::syscall::Syscall;
+
 /// Hears of writes in the tree that commands work on, while the writing process waits.
 ///
 /// It is called from the sandbox's own threads, for background processes too.
 pub trait Observer: Send + Sync {
     /// An error refuses the write, and is shown with the command's output.
     ///
-    /// The write may still fail for a reason of its own after it has been allowed.
-    fn before(&self, write: Write<'_>) -> Result<(), String>;
+    /// Once it is allowed, the write happens at any time until `call` returns, or fails for a
+    /// reason of its own.
+    fn before(&self, write: Write<'_>, call: Syscall) -> Result<(), String>;
 }
 
 /// A change that is about to happen. Paths are relative to the tree, and lead through no symlink.

@@ -5,6 +5,7 @@ mod attribution;
 mod keeping;
 mod packages;
 mod random;
+mod slow_calls;
 mod snapshots;
 
 use std::collections::BTreeMap;

@@ -19,9 +19,6 @@ use crate::store::{MAX_SMALL_BYTES, node};
 const TICK: Duration = Duration::from_millis(50);
 /// The longest pause between two looks at a file that stays open.
 const MAX_PAUSE_TICKS: u64 = 20;
-/// A write that was allowed but has left no trace may not have been made yet. After this many looks,
-/// it has failed or changed nothing.
-const MAX_UNCHANGED_LOOKS: u32 = 9;
 
 /// Runs until the tracker is gone. It sleeps while nothing is pending, until it is unparked.
 pub(super) fn run(state: &Weak<Mutex<State>>) {
@@ -46,9 +43,13 @@ pub(super) fn run(state: &Weak<Mutex<State>>) {
 
 fn look(state: &Mutex<State>, tick: u64, times_settled: &mut HashMap<u64, u32>) -> Result<()> {
     let (tree, pack, due) = {
-        let ledger = &enter(state).ledger;
-        let is_due = |open: &&Pending| {
-            open.intent.by != Author::Tool && !open.intent.arrives && open.looks.next_tick <= tick
+        let State { ledger, watch, .. } = &mut *enter(state);
+        let unreturned = watch.in_flight.unreturned();
+        let is_due = |Pending { intent, looks, .. }: &&Pending| {
+            intent.by != Author::Tool
+                && !intent.arrives
+                && looks.next_tick <= tick
+                && !unreturned.contains_key(&intent.change.path.key())
         };
         let due: Vec<_> = ledger.pending.values().filter(is_due).cloned().collect();
         (ledger.tree.clone(), ledger.pack.clone(), due)
@@ -57,7 +58,7 @@ fn look(state: &Mutex<State>, tick: u64, times_settled: &mut HashMap<u64, u32>) 
     for due in due.chunks(MAX_STEP_PATHS) {
         // The files are read without the lock, which the job's next write is waiting for.
         let mut seen = Vec::new();
-        for Pending { intent, stamp, looks, .. } in due {
+        for Pending { intent, looks, .. } in due {
             let path = &intent.change.path;
             let metadata = path.under(&tree.root).symlink_metadata().ok();
             let now = metadata.as_ref().map_or(0, node::stamp);
@@ -72,7 +73,6 @@ fn look(state: &Mutex<State>, tick: u64, times_settled: &mut HashMap<u64, u32>) 
                 Some(it) if open_files.holds(it) => next.closed_as = None,
                 // One scan can miss a file while it is passed between processes.
                 _ if looks.closed_as != Some(now) => {}
-                _ if now == *stamp && looks.count < MAX_UNCHANGED_LOOKS => {}
                 _ => after = Some(read_after(&tree.root, &pack, intent)?),
             }
             seen.push((path, next, after));

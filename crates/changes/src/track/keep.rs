@@ -31,14 +31,13 @@ impl Ledger {
         let path = intent.change.path.clone();
         let place = path.under(&self.tree.root);
         let metadata = if effect == Effect::Create { None } else { place.symlink_metadata().ok() };
-        let stamp = metadata.as_ref().map_or(0, node::stamp);
         self.counter += 1;
         let looks = Looks { write: self.counter, ..Looks::default() };
         if self.pending.get(&path).is_some_and(|open| open.is_outgrown_by(&intent, effect)) {
             self.settle(vec![path.clone()])?;
         }
         if let Some(open) = self.pending.get_mut(&path) {
-            (open.stamp, open.looks) = (stamp, looks);
+            open.looks = looks;
             open.intent.change.in_place &= matches!(effect, Effect::Modify | Effect::Chmod);
             return open.detach(&self.pack);
         }
@@ -65,16 +64,15 @@ impl Ledger {
             });
             intent.change.before = read.or_else(|error| self.last_known(&path, metadata, error))?;
         }
-        self.open(Pending { intent, is_linked, stamp, looks })
+        self.open(Pending { intent, is_linked, looks })
     }
 
     /// Logs an intent whose `before` is filled in and stored.
     pub(super) fn reopen(&mut self, mut intent: Intent) -> Result<()> {
         self.counter += 1;
         intent.number = self.counter;
-        let stamp = node::stamp_at(&intent.change.path.under(&self.tree.root));
         let looks = Looks { write: self.counter, ..Looks::default() };
-        self.open(Pending { intent, is_linked: false, stamp, looks })
+        self.open(Pending { intent, is_linked: false, looks })
     }
 
     fn open(&mut self, pending: Pending) -> Result<()> {

@@ -24,9 +24,7 @@ pub(super) struct Pending {
     pub(super) intent: Intent,
     /// The old contents are kept by a hard link to the file itself.
     pub(super) is_linked: bool,
-    /// The path's stamp just before the latest write.
-    pub(super) stamp: u64,
-    /// The watch on it since that write.
+    /// The watch on the path since the latest write.
     pub(super) looks: Looks,
 }
 

@@ -5,6 +5,7 @@
 
 mod background;
 mod history;
+mod in_flight;
 mod keep;
 mod ledger;
 mod links;
@@ -27,7 +28,7 @@ use std::thread::{self, Thread};
 use ledger::Ledger;
 use neighbours::Neighbours;
 use reasonix_base::enter;
-use reasonix_sandbox::{Observer, Write};
+use reasonix_sandbox::{Observer, Syscall, Write};
 use steps::OpenStep;
 pub use steps::StepReport;
 pub use travel::Checkpoint;
@@ -213,10 +214,11 @@ impl Tracker {
 }
 
 impl Observer for Tracker {
-    fn before(&self, write: Write<'_>) -> Result<(), String> {
+    fn before(&self, write: Write<'_>, call: Syscall) -> Result<(), String> {
         let mut state = self.state();
         let State { ledger, watch, refusal, .. } = &mut *state;
         let was_idle = ledger.pending.is_empty();
+        watch.in_flight.begin(call);
         let kept = watch.before(ledger, write).map_err(|error| error.to_string());
         if let Err(cause) = &kept
             && refusal.replace(cause.clone()).is_none()

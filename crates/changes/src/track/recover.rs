@@ -95,7 +95,7 @@ impl Ledger {
         for intent in intents {
             // Whether it was linked is not logged, and a needless copy does no harm.
             let is_linked = intent.change.before.is_some();
-            self.adopt(Pending { intent, is_linked, stamp: 0, looks: Looks::default() });
+            self.adopt(Pending { intent, is_linked, looks: Looks::default() });
         }
         let new_step = || Step { id: unique(), at: now().min(last_seen), ..Step::default() };
         let paths: Vec<RelPath> = self.pending.keys().cloned().collect();

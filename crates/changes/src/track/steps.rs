@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use reasonix_base::{Lock, enter};
+use reasonix_sandbox::Progress;
 
+use super::in_flight::InFlight;
 use super::keep::Effect;
 use super::ledger::Ledger;
 use super::open_files::OpenFiles;
@@ -121,7 +123,7 @@ impl Tracker {
         match step {
             None => return Ok(StepReport::default()),
             Some(OpenStep::Tool { .. }) => ledger.settle(ledger.pending_for_tool())?,
-            Some(OpenStep::Watched) => ledger.settle_commands()?,
+            Some(OpenStep::Watched) => ledger.settle_commands(&mut watch.in_flight)?,
             Some(OpenStep::Unwatched { id, author }) => {
                 let step = Step { id: *id, ..Step::default() };
                 ledger.measure(&self.snapshots, self.owner, step, *author, u64::MAX)?;
@@ -158,24 +160,26 @@ impl Tracker {
 }
 
 impl Ledger {
-    /// Settles all that commands have written. A path that a process left running may still write
-    /// gets a new intent.
-    fn settle_commands(&mut self) -> Result<()> {
-        if self.pending.is_empty() {
+    /// Settles all that commands have written. Where a process is left running, a path stays open
+    /// while its call is under way, and gets a new intent while its file is open.
+    fn settle_commands(&mut self, in_flight: &mut InFlight) -> Result<()> {
+        let unreturned = in_flight.unreturned();
+        let is_over = |path: &&RelPath| unreturned.get(&path.key()) != Some(&Progress::UnderWay);
+        let paths: Vec<RelPath> = self.pending.keys().filter(is_over).cloned().collect();
+        if paths.is_empty() {
             return Ok(());
         }
         let open_files = OpenFiles::scan().unwrap_or_default();
-        let mut unfinished = Vec::new();
-        let candidates = open_files.has_processes.then_some(&self.pending);
-        for (path, open) in candidates.into_iter().flatten() {
-            let metadata = path.under(&self.tree.root).symlink_metadata().ok();
-            let is_still_to_come =
-                open.looks.count == 0 && metadata.as_ref().map_or(0, node::stamp) == open.stamp;
-            if is_still_to_come || metadata.is_some_and(|it| open_files.holds(&it)) {
-                unfinished.push(open.intent.clone());
-            }
-        }
-        self.settle(self.pending.keys().cloned().collect())?;
+        let is_open = |path: &&RelPath| {
+            open_files.has_processes
+                && path
+                    .under(&self.tree.root)
+                    .symlink_metadata()
+                    .is_ok_and(|it| open_files.holds(&it))
+        };
+        let unfinished: Vec<_> =
+            paths.iter().filter(is_open).map(|path| self.pending[path].intent.clone()).collect();
+        self.settle(paths)?;
         for Intent { change: Change { path, quiet, ignored, folder, .. }, by, .. } in unfinished {
             let change = Change { quiet, ignored, folder, ..Change::new(path, None, None) };
             // The write was allowed already, so there is nothing left to refuse.

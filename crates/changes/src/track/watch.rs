@@ -5,6 +5,7 @@ use std::path::Path;
 
 use reasonix_sandbox::Write;
 
+use super::in_flight::InFlight;
 use super::keep::Effect;
 use super::ledger::Ledger;
 use super::links::Links;
@@ -22,6 +23,7 @@ pub(super) struct Watch {
     pub(super) author: Author,
     pub(super) packages: PackageWrites,
     pub(super) links: Links,
+    pub(super) in_flight: InFlight,
     /// What has been logged about tools' folders.
     told: BTreeSet<Fact>,
 }
@@ -122,6 +124,7 @@ impl Watch {
         }
         ledger.classifier.note_write(path);
         self.links.note_name(path);
+        self.in_flight.note(path);
         let place = path.under(&ledger.tree.root);
         let class = ledger.classifier.of(path, effect != Effect::Create && is_real_dir(&place));
         let is_cache = matches!(&class, Class::InFolder(it) if it.kind == FolderKind::Cache);

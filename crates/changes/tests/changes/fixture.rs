@@ -100,7 +100,7 @@ impl Job {
     }
 
     pub(crate) fn report(&self, writes: &[Write], script: &str) {
-        writes.iter().for_each(|write| self.tracker.before(*write).unwrap());
+        writes.iter().for_each(|write| self.tracker.before(*write, Default::default()).unwrap());
         sh(&self.tree, script);
     }
 

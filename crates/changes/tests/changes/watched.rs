@@ -23,7 +23,7 @@ fn past_the_budget_a_copy_is_refused_but_a_deletion_needs_none() {
     let mut job = project.job("job").watched();
     job.tracker = job.tracker.with_budget(1 << 20);
     job.tracker.before_command(MINUTE).unwrap();
-    let refusal = job.tracker.before(modify("big")).unwrap_err();
+    let refusal = job.tracker.before(modify("big"), Default::default()).unwrap_err();
     assert!(refusal.contains("1 MB") && refusal.contains("undo_budget_mb"), "{refusal}");
     job.report(&[remove("big")], "rm big");
     job.tracker.after_step().unwrap();

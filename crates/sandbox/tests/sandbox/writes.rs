@@ -25,7 +25,7 @@ struct Log {
 }
 
 impl Observer for Log {
-    fn before(&self, write: Write<'_>) -> Result<(), String> {
+    fn before(&self, write: Write<'_>, _: reasonix_sandbox::Syscall) -> Result<(), String> {
         let end = |path: Option<&Path>| path.map_or("-".into(), |it| it.display().to_string());
         self.lines.lock().unwrap().push(match write {
             Write::Modify(path) if path.ends_with("huge") => return Err("No room for huge.".into()),

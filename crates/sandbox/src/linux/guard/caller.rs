@@ -13,6 +13,8 @@ use crate::unix::check;
 const BLOCK_BYTES: u64 = 512;
 
 pub(super) struct Call {
+    /// Names the call to the listener.
+    pub(super) id: u64,
     /// The calling thread, as this process numbers it.
     pub(super) pid: u32,
     pub(super) number: libc::c_long,
@@ -66,7 +68,7 @@ impl Call {
 
 /// Whether a process may read the memory of its descendants. Yama or a container's filter can forbid it.
 pub(in super::super) fn can_inspect() -> bool {
-    let (own, word) = (Call { pid: std::process::id(), number: 0, arguments: [0; 6] }, 0u64);
+    let (own, word) = (Call { id: 0, pid: std::process::id(), number: 0, arguments: [0; 6] }, 0u64);
     !matches!(fs::read("/proc/sys/kernel/yama/ptrace_scope").as_deref(), Ok([b'2' | b'3', ..]))
         && own.word(&raw const word as u64).is_ok()
 }

@@ -18,6 +18,7 @@ use crate::layout::Rules;
 use crate::layout::paths::PROTECTED;
 use crate::observer::Write;
 use crate::obstacle::Obstacle;
+use crate::syscall::Syscall;
 
 pub(super) struct Files {
     pub(super) root: Root,
@@ -158,7 +159,8 @@ impl Case<'_> {
         }
         if let Some(observer) = observer {
             let not_kept = |reason| Halt::refuse(Errno::ACCESS, Obstacle::NotKept(reason));
-            observer.before(write).map_err(not_kept)?;
+            let Call { id, pid, number, arguments } = *self.call;
+            observer.before(write, Syscall::new(id, pid, number, arguments)).map_err(not_kept)?;
         }
         if !level.is_confined() {
             for path in paths {

@@ -20,8 +20,8 @@ impl Listener {
         Self(descriptor)
     }
 
-    /// Waits for a call, and returns it with its id. `None` when no process runs under the filter.
-    pub(super) fn next(&self) -> Option<(u64, Call)> {
+    /// Waits for a call. `None` when no process runs under the filter.
+    pub(super) fn next(&self) -> Option<Call> {
         loop {
             // Older kernels tell of the last process's end only to `poll`.
             let mut state = [PollFd::new(&self.0, PollFlags::IN)];
@@ -38,7 +38,7 @@ impl Listener {
             match received.map_err(|error| error.raw_os_error()) {
                 Ok(_) => {
                     let (number, arguments) = (notice.data.nr.into(), notice.data.args);
-                    return Some((notice.id, Call { pid: notice.pid, number, arguments }));
+                    return Some(Call { id: notice.id, pid: notice.pid, number, arguments });
                 }
                 // The caller was interrupted or killed meanwhile.
                 Err(Some(libc::EINTR | libc::ENOENT)) => {}

@@ -85,9 +85,9 @@ pub(super) fn start(
             ),
             files: Files::new(duties, handover.rules, handover.root),
         };
-        while let Some((id, call)) = listener.next() {
+        while let Some(call) = listener.next() {
             let error = guard.answer(&call, &mut enter(&findings));
-            listener.respond(id, error);
+            listener.respond(call.id, error);
         }
     };
     thread::Builder::new().name("guard".into()).spawn(serve).map(drop)
