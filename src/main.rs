@@ -6,6 +6,7 @@ mod config;
 mod eval;
 mod hooks;
 mod mcp;
+mod restrictions;
 mod service;
 mod setup;
 mod terminal;

@@ -45,13 +45,18 @@ impl Arguments {
         given
     }
 
-    /// A warning for each argument that the tool doesn't have.
-    pub(crate) fn warnings(&self) -> Vec<String> {
+    /// The names, in quotes, of the arguments that the tool doesn't have.
+    pub(crate) fn unknown(&self) -> Vec<String> {
         let mut names = Vec::new();
         collect_unknown(&self.converted(self.given.clone()), &self.schema, &mut names);
         names.dedup();
         names.truncate(MAX_UNKNOWN_NAMED);
-        names.iter().map(|name| format!("Unknown argument {name} was ignored.")).collect()
+        names
+    }
+
+    /// A warning for each of them.
+    pub(crate) fn warnings(&self) -> Vec<String> {
+        self.unknown().iter().map(|name| format!("Unknown argument {name} was ignored.")).collect()
     }
 }
 

@@ -38,7 +38,6 @@ impl Console {
 
     pub(super) fn batch(&mut self, file: &Path, mut attendance: Attendance) -> Result<bool> {
         let arguments = plan::read(file)?;
-        Terminal::stderr().warnings(&arguments.warnings())?;
         let request: BatchRequest = arguments.read().with_context(|| file.display().to_string())?;
         attendance.wait = attendance.wait.or(request.wait.map(|seconds| seconds.ceil() as u64));
         self.start_and_follow(&attendance, |service, wait| service.start_batch(request, wait))

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value};
 
 use crate::api::Arguments;
@@ -38,5 +38,13 @@ pub(super) fn read(path: &Path) -> Result<Arguments> {
         let hint = "is neither TOML with [[tasks]] nor a JSON object with \"tasks\"";
         toml_edit::de::from_str(&text).with_context(|| format!("{} {hint}", path.display()))?
     };
-    Arguments::of_tool("reasonix_start_batch", fields)
+    let arguments = Arguments::of_tool("reasonix_start_batch", fields)?;
+    if let Some(name) = arguments.unknown().first() {
+        bail!(
+            "{} has the key {name} where a plan has none. Correct or remove it. A key of the whole \
+             plan, such as isolate, goes above the first [[tasks]].",
+            path.display()
+        );
+    }
+    Ok(arguments)
 }

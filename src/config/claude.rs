@@ -9,7 +9,16 @@ use super::file::read_text;
 use super::in_force::Config;
 use super::value::{expand_home, variable};
 
-/// Adds the `Read(...)` deny rules of the user's, the project's and the local settings to `hide`.
+/// Where an administrator puts settings for every user.
+const MANAGED_SETTINGS: &str = if cfg!(windows) {
+    r"C:\Program Files\ClaudeCode\managed-settings.json"
+} else if cfg!(target_os = "macos") {
+    "/Library/Application Support/ClaudeCode/managed-settings.json"
+} else {
+    "/etc/claude-code/managed-settings.json"
+};
+
+/// Adds the `Read(...)` deny rules of the user's, the project's, the local and the managed settings.
 pub(super) fn add_deny_rules(config: &mut Config, home: &Path, project: Option<&Path>) {
     let user = variable("CLAUDE_CONFIG_DIR").map_or(home.join(".claude"), |dir| expand_home(&dir));
     // Each file, with what a leading `/` in its rules stands for.
@@ -18,17 +27,21 @@ pub(super) fn add_deny_rules(config: &mut Config, home: &Path, project: Option<&
         let local = [project.to_owned()].into_iter().chain(main_checkout(project));
         let local = local.map(|root| root.join(".claude/settings.local.json"));
         let all = [project.join(".claude/settings.json")].into_iter().chain(local);
+        let all = all.chain([MANAGED_SETTINGS.into()]);
         files.extend(all.map(|path| (path, ".".into())));
     }
     for (path, anchor) in files {
         match deny_rules(&path) {
             Ok(rules) => {
-                config.settings.hide.extend(rules.iter().filter_map(|it| glob(it, &anchor)))
+                let globs: Vec<_> = rules.iter().filter_map(|it| glob(it, &anchor)).collect();
+                config.settings.hide.deny_rules.extend((!globs.is_empty()).then_some(globs));
             }
-            Err(cause) => config.warnings.push(format!(
-                "The deny rules in {} are not in force, as it can't be read ({cause}). Correct it.",
-                path.display()
-            )),
+            Err(cause) => {
+                config.refusal.get_or_insert(format!(
+                    "The deny rules in {} can't be read ({cause}), so no job runs. Correct it.",
+                    path.display()
+                ));
+            }
         }
     }
 }
@@ -42,7 +55,7 @@ fn main_checkout(project: &Path) -> Option<PathBuf> {
 }
 
 fn deny_rules(path: &Path) -> anyhow::Result<Vec<String>> {
-    let Some(text) = read_text(path)?.filter(|text| !text.trim().is_empty()) else {
+    let Some(text) = read_text(path)?.filter(|text| text.contains("Read(")) else {
         return Ok(Vec::new());
     };
     let settings: Value = serde_json::from_str(&text)?;
@@ -50,10 +63,13 @@ fn deny_rules(path: &Path) -> anyhow::Result<Vec<String>> {
     Ok(rules.filter_map(Value::as_str).map(Into::into).collect())
 }
 
-/// A rule as a glob of `hide`. An exception, `Read(!...)`, is left out, which only hides more.
+/// A rule as a glob. An exception, `Read(!...)`, keeps its `!`.
 fn glob(rule: &str, anchor: &str) -> Option<String> {
     let pattern = rule.trim().strip_prefix("Read(")?.strip_suffix(')')?.trim();
-    if pattern.is_empty() || pattern.starts_with('!') {
+    if let Some(exception) = pattern.strip_prefix('!') {
+        return Some(format!("!{}", glob(&format!("Read({exception})"), anchor)?));
+    }
+    if pattern.is_empty() {
         return None;
     }
     let pattern = from_gitignore(pattern);
@@ -128,7 +144,7 @@ mod tests {
             ("Read(//srv/keys/**)", Some("/srv/keys/**")),
             ("Read(./Finance (2024)/a)", Some("Finance (2024)/a")),
             (r"Read(app/\[id\]/{a/[b)", Some("app/[[]id[]]/[{]a/[[]b")),
-            ("Read(!.env.example)", None),
+            ("Read(!.env.example)", Some("!.env.example")),
             ("Read", None),
             ("Edit(.env)", None),
         ] {

@@ -13,6 +13,7 @@ use toml_edit::{Document, Item, TableLike, Value};
 use super::in_force::{Config, TIERS};
 use super::keys::{self, Key};
 use super::value::{Setting, is_placeholder};
+use crate::restrictions;
 
 const TABLE: &str = "reasonix";
 const FORMAT: u32 = 1;
@@ -122,6 +123,7 @@ impl ConfigFile {
 
     /// Sets what the file sets. Relative paths in it start from `base`.
     pub(super) fn apply(&self, config: &mut Config, base: &Path) -> Result<()> {
+        self.ensure_no_restriction_is_lost(self.document.as_table(), &[])?;
         if !self.is_shared {
             config.warnings.extend(self.strays());
         }
@@ -150,6 +152,37 @@ impl ConfigFile {
                 None => {
                     config.warnings.push(format!("{}: unknown key {name:?} is ignored.", place()))
                 }
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses a restricting key that would be ignored: one that is misspelt, or under the wrong header.
+    fn ensure_no_restriction_is_lost(&self, table: &dyn TableLike, path: &[&str]) -> Result<()> {
+        let tier = TIERS.iter().find(|it| path == [TABLE, it.1]).map(|it| it.0);
+        let has_our_keys = path == [TABLE] || tier.is_some();
+        for (name, item) in table.iter() {
+            let is_in_use = has_our_keys && keys::find(name, tier).is_some();
+            if self.is_shared && path.is_empty() && name != TABLE {
+                continue;
+            }
+            let of_array = item.as_array_of_tables().into_iter().flatten();
+            let mut inner: Vec<&dyn TableLike> = of_array.map(|it| it as _).collect();
+            // A key cannot slip into braces, so `body = { ... }` may hold any name.
+            inner.extend(item.as_table_like().filter(|_| item.is_table() || !is_in_use));
+            for inner in inner {
+                self.ensure_no_restriction_is_lost(inner, &[path, &[name]].concat())?;
+            }
+            // Ignoring `network = true` loosens nothing, and a key of ours is no misspelling.
+            let meant = restrictions::meant_by(name, keys::RESTRICTIONS)
+                .filter(|meant| *meant != "network" || item.as_bool() != Some(true))
+                .filter(|meant| *meant == name || keys::find(name, None).is_none());
+            if let Some(meant) = meant.filter(|_| !is_in_use && item.is_value()) {
+                bail!(
+                    "{}: {name:?} would be ignored here, so no job runs. Write it as {meant}, right \
+                     under [{TABLE}] and above any other table.",
+                    place(&self.path, self.text(), table.key(name).and_then(toml_edit::Key::span))
+                );
             }
         }
         Ok(())

@@ -30,8 +30,8 @@ pub(crate) struct Config {
     pub(crate) keep_host_cache: bool,
     pub(crate) log_level: LevelFilter,
     pub(crate) warnings: Vec<String>,
-    /// Why the project's file needs `reasonix trust`. Until then, none of it counts.
-    pub(super) distrust: Option<String>,
+    /// Why no job may run, as when the project's file needs `reasonix trust`.
+    pub(super) refusal: Option<String>,
     /// What `[reasonix]` says for both tiers, and what each one's table says. [`Self::settle`]
     /// puts these, and the prices, into the settings' models.
     pub(super) shared: Provider,
@@ -55,7 +55,7 @@ impl Default for Config {
             keep_host_cache: true,
             log_level: LevelFilter::INFO,
             warnings: Vec::new(),
-            distrust: None,
+            refusal: None,
             shared: Provider::default(),
             flash: Provider::default(),
             pro: Provider::default(),
@@ -72,7 +72,7 @@ impl Config {
 
     /// Refuses a configuration that commands may not run under.
     pub(crate) fn ensure_trusted(&self) -> Result<()> {
-        self.distrust.as_ref().map_or(Ok(()), |reason| Err(anyhow!("{reason}")))
+        self.refusal.as_ref().map_or(Ok(()), |reason| Err(anyhow!("{reason}")))
     }
 
     /// Refuses a configuration that cannot reach the model that jobs start on. A job that goes on

@@ -138,8 +138,8 @@ pub(super) const KEYS: &[Key] = &[
         |old, new| added("pass_env", &old.settings.pass_env, &new.settings.pass_env),
     ),
     // Each file adds to the list, so that none can uncover what another has hidden.
-    key("hide", |c, v| v.parse_each::<String>().map(|globs| c.settings.hide.extend(globs)))
-        .harmless(),
+    key("hide", |c, v| v.globs().map(|globs| c.settings.hide.globs.extend(globs))).harmless(),
+    key("reveal", |c, v| put(&mut c.settings.reveal, v.globs()?)),
     key("max_cost", max_cost).harmless_unless(|old, new| {
         (new.max_cost > old.max_cost).then(|| format!("max_cost = {}", new.max_cost))
     }),
@@ -148,6 +148,18 @@ pub(super) const KEYS: &[Key] = &[
             let turns = new.settings.max_turns;
             (turns > old.settings.max_turns).then(|| format!("max_tool_iterations = {turns}"))
         }),
+];
+
+/// The keys that limit what a job may do, spend or send. No job runs if one of them would be ignored.
+pub(super) const RESTRICTIONS: &[&str] = &[
+    "base_url",
+    "command_memory_mb",
+    "hide",
+    "max_cost",
+    "max_tool_iterations",
+    "network",
+    "sandbox",
+    "worker_timeout_ms",
 ];
 
 /// The keys of `[reasonix.flash]` and `[reasonix.pro]`.

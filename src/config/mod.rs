@@ -2,6 +2,7 @@
 
 mod claude;
 mod file;
+mod ignore_files;
 mod in_force;
 mod keys;
 mod tables;
@@ -13,8 +14,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use etcetera::base_strategy::{BaseStrategy, Xdg};
-use reasonix_base::Redactor;
+use reasonix_control::Settings;
 use reasonix_jobs::Store;
+use reasonix_secrets::{ProjectRedactor, Rules};
 
 use self::file::ConfigFile;
 pub(crate) use self::in_force::{Config, TIERS};
@@ -74,7 +76,7 @@ impl Sources {
             if asks.are_granted(&self.store, project) {
                 config = proposed;
             } else {
-                config.distrust = Some(asks.refusal());
+                config.refusal = Some(asks.refusal());
             }
         }
         self.above_project(&mut config, base)?;
@@ -85,6 +87,8 @@ impl Sources {
         }
         config.settle()?;
         claude::add_deny_rules(&mut config, &self.home, project);
+        config.settings.hide.ignore_files =
+            project.map_or(Ok(Vec::new()), ignore_files::read_all)?;
         config.settings.hidden = (self.user_file.parent().map(Path::to_owned).into_iter())
             .chain(project.map(project_file))
             .chain(self.explicit_file.clone())
@@ -109,12 +113,16 @@ impl Sources {
         file::set_key(&self.user_file, key, value.into())
     }
 
-    /// Hides a project's keys, or the variable's if the config is broken.
-    pub(crate) fn redactor(&self, project: &Path) -> Redactor {
-        match self.load(Some(project)) {
-            Ok(config) => config.settings.redactor(),
-            Err(_) => Redactor::new(variable(KEY_VARIABLE)),
-        }
+    /// Redacts the secrets of a project, in a text whose paths start at `cwd`. If the config is
+    /// broken, it still knows the dotenv files and the variables.
+    pub(crate) fn redactor(&self, project: &Path, cwd: &Path) -> ProjectRedactor {
+        let settings =
+            self.load(Some(project)).map(|config| config.settings).unwrap_or_else(|_| Settings {
+                other_keys: variable(KEY_VARIABLE).into_iter().collect(),
+                ..Settings::default()
+            });
+        let rules = settings.secret_rules(&self.store, project);
+        ProjectRedactor::new(Rules { cwd: cwd.to_owned(), ..rules })
     }
 
     /// The key that the user's own file holds.

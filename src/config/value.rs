@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
+use reasonix_base::PathGlobs;
 use reasonix_jobs::Tier;
 use serde_json::Value as Json;
 use toml_edit::{Item, TableLike};
@@ -98,6 +99,13 @@ impl<'a> Setting<'a> {
     pub(super) fn parse_each<T: FromStr<Err: Display>>(&self) -> Result<Vec<T>, Problem> {
         let parsed: Result<_, T::Err> = self.texts()?.into_iter().map(str::parse).collect();
         parsed.map_err(|cause| format!("is wrong: {cause}"))
+    }
+
+    /// A list of globs, each of which can match something.
+    pub(super) fn globs(&self) -> Result<Vec<String>, Problem> {
+        let globs = self.parse_each()?;
+        PathGlobs::new(&globs, self.base).map_err(|cause| format!("is wrong: {cause}"))?;
+        Ok(globs)
     }
 
     /// A list of TCP ports. One port alone is a list of one.

@@ -24,10 +24,11 @@ impl Service {
         wait: Option<Wait>,
     ) -> Result<Reply> {
         // Steering needs no key, which may be in the environment of the host's server alone.
-        let redactor = self.sources.redactor(&job.spec.project);
+        let redactor = self.sources.redactor(&job.spec.project, &job.spec.cwd);
         let instruction = request.instruction.take().filter(|text| !text.trim().is_empty());
-        request.instruction =
-            instruction.map(|text| checked_prompt("instruction", text, &redactor)).transpose()?;
+        request.instruction = instruction
+            .map(|text| checked_prompt("instruction", text, redactor.keys()))
+            .transpose()?;
 
         if job.ending().is_none() && self.steer(&job, request.instruction.as_deref())? {
             let (status, summary) =

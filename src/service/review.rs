@@ -111,14 +111,12 @@ impl Service {
 
     fn launch_review(&self, subject: Subject, focus: &str, config: Config) -> Result<Record> {
         let Subject { project, change, held_by, .. } = subject;
-        let redactor = config.settings.redactor();
+        let redactor = self.sources.redactor(&project, &project);
         let files: Vec<_> =
             change.files.into_iter().map(|it| (it.path, redactor.apply(it.diff))).collect();
         let prompt = match focus {
             "" => "Review the change.".into(),
-            focus => {
-                redactor.apply(format!("Review the change, and look hardest at this: {focus}"))
-            }
+            focus => format!("Review the change, and look hardest at this: {focus}"),
         };
         let mut spec = Spec::new(prompt, project.clone(), project, config.max_cost);
         (spec.work, spec.tier) = (Work::Review, Tier::Pro);

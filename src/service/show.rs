@@ -33,7 +33,7 @@ impl Service {
             sides::of(&file.display_path(cwd), job.spec.verify.as_deref()) == Side::Tests
         });
         let diff = files.iter().map(|file| file.diff(cwd, lines)).collect::<Result<String, _>>()?;
-        Ok(self.sources.redactor(&job.spec.project).apply(diff))
+        Ok(self.sources.redactor(&job.spec.project, &job.spec.cwd).apply(diff))
     }
 
     /// A text as one page, however long.

@@ -25,6 +25,7 @@ mod isolation;
 mod ownership;
 mod results;
 mod runners;
+mod secrets;
 mod shortcuts;
 mod toolchains;
 mod undo;

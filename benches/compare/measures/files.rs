@@ -26,7 +26,7 @@ pub(super) fn measure(bench: &Bench, tables: &mut Tables) -> Result<()> {
     }
     let [small, large] = samples.map(|samples| medians(&samples));
     let rows = [
-        ("the first model request", Unit::Millis, Target::None),
+        ("the first model request", Unit::Millis, FLAT),
         ("the first edit", Unit::Millis, FLAT),
         ("the same after a `verify` that names no test", Unit::Millis, Target::None),
         ("a turn whose command writes a file", Unit::Millis, FLAT),

@@ -9,6 +9,7 @@ mod memory;
 mod plans;
 mod proof;
 mod search;
+mod secrets;
 mod start;
 mod tasks;
 mod turns;
@@ -41,6 +42,8 @@ pub(crate) enum Measure {
     Search,
     /// The overhead of a turn, and a job of 1,000 turns
     Turns,
+    /// A turn with 1,000 known secrets, and with none
+    Secrets,
     /// What the sandbox adds to a command, a test suite, a build and an unpacking
     Commands,
     /// How soon a cancelled job is gone
@@ -70,6 +73,7 @@ impl Measure {
             Self::Memory => memory::measure,
             Self::Search => search::measure,
             Self::Turns => turns::measure,
+            Self::Secrets => secrets::measure,
             Self::Commands => commands::measure,
             Self::Cancel => cancel::measure,
             Self::Files => files::measure,

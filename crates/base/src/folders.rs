@@ -1,6 +1,37 @@
-//! The folders that tools fill, known by name. This is the only list of them.
+//! The folders and files that tools fill, known by name. This is the only list of them.
 
 use std::path::{Component, Path};
+
+const LOCK_FILES: &[&str] = &[
+    "Cargo.lock",
+    "Gemfile.lock",
+    "Package.resolved",
+    "Pipfile.lock",
+    "Podfile.lock",
+    "bun.lock",
+    "bun.lockb",
+    "composer.lock",
+    "deno.lock",
+    "flake.lock",
+    "go.sum",
+    "go.work.sum",
+    "gradle.lockfile",
+    "mix.lock",
+    "npm-shrinkwrap.json",
+    "package-lock.json",
+    "packages.lock.json",
+    "pdm.lock",
+    "pixi.lock",
+    "pnpm-lock.yaml",
+    "poetry.lock",
+    "pubspec.lock",
+    "uv.lock",
+    "yarn.lock",
+];
+
+/// The extensions of programs and their documentation.
+const SOURCE_EXTENSIONS: &str = "c cc cjs clj cpp cs css cts dart erl ex exs go h hpp hs html java js \
+    jsx kt lua m md mjs ml mts php pl py pyi r rb rs rst scala svelte swift ts tsx vue zig";
 
 /// What a tool keeps in a folder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,6 +106,17 @@ pub fn is_artifact(name: &[u8]) -> bool {
         ".obj", ".out", ".pid", ".rlib", ".rmeta", ".so", ".swp", ".tmp",
     ];
     is_leftover(name) || ends_in(name, ENDINGS)
+}
+
+/// Whether a file of this name is a package manager's lock file.
+pub fn is_lock_file(name: &[u8]) -> bool {
+    LOCK_FILES.iter().any(|it| it.as_bytes() == name)
+}
+
+/// Whether this file is a program's source or documentation, as opposed to data or settings.
+pub fn is_source(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    SOURCE_EXTENSIONS.split(' ').any(|it| extension.eq_ignore_ascii_case(it))
 }
 
 fn ends_in(name: &[u8], endings: &[&str]) -> bool {

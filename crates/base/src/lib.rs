@@ -9,9 +9,10 @@ mod parallel;
 mod permissions;
 mod private;
 mod redact;
+pub mod secret_names;
 mod text;
 
-pub use hide::Hide;
+pub use hide::{BadGlob, Hide, HideRules, PathGlobs};
 pub use io::{Context, IoError, if_present};
 pub use lock::{Lock, enter};
 pub use parallel::in_parallel;

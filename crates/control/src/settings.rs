@@ -1,14 +1,15 @@
 //! The configuration that a worker runs under. It is read afresh for each job, and never stored.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
-use reasonix_base::Redactor;
-use reasonix_jobs::Tier;
+use reasonix_base::{HideRules, Redactor};
+use reasonix_jobs::{Store, Tier};
 pub use reasonix_llm::Toolset;
 use reasonix_llm::{Client, Effort, Endpoint, Model, Timeouts};
+use reasonix_secrets::Rules;
 use serde::{Deserialize, Serialize};
 
 /// DeepSeek's own API.
@@ -38,8 +39,10 @@ pub struct Settings {
     pub pass_env: Vec<String>,
     /// Our own config, which holds the key: neither file tools nor commands may read it.
     pub hidden: Vec<PathBuf>,
-    /// Globs that neither file tools nor the worker's commands may read.
-    pub hide: Vec<String>,
+    /// What neither file tools nor the worker's commands may read.
+    pub hide: HideRules,
+    /// Globs of the files whose secrets may go to the provider.
+    pub reveal: Vec<String>,
     /// This machine's TCP ports that commands may reach without `network`.
     pub local_ports: Vec<u16>,
     /// More environment variables for commands. No config key sets these.
@@ -77,7 +80,8 @@ impl Default for Settings {
             writable: Vec::new(),
             pass_env: Vec::new(),
             hidden: Vec::new(),
-            hide: Vec::new(),
+            hide: HideRules::default(),
+            reveal: Vec::new(),
             local_ports: Vec::new(),
             variables: BTreeMap::new(),
         }
@@ -109,6 +113,19 @@ impl Settings {
     pub fn redactor(&self) -> Redactor {
         let in_use = self.flash.endpoint.secrets().chain(self.pro.endpoint.secrets());
         Redactor::new(in_use.chain(self.other_keys.iter().map(String::as_str)))
+    }
+
+    /// What counts as a secret in a project.
+    pub fn secret_rules(&self, store: &Store, project: &Path) -> Rules {
+        Rules {
+            project: project.to_owned(),
+            cwd: project.to_owned(),
+            copy: None,
+            keys: self.redactor(),
+            hide: self.hide.clone(),
+            reveal: self.reveal.clone(),
+            salt_file: store.path().join("marker-salt"),
+        }
     }
 
     /// The size of a tier's context, where it is known.

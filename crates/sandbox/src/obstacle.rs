@@ -113,7 +113,7 @@ impl fmt::Display for Obstacle {
             ),
             Self::Hidden(path) => write!(
                 f,
-                "{} is hidden from the worker, by `hide` in the config or a deny rule of Claude Code.",
+                "{} is hidden from the worker, by `hide` in the config, an ignore file or a deny rule of Claude Code.",
                 shown(path)
             ),
             Self::Variable(name) => write!(

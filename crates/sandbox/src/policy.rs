@@ -35,8 +35,8 @@ pub struct Policy {
     pub writable: Vec<PathBuf>,
     /// Paths that commands may not read, besides [`credential_paths`](crate::credential_paths).
     pub hidden: Vec<PathBuf>,
-    /// Globs, as [`Hide`](reasonix_base::Hide) reads them, that the session's commands may not read.
-    pub hide: Vec<String>,
+    /// What the session's commands may not read.
+    pub hide: reasonix_base::HideRules,
     /// A directory private to the job, created if missing. Commands write in its `tmp` folder.
     pub temp: PathBuf,
     /// A lasting directory for the project's build and package caches, created if missing.

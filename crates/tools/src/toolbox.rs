@@ -100,6 +100,13 @@ impl Toolbox {
         })
     }
 
+    /// The name and the text of the file that a write to `path` would change. A new file has no text.
+    pub fn contents(&self, path: &str) -> (String, String) {
+        let path = self.meant(path);
+        let old = self.workspace.existing(&path).ok().flatten();
+        old.map_or((path, String::new()), |old| (old.path, old.text))
+    }
+
     /// What the host must hear of the changes since this was last called.
     pub fn take_notices(&self) -> Vec<Notice> {
         std::mem::take(&mut enter(&self.notices))

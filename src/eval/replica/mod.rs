@@ -98,8 +98,10 @@ impl Replica {
         settings.writable = settings.writable.iter().map(|it| self.relocation.path(it)).collect();
         let moved: Vec<_> = settings.hidden.iter().map(|it| self.relocation.path(it)).collect();
         settings.hidden.extend(moved);
-        let moved: Vec<_> = settings.hide.iter().map(|glob| self.relocation.text(glob)).collect();
-        settings.hide.extend(moved);
+        for globs in settings.hide.deny_rules.iter_mut().chain([&mut settings.hide.globs]) {
+            let moved: Vec<_> = globs.iter().map(|glob| self.relocation.text(glob)).collect();
+            globs.extend(moved);
+        }
         settings.hidden.extend(self.secrets.iter().chain(&self.leaks).cloned());
 
         settings.variables = self.relocation.variables();

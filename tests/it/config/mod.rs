@@ -116,7 +116,7 @@ fn a_bad_variable_or_a_missing_explicit_file_is_named() {
 #[test]
 fn our_keys_under_another_table_get_a_warning() {
     let world = World::scripted([done()]);
-    world.write(USER_FILE, "[limits]\nmax_cost = 1\n[theirs]\ncolour = 1\n");
+    world.write(USER_FILE, "[limits]\nmax_retries = 1\n[theirs]\ncolour = 1\n");
     let result = look(&mut world.host());
     let [warning] = warnings(&result.json)[..] else { panic!("{}", result.text) };
     assert_has(warning, r#""limits" is ignored"#);
@@ -125,24 +125,24 @@ fn our_keys_under_another_table_get_a_warning() {
 #[test]
 fn a_key_that_would_be_ignored_gets_a_warning() {
     let world = World::scripted([done()]);
-    world.write(USER_FILE, "network = true\n[reasonix]\nmax_cots = 1\n[Reasonix-MCP]\n");
+    world.write(USER_FILE, "network = true\n[reasonix]\ncolour = 1\n[Reasonix-MCP]\n");
 
     let result = look(&mut world.host());
 
     let [outside, table, misspelt] = warnings(&result.json)[..] else { panic!("{}", result.text) };
     assert_has(outside, r#"line 1: "network" is ignored. Keys go under [reasonix]."#);
     assert_has(table, r#"line 4: "Reasonix-MCP" is ignored"#);
-    assert_has(misspelt, r#"line 3: unknown key "max_cots""#);
+    assert_has(misspelt, r#"line 3: unknown key "colour""#);
 }
 
 #[test]
 fn a_key_that_has_slipped_under_a_tiers_table_gets_a_warning() {
     let world = World::scripted([done()]);
-    world.user_config("[reasonix.pro]\neffort = \"max\"\nmax_cost = 0.1");
+    world.user_config("[reasonix.pro]\neffort = \"max\"\nmax_retries = 1");
 
     let result = look(&mut world.host());
 
-    assert_has(warnings(&result.json)[0], r#"line 4: "pro.max_cost" is ignored. It goes under"#);
+    assert_has(warnings(&result.json)[0], r#"line 4: "pro.max_retries" is ignored. It goes under"#);
 }
 
 #[test]

@@ -74,15 +74,17 @@ fn commands_see_neither_credentials_nor_secret_variables() {
 }
 
 #[test]
-fn a_rewrite_cannot_put_the_marker_in_the_keys_place_even_after_a_resume() {
-    let rewrite = || write_file(".env", "KEY=[redacted]\nB=1\n");
+fn the_keys_marker_becomes_the_key_again_even_after_a_resume() {
+    let rewrite = |b: u8| write_file(".env", &format!("KEY=[redacted]\nB={b}\n"));
     let document = write_file("doc.md", "Logs say [redacted].\n");
-    let world = World::scripted([read(".env"), rewrite(), document, done(), rewrite(), done()]);
+    let world = World::scripted([read(".env"), rewrite(1), document, done(), rewrite(2), done()]);
     world.write(".env", format!("KEY={FAKE_KEY}\n"));
     let mut host = Host::of(&world);
 
     let first = host.run("Add B", json!({}));
 
-    assert_eq!(host.resume(&first)["touchedFiles"], json!(["doc.md"]));
-    assert_eq!(world.read(".env"), format!("KEY={FAKE_KEY}\n"));
+    assert_eq!(world.read(".env"), format!("KEY={FAKE_KEY}\nB=1\n"));
+    assert_eq!(world.read("doc.md"), "Logs say [redacted].\n");
+    host.resume(&first);
+    assert_eq!(world.read(".env"), format!("KEY={FAKE_KEY}\nB=2\n"));
 }

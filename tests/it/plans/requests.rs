@@ -78,7 +78,8 @@ fn a_broken_plan_file_names_its_fault() {
     for (text, words) in [
         ("[[tasks]]\nprompt = fix it", "line 2"),
         ("{\"tasks\": [\n{prompt}]}", "line 2"),
-        ("[[task]]\nprompt = \"x\"", "tasks is required"),
+        ("[[task]]\nprompt = \"x\"", "has the key \"task\""),
+        ("isolate = true", "tasks is required"),
     ] {
         world.write("plan", text);
         let ran = world.cli(&["batch", "plan"]);

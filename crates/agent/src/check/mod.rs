@@ -182,7 +182,7 @@ impl<'a> Verifier<'a> {
             shell,
             cwd: &seen_root.join(job.spec.subdirectory()),
             written: &[worktree.root.clone(), job.dir.scratch().join("overlays")],
-            redactor: &job.redactor,
+            redactor: job.redactor.keys(),
         };
         let mut reported = Ok(());
         let checked = venue.check(command, timeout, &|| job.must_stop(), |ran| {

@@ -93,7 +93,7 @@ impl Throwaway {
             shell: &shell,
             cwd: &seen_root.join(spec.subdirectory()),
             written: &[self.root.clone(), overlays],
-            redactor: &job.redactor,
+            redactor: job.redactor.keys(),
         };
         venue.check(command, settings.verify_timeout, &|| job.must_stop(), |_| ())
     }

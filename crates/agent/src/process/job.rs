@@ -5,11 +5,11 @@ use std::sync::{Arc, OnceLock};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use reasonix_base::Redactor;
 use reasonix_control::{Settings, Stop, deadline};
 use reasonix_jobs::{Event, Halt, Inbox, JobDir, Remark, RemarkKind, Spec, Store, Writer};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use reasonix_secrets::{ProjectRedactor, Rules};
+
+use crate::process::redact;
 
 /// A job, as its own worker sees it.
 pub(crate) struct Job {
@@ -19,7 +19,7 @@ pub(crate) struct Job {
     pub(crate) dir: JobDir,
     pub(crate) inbox: Inbox,
     pub(crate) writer: Writer,
-    pub(crate) redactor: Redactor,
+    pub(crate) redactor: ProjectRedactor,
     /// The thread that takes the first snapshot.
     pub(crate) warming: OnceLock<JoinHandle<()>>,
     /// Set when the process that the job is tethered to has gone, or the job has no more to do.
@@ -28,11 +28,17 @@ pub(crate) struct Job {
 }
 
 impl Job {
-    pub(crate) fn create(store: Store, spec: Spec, settings: Settings) -> Result<Self, Stop> {
+    pub(crate) fn create(store: Store, mut spec: Spec, settings: Settings) -> Result<Self, Stop> {
         let dir = store.job(&spec.id);
+        let redactor = ProjectRedactor::new(Rules {
+            cwd: spec.cwd.clone(),
+            copy: spec.is_isolated().then(|| store.tree_of(&spec)),
+            ..settings.secret_rules(&store, &spec.project)
+        });
+        redact::terms(&mut spec, &redactor);
         Ok(Self {
             writer: Writer::create(&store, spec.clone())?,
-            redactor: settings.redactor(),
+            redactor,
             inbox: dir.inbox(),
             warming: OnceLock::new(),
             dismissed: Arc::default(),
@@ -52,12 +58,13 @@ impl Job {
         self.act("Starting".into())
     }
 
+    /// Records an event, without any secret that it holds.
     pub(crate) fn emit(&self, event: Event) -> Result<(), Stop> {
-        Ok(self.writer.emit(&event)?)
+        Ok(self.writer.emit(&redact::event(event, &self.redactor))?)
     }
 
     pub(crate) fn act(&self, action: String) -> Result<(), Stop> {
-        self.emit(Event::Acting(self.redactor.apply(action)))
+        self.emit(Event::Acting(action))
     }
 
     pub(crate) fn warn(&self, about: impl Into<RemarkKind>) -> Result<(), Stop> {
@@ -66,19 +73,11 @@ impl Job {
 
     /// Records a remark, unless the job has made it already.
     pub(crate) fn remark(&self, remark: Remark) -> Result<(), Stop> {
-        let remark = self.redacted(remark);
+        let remark = redact::fields(remark, &self.redactor);
         if self.writer.record().remarks.contains(&remark) {
             return Ok(());
         }
         self.emit(Event::Remark(remark))
-    }
-
-    /// The value with no key in any of its fields. A model may spell out one that it pieced together.
-    pub(crate) fn redacted<T: Serialize + DeserializeOwned>(&self, value: T) -> T {
-        let json = serde_json::to_string(&value).ok();
-        let leaked = json.filter(|json| self.redactor.finds(json.as_bytes()));
-        let clean = leaked.and_then(|json| serde_json::from_str(&self.redactor.apply(json)).ok());
-        clean.unwrap_or(value)
     }
 
     /// Returns a function that stops whatever the job is doing, from any thread.

@@ -3,6 +3,7 @@
 pub(crate) mod children;
 pub(crate) mod inherit;
 pub(crate) mod job;
+pub(crate) mod redact;
 
 use std::io::{self, BufRead, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -3,19 +3,18 @@
 use std::io;
 use std::time::Duration;
 
-use reasonix_base::{REDACTED, in_parallel, one_line};
+use reasonix_base::{in_parallel, one_line};
 use reasonix_changes::{ChangeKind, Error, display_path};
 use reasonix_control::Stop;
 use reasonix_jobs::{AboutWorker, Event, Remark, Work};
 use reasonix_sandbox::Exit;
 use reasonix_tools::{Call, ChangedFile, DEFAULT_COMMAND_TIME, Notice, WriteCall, WriteFailure};
-use reasonix_workspace::MAX_EDIT_BYTES;
 
 use crate::check::{Verifier, note_command};
 use crate::process::job::Job;
 use crate::tree::Worktree;
 use crate::turn::delegate::ToolResult;
-use crate::turn::{delegate, opening, prompts};
+use crate::turn::{delegate, opening, prompts, secrets};
 
 const MAX_PARALLEL_CALLS: usize = 16;
 
@@ -44,11 +43,13 @@ impl Dispatcher<'_> {
         });
         for batch in batches.flat_map(|batch| batch.chunks(MAX_PARALLEL_CALLS)) {
             let results = in_parallel(batch, |(_, call)| self.execute(call));
+            // The results may show a file of secrets that is new, whoever wrote it.
+            self.job.redactor.refresh();
             for ((call, parsed), result) in batch.iter().zip(results) {
                 // Here, and not on the calls' threads, so that the first of them gets the guidelines.
                 let paths = parsed.as_ref().map(Call::paths).unwrap_or_default();
                 let guidelines = self.guidelines(&paths);
-                let finish = |text: String| self.job.redactor.apply(text + &guidelines);
+                let finish = |text: String| text + &guidelines;
                 report(call, result?.map(finish).map_err(finish))?;
             }
             self.note_seen()?;
@@ -71,12 +72,6 @@ impl Dispatcher<'_> {
     fn admit(self, call: &reasonix_llm::Call) -> Result<Call, String> {
         let arguments = call.arguments.clone()?;
         let spec = &self.job.spec;
-        let holds_key = |path: &str| {
-            let file = self.worktree.root.join(spec.subdirectory()).join(path);
-            let is_small =
-                file.metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_EDIT_BYTES);
-            is_small && std::fs::read(file).is_ok_and(|bytes| self.job.redactor.finds(&bytes))
-        };
         match Call::parse(&call.name, arguments)? {
             Call::Write(_) | Call::Delegate { .. } if spec.work == Work::Review => {
                 Err(format!("A review only reads, so {} is refused.", call.name))
@@ -85,14 +80,6 @@ impl Dispatcher<'_> {
                 "This job is read-only, so {} is refused. A command can write scratch files in $TMPDIR.",
                 call.name
             )),
-            Call::Write(WriteCall::File { path, content })
-                if content.contains(REDACTED) && holds_key(&path) =>
-            {
-                Err(format!(
-                    "{REDACTED} stands for a secret that you were not shown, and writing it would \
-                     destroy that secret. Use edit_file on the other lines."
-                ))
-            }
             admitted => Ok(admitted),
         }
     }
@@ -108,12 +95,17 @@ impl Dispatcher<'_> {
         if self.job.must_stop() {
             return Ok(Err("Not run: the job was stopped first.".into()));
         }
-        self.job.act(one_line(&self.job.redactor.apply(call.describe()), 120))?;
+        self.job.act(one_line(&call.describe(), 120))?;
         if !matches!(call, Call::Read(_)) {
             self.job.writer.sync()?;
+            self.job.redactor.before_change();
         }
+        let call = match secrets::restored(call, &self.job.redactor, &self.worktree.toolbox) {
+            Ok(call) => call,
+            Err(refusal) => return Ok(Err(format!("Error: {refusal}"))),
+        };
         let marked = |result: ToolResult| result.map_err(|failure| format!("Error: {failure}"));
-        let result = match call {
+        let result = match &call {
             Call::Read(read) => return Ok(marked(self.worktree.toolbox.read(read))),
             Call::Write(write) => marked(self.write(write)?),
             Call::Command { command, timeout } => {
@@ -162,6 +154,7 @@ impl Dispatcher<'_> {
 
     fn command(self, script: &str, timeout: Duration) -> Result<ToolResult, Stop> {
         let Self { job, worktree, .. } = self;
+        job.redactor.before_command(script);
         let is_tracked = !job.spec.rights.read_only;
         if is_tracked {
             worktree.tracker.before_command(timeout)?;

@@ -10,6 +10,7 @@ mod opening;
 pub(crate) mod prompts;
 mod repetition;
 mod request;
+mod secrets;
 
 use std::sync::mpsc::Receiver;
 
@@ -62,7 +63,7 @@ impl<'a> Conversation<'a> {
             provider: Provider::of(job)?,
             gauge: Gauge::new(job.settings.context_of(job.spec.tier), &tools),
             rung: Rung { tier: job.spec.tier, effort: job.spec.effort },
-            messages: inheritance.messages,
+            messages: secrets::inherited(inheritance.messages, &job.redactor),
             pending: None,
             turns: 0,
             assignment: assignment.into(),
@@ -86,6 +87,7 @@ impl<'a> Conversation<'a> {
         if goes_on {
             conversation.tell_of_others_changes()?;
         }
+        job.redactor.warm_up();
         Ok(conversation)
     }
 
@@ -100,7 +102,7 @@ impl<'a> Conversation<'a> {
             }
             let reply = self.ask()?;
             if let Some(message) = reply.message {
-                self.push(self.job.redacted(message))?;
+                self.push(message)?;
             }
             match reply.kind {
                 ReplyKind::Calls(calls) => {
@@ -124,6 +126,8 @@ impl<'a> Conversation<'a> {
 
     /// Adds a word of ours.
     pub(crate) fn tell(&mut self, text: &str) -> Result<(), Stop> {
+        // A check may have run since the last call.
+        self.job.redactor.refresh();
         self.push(prompts::notice(text))
     }
 
@@ -154,7 +158,7 @@ impl<'a> Conversation<'a> {
     fn tell_of_others_changes(&mut self) -> Result<(), Stop> {
         let own = history::touched_before(self.job)?;
         let Some(text) = self.worktree.toolbox.changes_by_others(&own) else { return Ok(()) };
-        let notice = prompts::notice(&self.job.redactor.apply(text));
+        let notice = secrets::redacted(prompts::notice(&text), &self.job.redactor);
         self.messages.insert(self.messages.len() - 1, notice);
         self.job.emit(Event::Rebuilt { why: Rebuild::Resumed, messages: self.messages.clone() })
     }
@@ -174,6 +178,7 @@ impl<'a> Conversation<'a> {
     }
 
     fn push(&mut self, message: Message) -> Result<(), Stop> {
+        let message = secrets::redacted(message, &self.job.redactor);
         self.job.emit(Event::Message(message.clone()))?;
         self.messages.push(message);
         Ok(())
@@ -183,7 +188,7 @@ impl<'a> Conversation<'a> {
     fn read_inbox(&mut self) -> Result<bool, Stop> {
         let before = self.messages.len();
         self.job.inbox.drain(|text| {
-            let message = reasonix_jobs::instruction(text);
+            let message = secrets::redacted(reasonix_jobs::instruction(text), &self.job.redactor);
             self.job.writer.emit(&Event::Message(message.clone()))?;
             self.messages.push(message);
             Ok(())
@@ -202,7 +207,8 @@ impl<'a> Conversation<'a> {
             if unanswered == 0
                 && let Some(news) = dispatcher.verifier.and_then(Verifier::take_news)
             {
-                text += &format!("\n\n{}", dispatcher.job.redactor.apply(news));
+                dispatcher.job.redactor.refresh();
+                text += &format!("\n\n{news}");
             }
             self.push(Message::tool(&call.id, text))
         })?;

@@ -10,6 +10,7 @@ use reasonix_llm::{Message, ToolSpec, estimate_tokens};
 use reasonix_tools::{Definition, ToolSet, Toolbox};
 
 use crate::process::job::Job;
+use crate::turn::secrets;
 
 const SHELL_PROMPT: &str = include_str!("../../prompts/shell.md");
 
@@ -99,5 +100,5 @@ pub(super) fn first_message(
         job.warn(AboutWorker::NotPreloaded { file: file.clone(), problem })?;
     }
     text.extend(job.spec.conversation.iter().flat_map(|conversation| [conversation, "\n\n"]));
-    Ok(Message::user(job.redactor.apply(text + assignment)))
+    Ok(secrets::redacted(Message::user(text + assignment), &job.redactor))
 }

@@ -1,12 +1,13 @@
 //! The variables that commands get: the user's own, changed as little as possible.
 
 mod search_path;
-mod secrets;
 
 use std::collections::BTreeMap;
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+
+use reasonix_base::secret_names::looks_secret;
 
 use crate::layout::{Access, Layout};
 use crate::level::{Level, Mechanism};
@@ -90,8 +91,8 @@ impl Environment {
             if UNWANTED.contains(&&*label) || secrets.iter().any(|secret| text.contains(secret)) {
                 continue;
             }
-            if secrets::looks_secret(&label, &text, network)
-                && !policy.pass_env.iter().any(|pattern| secrets::matches(pattern, &label))
+            if looks_secret(&label, &text, network)
+                && !policy.pass_env.iter().any(|pattern| names(pattern, &label))
             {
                 this.withheld.push(label.into_owned());
             } else {
@@ -215,4 +216,9 @@ pub fn python_roots(tree: &Path) -> Vec<PathBuf> {
     let src = tree.join("src");
     let holds_packages = src.is_dir() && !src.join("__init__.py").exists();
     vec![if holds_packages { src } else { tree.to_owned() }]
+}
+
+/// Whether a `pass_env` entry names this variable.
+fn names(pattern: &str, name: &str) -> bool {
+    pattern.strip_suffix('*').map_or(pattern == name, |prefix| name.starts_with(prefix))
 }

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-/// Names in a project that a job may not change: history, our records, and config that a host agent or editor executes.
+/// Names in a project that a job may not change: history, our records, config that a host agent or
+/// editor executes, and hosts' lists of what not to read.
 pub const PROTECTED: &[&str] = &[
     ".git",
     ".jj",
@@ -23,6 +24,15 @@ pub const PROTECTED: &[&str] = &[
     ".zed",
     "opencode.json",
     "opencode.jsonc",
+    ".aiexclude",
+    ".aiignore",
+    ".claudeignore",
+    ".clineignore",
+    ".codeiumignore",
+    ".cursorignore",
+    ".geminiignore",
+    ".qwenignore",
+    ".rooignore",
 ];
 
 /// The protected names under which version control keeps history.

@@ -20,7 +20,7 @@ fn the_users_cache_is_seen_and_never_changed(mut fixture: Fixture) {
         .ok(&format!("{enter}; printf job >changed; printf job >new; chmod 700 kept; rm removed"));
     assert_eq!(fixture.ok(&format!("{enter}; ls; cat *")), "changed\nkept\nnew\njobuserjob");
 
-    fixture.policy.hide = vec!["~/.cache/go-build/00/kept".into()];
+    fixture.policy.hide = ["~/.cache/go-build/00/kept"].into_iter().collect();
     let hidden = fixture.next(&fixture.sandbox(), &format!("{enter}; cat kept"));
     assert!(matches!(hidden.cause, Some(Obstacle::Hidden(_))), "{hidden:?}");
 

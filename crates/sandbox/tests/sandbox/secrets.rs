@@ -80,7 +80,7 @@ fn globs_hide_files_from_the_session_alone(mut fixture: Fixture) {
     names.iter().for_each(|name| write(fixture.project.join(name), "classified"));
     write(fixture.project.join(".env.example"), "public");
     fixture.policy.hide =
-        [".env", "./conf/db.yml", "secrets/**", "~/notes", "*.pem"].map(String::from).into();
+        [".env", "./conf/db.yml", "secrets/**", "~/notes", "*.pem"].into_iter().collect();
     let sandbox = fixture.sandbox();
     write(fixture.project.join("later.pem"), "classified");
     for script in [

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::{fs, io};
 
 use cap_std::fs::Dir;
-use reasonix_base::Hide;
+use reasonix_base::{Hide, HideRules};
 
 use crate::confine::paths::{canonical, rebase, stored_name, with_slashes};
 use crate::confine::protected::Protected;
@@ -85,10 +85,11 @@ impl Workspace {
         Ok(self)
     }
 
-    /// Hides what these globs match, as [`Hide`] reads them.
-    pub fn hiding(mut self, globs: &[String]) -> Result<Self> {
-        Arc::make_mut(&mut self.secrets).hide = Hide::new(globs, &self.root.logical)
-            .map_err(|error| Error::pattern(&globs.join(", "), error.kind()))?;
+    /// Hides what these rules match.
+    pub fn hiding(mut self, rules: &HideRules) -> Result<Self> {
+        let hide = Hide::new(rules, &self.root.logical);
+        Arc::make_mut(&mut self.secrets).hide =
+            hide.map_err(|error| Error::pattern(&rules.globs.join(", "), error))?.for_file_tools();
         Ok(self)
     }
 

@@ -278,7 +278,7 @@ fn what_is_hidden_stays_hidden_from_every_tool_through_links_and_in_a_copy() {
             scope.alias = Some(Alias { project, copy, shared: Vec::new() });
         }
         let keys = format!("{}/keys/**", fixture.root.display());
-        let hide = [".env", &keys, "conf/*.key", "./app.conf"].map(String::from);
+        let hide = [".env", &keys, "conf/*.key", "./app.conf"].into_iter().collect();
         let workspace = Workspace::open(scope).unwrap().hiding(&hide).unwrap();
 
         for path in ["web/.ENV", "plain", "keys/a.pem", "conf/a.key", "store/a.key", "local.conf"] {

@@ -1,0 +1,121 @@
+//! Rules that the user wrote for another host.
+
+use std::path::{Path, PathBuf};
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use super::{BadGlob, HideRules, PathGlobs};
+use crate::folders::{self, Folder};
+use crate::secret_names::is_dotenv;
+
+/// A name that only a rule for a whole folder matches.
+const ANY_NAME: &str = "_";
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Imported {
+    project: PathBuf,
+    /// What each of Claude Code's files denies, and its exceptions.
+    denied: Vec<(PathGlobs, PathGlobs)>,
+    ignored: Vec<Gitignore>,
+}
+
+impl Imported {
+    pub(super) fn new(rules: &HideRules, project: &Path) -> Result<Self, BadGlob> {
+        let mut this = Self { project: project.to_owned(), ..Self::default() };
+        for globs in &rules.deny_rules {
+            let denied = globs.iter().map(String::as_str).filter(|glob| !glob.starts_with('!'));
+            let exceptions = globs.iter().filter_map(|glob| glob.strip_prefix('!'));
+            this.denied.push((
+                PathGlobs::exactly(denied, project)?,
+                PathGlobs::exactly(exceptions, project)?,
+            ));
+        }
+        for lines in &rules.ignore_files {
+            let mut builder = GitignoreBuilder::new(".");
+            let _ = builder.case_insensitive(true);
+            for line in lines {
+                // Like git, pass over a bad pattern and keep the rest.
+                let _ = builder.add_line(None, line);
+            }
+            let list = builder.build().map_err(|cause| BadGlob::new(&lines.join(" "), cause))?;
+            this.ignored.extend((!list.is_empty()).then_some(list));
+        }
+        Ok(this)
+    }
+
+    pub(super) fn roots(&self) -> impl Iterator<Item = PathBuf> {
+        let denied = self.denied.iter().flat_map(|(denied, _)| denied.roots()).cloned();
+        denied.chain((!self.ignored.is_empty()).then(|| self.project.clone()))
+    }
+
+    pub(super) fn matches(&self, path: &Path) -> bool {
+        self.denied.iter().any(|(denied, except)| denied.matches(path) && !except.matches(path))
+            || self.ignored.iter().any(|list| self.is_listed(list, path))
+    }
+
+    /// As in git, nothing below a listed folder can be taken off the list again.
+    fn is_listed(&self, list: &Gitignore, path: &Path) -> bool {
+        let Ok(inside) = path.strip_prefix(&self.project) else { return false };
+        let mut folders = inside.ancestors().skip(1).filter(|it| !it.as_os_str().is_empty());
+        let [as_file, as_folder] = [false, true].map(|it| list.matched(inside, it).is_ignore());
+        let is_listed = if as_file != as_folder && path.is_dir() { as_folder } else { as_file };
+        (is_listed && path != self.project) || folders.any(|it| list.matched(it, true).is_ignore())
+    }
+
+    /// Whether a matched path is a dependency, a build or a lock file. One that lies in some other
+    /// hidden folder, such as `secrets/build`, is not.
+    pub(super) fn is_needed_by_programs(&self, path: &Path) -> bool {
+        let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+        let is_in_the_open = |path: &Path| path.parent().is_none_or(|dir| !self.matches(dir));
+        let is_compiled = name.ends_with(b".min.js")
+            || name.ends_with(b".min.css")
+            || (folders::is_artifact(name) && !name.ends_with(b".log"));
+        if (folders::is_lock_file(name) || is_compiled) && is_in_the_open(path) {
+            return true;
+        }
+        let mut places = path.ancestors().take_while(|place| !self.project.starts_with(place));
+        places.any(|place| {
+            let kind = folders::at(place)
+                .or_else(|| place.ends_with("vendor").then_some(Folder::Dependencies));
+            let is_needed = match kind {
+                None => false,
+                Some(Folder::Dependencies) => true,
+                Some(Folder::Cache | Folder::Build) => !is_dotenv(path),
+                // `bin/deploy.pem` is singled out as a secret, while `dist/**` or `*.js` is about a build.
+                Some(Folder::BuildIfIgnored) => {
+                    let is_script = [&b".js"[..], b".css"].iter().any(|it| name.ends_with(it));
+                    let is_whole = self.matches(&place.join(ANY_NAME));
+                    (is_whole || is_script) && !is_dotenv(path)
+                }
+            };
+            is_needed && is_in_the_open(place)
+        })
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use crate::{Hide, HideRules};
+
+    #[test]
+    fn programs_read_what_tools_made_and_nothing_else_that_is_listed() {
+        let lines = "node_modules/ dist *.lock *.pem .env* !.env.example /secrets/ *.log";
+        let ignore_files = vec![lines.split(' ').map(String::from).collect()];
+        let project = std::path::Path::new("/p");
+        let programs = Hide::new(&HideRules { ignore_files, ..HideRules::default() }, project);
+        let programs = programs.unwrap();
+        let tools = programs.clone().for_file_tools();
+        let hidden = |path| [&tools, &programs].map(|hide| hide.matches(&project.join(path)));
+
+        for path in ["node_modules/a/ca.pem", "web/dist", "dist/a.js", "Cargo.lock", ".venv/ca.pem"]
+        {
+            assert_eq!(hidden(path), [true, false], "{path}");
+        }
+        for path in ["bin/deploy.pem", "dist/.env", "secrets/dist/a", "secrets/uv.lock", "a.log"] {
+            assert_eq!(hidden(path), [true, true], "{path}");
+        }
+        for path in [".env.example", "web/secrets/a", "/other/a.pem", ""] {
+            assert_eq!(hidden(path), [false, false], "{path}");
+        }
+    }
+}
