@@ -127,3 +127,54 @@ fn the_host_is_told_when_an_edit_splits_a_hard_link() {
     assert_eq!([world.read("calc.sh"), world.read("twin.sh")], [FIXED, BROKEN]);
     assert_warns(&job, "calc.sh: it was a hard link");
 }
+
+#[test]
+fn an_edit_that_alludes_to_lines_is_refused_once_and_its_repeat_is_reported() {
+    let (old, first) = (functions(23), functions(1));
+    for allusion in ["# ... rest unchanged\n", "rest unchanged\n", "// 其余保持原样\n"] {
+        let new = first.clone() + allusion;
+        let change = json!({"path": "./a.py", "search": old, "replace": new});
+        for call in [
+            Reply::call("edit_file", change.clone()),
+            Reply::call("multi_edit", json!({"edits": [change]})),
+        ] {
+            let world = World::scripted([call.clone(), read("a.py"), call, done()]);
+            world.write("a.py", &old);
+
+            let job = world.job(json!({}));
+
+            let results = tool_results(&world);
+            assert_has(&results[0], "would delete 44 of them");
+            assert_has(&results[1], "def f22()");
+            assert_eq!(world.read("a.py"), new);
+            assert_warns(&job, "a.py: a rewrite deleted 44 lines");
+        }
+    }
+}
+
+#[test]
+fn an_edit_with_our_line_numbers_is_refused() {
+    let search = "add() {\n  echo $(($1 - $2))\n}";
+    for numbered in ["1|sum() {\n2|  echo $(($1 + $2))\n3|};", "add() {\n2|  echo $(($1 + $2))\n}"]
+    {
+        let world = World::scripted([edit("calc.sh", search, numbered), done()]);
+
+        world.job(json!({}));
+
+        assert_has(&tool_results(&world)[0], "line numbers");
+        assert_eq!(world.read("calc.sh"), BROKEN);
+    }
+}
+
+#[test]
+fn an_edit_that_deletes_or_explains_is_not_questioned() {
+    let explained = edit("a.py", "def f0():\n    return 0\n", "# Shorter so.\nf0 = int\n");
+    let deleted = edit("a.py", &functions(23)[functions(1).len()..], "");
+    let world = World::scripted([explained, deleted, done()]);
+    world.write("a.py", functions(23));
+
+    let job = world.job(json!({}));
+
+    assert_eq!(world.read("a.py"), "# Shorter so.\nf0 = int\n");
+    assert_eq!(warnings(&job.json), [""; 0]);
+}

@@ -6,7 +6,7 @@ use reasonix_workspace::{Before, Edit, Error, Stage, Written};
 
 use crate::Toolbox;
 use crate::files::failure::{Failure, rows};
-use crate::files::labels::{self, Labels};
+use crate::files::guard::Replacement;
 use crate::output::page::{MAX_BODY_BYTES, Page, clip, count};
 
 /// The model wrote the changed lines itself, so a long echo teaches it little.
@@ -43,11 +43,18 @@ impl Toolbox {
             self.memory().held.clear();
         }
         edits.iter().for_each(|edit| self.memory().transcript.add(&edit.replace, None));
+        let left_out: Vec<_> = (edits.iter())
+            .map(|edit| (&edit.path, replacement(edit).left_out().len()))
+            .filter(|(_, lines)| *lines > 0)
+            .filter_map(|(path, lines)| Some((self.workspace.name(path).ok()?, lines)))
+            .collect();
         let mut page = Page::new(MAX_BODY_BYTES);
         for file in &files {
             self.memory().edited(file);
             let room = MAX_ECHO_BYTES.min(MAX_BODY_BYTES / 2 / files.len());
-            page.push(&report(file, self.note_unlinked(file), room));
+            let lines = left_out.iter().filter(|(path, _)| *path == file.path).map(|(_, it)| it);
+            let left_out = self.note_left_out(&file.path, lines.sum());
+            page.push(&report(file, &[self.note_unlinked(file), &left_out].concat(), room));
         }
         if page.is_full() {
             page.note(&format!("[All {} were edited.]", count(files.len(), "file")));
@@ -56,12 +63,10 @@ impl Toolbox {
     }
 
     fn checked(&self, edit: Edit) -> Sent {
-        match labels::find(&edit.path, &edit.search, &edit.replace) {
-            None | Some(Labels::PerhapsNumbers) => {
-                Ok(Edit { path: self.meant(&edit.path), ..edit })
-            }
-            Some(labels) => Err(labels.refusal().into()),
-        }
+        let edit = Edit { path: self.meant(&edit.path), ..edit };
+        self.check_labels(replacement(&edit))?;
+        self.check_left_out(replacement(&edit))?;
+        Ok(edit)
     }
 
     /// Names every fault, and keeps the other edits for a retry. `faults` count only the readable edits.
@@ -91,6 +96,10 @@ impl Toolbox {
         self.memory().held = list.into_iter().map(Result::ok).collect();
         Failure::Refused(page.finish())
     }
+}
+
+fn replacement(edit: &Edit) -> Replacement<'_> {
+    Replacement { path: &edit.path, old: &edit.search, new: &edit.replace, is_whole: false }
 }
 
 /// Puts corrected edits in the gaps of the held list, in order. Any that are left over go last.

@@ -50,7 +50,7 @@ pub(super) fn find(path: &str, old: &str, new: &str) -> Option<Labels> {
         return Some(if is_table { Labels::PerhapsNumbers } else { Labels::Numbers });
     }
     let counts_up = numbered.is_sorted_by_key(|(number, _)| *number);
-    let are_most = numbered.len() * 2 > new.lines().count();
+    let are_most = numbered.len() * 2 > added().count();
     (are_most && counts_up && !is_table).then_some(Labels::PerhapsNumbers)
 }
 

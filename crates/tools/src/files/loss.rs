@@ -1,4 +1,4 @@
-//! Measures what a rewrite would take out of a file. No word is read, so it holds in any language.
+//! Measures what a rewrite or an edit would take out of a file. No word is read, so it holds in any language.
 
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
@@ -10,6 +10,8 @@ use crate::context::transcript::Transcript;
 /// Text that reaches either size is a block, whose loss is more than a passing edit.
 const MIN_BLOCK_LINES: usize = 8;
 const MIN_BLOCK_BYTES: usize = 1_000;
+/// An edit quotes what it replaces, so the loss of a line or two is one that the model has seen.
+const MIN_EDIT_LINES: usize = 3;
 /// Past this, a diff gets coarser but stays correct.
 const MAX_DIFF_TIME: Duration = Duration::from_millis(500);
 const COMMENT_OPENERS: [&str; 14] =
@@ -24,56 +26,56 @@ pub(super) struct Row<'a> {
     pub(super) text: &'a str,
 }
 
-/// The old lines that a rewrite doesn't keep.
-pub(super) struct Loss<'a> {
-    /// Those that the model was never shown.
-    pub(super) unseen: Vec<Row<'a>>,
-    /// The size of the lines that it was never shown and keeps all the same.
-    unseen_kept_bytes: usize,
-    /// Those with next to nothing in their place, as when a comment stands for them.
-    pub(super) left_out: Vec<Row<'a>>,
+/// The lines of a file that the model was never shown.
+pub(super) struct Unseen<'a> {
+    /// Those that a rewrite doesn't keep.
+    pub(super) lost: Vec<Row<'a>>,
+    /// The size of those that it keeps all the same.
+    kept_bytes: usize,
 }
 
-impl<'a> Loss<'a> {
+impl<'a> Unseen<'a> {
     pub(super) fn of(old: &'a str, new: &str, transcript: &Transcript) -> Self {
-        let (old, new) = (rows(old), rows(new));
-        let (old_texts, new_texts) = (texts(&old), texts(&new));
-        let after: HashSet<_> = new_texts.iter().copied().collect();
-        let lost = |rows: &[Row<'a>]| -> Vec<_> {
-            rows.iter().filter(|row| !after.contains(row.text)).copied().collect()
-        };
-
-        let mut left_out = Vec::new();
-        let deadline = Some(Instant::now() + MAX_DIFF_TIME);
-        for op in similar::capture_diff_slices_deadline(
-            Algorithm::Patience,
-            &old_texts,
-            &new_texts,
-            deadline,
-        ) {
-            if let (DiffTag::Replace, was, is) = op.as_tag_tuple() {
-                let gone = lost(&old[was]);
-                if stands_in_for(&new[is], &gone) {
-                    left_out.extend(gone);
-                }
-            }
-        }
-        if is_much(&lost(&old)) && bytes(&new) * 2 < bytes(&old) {
-            left_out = lost(&old);
-        }
-
-        let missing = transcript.missing(old_texts.iter().copied(), None);
-        let (kept, unseen): (Vec<_>, _) = (old.iter().copied())
+        let (old, after) = (rows(old), HashSet::<_>::from_iter(texts(&rows(new))));
+        let missing = transcript.missing(texts(&old), None);
+        let (kept, lost): (Vec<_>, _) = (old.iter().copied())
             .filter(|row| missing.contains(row.text))
             .partition(|row| after.contains(row.text));
-        Self { unseen, unseen_kept_bytes: bytes(&kept), left_out }
+        Self { lost, kept_bytes: bytes(&kept) }
     }
 
-    /// Whether most of the unseen text goes. A model that reproduces it knows it from elsewhere,
-    /// such as a copy of the file.
-    pub(super) fn is_blind(&self) -> bool {
-        bytes(&self.unseen) > self.unseen_kept_bytes
+    /// A model that reproduces most of the text knows it from elsewhere, such as a copy of the file.
+    pub(super) fn is_mostly_lost(&self) -> bool {
+        bytes(&self.lost) > self.kept_bytes
     }
+}
+
+/// The old lines with next to nothing in their place, as when a comment stands for them. In a whole
+/// file, lines with nothing at all in their place count too once over half of it is gone. In an edit
+/// they don't: that is how a model deletes.
+pub(super) fn left_out<'a>(old: &'a str, new: &str, is_whole: bool) -> Vec<Row<'a>> {
+    let (old, new) = (rows(old), rows(new));
+    let (old_texts, new_texts) = (texts(&old), texts(&new));
+    let after: HashSet<_> = new_texts.iter().copied().collect();
+    let lost = |rows: &[Row<'a>]| -> Vec<_> {
+        rows.iter().filter(|row| !after.contains(row.text)).copied().collect()
+    };
+    if is_whole && is_much(&lost(&old)) && bytes(&new) * 2 < bytes(&old) {
+        return lost(&old);
+    }
+    let mut left_out = Vec::new();
+    let deadline = Some(Instant::now() + MAX_DIFF_TIME);
+    for op in
+        similar::capture_diff_slices_deadline(Algorithm::Patience, &old_texts, &new_texts, deadline)
+    {
+        if let (DiffTag::Replace, was, is) = op.as_tag_tuple() {
+            let gone = lost(&old[was]);
+            if (is_whole || gone.len() >= MIN_EDIT_LINES) && stands_in_for(&new[is], &gone) {
+                left_out.extend(gone);
+            }
+        }
+    }
+    left_out
 }
 
 pub(super) fn is_much(rows: &[Row]) -> bool {

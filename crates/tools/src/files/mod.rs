@@ -3,6 +3,7 @@
 pub(crate) mod browse;
 mod edit;
 pub(crate) mod failure;
+mod guard;
 mod labels;
 mod loss;
 mod manage;
