@@ -14,14 +14,23 @@ use crate::terminal::{DOUBTFUL, PLAIN};
 impl Console {
     /// Saves the variable's key or, if there is none anywhere, one that the user types.
     pub(super) fn provide_key(&self) -> Result<()> {
+        self.find_key()?;
+        // Clients hide DEEPSEEK_BASE_URL too. Unless it is saved with the key, the server would send
+        // the code, and another provider's key, to DeepSeek.
         let sources = &self.service.sources;
-        if variable("DEEPSEEK_BASE_URL").is_some() && !self.user_file_has("base_url") {
-            self.aside().warnings(&[format!(
-                "Several clients hide DEEPSEEK_BASE_URL from the server, which would then call \
-                 DeepSeek with any key that you saved. Set base_url in {}.",
-                self.tilde(&sources.user_file)
-            )])?;
+        if let Some(url) = variable("DEEPSEEK_BASE_URL")
+            && sources.saved_key()?.is_some()
+            && !self.user_file_has("base_url")
+        {
+            let (endpoint, file) = (Endpoint::new(&url, None)?, self.tilde(&sources.user_file));
+            sources.save("base_url", url)?;
+            self.aside().line(PLAIN, format!("Saved base_url, {endpoint}, in {file}."))?;
         }
+        Ok(())
+    }
+
+    fn find_key(&self) -> Result<()> {
+        let sources = &self.service.sources;
         if let Ok(config) = sources.load(None) {
             let warn = |name| {
                 format!(

@@ -40,7 +40,11 @@ fn the_variables_key_is_saved_for_a_client_that_hides_it() {
     assert_eq!(json_in(&world, ".mcp.json")["mcpServers"]["reasonix"]["command"], BINARY);
     assert_eq!(world.read(CURSOR), "{}");
     assert_only_in_our_file(&world, FAKE_KEY);
-    let mut host = McpClient::connect(world.reasonix().env_remove("DEEPSEEK_API_KEY").arg("serve"));
+    // Checked first, as without it the job below would go to the default endpoint.
+    assert_has(world.read(USER_FILE), &format!("base_url = \"{}\"", world.model.url()));
+    let mut server = world.reasonix();
+    server.env_remove("DEEPSEEK_API_KEY").env_remove("DEEPSEEK_BASE_URL");
+    let mut host = McpClient::connect(server.arg("serve"));
     let result = host.call("reasonix_start_task", json!({"prompt": "Hello", "wait": 50}));
     assert_eq!(result["status"], "completed");
 
