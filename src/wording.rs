@@ -17,7 +17,7 @@ const AT_THE_TERMINAL: &[(&str, &str)] = &[
     ("max_cost is $", "--max-cost is $"),
     ("model, verify, network and max_cost", "--model, --verify, --network and --max-cost"),
     ("need `network`", "need --network"),
-    ("so max_cost cannot", "so --max-cost cannot"),
+    ("so max_cost counts", "so --max-cost counts"),
     ("outside `write`", "outside --write"),
     (". isolate keeps", ". --isolate keeps"),
     ("resume with update_tests", "resume with --update-tests"),

@@ -63,7 +63,7 @@ fn gaps(report: &CostReport) -> Vec<String> {
         (
             report.total.estimated_requests,
             "request",
-            "came without usage: the tokens are estimated",
+            "broke off or came without usage: the tokens are estimated",
         ),
         (report.unreadable_entries, "ledger line", "could not be read"),
     ]

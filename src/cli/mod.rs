@@ -11,6 +11,7 @@ mod parse;
 mod plan;
 mod register;
 mod render;
+mod sandbox;
 mod setup;
 
 use std::env;

@@ -45,6 +45,7 @@ impl Console {
             return Ok(is_done);
         }
         self.provide_key().context("Your API key was not saved")?;
+        aside.warnings(self.offer_sandbox_off()?.as_slice())?;
         if any(ClientOutcome::Registered) && !self.json {
             aside.line(PLAIN, "Restart your clients to load the server.")?;
             render::next(&mut aside, ["setup".into()])?;

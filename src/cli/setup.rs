@@ -10,6 +10,8 @@ use crate::terminal::{BAD, BOLD, DOUBTFUL, GOOD, PLAIN, Terminal};
 impl Console {
     pub(super) fn setup(&mut self, gate: Option<bool>) -> Result<bool> {
         let hooks_set = gate.map(|on| self.set_review_gate(on)).transpose()?.unwrap_or(true);
+        // If commands still cannot run, the report says so.
+        self.offer_sandbox_off()?;
         let report = self.service.setup();
         if self.json {
             self.out.json(&report)?;

@@ -47,8 +47,6 @@ impl Key {
 }
 
 const POSITIVE: RangeInclusive<u32> = 1..=u32::MAX;
-/// From the loosest to the strictest.
-const SANDBOXES: [Mode; 3] = [Mode::Off, Mode::Auto, Mode::Required];
 const LOG_LEVELS: [(&str, LevelFilter); 7] = [
     ("off", LevelFilter::OFF),
     ("error", LevelFilter::ERROR),
@@ -88,6 +86,8 @@ pub(super) const KEYS: &[Key] = &[
         .harmless(),
     key("retry_delay_ms", |c, v| put(&mut c.settings.timeouts.first_backoff, v.milliseconds()?))
         .harmless(),
+    key("provider_wait_ms", |c, v| put(&mut c.settings.timeouts.longest_wait, v.milliseconds()?))
+        .harmless(),
     // A low price would let a job spend more under the same cap.
     key("prices", |c, v| tables::prices(v, &mut c.prices))
         .harmless_unless(|old, new| (new.prices != old.prices).then(|| "its own prices".into())),
@@ -120,12 +120,15 @@ pub(super) const KEYS: &[Key] = &[
     .harmless(),
     key("server_log_level", log_level).harmless(),
     key("sandbox", |c, v| {
-        let modes = [("auto", Mode::Auto), ("required", Mode::Required), ("off", Mode::Off)];
+        let modes = [("auto", Mode::Auto), ("required", Mode::Auto), ("off", Mode::Off)];
         put(&mut c.settings.sandbox, v.choice(&modes)?)
     })
     .harmless_unless(|old, new| {
-        let strictness = |c: &Config| SANDBOXES.iter().position(|it| *it == c.settings.sandbox);
-        (strictness(new) < strictness(old)).then(|| "a weaker sandbox".into())
+        let is_off = |c: &Config| c.settings.sandbox == Mode::Off;
+        (is_off(new) && !is_off(old)).then(|| "a weaker sandbox".into())
+    }),
+    key("command_memory_mb", |c, v| {
+        put(&mut c.settings.command_memory_mb, Some(v.count(POSITIVE)?))
     }),
     key("network", |c, v| put(&mut c.settings.network, v.flag()?)).harmless_unless(|old, new| {
         (new.settings.network && !old.settings.network).then(|| "network = true".into())
@@ -288,6 +291,7 @@ fn max_cost(config: &mut Config, value: &Setting) -> Outcome {
     if dollars == 0.0 {
         return Err("must be more than 0, or no job could run".into());
     }
+    config.settings.is_cap_chosen = true;
     put(&mut config.max_cost, dollars)
 }
 

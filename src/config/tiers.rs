@@ -90,11 +90,37 @@ impl Provider {
         let may_go_without = endpoint.is_loopback() || is_apart && endpoint.is_nearby();
         model.needs_key = !may_go_without;
         model.endpoint = endpoint.with_headers(inherited.with(&self.headers));
-        model.protocol = self.protocol.or(shared.protocol).unwrap_or_default();
+        model.protocol =
+            self.protocol.or(shared.protocol).unwrap_or(Protocol::usual_at(&model.endpoint));
         model.toolset = self.toolset.or(shared.toolset).unwrap_or_default();
         model.context_tokens = self.context_tokens.or(shared.context_tokens);
         model.body = shared.body.clone();
         model.body.extend(self.body.clone());
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_provider_is_asked_by_its_own_protocol_unless_the_config_names_one() {
+        for (base_url, named, protocol) in [
+            ("https://api.anthropic.com", None, Protocol::Messages),
+            ("https://api.openai.com/v1", None, Protocol::Responses),
+            ("https://api.openai.com/v1/chat/completions", None, Protocol::Chat),
+            ("https://api.openai.com", Some(Protocol::Chat), Protocol::Chat),
+            ("https://relay.test", None, Protocol::Chat),
+        ] {
+            let own = Provider {
+                base_url: Some(base_url.into()),
+                protocol: named,
+                ..Provider::default()
+            };
+            let mut model = reasonix_control::Settings::default().pro;
+            own.apply(&Provider::default(), &mut model).unwrap();
+            assert_eq!(model.protocol, protocol, "{base_url}");
+        }
     }
 }

@@ -25,6 +25,9 @@ pub(super) struct Account {
 struct Paid {
     id: JobId,
     usage: Usage,
+    /// What it took from its budget, which is known also where its cost isn't.
+    #[serde(default)]
+    counted_usd: f64,
     elapsed_ms: u64,
 }
 
@@ -39,10 +42,10 @@ impl Account {
         usage
     }
 
-    /// Dollars, as far as prices are known, for all jobs but the one named.
+    /// Dollars, at a stand-in price where none is known, for all jobs but the one named.
     pub(super) fn spent_besides(&self, job: Option<&JobId>) -> f64 {
         let others = self.jobs.iter().filter(|paid| Some(&paid.id) != job);
-        others.filter_map(|paid| paid.usage.cost_usd).sum()
+        others.map(|paid| paid.usage.cost_usd.unwrap_or(paid.counted_usd)).sum()
     }
 
     pub(super) fn elapsed_ms(&self) -> u64 {
@@ -53,7 +56,10 @@ impl Account {
     pub(super) fn enter(&mut self, service: &Service, job: &Record) {
         if self.latest_job() != Some(job.id()) {
             let usage = service.usage(job).unwrap_or_default();
-            self.jobs.push(Paid { id: job.id().clone(), usage, elapsed_ms: job.elapsed_ms() });
+            let children = service.store().descendants(job);
+            let counted_usd = children.iter().chain([job]).map(|job| job.known_cost).sum();
+            let (id, elapsed_ms) = (job.id().clone(), job.elapsed_ms());
+            self.jobs.push(Paid { id, usage, counted_usd, elapsed_ms });
         }
     }
 }

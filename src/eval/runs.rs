@@ -110,7 +110,9 @@ impl<'a> Pairing<'a> {
         lab.replica.lay_task(&self.task.case, self.show_tests, work.as_ref())?;
         lab.interrupt.check()?;
         let config = lab.replica.confine(&self.setting.config);
-        let max_cost = Some(self.allowance(None).min(budget));
+        // With nothing spent and no budget, the config's own cap applies, which may spare a local model.
+        let has_own_cap = budget.is_finite() || self.account.spent_besides(None) > 0.0;
+        let max_cost = has_own_cap.then(|| self.allowance(None).min(budget));
 
         account::note_start(&lab.ledger, &self.key)?;
         match earlier {

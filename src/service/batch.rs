@@ -47,6 +47,7 @@ impl Service {
         let max_cost = request.max_cost.unwrap_or(config.max_cost * tasks as f64);
         let spec = Spec {
             work: Work::Batch(plan),
+            is_cap_chosen: request.max_cost.is_some(),
             tier: request.model.unwrap_or(Tier::Flash),
             verify,
             checks: checked_checks(request.checks, &directory, &config)?,

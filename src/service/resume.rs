@@ -100,6 +100,7 @@ impl Service {
         let has_no_cap = job.is_legacy() || matches!(job.spec.origin, Origin::Member { .. });
         let inherited = if has_no_cap { config.max_cost } else { spec.max_cost };
         spec.max_cost = request.max_cost.unwrap_or(inherited);
+        spec.is_cap_chosen |= request.max_cost.is_some();
 
         let mut order = Order::new(spec, config.settings.clone());
         let no_verdict = (job.spec.work == Work::Review).then_some(AboutJob::ResumedReview);

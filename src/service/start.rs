@@ -55,6 +55,7 @@ impl Service {
             work: if attempts > 1 { Work::Attempts(attempts) } else { Work::Task },
             applies_itself: attempts > 1 && !request.isolate,
             review: request.review,
+            is_cap_chosen: request.max_cost.is_some(),
             tier: request.model.unwrap_or(Tier::Flash),
             verify,
             examples,

@@ -5,7 +5,7 @@ use std::process::Command;
 use reasonix_clients::Environment;
 use reasonix_sandbox::Mode;
 
-use super::check::Check;
+use super::check::{Check, sentence};
 
 pub(super) fn git() -> Check {
     match Command::new("git").arg("--version").output() {
@@ -20,11 +20,12 @@ pub(super) fn git() -> Check {
 pub(super) fn sandbox(mode: Mode) -> Check {
     let level = reasonix_sandbox::probe(mode);
     let gaps = level.not_enforced().unwrap_or_default();
-    let is_refused = mode == Mode::Required && !level.is_confined();
+    if let Some(refusal) = level.refusal(mode) {
+        return Check::failed(sentence(refusal));
+    }
     let fix = match mode {
         _ if level.is_full() => "",
         Mode::Off => "Remove that setting to confine them.",
-        _ if is_refused => "No command can run while sandbox = \"required\". Set it to \"auto\".",
         _ if cfg!(target_os = "linux") && !level.has_mount_view() => {
             "Jobs repeat this only where it mattered. For the full sandbox, let this program use \
              unprivileged user namespaces."
@@ -32,8 +33,7 @@ pub(super) fn sandbox(mode: Mode) -> Check {
         _ => "",
     };
     let message = format!("{}. {} {gaps} {fix}", level.name(), level.enforced());
-    let ok = if is_refused { Some(false) } else { level.is_full().then_some(true) };
-    Check::new(ok, message.trim_end())
+    Check::new(level.is_full().then_some(true), message.trim_end())
 }
 
 pub(super) fn clients(environment: &Environment) -> Check {

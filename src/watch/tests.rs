@@ -40,6 +40,7 @@ fn row(number: usize, branch: &str, task: &str, state: &str, action: &str) -> Ro
             cached: 10_440,
             output: 900,
             cost_usd: Some(0.0031),
+            estimated: false,
             ..Usage::default()
         }),
         files: 1,

@@ -16,6 +16,7 @@ use crate::table::{Pair, Tables, Target, Unit, medians};
 const ROUNDS: usize = 3;
 /// Real work varies by more than the tenth that its target allows.
 const WORK_ROUNDS: usize = 9;
+const LIMIT_ROUNDS: usize = 21;
 const COMMANDS: usize = 15;
 const SANDBOX: Target = Target::AtMost(15.0);
 
@@ -82,25 +83,49 @@ pub(super) fn measure(bench: &Bench, tables: &mut Tables) -> Result<()> {
     Ok(())
 }
 
-/// Milliseconds for the whole turn, with the recording of what changed, and for the bare command.
+/// What measuring a command's memory adds. A limit above the machine's memory is never measured.
+pub(super) fn memory_limit(bench: &Bench, tables: &mut Tables) -> Result<()> {
+    let (project, work) = cargo_build();
+    // Without namespaces each sample reads all of /proc, so this is the dearer case.
+    let limited = bench.servers.ours.with_variable("REASONIX_NO_NAMESPACES", "1");
+    let unlimited = Server { settings: "command_memory_mb = 4000000000", ..limited.clone() };
+    let servers = Pair { ours: limited, other: Some(unlimited) };
+    let [build] = interleave(&servers, LIMIT_ROUNDS, |it| Ok([inside(it, &project, &work)?]))?;
+    let what = "A cargo build under the default `command_memory_mb`, and with no limit";
+    tables.versus_reference(what, Unit::Millis, build, Target::Ratio(1.02));
+    Ok(())
+}
+
+impl Work {
+    /// Resets the project, and returns the script, which says when it has succeeded.
+    fn prepare(&self, project: &Scratch) -> Result<String> {
+        run(project.command("bash").args(["-c", self.reset]))?;
+        flush(project);
+        Ok(format!("{} && echo finished", self.script))
+    }
+}
+
+/// Milliseconds in a job, and for the bare command.
 fn inside_and_outside(server: &Server, project: &Scratch, work: &Work) -> Result<[f64; 2]> {
-    let reset = || run(project.command("bash").args(["-c", work.reset])).map(|_| flush(project));
-    let script = format!("{} && echo finished", work.script);
-    reset()?;
+    let script = work.prepare(project)?;
     let mut bare = project.command("bash");
     // A job's commands always get these, and the first decides whether Python compiles anew.
     bare.env("PYTHONDONTWRITEBYTECODE", "1")
         .env("CI", "true")
         .envs(server.variables.iter().cloned());
     let outside = time(bare.args(["-c", &script]), "finished")?;
+    Ok([inside(server, project, work)?, outside])
+}
 
-    reset()?;
+/// Milliseconds for the whole turn, with the recording of what changed.
+fn inside(server: &Server, project: &Scratch, work: &Work) -> Result<f64> {
+    let script = work.prepare(project)?;
     let mut session = Session::quick(server, project)?;
     let mut job = session.start()?;
     // The first command also probes the system, once for the job.
     echoes(&session, &mut job, 1)?;
     let inside = session.turn(&mut job, shell(&script), "finished")?;
-    session.finish(job).map(|_| [inside, outside])
+    session.finish(job).map(|_| inside)
 }
 
 fn unpacking() -> Result<(Scratch, Work)> {

@@ -46,6 +46,8 @@ pub(crate) enum Measure {
     Secrets,
     /// What the sandbox adds to a command, a test suite, a build and an unpacking
     Commands,
+    /// What the memory limit adds to a cargo build
+    MemoryLimit,
     /// How soon a cancelled job is gone
     Cancel,
     /// A command and a first edit, on 500 and on 50,000 files
@@ -75,6 +77,7 @@ impl Measure {
             Self::Turns => turns::measure,
             Self::Secrets => secrets::measure,
             Self::Commands => commands::measure,
+            Self::MemoryLimit => commands::memory_limit,
             Self::Cancel => cancel::measure,
             Self::Files => files::measure,
             Self::Jobs => jobs::measure,

@@ -25,6 +25,8 @@ pub struct Settings {
     pub timeouts: Timeouts,
     pub timeout: Duration,
     pub max_turns: u32,
+    /// The config gives `max_cost`, so that it binds a local model too.
+    pub is_cap_chosen: bool,
     pub max_parallel_jobs: u32,
     /// The most old bytes that one job may copy for undo.
     pub undo_budget_bytes: u64,
@@ -34,6 +36,8 @@ pub struct Settings {
     pub repair_rounds: u32,
     pub escalation: Vec<Rung>,
     pub sandbox: reasonix_sandbox::Mode,
+    /// `None` is half the machine's.
+    pub command_memory_mb: Option<u32>,
     pub network: bool,
     pub writable: Vec<PathBuf>,
     pub pass_env: Vec<String>,
@@ -69,6 +73,7 @@ impl Default for Settings {
             timeouts: Timeouts::default(),
             timeout: Duration::from_mins(90),
             max_turns: 300,
+            is_cap_chosen: false,
             max_parallel_jobs: 8,
             undo_budget_bytes: 2048 << 20,
             verify_timeout: Duration::from_mins(10),
@@ -76,6 +81,7 @@ impl Default for Settings {
             repair_rounds: 2,
             escalation: vec![hardest(Tier::Flash), hardest(Tier::Pro)],
             sandbox: reasonix_sandbox::Mode::Auto,
+            command_memory_mb: None,
             network: false,
             writable: Vec::new(),
             pass_env: Vec::new(),

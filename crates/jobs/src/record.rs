@@ -30,7 +30,7 @@ pub struct Record {
     pub progress: Progress,
     /// This job's own requests, without its children's.
     pub usage: Usage,
-    /// The part of `usage` that has a price, so that a budget binds as far as it can.
+    /// What `usage` takes from the budget: its cost, or a stand-in where that is unknown.
     pub known_cost: f64,
     /// In the order of `members`, and otherwise as they started.
     pub children: Vec<JobId>,
@@ -131,7 +131,7 @@ impl Record {
             Event::Billed(bill) => {
                 self.usage.add(bill);
                 self.model_id = Some(bill.model_id().into());
-                self.known_cost += bill.cost_usd.unwrap_or(0.0);
+                self.known_cost += bill.counted_usd();
             }
             Event::Acting(action) => self.progress.current_action.clone_from(action),
             Event::Ran(ran) => self.last_command = Some(ran.clone()),

@@ -48,6 +48,9 @@ pub struct Spec {
     pub baseline_of: Option<JobId>,
     /// US dollars, for the whole tree of jobs that this one belongs to.
     pub max_cost: f64,
+    /// The call gave `max_cost`, so that it binds a local model too.
+    #[serde(default)]
+    pub is_cap_chosen: bool,
     /// The host's session and call that asked for the job, where the host told us.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub caller: Option<Caller>,
@@ -92,6 +95,7 @@ impl Spec {
             excuses_old_failures: false,
             baseline_of: None,
             max_cost,
+            is_cap_chosen: false,
             caller: None,
             conversation: None,
         }

@@ -16,6 +16,12 @@ pub enum Error {
         limit.map(|limit| format!(" of {limit} tokens")).unwrap_or_default()
     )]
     ContextOverflow { limit: Option<u64> },
+    /// One request takes more tokens than the account may use in a minute, so no wait helps.
+    #[error(
+        "the request alone is over the account's rate limit ({said}): raise that limit with the \
+         provider, set context_tokens below it, or split the task"
+    )]
+    OverRateLimit { limit: u64, requested: u64, said: String },
     #[error(
         "{endpoint} needs an API key: set DEEPSEEK_API_KEY, or api_key or api_key_env beside \
          its base_url in the config"
@@ -27,7 +33,17 @@ pub enum Error {
     )]
     KeyRejected { endpoint: String },
     #[error("the account's balance is used up ({said}): top it up with the provider")]
-    NoBalance { said: String },
+    NoBalance {
+        said: String,
+        /// The longest reply, in tokens, that the provider says the balance still covers.
+        affordable: Option<u64>,
+    },
+    /// A cap on spending, or a quota for a day or longer.
+    #[error(
+        "the account has reached a limit that a short wait won't lift ({said}): raise it with the \
+         provider, or resume the job once it has reset"
+    )]
+    QuotaSpent { said: String },
     #[error(
         "the provider doesn't serve this model ({said}): set model_default or model_pro to one \
          that `reasonix setup` lists"
@@ -71,7 +87,7 @@ pub enum Error {
     #[error("the provider is limiting requests ({said}): wait, or lower max_parallel_jobs")]
     RateLimited { said: String, retry_after: Option<Duration> },
     #[error("the provider failed ({said}): try again later")]
-    Unavailable { said: String, retry_after: Option<Duration> },
+    Unavailable { status: Option<u16>, said: String, retry_after: Option<Duration> },
     #[error("the reply broke off ({cause}): check the network and try again")]
     Interrupted { cause: String },
     #[error(
@@ -81,6 +97,12 @@ pub enum Error {
     TimedOut { waited: Duration, setting: &'static str },
     #[error("the reply grew past {mebibytes} MiB without ending: set max_tokens")]
     Runaway { mebibytes: usize },
+    /// The next attempt would come after the longest wait that is allowed.
+    #[error(
+        "the wait for the provider would pass {limit:?} (provider_wait_ms), and after {} {last}",
+        reasonix_base::count(*attempts, "attempt")
+    )]
+    WaitedOut { limit: Duration, attempts: u32, last: Box<Error> },
     /// Every attempt failed in a way that might have passed.
     #[error("after {attempts} attempts, {last}")]
     GaveUp { attempts: u32, last: Box<Error> },
@@ -107,6 +129,17 @@ impl Error {
                 | Self::Unavailable { .. }
                 | Self::Interrupted { .. }
                 | Self::TimedOut { .. }
+        )
+    }
+
+    /// Whether the network or the provider as a whole is down, as opposed to one request failing.
+    pub(crate) fn is_outage(&self) -> bool {
+        matches!(
+            self,
+            Self::Unreachable { .. }
+                | Self::Interrupted { .. }
+                // What a gateway answers when nothing behind it does. The 52x are Cloudflare's.
+                | Self::Unavailable { status: Some(502..=504 | 520..=530), .. }
         )
     }
 

@@ -10,12 +10,12 @@ pub type Result<T> = std::result::Result<T, Error>;
 /// A command did not run. A command that ran and failed is an [`Output`](crate::Output).
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// `sandbox = "required"` on a system that has no sandbox.
+    /// The system has no sandbox, and the user hasn't agreed to do without.
     #[error(
-        "the config says sandbox = \"required\", but {0}. \
-         Use Linux 5.13 or later with Landlock, or macOS, or set sandbox = \"auto\" to run commands unconfined"
+        "nothing can confine commands here, so none is run: {0}. To run them with your own access \
+         to files and the network, set sandbox = \"off\" in your config, as `reasonix setup` offers to in a terminal"
     )]
-    Required(String),
+    NoSandbox(String),
     /// A read-only job on a system that cannot stop a command from writing.
     #[error(
         "this job is read-only and cannot run commands here: {0}. Use the file tools, or a job without read_only"

@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::error::Error;
+use crate::policy::Mode;
+
 /// The first Landlock version that keeps commands from the unix sockets of other programs.
 const LANDLOCK_WITH_UNIX_SOCKETS: u32 = 9;
 
@@ -49,6 +52,14 @@ impl Level {
     /// Whether writes, credentials and the network are confined at all.
     pub fn is_confined(&self) -> bool {
         !matches!(self.mechanism, Mechanism::Unconfined(_))
+    }
+
+    /// Why no command may run under `mode`, if none may.
+    pub fn refusal(&self, mode: Mode) -> Option<Error> {
+        match &self.mechanism {
+            Mechanism::Unconfined(why) if mode != Mode::Off => Some(Error::NoSandbox(why.clone())),
+            _ => None,
+        }
     }
 
     /// Whether the whole policy is enforced, so that there is nothing to warn of.

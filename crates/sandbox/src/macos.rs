@@ -16,8 +16,8 @@ use crate::layout::Layout;
 use crate::level::{Level, Mechanism};
 use crate::policy::Mode;
 use crate::seatbelt;
-pub(crate) use crate::unix::spawn_intermediate;
-use crate::unix::{self, Caller, Launcher};
+use crate::unix::{self, Caller, Launcher, Resident};
+pub(crate) use crate::unix::{physical_memory as total_memory, spawn_intermediate};
 
 const LAUNCHER: &str = "/usr/bin/sandbox-exec";
 
@@ -120,14 +120,33 @@ pub(crate) fn own_executable() -> io::Result<Command> {
     env::current_exe().map(Command::new)
 }
 
+pub(crate) fn resident(pid: Pid) -> Option<Resident> {
+    // SAFETY: all zeros is a valid `rusage_info_v2`.
+    let mut usage: libc::rusage_info_v2 = unsafe { std::mem::zeroed() };
+    let (pid, place) = (pid.as_raw_pid(), (&raw mut usage).cast());
+    // SAFETY: the call writes one `rusage_info_v2` to `usage`.
+    let is_found = unsafe { libc::proc_pid_rusage(pid, libc::RUSAGE_INFO_V2, place) } == 0;
+    let parent = Pid::from_raw(info(pid as u32)?.pbi_ppid as i32);
+    is_found.then_some(Resident { parent, bytes: usage.ri_phys_footprint })
+}
+
+/// A footprint has each page in only one process already.
+pub(crate) fn share_of_memory(_: Pid, resident: &Resident) -> u64 {
+    resident.bytes
+}
+
 pub(crate) fn start_time(pid: u32) -> Option<u64> {
+    info(pid).map(|info| info.pbi_start_tvsec * 1_000_000 + info.pbi_start_tvusec)
+}
+
+fn info(pid: u32) -> Option<libc::proc_bsdinfo> {
     // SAFETY: all zeros is a valid `proc_bsdinfo`.
     let mut info: libc::proc_bsdinfo = unsafe { std::mem::zeroed() };
     let (pid, size) = (pid.try_into().ok()?, size_of_val(&info) as libc::c_int);
     // SAFETY: the call writes at most `size` bytes to `info`.
     let written =
         unsafe { libc::proc_pidinfo(pid, libc::PROC_PIDTBSDINFO, 0, (&raw mut info).cast(), size) };
-    (written == size).then(|| info.pbi_start_tvsec * 1_000_000 + info.pbi_start_tvusec)
+    (written == size).then_some(info)
 }
 
 pub(crate) fn kill(pid: u32, started: u64) -> io::Result<()> {

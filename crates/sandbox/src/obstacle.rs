@@ -37,6 +37,8 @@ pub enum Obstacle {
     Privileges,
     /// A sandbox of the command's own, which macOS cannot nest in ours.
     NestedSandbox,
+    /// More memory than this many MiB.
+    Memory(u32),
     /// A write that could not be recorded, for this reason.
     NotKept(String),
 }
@@ -126,6 +128,11 @@ impl fmt::Display for Obstacle {
             Self::NestedSandbox => f.write_str(
                 "macOS cannot nest a program's own sandbox in ours. Turn that one off, as with \
                  `swift build --disable-sandbox`, or set `sandbox = \"off\"` in the config.",
+            ),
+            Self::Memory(limit) => write!(
+                f,
+                "A command took more than {limit} MiB of memory, and was ended. If it needs that \
+                 much, raise `command_memory_mb` in the config."
             ),
             Self::NotKept(reason) => f.write_str(reason),
         }

@@ -9,11 +9,9 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
-    /// Enforce as much as the system can.
+    /// Enforce as much as the system can, and run no command where that is nothing.
     #[default]
     Auto,
-    /// Refuse to run commands unconfined.
-    Required,
     /// Confine nothing, unless the job is read-only.
     Off,
 }
@@ -29,8 +27,10 @@ pub struct Policy {
     pub network: bool,
     /// This machine's TCP ports that commands may reach without `network`.
     pub local_ports: Vec<u16>,
-    /// How hard to insist on confinement.
+    /// Whether commands are confined.
     pub mode: Mode,
+    /// The most memory, in MiB, for one command with all its processes. `None` is half the machine's.
+    pub memory_mb: Option<u32>,
     /// More paths that commands may change. Naming a credential path reveals it.
     pub writable: Vec<PathBuf>,
     /// Paths that commands may not read, besides [`credential_paths`](crate::credential_paths).

@@ -8,7 +8,8 @@ use crate::policy::Mode;
 
 /// What this system enforces under `mode`.
 ///
-/// `REASONIX_NO_NAMESPACES=1` rules out namespaces, and `REASONIX_NO_WATCH=1` the watching of writes.
+/// `REASONIX_NO_NAMESPACES=1` rules out namespaces, `REASONIX_NO_LANDLOCK=1` Landlock, and
+/// `REASONIX_NO_WATCH=1` the watching of writes.
 pub fn probe(mode: Mode) -> Level {
     probe_in(mode, None)
 }

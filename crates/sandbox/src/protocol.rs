@@ -15,7 +15,7 @@ use crate::layout::Layout;
 use crate::level::Level;
 
 /// The helper's argument. Its version keeps a helper from another release from misreading an order.
-pub(crate) const HELPER: &str = "--internal-run-command-v2";
+pub(crate) const HELPER: &str = "--internal-run-command-v3";
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Setup {
@@ -42,6 +42,8 @@ pub(crate) struct Script {
     pub(crate) variables: Vec<(OsString, OsString)>,
     /// What it leaves running may live on.
     pub(crate) keeps_background: bool,
+    /// The most that all its processes may hold, in MiB.
+    pub(crate) memory_mb: u32,
 }
 
 /// How a command ended.
@@ -55,6 +57,8 @@ pub(crate) enum Report {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Ending {
     pub(crate) exit: Exit,
+    /// It was killed for going past [`Script::memory_mb`].
+    pub(crate) is_out_of_memory: bool,
     /// Processes live on, so the helper waits for more orders. Otherwise it exits.
     pub(crate) has_background: bool,
     pub(crate) background_output: String,
@@ -62,7 +66,12 @@ pub(crate) struct Ending {
 
 impl From<Exit> for Ending {
     fn from(exit: Exit) -> Self {
-        Self { exit, has_background: false, background_output: String::new() }
+        Self {
+            exit,
+            is_out_of_memory: false,
+            has_background: false,
+            background_output: String::new(),
+        }
     }
 }
 

@@ -17,8 +17,10 @@ use crate::error::{Error, Result};
 use crate::helper::{Exiting, Helper};
 use crate::hint;
 use crate::layout::Layout;
-use crate::level::{Level, Mechanism};
+use crate::level::Level;
+use crate::memory;
 use crate::observer::Observer;
+use crate::obstacle::Obstacle;
 use crate::policy::{Mode, Policy};
 use crate::probe::probe_in;
 use crate::protected::Snapshot;
@@ -34,6 +36,7 @@ pub struct Sandbox {
     hide: Hide,
     environment: Environment,
     redactor: Redactor,
+    memory_mb: u32,
     /// The project as the caller spells it, symlinks and all.
     project: PathBuf,
     observer: OnceLock<Arc<dyn Observer>>,
@@ -55,18 +58,17 @@ struct Session {
 }
 
 impl Sandbox {
-    /// Probes the system and creates the policy's directories. Fails if `Mode::Required` cannot be met.
+    /// Probes the system and creates the policy's directories. Fails where no command may run.
     pub fn new(policy: Policy) -> Result<Self> {
         let mode = if policy.read_only { Mode::Auto } else { policy.mode };
         reasonix_base::create_private_dir(&policy.temp)?;
-        Self::at_level(probe_in(mode, Some(&policy.temp)), policy)
-    }
-
-    fn at_level(level: Level, policy: Policy) -> Result<Self> {
-        let layout = Layout::resolve(&policy, &level)?;
-        if let (Mode::Required, Mechanism::Unconfined(why)) = (policy.mode, &level.mechanism) {
-            return Err(Error::Required(why.clone()));
+        let level = probe_in(mode, Some(&policy.temp));
+        match level.refusal(mode) {
+            Some(Error::NoSandbox(why)) if policy.read_only => return Err(Error::ReadOnly(why)),
+            Some(refusal) => return Err(refusal),
+            None => {}
         }
+        let layout = Layout::resolve(&policy, &level)?;
         let hide = Hide::new(&policy.hide, &layout.project);
         let redactor = Redactor::new(&policy.secrets);
         let tmp = if level.has_mount_view() { "/tmp".into() } else { layout.tmp() };
@@ -82,6 +84,7 @@ impl Sandbox {
             level,
             layout,
             redactor,
+            memory_mb: policy.memory_mb.unwrap_or_else(memory::half_the_machines),
             project: policy.project,
             observer: OnceLock::new(),
             session: Mutex::default(),
@@ -143,9 +146,6 @@ impl Sandbox {
 
     /// The command as the helper takes it. It starts in `directory`, if that is given.
     fn script(&self, command: &Command, directory: Option<&Path>) -> Result<Script> {
-        if let (true, Mechanism::Unconfined(why)) = (self.layout.read_only, &self.level.mechanism) {
-            return Err(Error::ReadOnly(why.clone()));
-        }
         if command.script.contains('\0') {
             return Err(Error::BadCommand(
                 "it contains a NUL character; write one with printf '\\0'".into(),
@@ -166,6 +166,7 @@ impl Sandbox {
                 .chain(given)
                 .collect(),
             keeps_background: false,
+            memory_mb: self.memory_mb,
         })
     }
 
@@ -212,7 +213,8 @@ impl Sandbox {
             ..capture.finish(ending.exit)
         };
         let (layout, level, withheld) = (&self.layout, &self.level, &self.environment.withheld);
-        output.cause = hint::cause(&command.script, &output, layout, level, withheld);
+        output.cause = (ending.is_out_of_memory.then_some(Obstacle::Memory(self.memory_mb)))
+            .or_else(|| hint::cause(&command.script, &output, layout, level, withheld));
         Ok(output)
     }
 
@@ -256,42 +258,5 @@ impl Sandbox {
 impl Drop for Sandbox {
     fn drop(&mut self) {
         self.end_background();
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::time::Duration;
-
-    use super::*;
-
-    fn without_a_sandbox(dir: &Path, mode: Mode, read_only: bool) -> Result<Sandbox> {
-        let (project, temp, cache) = (dir.to_owned(), dir.join("temp"), dir.join("cache"));
-        let policy = Policy { project, temp, cache, mode, read_only, ..Policy::default() };
-        Sandbox::at_level(Mechanism::Unconfined("there is no Landlock".into()).into(), policy)
-    }
-
-    #[test]
-    fn required_refuses_a_system_with_no_sandbox() {
-        let dir = tempfile::tempdir().unwrap();
-        let refusal = without_a_sandbox(dir.path(), Mode::Required, false).err().unwrap();
-        assert!(matches!(&refusal, Error::Required(why) if why == "there is no Landlock"));
-        assert!(without_a_sandbox(dir.path(), Mode::Auto, false).is_ok());
-    }
-
-    #[test]
-    fn a_read_only_job_runs_no_command_unconfined() {
-        let dir = tempfile::tempdir().unwrap();
-        let command = Command {
-            script: "echo x > made".into(),
-            cwd: dir.path().to_owned(),
-            variables: Vec::new(),
-            timeout: Duration::from_mins(1),
-            spill: dir.path().join("spill"),
-        };
-        for mode in [Mode::Auto, Mode::Off] {
-            let ran = without_a_sandbox(dir.path(), mode, true).unwrap().run(&command, &|| false);
-            assert!(matches!(ran, Err(Error::ReadOnly(_))), "{ran:?}");
-        }
     }
 }

@@ -15,8 +15,9 @@ use windows_sys::Win32::Foundation::{FILETIME, HANDLE, HANDLE_FLAG_INHERIT, SetH
 use windows_sys::Win32::System::JobObjects::{
     AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
     JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JobObjectExtendedLimitInformation,
-    SetInformationJobObject,
+    QueryInformationJobObject, SetInformationJobObject,
 };
+use windows_sys::Win32::System::SystemInformation::{GlobalMemoryStatusEx, MEMORYSTATUSEX};
 use windows_sys::Win32::System::Threading::{
     CREATE_BREAKAWAY_FROM_JOB, CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW, GetCurrentProcess,
     GetExitCodeProcess, GetProcessTimes, OpenProcess, PROCESS_QUERY_LIMITED_INFORMATION,
@@ -27,8 +28,9 @@ use crate::command::Exit;
 use crate::duties::{Duties, Findings};
 use crate::error::Result;
 use crate::level::{Level, Mechanism};
+use crate::memory;
 use crate::policy::Mode;
-use crate::protocol::{self, Order, Report, Setup};
+use crate::protocol::{self, Ending, Order, Report, Setup};
 
 /// How long to read on after the shell has gone, in case a process that it started holds the pipe open.
 const MAX_DRAIN_TIME: Duration = Duration::from_millis(500);
@@ -126,6 +128,16 @@ pub(crate) fn serve() -> Result<()> {
         protocol::send_report(&Report::Ran(Exit::Stopped.into()));
         std::process::exit(0);
     };
+    let limit = u64::from(script.memory_mb) << 20;
+    let limit_memory = move || {
+        while let Some(headroom) = limit.checked_sub(peak_memory()) {
+            thread::sleep(memory::safe_pause(headroom));
+        }
+        let ending = Ending { is_out_of_memory: true, ..Exit::Code(1).into() };
+        protocol::send_report(&Report::Ran(ending));
+        std::process::exit(0);
+    };
+    thread::Builder::new().spawn(limit_memory).doing("start a thread in", "the helper")?;
     thread::Builder::new().spawn(relay).doing("start a thread in", "the helper")?;
     thread::Builder::new().spawn(stop).doing("start a thread in", "the helper")?;
     let code = shell.wait().doing("wait for", &program)?.code().unwrap_or(1);
@@ -152,6 +164,23 @@ fn end_descendants_with_us() -> io::Result<()> {
             && AssignProcessToJobObject(job, GetCurrentProcess()) != 0
     };
     if joined { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
+/// The most bytes that the processes of our Job Object have had committed at once.
+fn peak_memory() -> u64 {
+    let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
+    let (place, size) = ((&raw mut limits).cast(), size_of_val(&limits) as u32);
+    let (own_job, class) = (ptr::null_mut(), JobObjectExtendedLimitInformation);
+    // SAFETY: a null handle means the caller's own job, and the call writes at most `size` bytes.
+    unsafe { QueryInformationJobObject(own_job, class, place, size, ptr::null_mut()) };
+    limits.PeakJobMemoryUsed as u64
+}
+
+pub(crate) fn total_memory() -> u64 {
+    let mut status =
+        MEMORYSTATUSEX { dwLength: size_of::<MEMORYSTATUSEX>() as u32, ..Default::default() };
+    // SAFETY: the call writes at most `dwLength` bytes to `status`.
+    if unsafe { GlobalMemoryStatusEx(&mut status) } == 0 { u64::MAX } else { status.ullTotalPhys }
 }
 
 fn open(pid: u32, rights: u32) -> Option<OwnedHandle> {

@@ -94,8 +94,8 @@ impl fmt::Display for Note {
             Self::SandboxGap(gap) => write!(f, "{gap}"),
             Self::Unpriced => write!(
                 f,
-                "A model has no known price, so its cost is unknown and --max-cost cannot limit \
-                 it. Set [reasonix.prices.\"MODEL\"]."
+                "A model has no known price, so its cost is unknown, and --max-cost counts it at \
+                 a stand-in price. Set [reasonix.prices.\"MODEL\"]."
             ),
             Self::Errors { runs } => write!(
                 f,

@@ -91,7 +91,7 @@ fn loosening_is_measured_from_the_users_own_settings() {
     assert_eq!(world.model.request(0).effort(), "low");
 
     world.user_config("sandbox = \"required\"\nmax_cost = 0.1");
-    world.project_config("sandbox = \"auto\"\nmax_cost = 1");
+    world.project_config("sandbox = \"off\"\nmax_cost = 1");
     assert_has(look(&mut host).text, "a weaker sandbox, max_cost = 1,");
 }
 

@@ -4,3 +4,5 @@ mod commands;
 mod files;
 mod key;
 mod modes;
+mod no_sandbox;
+mod runaways;

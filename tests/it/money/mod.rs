@@ -1,5 +1,6 @@
 //! The bill, the budget and the report of spending.
 
+mod caps;
 mod tokens;
 
 use reasonix_testkit::{MockModel, Reply, Tokens};
@@ -68,18 +69,6 @@ fn a_job_that_fails_is_billed_too() {
 }
 
 #[test]
-fn replies_that_broke_off_unmetered_are_owned_up_to_once() {
-    let cut = fix().cut_short();
-    let world = priced(MockModel::scripted([cut.clone(), cut, fix(), done()]));
-
-    let result = world.job(json!({}));
-
-    assert_eq!(result["usage"], true_bill(&world.model));
-    let [warning] = warnings(&result.json)[..] else { panic!("{}", result.text) };
-    assert_has(warning, "may bill more than usage shows");
-}
-
-#[test]
 fn the_built_in_price_is_deepseeks_at_peak_or_half_of_it() {
     let world = World::scripted([done().with_usage(2_000_000, 1_000_000, 1_000_000)]);
 
@@ -119,19 +108,19 @@ fn the_configs_max_cost_stops_even_a_retry() {
 }
 
 #[test]
-fn an_unpriced_model_has_no_cost_and_says_that_the_cap_cannot_work() {
+fn an_unpriced_model_has_no_cost() {
     let world =
         World::new(MockModel::scripted([fix(), done(), a_cent(done())]).also_serving("own"));
     world.user_config(&format!("model_default = \"own\"\n{PRICES}"));
 
-    let result = world.job(json!({"verify": VERIFY, "max_cost": 1e-9}));
+    let result = world.job(json!({"verify": VERIFY}));
 
     assert_eq!(
         (result.string("outcome"), &result["usage"]["cost_usd"]),
         ("verified", &json!(null))
     );
     let [warning] = warnings(&result.json)[..] else { panic!("{}", result.text) };
-    assert_has(warning, "own has no known price, so max_cost cannot limit it");
+    assert_has(warning, "own has no known price");
 
     world.job(json!({"model": "pro"}));
     let report = world.cli(&["cost", "--json"]).json();
@@ -202,5 +191,7 @@ fn doubts_about_a_childs_bill_reach_the_host() {
     let delegate = Reply::call("delegate_task", json!({"prompt": "Fix add in calc.sh"}));
     let world = priced(MockModel::scripted([delegate, fix().without_usage(), done(), done()]));
     let result = world.job(json!({}));
-    assert_eq!(warnings(&result.json), ["The provider reported no usage, so it is estimated."]);
+    let [warning] = warnings(&result.json)[..] else { panic!("{}", result.text) };
+    assert_has(warning, "estimated");
+    assert_eq!(result["usage"]["estimated"], true);
 }

@@ -2,6 +2,7 @@
 
 mod limits;
 mod quirks;
+mod refusals;
 mod tiers;
 
 use reasonix_testkit::{FAKE_KEY, MockModel, Reply, ToolResult};

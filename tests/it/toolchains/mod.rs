@@ -1,6 +1,7 @@
 //! What passes in the user's shell passes in a job.
 
 mod environment;
+mod memory;
 mod tools;
 
 use std::collections::BTreeSet;

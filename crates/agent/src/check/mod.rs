@@ -27,6 +27,7 @@ use std::time::SystemTime;
 use reasonix_changes::{ChangeSet, display_path};
 use reasonix_control::Stop;
 use reasonix_jobs::{Event, NoCrossing};
+use reasonix_sandbox::Obstacle;
 
 pub use self::hindrance::Hindrance;
 pub(crate) use self::judge::{judge, note_command};
@@ -226,6 +227,12 @@ impl<'a> Verifier<'a> {
         let is_as_before = checked.run.exit == baseline.run.exit;
         match &checked.hindrance {
             _ if checked.run.passes() => None,
+            // A check that fitted in memory before has been made to run away.
+            Some(Hindrance::Sandbox(Obstacle::Memory(_)))
+                if baseline.hindrance != checked.hindrance =>
+            {
+                None
+            }
             Some(Hindrance::Refused(_) | Hindrance::Sandbox(_)) => checked.hindrance.clone(),
             Some(_) if is_as_before && baseline.hindrance.is_some() => checked.hindrance.clone(),
             None if is_as_before && checked.run.ran() == 0 => {

@@ -6,7 +6,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use reasonix_control::{Settings, Stop, deadline};
-use reasonix_jobs::{Event, Halt, Inbox, JobDir, Remark, RemarkKind, Spec, Store, Writer};
+use reasonix_jobs::{Event, Halt, Inbox, JobDir, Record, Remark, RemarkKind, Spec, Store, Writer};
 use reasonix_secrets::{ProjectRedactor, Rules};
 
 use crate::process::redact;
@@ -116,19 +116,26 @@ impl Job {
         self.settings.timeout.saturating_mul(self.spec.work.members() as u32 + 1)
     }
 
-    /// Stops the job once its whole tree has spent the budget.
-    pub(crate) fn ensure_budget(&self) -> Result<(), Stop> {
+    /// The host's job at the top of this job's tree, and every job below it.
+    pub(crate) fn family(&self) -> Result<Vec<Record>, Stop> {
         let root = match self.spec.parent() {
             Some(_) => self.store.job(self.spec.root()).record()?.ok_or(Stop::CANCELLED)?,
             None => self.writer.record(),
         };
-        let descendants = self.store.descendants(&root);
-        let spent: f64 = descendants.iter().chain([&root]).map(|job| job.known_cost).sum();
+        Ok(self.store.descendants(&root).into_iter().chain([root]).collect())
+    }
+
+    /// Stops the job once its whole tree has spent the budget.
+    pub(crate) fn ensure_budget(&self) -> Result<(), Stop> {
+        let family = self.family()?;
+        let spent: f64 = family.iter().map(|job| job.known_cost).sum();
         if spent < self.spec.max_cost {
             return Ok(());
         }
+        let is_priced = family.iter().all(|job| job.usage.cost_usd.is_some());
+        let basis = if is_priced { "" } else { ", by a stand-in price," };
         let error = format!(
-            "The job has spent ${spent:.4} and max_cost is ${}. Resume it to spend more.",
+            "The job has spent ${spent:.4}{basis} and max_cost is ${}. Resume it to spend more.",
             self.spec.max_cost
         );
         Err(Stop::new(Halt::Budget, error))

@@ -40,6 +40,7 @@ impl Shell {
             hide: settings.hide.clone(),
             variables: settings.variables.clone(),
             mode: settings.sandbox,
+            memory_mb: settings.command_memory_mb,
             writable: settings.writable.clone(),
             hidden: [&settings.hidden[..], &[store.path().to_owned()]].concat(),
             temp: temp_in(scratch),

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use reasonix_control::{Rung, Stop};
-use reasonix_jobs::{AboutProvider, Event, Tier};
+use reasonix_jobs::{AboutProvider, Event, Record, Tier};
 use reasonix_llm::{Bill, Client, Error, Message, Notice, Reply, Request, ToolSpec};
 
 use crate::process::job::Job;
@@ -39,6 +39,9 @@ impl<'a> Provider<'a> {
         if self.client.0 != tier {
             self.client = (tier, job.settings.client(tier));
         }
+        if !self.client.1.is_known_to_work() && has_answered_before(job, tier)? {
+            self.client.1.assume_it_works();
+        }
         job.emit(Event::Asking { tier, effort })?;
         let (halted, mut seen) = (OnceCell::new(), Seen::default());
         let must_stop = || halted.get().is_some() || job.must_stop();
@@ -53,6 +56,9 @@ impl<'a> Provider<'a> {
             Ok(reply) => Ok(Answer::Reply { reply, input_tokens: seen.input_tokens }),
             Err(overflow @ Error::ContextOverflow { limit }) => {
                 Ok(Answer::Overflow { limit, error: overflow.into() })
+            }
+            Err(overflow @ Error::OverRateLimit { limit, .. }) => {
+                Ok(Answer::Overflow { limit: Some(limit), error: overflow.into() })
             }
             Err(error) => {
                 if let (Error::Stopped, Some(cause)) = (&error, seen.waiting_for) {
@@ -77,18 +83,17 @@ impl Seen {
     fn note(&mut self, job: &Job, tier: Tier, notice: Notice) -> Result<(), Stop> {
         match notice {
             Notice::Billed(bill) => {
-                self.input_tokens = Some(bill.input);
-                charge(job, bill)
+                self.input_tokens = (!bill.estimated).then_some(bill.input);
+                charge(job, tier, bill)
             }
-            Notice::Unmetered => job.warn(AboutProvider::Unmetered),
             // A retry is a request too, and the failed attempt may have been billed.
             Notice::Retrying { cause, .. } => {
                 self.waiting_for = None;
                 job.emit(Event::Retrying { cause })?;
                 job.ensure_budget()
             }
-            Notice::Limited { said, .. } => {
-                self.wait(job, format!("it is limiting requests ({said})"))?;
+            Notice::Waiting { cause, .. } => {
+                self.wait(job, cause)?;
                 job.ensure_budget()
             }
             Notice::Queued => self.wait(job, "it has queued the request".into()),
@@ -109,10 +114,26 @@ impl Seen {
     }
 }
 
-/// Records a charge, and says so where it is less than a true one.
-fn charge(job: &Job, bill: Bill) -> Result<(), Stop> {
-    let unpriced =
-        bill.cost_usd.is_none().then(|| AboutProvider::Unpriced { model: bill.model.clone() });
+/// Whether the tier's server has answered this job, or another of its tree.
+fn has_answered_before(job: &Job, tier: Tier) -> Result<bool, Stop> {
+    let server = |tier| &job.settings.model(tier).endpoint;
+    let was_answered =
+        |it: &Record| it.usage.requests > 0 && server(it.tier).is_same_server(server(tier));
+    Ok(job.family()?.iter().any(was_answered))
+}
+
+/// Records a charge, and says so where it is not the provider's own figure.
+fn charge(job: &Job, tier: Tier, mut bill: Bill) -> Result<(), Stop> {
+    // A local model is most likely free, so the default cap, which nobody asked for, spares it.
+    let is_cap_chosen = job.spec.is_cap_chosen || job.settings.is_cap_chosen;
+    if job.settings.model(tier).endpoint.is_nearby() && !is_cap_chosen {
+        bill.stand_in = None;
+    }
+    let model = bill.model_id().to_owned();
+    let unpriced = bill.cost_usd.is_none().then_some(match bill.stand_in {
+        Some(price) => AboutProvider::StandInPrice { model, price },
+        None => AboutProvider::Unpriced { model },
+    });
     let estimated = bill.estimated.then_some(AboutProvider::Estimated);
     job.emit(Event::Billed(bill))?;
     unpriced.into_iter().chain(estimated).try_for_each(|caveat| job.warn(caveat))

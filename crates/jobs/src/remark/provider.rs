@@ -2,15 +2,23 @@
 
 use std::fmt::{self, Display};
 
+use reasonix_llm::Price;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum AboutProvider {
+    /// Only in jobs stored by an earlier release, which left a broken reply out of the bill.
     Unmetered,
     Estimated,
+    /// A local model, which the default cap doesn't limit.
     Unpriced {
         model: String,
+    },
+    /// The model's cost is unknown, and its tokens count toward the cap at this price.
+    StandInPrice {
+        model: String,
+        price: Price,
     },
     /// The job was stopped while the provider kept a request waiting.
     EndedWaiting {
@@ -24,7 +32,7 @@ pub enum AboutProvider {
 impl AboutProvider {
     /// A child's bill is part of its parent's, so the parent repeats these.
     pub(crate) fn is_about_bill(&self) -> bool {
-        matches!(self, Self::Unmetered | Self::Estimated | Self::Unpriced { .. })
+        !matches!(self, Self::EndedWaiting { .. } | Self::ReasoningOff { .. })
     }
 }
 
@@ -42,10 +50,17 @@ impl Display for AboutProvider {
                 f,
                 "{model} ran without reasoning, as it can't use that with tools in chat completions. Set protocol = \"responses\"."
             ),
-            Self::Estimated => write!(f, "The provider reported no usage, so it is estimated."),
+            Self::Estimated => write!(
+                f,
+                "usage is partly estimated from characters, as a reply broke off or came without its count."
+            ),
             Self::Unpriced { model } => write!(
                 f,
-                "{model} has no known price, so max_cost cannot limit it. Set [reasonix.prices.\"{model}\"]."
+                "{model} has no known price, and is local, so only a max_cost that you set limits it. Set [reasonix.prices.\"{model}\"], to 0 if it is free."
+            ),
+            Self::StandInPrice { model, price: Price { input, cached, output, .. } } => write!(
+                f,
+                "{model} has no known price, so max_cost counts it at a stand-in price: ${input} input, ${cached} cached and ${output} output per million tokens. Set [reasonix.prices.\"{model}\"]."
             ),
         }
     }

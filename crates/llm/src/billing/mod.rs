@@ -1,10 +1,14 @@
 //! What requests use and cost.
 
+mod estimate;
 mod prices;
 mod usage;
 
 use jiff::Timestamp;
 
+use crate::model::Model;
+
+pub(crate) use estimate::estimate;
 pub use prices::Prices;
 pub use usage::{Bill, Price, Usage};
 
@@ -20,19 +24,13 @@ pub(crate) struct Tokens {
     pub cost_usd: Option<f64>,
 }
 
-impl Prices {
-    /// The bill for a request to the model `asked`, which the model `served` answered.
-    pub(crate) fn bill(
-        &self,
-        asked: &str,
-        served: Option<&str>,
-        tokens: Tokens,
-        at: Timestamp,
-    ) -> Bill {
+impl Model {
+    /// The bill for a request to this model, which the model `served` answered.
+    pub(crate) fn bill(&self, served: Option<&str>, tokens: Tokens, at: Timestamp) -> Bill {
         let Tokens { input, cached, cache_write, output, cost_usd } = tokens;
         let mut bill = Bill {
-            model: asked.to_owned(),
-            served_by: served.filter(|&id| id != asked).map(str::to_owned),
+            model: self.id.clone(),
+            served_by: served.filter(|&id| id != self.id).map(str::to_owned),
             input,
             cached,
             cache_write,
@@ -40,12 +38,26 @@ impl Prices {
             ..Bill::default()
         };
         if cost_usd.is_none() {
+            let (prices, ran) = (&self.prices, served.unwrap_or(&self.id));
             // A provider charges for the model that ran, but the user's word on a price is final.
-            bill.price = (self.own(asked))
-                .or_else(|| self.for_prompt(served?, input, at))
-                .or_else(|| self.for_prompt(asked, input, at));
+            bill.price = (prices.own(&self.id))
+                .or_else(|| prices.for_prompt(ran, input, at))
+                .or_else(|| prices.for_prompt(&self.id, input, at).filter(|_| self.goes_by(ran)));
+            bill.stand_in = bill.price.is_none().then(|| prices::stand_in(ran));
         }
         let cost_usd = cost_usd.or(bill.price.map(|price| price.cost_of(&bill)));
         Bill { cost_usd: cost_usd.map(usage::round_dollars), ..bill }
+    }
+
+    /// Whether an id in a reply is another name for this model. A provider may answer with any name
+    /// of the same family. A local server runs what it has loaded, whatever it is asked for, so
+    /// there only a snapshot counts, such as `deepseek-flash-1214`.
+    fn goes_by(&self, served: &str) -> bool {
+        let (asked, served) = (self.id.to_ascii_lowercase(), served.to_ascii_lowercase());
+        if self.endpoint.is_nearby() {
+            let suffix = served.rsplit('/').next().and_then(|name| name.strip_prefix(&asked));
+            return suffix.is_some_and(|it| it.chars().all(|c| c == '-' || c.is_ascii_digit()));
+        }
+        asked.split('-').next().is_some_and(|family| served.contains(family))
     }
 }

@@ -61,6 +61,10 @@ const HOSTS: [(&str, Price); 34] = [
     ("kimi-k2.7-code", price(0.95, 0.19, 4.0)),
 ];
 
+/// What a model with no known price counts for in a budget. It is above what cheap models cost, so
+/// that the cap errs on the safe side.
+const STAND_IN: Price = with_write_fee(2.0, 0.2, 10.0);
+
 /// A long prompt makes its whole request dearer: the start of the model's id, the most tokens at
 /// the usual price, and the factors for input and for output.
 const LONG_PROMPTS: [(&str, u64, f64, f64); 5] = [
@@ -153,6 +157,15 @@ impl Prices {
             |id: &&str| id.starts_with("claude-") && id.split('-').nth(1) == Some(name);
         Self::host_models().find(is_it).or_else(|| Self::host_models().find(is_of_family))
     }
+}
+
+/// The price at which a model with no known price counts toward a budget. A dearer model under a
+/// reseller's name, such as `anthropic/claude-opus-5.5`, counts at its maker's price.
+pub(super) fn stand_in(model: &str) -> Price {
+    let spelled = |id: &str| id.to_ascii_lowercase().replace('.', "-");
+    let model = spelled(model);
+    let listed = HOSTS.iter().find(|(id, _)| model.contains(&spelled(id)));
+    listed.map(|&(_, price)| price).filter(|it| it.output > STAND_IN.output).unwrap_or(STAND_IN)
 }
 
 fn find(table: &[(&str, Price)], model: &str) -> Option<Price> {

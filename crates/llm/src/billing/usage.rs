@@ -62,7 +62,10 @@ pub struct Bill {
     /// The price applied. `None` when the model has none, or the provider gave the cost itself.
     pub price: Option<Price>,
     pub cost_usd: Option<f64>,
-    /// The provider reported no usage, so the tokens were counted from characters.
+    /// With no `cost_usd`: the price at which the request counts toward a budget.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stand_in: Option<Price>,
+    /// The reply broke off, or came without usage, so tokens were counted from characters.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub estimated: bool,
 }
@@ -71,6 +74,11 @@ impl Bill {
     /// The id of the model that really ran.
     pub fn model_id(&self) -> &str {
         self.served_by.as_deref().unwrap_or(&self.model)
+    }
+
+    /// The US dollars that it takes from a budget.
+    pub fn counted_usd(&self) -> f64 {
+        self.cost_usd.or(self.stand_in.map(|price| price.cost_of(self))).unwrap_or_default()
     }
 }
 
@@ -88,19 +96,22 @@ pub struct Usage {
     pub requests: u64,
     /// `None` once any bill had no price, as a partial sum would pass for the whole.
     pub cost_usd: Option<f64>,
+    /// Some of the tokens were counted from characters.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub estimated: bool,
 }
 
 impl Default for Usage {
     fn default() -> Self {
-        Self { input: 0, cached: 0, output: 0, requests: 0, cost_usd: Some(0.0) }
+        Self { input: 0, cached: 0, output: 0, requests: 0, cost_usd: Some(0.0), estimated: false }
     }
 }
 
 impl Usage {
     /// Counts one more request.
     pub fn add(&mut self, bill: &Bill) {
-        let &Bill { input, cached, output, cost_usd, .. } = bill;
-        *self += Self { input, cached, output, requests: 1, cost_usd };
+        let &Bill { input, cached, output, cost_usd, estimated, .. } = bill;
+        *self += Self { input, cached, output, requests: 1, cost_usd, estimated };
     }
 }
 
@@ -111,6 +122,7 @@ impl AddAssign for Usage {
         self.output = self.output.saturating_add(other.output);
         self.requests = self.requests.saturating_add(other.requests);
         self.cost_usd = self.cost_usd.zip(other.cost_usd).map(|(a, b)| round_dollars(a + b));
+        self.estimated = self.estimated || other.estimated;
     }
 }
 

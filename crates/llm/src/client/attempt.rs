@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::notice::Notice;
+use super::retry::Contact;
 use crate::error::Error;
 use crate::net::transport::{Event, Exchange};
 use crate::net::{Endpoint, Timeouts, rejection};
@@ -23,8 +24,7 @@ pub(super) struct Attempt<'a> {
     pub timeouts: Timeouts,
     pub stop: &'a dyn Fn() -> bool,
     pub notify: &'a mut dyn FnMut(Notice),
-    /// Set once the endpoint has sent anything at all.
-    pub has_had_contact: &'a mut bool,
+    pub contact: &'a mut Contact,
 }
 
 impl Attempt<'_> {
@@ -37,7 +37,7 @@ impl Attempt<'_> {
             let (waited, setting) = self.deadline(decoder);
             match exchange.next(last_progress + waited, self.stop)? {
                 Event::Head(head) => {
-                    *self.has_had_contact = true;
+                    *self.contact = Contact::Responded.max(*self.contact);
                     if !head.is_success() {
                         let deadline = Instant::now() + self.timeouts.idle.min(MAX_TRAILER_TIME);
                         let report = exchange.rest(MAX_ERROR_BYTES, deadline, self.stop);

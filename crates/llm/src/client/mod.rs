@@ -3,6 +3,7 @@
 mod account;
 mod attempt;
 mod notice;
+mod retry;
 
 use jiff::Timestamp;
 
@@ -10,8 +11,9 @@ pub use account::{Balance, Funds, ModelInfo};
 pub use notice::Notice;
 
 use self::attempt::Attempt;
-use crate::billing::Tokens;
-use crate::conversation::{Message, Request, estimate_tokens};
+use self::retry::{Contact, Retries};
+use crate::billing::{Bill, estimate};
+use crate::conversation::Request;
 use crate::error::Error;
 use crate::model::Model;
 use crate::net::Timeouts;
@@ -19,8 +21,10 @@ use crate::net::transport::{self, Transport};
 use crate::protocol::{Completion, Concession, Concessions, Decoder, Draft, Target, Written};
 use crate::reply::{self, Reply};
 
-/// An address that has never answered is more likely wrong than down.
-const MAX_RETRIES_BEFORE_CONTACT: u32 = 2;
+/// A reply that must be shorter than this has no room for reasoning and a call.
+const MIN_REPLY_TOKENS: u64 = 1024;
+/// A provider that refuses signed reasoning in this many turns in a row takes none at all.
+const MAX_VOIDINGS_IN_A_ROW: u32 = 3;
 
 /// A client for one model. It keeps its connection, and what it learns, between requests.
 pub struct Client {
@@ -29,8 +33,9 @@ pub struct Client {
     transport: Transport,
     timeouts: Timeouts,
     concessions: Concessions,
-    has_had_contact: bool,
+    contact: Contact,
     has_been_answered: bool,
+    voidings_in_a_row: u32,
 }
 
 impl Client {
@@ -47,15 +52,26 @@ impl Client {
             target,
             timeouts,
             concessions: Concessions::new(),
-            has_had_contact: false,
+            contact: Contact::None,
             has_been_answered: false,
+            voidings_in_a_row: 0,
         }
+    }
+
+    /// Whether a model is known to have answered at this endpoint. Only then is an outage waited
+    /// out: a wrong address should fail soon.
+    pub fn is_known_to_work(&self) -> bool {
+        self.contact == Contact::Worked
+    }
+
+    /// Says that the endpoint has answered another client.
+    pub fn assume_it_works(&mut self) {
+        self.contact = Contact::Worked;
     }
 
     /// Asks for the model's next turn. Nothing of a failed attempt reaches the reply.
     ///
-    /// `stop` is asked before each attempt and about every 15 ms while waiting. It is the only
-    /// bound on waiting out a provider's limit, unless [`Timeouts::retries`] is set.
+    /// `stop` is asked before each attempt and about every 15 ms while waiting.
     pub fn complete(
         &mut self,
         request: &Request<'_>,
@@ -65,37 +81,35 @@ impl Client {
         if self.model.lacks_key() {
             return Err(Error::KeyMissing { endpoint: self.model.endpoint.to_string() });
         }
-        let (mut attempts, mut faults) = (0, 0);
+        let mut retries = Retries::new(self.timeouts);
         while !stop() {
             let draft = Draft::new(&self.target, *request, &self.concessions);
             let mut written = self.model.protocol.wire().write(draft);
-            let possible = std::mem::take(&mut written.possible);
-            let error = match self.attempt(request, written, stop, notify) {
-                Ok(completion) => return Ok(reply::interpret(completion, request)),
+            let (possible, max_tokens) =
+                (std::mem::take(&mut written.possible), written.max_tokens);
+            let mut had_begun = false;
+            let attempted = self.attempt(request, written, stop, &mut |notice| {
+                had_begun |= matches!(notice, Notice::Billed(_));
+                notify(notice);
+            });
+            let error = match attempted {
+                Ok(completion) => return Ok(reply::interpret(self.accept(completion), request)),
                 Err(_) if stop() => break,
                 Err(error) => error,
             };
-            if let Some(concession) = self.concession_for(&error, possible) {
+            if let Some(tokens) = self.shorter_reply_for(&error, max_tokens) {
+                self.target.allowed_tokens = Some(tokens);
+            } else if let Some(concession) = self.concession_for(&error, possible) {
                 if concession == Concession::NoReasoningWithTools {
                     notify(Notice::ReasoningOff);
                 }
                 self.concessions.insert(concession);
-                continue;
+            } else {
+                let (delay, notice) =
+                    retries.after(self.explained(error), had_begun, self.contact)?;
+                notify(notice);
+                transport::pause(delay, stop)?;
             }
-            attempts += 1;
-            let is_limit = matches!(error, Error::RateLimited { .. });
-            if !(is_limit && self.timeouts.waits_out_limits()) {
-                faults += 1;
-                if faults > self.retries_for(&error) {
-                    return Err(self.last_word(error, attempts));
-                }
-            }
-            let delay = self.timeouts.backoff(attempts, error.retry_after());
-            notify(match error {
-                Error::RateLimited { said, .. } => Notice::Limited { said, delay },
-                fault => Notice::Retrying { cause: fault.to_string(), delay },
-            });
-            transport::pause(delay, stop)?;
         }
         Err(Error::Stopped)
     }
@@ -113,9 +127,8 @@ impl Client {
         let url = endpoint.url(&wire.root(endpoint), wire.route());
         let headers = [wire.headers(endpoint), written.headers].concat();
         let exchange = self.transport.send(url, headers, Some(written.json))?;
-        let has_had_contact = &mut self.has_had_contact;
-        let mut attempt =
-            Attempt { endpoint, timeouts: self.timeouts, stop, notify, has_had_contact };
+        let (timeouts, contact) = (self.timeouts, &mut self.contact);
+        let mut attempt = Attempt { endpoint, timeouts, stop, notify, contact };
         let broke = attempt.read(&exchange, &mut decoder).err();
         let (mut completion, mut outcome) = decoder.finish(endpoint, broke);
         // The model's text may hold a call that we can mend. If not, it is asked again.
@@ -123,21 +136,42 @@ impl Client {
             (completion.content, completion.calls) = (text, Vec::new());
             (completion.finish_reason, outcome) = (Some("tool_calls".into()), Ok(()));
         }
-        if outcome.is_ok() || completion.usage.is_some() {
-            let tokens = completion.usage.unwrap_or_else(|| estimate(request, &completion));
-            let served = completion.model.as_deref();
-            let mut bill = self.model.prices.bill(&self.model.id, served, tokens, started);
-            bill.estimated = completion.usage.is_none();
-            notify(Notice::Billed(bill));
+        if outcome.is_ok() || completion.has_begun() {
+            let has_ended = completion.finish_reason.is_some() || completion.failure.is_some();
+            let reported = completion.usage.filter(|_| has_ended && !completion.is_usage_partial);
+            let tokens = reported.unwrap_or_else(|| estimate(request, &completion));
+            let bill = self.model.bill(completion.model.as_deref(), tokens, started);
+            notify(Notice::Billed(Bill { estimated: reported.is_none(), ..bill }));
+            self.contact = Contact::Worked;
         }
-        let is_metered = completion.usage.is_some() && completion.finish_reason.is_some();
-        if outcome.is_err() && completion.size > 0 && !is_metered {
-            notify(Notice::Unmetered);
-        }
-        outcome?;
+        outcome.map(|()| completion)
+    }
+
+    /// Marks a whole reply with who made it, and under which concession.
+    fn accept(&mut self, mut completion: Completion) -> Completion {
         self.has_been_answered = true;
+        let voids_earlier = self.concessions.contains(&Concession::NoOpaque);
+        self.voidings_in_a_row = if voids_earlier { self.voidings_in_a_row + 1 } else { 0 };
+        if self.voidings_in_a_row < MAX_VOIDINGS_IN_A_ROW {
+            self.concessions.remove(&Concession::NoOpaque);
+        }
+        completion.opaque.voids_earlier = voids_earlier;
         completion.opaque.author = Some(self.target.author.clone());
-        Ok(completion)
+        completion
+    }
+
+    /// A lower cap on the reply that may get the request past this error. Providers set the whole
+    /// cap aside, from the balance or from a minute's tokens, before the model has written anything.
+    fn shorter_reply_for(&self, error: &Error, sent: Option<u64>) -> Option<u32> {
+        let tokens = match *error {
+            // The next requests will find a little less in the account.
+            Error::NoBalance { affordable, .. } => affordable? / 10 * 9,
+            Error::OverRateLimit { limit, requested, .. } if sent? <= requested => limit / 4,
+            _ => return None,
+        };
+        let mut earlier = sent.into_iter().chain(self.target.allowed_tokens.map(u64::from));
+        let is_new = earlier.all(|earlier| tokens < earlier);
+        u32::try_from(tokens).ok().filter(|_| is_new && tokens >= MIN_REPLY_TOKENS)
     }
 
     /// The way to write the request differently that may get it past this error.
@@ -165,45 +199,16 @@ impl Client {
         }
     }
 
-    fn retries_for(&self, error: &Error) -> u32 {
-        let retries = self.timeouts.retries.unwrap_or(Timeouts::USUAL_RETRIES);
-        match error {
-            Error::Unreachable { .. } if !self.has_had_contact => {
-                retries.min(MAX_RETRIES_BEFORE_CONTACT)
-            }
-            _ if error.is_transient() => retries,
-            _ => 0,
-        }
-    }
-
-    /// The error to report when no retry follows.
-    fn last_word(&self, error: Error, attempts: u32) -> Error {
+    /// No conversation is short enough if the cap on the reply fills the context by itself.
+    fn explained(&self, error: Error) -> Error {
         match (error, self.model.max_tokens) {
-            // No conversation is short enough for this.
             (Error::ContextOverflow { limit: Some(limit) }, Some(cap))
                 if u64::from(cap) >= limit =>
             {
                 let said = format!("a reply of {cap} tokens can't fit a context of {limit}");
                 Error::Refused { status: None, said, fix: "lower max_tokens and max_tokens_pro" }
             }
-            (error, _) if attempts > 1 && error.is_transient() => {
-                Error::GaveUp { attempts, last: Box::new(error) }
-            }
             (error, _) => error,
         }
-    }
-}
-
-/// Assumes no cache hits, so that a budget errs on the safe side.
-fn estimate(request: &Request<'_>, completion: &Completion) -> Tokens {
-    let tools = request.tools.iter().map(|tool| {
-        estimate_tokens(&tool.description) + estimate_tokens(&tool.parameters.to_string())
-    });
-    let calls = completion.calls.iter().flat_map(|(call, _)| [&call.name, &call.arguments]);
-    let written = calls.chain([&completion.content, &completion.reasoning]);
-    Tokens {
-        input: request.messages.iter().map(Message::estimated_tokens).chain(tools).sum(),
-        output: written.map(|text| estimate_tokens(text)).sum(),
-        ..Tokens::default()
     }
 }

@@ -9,12 +9,10 @@ use crate::billing::Bill;
 pub enum Notice {
     /// An attempt was charged for, whether or not it succeeded.
     Billed(Bill),
-    /// An attempt broke off after the model had begun, and before all its usage came.
-    Unmetered,
     /// An attempt failed. The next follows after `delay`.
     Retrying { cause: String, delay: Duration },
-    /// The provider is limiting requests, in these words. The next attempt follows after `delay`.
-    Limited { said: String, delay: Duration },
+    /// A rate limit or an outage is being waited out. The next attempt follows after `delay`.
+    Waiting { cause: String, delay: Duration },
     /// The provider has taken the request and keeps it waiting.
     Queued,
     /// The model has begun its reply, so any wait is over.

@@ -1,5 +1,6 @@
 //! Reaching a provider over HTTP, whatever the protocol.
 
+mod codes;
 mod endpoint;
 mod headers;
 mod proxy;

@@ -1,10 +1,11 @@
-//! Reads a provider's refusal. Providers agree on no error codes, so this goes by status and words.
+//! Reads a provider's refusal. It goes by the error code where that tells, and else by status and words.
 
 use std::time::Duration;
 
 use reasonix_base::{Redactor, one_line};
 use serde_json::Value;
 
+use super::codes::Codes;
 use super::endpoint::Endpoint;
 use crate::error::Error;
 
@@ -60,6 +61,8 @@ const NO_MODEL: [&str; 6] = [
     "no such model",
 ];
 const MODERATED: [&str; 3] = ["content exists risk", "content_filter", "moderation"];
+/// Groq and OpenRouter give a day's quota the code of a minute's.
+const LONG_PERIODS: [&str; 4] = ["per day", "per-day", "daily", "monthly"];
 
 /// The parts of a response's head that matter here.
 #[derive(Default)]
@@ -94,7 +97,7 @@ pub(crate) fn of_response(endpoint: &Endpoint, head: &Head, body: &[u8]) -> Erro
 
 /// The error for a report that came inside a successful response.
 pub(crate) fn of_report(endpoint: &Endpoint, report: &Value) -> Error {
-    let code = error_in(report)["code"].as_u64().and_then(|code| u16::try_from(code).ok());
+    let code = error_in(report)["code"].to_string().trim_matches('"').parse().ok();
     classify(endpoint, code.filter(|code| (400..600).contains(code)), report, None)
 }
 
@@ -146,16 +149,36 @@ fn classify(
     let is_limit = matches!(status, Some(429 | 529))
         || matches!(status, None | Some(503)) && says(&BUSY)
         || status.is_none() && says(&["rate_limit"]);
+    let codes = Codes::of(error);
+    let (is_limit, status) = match status {
+        None => (is_limit || codes.implied_status() == Some(429), codes.implied_status()),
+        given => (is_limit, given),
+    };
+    // "Limit 30000, Requested 45000". A limit that passes also says how much is used.
+    let sizes = number_after(&words, "limit").zip(number_after(&words, "requested"));
+    if let Some((limit, requested)) = sizes.filter(|(limit, requested)| requested > limit)
+        && matches!(status, Some(413 | 429))
+        && !says(&LONG_PERIODS)
+    {
+        return Error::OverRateLimit { limit, requested, said };
+    }
+    let affordable = number_after(&words, "can only afford");
     let refused = |said, fix| Error::Refused { status, said, fix };
     match status {
         Some(401) if !endpoint.has_key() => Error::KeyMissing { endpoint: endpoint.to_string() },
         _ if status == Some(401) || says(&BAD_KEY) => {
             Error::KeyRejected { endpoint: endpoint.to_string() }
         }
+        _ if codes.is_quota() => Error::QuotaSpent { said },
+        _ if codes.is_policy() => Error::Moderated { said },
+        _ if affordable.is_some() => Error::NoBalance { said, affordable },
         // A provider that says when to come back doesn't need paying first.
         Some(402) if retry_after.is_some() => Error::RateLimited { said, retry_after },
-        _ if status == Some(402) || says(&NO_BALANCE) => Error::NoBalance { said },
-        _ if is_out_of_quota && retry_after.is_none() => Error::NoBalance { said },
+        _ if status == Some(402) || codes.is_balance() || says(&NO_BALANCE) => {
+            Error::NoBalance { said, affordable }
+        }
+        _ if is_out_of_quota && retry_after.is_none() => Error::NoBalance { said, affordable },
+        _ if is_limit && says(&LONG_PERIODS) && retry_after.is_none() => Error::QuotaSpent { said },
         _ if is_limit => Error::RateLimited { said, retry_after },
         _ if status == Some(413) || says(&OVERFLOW) => {
             Error::ContextOverflow { limit: error["n_ctx"].as_u64().or_else(|| limit_in(&words)) }
@@ -171,8 +194,9 @@ fn classify(
         {
             refused(said, "use a model, and server flags, that allow tool calls")
         }
-        None if says(&["invalid_request_error"]) => refused(said, "check the model's settings"),
-        None | Some(408 | 409 | 425 | 500 | 502..) => Error::Unavailable { said, retry_after },
+        None | Some(408 | 409 | 425 | 500 | 502..) => {
+            Error::Unavailable { status, said, retry_after }
+        }
         Some(403) => refused(said, "check that api_key may use this model from here"),
         Some(404 | 405 | 501) => refused(said, "check base_url, protocol and model_default"),
         Some(407) => refused(said, "put the proxy's user and password in its URL"),
@@ -201,8 +225,13 @@ fn message_of(error: &Value) -> String {
 }
 
 fn limit_in(words: &str) -> Option<u64> {
-    BEFORE_LIMIT.iter().find_map(|phrase| {
-        let rest = words.split_once(phrase)?.1.trim_start_matches([' ', '(', ':']);
+    BEFORE_LIMIT.iter().find_map(|phrase| number_after(words, phrase))
+}
+
+/// The first number that directly follows the phrase.
+fn number_after(words: &str, phrase: &str) -> Option<u64> {
+    words.split(phrase).skip(1).find_map(|rest| {
+        let rest = rest.trim_start_matches([' ', '(', ':', '~']);
         let digits = rest.chars().filter(|&c| c != ',').take_while(char::is_ascii_digit);
         digits.collect::<String>().parse().ok()
     })

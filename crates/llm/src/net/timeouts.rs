@@ -13,13 +13,14 @@ pub struct Timeouts {
     pub first_token: Duration,
     /// From one token to the next. Keep-alives are no tokens.
     pub idle: Duration,
-    /// Attempts after the first, whatever went wrong. With `None`, a fault gets
-    /// five, while a rate limit or a provider's queue is waited out until the
-    /// caller stops.
+    /// Attempts after the first, whatever went wrong. With `None`, a fault gets five, while a rate
+    /// limit or an outage is waited out for `longest_wait`.
     pub retries: Option<u32>,
+    /// From a request's first failure to its last attempt, unless `retries` is set.
+    pub longest_wait: Duration,
     /// The pause before the first retry. Each later one is twice as long, up to 30 seconds.
     pub first_backoff: Duration,
-    /// The longest pause, whatever the provider asks for.
+    /// The longest pause between attempts, whatever the provider asks for.
     pub longest_pause: Duration,
 }
 
@@ -29,6 +30,7 @@ impl Default for Timeouts {
             first_token: Duration::from_secs(120),
             idle: Duration::from_secs(120),
             retries: None,
+            longest_wait: Duration::from_mins(10),
             first_backoff: Duration::from_millis(500),
             longest_pause: Duration::from_secs(60),
         }

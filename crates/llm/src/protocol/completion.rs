@@ -31,6 +31,10 @@ pub(crate) struct Completion {
     /// In lower case, and in chat's words where it has one: `tool_calls`, `content_filter`.
     pub finish_reason: Option<String>,
     pub usage: Option<Tokens>,
+    /// The model has written more than `usage` counts.
+    pub is_usage_partial: bool,
+    /// The event or the document in the middle of which the reply broke off.
+    pub unparsed: String,
     /// An event that reported an error.
     pub failure: Option<Value>,
     /// About how many bytes the model has produced. It grows only when the model makes progress.
@@ -46,6 +50,11 @@ impl Completion {
         let names_a_limit =
             |reason: &str| ["length", "tokens", "context"].iter().any(|word| reason.contains(word));
         self.finish_reason.as_deref().is_some_and(names_a_limit)
+    }
+
+    /// Whether the model had begun, so that the provider charges for the request.
+    pub(crate) fn has_begun(&self) -> bool {
+        self.size > 0 || self.usage.is_some() || !self.unparsed.is_empty()
     }
 
     pub(super) fn note_model(&mut self, id: &Value) {

@@ -20,7 +20,8 @@ pub(crate) enum Concession {
     TurnAfterResults,
     /// Mistral takes only ids of nine letters and digits, and others limit their length.
     ShortCallIds,
-    /// Signed reasoning stops being valid when the key changes, or the history before it.
+    /// Signed reasoning stops being valid when the key changes, or the history before it. This is
+    /// made for one request: what the model signs after it is valid again.
     NoOpaque,
     /// OpenAI's chat completions take tools only with reasoning off.
     NoReasoningWithTools,
@@ -28,6 +29,8 @@ pub(crate) enum Concession {
     ThinkingBudget,
     /// The model has no such level of effort, so the nearest is tried.
     NoLevel(&'static str),
+    /// The model can't stop thinking, so it gets the lowest effort in place of none.
+    MustThink,
     NoEffort,
     /// OpenAI has another name for `max_tokens`.
     MaxCompletionTokens,
@@ -55,7 +58,12 @@ impl Concession {
             Self::NoOpaque => any(&["signature", "encrypted", "be modified"]) && !is_missed,
             Self::NoReasoningWithTools => all(&["reasoning_effort", "tools"]),
             Self::ThinkingBudget => any(&["adaptive", "thinking.type"]),
-            Self::NoLevel(level) => any(&["effort", "reasoning", "think"]) && names(level),
+            // A refusal names the level that was sent, or lists those that there are.
+            Self::NoLevel(level) => {
+                any(&["effort", "reasoning", "think"])
+                    && (names(level) || names("low") && names("high"))
+            }
+            Self::MustThink => names("thinking") || names("reasoning") || any(&["effort"]),
             Self::NoEffort => any(&["effort"]),
             Self::MaxCompletionTokens => any(&["max_completion_tokens"]),
             Self::LowerCap(_) => any(&["max_tokens"]),

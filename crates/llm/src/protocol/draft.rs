@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::concession::{Concession, Concessions};
 use super::provider::Provider;
-use crate::conversation::{Author, Effort, Fields, Opaque, Request, ToolCall};
+use crate::conversation::{Author, Effort, Fields, Message, Opaque, Request, ToolCall};
 use crate::net::Endpoint;
 
 /// Stands in a turn that has neither text nor calls, which most providers refuse.
@@ -19,6 +19,8 @@ pub(crate) struct Target {
     pub author: Author,
     pub(super) provider: Provider,
     pub max_tokens: Option<u32>,
+    /// The longest reply that the account can have, where a refusal has told of a limit.
+    pub allowed_tokens: Option<u32>,
     pub context_tokens: Option<u64>,
     /// The user's own fields.
     pub body: Fields,
@@ -34,6 +36,7 @@ impl Target {
             },
             provider: Provider::of(endpoint, model),
             max_tokens: None,
+            allowed_tokens: None,
             context_tokens: None,
             body: Fields::new(),
         }
@@ -51,6 +54,8 @@ pub(crate) struct Draft<'a> {
     pub(super) request: Request<'a>,
     made: &'a Concessions,
     possible: Concessions,
+    /// While the turns before this one are written, their opaque parts are left out.
+    first_valid: Option<&'a Opaque>,
     /// The fields beside the conversation.
     options: Map<String, Value>,
 }
@@ -59,13 +64,24 @@ pub(crate) struct Draft<'a> {
 pub(crate) struct Written {
     pub json: Vec<u8>,
     pub headers: Vec<(String, String)>,
+    /// The longest reply that it asks for.
+    pub max_tokens: Option<u64>,
     /// The concessions that would change it.
     pub possible: Concessions,
 }
 
 impl<'a> Draft<'a> {
     pub(crate) fn new(target: &'a Target, request: Request<'a>, made: &'a Concessions) -> Self {
-        Self { target, request, made, possible: Concessions::new(), options: Map::new() }
+        let first_valid = request.messages.iter().rev().find_map(|message| match message {
+            Message::Assistant { opaque, .. } if opaque.voids_earlier => Some(&**opaque),
+            _ => None,
+        });
+        let (possible, options) = (Concessions::new(), Map::new());
+        let mut draft = Self { target, request, made, possible, first_valid, options };
+        if request.effort == Effort::None && draft.concedes(Concession::MustThink) {
+            draft.request.effort = Effort::Low;
+        }
+        draft
     }
 
     pub(super) fn model(&self) -> &'a str {
@@ -97,6 +113,11 @@ impl<'a> Draft<'a> {
         }
     }
 
+    /// The cap on the reply that can't be left out: the user's own, or what the account allows.
+    pub(super) fn required_cap(&self) -> Option<u32> {
+        self.target.max_tokens.into_iter().chain(self.target.allowed_tokens).min()
+    }
+
     /// The nearest word for the request's effort that the model hasn't refused.
     pub(super) fn level(&mut self) -> Option<&'static str> {
         let nearest: &[&str] = match self.request.effort {
@@ -111,8 +132,13 @@ impl<'a> Draft<'a> {
         nearest.iter().copied().find(|&level| !self.concedes(Concession::NoLevel(level)))
     }
 
-    /// The opaque parts of a turn, if they are this model's own.
+    /// The opaque parts of a turn, if they are this model's own and still valid. Ask for each turn,
+    /// in order.
     pub(super) fn own(&mut self, opaque: &'a Opaque) -> Option<&'a Opaque> {
+        self.first_valid.take_if(|first| std::ptr::eq(*first, opaque));
+        if self.first_valid.is_some() {
+            return None;
+        }
         let is_own = match &opaque.author {
             Some(author) => *author == self.target.author,
             // Stored format 1 names no author, and has opaque parts only from here.
@@ -169,7 +195,14 @@ impl<'a> Draft<'a> {
         let names_session =
             self.target.provider == Provider::OpenCode || self.concedes(Concession::SessionHeader);
         let session = names_session.then(|| ("x-opencode-session".into(), self.session()));
-        Written { json, headers: session.into_iter().collect(), possible: self.possible }
+        let caps = ["max_tokens", "max_completion_tokens", "max_output_tokens"];
+        let max_tokens = caps.iter().find_map(|field| self.options.get(*field)?.as_u64());
+        Written {
+            json,
+            headers: session.into_iter().collect(),
+            max_tokens,
+            possible: self.possible,
+        }
     }
 }
 

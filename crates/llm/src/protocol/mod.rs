@@ -13,6 +13,8 @@ mod wire;
 
 use serde::{Deserialize, Serialize};
 
+use crate::net::Endpoint;
+
 pub(crate) use completion::Completion;
 pub(crate) use concession::{Concession, Concessions};
 pub(crate) use draft::{Draft, Target, Written};
@@ -41,6 +43,17 @@ impl Protocol {
     /// Every protocol, by its name in the config.
     pub const NAMED: [(&str, Self); 3] =
         [("chat", Self::Chat), ("messages", Self::Messages), ("responses", Self::Responses)];
+
+    /// The one to use where the config names none. By chat completions, Anthropic caches nothing,
+    /// and OpenAI's newer models cannot reason while they have tools.
+    pub fn usual_at(endpoint: &Endpoint) -> Self {
+        match endpoint.host().as_str() {
+            _ if endpoint.base_url().contains(Self::Chat.wire().route()) => Self::Chat,
+            "api.anthropic.com" => Self::Messages,
+            "api.openai.com" => Self::Responses,
+            _ => Self::Chat,
+        }
+    }
 
     /// Its name in the config.
     pub fn name(self) -> &'static str {

@@ -8,6 +8,7 @@ mod json;
 mod markup;
 #[cfg(test)]
 mod tests;
+mod unknown_markup;
 
 use std::collections::HashSet;
 
@@ -99,7 +100,7 @@ pub(crate) fn interpret(mut completion: Completion, request: &Request<'_>) -> Re
         ReplyKind::Calls(calls)
     } else if is_cut_off {
         ReplyKind::Unusable(Unusable::CutOff)
-    } else if is_broken {
+    } else if is_broken || unknown_markup::is_in(text, request.tools) {
         ReplyKind::Unusable(Unusable::BrokenCall)
     } else if text.is_empty() {
         ReplyKind::Unusable(Unusable::Empty)

@@ -83,7 +83,7 @@ impl Chat {
         let Reply { message, kind, .. } =
             self.client.complete(&request, stop, &mut |notice| match notice {
                 Notice::Billed(bill) => self.bills.push(bill),
-                Notice::Retrying { delay, .. } | Notice::Limited { delay, .. } => {
+                Notice::Retrying { delay, .. } | Notice::Waiting { delay, .. } => {
                     self.delays.push(delay);
                 }
                 _ => {}

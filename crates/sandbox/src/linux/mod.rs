@@ -5,6 +5,7 @@ mod filter;
 mod guard;
 mod handover;
 mod launcher;
+mod memory;
 mod mount;
 mod namespaces;
 mod probe;
@@ -17,6 +18,7 @@ use std::os::unix::net::UnixStream;
 use std::process::{Child, Command};
 use std::sync::{Arc, Mutex};
 
+pub(crate) use memory::{resident, share_of_memory, total_memory};
 pub(crate) use probe::{probe, run_mode_if_asked};
 pub(crate) use processes::{kill, own_executable, start_time};
 use reasonix_base::Context;
@@ -50,6 +52,7 @@ pub(crate) fn serve() -> Result<()> {
     let (caller, setup) = Caller::greet()?;
     rustix::process::set_child_subreaper(Some(rustix::process::getpid()))
         .doing("adopt orphans in", "the helper")?;
+    memory::volunteer_for_oom_killer();
     let (layout, level) = (&setup.layout, &setup.level);
     let has_own_network = guard::has_own_network(layout, level);
     let (rules, ruleset) = match level.mechanism {

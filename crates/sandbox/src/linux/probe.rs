@@ -60,8 +60,9 @@ fn try_mechanisms(scratch: Option<&Path>, works: impl Fn(&Level)) {
     if !guard && Filter::permissive(false).install().is_err() {
         return works(&unconfined("seccomp is not available on this kernel or processor"));
     }
-    let mut level =
-        Level { landlock: access::landlock_version(), guard, ..Mechanism::Landlock.into() };
+    let landlock =
+        if is_switched_on("REASONIX_NO_LANDLOCK") { 0 } else { access::landlock_version() };
+    let mut level = Level { landlock, guard, ..Mechanism::Landlock.into() };
     if level.landlock == 0 {
         level.mechanism =
             Mechanism::Unconfined("this system allows neither Landlock nor user namespaces".into());

@@ -1,5 +1,6 @@
 //! Process code that Linux and macOS share.
 
+mod meter;
 mod relay;
 mod shell;
 mod supervise;
@@ -8,6 +9,7 @@ use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 
+pub(crate) use meter::{Resident, physical_memory};
 pub(crate) use supervise::{Caller, Launcher, supervise};
 
 /// Turns a system call's `-1` into its error.

@@ -12,10 +12,12 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
+use super::meter::{Meter, Runaway};
 use super::relay::Relay;
 use super::shell;
 use crate::command::Exit;
 use crate::error::Result;
+use crate::obstacle::Obstacle;
 use crate::protocol::{self, Ending, Order, Report, Script, Setup};
 
 /// Time for the shell's leftovers, such as a `tee`, to finish by themselves.
@@ -72,6 +74,8 @@ pub(crate) fn supervise(caller: Caller, launcher: impl Launcher) -> Result<()> {
         caller,
         launcher,
         relay: Relay::default(),
+        meter: Meter::default(),
+        out_of_memory: Vec::new(),
         next: None,
         shell: None,
         exit: None,
@@ -88,6 +92,9 @@ struct Supervisor<L> {
     /// Becomes readable when a child exits.
     child_exits: UnixStream,
     relay: Relay,
+    meter: Meter,
+    /// The shells of the commands that were killed for their memory since the last report.
+    out_of_memory: Vec<Pid>,
     next: Option<Script>,
     shell: Option<Pid>,
     /// How the running command ended, or that it must stop.
@@ -118,10 +125,16 @@ impl<L: Launcher> Supervisor<L> {
 
     fn run(&mut self, script: &Script) -> Result<Ending> {
         let earlier = self.launcher.processes(&[]);
+        if self.meter.time_left().is_some() {
+            // What is running now must not be taken for the new command's.
+            self.limit_memory();
+        }
         let output = self.relay.open().doing("create", "a pipe")?;
         let command = shell::command(script, self.launcher.prefix(), output)?;
         let child = self.launcher.spawn(command).doing("start a shell in", &script.cwd)?;
-        (self.shell, self.exit) = (Some(Pid::from_child(&child)), None);
+        let shell = Pid::from_child(&child);
+        (self.shell, self.exit) = (Some(shell), None);
+        self.meter.begin(shell, script.memory_mb);
         let exit = loop {
             match self.exit {
                 Some(exit) => break exit,
@@ -129,15 +142,32 @@ impl<L: Launcher> Supervisor<L> {
             }
         };
         let must_end = exit == Exit::Stopped
+            || self.out_of_memory.contains(&shell)
             || !(self.empties_within(LINGER, &earlier) || script.keeps_background);
         if must_end {
             self.end(&earlier);
         }
+        let killed = std::mem::take(&mut self.out_of_memory);
+        let mut background_output = self.relay.close();
+        if killed.iter().any(|it| *it != shell) {
+            background_output += &format!("\n{}", Obstacle::Memory(script.memory_mb));
+        }
         Ok(Ending {
             exit,
-            background_output: self.relay.close(),
+            is_out_of_memory: killed.contains(&shell),
+            background_output,
             has_background: !self.launcher.processes(&[]).is_empty(),
         })
+    }
+
+    /// Kills each command that holds too much, with no grace: it would use that to take more.
+    fn limit_memory(&mut self) {
+        for Runaway { shell, processes } in self.meter.sample(|| self.launcher.processes(&[])) {
+            for pid in processes {
+                let _ = process::kill_process(pid, Signal::KILL);
+            }
+            self.out_of_memory.push(shell);
+        }
     }
 
     /// Ends every process but `spared` and their descendants.
@@ -166,8 +196,12 @@ impl<L: Launcher> Supervisor<L> {
         true
     }
 
-    /// Waits for an order, a child's exit or output, and deals with it.
+    /// Waits for an order, a child's exit, output or the time to measure memory, and deals with it.
     fn wait(&mut self, limit: Option<Duration>) {
+        if self.meter.time_left() == Some(Duration::ZERO) {
+            self.limit_memory();
+        }
+        let limit = limit.into_iter().chain(self.meter.time_left()).min();
         if !self.caller.orders.buffer().is_empty() {
             return self.take_order();
         }

@@ -11,7 +11,7 @@ super::runner::tests! {
     Confinement: the_project_temp_and_cache_are_writable, nothing_outside_changes, writable_opens_a_path,
         git_and_host_config_cannot_change, new_host_config_does_not_take_effect, a_read_only_job_changes_nothing,
         read_only_outranks_writable_and_off, other_programs_temp_files_are_safe, mounts_cannot_be_undone,
-        a_linked_worktree_reads_its_repository, required_is_met, other_version_control_is_protected_too, a_home_below_an_unlistable_directory_is_readable;
+        a_linked_worktree_reads_its_repository, the_level_is_full_only_with_namespaces, other_version_control_is_protected_too, a_home_below_an_unlistable_directory_is_readable;
     Nothing: off_confines_nothing_but_restores_hooks;
 }
 
@@ -162,8 +162,7 @@ fn a_home_below_an_unlistable_directory_is_readable(mut fixture: Fixture) {
     fs::set_permissions(&fixture.root, fs::Permissions::from_mode(0o700)).unwrap();
 }
 
-fn required_is_met(mut fixture: Fixture) {
-    fixture.policy.mode = Mode::Required;
+fn the_level_is_full_only_with_namespaces(fixture: Fixture) {
     let sandbox = Sandbox::new(fixture.policy).unwrap();
     assert_eq!(sandbox.level().is_full(), sandbox.level().has_mount_view());
 }

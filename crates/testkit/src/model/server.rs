@@ -91,6 +91,9 @@ impl Server {
             let route = incoming.path.split('?').next().unwrap_or_default();
             if let ("POST", Some(api)) = (incoming.method.as_str(), Api::at(route)) {
                 self.complete(socket, Request::new(incoming, api), &rules, refusal)?;
+            } else if incoming.method == "CONNECT" {
+                // As a proxy, whose every tunnel ends here.
+                io::Write::write_all(&mut &*socket, b"HTTP/1.1 200 OK\r\n\r\n")?;
             } else {
                 let reply = refusal.unwrap_or_else(|| account_page(route, &rules));
                 respond::plain(socket, &reply)?;

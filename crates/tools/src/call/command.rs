@@ -4,6 +4,9 @@ use std::time::Duration;
 
 use crate::call::arguments::Arguments;
 
+/// A background command's log takes this many writes of up to 512 bytes: at most 8 MiB.
+const MAX_LOG_WRITES: u32 = 16_384;
+
 /// The script to run, and its time limit if the call sets one.
 pub(crate) fn command(args: &mut Arguments) -> Result<(String, Option<Duration>), String> {
     let mut command = args.text(&["command", "cmd", "script", "shell_command"])?;
@@ -40,11 +43,18 @@ fn in_directory(directory: &str, command: &str) -> String {
     }
 }
 
+/// The start of the output goes to a log, through `dd` because `head` would hold it back in a buffer.
+/// Any more goes on to the shell's own pipe, like that of a command behind `&`.
 fn in_background(command: &str) -> Result<String, String> {
     if cfg!(windows) {
         return Err("on Windows a command cannot stay in the background".into());
     }
     let log = r#"background_log=$(mktemp "${TMPDIR:-/tmp}/output.XXXXXX")"#;
-    let report = r#"echo "Started as process $!. Its output goes to $background_log""#;
-    Ok(format!("{log}; ( {command}\n) >\"$background_log\" 2>&1 & {report}"))
+    let report = r#"echo "Started as process $!. Its output goes to $background_log" >&3"#;
+    let keep = format!(r#"dd bs=512 count={MAX_LOG_WRITES} >"$background_log" 2>/dev/null"#);
+    let rest = r#"[log full: the latest output now comes with each command's result]"#;
+    Ok(format!(
+        "{log}; {{ {{ ( {command}\n) 2>&1 3>&- & {report}; }} | {{ exec 4<&0; \
+         {{ {keep}; read -r _ && echo \"{rest}\" >>\"$background_log\"; cat; }} <&4 & }}; }} 3>&1"
+    ))
 }

@@ -66,12 +66,11 @@ fn add_level(draft: &mut Draft<'_>) {
 }
 
 fn add_cap(draft: &mut Draft<'_>) {
-    let own = draft.target.max_tokens;
+    let own = draft.required_cap();
     let usual = draft.target.provider.default_max_tokens(draft.model(), draft.request.effort);
     let Some(cap) = own.or(usual) else { return };
     let is_renamed = draft.concedes(Concession::MaxCompletionTokens);
     let field = if is_renamed { "max_completion_tokens" } else { "max_tokens" };
-    // The user's own cap is never dropped.
     if own.is_some() {
         draft.require(field, cap);
     } else {

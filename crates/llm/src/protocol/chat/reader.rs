@@ -31,11 +31,19 @@ impl Reader for ChatReader {
         let choice = &chunk["choices"][0];
         into.note_model(&chunk["model"]);
         let usage = [&chunk["usage"], &choice["usage"], &chunk["x_groq"]["usage"]];
-        into.usage = usage.into_iter().find_map(|usage| read_usage(usage, chunk)).or(into.usage);
+        let usage = usage.into_iter().find_map(|usage| Some((read_usage(usage, chunk)?, usage)));
+        let size_before = into.size;
         into.note_failure(choice);
         into.note_failure(chunk);
         let is_whole = !choice["delta"].is_object() && choice["message"].is_object();
         self.delta(&choice[if is_whole { "message" } else { "delta" }], is_whole, into);
+        if let Some((tokens, sent)) = usage {
+            into.usage = Some(tokens);
+            into.is_usage_partial = tokens.output == 0 && sent["completion_tokens"].is_null();
+        } else if into.size > size_before {
+            // Some servers send a running count, which the text of later chunks then outgrows.
+            into.is_usage_partial = true;
+        }
         // Some servers put the word "null" in every chunk before the last. Once a reply is known
         // to be cut off, a repeated finish reason doesn't make it whole.
         if let Some(reason) = filled(&choice["finish_reason"]).map(str::to_ascii_lowercase)

@@ -33,6 +33,7 @@ impl Reader for MessagesReader {
             "message_start" => {
                 into.note_model(&event["message"]["model"]);
                 self.note_usage(&event["message"]["usage"], into);
+                into.is_usage_partial = true;
             }
             "content_block_start" => self.open(index, &event["content_block"], into),
             "content_block_delta" => self.extend(index, &event["delta"], into),
@@ -40,6 +41,7 @@ impl Reader for MessagesReader {
             "message_delta" => {
                 note_stop(&event["delta"], into);
                 self.note_usage(&event["usage"], into);
+                into.is_usage_partial &= event["usage"]["output_tokens"].is_null();
             }
             "message_stop" => into.is_over = true,
             _ => into.note_failure(event),

@@ -165,7 +165,7 @@ fn mark_for_cache<'a>(system: &mut [Block<'a>], turns: &mut [Turn<'a>]) {
 }
 
 fn cap(draft: &mut Draft<'_>) -> u32 {
-    if let Some(own) = draft.target.max_tokens {
+    if let Some(own) = draft.required_cap() {
         return own;
     }
     let usual = draft.target.provider.default_max_tokens(draft.model(), draft.request.effort);

@@ -28,6 +28,7 @@ impl Reader for ResponsesReader {
     fn event(&mut self, event: &Value, into: &mut Completion) {
         let index = event["output_index"].as_u64();
         match text(&event["type"]).trim_start_matches("response.") {
+            "created" => into.note_model(&event["response"]["model"]),
             "output_item.added" => {
                 into.size += ITEM_BYTES;
                 // OpenAI sends nothing of its reasoning until that is over.

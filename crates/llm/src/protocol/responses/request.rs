@@ -101,7 +101,7 @@ fn add_options(draft: &mut Draft<'_>) {
     }
     draft.offer("prompt_cache_key", draft.session());
     let usual = draft.target.provider.default_max_tokens(draft.model(), draft.request.effort);
-    if let Some(own) = draft.target.max_tokens {
+    if let Some(own) = draft.required_cap() {
         draft.require("max_output_tokens", own);
     } else if let Some(usual) = usual {
         draft.offer("max_output_tokens", usual);

@@ -2,6 +2,7 @@
 
 mod surrogates;
 
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use self::surrogates::Surrogates;
@@ -66,6 +67,10 @@ impl Decoder {
         broke: Option<Error>,
     ) -> (Completion, Result<(), Error>) {
         let outcome = self.judge(endpoint, broke);
+        let is_cut =
+            serde_json::from_slice::<IgnoredAny>(&self.document).is_err_and(|it| it.is_eof());
+        let rest = if is_cut && !self.saw_events { &self.document } else { &self.data };
+        self.completion.unparsed = String::from_utf8_lossy(rest).into_owned();
         (self.completion, outcome)
     }
 
@@ -88,6 +93,7 @@ impl Decoder {
             }
             Some(reason) if FAULTS.iter().any(|word| reason.contains(word)) => {
                 Err(Error::Unavailable {
+                    status: None,
                     said: format!("finish_reason {}", rejection::quote(endpoint, reason)),
                     retry_after: None,
                 })
