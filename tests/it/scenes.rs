@@ -149,3 +149,10 @@ pub(crate) fn assert_warns(result: &ToolResult, words: &str) {
 pub(crate) fn assert_outcome(result: &ToolResult, outcome: &str) {
     assert_eq!(result["outcome"], outcome, "{}", result.text);
 }
+
+/// Runs a command as the user would, outside any job.
+#[track_caller]
+pub(crate) fn by_hand(world: &World, script: &str) {
+    let ran = Ran::of(world.command("sh").args(["-c", script]));
+    assert_eq!(ran.code, 0, "{ran:?}");
+}

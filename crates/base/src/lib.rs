@@ -9,6 +9,7 @@ mod parallel;
 mod permissions;
 mod private;
 mod redact;
+mod relocation;
 pub mod secret_names;
 mod text;
 
@@ -19,4 +20,5 @@ pub use parallel::in_parallel;
 pub use permissions::copy_permissions;
 pub use private::{create_private_dir, private_file, remove_tree, replace_private_file};
 pub use redact::{REDACTED, RedactedStream, Redactor};
+pub use relocation::{Relocation, is_plain_path, may_name_checkout};
 pub use text::{count, one_line};

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use reasonix_workspace::TEXT_SAMPLE_BYTES;
 
+use crate::copy::Exposed;
 use crate::diff::merge::Merged;
 use crate::diff::{self, CONTEXT_LINES, Effort};
 use crate::error::Result;
@@ -188,15 +189,17 @@ impl ChangeSet {
     /// Puts the job's changes into a fresh copy of the project. Where one conflicts with what the
     /// copy holds, the job's version of that file wins.
     pub fn write_into(&self, copy: &Path) -> Result<()> {
-        let mut states = Vec::new();
-        for change in self.nets.iter().map(|net| &net.change).filter(|it| it.folder.is_none()) {
+        let changes = self.nets.iter().map(|net| &net.change);
+        let (exposed, mut states) = (Exposed::open(copy, changes.clone())?, Vec::new());
+        for change in changes {
             let (current, merged) = restore::preview(copy, &self.pack, change)?;
             let state = if merged.clean { merged.value } else { change.after.clone() };
             if state != current {
                 states.push((&change.path, state));
             }
         }
-        restore::force(copy, &self.pack, &states)
+        restore::force(copy, &self.pack, &states)?;
+        exposed.close()
     }
 
     pub(crate) fn merger<'a>(&'a self, tree: &'a Path, direction: Direction) -> Merger<'a> {

@@ -32,28 +32,6 @@ impl Trail {
 /// The variable that tells the shell where its [`Trail`] is.
 pub(crate) const VARIABLE: &str = "REASONIX_CWD_FILE";
 
-fn is_in_name(c: char) -> bool {
-    c.is_alphanumeric() || "._-+@".contains(c)
-}
-
-/// Whether a path means the same in a script with quotes and without.
-pub(crate) fn is_plain(path: &Path) -> bool {
-    path.to_str().is_some_and(|path| path.chars().all(|c| is_in_name(c) || c == '/'))
-}
-
-/// Replaces a directory's path wherever it is whole.
-pub(crate) fn replace_path(script: &str, old: &str, new: &str) -> String {
-    let (mut replaced, mut done) = (String::new(), 0);
-    for (at, _) in script.match_indices(old) {
-        let end = at + old.len();
-        if !script[..at].ends_with(is_in_name) && !script[end..].starts_with(is_in_name) {
-            replaced.extend([&script[done..at], new]);
-            done = end;
-        }
-    }
-    replaced + &script[done..]
-}
-
 /// A short, plain name for a directory.
 #[cfg(unix)]
 pub(crate) fn link_in_tmp(directory: &Path) -> Option<tempfile::TempPath> {
@@ -64,18 +42,4 @@ pub(crate) fn link_in_tmp(directory: &Path) -> Option<tempfile::TempPath> {
 #[cfg(not(unix))]
 pub(crate) fn link_in_tmp(_: &Path) -> Option<tempfile::TempPath> {
     None
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_the_whole_path_of_the_project_is_replaced() {
-        let script = "cd /w/app && cat '/w/app/a' /w/app2 /x/w/app --dir=/w/app";
-        assert_eq!(
-            replace_path(script, "/w/app", "/copy"),
-            "cd /copy && cat '/copy/a' /w/app2 /x/w/app --dir=/copy"
-        );
-    }
 }

@@ -5,12 +5,12 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
-use reasonix_base::{Hide, Redactor, enter};
+use reasonix_base::{Hide, Redactor, Relocation, enter, is_plain_path};
 use tempfile::TempPath;
 
 use crate::capture::Capture;
 use crate::command::{Command, Exit, Output};
-use crate::directory::{self, Trail, is_plain, link_in_tmp};
+use crate::directory::{self, Trail, link_in_tmp};
 use crate::duties::Duties;
 use crate::environment::Environment;
 use crate::error::{Error, Result};
@@ -76,7 +76,7 @@ impl Sandbox {
         let short_temp = if is_long { link_in_tmp(&tmp) } else { None };
         let tmp = short_temp.as_deref().unwrap_or(&tmp);
         let tree = layout.visible_tree(&level);
-        let needs_quotes = tree != layout.project && !is_plain(tree);
+        let needs_quotes = tree != layout.project && !is_plain_path(tree);
         Ok(Self {
             plain_copy: if needs_quotes { link_in_tmp(tree) } else { None },
             environment: Environment::new(&policy, redactor.secrets(), &layout, &level, tmp),
@@ -231,12 +231,10 @@ impl Sandbox {
     /// Where a private copy can't take the project's place, a script that names the project means the copy.
     fn redirect(&self, script: &str) -> String {
         let tree = self.plain_copy.as_deref().unwrap_or(self.layout.visible_tree(&self.level));
-        match tree.to_str().zip(self.project.to_str()) {
-            Some((copy, project)) if tree != self.layout.project && is_plain(tree) => {
-                directory::replace_path(script, project, copy)
-            }
-            _ => script.to_owned(),
+        if tree == self.layout.project || !is_plain_path(tree) {
+            return script.to_owned();
         }
+        Relocation { from: self.project.clone(), to: tree.to_owned() }.text(script)
     }
 
     /// The path at which commands see `cwd`.

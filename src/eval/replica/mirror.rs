@@ -10,7 +10,7 @@ use anyhow::Result;
 use reasonix_base::{Context, if_present, remove_tree};
 
 use super::installed::entries_of;
-use super::relocate::{Relocation, may_name_checkout};
+use reasonix_base::{Relocation, may_name_checkout};
 
 /// Launchers and pointers are short. A larger file among them is a program.
 const MAX_POINTER_BYTES: u64 = 1 << 20;

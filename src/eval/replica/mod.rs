@@ -7,19 +7,17 @@ mod checkout;
 mod installed;
 mod leaks;
 mod mirror;
-mod relocate;
 mod tree;
 
 use std::env;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use reasonix_base::Context;
+use reasonix_base::{Context, Relocation};
 use reasonix_changes::ChangeSet;
 
 use self::checkout::Checkout;
 use self::installed::Installed;
-use self::relocate::Relocation;
 use self::tree::{Tree, User};
 use super::case::{Case, Sides};
 use super::history::{Change, Repository};

@@ -14,7 +14,7 @@ use reasonix_jobs::fingerprint;
 
 use super::installed::Installed;
 use super::mirror::{Mirror, remove};
-use super::relocate::Relocation;
+use reasonix_base::Relocation;
 
 /// Who a tree is laid out for.
 #[derive(Clone, Copy, PartialEq)]

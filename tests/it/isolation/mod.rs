@@ -1,14 +1,23 @@
 //! An isolated job works in a copy until `apply`.
 
+#[cfg(target_os = "linux")]
+mod installs;
+#[cfg(target_os = "linux")]
+mod same_result;
 mod toolchains;
 
 use std::sync::{Arc, OnceLock};
 
-use reasonix_testkit::{Gate, McpClient, MockModel};
+use reasonix_testkit::{Gate, McpClient, MockModel, Reply, ToolResult};
 use serde_json::json;
 
 use crate::scenes::*;
 use crate::support::*;
+
+/// A model that gives these replies, and then only says that it is done, even if asked to repair.
+fn then_done<const N: usize>(replies: [Reply; N]) -> MockModel {
+    MockModel::with(move |request| replies.get(request.turn()).cloned().unwrap_or_else(done))
+}
 
 #[test]
 fn the_copy_has_dirty_untracked_and_ignored_files_and_the_diff_only_the_jobs_work() {

@@ -53,9 +53,3 @@ fn assert_same(found: &Picture, expected: &Picture) {
     let differing: Vec<_> = paths.filter(|path| found.get(*path) != expected.get(*path)).collect();
     assert!(differing.is_empty(), "these differ: {differing:?}");
 }
-
-/// Runs a command as the user would, outside any job.
-fn by_hand(world: &World, script: &str) {
-    let ran = Ran::of(world.command("sh").args(["-c", script]));
-    assert_eq!(ran.code, 0, "{ran:?}");
-}

@@ -30,16 +30,6 @@ fn an_install_is_no_patch_and_undo_says_that_it_stays() {
 }
 
 #[test]
-fn an_apply_says_that_an_isolated_install_must_be_repeated() {
-    in_both_modes(&[fix(), shell(INSTALL), done()], "node_modules", |world, host| {
-        world.write("node_modules/old/index.js", "");
-        let job = host.run("Fix add", json!({"isolate": true}));
-        assert_warns(&host.apply(&job), "must be repeated");
-        assert!(!world.exists("node_modules/new"));
-    });
-}
-
-#[test]
 fn an_isolated_job_in_a_workspace_tests_its_copy() {
     let replies = [edit("packages/lib/index.js", "bug", "fix"), done()];
     in_both_modes(&replies, "node_modules", |world, host| {

@@ -4,12 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use reasonix_base::{Context, if_present};
-use reasonix_changes::{FileChange, PrivateCopy, Sharing};
+use reasonix_changes::FileChange;
 use reasonix_control::Stop;
 use reasonix_sandbox::View;
 
 use super::run::{Checked, Venue};
 use crate::process::job::Job;
+use crate::tree::copy::{self, Purpose};
 use crate::tree::shell::Shell;
 
 /// A copy of a tree, in which commands see the project's installed packages. Dropping removes it.
@@ -32,12 +33,8 @@ impl Throwaway {
         let scratch =
             tempfile::Builder::new().prefix("check-").tempdir_in(job.dir.scratch())?.keep();
         let mut copy = Self { root: scratch.join("copy"), scratch, shared: Vec::new() };
-        let level = reasonix_sandbox::probe(job.settings.sandbox);
-        let sharing = if level.has_mount_view() { Sharing::MountPoints } else { Sharing::Links };
-        copy.shared = PrivateCopy::create(source, &copy.root, sharing)?.shared;
-        if sharing == Sharing::Links && level.is_confined() {
-            PrivateCopy::link_repository(&job.spec.project, &copy.root)?;
-        }
+        let made = copy::fill(job, source, &copy.root, Purpose::Check)?;
+        (copy.root, copy.shared) = (made.root, made.shared);
         Ok(copy)
     }
 
@@ -78,11 +75,10 @@ impl Throwaway {
     /// Runs a command in the copy, from the job's directory.
     pub(crate) fn check(&self, job: &Job, command: &str) -> Checked {
         let Job { spec, settings, .. } = job;
-        let overlays = self.scratch.join("overlays");
         let view = View {
             copy: self.root.clone(),
             shared: self.shared.clone(),
-            scratch: overlays.clone(),
+            scratch: self.scratch.join("overlays"),
         };
         let shell = match Shell::new(&job.store, spec, settings, &self.scratch, Some(view)) {
             Ok(shell) => shell,
@@ -92,7 +88,7 @@ impl Throwaway {
         let venue = Venue {
             shell: &shell,
             cwd: &seen_root.join(spec.subdirectory()),
-            written: &[self.root.clone(), overlays],
+            written: std::slice::from_ref(&self.root),
             redactor: job.redactor.keys(),
         };
         venue.check(command, settings.verify_timeout, &|| job.must_stop(), |_| ())
@@ -102,7 +98,6 @@ impl Throwaway {
 impl Drop for Throwaway {
     fn drop(&mut self) {
         // What is left goes with the job's scratch directory.
-        let _ = PrivateCopy::remove(&self.root);
         let _ = reasonix_base::remove_tree(&self.scratch);
     }
 }

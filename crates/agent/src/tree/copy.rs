@@ -13,33 +13,58 @@ use crate::process::job::Job;
 pub(super) fn make(job: &Job, author: &JobId, copy: &Path) -> Result<Vec<PathBuf>, Stop> {
     let (spec, store) = (&job.spec, &job.store);
     job.act("Making a private copy".into())?;
-    let level = reasonix_sandbox::probe(job.settings.sandbox);
-    let sharing = if level.has_mount_view() { Sharing::MountPoints } else { Sharing::Links };
     create_private_dir(&job.dir.scratch())?;
     let made = {
         // A task that lands meanwhile must be in the copy whole, or not at all.
         let is_member = matches!(spec.origin, Origin::Member { .. });
         let lock = store.job(spec.root()).file("tree.lock");
         let _landing = is_member.then(|| Lock::share(&lock)).transpose()?;
-        if level.watches_writes() {
-            let cache = store.snapshot_cache(&spec.project);
-            PrivateCopy::create_linked(&source(job)?, copy, sharing, &cache)?
-        } else {
-            PrivateCopy::create(&source(job)?, copy, sharing)?
-        }
+        fill(job, &source(job)?, copy, Purpose::Work)?
     };
-    if sharing == Sharing::Links && level.is_confined() {
-        PrivateCopy::link_repository(&spec.project, copy)?;
-    }
-    if sharing == Sharing::Links && !made.shared.is_empty() {
+    let level = reasonix_sandbox::probe(job.settings.sandbox);
+    if !level.has_mount_view() && !level.watches_writes() && !made.shared.is_empty() {
         job.warn(AboutTree::CopyAtAnotherPath)?;
     }
     if let Some(first) = made.left_out.first() {
         let (count, first) = (made.left_out.len(), first.display().to_string());
         job.warn(AboutTree::CopyLacks { count, first })?;
     }
-    ChangeLog::open(&store.job(author).changes())?.net()?.write_into(copy)?;
+    ChangeLog::open(&store.job(author).changes())?.net()?.write_into(&made.root)?;
     Ok(made.shared)
+}
+
+/// What a copy is made for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    /// A job works in it. Many files are linked to the project's mirror, as attempts share them.
+    Work,
+    /// It lasts for a check, and leaves no mirror of the sources behind.
+    Check,
+}
+
+/// Copies `source` to `dest` in the way that suits this system's sandbox.
+pub(crate) fn fill(
+    job: &Job,
+    source: &Path,
+    dest: &Path,
+    purpose: Purpose,
+) -> Result<PrivateCopy, Stop> {
+    let level = reasonix_sandbox::probe(job.settings.sandbox);
+    let cache_dir = job.store.snapshot_cache(&job.spec.project);
+    let sharing = match (level.has_mount_view(), level.watches_writes()) {
+        (true, _) => Sharing::MountPoints,
+        (false, true) => Sharing::HardLinks { cache_dir: &cache_dir },
+        (false, false) => Sharing::Links,
+    };
+    let made = if purpose == Purpose::Work && level.watches_writes() {
+        PrivateCopy::create_linked(source, dest, sharing, &cache_dir)?
+    } else {
+        PrivateCopy::create(source, dest, sharing)?
+    };
+    if !level.has_mount_view() && level.is_confined() {
+        PrivateCopy::link_repository(&job.spec.project, &made.root)?;
+    }
+    Ok(made)
 }
 
 /// The tree that a job's copy is made from: its batch's, or else the project.

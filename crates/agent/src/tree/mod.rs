@@ -39,6 +39,8 @@ impl Worktree {
         let (spec, store) = (&job.spec, &job.store);
         let root = store.tree_of(spec);
         let shared = if spec.owns_copy() { copy::make(job, author, &root)? } else { shared };
+        // Without mounts, that path is a symlink to the copy.
+        let root = root.read_link().ok().filter(|_| spec.is_isolated()).unwrap_or(root);
         let alias = spec.is_isolated().then(|| Alias {
             project: spec.project.clone(),
             copy: root.clone(),

@@ -1,6 +1,6 @@
 //! One frozen copy of each of a project's files, which all its private copies link to.
 //!
-//! A private copy never links to the user's own files: an editor that saved one in place would
+//! A private copy never links to the user's own sources: an editor that saved one in place would
 //! change the copy too.
 
 use std::collections::HashSet;
@@ -13,7 +13,7 @@ use reasonix_base::{Lock, create_private_dir};
 use super::copy_file;
 use crate::error::Result;
 use crate::path::RelPath;
-use crate::snapshot::{Entry, UNTRUSTED};
+use crate::snapshot::UNTRUSTED;
 use crate::store::lock_private;
 use crate::store::node::{inode, mode_of, stamp};
 use crate::tree::Tree;
@@ -27,8 +27,7 @@ pub(super) struct Mirror {
 }
 
 impl Mirror {
-    pub(super) fn open(cache_dir: &Path, source: &Tree) -> Result<Self> {
-        let dir = cache_dir.join("mirror");
+    pub(super) fn open(dir: PathBuf, source: &Tree) -> Result<Self> {
         create_private_dir(&dir)?;
         let lock = lock_private(&dir.with_extension("lock"))?;
         let inodes =
@@ -37,10 +36,9 @@ impl Mirror {
     }
 
     /// Drops the versions that the project no longer has. Copies that link to one keep it.
-    pub(super) fn keep_only(&self, files: &[(RelPath, &Entry)]) {
+    pub(super) fn keep_only<'a>(&self, files: impl Iterator<Item = (&'a RelPath, u64)>) {
         if self.frozen.is_none() {
-            let wanted: HashSet<_> =
-                files.iter().map(|(path, entry)| name_of(path, entry)).collect();
+            let wanted: HashSet<_> = files.map(|(path, stamp)| name_of(path, stamp)).collect();
             for stale in entries(&self.dir).filter(|entry| !wanted.contains(&entry.file_name())) {
                 let _ = fs::remove_file(stale.path());
             }
@@ -51,7 +49,7 @@ impl Mirror {
     pub(super) fn link(
         &self,
         path: &RelPath,
-        entry: &Entry,
+        listed_stamp: u64,
         from: &Path,
         metadata: &Metadata,
         to: &Path,
@@ -59,10 +57,10 @@ impl Mirror {
         if let Some(frozen) = &self.frozen {
             return frozen.contains(&inode(metadata)).then(|| fs::hard_link(from, to).ok())?;
         }
-        if entry.stamp == UNTRUSTED || entry.stamp != stamp(metadata) {
+        if listed_stamp == UNTRUSTED || listed_stamp != stamp(metadata) {
             return None;
         }
-        let frozen = self.dir.join(name_of(path, entry));
+        let frozen = self.dir.join(name_of(path, listed_stamp));
         // The time is set last, so this also tells a file that a kill left half written.
         let describe = |it: &Metadata| (it.len(), it.modified().ok(), mode_of(it));
         match frozen.symlink_metadata() {
@@ -78,8 +76,8 @@ impl Mirror {
     }
 }
 
-fn name_of(path: &RelPath, entry: &Entry) -> OsString {
-    format!("{:016x}{:016x}", path.key(), entry.stamp).into()
+fn name_of(path: &RelPath, stamp: u64) -> OsString {
+    format!("{:016x}{:016x}", path.key(), stamp).into()
 }
 
 fn entries(dir: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {

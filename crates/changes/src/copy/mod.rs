@@ -1,36 +1,43 @@
-//! A copy of a project in which an isolated job works.
+//! A copy of a project in which an isolated job works, or a check runs.
+//!
+//! A command must give the same result there as it would in the project. So a copy has the ignored
+//! files too, and holds or shows every folder that tools have filled.
 
+mod ancestors;
+mod dates;
+mod exposed;
+mod fill;
 mod mirror;
+mod overlay;
+mod relocate;
 mod shared;
 
-use std::collections::BTreeSet;
 use std::fs::{self, File, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use mirror::Mirror;
+pub(crate) use dates::outdate_builds;
+pub(crate) use exposed::Exposed;
 use reasonix_base::{Context, create_private_dir, if_present, remove_tree};
 
 use crate::error::Result;
-use crate::parallel;
-use crate::path::{RelPath, resolve};
-use crate::snapshot::{self, Entry, Kind};
-use crate::store::FolderKind;
-use crate::store::node::{self, set_mode, symlink};
-use crate::tree::{Origin, Tree};
+use crate::path::resolve;
+use crate::store::unique;
+use crate::tree::{DRAFT_PREFIX, Origin, Tree};
 
-/// Larger files are left out of a copy, if they are ignored and if they are not.
-const MAX_IGNORED_BYTES: u64 = 32 << 20;
-const MAX_OTHER_BYTES: u64 = 1 << 30;
-/// Up to this many files are always copied. A few programs, such as gzip, refuse a hard link.
-const MAX_UNLINKED_FILES: usize = 2_000;
-
-/// How a copy gets at the project's dependencies and other folders that are too big to copy.
+/// How a copy gets at the project's dependencies, and at whatever else is too big to copy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sharing {
-    /// Each is an empty directory, over which the sandbox shows the real one.
+pub enum Sharing<'a> {
+    /// The copy has an empty stand-in, over which the sandbox shows the real one. What a command
+    /// writes in such a folder ends up in the stand-in.
     MountPoints,
-    /// Each leads to the real one by symlinks, except build outputs, which are left out.
+    /// The copy has the folders, and their files are hard links. Only for a sandbox that gives a
+    /// linked file bytes of its own before it is written.
+    HardLinks {
+        /// Holds a mirror of the files that cannot be linked to where they are.
+        cache_dir: &'a Path,
+    },
+    /// Symlinks lead to the real folders. Large builds are left out.
     Links,
 }
 
@@ -38,38 +45,39 @@ pub enum Sharing {
 /// `.reasonix`.
 #[derive(Debug)]
 pub struct PrivateCopy {
-    /// The mount points or links, relative to the copy and in order. A tracker never counts them.
+    /// Where the files are. Without mount points, the path that was asked for is a symlink to this.
+    pub root: PathBuf,
+    /// The mount points or symlinks, relative to the copy and in order.
     pub shared: Vec<PathBuf>,
-    /// Files that were too large to copy, or unreadable; relative to the project.
+    /// Files that could not be read, relative to the project.
     pub left_out: Vec<PathBuf>,
 }
 
 impl PrivateCopy {
     /// Copies `source`, a project or a private copy of one, to `dest`, which must be missing or
-    /// empty. A small file is also written beside `dest`.
+    /// empty. Other files are written beside `dest`, under names that start with its own.
     pub fn create(source: &Path, dest: &Path, sharing: Sharing) -> Result<Self> {
         Self::make(source, dest, sharing, None)
     }
 
     /// The same, but the files of a large tree are hard links to one frozen mirror in `cache_dir`.
-    /// Every command in such a copy must be observed by a [`Tracker`](crate::Tracker), which
-    /// replaces a link with a copy before it is written.
+    /// Only for a sandbox that gives a linked file bytes of its own before it is written.
     pub fn create_linked(
         source: &Path,
         dest: &Path,
         sharing: Sharing,
         cache_dir: &Path,
     ) -> Result<Self> {
-        Self::make(source, dest, sharing, Some(cache_dir))
+        Self::make(source, dest, sharing, Some(&resolve(cache_dir)))
     }
 
-    /// Deletes a copy, and the file beside it. Links are not followed, and a missing copy is no
-    /// error.
-    pub fn remove(copy: &Path) -> Result<()> {
-        let origin = Origin::path(&resolve(copy));
-        remove_tree(copy)?;
+    /// Deletes the copy that was made at `dest`, and what is beside it. No other link is followed,
+    /// and a missing copy is no error.
+    pub fn remove(dest: &Path) -> Result<()> {
+        let origin = Origin::path(&resolve(dest));
         if_present(fs::remove_file(&origin)).doing("remove", &origin)?;
-        Ok(())
+        remove_tree(dest)?;
+        Ok(remove_tree(&ancestors::folder_of(dest))?)
     }
 
     /// Lets git in the copy find the project's repository. Only for commands that cannot write there.
@@ -83,123 +91,56 @@ impl PrivateCopy {
         Ok(text.map_or(Ok(()), |text| fs::write(&link, text)).doing("write", &link)?)
     }
 
-    fn make(
-        source: &Path,
-        dest: &Path,
-        sharing: Sharing,
-        cache_dir: Option<&Path>,
-    ) -> Result<Self> {
+    fn make(source: &Path, dest: &Path, sharing: Sharing, cache: Option<&Path>) -> Result<Self> {
         create_private_dir(dest)?;
         if fs::read_dir(dest).doing("list", dest)?.next().is_some() {
             Err(io::ErrorKind::DirectoryNotEmpty).doing("copy the project to", dest)?;
         }
-        let (dest, cache_dir) = (resolve(dest), cache_dir.map(resolve));
-        let own_dirs: Vec<&Path> =
-            [Some(&*dest), cache_dir.as_deref()].into_iter().flatten().collect();
-        Self::fill(&Tree::open(source, &own_dirs)?, &dest, sharing, cache_dir.as_deref())
+        let dest = resolve(dest);
+        let beside = ancestors::folder_of(&dest);
+        let own_dirs: Vec<&Path> = [&*dest, &beside].into_iter().chain(cache).collect();
+        let source = Tree::open(source, &own_dirs)?;
+        let root = if sharing == Sharing::MountPoints || cfg!(windows) {
+            Ok(dest.clone())
+        } else {
+            ancestors::nest(&source.project, &dest)
+        };
+        root.and_then(|root| fill::fill(&source, &root, sharing, cache))
             .inspect_err(|_| drop(Self::remove(&dest)))
-    }
-
-    fn fill(
-        source: &Tree,
-        dest: &Path,
-        sharing: Sharing,
-        cache_dir: Option<&Path>,
-    ) -> Result<Self> {
-        let listings = snapshot::survey(source)?;
-        let entries = listings.iter().flat_map(|listing| {
-            listing.new.iter().map(|entry| (listing.dir.join(&entry.name), entry))
-        });
-        let (mut files, mut dirs, mut own_folders) = (Vec::new(), Vec::new(), Vec::new());
-        let mut shared = source.origin.as_ref().map_or_else(BTreeSet::new, |it| it.shared.clone());
-        for (path, entry) in entries.filter(|(path, _)| !path.is_reserved()) {
-            match entry.kind {
-                Kind::File | Kind::Link | Kind::Large => files.push((path, entry)),
-                Kind::Dir => {
-                    let to = path.under(dest);
-                    fs::create_dir(&to).doing("create", &to)?;
-                    dirs.push((to, entry.mode));
-                }
-                Kind::Sealed | Kind::Bulk => match source.folder_kind(&path, entry.ignored) {
-                    Some(FolderKind::Cache) => {}
-                    Some(FolderKind::Build | FolderKind::Output)
-                        if sharing == Sharing::Links || source.is_copy() => {}
-                    // The job made this one in its copy, so the project has none to show.
-                    _ if source.is_copy() => own_folders.push(path),
-                    _ => shared.extend([path]),
-                },
-            }
-        }
-        shared.retain(|dir| node::is_reachable(dest, dir));
-        shared.iter().try_for_each(|dir| shared::show(&source.project, dest, dir, sharing))?;
-        own_folders.iter().try_for_each(|dir| copy_folder(&source.root, dest, dir))?;
-
-        let mirror = match cache_dir {
-            Some(cache_dir) if files.len() > MAX_UNLINKED_FILES => {
-                Some(Mirror::open(cache_dir, source)?)
-            }
-            _ => None,
-        };
-        mirror.iter().for_each(|mirror| mirror.keep_only(&files));
-        let copy = |(path, entry): (RelPath, &Entry)| {
-            let from = path.under(&source.root);
-            let is_copied = copy_entry(&path, entry, &from, &path.under(dest), mirror.as_ref());
-            Ok((!is_copied.doing("copy", &from)?).then(|| path.to_path()))
-        };
-        let mut left_out: Vec<_> = parallel::map(files, copy)?.into_iter().flatten().collect();
-        left_out.sort();
-        for (dir, mode) in dirs.iter().rev() {
-            set_mode(dir, *mode).doing("set the mode of", dir)?;
-        }
-        let copy = Self { shared: shared.iter().map(RelPath::to_path).collect(), left_out };
-        Origin::new(source.project.clone(), shared, mirror.is_some()).save(dest).map(|()| copy)
-    }
-}
-
-/// False means that the file was left out.
-fn copy_entry(
-    path: &RelPath,
-    entry: &Entry,
-    from: &Path,
-    to: &Path,
-    mirror: Option<&Mirror>,
-) -> io::Result<bool> {
-    let Some(metadata) = if_present(from.symlink_metadata())? else { return Ok(true) };
-    if metadata.is_symlink() {
-        return symlink(&from.read_link()?, to).map(|()| true);
-    }
-    if entry.len > if entry.ignored { MAX_IGNORED_BYTES } else { MAX_OTHER_BYTES } {
-        return Ok(false);
-    }
-    if mirror.is_some_and(|mirror| mirror.link(path, entry, from, &metadata, to).is_some()) {
-        return Ok(true);
-    }
-    match copy_file(from, &metadata, to) {
-        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Ok(false),
-        copied => copied.map(|()| true),
     }
 }
 
 /// Copies a file with its mode and time, so that build tools see nothing new. It is a clone where
 /// the file system can make one.
-pub(crate) fn copy_file(from: &Path, metadata: &Metadata, to: &Path) -> io::Result<()> {
-    let mut source = File::open(from)?;
+fn copy_file(from: &Path, metadata: &Metadata, to: &Path) -> io::Result<()> {
+    write_like(&mut File::open(from)?, metadata, to)
+}
+
+/// Makes a file with these contents, and the mode and time of `metadata`.
+fn write_like(contents: &mut impl io::Read, metadata: &Metadata, to: &Path) -> io::Result<()> {
     let mut file = File::create_new(to)?;
-    io::copy(&mut source, &mut file)?;
+    io::copy(contents, &mut file)?;
     file.set_modified(metadata.modified()?)?;
     file.set_permissions(metadata.permissions())
 }
 
-fn copy_folder(source: &Path, dest: &Path, dir: &RelPath) -> Result<()> {
-    for path in [dir.clone()].into_iter().chain(node::descendants(source, dir)?) {
-        let (from, to) = (path.under(source), path.under(dest));
-        let copy = |metadata: Metadata| match metadata.file_type() {
-            kind if kind.is_dir() => fs::create_dir(&to),
-            kind if kind.is_symlink() => symlink(&from.read_link()?, &to),
-            kind if kind.is_file() => copy_file(&from, &metadata, &to),
-            _ => Ok(()),
-        };
-        from.symlink_metadata().and_then(copy).doing("copy", &from)?;
+/// Replaces a file of a copy with what `write` makes, and leaves its other names as they are.
+fn replace(
+    copy: &Tree,
+    place: &Path,
+    write: impl FnOnce(&Path) -> io::Result<()>,
+) -> io::Result<()> {
+    // Beside the copy, since the file's own directory may be read-only or being listed.
+    let draft = copy.root.with_file_name(format!("{DRAFT_PREFIX}{:016x}", unique()));
+    write(&draft)
+        .and_then(|()| fs::rename(&draft, place))
+        .inspect_err(|_| drop(fs::remove_file(&draft)))
+}
+
+/// Gives a file of a copy bytes of its own, if it is a hard link.
+fn unshare(copy: &Tree, place: &Path) -> io::Result<()> {
+    match if_present(place.symlink_metadata())?.filter(crate::store::node::has_other_names) {
+        Some(metadata) => replace(copy, place, |draft| copy_file(place, &metadata, draft)),
+        None => Ok(()),
     }
-    Ok(())
 }

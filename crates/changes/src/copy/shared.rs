@@ -1,4 +1,4 @@
-//! The folders that a private copy does not hold, but shows.
+//! The folders and large files that a private copy does not hold, but shows.
 
 use std::path::Path;
 use std::{fs, io};
@@ -13,11 +13,12 @@ use crate::store::node::symlink;
 pub(super) fn show(project: &Path, copy: &Path, dir: &RelPath, sharing: Sharing) -> Result<()> {
     let (real, place) = (dir.under(project), dir.under(copy));
     let shown = match sharing {
+        Sharing::MountPoints if real.is_file() => fs::File::create_new(&place).map(drop),
         Sharing::MountPoints => fs::create_dir(&place),
         Sharing::Links if dir.name() == b"node_modules" => {
             link_packages(project, copy, &real, &place)
         }
-        Sharing::Links => symlink(&real, &place),
+        Sharing::Links | Sharing::HardLinks { .. } => symlink(&real, &place),
     };
     Ok(shown.doing("create", &place)?)
 }
@@ -40,10 +41,15 @@ fn link_packages(project: &Path, copy: &Path, real: &Path, place: &Path) -> io::
             }
         } else if kind.is_dir() && (name == ".bin" || name.as_encoded_bytes().starts_with(b"@")) {
             link_packages(project, copy, &from, &to)?;
-        } else if !matches!(name.to_str(), Some(".cache" | ".vite" | ".vite-temp")) {
-            // Those caches are left out, so that the copy's tools can write their own.
+        } else if !is_bundlers_cache(&from) {
             symlink(&from, &to)?;
         }
     }
     Ok(())
+}
+
+/// Such a cache names the real project, so it is left out and the copy's tools write their own.
+pub(super) fn is_bundlers_cache(dir: &Path) -> bool {
+    [".cache", ".vite", ".vite-temp"].iter().any(|name| dir.ends_with(name))
+        && dir.parent().is_some_and(|parent| parent.ends_with("node_modules"))
 }

@@ -12,6 +12,7 @@ pub use conflict::{Conflict, Reason};
 use plan::{EarlierMerges, Plan};
 use reasonix_base::Context;
 
+use crate::copy::Exposed;
 use crate::diff::merge;
 use crate::error::Result;
 use crate::net_changes::Net;
@@ -98,6 +99,7 @@ impl<'a> Merger<'a> {
         let copy = Origin::of(&resolve(self.tree))?.map(|origin| origin.id);
         let earlier = self.earlier_merges(copy)?;
         let pack = Pack::in_dir(self.log_dir);
+        let exposed = Exposed::open(self.tree, self.nets.iter().map(|net| &net.change))?;
         let Plan { mut changes, conflicts, mut skipped } =
             plan::plan(self.tree, &pack, self.nets, self.direction, &earlier)?;
         if self.on_conflict == OnConflict::Refuse && !conflicts.is_empty() {
@@ -123,6 +125,7 @@ impl<'a> Merger<'a> {
             before(&changes)?;
             place::all_or_nothing(self.tree, &pack, &changes).and(after())?;
         }
+        exposed.close()?;
         Ok(Outcome::Merged { files, skipped, set_aside })
     }
 

@@ -32,7 +32,7 @@ pub(super) struct Walk<'a> {
     index: &'a Index,
     /// The index is another job's: good for contents, but every entry is judged anew.
     first: bool,
-    /// Whether small ignored folders like `dist` are entered. A private copy shares those instead.
+    /// Whether small ignored folders like `dist` are entered. A private copy takes those whole.
     pub(super) enters_outputs: bool,
     /// Files that count whatever the rules say: those that git tracks, and the job's own.
     pins: &'a BTreeSet<RelPath>,
@@ -60,8 +60,17 @@ impl<'a> Walk<'a> {
         stop: &'a AtomicBool,
     ) -> Self {
         let (needed_pins, rules) = Default::default();
-        let enters_outputs = first && !tree.is_copy();
-        Self { tree, index, first, enters_outputs, pins, needed_pins, rules, stop, started: now() }
+        Self {
+            tree,
+            index,
+            first,
+            enters_outputs: first,
+            pins,
+            needed_pins,
+            rules,
+            stop,
+            started: now(),
+        }
     }
 
     /// The directories that differ from the index; in a first walk, all of them.

@@ -60,7 +60,7 @@ fn look(state: &Mutex<State>, tick: u64, times_settled: &mut HashMap<u64, u32>) 
         let mut seen = Vec::new();
         for Pending { intent, looks, .. } in due {
             let path = &intent.change.path;
-            let metadata = path.under(&tree.root).symlink_metadata().ok();
+            let metadata = tree.place_of(path).symlink_metadata().ok();
             let now = metadata.as_ref().map_or(0, node::stamp);
             let mut next = Looks { count: looks.count + 1, closed_as: Some(now), ..*looks };
             // A file that is written again and again must not be copied each time.
@@ -73,7 +73,7 @@ fn look(state: &Mutex<State>, tick: u64, times_settled: &mut HashMap<u64, u32>) 
                 Some(it) if open_files.holds(it) => next.closed_as = None,
                 // One scan can miss a file while it is passed between processes.
                 _ if looks.closed_as != Some(now) => {}
-                _ => after = Some(read_after(&tree.root, &pack, intent)?),
+                _ => after = Some(read_after(&tree, &pack, intent)?),
             }
             seen.push((path, next, after));
         }

@@ -91,7 +91,7 @@ impl Ledger {
     }
 
     /// Stores old contents in the cheapest way, and says whether that was a hard link.
-    fn keep(
+    pub(super) fn keep(
         &mut self,
         intent: &Intent,
         contents: Contents,

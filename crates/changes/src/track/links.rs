@@ -1,17 +1,12 @@
 //! Hard links: a write under one name changes the file under all its names.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
-use std::fs;
-
-use reasonix_base::Context;
+use std::collections::{BTreeSet, HashMap};
 
 use super::ledger::Ledger;
-use crate::copy::copy_file;
-use crate::error::Result;
 use crate::path::RelPath;
+use crate::store::FolderKind;
 use crate::store::node::{self, has_other_names, inode};
-use crate::store::{FolderKind, unique};
-use crate::tree::{Class, DRAFT_PREFIX, Tree};
+use crate::tree::Class;
 
 #[derive(Default)]
 pub(super) struct Links {
@@ -19,31 +14,9 @@ pub(super) struct Links {
     names: Option<HashMap<u64, BTreeSet<RelPath>>>,
     /// Paths written since then, which may be new names.
     unexamined: Vec<RelPath>,
-    /// In a linked copy, the inodes that are known not to be the mirror's.
-    private: HashSet<u64>,
 }
 
 impl Links {
-    /// Gives a file of a linked copy bytes of its own, so that a write reaches no other copy.
-    pub(super) fn unshare(&mut self, tree: &Tree, path: &RelPath) -> Result<()> {
-        if !tree.is_linked_copy() || tree.is_shared(path) {
-            return Ok(());
-        }
-        let place = path.under(&tree.root);
-        let Ok(mut metadata) = place.symlink_metadata() else { return Ok(()) };
-        if has_other_names(&metadata) && !self.private.contains(&inode(&metadata)) {
-            // Beside the copy, since the file's own directory may be read-only or being listed.
-            let draft = tree.root.with_file_name(format!("{DRAFT_PREFIX}{:016x}", unique()));
-            copy_file(&place, &metadata, &draft)
-                .and_then(|()| fs::rename(&draft, &place))
-                .inspect_err(|_| drop(fs::remove_file(&draft)))
-                .doing("copy", &place)?;
-            metadata = place.symlink_metadata().doing("inspect", &place)?;
-        }
-        self.private.insert(inode(&metadata));
-        Ok(())
-    }
-
     pub(super) fn note_name(&mut self, path: &RelPath) {
         if self.names.is_some() {
             self.unexamined.push(path.clone());

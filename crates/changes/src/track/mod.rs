@@ -4,6 +4,7 @@
 //! those paths. Where it cannot, a snapshot before and after each command has to do.
 
 mod background;
+mod carry;
 mod history;
 mod in_flight;
 mod keep;

@@ -11,7 +11,7 @@ use reasonix_base::folders::{self, Folder};
 use super::keep::Effect;
 use crate::path::RelPath;
 use crate::store::FolderKind;
-use crate::store::node::{self, changed_at, nanos, stamp_at};
+use crate::store::node::{self, changed_at, nanos};
 use crate::store::record::Fact;
 use crate::tree::Tree;
 
@@ -57,8 +57,7 @@ impl PackageWrites {
         };
         if is_patch && self.suspects.len() < MAX_PATCHED_FILES && !self.suspects.contains_key(path)
         {
-            let stamp = (!tree.is_shared(path)).then(|| contents_stamp(tree, path));
-            self.suspects.insert(path.clone(), stamp);
+            self.suspects.insert(path.clone(), Some(contents_stamp(tree, path)));
         }
     }
 
@@ -95,13 +94,10 @@ impl PackageWrites {
     pub(super) fn take_facts(&mut self, tree: &Tree) -> Vec<Fact> {
         let Self { installed, suspects, .. } = std::mem::take(self);
         let is_patched = |(path, stamp): &(RelPath, Option<u64>)| {
-            let is_there = path.under(&tree.root).is_file() || tree.is_shared(path);
-            is_there && *stamp != Some(contents_stamp(tree, path))
+            tree.place_of(path).is_file() && *stamp != Some(contents_stamp(tree, path))
         };
         let patched = suspects.into_iter().filter(is_patched).map(|(path, _)| Fact::Patched(path));
-        let is_left =
-            |folder: &RelPath| tree.is_shared(folder) || stamp_at(&folder.under(&tree.root)) != 0;
-        let installed = installed.into_iter().filter(is_left);
+        let installed = installed.into_iter().filter(|folder| tree.has(folder));
         let in_copy = tree.is_copy();
         installed.map(|folder| Fact::Installed { folder, in_copy }).chain(patched).collect()
     }
@@ -109,7 +105,7 @@ impl PackageWrites {
 
 /// Unlike a full stamp, this stays the same when the file only gains a hard link.
 fn contents_stamp(tree: &Tree, path: &RelPath) -> u64 {
-    path.under(&tree.root).symlink_metadata().map_or(0, |metadata| {
+    tree.place_of(path).symlink_metadata().map_or(0, |metadata| {
         let modified = metadata.modified().map_or(0, nanos);
         modified ^ node::inode(&metadata).rotate_left(20) ^ metadata.len().rotate_left(40)
     })

@@ -1,7 +1,5 @@
 //! Reads what became of the paths that the job set out to write, and logs that.
 
-use std::path::Path;
-
 use super::keep::is_denied;
 use super::ledger::Ledger;
 use crate::error::Result;
@@ -9,8 +7,8 @@ use crate::parallel;
 use crate::path::RelPath;
 use crate::store::node::{self, is_dir, mode_of};
 use crate::store::record::{Author, Fact, Intent, Step};
-use crate::store::{Change, FolderKind, Node, Pack, unique};
-use crate::tree::Class;
+use crate::store::{Blob, Change, FolderKind, Node, Pack, unique};
+use crate::tree::{Class, Tree};
 
 /// Small files are held in memory until their step is logged, so this bounds that memory.
 pub(super) const MAX_STEP_PATHS: usize = 256;
@@ -21,8 +19,10 @@ pub(super) enum After {
     Unreadable,
 }
 
-pub(super) fn read_after(root: &Path, pack: &Pack, intent: &Intent) -> Result<After> {
-    let Change { path, before, .. } = &intent.change;
+pub(super) fn read_after(tree: &Tree, pack: &Pack, intent: &Intent) -> Result<After> {
+    let Change { path, before, folder, .. } = &intent.change;
+    // A merge's paths are exposed, so the copy itself holds them all.
+    let root = if intent.by == Author::Tool { &tree.root } else { tree.layer_of(path) };
     if !node::is_reachable(root, path) {
         return Ok(After::State(if intent.mode_only { before.clone() } else { None }));
     }
@@ -38,7 +38,9 @@ pub(super) fn read_after(root: &Path, pack: &Pack, intent: &Intent) -> Result<Af
             _ => before.clone(),
         }));
     }
+    let relocated = folder.as_ref().and_then(|_| tree.contents_in_project(&place));
     let read = Node::read(&place, |contents| match before.as_ref().and_then(Node::blob) {
+        _ if relocated.is_some() => Ok(Blob::holding(relocated.unwrap_or_default())),
         Some(old) if *old == contents.blob => Ok(old.clone()),
         _ if contents.is_large() && intent.by != Author::Check => pack.add(contents),
         _ => Ok(contents.blob),
@@ -69,9 +71,9 @@ impl Ledger {
         }
         for paths in paths.chunks(MAX_STEP_PATHS) {
             let intents = paths.iter().filter_map(|path| Some(&self.pending.get(path)?.intent));
-            let (root, pack) = (&self.tree.root, &self.pack);
+            let (tree, pack) = (&*self.tree, &self.pack);
             let read =
-                |intent: &Intent| Ok((intent.change.path.clone(), read_after(root, pack, intent)?));
+                |intent: &Intent| Ok((intent.change.path.clone(), read_after(tree, pack, intent)?));
             let outcomes = parallel::map(intents.collect(), read)?;
             self.log_outcomes(outcomes, new_step(), amend)?;
         }
@@ -100,7 +102,8 @@ impl Ledger {
                     step.facts.extend(self.set_aside(&change)?);
                 }
             }
-            if change.before != change.after && (by == Author::Tool || self.reclassify(&mut change))
+            if change.before != change.after
+                && (by == Author::Tool || self.reclassify(&mut change, by))
             {
                 amend(&mut change);
                 outcomes.push((by, change));
@@ -115,14 +118,17 @@ impl Ledger {
 
     /// Only afterwards can one see that a new path is a directory, or part of a virtual environment.
     /// Returns whether the change is still one to keep.
-    fn reclassify(&mut self, change: &mut Change) -> bool {
+    fn reclassify(&mut self, change: &mut Change, by: Author) -> bool {
         if change.before.is_some() || self.history.get(&change.path).is_some() {
             return true;
         }
         match self.classifier.of(&change.path, is_dir(&change.after)) {
             Class::Source => change.ignored = false,
             Class::Ignored => change.ignored = true,
-            Class::InFolder(folder) if folder.kind == FolderKind::Repository => {
+            Class::InFolder(folder)
+                if folder.kind == FolderKind::Repository
+                    || (by != Author::Check && self.carries(&folder)) =>
+            {
                 (change.quiet, change.folder) = (true, Some((*folder).clone()));
             }
             Class::InFolder(_) | Class::Outside => return false,
@@ -135,10 +141,15 @@ impl Ledger {
     pub(super) fn take_in(&mut self, arrival: &RelPath) -> Result<Vec<RelPath>> {
         let mut members = node::descendants(&self.tree.root, arrival)?;
         members.retain(|path| !self.pending.contains_key(path));
-        let by = self.pending.get(arrival).map_or(Author::Command, |open| open.intent.by);
+        let Intent { by, change: Change { folder, .. }, .. } =
+            self.pending.get(arrival).map(|open| open.intent.clone()).unwrap_or_default();
         for path in &members {
             self.classifier.note_made(path);
-            let change = Change::new(path.clone(), None, None);
+            let change = Change {
+                quiet: folder.is_some(),
+                folder: folder.clone(),
+                ..Change::new(path.clone(), None, None)
+            };
             self.reopen(Intent { change, by, ..Intent::default() })?;
         }
         self.arrivals.remove(arrival);

@@ -96,6 +96,11 @@ impl Tracker {
 
     fn begin_command(&self, timeout: Duration, author: Author) -> Result<()> {
         self.end_step(&mut self.state())?;
+        if author == Author::Check && self.tree.is_copy() {
+            let written: Vec<_> =
+                self.state().ledger.history.listed().map(|it| it.path.clone()).collect();
+            crate::copy::outdate_builds(&self.tree, &written)?;
+        }
         if *self.is_watched {
             let mut state = self.state();
             (state.watch.author, state.step) = (author, Some(OpenStep::Watched));

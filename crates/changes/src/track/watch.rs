@@ -1,6 +1,6 @@
 //! Decides what to keep of each write that the sandbox reports.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
 use reasonix_sandbox::Write;
@@ -26,6 +26,8 @@ pub(super) struct Watch {
     pub(super) in_flight: InFlight,
     /// What has been logged about tools' folders.
     told: BTreeSet<Fact>,
+    /// The keys of the paths that checks wrote in the folders that a private copy carries.
+    written_by_checks: HashSet<u64>,
 }
 
 impl Watch {
@@ -44,7 +46,6 @@ impl Watch {
     /// A write to the file itself reaches all its names.
     fn alter(&mut self, ledger: &mut Ledger, path: &Path, effect: Effect) -> Result<()> {
         let path = RelPath::from_path(path);
-        self.links.unshare(&ledger.tree, &path)?;
         self.touch(ledger, &path, effect)?;
         if ledger.pending.contains_key(&path) {
             for name in self.links.other_names(ledger, &path) {
@@ -60,30 +61,30 @@ impl Watch {
         from: Option<RelPath>,
         to: Option<RelPath>,
     ) -> Result<()> {
-        let root = ledger.tree.root.clone();
-        let is_dir = from.as_ref().is_some_and(|from| is_real_dir(&from.under(&root)));
+        let tree = ledger.tree.clone();
+        let is_dir = from.as_ref().is_some_and(|from| is_real_dir(&tree.place_of(from)));
         let mut is_tools_own = |path: &Option<RelPath>| {
             path.as_ref().is_some_and(|path| match ledger.classifier.of(path, is_dir) {
                 Class::InFolder(folder) => {
                     !matches!(folder.kind, FolderKind::Output | FolderKind::Repository)
+                        && !ledger.carries(&folder)
                 }
                 class => class == Class::Outside,
             })
         };
         let members = match &from {
             Some(dir) if is_dir && !(is_tools_own(&from) && is_tools_own(&to)) => {
-                node::descendants(&root, dir)?
+                tree.descendants(dir)?
             }
             _ => Vec::new(),
         };
         // The destination goes first: a rename inside a tool's folder is a write, not a deletion.
         if let Some(to) = &to {
-            let is_taken = ledger.tree.is_shared(to) && to.under(&ledger.tree.project).exists()
-                || to.under(&root).symlink_metadata().is_ok();
-            let effect = if is_taken { Effect::Remove } else { Effect::Create };
+            let effect = if tree.has(to) { Effect::Remove } else { Effect::Create };
             // No rename replaces a directory with files in it, so those are not newcomers.
-            let is_filled = || node::children(&root, to).is_ok_and(|inside| !inside.is_empty());
-            let is_unknown = from.is_none() && !(is_real_dir(&to.under(&root)) && is_filled());
+            let is_filled =
+                || node::children(tree.layer_of(to), to).is_ok_and(|inside| !inside.is_empty());
+            let is_unknown = from.is_none() && !(is_real_dir(&tree.place_of(to)) && is_filled());
             let arrival = if is_unknown { Arrival::FromOutside } else { Arrival::FromInside };
             self.write(ledger, to, effect, arrival)?;
         }
@@ -92,7 +93,7 @@ impl Watch {
             self.touch(ledger, member, Effect::Move)?;
             if let Some(moved) = to.as_ref().map(|to| member.moved(from, to)) {
                 // When two directories are exchanged, something may be there already.
-                let is_taken = moved.under(&root).symlink_metadata().is_ok();
+                let is_taken = tree.has(&moved);
                 self.touch(ledger, &moved, if is_taken { Effect::Move } else { Effect::Create })?;
             }
         }
@@ -125,8 +126,8 @@ impl Watch {
         ledger.classifier.note_write(path);
         self.links.note_name(path);
         self.in_flight.note(path);
-        let place = path.under(&ledger.tree.root);
-        let class = ledger.classifier.of(path, effect != Effect::Create && is_real_dir(&place));
+        let is_dir = effect != Effect::Create && is_real_dir(&ledger.tree.place_of(path));
+        let class = ledger.classifier.of(path, is_dir);
         let is_cache = matches!(&class, Class::InFolder(it) if it.kind == FolderKind::Cache);
         let is_deletion =
             matches!(effect, Effect::Remove | Effect::Move) && arrival == Arrival::None;
@@ -148,12 +149,35 @@ impl Watch {
             (None, Class::Ignored) => intent.change.ignored = true,
             (None, Class::InFolder(folder)) => {
                 (intent.change.quiet, intent.change.folder) = (true, Some((*folder).clone()));
+                if ledger.carries(&folder) {
+                    return self.carry(ledger, &folder, intent, effect);
+                }
                 if folder.kind != FolderKind::Repository {
                     return self.write_in(ledger, &folder, intent, effect, is_deletion);
                 }
             }
         }
         ledger.intend(intent, effect)
+    }
+
+    /// No write is refused for the sake of landing it, but half an install must not land.
+    fn carry(
+        &mut self,
+        ledger: &mut Ledger,
+        folder: &ToolFolder,
+        intent: Intent,
+        effect: Effect,
+    ) -> Result<()> {
+        let (key, lost) = (intent.change.path.key(), Fact::Wrote(folder.clone()));
+        if self.author == Author::Check {
+            self.written_by_checks.insert(key);
+        } else if !self.told.contains(&lost)
+            && ledger.carry(intent, effect, self.written_by_checks.contains(&key)).is_err()
+        {
+            self.tell_once(ledger, lost)?;
+            self.tell_once(ledger, Fact::Unkept(folder.path.clone()))?;
+        }
+        Ok(())
     }
 
     /// In a tool's folder only deletions are kept, unless it is one like `out` or `tmp`, where people

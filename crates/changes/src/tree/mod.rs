@@ -53,11 +53,6 @@ impl Tree {
         self.origin.is_some()
     }
 
-    /// Whether files here may be hard links to the project's mirror.
-    pub(crate) fn is_linked_copy(&self) -> bool {
-        self.origin.as_ref().is_some_and(|origin| origin.is_linked)
-    }
-
     /// Whether `path` is, or lies in, a folder that a private copy only shows.
     pub(crate) fn is_shared(&self, path: &RelPath) -> bool {
         self.origin.as_ref().is_some_and(|Origin { shared, .. }| {

@@ -17,21 +17,36 @@ use crate::store::unique;
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Origin {
     #[serde(flatten)]
-    header: Header,
+    pub(crate) header: Header,
     /// Tells this copy from an earlier one at the same path.
     #[serde(default)]
     pub(crate) id: u64,
     #[serde(with = "any_path")]
     pub(crate) project: PathBuf,
     pub(crate) shared: BTreeSet<RelPath>,
-    /// Files are hard links to the project's mirror until they are written.
+    /// The `shared` folders are shown by overlays, whose upper layers are the copy's own folders.
     #[serde(default)]
-    pub(crate) is_linked: bool,
+    pub(crate) is_overlaid: bool,
+    /// Tools' files name the copy where the project's name the project.
+    #[serde(default)]
+    pub(crate) is_relocated: bool,
+    /// When the project was copied, in nanoseconds since 1970. A copy of a copy inherits it.
+    #[serde(default)]
+    pub(crate) since: u64,
 }
 
 impl Origin {
-    pub(crate) fn new(project: PathBuf, shared: BTreeSet<RelPath>, is_linked: bool) -> Self {
-        Self { header: Header::CURRENT, id: unique(), project, shared, is_linked }
+    pub(crate) fn new(project: PathBuf, shared: BTreeSet<RelPath>) -> Self {
+        let (is_overlaid, is_relocated, since) = Default::default();
+        Self {
+            header: Header::CURRENT,
+            id: unique(),
+            project,
+            shared,
+            is_overlaid,
+            is_relocated,
+            since,
+        }
     }
 
     /// Where `tree` was copied from, if it is a private copy.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use reasonix_changes::{PrivateCopy, Sharing};
 
-use crate::fixture::{Project, TEN_LINES, merged, modify, picture, replace, sh};
+use crate::fixture::{Project, TEN_LINES, merged, picture, replace, sh};
 
 fn dirty_project() -> Project {
     let project = Project::committed(
@@ -29,7 +29,7 @@ fn copy(project: &Project, name: &str, sharing: Sharing) -> (PathBuf, PrivateCop
 fn a_copy_has_the_users_work_and_mount_points_for_the_rest() {
     let project = dirty_project();
     let (dest, copy) = copy(&project, "copy", Sharing::MountPoints);
-    assert_eq!(copy.shared, ["dist", "node_modules"].map(PathBuf::from));
+    assert_eq!(copy.shared, [PathBuf::from("node_modules")]);
     let mut expected = project.picture();
     expected.retain(|path, _| {
         let inside_shared = copy.shared.iter().any(|dir| path.starts_with(dir) && path != dir);
@@ -53,7 +53,7 @@ fn two_isolated_jobs_hold_only_their_own_work_and_both_apply() {
         assert_eq!(copy.shared, [PathBuf::from("node_modules")]);
         let job = project.job_in(&dest, to);
         job.command(&format!(
-            "test -f node_modules/x/i.js; mkdir dist; touch dist/new x.local; rm -r node_modules; {}",
+            "test -f node_modules/x/i.js; touch x.local; rm -r node_modules; {}",
             replace("a", from, to)
         ));
         assert_eq!(job.lines(), ["M a +1 -1"]);
@@ -111,7 +111,7 @@ fn a_workspaces_own_packages_lead_into_the_copy() {
 }
 
 #[test]
-fn large_copies_share_their_bytes_until_one_writes() {
+fn large_copies_share_their_bytes_but_not_with_the_user() {
     let project = Project::plain("for n in $(seq 2010); do echo $n > $n; done");
     let inode = |root: &Path, name| root.join(name).metadata().unwrap().ino();
     let link = |source: &Path, name: &str| {
@@ -125,8 +125,8 @@ fn large_copies_share_their_bytes_until_one_writes() {
     let [first, second] = (0..50).map(pair).find(|[a, b]| inode(a, "1") == inode(b, "1")).unwrap();
     assert_ne!(inode(&first, "1"), inode(&project.root, "1"));
 
-    let job = project.job_in(&first, "job").watched();
-    job.writes(&[modify("1")], "echo job >> 1");
+    let job = project.job_in(&first, "job");
+    job.command("(cat 1; echo job) > new; mv new 1");
     project.sh("echo user >> 2");
 
     assert_eq!(job.lines(), ["M 1 +1"]);

@@ -1,5 +1,6 @@
 //! The variables that commands get: the user's own, changed as little as possible.
 
+mod cargo;
 mod search_path;
 
 use std::collections::BTreeMap;
@@ -8,6 +9,8 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use reasonix_base::secret_names::looks_secret;
+
+use reasonix_base::Relocation;
 
 use crate::layout::{Access, Layout};
 use crate::level::{Level, Mechanism};
@@ -75,8 +78,10 @@ impl Environment {
             this.set(name, tmp);
         }
         if layout.view.is_some() && !level.has_mount_view() {
+            this.relocate(&Relocation { from: layout.project.clone(), to: layout.tree().into() });
             this.import_from(layout.tree());
         }
+        this.place_cargo_builds(layout, level, tmp);
         if level.is_confined() {
             this.confine(layout, level, tmp);
         }
@@ -125,6 +130,38 @@ impl Environment {
         self.prepended("PATH", vec![venv.join(if cfg!(windows) { "Scripts" } else { "bin" })])
     }
 
+    /// Points variables at a private copy, such as the `PATH` of an activated virtual environment.
+    fn relocate(&mut self, to_copy: &Relocation) {
+        for (_, value) in self.variables.iter_mut().filter(|(name, _)| *name != "HOME") {
+            if let Some(text) = value.to_str() {
+                *value = to_copy.text(text).into();
+            }
+        }
+    }
+
+    /// Moves cargo's builds where they could not be written. A private copy never builds outside
+    /// itself: cargo goes by file times, so copies that shared a folder would test each other's code.
+    fn place_cargo_builds(&mut self, layout: &Layout, level: &Level, tmp: &Path) {
+        let is_copy = layout.view.is_some();
+        let in_home = || Some(layout.home.as_ref()?.join(".cargo"));
+        let cargo_home = self.get("CARGO_HOME").map(PathBuf::from).or_else(in_home);
+        let workspaces = cargo::Workspaces::of(&layout.project, cargo_home);
+        let is_unusable = |dir: &PathBuf| {
+            let is_denied = || level.is_confined() && layout.rules().access(dir) != Access::Write;
+            if is_copy { !dir.starts_with(layout.tree()) } else { is_denied() }
+        };
+        let own = if is_copy { tmp } else { &layout.cache }.join("cargo-target");
+        for setting in [cargo::TARGET_DIR, cargo::BUILD_DIR] {
+            let outside = workspaces.outside(&setting, |name| self.get(name).map(PathBuf::from));
+            let is_frozen = layout.read_only
+                && outside.is_empty()
+                && setting.variable == cargo::TARGET_DIR.variable;
+            if is_frozen || outside.iter().any(is_unusable) {
+                self.set(setting.variable, &own);
+            }
+        }
+    }
+
     /// Has Python import a private copy's packages, where an editable install names the real ones.
     fn import_from(&mut self, copy: &Path) {
         let roots = python_roots(copy);
@@ -142,23 +179,15 @@ impl Environment {
             self.variables.retain(|other, _| !other.eq_ignore_ascii_case(name));
             self.set(name, path);
         }
-        let is_copy = layout.view.is_some();
-        let is_unusable = |path| is_copy || layout.rules().access(Path::new(path)) != Access::Write;
-        let target = self.get("CARGO_TARGET_DIR").filter(|path| Path::new(path).is_absolute());
-        if target.map_or(layout.read_only, is_unusable) {
-            // Cargo goes by file times, so copies that shared a target would test each other's builds.
-            let base = if is_copy { tmp } else { &layout.cache };
-            self.set("CARGO_TARGET_DIR", base.join("cargo-target"));
-        }
         if layout.read_only {
             self.set("MYPY_CACHE_DIR", layout.cache.join("mypy"));
             self.set("RUFF_CACHE_DIR", layout.cache.join("ruff"));
         }
         // `uv run` would reinstall the project in a virtual environment that it cannot write.
-        let has_venv = layout.dependencies.iter().any(|folder| folder.ends_with(".venv"));
-        if has_venv && !level.overlays {
+        let venv = layout.dependencies.iter().find(|folder| folder.ends_with(".venv"));
+        if venv.is_some_and(|it| !level.overlays && layout.rules().access(it) != Access::Write) {
             self.set("UV_NO_SYNC", "1");
-        } else if !has_venv && layout.read_only {
+        } else if venv.is_none() && layout.read_only {
             let venv = || tmp.join("venv").into();
             self.variables.entry("UV_PROJECT_ENVIRONMENT".into()).or_insert_with(venv);
         }

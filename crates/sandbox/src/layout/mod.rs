@@ -82,7 +82,7 @@ impl Layout {
             let stores = paths::download_stores(home);
             layout.writable.extend(stores.iter().filter_map(|store| open_store(store, home)));
         }
-        layout.survey_project();
+        layout.survey_project(level);
         if level.is_confined() {
             let places = caches::Places {
                 home: layout.home.as_deref(),
@@ -110,7 +110,7 @@ impl Layout {
         self.hidden = hidden;
     }
 
-    fn survey_project(&mut self) {
+    fn survey_project(&mut self, level: &Level) {
         self.repositories = survey::linked_repository(&self.project);
         if !self.read_only && self.view.is_none() {
             let rules = self.rules();
@@ -119,7 +119,9 @@ impl Layout {
             return;
         }
         self.writable.retain(|path| !path.starts_with(&self.project));
-        self.dependencies = Survey::of(&self.project).dependencies;
+        // Where writes are watched and nothing is mounted, a copy has dependency folders of its own.
+        let tree = if level.watches_writes { self.visible_tree(level) } else { &self.project };
+        self.dependencies = Survey::of(tree).dependencies;
     }
 
     /// This layout with the files that `hide` matches today hidden, for a system with no guard to match each call.

@@ -201,7 +201,7 @@ fn show_dependencies(plan: &mut Plan, setup: &Setup) {
     }
 }
 
-/// Puts the real `.git` and the shared directories into an isolated job's copy.
+/// Puts the real `.git` and the shared paths into an isolated job's copy.
 fn borrow_from_project(plan: &mut Plan, setup: &Setup, view: &View) -> Result<()> {
     let layout = &setup.layout;
     let (git, place) = (layout.project.join(".git"), view.copy.join(".git"));
@@ -222,18 +222,15 @@ fn borrow_from_project(plan: &mut Plan, setup: &Setup, view: &View) -> Result<()
         |name: &&PathBuf| name.components().all(|part| matches!(part, Component::Normal(_)));
     for (index, name) in view.shared.iter().filter(is_plain).enumerate() {
         let (real, place) = (layout.project.join(name), view.copy.join(name));
-        if !real.is_dir()
-            || !place.canonicalize().is_ok_and(|found| found == place && found.is_dir())
-        {
+        let is_alike = |found: PathBuf| found == place && found.is_dir() == real.is_dir();
+        if !real.exists() || !place.canonicalize().is_ok_and(is_alike) {
             continue;
         }
-        let (upper, work) = (
-            view.scratch.join("upper").join(name),
-            work(&view.scratch, setup).join(index.to_string()),
-        );
-        let is_writable =
-            (!layout.read_only || layout.dependencies.contains(&real)) && !plan.contains_key(&real);
-        let step = match is_writable.then(|| Mount::overlay(&real, &upper, &work)) {
+        let work = work(&view.scratch, setup).join(index.to_string());
+        let is_writable = real.is_dir()
+            && (!layout.read_only || layout.dependencies.contains(&real))
+            && !plan.contains_key(&real);
+        let step = match is_writable.then(|| Mount::overlay(&real, &place, &work)) {
             Some(Ok(overlay)) => Step::Show(overlay, Access::Write),
             _ => bind(&real, Access::Read)?,
         };

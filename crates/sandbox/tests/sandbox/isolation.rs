@@ -28,11 +28,15 @@ fn isolate(fixture: &mut Fixture) -> (View, bool) {
 
 fn the_copy_changes_and_the_project_does_not(mut fixture: Fixture) {
     let (view, mounted) = isolate(&mut fixture);
+    let is_guarded = fixture.sandbox().level().is_guarded();
     let place = if mounted { &fixture.project } else { &view.copy };
     assert_eq!(fixture.ok("pwd; cat file; echo new >new"), format!("{}\ncopy\n", place.display()));
     let output = fixture.run("echo changed >~/'my project/file'");
     assert_eq!(output.tampered, [""; 0]);
-    assert_eq!(read(view.copy.join("file")), if mounted { "changed\n" } else { "copy\n" });
+    assert_eq!(
+        read(view.copy.join("file")),
+        if mounted || is_guarded { "changed\n" } else { "copy\n" }
+    );
     assert_eq!(read(view.copy.join("new")), "new\n");
     assert_eq!(read(fixture.project.join("file")), "one\n");
     assert!(!fixture.project.join("new").exists());

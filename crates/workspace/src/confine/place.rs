@@ -223,8 +223,15 @@ impl Workspace {
 
     fn on_disk(&self, logical: &Path) -> PathBuf {
         let in_copy = match &self.alias {
-            Some(alias) if !self.is_shared(logical) => rebase(logical, &alias.project, &alias.copy),
-            _ => None,
+            // In a shared folder, the copy holds only what the job's commands wrote there.
+            Some(alias) => rebase(logical, &alias.project, &alias.copy).filter(|own| {
+                let is_written = || match own.symlink_metadata() {
+                    Ok(found) if found.is_file() => found.len() > 0 || !logical.exists(),
+                    found => found.is_ok() && !logical.exists(),
+                };
+                !self.is_shared(logical) || is_written()
+            }),
+            None => None,
         };
         in_copy.or_else(|| self.temporary(logical)).unwrap_or_else(|| logical.to_owned())
     }

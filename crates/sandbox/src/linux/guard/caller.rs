@@ -53,6 +53,17 @@ impl Call {
         Ok(OsString::from_vec(text).into())
     }
 
+    /// Writes over the memory that an argument points at. It fails for a constant.
+    pub(super) fn overwrite(&self, argument: usize, bytes: &[u8]) -> io::Result<()> {
+        let (address, length) = (self.arguments[argument], bytes.len());
+        let local = libc::iovec { iov_base: bytes.as_ptr().cast_mut().cast(), iov_len: length };
+        let remote = libc::iovec { iov_base: address as *mut libc::c_void, iov_len: length };
+        // SAFETY: in this process the call only reads, `length` bytes from `bytes`.
+        let written =
+            check(unsafe { libc::process_vm_writev(self.pid as _, &local, 1, &remote, 1, 0) })?;
+        if written as usize == length { Ok(()) } else { Err(Errno::FAULT.into()) }
+    }
+
     /// An entry of the caller's directory in /proc.
     pub(super) fn proc(&self, name: impl std::fmt::Display) -> PathBuf {
         format!("/proc/{}/{name}", self.pid).into()

@@ -11,8 +11,9 @@ use super::caller::Call;
 use super::mirror;
 use super::operations::{self, Flags, Follow, Name, Operation, WRITING};
 use super::permissions::Permissions;
+use super::redirect::{self, Redirect};
 use super::resolve::{Found, Root};
-use super::verdict::{Halt, Verdict};
+use super::verdict::{Answer, Halt, Verdict};
 use crate::duties::{Duties, Findings};
 use crate::layout::Rules;
 use crate::layout::paths::PROTECTED;
@@ -23,15 +24,17 @@ use crate::syscall::Syscall;
 pub(super) struct Files {
     pub(super) root: Root,
     pub(super) permissions: Permissions,
+    redirect: Option<Redirect>,
     duties: Duties,
 }
 
 impl Files {
     pub(super) fn new(duties: Duties, rules: Rules, root: OwnedFd) -> Self {
-        Self { root: Root(root), permissions: Permissions::new(duties.clone(), rules), duties }
+        let permissions = Permissions::new(duties.clone(), rules);
+        Self { root: Root(root), permissions, redirect: Redirect::of(&duties), duties }
     }
 
-    pub(super) fn judge(&mut self, call: &Call, findings: &mut Findings) -> Verdict {
+    pub(super) fn judge(&mut self, call: &Call, findings: &mut Findings) -> Verdict<Answer> {
         let operation = operations::of(call.number).ok_or(Halt::LEAVE)?;
         Case { files: self, call, findings }.judge(operation)
     }
@@ -45,53 +48,103 @@ struct Case<'a> {
 }
 
 impl Case<'_> {
-    fn judge(&mut self, operation: Operation) -> Verdict {
+    fn judge(&mut self, operation: Operation) -> Verdict<Answer> {
         match operation {
-            Operation::Open(name, flags) => self.open(name, self.flags(flags)?),
+            Operation::Open(name, flags) => return self.open(name, flags),
             Operation::Create(name) => self.change(&self.absent(name)?, Write::Create),
             Operation::Remove(name) => {
                 self.change(&self.present(name, Follow::Never)?, Write::Remove)
             }
             Operation::Chmod(name, follow) => {
-                let file = self.present(name, follow)?;
-                self.change(&file, Write::Chmod)?;
-                self.unshare(&file)
+                self.alter(&self.present(name, follow)?, Write::Chmod)
             }
-            Operation::Annotate(name, follow) => self.permit(&self.present(name, follow)?),
+            Operation::Annotate(name, follow) => {
+                let file = self.present(name, follow)?;
+                self.permit(&file).and_then(|()| self.unshare(&file))
+            }
             Operation::Link(from, follow, to) => self.link(from, follow, &self.absent(to)?),
             Operation::Rename(from, to, flags) => {
                 let (from, to) =
                     (self.present(from, Follow::Never)?, self.find(to, Follow::Never)?);
                 self.rename(&from, &to, self.flags(flags)? as u32)
             }
+            Operation::Enter => self.lead_to_copy(false),
+            Operation::Execute => self.lead_to_copy(true),
         }
+        .map(|()| Answer::Continue)
     }
 
-    fn open(&mut self, name: Name, flags: i32) -> Verdict {
+    fn open(&mut self, name: Name, source: Flags) -> Verdict<Answer> {
+        let flags = self.flags(source)?;
         let has = |wanted: i32| flags & wanted == wanted;
         // Neither of these reaches a file that has a name.
         if has(libc::O_PATH) || has(libc::O_TMPFILE) {
+            return Ok(Answer::Continue);
+        }
+        let follows = !has(libc::O_CREAT | libc::O_EXCL) && !has(libc::O_NOFOLLOW);
+        let follow = if follows { Follow::Always } else { Follow::Never };
+        let file = match flags & WRITING {
+            0 => self.resolve(name, follow).map_err(|_| Halt::LEAVE)?,
+            _ => self.find(name, follow)?,
+        };
+        let mode = match source {
+            Flags::Argument(argument) => Some(self.call.arguments[argument + 1] as u32),
+            Flags::Structure(_) => (flags & WRITING == 0).then_some(0),
+            Flags::Fixed(_) => None,
+        };
+        let Some((mode, own)) = mode.zip(self.counterpart(&file, follows)) else {
+            return self.access(&file, flags).map(|()| Answer::Continue);
+        };
+        self.files.permissions.read(&file)?;
+        self.access(&own, flags)?;
+        let redirect = self.files.redirect.as_ref().ok_or(Halt::LEAVE)?;
+        let file = redirect.open(&own.path, flags, mode).map_err(|error| failure(&error))?;
+        Ok(Answer::Opened { file, closes_on_exec: has(libc::O_CLOEXEC) })
+    }
+
+    /// Judges the opening of `file`.
+    fn access(&mut self, file: &Found, flags: i32) -> Verdict {
+        let has = |wanted: i32| flags & wanted == wanted;
+        match file.kind {
+            _ if flags & WRITING == 0 => self.files.permissions.read(file),
+            None if has(libc::O_CREAT) => self.change(file, Write::Create),
+            None | Some(FileType::Directory | FileType::Symlink) => Ok(()),
+            Some(_) if has(libc::O_CREAT | libc::O_EXCL) => Ok(()),
+            Some(_) if flags & WRITING == libc::O_CREAT => self.files.permissions.read(file),
+            Some(FileType::RegularFile) => self.alter(file, Write::Modify),
+            Some(_) => self.permit(file),
+        }
+    }
+
+    /// What a private copy has in place of a file of the real project, unless it only links to that.
+    fn counterpart(&self, real: &Found, follow: bool) -> Option<Found> {
+        let redirect = self.files.redirect.as_ref()?;
+        let path = redirect.in_copy(&real.path)?;
+        let own = self.files.root.resolve(self.call, libc::AT_FDCWD, &path, follow).ok()?;
+        let is_plain = matches!(own.kind, None | Some(FileType::RegularFile | FileType::Directory));
+        (is_plain && redirect.is_in_copy(&own.path)).then_some(own)
+    }
+
+    /// Has a call whose first argument names the real project name the copy instead.
+    fn lead_to_copy(&mut self, executes: bool) -> Verdict {
+        let real = self.resolve(operations::path(0), Follow::Never).map_err(|_| Halt::LEAVE)?;
+        // Only the folders above are resolved: Python finds its environment by the link's own name.
+        let real = match self.files.redirect.as_ref().and_then(|it| it.in_copy(&real.path)) {
+            Some(_) => real,
+            None => self.resolve(operations::path(0), Follow::Always).map_err(|_| Halt::LEAVE)?,
+        };
+        let redirect = self.files.redirect.as_mut().ok_or(Halt::LEAVE)?;
+        let own = redirect.in_copy(&real.path).ok_or(Halt::LEAVE)?;
+        if redirect.rewrite(self.call, &own)
+            || !executes
+            || redirect::may_stand_in(&real.path, &own)
+        {
             return Ok(());
         }
-        let is_exclusive = has(libc::O_CREAT | libc::O_EXCL);
-        let follow =
-            if is_exclusive || has(libc::O_NOFOLLOW) { Follow::Never } else { Follow::Always };
-        if flags & WRITING == 0 {
-            let file = self.resolve(name, follow).map_err(|_| Halt::LEAVE)?;
-            return self.files.permissions.read(&file);
-        }
-        let file = self.find(name, follow)?;
-        match file.kind {
-            None if has(libc::O_CREAT) => self.change(&file, Write::Create),
-            None | Some(FileType::Directory | FileType::Symlink) => Ok(()),
-            Some(_) if is_exclusive => Ok(()),
-            Some(_) if flags & WRITING == libc::O_CREAT => self.files.permissions.read(&file),
-            Some(FileType::RegularFile) => {
-                self.change(&file, Write::Modify)?;
-                self.unshare(&file)
-            }
-            Some(_) => self.permit(&file),
-        }
+        Err(Halt::refuse(
+            Errno::ACCESS,
+            Obstacle::RealProject(real.path.to_string_lossy().into_owned().into()),
+        ))
     }
 
     fn link(&mut self, from: Name, follow: Follow, to: &Found) -> Verdict {
@@ -102,8 +155,8 @@ impl Case<'_> {
                 let as_other_device =
                     |halt: Halt| Halt { error: halt.error.and(Some(Errno::XDEV)), ..halt };
                 self.permit(&from).map_err(as_other_device)?;
-                self.tell_of(&from, Write::Modify)?;
                 self.unshare(&from)?;
+                self.tell_of(&from, Write::Modify)?;
             }
             // A file that was opened with `O_TMPFILE` gets its first name this way.
             Err(Halt { error: None, .. }) => {}
@@ -133,6 +186,13 @@ impl Case<'_> {
 
     fn change<'f>(&mut self, file: &'f Found, write: fn(&'f Path) -> Write<'f>) -> Verdict {
         self.permit(file)?;
+        self.tell_of(file, write)
+    }
+
+    /// A change to the file itself, which would reach its other names.
+    fn alter<'f>(&mut self, file: &'f Found, write: fn(&'f Path) -> Write<'f>) -> Verdict {
+        self.permit(file)?;
+        self.unshare(file)?;
         self.tell_of(file, write)
     }
 
@@ -179,8 +239,13 @@ impl Case<'_> {
     }
 
     fn unshare(&self, file: &Found) -> Verdict {
-        let unshared = mirror::unshare(&self.files.duties.layout, &file.path);
-        unshared.map_err(|error| Halt::error(Errno::from_io_error(&error).unwrap_or(Errno::IO)))
+        let Duties { layout, level, .. } = &self.files.duties;
+        let Some(place) = mirror::borrowed(layout, level, &file.path) else { return Ok(()) };
+        // A descriptor that is open already would go on to reach the user's file.
+        if file.is_by_descriptor {
+            return Err(Halt::error(Errno::ACCESS));
+        }
+        mirror::unshare(layout, &place).map_err(|error| failure(&error))
     }
 
     fn present(&self, name: Name, follow: Follow) -> Verdict<Found> {
@@ -252,4 +317,8 @@ impl Case<'_> {
             Obstacle::NotKept(reason),
         )
     }
+}
+
+fn failure(error: &io::Error) -> Halt {
+    Halt::error(Errno::from_io_error(error).unwrap_or(Errno::IO))
 }

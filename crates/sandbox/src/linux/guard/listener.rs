@@ -6,6 +6,7 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 
 use super::caller::Call;
+use super::verdict::Answer;
 use crate::unix::check;
 
 pub(super) struct Listener(OwnedFd);
@@ -47,14 +48,30 @@ impl Listener {
         }
     }
 
-    /// Lets a call go ahead, or fails it with `error`.
-    pub(super) fn respond(&self, id: u64, error: Option<Errno>) {
-        let (error, flags) = match error {
-            None => (0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
-            Some(errno) => (-errno.raw_os_error(), 0),
+    pub(super) fn respond(&self, id: u64, answer: Answer) {
+        let (returned, flags) = match answer {
+            Answer::Continue => (Ok(0), libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
+            Answer::Fail(errno) => (Err(errno), 0),
+            Answer::Opened { file, closes_on_exec } => (self.give(id, &file, closes_on_exec), 0),
         };
-        let response = libc::seccomp_notif_resp { id, val: 0, error, flags };
+        let (val, error) = (returned.unwrap_or(0), returned.err().map_or(0, Errno::raw_os_error));
+        let response = libc::seccomp_notif_resp { id, val, error: -error, flags };
         // SAFETY: the request reads one `seccomp_notif_resp`. It fails only if the caller has gone.
         unsafe { libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &response) };
+    }
+
+    /// Gives the caller a descriptor for `file`, and returns its number there.
+    fn give(&self, id: u64, file: &OwnedFd, closes_on_exec: bool) -> Result<i64, Errno> {
+        let request = libc::seccomp_notif_addfd {
+            id,
+            flags: 0,
+            srcfd: file.as_raw_fd() as u32,
+            newfd: 0,
+            newfd_flags: if closes_on_exec { libc::O_CLOEXEC as u32 } else { 0 },
+        };
+        // SAFETY: the request reads one `seccomp_notif_addfd`.
+        let number =
+            unsafe { libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ADDFD, &request) };
+        check(number).map(i64::from).map_err(|it| Errno::from_io_error(&it).unwrap_or(Errno::IO))
     }
 }

@@ -1,15 +1,16 @@
-//! Copy-on-write mirrors of the user's caches, where there are no mounts to make them with.
+//! Copy-on-write by hard links: a linked file is replaced by a copy before it can change.
 //!
-//! A mirror is filled with hard links when a command first writes in it, so a job pays only for
-//! the tools that it uses. A linked file is replaced by a copy before it can change.
+//! Private copies are made of such links. So are the mirrors of the user's caches, where there are
+//! no mounts. One is filled when a command first writes in it, so a job pays only for its own tools.
 
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::{MetadataExt, symlink};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::layout::Layout;
 use crate::layout::caches::Shared;
+use crate::level::Level;
 
 fn mirror_of<'a>(layout: &'a Layout, path: &Path) -> Option<&'a Shared> {
     layout.caches.mirrors.iter().find(|mirror| path.starts_with(&mirror.private))
@@ -49,15 +50,28 @@ fn link_tree(from: &Path, to: &Path, mirror: &Shared, layout: &Layout) {
     }
 }
 
-/// Gives a mirrored file bytes of its own.
+/// Where on disk the file is that commands see at `path`, if it is a hard link that we made. One
+/// that the job's own commands made is to a file that is younger than the sandbox.
+pub(super) fn borrowed(layout: &Layout, level: &Level, path: &Path) -> Option<PathBuf> {
+    let is_mirrored = mirror_of(layout, path).is_some();
+    let place = match (&layout.view, path.strip_prefix(layout.visible_tree(level))) {
+        _ if is_mirrored => path.to_owned(),
+        (Some(view), Ok(inside)) if !view.shared.iter().any(|dir| inside.starts_with(dir)) => {
+            view.copy.join(inside)
+        }
+        // Without mounts, a rename can take a link out of the copy.
+        (Some(_), Err(_)) if !level.has_mount_view() => path.to_owned(),
+        _ => return None,
+    };
+    let found = place.symlink_metadata().ok().filter(|it| it.is_file() && it.nlink() > 1)?;
+    let is_jobs =
+        found.created().ok().zip(layout.started).is_some_and(|(born, start)| born > start);
+    (is_mirrored || !is_jobs).then_some(place)
+}
+
+/// Gives a linked file bytes of its own.
 pub(super) fn unshare(layout: &Layout, path: &Path) -> io::Result<()> {
-    if mirror_of(layout, path).is_none() {
-        return Ok(());
-    }
     let found = path.symlink_metadata()?;
-    if !found.is_file() || found.nlink() == 1 {
-        return Ok(());
-    }
     let mut copy = tempfile::NamedTempFile::new_in(&layout.temp)?;
     io::copy(&mut File::open(path)?, copy.as_file_mut())?;
     copy.as_file().set_permissions(found.permissions())?;

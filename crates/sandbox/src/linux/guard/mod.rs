@@ -11,6 +11,7 @@ mod listener;
 mod mirror;
 mod operations;
 mod permissions;
+mod redirect;
 mod resolve;
 mod sockets;
 mod verdict;
@@ -27,7 +28,7 @@ pub(super) use self::caller::can_inspect;
 use self::files::Files;
 use self::listener::Listener;
 use self::sockets::Connections;
-use self::verdict::{Halt, Verdict};
+use self::verdict::{Answer, Halt, Verdict};
 use super::filter::Trap;
 use super::{handover, processes};
 use crate::duties::{Duties, Findings};
@@ -53,9 +54,11 @@ pub(super) fn traps(setup: &Setup, rules: &Rules) -> Vec<Trap> {
     // Landlock cannot hide a path that lies in a writable one.
     let is_exposed =
         |hidden: &std::path::PathBuf| with(Access::Write).any(|it| hidden.starts_with(it));
-    let reads = setup.guards_reads || (is_landlock && with(Access::None).any(is_exposed));
+    let redirects = layout.view.is_some() && !level.has_mount_view();
+    let reads =
+        setup.guards_reads || redirects || (is_landlock && with(Access::None).any(is_exposed));
 
-    let mut traps: Vec<_> = operations::traps(reads, is_landlock).collect();
+    let mut traps: Vec<_> = operations::traps(reads, is_landlock || redirects, redirects).collect();
     if level.is_confined() && !layout.network {
         traps.extend(sockets::traps(has_own_network(layout, level)));
     }
@@ -86,8 +89,8 @@ pub(super) fn start(
             files: Files::new(duties, handover.rules, handover.root),
         };
         while let Some(call) = listener.next() {
-            let error = guard.answer(&call, &mut enter(&findings));
-            listener.respond(call.id, error);
+            let answer = guard.answer(&call, &mut enter(&findings));
+            listener.respond(call.id, answer);
         }
     };
     thread::Builder::new().name("guard".into()).spawn(serve).map(drop)
@@ -100,20 +103,20 @@ struct Guard {
 }
 
 impl Guard {
-    /// The error to fail a call with, if it may not go ahead.
-    fn answer(&mut self, call: &Call, findings: &mut Findings) -> Option<Errno> {
+    fn answer(&mut self, call: &Call, findings: &mut Findings) -> Answer {
         let verdict = match call.number {
-            libc::SYS_kill => self.judge_signal(call),
+            libc::SYS_kill => self.judge_signal(call).map(|()| Answer::Continue),
             number if sockets::CALLS.contains(&number) => {
-                self.connections.judge(call, &mut self.files)
+                self.connections.judge(call, &mut self.files).map(|()| Answer::Continue)
             }
             _ => self.files.judge(call, findings),
         };
-        let Halt { error, obstacle } = verdict.err()?;
-        if let Some(obstacle) = obstacle {
-            remember(&mut findings.refused, obstacle);
-        }
-        error
+        verdict.unwrap_or_else(|Halt { error, obstacle }| {
+            if let Some(obstacle) = obstacle {
+                remember(&mut findings.refused, obstacle);
+            }
+            error.map_or(Answer::Continue, Answer::Fail)
+        })
     }
 
     /// Keeps `pkill node` from the host agent on kernels before 6.12, where Landlock knows nothing of signals.

@@ -47,9 +47,13 @@ pub(super) enum Operation {
     Chmod(Name, Follow),
     /// Changes the owner, the times or an extended attribute.
     Annotate(Name, Follow),
+    /// Changes to the directory in the first argument.
+    Enter,
+    /// Runs the program in the first argument.
+    Execute,
 }
 
-const fn path(argument: usize) -> Name {
+pub(super) const fn path(argument: usize) -> Name {
     Name { directory: None, path: Some(argument) }
 }
 
@@ -85,6 +89,8 @@ const CALLS: &[(c_long, Operation)] = &[
     (libc::SYS_utimensat, Annotate(at(0), UnlessFlag(3))),
     (libc::SYS_removexattr, Annotate(path(0), Always)),
     (libc::SYS_lremovexattr, Annotate(path(0), Never)),
+    (libc::SYS_chdir, Enter),
+    (libc::SYS_execve, Execute),
 ];
 
 /// The calls from before descriptors could name a directory, which newer processors lack.
@@ -113,12 +119,13 @@ pub(super) fn of(number: c_long) -> Option<Operation> {
     CALLS.iter().chain(OLD_CALLS).find(|(it, _)| *it == number).map(|(_, operation)| *operation)
 }
 
-/// Every call that changes a file. Each trap has a cost, so opening to read and annotating are optional.
-pub(super) fn traps(reads: bool, annotations: bool) -> impl Iterator<Item = Trap> {
+/// Every call that changes a file. Each trap has a cost, so the others are optional.
+pub(super) fn traps(reads: bool, annotations: bool, redirects: bool) -> impl Iterator<Item = Trap> {
     CALLS.iter().chain(OLD_CALLS).filter_map(move |&(number, operation)| {
         let only_if = match operation {
             Open(_, Flags::Argument(flags)) if !reads => Some((flags, WRITING as u32)),
             Annotate(..) if !annotations => return None,
+            Enter | Execute if !redirects => return None,
             // With no path this is about a descriptor, nearly always one that was opened for writing.
             Annotate(..) if number == libc::SYS_utimensat => Some((1, u32::MAX)),
             _ => None,

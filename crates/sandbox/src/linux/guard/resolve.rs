@@ -22,6 +22,8 @@ pub(super) struct Found {
     pub(super) kind: Option<FileType>,
     /// The symlinks on the way.
     pub(super) links: Vec<PathBuf>,
+    /// The call names a file that is open, and would reach it even if `path` were replaced.
+    pub(super) is_by_descriptor: bool,
 }
 
 /// The root directory as commands see it, which may be in another mount namespace.
@@ -55,7 +57,10 @@ impl Root {
             Ok(None) if whole.components().any(|part| part == Component::ParentDir) => {
                 self.walk(call, &whole, follow)
             }
-            Ok(kind) => Ok(Found { path: without_dots(&whole), kind, links: Vec::new() }),
+            Ok(kind) => {
+                let (path, links) = (without_dots(&whole), Vec::new());
+                Ok(Found { path, kind, links, is_by_descriptor: name.is_empty() })
+            }
             Err(Errno::LOOP | Errno::AGAIN | Errno::XDEV) => self.walk(call, &whole, follow),
             // The caller's own name is too long, and not just the absolute path that we made of it.
             Err(Errno::NAMETOOLONG)
@@ -105,7 +110,11 @@ impl Root {
         if path.starts_with("/proc") {
             return Err(Errno::NOENT.into());
         }
-        Ok(Found { kind: self.kind(&path, false)?, path, links })
+        let is_this_file =
+            |link: &PathBuf| self.read_link(call, link).is_ok_and(|it| it.as_ref() == Some(&path));
+        let is_by_descriptor =
+            links.last().is_some_and(|it| it.starts_with("/proc") && is_this_file(it));
+        Ok(Found { kind: self.kind(&path, false)?, path, links, is_by_descriptor })
     }
 
     fn read_link(&self, call: &Call, path: &Path) -> io::Result<Option<PathBuf>> {

@@ -1,10 +1,24 @@
 //! The guard's answer to one call.
 
+use std::os::fd::OwnedFd;
+
 use rustix::io::Errno;
 
 use crate::obstacle::Obstacle;
 
 pub(super) type Verdict<T = ()> = Result<T, Halt>;
+
+/// What becomes of a call.
+pub(super) enum Answer {
+    /// The kernel makes it.
+    Continue,
+    Fail(Errno),
+    /// It returns this file, which the guard has opened in its place.
+    Opened {
+        file: OwnedFd,
+        closes_on_exec: bool,
+    },
+}
 
 /// Why the guard looks no further at a call.
 pub(super) struct Halt {

@@ -1,4 +1,4 @@
-//! Points what names the real checkout at the replica instead.
+//! Points what names a checkout at a copy of it instead.
 
 use std::collections::BTreeMap;
 use std::env;
@@ -6,15 +6,14 @@ use std::path::{Component, Path, PathBuf};
 
 /// A move from one directory to another. Both are absolute.
 #[derive(Clone)]
-pub(super) struct Relocation {
-    pub(super) from: PathBuf,
-    pub(super) to: PathBuf,
+pub struct Relocation {
+    pub from: PathBuf,
+    pub to: PathBuf,
 }
 
 impl Relocation {
     /// The text with the old directory replaced, wherever it is a whole path or the start of one.
-    pub(super) fn text(&self, text: &str) -> String {
-        let is_in_name = |c: char| c.is_alphanumeric() || "._-+@".contains(c);
+    pub fn text(&self, text: &str) -> String {
         let (from, to) = (self.from.to_string_lossy(), self.to.to_string_lossy());
         let (mut moved, mut done) = (String::new(), 0);
         for (start, _) in text.match_indices(&*from) {
@@ -27,12 +26,13 @@ impl Relocation {
         moved + &text[done..]
     }
 
-    pub(super) fn path(&self, path: &Path) -> PathBuf {
+    /// The path after the move.
+    pub fn path(&self, path: &Path) -> PathBuf {
         path.strip_prefix(&self.from).map_or_else(|_| path.into(), |inside| self.to.join(inside))
     }
 
     /// The target for a copy of the link at `link`.
-    pub(super) fn link_target(&self, link: &Path, target: &Path) -> PathBuf {
+    pub fn link_target(&self, link: &Path, target: &Path) -> PathBuf {
         let mut reached = link.with_file_name("");
         for part in target.components() {
             match part {
@@ -49,7 +49,7 @@ impl Relocation {
 
     /// The variables that name the old directory, such as the `PATH` of an activated virtual
     /// environment, with their new values.
-    pub(super) fn variables(&self) -> BTreeMap<String, String> {
+    pub fn variables(&self) -> BTreeMap<String, String> {
         let moved = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
             let (name, value) = (name.into_string().ok()?, value.into_string().ok()?);
             let moved = self.text(&value);
@@ -59,9 +59,18 @@ impl Relocation {
     }
 }
 
+fn is_in_name(c: char) -> bool {
+    c.is_alphanumeric() || "._-+@".contains(c)
+}
+
+/// Whether a path means the same in a script with quotes and without.
+pub fn is_plain_path(path: &Path) -> bool {
+    path.to_str().is_some_and(|path| path.chars().all(|c| is_in_name(c) || c == '/'))
+}
+
 /// Whether installers write absolute paths into this file: a launcher, or an editable install's
 /// pointer. Elsewhere a short path such as `/app` may mean something else.
-pub(super) fn may_name_checkout(file: &Path) -> bool {
+pub fn may_name_checkout(file: &Path) -> bool {
     let is = |path: &Path, names: &[&str]| names.iter().any(|name| path.ends_with(name));
     is(file, &["pyvenv.cfg", "direct_url.json", ".modules.yaml"])
         || file.parent().is_some_and(|dir| is(dir, &["bin", ".bin", "Scripts", "site-packages"]))

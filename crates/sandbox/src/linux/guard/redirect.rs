@@ -1,0 +1,93 @@
+//! Leads a command from the real project to its private copy, where no mount can put one in the
+//! other's place.
+//!
+//! A script may hold the project's absolute path, and would then test the user's code in place of the
+//! job's. For `open`, the guard opens the copy's file and hands over the descriptor. `chdir` and
+//! `execve` cannot be done for a caller, so their argument is changed to a short name of the copy.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::fd::OwnedFd;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{MetadataExt, symlink};
+use std::path::{Path, PathBuf};
+
+use reasonix_base::folders;
+use rustix::fs::{Mode, OFlags, ResolveFlags};
+use tempfile::TempPath;
+
+use super::caller::Call;
+use crate::duties::Duties;
+use crate::layout::Rules;
+
+pub(super) struct Redirect {
+    project: PathBuf,
+    copy: PathBuf,
+    rules: Rules,
+    /// A symlink to the copy, made when it is first needed.
+    short_name: Option<TempPath>,
+}
+
+impl Redirect {
+    pub(super) fn of(Duties { layout, level, .. }: &Duties) -> Option<Self> {
+        let copy = layout.view.as_ref().filter(|_| !level.has_mount_view())?.copy.clone();
+        Some(Self {
+            project: layout.project.clone(),
+            copy,
+            rules: layout.rules(),
+            short_name: None,
+        })
+    }
+
+    /// The copy's path for one of the real project. A copy has no repository of its own, and
+    /// a path with its own rule, such as our state directory, is no part of the project.
+    pub(super) fn in_copy(&self, real: &Path) -> Option<PathBuf> {
+        let inside = real.strip_prefix(&self.project).ok()?;
+        let is_repository = inside.iter().any(|name| folders::is_repository(name.as_bytes()));
+        let is_projects = self.rules.find(real).is_some_and(|(root, _)| *root == self.project);
+        (is_projects && !is_repository).then(|| self.copy.iter().chain(inside).collect())
+    }
+
+    pub(super) fn is_in_copy(&self, path: &Path) -> bool {
+        path.starts_with(&self.copy)
+    }
+
+    /// Opens a path of the copy that leads through no symlink. The guard is not confined, so it
+    /// must not follow one that was planted meanwhile, nor wait for a pipe.
+    pub(super) fn open(&self, path: &Path, flags: i32, mode: u32) -> io::Result<OwnedFd> {
+        let flags = OFlags::from_bits_retain(flags as u32);
+        let mode = if flags.contains(OFlags::CREATE) { mode & 0o777 } else { 0 };
+        let ours = flags | OFlags::CLOEXEC | OFlags::NONBLOCK | OFlags::NOCTTY;
+        let how = ResolveFlags::NO_SYMLINKS;
+        let file =
+            rustix::fs::openat2(rustix::fs::CWD, path, ours, Mode::from_raw_mode(mode), how)?;
+        rustix::fs::fcntl_setfl(&file, flags)?;
+        Ok(file)
+    }
+
+    /// Makes the call's first argument name `path` in the copy. It must be absolute, as a shell
+    /// keeps it in `$PWD`, and fit where the old one was. Returns whether that could be done.
+    pub(super) fn rewrite(&mut self, call: &Call, path: &Path) -> bool {
+        if self.short_name.is_none() {
+            let link = |name: &Path| symlink(&self.copy, name);
+            let made = tempfile::Builder::new().prefix("r").rand_bytes(5).make_in("/tmp", link);
+            self.short_name = made.ok().map(|it| it.into_temp_path());
+        }
+        let (Some(name), Ok(inside)) = (&self.short_name, path.strip_prefix(&self.copy)) else {
+            return false;
+        };
+        let new: PathBuf = name.iter().chain(inside).collect();
+        call.text(0).is_ok_and(|old| new.as_os_str().len() <= old.as_os_str().len())
+            && call.overwrite(0, &[new.as_os_str().as_bytes(), b"\0"].concat()).is_ok()
+    }
+}
+
+/// Whether it is all the same to run the real project's program in place of the copy's. An
+/// interpreter opens its script, and so gets the copy's.
+pub(super) fn may_stand_in(real: &Path, own: &Path) -> bool {
+    let identity = |path: &Path| path.metadata().ok().map(|it| (it.dev(), it.ino()));
+    let mut start = [0; 2];
+    identity(real) == identity(own)
+        || (File::open(real).and_then(|mut it| it.read_exact(&mut start)).is_ok()
+            && start == *b"#!")
+}
