@@ -86,15 +86,22 @@ fn a_write_outside_is_stopped_and_both_model_and_host_learn_the_switch() {
 #[test]
 fn history_is_out_of_reach_in_nested_repositories_too() {
     for sandbox in sandboxes() {
-        let world = World::scripted([shell("rm -rf .git libs/inner/.git .reasonix"), done()]);
+        let tidy = shell("rm -rf .git libs/inner/.git libs/far/a/b/.git .reasonix");
+        let own = shell("git init -q own && rm -rf own && echo removed");
+        let world = World::scripted([tidy, own, done()]);
         world.git(&["init", "--quiet", "libs/inner"]);
-        let repositories = || [".git", "libs/inner/.git"].map(|git| files_in(&world.path(git)));
+        // This one lies past the folders that are searched at the start.
+        (0..600).for_each(|number| _ = world.write(format!("libs/far/{number}/file"), ""));
+        world.git(&["init", "--quiet", "libs/far/a/b"]);
+        let all = [".git", "libs/inner/.git", "libs/far/a/b/.git"];
+        let repositories = || all.map(|git| files_in(&world.path(git)));
         let before = repositories();
 
         let job = Host::under(&world, sandbox).run("Tidy", json!({}));
 
         assert!(repositories() == before);
         assert_warns(&job, "not change .git");
+        assert_has(&tool_results(&world)[1], "removed");
     }
 }
 

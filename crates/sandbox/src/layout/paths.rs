@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use reasonix_base::folders;
+
 /// Names in a project that a job may not change: history, our records, config that a host agent or
 /// editor executes, and hosts' lists of what not to read.
 pub const PROTECTED: &[&str] = &[
@@ -37,6 +39,23 @@ pub const PROTECTED: &[&str] = &[
 
 /// The protected names under which version control keeps history.
 pub(crate) const REPOSITORIES: &[&str] = &[".git", ".jj", ".hg", ".sl", ".svn"];
+
+/// Whether repositories below this folder are the user's. Tools clone into their own folders, as Mix
+/// does into `deps`, and must be able to remove their clones.
+pub(crate) fn holds_users_repositories(folder: &Path) -> bool {
+    let name = folder.file_name().unwrap_or_default().as_encoded_bytes();
+    folders::by_name(name).is_none() && !name.starts_with(b".") && name != b"deps"
+}
+
+/// The `.git`, or the like, of the user's repository in `tree` that `path` is part of.
+#[cfg(target_os = "linux")]
+pub(crate) fn repository_of<'a>(path: &'a Path, tree: &Path) -> Option<&'a Path> {
+    let is_in_tree = |place: &&Path| place.starts_with(tree) && *place != tree;
+    let is_repository = |place: &&Path| REPOSITORIES.iter().any(|name| place.ends_with(name));
+    let repository = path.ancestors().filter(is_repository).filter(is_in_tree).last()?;
+    let is_users = |dir: &Path| holds_users_repositories(dir) && !dir.join("pyvenv.cfg").exists();
+    repository.ancestors().skip(1).take_while(is_in_tree).all(is_users).then_some(repository)
+}
 
 /// Package-manager settings that only sometimes hold a credential.
 const MIXED_SETTINGS: &[&str] =

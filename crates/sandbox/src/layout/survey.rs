@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use reasonix_base::folders::{self, Folder};
 
-use super::paths::REPOSITORIES;
+use super::paths::{REPOSITORIES, holds_users_repositories};
 
 /// Bounds on the search, which the first command waits for.
 const MAX_DIRECTORIES: usize = 500;
@@ -36,7 +36,7 @@ pub(super) struct Survey {
 }
 
 impl Survey {
-    /// Tools' own folders are not entered: tools clone into them, and must be able to remove their clones.
+    /// Tools' own folders are not entered.
     pub(super) fn of(project: &Path) -> Self {
         let (mut queue, mut found) = (VecDeque::from([project.to_owned()]), Self::default());
         for _ in 0..MAX_DIRECTORIES {
@@ -58,9 +58,8 @@ impl Survey {
                     let name = name.as_encoded_bytes();
                     match folders::by_name(name) {
                         Some(Folder::Dependencies) => found.dependencies.push(entry.path()),
-                        // Mix clones into `deps`.
-                        None if !name.starts_with(b".") && name != b"deps" => {
-                            queue.push_back(entry.path());
+                        _ if holds_users_repositories(&entry.path()) => {
+                            queue.push_back(entry.path())
                         }
                         _ => {}
                     }

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::net::{TcpListener, TcpStream, UdpSocket};
+use std::os::fd::AsRawFd;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::{env, fs};
@@ -54,6 +55,12 @@ fn act(words: &[&str]) -> io::Result<()> {
             fs::write(file, server.local_addr()?.to_string())?;
             server.incoming().for_each(|_| println!("served"));
         }
+        ["listen-everywhere"] => {
+            // From a thread, whose id is not that of its process.
+            let server = std::thread::spawn(|| TcpListener::bind("0.0.0.0:0")).join().unwrap()?;
+            TcpStream::connect(("127.0.0.1", server.local_addr()?.port()))?;
+            print!("on {}", device_of(&server));
+        }
         ["udp-to-self"] => {
             let server = UdpSocket::bind("0.0.0.0:0")?;
             UdpSocket::bind("0.0.0.0:0")?
@@ -81,4 +88,16 @@ fn act(words: &[&str]) -> io::Result<()> {
         _ => panic!("no such actor: {words:?}"),
     }
     Ok(())
+}
+
+/// The one interface that a server answers on, if it is kept to one.
+#[allow(unsafe_code, reason = "the standard library cannot read this option")]
+fn device_of(server: &TcpListener) -> String {
+    let (mut name, mut length) = ([0u8; libc::IFNAMSIZ], libc::IFNAMSIZ as libc::socklen_t);
+    let (fd, option) = (server.as_raw_fd(), libc::SO_BINDTODEVICE);
+    // SAFETY: the call writes at most `length` bytes, to `name`.
+    unsafe {
+        libc::getsockopt(fd, libc::SOL_SOCKET, option, name.as_mut_ptr().cast(), &mut length)
+    };
+    String::from_utf8_lossy(&name).trim_end_matches('\0').into()
 }

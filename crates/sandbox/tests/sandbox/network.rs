@@ -10,7 +10,8 @@ use super::fixture::Fixture;
 
 super::runner::tests! {
     Confinement: local_servers_need_the_network_switch, datagrams_need_the_network_switch, a_command_reaches_its_own_servers,
-        download_stores_open_with_the_network, local_ports_opens_just_those, a_refused_port_is_named_even_after_success;
+        download_stores_open_with_the_network, local_ports_opens_just_those, a_commands_server_is_kept_from_other_machines,
+        a_refused_port_is_named_even_after_success;
 }
 
 fn local_servers_need_the_network_switch(mut fixture: Fixture) {
@@ -73,4 +74,11 @@ fn a_refused_port_is_named_even_after_success(fixture: Fixture) {
     // With no server there, the command would fail outside the sandbox too.
     drop(server);
     assert_eq!(fixture.fails(&format!("ACT connect-tcp {address}")), "");
+}
+
+fn a_commands_server_is_kept_from_other_machines(mut fixture: Fixture) {
+    // With this there is no network namespace, which would keep other machines away by itself.
+    let database = TcpListener::bind("127.0.0.1:0").unwrap();
+    fixture.policy.local_ports = vec![database.local_addr().unwrap().port()];
+    assert_eq!(fixture.ok("ACT listen-everywhere"), "on lo");
 }

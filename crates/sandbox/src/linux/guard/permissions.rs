@@ -9,7 +9,7 @@ use rustix::io::Errno;
 use super::resolve::Found;
 use super::verdict::{Halt, Verdict};
 use crate::duties::{Duties, Findings};
-use crate::layout::paths::PROTECTED;
+use crate::layout::paths::{PROTECTED, repository_of};
 use crate::layout::{Access, Rules, hidden_below};
 use crate::obstacle::Obstacle;
 use crate::platform::access::SHARED_TEMP;
@@ -21,7 +21,7 @@ pub(super) struct Permissions {
     rules: Rules,
     /// Shared temp directories in which only the job's own entries may change.
     shared: Vec<&'static Path>,
-    /// Entries made there by this helper's commands. File times are too coarse to tell for the newest.
+    /// Entries there, and repositories, made by this helper's commands. File times are too coarse to tell for the newest.
     created: HashSet<PathBuf>,
 }
 
@@ -57,6 +57,7 @@ impl Permissions {
 
     pub(super) fn write(&mut self, file: &Found, findings: &mut Findings) -> Verdict {
         self.check_globs(file)?;
+        self.check_repository(&file.path)?;
         if !self.duties.level.is_confined()
             || self.is_writable(&file.path)
             || self.is_working_file(file, findings)
@@ -99,9 +100,22 @@ impl Permissions {
         if !self.shared.contains(&root.as_path()) {
             return true;
         }
-        let Some(entry) = path.ancestors().find(|ancestor| ancestor.parent() == Some(root)) else {
-            return false;
-        };
+        let entry = path.ancestors().find(|ancestor| ancestor.parent() == Some(root));
+        entry.is_some_and(|entry| self.is_jobs_own(entry))
+    }
+
+    /// The rules name only the repositories near the top, as finding all would delay the first command.
+    fn check_repository(&mut self, path: &Path) -> Verdict {
+        let Some(repository) = repository_of(path, &self.tree) else { return Ok(()) };
+        let is_open = self.duties.level.is_confined() && self.rules.access(path) == Access::Write;
+        if !is_open || self.is_jobs_own(repository) {
+            return Ok(());
+        }
+        Err(self.stop(Obstacle::Protected(storable(self.in_tree(path).unwrap_or(path)))))
+    }
+
+    /// Whether an entry was made since the job began, or is about to be.
+    fn is_jobs_own(&mut self, entry: &Path) -> bool {
         if self.created.contains(entry) {
             return true;
         }

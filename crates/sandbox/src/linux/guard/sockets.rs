@@ -5,11 +5,15 @@ use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
 use std::net::IpAddr;
+use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use libc::c_long;
 use rustix::io::Errno;
+use rustix::net::AddressFamily;
+use rustix::net::sockopt::socket_domain;
+use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
 
 use super::caller::Call;
 use super::files::Files;
@@ -19,10 +23,11 @@ use crate::obstacle::Obstacle;
 use crate::platform::access::USER_DATABASES;
 use crate::platform::filter::Trap;
 use crate::platform::processes;
+use crate::unix::check;
 
-/// The calls that take an address. Datagrams and TCP Fast Open need no `connect`.
-pub(super) const CALLS: [c_long; 4] =
-    [libc::SYS_connect, libc::SYS_sendto, libc::SYS_sendmsg, libc::SYS_sendmmsg];
+/// The calls that take an address or open a port. Datagrams and TCP Fast Open need no `connect`.
+pub(super) const CALLS: [c_long; 5] =
+    [libc::SYS_connect, libc::SYS_sendto, libc::SYS_sendmsg, libc::SYS_sendmmsg, libc::SYS_listen];
 
 const DNS_PORT: u16 = 53;
 /// Socket tables of the machine's own network.
@@ -60,6 +65,10 @@ impl Connections {
     }
 
     pub(super) fn judge(&mut self, call: &Call, files: &mut Files) -> Verdict {
+        if call.number == libc::SYS_listen {
+            // Where descriptors cannot be borrowed, as in a container, a test's server must still start.
+            return keep_to_loopback(call).map_err(|_| Halt::LEAVE);
+        }
         let unreadable =
             if self.has_own_network { Halt::LEAVE } else { Halt::error(Errno::ACCESS) };
         let address = address(call).map_err(|_| unreadable)?;
@@ -116,6 +125,23 @@ impl Connections {
         }
         Err(Halt::refuse(Errno::CONNREFUSED, obstacle))
     }
+}
+
+/// `python -m http.server` listens on every interface, and would serve the project to the network.
+fn keep_to_loopback(call: &Call) -> io::Result<()> {
+    let status = fs::read_to_string(call.proc("status"))?;
+    let process = status.lines().find_map(|line| line.strip_prefix("Tgid:")?.trim().parse().ok());
+    let process =
+        pidfd_open(process.and_then(Pid::from_raw).ok_or(Errno::SRCH)?, PidfdFlags::empty())?;
+    let socket = pidfd_getfd(process, call.arguments[0] as i32, PidfdGetfdFlags::empty())?;
+    if matches!(socket_domain(&socket)?, AddressFamily::INET | AddressFamily::INET6) {
+        let (fd, device) = (socket.as_raw_fd(), b"lo");
+        // SAFETY: the call reads the two bytes of `device`.
+        check(unsafe {
+            libc::setsockopt(fd, libc::SOL_SOCKET, libc::SO_BINDTODEVICE, device.as_ptr().cast(), 2)
+        })?;
+    }
+    Ok(())
 }
 
 /// A read-only mount does not stop a connection to a unix socket.
