@@ -5,6 +5,10 @@ use reasonix_base::{coerce, one_line};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
+use crate::restrictions;
+
+/// What limits a job. No job starts if one of these would be ignored.
+const RESTRICTIONS: [&str; 5] = ["hide", "isolate", "max_cost", "read_only", "write"];
 const MAX_UNKNOWN_NAMED: usize = 10;
 
 /// A call's arguments, with the JSON schema of its tool.
@@ -33,6 +37,10 @@ impl Arguments {
         // Before any conversion, or `verify: true` would become a command that always passes.
         check("", &given, &self.schema, Stage::AsSent)?;
         let given = self.converted(given);
+        // Only the tools that start a job take a budget.
+        if self.schema["properties"].get("max_cost").is_some() {
+            ensure_no_restriction_is_lost(&given, &self.schema)?;
+        }
         check("", &given, &self.schema, Stage::Converted)?;
         Ok(serde_json::from_value(given)?)
     }
@@ -47,8 +55,9 @@ impl Arguments {
 
     /// The names, in quotes, of the arguments that the tool doesn't have.
     pub(crate) fn unknown(&self) -> Vec<String> {
-        let mut names = Vec::new();
-        collect_unknown(&self.converted(self.given.clone()), &self.schema, &mut names);
+        let given = self.converted(self.given.clone());
+        let quoted = |(name, _): (&str, _)| one_line(&Value::from(name).to_string(), 60);
+        let mut names: Vec<_> = unknown_in(&given, &self.schema).into_iter().map(quoted).collect();
         names.dedup();
         names.truncate(MAX_UNKNOWN_NAMED);
         names
@@ -164,14 +173,28 @@ fn describe(schema: &Value) -> String {
     }
 }
 
-fn collect_unknown(value: &Value, schema: &Value, names: &mut Vec<String>) {
-    for item in value.as_array().into_iter().flatten() {
-        collect_unknown(item, &schema["items"], names);
+fn ensure_no_restriction_is_lost(given: &Value, schema: &Value) -> Result<()> {
+    for (name, _) in unknown_in(given, schema).into_iter().filter(|(_, value)| **value != false) {
+        let advice = match restrictions::meant_by(name, &RESTRICTIONS) {
+            None => continue,
+            Some("hide") => "Put hide in the config".into(),
+            Some(meant) if meant != name => format!("Write it as {meant}"),
+            Some(_) => "Pass it where the tool's schema has it, or leave it out".into(),
+        };
+        bail!("{name:?} would be ignored here, so no job starts. {advice}.");
     }
+    Ok(())
+}
+
+/// The fields, at any depth, that the schema doesn't have.
+fn unknown_in<'a>(value: &'a Value, schema: &Value) -> Vec<(&'a str, &'a Value)> {
+    let items = value.as_array().into_iter().flatten();
+    let mut found: Vec<_> = items.flat_map(|item| unknown_in(item, &schema["items"])).collect();
     for (name, field) in value.as_object().into_iter().flatten() {
         match schema["properties"].get(name) {
-            Some(schema) => collect_unknown(field, schema, names),
-            None => names.push(one_line(&Value::from(name.as_str()).to_string(), 60)),
+            Some(schema) => found.extend(unknown_in(field, schema)),
+            None => found.push((name, field)),
         }
     }
+    found
 }

@@ -137,6 +137,9 @@ fn a_bad_argument_is_refused_by_name_before_a_job_exists() {
     let mut host = world.host();
     for (name, value, words) in [
         ("prompt", json!(" "), "prompt is required"),
+        ("readOnly", json!(true), "Write it as read_only"),
+        ("isolation", json!("worktree"), "Write it as isolate"),
+        ("hide", json!([".env"]), "Put hide in the config"),
         ("prompt", json!({"text": "x"}), "prompt must be a string"),
         ("prompt", json!("x".repeat((1 << 20) + 1)), "over the limit"),
         ("wait", json!("soon"), "wait must be a positive number"),
