@@ -30,8 +30,12 @@ const LOCK_FILES: &[&str] = &[
 ];
 
 /// The extensions of programs and their documentation.
-const SOURCE_EXTENSIONS: &str = "c cc cjs clj cpp cs css cts dart erl ex exs go h hpp hs html java js \
-    jsx kt lua m md mjs ml mts php pl py pyi r rb rs rst scala svelte swift ts tsx vue zig";
+#[rustfmt::skip]
+const SOURCE_EXTENSIONS: &[&str] = &[
+    "c", "cc", "cjs", "clj", "cpp", "cs", "css", "cts", "dart", "erl", "ex", "exs", "go", "h", "hpp", "hs",
+    "html", "java", "js", "jsx", "kt", "lua", "m", "md", "mjs", "ml", "mts", "php", "pl", "py", "pyi", "r",
+    "rb", "rs", "rst", "scala", "svelte", "swift", "ts", "tsx", "vue", "zig",
+];
 
 /// What a tool keeps in a folder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -116,7 +120,7 @@ pub fn is_lock_file(name: &[u8]) -> bool {
 /// Whether this file is a program's source or documentation, as opposed to data or settings.
 pub fn is_source(path: &Path) -> bool {
     let extension = path.extension().unwrap_or_default();
-    SOURCE_EXTENSIONS.split(' ').any(|it| extension.eq_ignore_ascii_case(it))
+    SOURCE_EXTENSIONS.iter().any(|it| extension.eq_ignore_ascii_case(it))
 }
 
 fn ends_in(name: &[u8], endings: &[&str]) -> bool {

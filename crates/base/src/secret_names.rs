@@ -31,15 +31,16 @@ pub fn is_secret_word(word: &str) -> bool {
 
 /// Whether this is a file of variables, such as `.env.local`, `prod.env` or `.envrc`.
 pub fn is_dotenv(path: &Path) -> bool {
+    if crate::folders::is_source(path) {
+        return false;
+    }
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
     let mut words = name.split(['.', '-', '_', '~', ' ']);
     let is_named = [".flaskenv", ".secrets"].contains(&&*name)
         || name.starts_with(".dev.vars")
         || (name.contains(".env") && words.clone().any(|word| ["env", "envrc"].contains(&word)))
         || path.iter().any(|folder| folder == ".envs");
-    is_named
-        && !words.any(|word| TEMPLATE_WORDS.contains(&word))
-        && !crate::folders::is_source(path)
+    is_named && !words.any(|word| TEMPLATE_WORDS.contains(&word))
 }
 
 /// Whether commands must not get this variable. With `network` they need a proxy's password.

@@ -13,6 +13,8 @@ use reasonix_base::folders::{self, Folder};
 use reasonix_base::secret_names::is_dotenv;
 use reasonix_base::{Hide, PathGlobs};
 
+use crate::values::NameSays;
+
 /// How many names a look at the shallowest folders reads.
 const MAX_SHALLOW_ENTRIES: usize = 500;
 /// A job may be started in a home directory.
@@ -33,6 +35,8 @@ pub(crate) enum Depth {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Role {
     Dotenv,
+    /// Its name says that it holds keys among other things, as `credentials.json` does.
+    Credentials,
     HiddenDotenv,
     Hidden,
     /// A hidden log or the like. Its lines are what the same program will print again.
@@ -72,9 +76,17 @@ impl Roles {
             }
             (true, false) => Some(Role::Hidden),
             (false, true) => Some(Role::Dotenv),
-            (false, false) => None,
+            (false, false) => is_named_for_credentials(path).then_some(Role::Credentials),
         }
     }
+}
+
+fn is_named_for_credentials(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    !folders::is_source(path)
+        && (NameSays::of(&name) > NameSays::Nothing
+            || name.starts_with("id_")
+            || [".npmrc", ".p8", ".pem", ".pypirc", ".tfvars"].iter().any(|it| name.ends_with(it)))
 }
 
 /// A file's size and time. `None` if it is missing, or so new that it could change again unnoticed.
@@ -167,10 +179,15 @@ impl Files {
         if is_a_tools && roles.trees().all(|tree| tree != folder) {
             return 0;
         }
+        // Nearly all files are source, which matters only where a rule may match it.
+        let has_rules = !roles.hide.is_empty() || !roles.reveal.roots().is_empty();
         for (entry, name) in entries.iter().zip(&names) {
-            let name = name.as_encoded_bytes();
+            let (may_matter, name) =
+                (has_rules || !folders::is_source(name.as_ref()), name.as_encoded_bytes());
             if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                self.add_file(entry.path(), roles);
+                if may_matter {
+                    self.add_file(entry.path(), roles);
+                }
             } else if !folders::is_repository(name)
                 // Our own records, whose ids look like keys.
                 && name != b".reasonix"

@@ -16,8 +16,8 @@ use crate::public::Public;
 use crate::secret::{Origin, Secret};
 use crate::{Rules, diff, history, shapes, values, words};
 
-/// How much of all hidden files together is learned, apart from dotenv files.
-const MAX_HIDDEN_BYTES: usize = 4 << 20;
+/// How much is learned of all the files together that are not dotenv files.
+const MAX_OTHER_BYTES: usize = 4 << 20;
 /// A word with a dotenv file's name in it is taken for a path up to this length.
 const MAX_PATH_BYTES: usize = 1024;
 
@@ -33,7 +33,7 @@ pub(crate) struct Known {
     cwd: PathBuf,
     /// Hashes of the contents that were learned.
     learned: (RandomState, HashSet<u64>),
-    hidden_bytes: usize,
+    other_bytes: usize,
     has_history: bool,
 }
 
@@ -54,7 +54,7 @@ impl Known {
             keys: rules.keys.clone(),
             cwd: rules.cwd.clone(),
             learned: Default::default(),
-            hidden_bytes: 0,
+            other_bytes: 0,
             has_history: false,
         };
         for (name, value) in env::vars_os() {
@@ -119,7 +119,9 @@ impl Known {
 
     fn read_changed(&mut self) {
         for (path, role) in self.files.changed() {
-            if role < Role::Hidden || self.hidden_bytes < MAX_HIDDEN_BYTES {
+            if matches!(role, Role::Dotenv | Role::HiddenDotenv)
+                || self.other_bytes < MAX_OTHER_BYTES
+            {
                 self.learn(role, &files::read(&path).unwrap_or_default());
             }
         }
@@ -141,13 +143,13 @@ impl Known {
             }
             Role::HiddenDotenv => self.add(values::in_dotenv(&text, Origin::Withheld)),
             Role::Revealed => {}
-            _ if self.hidden_bytes >= MAX_HIDDEN_BYTES || text.contains('\0') => {}
+            _ if self.other_bytes >= MAX_OTHER_BYTES || text.contains('\0') => {}
             Role::Hidden => {
-                self.hidden_bytes += text.len();
+                self.other_bytes += text.len();
                 self.add(values::in_hidden_file(&text));
             }
-            Role::HiddenOutput => {
-                self.hidden_bytes += text.len();
+            Role::Credentials | Role::HiddenOutput => {
+                self.other_bytes += text.len();
                 self.add(shapes::find(&text));
             }
         }

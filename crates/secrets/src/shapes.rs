@@ -12,7 +12,7 @@ const MAX_NAME_BYTES: usize = 100;
 
 /// Passwords in URLs, private keys, and random values that are assigned to a secret's name.
 pub(crate) fn find(text: &str) -> Vec<Secret> {
-    let values = private_keys(text).chain(assigned(text));
+    let values = private_keys(text).chain(assigned(text)).chain(url_tokens(text));
     let mut found: Vec<_> = values.map(|value| Secret::new(value, Origin::Shape)).collect();
     for (user, password) in url_passwords(text) {
         let value = &text[password.clone()];
@@ -39,6 +39,15 @@ pub(crate) fn url_passwords(text: &str) -> std::vec::IntoIter<(Range<usize>, Ran
         (!password.is_empty()).then_some((start..from - 1, from..from + password.len()))
     };
     text.match_indices("://").filter_map(in_url).collect::<Vec<_>>().into_iter()
+}
+
+/// The tokens that stand in a user's place, as in `https://TOKEN@github.com`.
+fn url_tokens(text: &str) -> impl Iterator<Item = &str> {
+    text.split("://").skip(1).filter_map(|rest| {
+        let (user, after) =
+            rest.split_at(rest.find(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c))?);
+        (after.starts_with('@') && words::is_random(user)).then_some(user)
+    })
 }
 
 /// Whether a byte may be part of a key or a token.
@@ -105,6 +114,7 @@ mod tests {
             (r#"{"clientSecret": "9f8e7d6c5b4a"}"#, "9f8e7d6c5b4a"),
             ("Authorization: Bearer 9f8e7d6c5b4a", "9f8e7d6c5b4a"),
             ("connect(token='9f8e7d6c5b4a')", "9f8e7d6c5b4a"),
+            ("origin https://ghp_9f8e7d6c5b4a@host/a.git", "ghp_9f8e7d6c5b4a"),
             ("redis://:p@ss9@cache/0", "p@ss9"),
             ("-----BEGIN EC PRIVATE KEY-----\n2|MHcCAQEEIBx7Zq93kT\n", "MHcCAQEEIBx7Zq93kT"),
         ] {

@@ -44,7 +44,7 @@ fn a_resumed_job_rewrites_dotenv_from_the_markers_that_it_saw_before() {
     host.resume(&first);
 
     assert_eq!(world.read(".env"), dotenv() + "PORT=80\n");
-    assert!(world.model.last_request().extends(&world.model.request(2)));
+    assert!(world.model.last_request().extends(&world.model.request(1)));
     assert_lacks(&sent(&world), &[KEY, PASSWORD]);
 }
 

@@ -212,3 +212,32 @@ fn reveal_lets_a_files_values_go_once_it_is_trusted() {
     assert_has(&tool_results(&world)[0], &format!("TEST_KEY={OTHER}"));
     assert_lacks(&sent(&world), &[KEY, PASSWORD]);
 }
+
+#[test]
+fn a_file_that_is_named_for_credentials_is_known_before_it_is_shown() {
+    let line = "MHcCAQEEIBx7Zq93kTw5nV2cR8uY1pLd";
+    let world =
+        scripted([shell("sed -n 2p tls/server.key; cut -d'\"' -f4 credentials.json"), done()]);
+    world.write("tls/server.key", format!("-----BEGIN EC PRIVATE KEY-----\n{line}\n"));
+    world.write("credentials.json", json!({"client_secret": OTHER}).to_string());
+
+    world.job(json!({}));
+
+    assert_eq!(tool_results(&world)[0].matches("[redacted:").count(), 2);
+    assert_lacks(&sent(&world), &[line, OTHER]);
+}
+
+#[test]
+fn a_token_in_an_instruction_stays_a_marker_through_later_resumes() {
+    let world = project(MockModel::always(done()));
+    let mut host = Host::of(&world);
+    let first = host.run("Look", json!({}));
+    let instruction = format!("Use token={OTHER}");
+    let resume = json!({"job_id": first.job_id(), "instruction": instruction, "wait": 50});
+
+    let second = host.0.call("reasonix_resume_task", resume);
+    host.resume(&second);
+
+    assert!(world.model.request(2).extends(&world.model.request(1)));
+    assert_lacks(&sent(&world), &[OTHER]);
+}

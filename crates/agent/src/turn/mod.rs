@@ -63,7 +63,7 @@ impl<'a> Conversation<'a> {
             provider: Provider::of(job)?,
             gauge: Gauge::new(job.settings.context_of(job.spec.tier), &tools),
             rung: Rung { tier: job.spec.tier, effort: job.spec.effort },
-            messages: secrets::inherited(inheritance.messages, &job.redactor),
+            messages: secrets::inherited(inheritance.messages, job)?,
             pending: None,
             turns: 0,
             assignment: assignment.into(),

@@ -4,12 +4,14 @@
 use std::mem::take;
 use std::path::Path;
 
-use reasonix_jobs::host_instruction;
+use reasonix_control::Stop;
+use reasonix_jobs::{Event, Rebuild, host_instruction};
 use reasonix_llm::Message;
 use reasonix_secrets::{ProjectRedactor, Unrestorable};
 use reasonix_tools::{Call, ReadCall, Toolbox, WriteCall};
 use serde_json::Value;
 
+use crate::process::job::Job;
 use crate::process::redact::map_texts;
 
 /// The message as it may be sent and stored. Every message of a conversation passes through here.
@@ -29,11 +31,16 @@ pub(super) fn redacted(mut message: Message, redactor: &ProjectRedactor) -> Mess
 
 /// The same for the conversation of an earlier job. What the model has answered was sent before, and
 /// changes only if the user has hidden more since.
-pub(super) fn inherited(mut messages: Vec<Message>, redactor: &ProjectRedactor) -> Vec<Message> {
-    let last_reply = messages.iter().rposition(|it| matches!(it, Message::Assistant { .. }));
-    let unsent = messages.split_off(last_reply.unwrap_or(0));
-    let sent = messages.into_iter().map(|message| seen(message, redactor));
-    sent.chain(unsent.into_iter().map(|message| redacted(message, redactor))).collect()
+pub(super) fn inherited(stored: Vec<Message>, job: &Job) -> Result<Vec<Message>, Stop> {
+    let last_reply = stored.iter().rposition(|it| matches!(it, Message::Assistant { .. }));
+    let (sent, unsent) = stored.split_at(last_reply.unwrap_or(0));
+    let sent = sent.iter().map(|message| seen(message.clone(), &job.redactor));
+    let unsent = unsent.iter().map(|message| redacted(message.clone(), &job.redactor));
+    let messages: Vec<_> = sent.chain(unsent).collect();
+    if messages != stored {
+        job.emit(Event::Rebuilt { why: Rebuild::Resumed, messages: messages.clone() })?;
+    }
+    Ok(messages)
 }
 
 /// Redacts a message that the provider has seen. A model may spell out a secret that it pieced together.
