@@ -84,10 +84,15 @@ def replay(
 
     def reasonix(*arguments: str) -> str:
         command = [str(binary), *arguments]
-        return subprocess.check_output(command, cwd=clone, env=env, text=True)
+        ran = subprocess.run(
+            command, cwd=clone, env=env, text=True, capture_output=True, check=False
+        )
+        if not ran.stdout:
+            sys.exit(f"The job for {commit} failed: {ran.stdout}{ran.stderr}")
+        return ran.stdout
 
     task = "Apply this: " + git(clone, "log", "-1", "--format=%B", commit)
-    job = json.loads(reasonix("run", task, "--json"))
+    job = json.loads(reasonix("run", task, "--json", "--update-tests"))
     log = server.log.read_text(encoding="utf-8")
     messages = json.loads(log.splitlines()[-1])["messages"]
     *source, dotenv = [
