@@ -31,7 +31,9 @@ fn unfenced(text: &str) -> &str {
 /// `is_whole` says that nothing else was said, so that less evidence will do.
 fn is_call(text: &str, tools: &[ToolSpec], is_whole: bool) -> bool {
     let named = tools.iter().filter_map(|tool| Some((positions(text, &tool.name).next()?, tool)));
-    let Some((at, tool)) = named.min_by_key(|(at, _)| *at) else { return false };
+    let Some((at, tool)) = named.min_by_key(|(at, _)| *at) else {
+        return is_whole && is_tagged_as_call(text);
+    };
     let (before, after) = (&text[..at], &text[at + tool.name.len()..]);
     let is_quoted_or_linked =
         before.ends_with('`') || before.contains("```") || after.starts_with("](");
@@ -61,6 +63,14 @@ fn is_call(text: &str, tools: &[ToolSpec], is_whole: bool) -> bool {
     let follows_word = before.strip_suffix(' ').is_some_and(|it| it.ends_with(char::is_lowercase));
     let is_applied = after.starts_with('(') && text.ends_with(')') && before.is_empty();
     (first_argument.is_some() || is_applied) && !follows_word && !text.ends_with(['.', '。'])
+}
+
+/// A tool that wasn't offered, such as `bash` by another harness's name, is told by the first tag.
+fn is_tagged_as_call(text: &str) -> bool {
+    let tag = text.strip_prefix(['<', '[']).and_then(|it| it.split(['>', ']']).next());
+    let tag = tag.unwrap_or_default().to_ascii_lowercase();
+    let mut words = tag.split(|c: char| !c.is_alphabetic() && c != '.');
+    words.any(|word| word == "tool") && !has_sentence(&tag) && text.ends_with(['>', ']', '}'])
 }
 
 /// Where `name` stands as a whole word.
