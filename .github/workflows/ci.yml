@@ -13,9 +13,6 @@ jobs:
     runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v5
-        with:
-          # The upgrade tests build the first release from history.
-          fetch-depth: 0
       - run: rustup toolchain install 1.95.0 --profile default && rustup default 1.95.0
       - uses: mamba-org/setup-micromamba@v2
       - name: Permit user namespaces, so that both levels of the sandbox are tested

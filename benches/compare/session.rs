@@ -121,6 +121,11 @@ impl Place {
         host
     }
 
+    /// Adds to the user's config, which each job reads when it starts.
+    pub(crate) fn configure(&self, settings: &str) {
+        self.home.user_config(&format!("{}\n{settings}", self.server.settings));
+    }
+
     pub(crate) fn home(&self) -> PathBuf {
         self.home.home()
     }

@@ -166,12 +166,22 @@ impl TryFrom<String> for Text {
     }
 }
 
-/// Which way a job's changes go.
+/// The part of a job that `reasonix_changes` is about, and what to call it in a commit.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct ChangesRequest {
+    /// Files or folders, absolute or as seen from the job's directory. None means all.
+    pub(crate) paths: Vec<String>,
+    pub(crate) message: Option<String>,
+}
+
+/// Where a job's changes go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
 pub(crate) enum Move {
     Undo,
     Apply,
+    Commit,
 }
 
 impl TryFrom<String> for Move {
@@ -181,7 +191,8 @@ impl TryFrom<String> for Move {
         match name.to_ascii_lowercase().as_str() {
             "undo" => Ok(Self::Undo),
             "apply" => Ok(Self::Apply),
-            _ => Err("action must be one of undo, apply."),
+            "commit" => Ok(Self::Commit),
+            _ => Err("action must be one of undo, apply, commit."),
         }
     }
 }

@@ -116,6 +116,8 @@ pub(crate) struct JobResult {
     pub(crate) completed_at: Option<String>,
     #[serde(skip)]
     pub(crate) record: Record,
+    #[serde(skip)]
+    pub(crate) placement: Placement,
 }
 
 /// What the reviewer said of a job that had `review`.
@@ -153,8 +155,7 @@ impl JobResult {
     pub(crate) fn is_success(&self) -> bool {
         let conclusion = self.record.ending().map(|ending| ending.conclusion);
         // A result that should be in the project, and isn't, leaves the work undone there.
-        let is_withheld =
-            self.record.spec.applies_itself && self.record.placement == Placement::Held;
+        let is_withheld = self.record.spec.applies_itself && self.placement == Placement::Held;
         matches!(conclusion, Some(Conclusion::Verified | Conclusion::Unverified))
             && !is_withheld
             && self.verdict.as_ref().is_none_or(|review| review.verdict == Verdict::Allow)

@@ -80,7 +80,9 @@ const UNDO_EXAMPLES: &str = "\
 Examples:
   reasonix cancel last    Stop it; what it has changed stays
   reasonix undo last      Take its changes back, unless they conflict
-  reasonix apply last     Bring them in again";
+  reasonix undo last doc  Take back only what it changed in that folder
+  reasonix apply last     Bring them in again
+  reasonix commit         Commit them, with a commit for each task of a batch";
 
 const COMPLETIONS_EXAMPLES: &str = "\
 Examples:
@@ -190,10 +192,25 @@ pub(super) enum Command {
     Cancel(JobArg),
     /// Revert a job's changes, and keep later edits
     #[command(after_help = UNDO_EXAMPLES)]
-    Undo(JobOrLast),
+    Undo(JobAndPaths),
     /// Bring in the changes of an isolated or undone job
     #[command(after_help = UNDO_EXAMPLES)]
-    Apply(JobArg),
+    Apply {
+        #[command(flatten)]
+        job: JobArg,
+        /// Only these files or folders
+        #[arg(value_name = "PATH")]
+        paths: Vec<PathBuf>,
+    },
+    /// Commit a job's own lines, and leave your uncommitted work as it is
+    #[command(after_help = UNDO_EXAMPLES)]
+    Commit {
+        #[command(flatten)]
+        part: JobAndPaths,
+        /// The commit's message [default: made from the task and its report]
+        #[arg(long, short, value_name = "TEXT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+        message: Option<String>,
+    },
     /// Show what was spent
     Cost {
         /// Count only the last N days
@@ -263,6 +280,15 @@ pub(super) struct JobOrLast {
     /// A job's id, the start of one, or "last"
     #[arg(default_value = "last")]
     pub(super) id: String,
+}
+
+#[derive(Args)]
+pub(super) struct JobAndPaths {
+    #[command(flatten)]
+    pub(super) job: JobOrLast,
+    /// Only these files or folders
+    #[arg(value_name = "PATH")]
+    pub(super) paths: Vec<PathBuf>,
 }
 
 #[derive(Args)]

@@ -1,7 +1,7 @@
 //! The commands that start, show and end jobs.
 
 use std::io::{self, IsTerminal, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
@@ -11,7 +11,9 @@ use serde::Serialize;
 use super::args::Attendance;
 use super::follow::follow;
 use super::{BadUsage, Console, plan, print_exactly, render};
-use crate::api::{BatchRequest, Move, Reply, ResumeRequest, ReviewRequest, TaskRequest, Text};
+use crate::api::{
+    BatchRequest, ChangesRequest, Move, Reply, ResumeRequest, ReviewRequest, TaskRequest, Text,
+};
 use crate::service::{Service, Wait};
 use crate::terminal::{self, Align, DIM, PLAIN, Table, Terminal, harmless, style};
 use crate::wording::{duration, program};
@@ -163,7 +165,7 @@ impl Console {
                         .map_or(job.job_id.as_str(), |all| short_id(&job.job_id, all))
                         .into(),
                 ),
-                style::state(&job.record),
+                style::state(&job.record, self.service.placement(&job.record)),
                 (PLAIN, duration(age.try_into().unwrap_or(0))),
                 (PLAIN, duration(job.elapsed_ms)),
                 (PLAIN, style::cost(job.cost_usd)),
@@ -212,14 +214,31 @@ impl Console {
         Ok(true)
     }
 
-    pub(super) fn move_changes(&mut self, id: &str, action: Move) -> Result<bool> {
+    pub(super) fn move_changes(
+        &mut self,
+        action: Move,
+        mut id: String,
+        mut paths: Vec<PathBuf>,
+        message: Option<String>,
+    ) -> Result<bool> {
         let service = &self.service;
+        // As in `reasonix undo src/a.py`, where the id is left out.
+        let is_path = id.parse::<JobId>().is_err() || Path::new(&id).exists();
+        if is_path && !id.is_empty() && service.find_loosely(&id).is_err() {
+            paths.insert(0, std::mem::replace(&mut id, "last".into()).into());
+        }
         let job = match action {
-            Move::Undo => service.find_undoable(id)?,
-            Move::Apply => service.find_work(id)?,
+            Move::Undo | Move::Commit => service.find_undoable(&id)?,
+            Move::Apply => service.find_work(&id)?,
         };
-        let (moved, _) =
-            follow(service, None, self.json, |wait| service.move_changes(&job, action, wait))?;
+        let here = dunce::canonicalize(".").context("Cannot read the current directory")?;
+        // Outside the job's project, a relative path can only be meant as the job shows it.
+        let base = if here.starts_with(&job.spec.project) { &here } else { &job.spec.cwd };
+        let paths = paths.iter().map(|path| base.join(path).to_string_lossy().into_owned());
+        let request = ChangesRequest { paths: paths.collect(), message };
+        let (moved, _) = follow(service, None, self.json, |wait| {
+            service.move_changes(&job, action, &request, wait)
+        })?;
         self.print(&moved, |out| render::moved(out, &moved, action))?;
         Ok(moved.conflicts.is_empty()
             && moved.verify.is_none_or(|verify| verify.ran.exit == Some(0)))

@@ -117,8 +117,11 @@ fn run(cli: Cli) -> Result<bool> {
             watch::run(console.service, all, id.as_deref()).map(|()| true)
         }
         Command::Cancel(job) => console.cancel(&job.id),
-        Command::Undo(job) => console.move_changes(&job.id, Move::Undo),
-        Command::Apply(job) => console.move_changes(&job.id, Move::Apply),
+        Command::Undo(part) => console.move_changes(Move::Undo, part.job.id, part.paths, None),
+        Command::Apply { job, paths } => console.move_changes(Move::Apply, job.id, paths, None),
+        Command::Commit { part, message } => {
+            console.move_changes(Move::Commit, part.job.id, part.paths, message)
+        }
         Command::Cost { days, host_model } => console.cost(days, host_model),
         Command::Eval(options) => {
             crate::eval::run(&console.service, &options, &mut console.out, cli.json)

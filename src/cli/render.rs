@@ -3,11 +3,11 @@
 use std::io;
 
 use anstyle::Style;
-use reasonix_jobs::{Evidence, JobId, Placement, Record, Review, Work};
+use reasonix_jobs::{Evidence, JobId, Record, Review, Work};
 use reasonix_llm::Usage;
 
 use crate::api::{JobResult, Move, MoveReply, Reply, ReviewReply, SecondOpinion};
-use crate::terminal::style::{self, state, tokens, verdict};
+use crate::terminal::style::{self, progress, state, tokens, verdict};
 use crate::terminal::{BAD, BOLD, DIM, DOUBTFUL, GOOD, PLAIN, Terminal, clip};
 use crate::wording::{dollars, duration, for_people, program};
 
@@ -39,7 +39,7 @@ pub(super) fn reply(out: &mut Terminal, reply: &Reply) -> io::Result<()> {
 
 fn ended(out: &mut Terminal, result: &JobResult) -> io::Result<()> {
     let id = result.record.id();
-    let (style, word) = state(&result.record);
+    let (style, word) = state(&result.record, result.placement);
     out.pieces(&[(style.bold(), &word), (PLAIN, "  "), (PLAIN, &result.summary)])?;
     out.line(DIM, format!("{id}  {}", figures(&result.record, result.usage)))?;
     members(out, result)?;
@@ -73,7 +73,7 @@ fn ended(out: &mut Terminal, result: &JobResult) -> io::Result<()> {
     result.error.iter().try_for_each(|error| out.labelled(BAD, "error", for_people(error)))?;
 
     let has_changes = !result.changes.is_empty();
-    let is_in_tree = result.record.placement == Placement::Applied;
+    let is_in_tree = result.placement.is_in_project();
     let wish = if result.record.spec.work == Work::Review { "A QUESTION" } else { "WHAT TO DO" };
     let steps = [
         (result.diff.lines().count() > MAX_DIFF_LINES, format!("diff {id}")),
@@ -158,7 +158,7 @@ pub(super) fn running(
     usage: Option<Usage>,
     children: &[Record],
 ) -> io::Result<()> {
-    let (id, (style, word)) = (job.id(), state(job));
+    let (id, (style, word)) = (job.id(), progress(job));
     out.pieces(&[(style.bold(), &word), (PLAIN, "  "), (PLAIN, &job.progress.current_action)])?;
     out.line(
         DIM,
@@ -172,7 +172,7 @@ pub(super) fn running(
         out.labelled(
             PLAIN,
             "child",
-            format!("{}  {}  {}", child.id(), state(child).1, clip(&style::title(child), 36)),
+            format!("{}  {}  {}", child.id(), progress(child).1, clip(&style::title(child), 36)),
         )?;
     }
     next(out, [format!("logs -f {id}"), format!("cancel {id}")])
@@ -228,6 +228,7 @@ pub(super) fn moved(out: &mut Terminal, reply: &MoveReply, action: Move) -> io::
         _ if reply.files.is_empty() => return Ok(()),
         Move::Undo => "apply",
         Move::Apply => "undo",
+        Move::Commit => return Ok(()),
     };
     next(out, [format!("{command} {}", reply.job_id)])
 }

@@ -105,7 +105,7 @@ impl<'a> Pairing<'a> {
         // A job that never got a reply has nothing to go on from.
         let earlier = earlier.filter(|_| self.account.usage().requests > 0);
         // Work that is held, as that of unfinished attempts is, comes back in a private copy.
-        let in_place = earlier.as_ref().filter(|job| job.placement == Placement::Applied);
+        let in_place = earlier.as_ref().filter(|job| service.placement(job) == Placement::Applied);
         let work = in_place.map(|job| service.change_set(job)).transpose()?;
         lab.replica.lay_task(&self.task.case, self.show_tests, work.as_ref())?;
         lab.interrupt.check()?;

@@ -42,9 +42,9 @@ pub(super) fn line_for_person(service: &Service, call: &ToolCall) -> Option<Stri
     if reply["changes"].as_array().is_none_or(Vec::is_empty) {
         return Some(line);
     }
-    let verb = match service.find(&id).map(|job| job.placement) {
+    let verb = match service.find(&id).map(|job| service.placement(&job)) {
         Ok(Placement::Held | Placement::Undone) => "apply",
-        Ok(Placement::Applied) | Err(_) => "undo",
+        Ok(Placement::Applied | Placement::Partly) | Err(_) => "undo",
     };
     Some(format!("{line} To {verb}: {} {verb} {id}", program()))
 }

@@ -31,6 +31,12 @@ struct Envelope {
 impl Call<'_> {
     /// Runs a tool, and returns the text of its result or of its refusal.
     pub(super) fn run(self, tool: &str, arguments: Arguments) -> Result<String, String> {
+        // A misspelt `paths` must not undo the whole job.
+        if let ("reasonix_changes", [name, ..]) = (tool, &arguments.unknown()[..]) {
+            return Err(format!(
+                "Unknown argument {name}, so nothing was written. The arguments are job_id, action, paths and message."
+            ));
+        }
         let warnings = arguments.warnings();
         // A misspelt name is often the very cause of a refusal.
         let refusal = |cause| [&[format!("{cause:#}")], &warnings[..]].concat().join(" ");
@@ -61,7 +67,9 @@ impl Call<'_> {
                 json(service.resume(job()?, arguments.read()?, if_asked(wait))?)
             }
             ("reasonix_review_changes", ..) => json(service.review(&arguments.read()?, wait)?),
-            ("reasonix_changes", _, Some(way)) => json(service.move_changes(&job()?, way, wait)?),
+            ("reasonix_changes", _, Some(way)) => {
+                json(service.move_changes(&job()?, way, &arguments.read()?, wait)?)
+            }
             _ => bail!("Unknown tool {tool:?}."),
         }
     }

@@ -60,7 +60,7 @@ impl Service {
         // A running job is the last one too: skipping it would undo work that it may build on.
         let has_changes = |job: &Record| match job.ending() {
             Some(_) => {
-                job.placement != Placement::Undone
+                self.placement(job) != Placement::Undone
                     && self.change_set(job).is_ok_and(|it| it.has_anything_to_undo())
             }
             None => !job.spec.rights.read_only,

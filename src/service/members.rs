@@ -2,12 +2,13 @@
 
 use anyhow::{Result, ensure};
 use reasonix_base::{count, one_line};
+use reasonix_changes::Side;
 use reasonix_jobs::{Conclusion, LeftOut, Member, Origin, Placement, Record, Standing, Work};
 
 use super::Service;
+use crate::api::some_of;
 use crate::api::{AttemptLine, TaskLine, evidence};
 
-const MAX_NAMES_SHOWN: usize = 3;
 const MAX_TROUBLE_CHARS: usize = 400;
 
 impl Service {
@@ -28,11 +29,12 @@ impl Service {
 
     pub(super) fn task_lines(&self, job: &Record) -> Vec<TaskLine> {
         let Work::Batch(_) = job.spec.work else { return Vec::new() };
+        let is_undone = |task: &Record| self.placement(task) == Placement::Undone;
         let line = |member: &Member| TaskLine {
             job_id: member.job.clone(),
             outcome: outcome_of(member),
             proof: member.proof,
-            summary: task_summary(member, self.job_of(member).as_ref()),
+            summary: task_summary(member, self.job_of(member).as_ref(), &is_undone),
             landed: member.standing == Standing::Kept,
         };
         job.members.iter().map(line).collect()
@@ -44,11 +46,46 @@ impl Service {
 
     /// The members that are in the project although their leader is not, the last first.
     pub(super) fn applied_alone(&self, leader: &Record) -> Vec<Record> {
-        if leader.placement == Placement::Applied {
+        if leader.members.is_empty() || self.placement(leader).is_in_project() {
             return Vec::new();
         }
         let members = leader.members.iter().rev().filter_map(|member| self.job_of(member));
-        members.filter(|member| member.placement == Placement::Applied).collect()
+        members.filter(|member| self.placement(member).is_in_project()).collect()
+    }
+
+    /// A warning that names what is still in the project and was built on a job that is now out of
+    /// it: a resume of the job, or a task of its batch that began once it had landed.
+    pub(super) fn built_on(&self, job: &Record) -> Result<Option<String>> {
+        let (store, log) = (self.store(), self.store().log(&job.spec.project));
+        let is_in = |later: &Record| {
+            log.position(&store.patch(&later.spec)).is_ok_and(|it| it.side == Side::In)
+                && later.ending().is_some_and(|ending| !ending.changes.is_empty())
+        };
+        let mut names = Vec::new();
+        let ids =
+            store.ids(Some(&job.spec.project)).into_iter().take_while(|id| id >= job.spec.root());
+        let later = ids.filter_map(|id| store.job(&id).record().ok()?);
+        for later in later.filter(|it| it.id() != job.id() && it.spec.parent().is_none()) {
+            let is_resume = later.base.iter().any(|base| base.job == *job.id());
+            if is_resume && is_in(&later) && store.patch(&later.spec).has_changes()? {
+                names.push(later.id().to_string());
+            }
+            let tasks = store.tasks(&later)?;
+            let is_a_task =
+                tasks.iter().flat_map(|it| &it.stack).any(|it| it.id == job.id().as_str());
+            for task in tasks.iter().filter(|it| is_a_task && is_in(&it.job)) {
+                let name = format!("task {} ({})", task.index + 1, task.job.id());
+                if Some(task.job.spec.created) > job.ended() && !names.contains(&name) {
+                    names.push(name);
+                }
+            }
+        }
+        Ok((!names.is_empty()).then(|| {
+            format!(
+                "Still in the project, and built on what is now undone: {}. Run the tests, or undo that too.",
+                some_of(&names)
+            )
+        }))
     }
 
     /// The job whose conversation stands for this one's: itself, or its best attempt.
@@ -75,7 +112,7 @@ impl Service {
         let (id, leader_id) = (job.id(), leader.id());
         let is_kept = leader.kept_members().any(|kept| kept == id);
         ensure!(
-            !is_kept || leader.placement != Placement::Held,
+            !is_kept || self.placement(&leader) != Placement::Held,
             "Job {id} is part of {leader_id}, which is not in the project yet. Apply or undo that first."
         );
         Ok(())
@@ -88,15 +125,25 @@ fn outcome_of(member: &Member) -> &'static str {
 }
 
 /// A few words for a task that landed, and for any other, what the host has to act on.
-fn task_summary(member: &Member, task: Option<&Record>) -> String {
+fn task_summary(
+    member: &Member,
+    task: Option<&Record>,
+    is_undone: &dyn Fn(&Record) -> bool,
+) -> String {
     let facts = task.and_then(|task| Some(evidence::headline(task, task.ending()?)));
     let facts = facts.unwrap_or_default();
     let trouble = match &member.standing {
         Standing::Kept if member.conclusion == Some(Conclusion::VerifyFailed) => {
             "It landed, but its check fails on the tree that the batch left.".into()
         }
-        Standing::Kept if task.is_some_and(|task| task.placement == Placement::Undone) => {
+        Standing::Kept if task.is_some_and(is_undone) => {
             format!("{facts}. Since undone.")
+        }
+        Standing::Kept
+            if member.conclusion != task.and_then(|it| Some(it.ending()?.conclusion)) =>
+        {
+            "It landed, but the last check in the project could not vouch for it. See the warnings."
+                .into()
         }
         // As when the task changed nothing, which landing would otherwise hide.
         Standing::Kept if member.conclusion == Some(Conclusion::Unverified) => {
@@ -108,9 +155,6 @@ fn task_summary(member: &Member, task: Option<&Record>) -> String {
         Standing::Kept => return facts,
         Standing::Waiting => "Not started.".into(),
         Standing::Working => "The batch stopped before this task landed.".into(),
-        Standing::Landing => {
-            "The batch stopped while it wrote this task. Resume it to finish.".into()
-        }
         Standing::LeftOut(LeftOut::WaitsFor(index)) => {
             format!("Not started: it waits for task {}.", index + 1)
         }
@@ -142,13 +186,5 @@ fn why_left_out(task: &Record, facts: &str) -> String {
         Conclusion::Blocked => ending.output.clone(),
         Conclusion::VerifyFailed => format!("{facts}. {}", task.verification.tail),
         _ => suspicion.or(ending.error.clone()).unwrap_or_else(|| "It was cancelled.".into()),
-    }
-}
-
-fn some_of(names: &[String]) -> String {
-    let shown = names[..names.len().min(MAX_NAMES_SHOWN)].join(", ");
-    match names.len().saturating_sub(MAX_NAMES_SHOWN) {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
     }
 }

@@ -3,6 +3,7 @@
 mod auto_verify;
 mod batch;
 mod cancel;
+mod commit;
 mod cost;
 mod directory;
 mod find;
@@ -27,7 +28,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use reasonix_control::Tether;
 use reasonix_jobs::spending::{Item, Line};
-use reasonix_jobs::{Caller, JobId, Record, Store};
+use reasonix_jobs::{Caller, JobId, Placement, Record, Store};
 
 pub(crate) use self::cost::{CostReport, CostRow};
 pub(crate) use self::directory::{Directory, Target, host_directory};
@@ -77,7 +78,19 @@ impl Service {
 
     /// A job as it is now.
     pub(crate) fn read(&self, id: &JobId, project: Option<&Path>) -> Result<Option<Record>> {
-        Ok(reasonix_control::settle(self.store(), id, project)?)
+        let (store, job) = (self.store(), reasonix_control::settle(self.store(), id, project)?);
+        match job.as_ref().zip(project) {
+            Some((job, project)) if store.has_moved_to(job, project) => {
+                store.follow_move(project)?;
+                Ok(store.job(id).record()?)
+            }
+            _ => Ok(job),
+        }
+    }
+
+    /// Where a job's changes are. If that cannot be read, they may be anywhere.
+    pub(crate) fn placement(&self, job: &Record) -> Placement {
+        self.store().placement(job).unwrap_or(Placement::Partly)
     }
 
     /// The jobs that hosts and people started, newest first. One that can't be read is skipped.

@@ -26,7 +26,7 @@ impl Service {
 
     fn describe(&self, job: &Record, ending: &Ending) -> JobResult {
         self.store().job(job.id()).mark_delivered();
-        let usage = self.usage(job);
+        let (usage, placement) = (self.usage(job), self.placement(job));
         let mut warnings = job.warnings();
         let diff = (!ending.changes.is_empty()).then(|| self.diff(job)).transpose();
         let diff = diff.unwrap_or_else(|error| {
@@ -46,7 +46,7 @@ impl Service {
             elapsed_ms: job.elapsed_ms(),
             resumed_from: job.spec.resumed_from().cloned(),
             steered: false,
-            summary: summary(job, ending, usage),
+            summary: summary(job, ending, usage, placement),
             warnings,
             output: ending.output.clone(),
             verdict: ReviewReply::verdict_of(job),
@@ -70,6 +70,7 @@ impl Service {
             error: ending.error.clone(),
             completed_at: job.ended().map(in_millis),
             record: job.clone(),
+            placement,
         };
         result.fit_one_line_fix(|context_lines| self.diff_with_context(job, context_lines).ok());
         result
@@ -101,7 +102,7 @@ pub(super) fn can_resume(job: &Record) -> bool {
 }
 
 /// One line of facts, none of them the model's.
-fn summary(job: &Record, ending: &Ending, usage: Option<Usage>) -> String {
+fn summary(job: &Record, ending: &Ending, usage: Option<Usage>, placement: Placement) -> String {
     let files = count(ending.touched.len(), "file");
     let Some(usage) = usage else {
         return format!("A job of the original server, which says that it touched {files}.");
@@ -111,10 +112,11 @@ fn summary(job: &Record, ending: &Ending, usage: Option<Usage>) -> String {
         let reviewed = if review.reviewed { "Reviewed" } else { "Not fully reviewed" };
         return format!("{reviewed}; {}; {bill}.", count(review.findings.len(), "finding"));
     }
-    let changed = match job.placement {
+    let changed = match placement {
         _ if job.has_changed_only_ignored() => "Changed only ignored files".into(),
         _ if ending.changes.is_empty() => "No changes".into(),
         Placement::Applied => format!("Changed {files}"),
+        Placement::Partly => format!("Changed {files}, of which only a part is in the project now"),
         Placement::Held => format!("Changed {files} in a private copy, not yet applied"),
         Placement::Undone => format!("Changed {files}, since undone"),
     };

@@ -120,7 +120,7 @@ impl Service {
             spec.applies_itself =
                 root.is_some_and(|root| root.spec.applies_itself || !root.spec.is_isolated());
         }
-        if spec.applies_itself && job.placement == Placement::Applied {
+        if spec.applies_itself && self.placement(job).is_in_project() {
             (spec.tree, spec.applies_itself) = (Tree::Project, false);
         } else if spec.is_isolated() {
             spec.tree = Tree::CopyOf(spec.id.clone());
@@ -131,8 +131,8 @@ impl Service {
     /// work by, and so fork it.
     fn rival_of_resume(&self, job: &Record) -> Option<AboutJob> {
         let later = self.roots(Some(&job.spec.project)).take_while(|it| it.id() > job.id());
-        let mut kept = later.filter(|later| later.placement != Placement::Undone);
-        let rival = kept.find(|kept| kept.spec.resumed_from() == Some(job.id()))?;
+        let mut resumes = later.filter(|later| later.spec.resumed_from() == Some(job.id()));
+        let rival = resumes.find(|resume| self.placement(resume) != Placement::Undone)?;
         let (is_running, rival) = (rival.ending().is_none(), rival.spec.id);
         Some(if is_running {
             AboutJob::RivalRuns { rival }

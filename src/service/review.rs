@@ -25,7 +25,7 @@ impl Service {
             (Some(id), None) => {
                 let job = ensure_ended(self.find(id)?)?;
                 ensure_is_work(&job)?;
-                self.change_set(&job).and_then(|changes| Subject::of_job(&job, &changes))
+                Subject::of_job(&job, &self.change_set(&job)?, self.placement(&job))
             }
             (None, base) => Subject::uncommitted(
                 self.directory(request.cwd.as_deref())?.project,

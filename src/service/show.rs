@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use anyhow::{Result, ensure};
-use reasonix_changes::{CONTEXT_LINES, ChangeLog, ChangeSet};
+use reasonix_changes::{CONTEXT_LINES, ChangeSet};
 use reasonix_evidence::sides::{self, Side};
 use reasonix_jobs::{Event, Record};
 
@@ -13,12 +13,14 @@ use crate::api::{Page, Text, first_page};
 
 impl Service {
     pub(crate) fn change_set(&self, job: &Record) -> Result<ChangeSet> {
-        let id = job.id();
-        ensure!(
-            !job.is_legacy(),
-            "Job {id} is the original server's, which kept no changes. Use git."
-        );
-        Ok(ChangeLog::open(&self.store().job(id).changes())?.net()?)
+        ensure_has_changes(job)?;
+        Ok(self.store().changes(job)?)
+    }
+
+    /// The same, with all else that an undo of the job would restore or discard.
+    pub(super) fn all_changes(&self, job: &Record) -> Result<ChangeSet> {
+        ensure_has_changes(job)?;
+        Ok(ChangeSet::of(&self.store().stacks_to_undo(job)?)?)
     }
 
     /// What a job has changed so far. Source comes before tests, since a long diff is cut at its end.
@@ -91,4 +93,10 @@ impl Service {
         })?;
         Ok(log)
     }
+}
+
+fn ensure_has_changes(job: &Record) -> Result<()> {
+    let id = job.id();
+    ensure!(!job.is_legacy(), "Job {id} is the original server's, which kept no changes. Use git.");
+    Ok(())
 }

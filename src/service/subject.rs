@@ -43,8 +43,8 @@ impl Subject {
         Self { project, change, held_by: None, fingerprint }
     }
 
-    pub(super) fn of_job(job: &Record, changes: &ChangeSet) -> Result<Self> {
-        let held_by = (job.placement != Placement::Applied).then(|| job.id().clone());
+    pub(super) fn of_job(job: &Record, changes: &ChangeSet, placement: Placement) -> Result<Self> {
+        let held_by = (placement != Placement::Applied).then(|| job.id().clone());
         Ok(Self {
             held_by,
             ..Self::of_change(job.spec.project.clone(), changes.pending(MAX_DIFF_BYTES)?)

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use reasonix_base::one_line;
-use reasonix_jobs::{Event, JobId, Origin, Placement, Rebuild, Record, Spec, host_instruction};
+use reasonix_jobs::{Event, JobId, Origin, Rebuild, Record, Spec, host_instruction};
 use reasonix_llm::Message;
 use serde_json::{Map, Value};
 
@@ -160,9 +160,11 @@ fn transcribe(spec: &Spec, event: &Event) -> Vec<(Speaker, String)> {
             let lines = [vec![first.trim_end().to_owned()], ending.change_lines()].concat();
             (Speaker::Note, lines.join("\n"))
         }
-        Event::Placed(Placement::Undone) => (Speaker::Note, "Its changes were undone.".into()),
-        Event::Placed(_) => (Speaker::Note, "Its changes were applied.".into()),
+        Event::Moved { project } => {
+            (Speaker::Note, format!("Its project moved to {}.", project.display()))
+        }
         Event::Started
+        | Event::BuildsOn(_)
         | Event::Asking { .. }
         | Event::Billed(_)
         | Event::Acting(_)

@@ -20,8 +20,8 @@ pub(crate) const STEERED: &str = "Sent. The job reads it before its next step.";
 /// Lines, each in one style.
 pub(crate) type Lines = Vec<(Style, String)>;
 
-/// A job's state in a word or two, and its colour.
-pub(crate) fn state(job: &Record) -> (Style, String) {
+/// How far a job has come or how it ended, in a word or two, and its colour.
+pub(crate) fn progress(job: &Record) -> (Style, String) {
     let Some(ending) = job.ending() else { return (ACCENT, job.status().to_string()) };
     let word = conclusion(ending.conclusion);
     let (style, word) = match (ending.conclusion, &ending.review) {
@@ -33,9 +33,17 @@ pub(crate) fn state(job: &Record) -> (Style, String) {
         (Conclusion::Suspect | Conclusion::Blocked, _) => (DOUBTFUL, word),
         (Conclusion::VerifyFailed, _) => (BAD, word),
     };
-    match job.placement {
-        _ if ending.changes.is_empty() || job.spec.parent().is_some() => (style, word.into()),
-        Placement::Applied => (style, word.into()),
+    (style, word.into())
+}
+
+/// The same, and where its changes are if they are not all in the project.
+pub(crate) fn state(job: &Record, placement: Placement) -> (Style, String) {
+    let (style, word) = progress(job);
+    let has_changes = job.ending().is_some_and(|ending| !ending.changes.is_empty());
+    match placement {
+        _ if !has_changes || job.spec.parent().is_some() => (style, word),
+        Placement::Applied => (style, word),
+        Placement::Partly => (style, format!("{word}, partly in")),
         Placement::Held => (style, format!("{word}, held")),
         Placement::Undone => (DIM, format!("{word}, undone")),
     }
@@ -122,6 +130,17 @@ pub(crate) fn moved(reply: &MoveReply) -> Lines {
             list(&reply.warnings),
         ]
         .concat();
+    }
+    if let Some(commits) = &reply.commits {
+        let made = count(commits.len(), "commit");
+        let each =
+            commits.iter().zip(&reply.subjects).map(|(id, subject)| format!("{id:.8} {subject}"));
+        let head = vec![(GOOD, format!("{} is committed: {made}.", reply.job_id))];
+        return head
+            .into_iter()
+            .chain(list(&each.collect::<Vec<_>>()))
+            .chain(warnings(&reply.warnings))
+            .collect();
     }
     let written = match reply.files.len() {
         0 => "the project needed no change".into(),

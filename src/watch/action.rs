@@ -7,7 +7,7 @@ use anstyle::Style;
 use anyhow::Result;
 use reasonix_jobs::JobId;
 
-use crate::api::{Move, Reply, ResumeRequest};
+use crate::api::{ChangesRequest, Move, Reply, ResumeRequest};
 use crate::service::{Service, Wait};
 use crate::terminal::{BAD, GOOD, style};
 use crate::wording::for_people;
@@ -43,6 +43,7 @@ impl Action {
             Verb::Cancel => "Cancelling",
             Verb::Move(Move::Undo) => "Undoing",
             Verb::Move(Move::Apply) => "Applying",
+            Verb::Move(Move::Commit) => "Committing",
             Verb::Tell(_) => "Sending to",
         };
         format!("{doing} {}…", self.job)
@@ -65,7 +66,7 @@ impl Action {
             Verb::Move(way) => {
                 let observer = &mut |_: &_| !has_left.load(Ordering::Relaxed);
                 let wait = Wait { limit: Duration::MAX, observer };
-                style::moved(&service.move_changes(&job, way, wait)?)
+                style::moved(&service.move_changes(&job, way, &ChangesRequest::default(), wait)?)
             }
             Verb::Tell(text) => {
                 let request = ResumeRequest { instruction: Some(text), ..ResumeRequest::default() };

@@ -11,6 +11,7 @@ use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
+use reasonix_changes::OperationLog;
 use reasonix_jobs::{JobId, Record};
 
 use super::row::Row;
@@ -42,6 +43,8 @@ pub(super) struct Focus {
 /// The rows of a host's job and its descendants, and when its directory had last changed.
 struct Tree {
     changed: Option<SystemTime>,
+    /// Its project's log and when that changed, since an undo leaves the job's directory as it is.
+    log: Option<(OperationLog, Option<SystemTime>)>,
     rows: Vec<Row>,
 }
 
@@ -142,14 +145,18 @@ impl Feed {
 
     /// A child, which is listed under its parent, and a job that can't be read have no rows.
     fn tree(&self, id: &JobId, known: Option<Tree>) -> Tree {
-        let changed =
-            self.service.store().job(id).path().metadata().and_then(|it| it.modified()).ok();
-        let is_current =
-            |tree: &Tree| tree.changed == changed && !tree.rows.iter().any(|row| row.is_live);
+        let store = self.service.store();
+        let changed = store.job(id).path().metadata().and_then(|it| it.modified()).ok();
+        let is_current = |tree: &Tree| {
+            tree.changed == changed
+                && tree.log.as_ref().is_none_or(|(log, modified)| log.modified() == *modified)
+                && !tree.rows.iter().any(|row| row.is_live)
+        };
         known.filter(is_current).unwrap_or_else(|| {
-            let mut rows = Vec::new();
+            let (mut rows, mut log) = (Vec::new(), None);
             match self.service.read(id, self.project.as_deref()) {
                 Ok(Some(job)) if job.spec.parent().is_none() => {
+                    log = Some(store.log(&job.spec.project)).map(|it| (it.clone(), it.modified()));
                     self.add_rows(&job, String::new(), "", &mut rows);
                     if self.project.is_none() {
                         rows[0].task.insert_str(0, &style::project_prefix(&job.spec.project));
@@ -157,15 +164,15 @@ impl Feed {
                 }
                 // A new job's directory appears just before its record, too soon for the directory's
                 // time to change again. So this result is not remembered.
-                Ok(None) if changed.is_some() => return Tree { changed: None, rows },
+                Ok(None) if changed.is_some() => return Tree { changed: None, log, rows },
                 _ => {}
             }
-            Tree { changed, rows }
+            Tree { changed, log, rows }
         })
     }
 
     fn add_rows(&self, job: &Record, branch: String, trunk: &str, rows: &mut Vec<Row>) {
-        rows.push(Row::of(job, self.service.usage(job), branch));
+        rows.push(Row::of(job, self.service.usage(job), self.service.placement(job), branch));
         let children = self.service.children(job);
         for (number, child) in children.iter().enumerate() {
             let (fork, below) =

@@ -28,7 +28,12 @@ pub(super) struct Row {
 }
 
 impl Row {
-    pub(super) fn of(job: &Record, usage: Option<Usage>, branch: String) -> Self {
+    pub(super) fn of(
+        job: &Record,
+        usage: Option<Usage>,
+        placement: Placement,
+        branch: String,
+    ) -> Self {
         let touched = job.ending().map_or(&job.progress.touched_files, |ending| &ending.touched);
         let files = touched.len() as u64;
         let action = match job.ending() {
@@ -51,14 +56,14 @@ impl Row {
             id: job.id().clone(),
             branch,
             task: style::title(job),
-            state: style::state(job),
+            state: style::state(job, placement),
             action: one_line(&action, 200),
             is_live: job.ending().is_none(),
             tier: job.tier,
             elapsed_ms: job.elapsed_ms(),
             usage,
             files,
-            placement: job.placement,
+            placement,
         }
     }
 
@@ -68,7 +73,7 @@ impl Row {
 
     /// Whether the job has ended with changes that are in the project.
     pub(super) fn can_undo(&self) -> bool {
-        !self.is_live && self.files > 0 && self.placement == Placement::Applied
+        !self.is_live && self.files > 0 && self.placement.is_in_project()
     }
 
     /// Whether the job has ended with changes that are not in the project.

@@ -45,6 +45,32 @@ pub(super) fn measure(bench: &Bench, tables: &mut Tables) -> Result<()> {
         );
     }
 
+    let [baselines, merges] = ten_together(bench)?;
+    for (what, runs, most) in [("baselines", baselines, 1.0), ("runs on merged trees", merges, 3.0)]
+    {
+        let what = format!("Ten tasks that finish together: {what}");
+        tables.versus_baseline(
+            &what,
+            Unit::Count,
+            Pair { ours: runs, other: None },
+            Target::AtMost(most),
+        );
+    }
+    let [left_out, requests] = changelog(bench, 20)?;
+    let what = "Twenty tasks that all edit one changelog: tasks that don't land";
+    tables.versus_baseline(
+        what,
+        Unit::Count,
+        Pair { ours: left_out, other: None },
+        Target::AtMost(0.0),
+    );
+    tables.versus_baseline(
+        "Their requests",
+        Unit::Count,
+        Pair { ours: requests, other: None },
+        Target::None,
+    );
+
     let project = generated(50_000, 3);
     let (one, five) = (attempts(bench, &project, 1)?, attempts(bench, &project, 5)?);
     let what = "50,000 files: the first requests of five attempts, against their first commands, which wait for their trees";
@@ -106,6 +132,51 @@ fn batch(bench: &Bench, tasks: usize, thinking: Duration) -> Result<[f64; 3]> {
     let time = millis(started.elapsed());
     session.wait_for_workers_to_exit();
     Ok([time, peak, blocks(&session.place.home())])
+}
+
+/// How often the batch's `verify` runs before any task, and on copies with tasks merged in. Each
+/// task has a test of its own too, so that the runs of its worker are told apart.
+fn ten_together(bench: &Bench) -> Result<[f64; 2]> {
+    let project = generated(20, 3);
+    let mut session = Session::quick(&bench.servers.ours, &project)?;
+    let runs = project.root().join("runs");
+    project.write(&runs, "");
+    session.place.configure(&format!("max_parallel_jobs = 10\nwritable = [{runs:?}]"));
+    let task = |n| json!({"prompt": format!("part{n}"), "verify": format!("test -e part{n}")});
+    // Only the project itself has `.reasonix`, and its own run at the end is neither of the two.
+    let verify = format!("test -d .reasonix || ls | grep -c ^part >> {} || true", runs.display());
+    let plan = json!({"tasks": (0..10).map(task).collect::<Vec<_>>(), "verify": verify});
+    let script = |request: &Request| match request.turn() {
+        0 => Reply::call(
+            "write_file",
+            json!({"path": request.task().lines().next_back(), "content": "x\n"}),
+        ),
+        _ => Reply::text("Done.").taking(HALF_A_TASK),
+    };
+    run(&mut session, plan, script)?;
+    let runs = project.read(&runs);
+    let baselines = runs.lines().filter(|parts| *parts == "0").count();
+    Ok([baselines as f64, (runs.lines().count() - baselines) as f64])
+}
+
+/// The tasks that didn't land, and the requests of all, where each adds a line at the same place.
+fn changelog(bench: &Bench, tasks: usize) -> Result<[f64; 2]> {
+    let project = generated(20, 3);
+    project.write("NEWS", "");
+    let mut session = Session::quick(&bench.servers.ours, &project)?;
+    let task =
+        |n| json!({"prompt": format!("line{n}"), "verify": format!("grep -qx line{n} NEWS")});
+    let script = |request: &Request| match request.messages().last() {
+        Some(last) if last["role"] == "tool" => Reply::text("Done."),
+        _ => shell(&format!(
+            "echo {} >> NEWS",
+            request.task().lines().next_back().unwrap_or_default()
+        )),
+    };
+    let (result, _) =
+        run(&mut session, json!({"tasks": (0..tasks).map(task).collect::<Vec<_>>()}), script)?;
+    let left_out = tasks.abs_diff(project.read("NEWS").lines().count());
+    Ok([left_out as f64, result["usage"]["requests"].as_f64().unwrap_or_default()])
 }
 
 /// Makes one call, and plays the model until it returns. Also returns the peak memory.

@@ -22,3 +22,7 @@ pub use private::{create_private_dir, private_file, remove_tree, replace_private
 pub use redact::{REDACTED, RedactedStream, Redactor};
 pub use relocation::{Relocation, is_plain_path, may_name_checkout};
 pub use text::{count, one_line};
+
+/// The version of everything that is stored of a job: its journal, its record, its patch and the
+/// operations on it.
+pub const FORMAT: u32 = 3;

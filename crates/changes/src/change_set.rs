@@ -5,23 +5,23 @@ use std::path::{Path, PathBuf};
 use reasonix_workspace::TEXT_SAMPLE_BYTES;
 
 use crate::copy::Exposed;
-use crate::diff::merge::Merged;
+use crate::diff::merge;
 use crate::diff::{self, CONTEXT_LINES, Effort};
 use crate::error::Result;
 use crate::file_change::{ChangeLine, FileChange};
-use crate::net_changes::{self, Net};
+use crate::net_changes::{self, Folded, Net};
 use crate::note::{self, Note};
-use crate::restore::{self, Merger, Outcome};
+use crate::patch::{self, Stack};
+use crate::path::RelPath;
+use crate::restore::{self, Conflict, Direction, OnConflict, Outcome, Plan, Planner};
 use crate::review::{Collector, Pending};
+use crate::store::Change;
 use crate::store::node::as_file;
-use crate::store::record::{Direction, Fact};
-use crate::store::{Node, Pack, log};
+use crate::store::record::{Fact, Step};
 
 /// Everything that a job changed, net of its own reversals and of other people's edits.
 #[derive(Debug)]
 pub struct ChangeSet {
-    log_dir: PathBuf,
-    pack: Pack,
     nets: Vec<Net>,
     files: Vec<FileChange>,
     notes: Vec<Note>,
@@ -30,9 +30,18 @@ pub struct ChangeSet {
 }
 
 impl ChangeSet {
-    pub(crate) fn read(log_dir: &Path) -> Result<Self> {
-        let pack = Pack::in_dir(log_dir);
-        let folded = net_changes::fold(&pack, log::steps(log_dir)?)?;
+    /// The changes of a job: one stack or, for a batch, one for each task in the order in which
+    /// they began.
+    pub fn of(stacks: &[Stack]) -> Result<Self> {
+        let folded = stacks.iter().map(|stack| net_changes::fold(patch::steps_of(stack)?));
+        Ok(Self::new(net_changes::combine(folded.collect::<Result<Vec<_>>>()?)?))
+    }
+
+    pub(crate) fn of_steps(steps: Vec<Step>) -> Result<Self> {
+        net_changes::fold(steps).map(Self::new)
+    }
+
+    fn new(folded: Folded) -> Self {
         let listed = folded.nets.iter().map(|net| &net.change).filter(|change| change.is_listed());
         let patched = folded.facts.iter().filter_map(|fact| match fact {
             Fact::Patched(path) => Some(path.to_path()),
@@ -42,21 +51,25 @@ impl ChangeSet {
             Fact::ChangedByCheck(path) => Some(path.to_path()),
             _ => None,
         });
-        Ok(Self {
-            log_dir: log_dir.to_owned(),
-            files: listed.map(|change| FileChange::new(change, &pack)).collect(),
+        Self {
+            files: listed.map(FileChange::new).collect(),
             notes: note::notes(&folded),
             patched: patched.collect(),
             changed_by_checks: changed_by_checks.collect(),
             nets: folded.nets,
-            pack,
-        })
+        }
     }
 
     /// The changed files and symlinks, in path order. Directories and by-products are restored, but
     /// not listed.
     pub fn files(&self) -> &[FileChange] {
         &self.files
+    }
+
+    /// Whether the job changed `path`, which is relative to the tree, or anything below it.
+    pub fn touches(&self, path: &Path) -> bool {
+        let path = RelPath::from_path(path);
+        self.nets.iter().any(|net| net.change.path.is_within(&path))
     }
 
     /// Whether no listed file changed.
@@ -77,7 +90,9 @@ impl ChangeSet {
     /// Whether the job changed any file that is not listed, be it only by an install or a patch.
     pub fn has_unlisted_changes(&self) -> bool {
         let is_unlisted = |Net { change, .. }: &Net| {
-            change.is_minor() && as_file(&change.before) != as_file(&change.after)
+            change.is_minor()
+                && !change.by_check
+                && as_file(&change.before) != as_file(&change.after)
         };
         let tells_of_some = |note: &Note| {
             matches!(note, Note::Installed(_) | Note::InstalledInCopy(_) | Note::Unkept(_))
@@ -143,7 +158,7 @@ impl ChangeSet {
                 continue;
             }
             let kept = file.blobs().filter(|blob| !blob.is_hash_only());
-            let samples = kept.map(|blob| self.pack.start_of(blob, TEXT_SAMPLE_BYTES));
+            let samples = kept.map(|blob| blob.start(TEXT_SAMPLE_BYTES));
             collector.add_oversized(&file.location, &samples.collect::<Result<Vec<_>>>()?);
         }
         Ok(collector.finish())
@@ -151,58 +166,45 @@ impl ChangeSet {
 
     /// The listed files whose change `tree` no longer has in full, as after a `git stash`.
     pub fn missing_from(&self, tree: &Path) -> Result<Vec<PathBuf>> {
-        self.listed_where(tree, |current, merged| !merged.clean || merged.value != *current)
-    }
-
-    /// Whether someone has changed the job's lines in `tree`, so that an apply would write nothing.
-    pub fn conflicts_with(&self, tree: &Path) -> Result<bool> {
-        Ok(!self.listed_where(tree, |_, merged| !merged.clean)?.is_empty())
-    }
-
-    /// The listed files that `pick` chooses, by their state in `tree` and what an apply makes of it.
-    fn listed_where(
-        &self,
-        tree: &Path,
-        pick: impl Fn(&Option<Node>, &Merged<Option<Node>>) -> bool,
-    ) -> Result<Vec<PathBuf>> {
-        let mut picked = Vec::new();
+        let mut missing = Vec::new();
         for change in self.nets.iter().map(|net| &net.change).filter(|change| change.is_listed()) {
-            let (current, merged) = restore::preview(tree, &self.pack, change)?;
-            if pick(&current, &merged) {
-                picked.push(change.path.to_path());
-            }
+            let current = restore::state_in(tree, change)?;
+            let merged = merge::carry(&change.before, &current, &change.after)?;
+            missing
+                .extend((!merged.clean || merged.value != current).then(|| change.path.to_path()));
         }
-        Ok(picked)
+        Ok(missing)
     }
 
-    /// Takes the job's changes out of `tree`, keeping later edits. All or nothing, and safe to
-    /// repeat.
-    pub fn undo(&self, tree: &Path) -> Result<Outcome> {
-        self.merger(tree, Direction::Undo).run()
+    /// Where someone has changed the job's lines in `tree`, so that an apply would write nothing.
+    pub fn conflicts_with(&self, tree: &Path) -> Result<Vec<Conflict>> {
+        Ok(self.plan_for(tree)?.conflicts)
     }
 
-    /// Puts the job's changes into `tree`, keeping other edits. All or nothing, and safe to repeat.
-    pub fn apply(&self, tree: &Path) -> Result<Outcome> {
-        self.merger(tree, Direction::Apply).run()
-    }
-
-    /// Puts the job's changes into a fresh copy of the project. Where one conflicts with what the
-    /// copy holds, the job's version of that file wins.
-    pub fn write_into(&self, copy: &Path) -> Result<()> {
-        let changes = self.nets.iter().map(|net| &net.change);
-        let (exposed, mut states) = (Exposed::open(copy, changes.clone())?, Vec::new());
-        for change in changes {
-            let (current, merged) = restore::preview(copy, &self.pack, change)?;
-            let state = if merged.clean { merged.value } else { change.after.clone() };
-            if state != current {
-                states.push((&change.path, state));
-            }
+    /// Puts the job's changes into a private copy, keeping other edits. Only an
+    /// [`OperationLog`](crate::OperationLog) writes in the project.
+    pub fn merge_into(&self, copy: &Path, on_conflict: OnConflict) -> Result<Outcome> {
+        let exposed = Exposed::open(copy, self.nets.iter().map(|net| &net.change))?;
+        let mut plan = self.plan_for(copy)?;
+        if on_conflict == OnConflict::Refuse && !plan.conflicts.is_empty() {
+            return Ok(Outcome::Conflict { conflicts: plan.conflicts });
         }
-        restore::force(copy, &self.pack, &states)?;
-        exposed.close()
+        plan.skipped = std::mem::take(&mut plan.conflicts);
+        // Files of a large copy are hard links to a mirror, which must stay as it is.
+        plan.writes.iter_mut().for_each(|write| write.in_place = false);
+        restore::all_or_nothing(copy, &plan.writes)?;
+        if on_conflict == OnConflict::Overwrite {
+            let is_left =
+                |it: &&Change| plan.skipped.iter().any(|left| left.path == it.path.to_path());
+            let left = self.nets.iter().map(|net| &net.change).filter(is_left);
+            restore::force(copy, &left.map(|it| (&it.path, it.after.clone())).collect::<Vec<_>>())?;
+        }
+        exposed.close().map(|()| plan.outcome(None))
     }
 
-    pub(crate) fn merger<'a>(&'a self, tree: &'a Path, direction: Direction) -> Merger<'a> {
-        Merger::new(tree, &self.log_dir, &self.nets, direction)
+    fn plan_for(&self, tree: &Path) -> Result<Plan> {
+        let mut planner = Planner::new(tree);
+        planner.carry(&self.nets, Direction::In)?;
+        planner.finish()
     }
 }

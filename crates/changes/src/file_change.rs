@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::diff::{self, Effort, Patch, Side};
+use crate::diff::{self, Effort, Side, UnifiedDiff};
 use crate::error::Result;
 use crate::path::RelPath;
 use crate::store::node::as_file;
-use crate::store::{Blob, Change, Node, Pack};
+use crate::store::{Blob, Change, Node};
 
 /// What happened to a file. It is shown as git's letter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -93,11 +93,10 @@ pub struct FileChange {
     pub(crate) location: RelPath,
     pub(crate) old: Option<Node>,
     new: Option<Node>,
-    pub(crate) pack: Pack,
 }
 
 impl FileChange {
-    pub(crate) fn new(change: &Change, pack: &Pack) -> Self {
+    pub(crate) fn new(change: &Change) -> Self {
         Self {
             path: change.path.to_path(),
             kind: ChangeKind::of(change),
@@ -106,18 +105,17 @@ impl FileChange {
             location: change.path.clone(),
             old: as_file(&change.before).cloned(),
             new: as_file(&change.after).cloned(),
-            pack: pack.clone(),
         }
     }
 
     /// The contents before the job (of a symlink, its target), or `None` if the job added the file.
     pub fn old_bytes(&self) -> Result<Option<Vec<u8>>> {
-        Ok(self.side(&self.old)?.map(|side| side.bytes))
+        Ok(Self::side(&self.old)?.map(|side| side.bytes))
     }
 
     /// The contents after the job, or `None` if the job deleted the file.
     pub fn new_bytes(&self) -> Result<Option<Vec<u8>>> {
-        Ok(self.side(&self.new)?.map(|side| side.bytes))
+        Ok(Self::side(&self.new)?.map(|side| side.bytes))
     }
 
     /// The size of the larger version, in bytes.
@@ -137,12 +135,12 @@ impl FileChange {
 
     /// Makes the file in a private copy what it was before the job.
     pub fn revert_in(&self, copy: &Path) -> Result<()> {
-        crate::restore::force(copy, &self.pack, &[(&self.location, self.old.clone())])
+        crate::restore::force(copy, &[(&self.location, self.old.clone())])
     }
 
     /// A file whose contents cannot be read is still listed, without counts.
     pub(crate) fn line(&self, subdir: &Path, effort: &Effort) -> ChangeLine {
-        let Patch { added, removed, binary, .. } =
+        let UnifiedDiff { added, removed, binary, .. } =
             self.patch(&self.location, 0, effort).unwrap_or_default();
         let detail = match (&self.old, &self.new) {
             _ if binary => Some(Detail::Binary),
@@ -170,20 +168,20 @@ impl FileChange {
         shown_as: &RelPath,
         context_lines: usize,
         effort: &Effort,
-    ) -> Result<Patch> {
+    ) -> Result<UnifiedDiff> {
         if self.size() > diff::MAX_BYTES {
-            return Ok(Patch::too_large(shown_as));
+            return Ok(UnifiedDiff::too_large(shown_as));
         }
-        let (old, new) = (self.side(&self.old)?, self.side(&self.new)?);
-        Ok(Patch::new(shown_as, old.as_ref(), new.as_ref(), context_lines, effort))
+        let (old, new) = (Self::side(&self.old)?, Self::side(&self.new)?);
+        Ok(UnifiedDiff::new(shown_as, old.as_ref(), new.as_ref(), context_lines, effort))
     }
 
-    fn side(&self, node: &Option<Node>) -> Result<Option<Side>> {
+    fn side(node: &Option<Node>) -> Result<Option<Side>> {
         Ok(match node {
             Some(Node::File { mode, blob }) => {
-                Some(Side { mode: Some(*mode), bytes: self.pack.read(blob)? })
+                Some(Side { mode: Some(*mode), bytes: blob.read()? })
             }
-            Some(Node::Link { blob }) => Some(Side { mode: None, bytes: self.pack.read(blob)? }),
+            Some(Node::Link { blob }) => Some(Side { mode: None, bytes: blob.read()? }),
             _ => None,
         })
     }

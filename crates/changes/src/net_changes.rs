@@ -1,44 +1,47 @@
 //! Folds a job's steps into one change for each path.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::diff::merge;
 use crate::error::Result;
 use crate::path::RelPath;
 use crate::store::node::is_dir;
 use crate::store::record::{Fact, Step};
-use crate::store::{Change, FolderKind, Node, Pack};
+use crate::store::{Change, FolderKind, Node};
 
 /// The job's whole effect on one path.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Net {
     /// `before` includes what others did between the job's steps, wherever that can be told apart.
     pub(crate) change: Change,
     /// What undo aims for. It differs from `change.before` when someone reworked the job's own
     /// lines between two steps: their version of those lines is not ours to take away.
     pub(crate) undone: Option<Node>,
-    /// The job added the file, but a log of format 1 says that undo must leave it.
-    is_spared: bool,
 }
 
 impl Net {
-    fn new(change: Change) -> Self {
-        Self { undone: change.before.clone(), change, is_spared: false }
+    pub(crate) fn new(change: Change) -> Self {
+        Self { undone: change.before.clone(), change }
     }
 
     /// Whether undo keeps someone else's version of the job's work.
     pub(crate) fn is_reworked(&self) -> bool {
-        self.change.is_listed() && !self.is_spared && self.undone != self.change.before
+        self.change.is_listed() && self.undone != self.change.before
     }
 
-    fn spare(&mut self) {
-        if self.undone.is_none() {
-            (self.undone, self.is_spared) = (self.change.after.clone(), true);
+    fn has_effect(&self) -> bool {
+        self.change.before != self.change.after || self.undone != self.change.after
+    }
+
+    /// Adds a change that was made on top of this one.
+    fn extend(&mut self, next: Change) -> Result<()> {
+        if next.by_check && !self.has_effect() {
+            *self = Self::new(next);
+            return Ok(());
         }
-    }
-
-    fn extend(&mut self, pack: &Pack, next: Change) -> Result<()> {
-        let Self { change, undone, .. } = self;
+        // Each change of a check starts from what the user had, not from what checks left.
+        let is_restart = self.change.by_check && self.change.before == next.before;
+        let Self { change, undone } = self;
         // A change of mode alone may have kept no contents, which this one then has.
         for state in [&mut change.before, &mut change.after, &mut *undone] {
             if let (Some(Node::File { blob, .. }), Some(Node::File { blob: kept, .. })) =
@@ -50,12 +53,12 @@ impl Net {
             }
         }
         let is_new_dir = is_dir(&next.before) && is_dir(&change.after) && !is_dir(&change.before);
-        if next.before != change.after && !is_new_dir {
-            let factored = merge::states(pack, &change.after, &next.before, &change.before)?;
+        if next.before != change.after && !is_new_dir && !is_restart {
+            let factored = merge::states(&change.after, &next.before, &change.before)?;
             // An artifact that is rebuilt between steps is nobody's work.
             let is_rebuilt = change.before.is_none() && next.is_minor() && next.is_artifact();
             if *undone != change.before && !is_rebuilt {
-                *undone = merge::states(pack, &change.after, &next.before, undone)?.value;
+                *undone = merge::states(&change.after, &next.before, undone)?.value;
             } else if !is_rebuilt {
                 undone.clone_from(&factored.value);
             }
@@ -66,38 +69,44 @@ impl Net {
         change.follow_with(&next);
         Ok(())
     }
+
+    /// Adds a change that may have been made side by side with this one, as another task's is.
+    fn combine(&mut self, next: Self) -> Result<()> {
+        let (Change { before, after, .. }, mut next) = (&self.change, next.change);
+        let merged = merge::carry(&next.before, after, &next.after)?;
+        let is_built_on_this = || {
+            let with_this = merge::carry(before, &next.before, after);
+            with_this.map(|it| it.clean && it.value == next.before)
+        };
+        if merged.clean {
+            (next.before, next.after) = (after.clone(), merged.value);
+        } else if !is_built_on_this()?
+            && let Some(union) = merge::union(&next.before, after, &next.after)?
+        {
+            (next.before, next.after) = (after.clone(), Some(union));
+        }
+        self.extend(next)
+    }
 }
 
 /// All that some steps did.
+#[derive(Debug, Default)]
 pub(crate) struct Folded {
     /// In path order.
     pub(crate) nets: Vec<Net>,
     pub(crate) facts: BTreeSet<Fact>,
-    /// What a log of format 1 says in place of facts.
-    pub(crate) sentences: Vec<String>,
 }
 
 /// `steps` are in the order in which they ended.
-pub(crate) fn fold(pack: &Pack, steps: Vec<Step>) -> Result<Folded> {
-    let mut nets: BTreeMap<RelPath, Net> = BTreeMap::new();
-    let (mut facts, mut sentences) = (BTreeSet::new(), Vec::new());
-    let built: HashSet<RelPath> = steps.iter().flat_map(|step| step.built.clone()).collect();
+pub(crate) fn fold(steps: Vec<Step>) -> Result<Folded> {
+    let (mut nets, mut facts) = (BTreeMap::<RelPath, Net>::new(), BTreeSet::new());
     for step in steps {
         facts.extend(step.facts);
-        for sentence in step.uncovered {
-            if !sentences.contains(&sentence) {
-                sentences.push(sentence);
-            }
-        }
-        for mut change in step.changes {
-            change.quiet |= built.contains(&change.path);
+        for change in step.changes {
             match nets.get_mut(&change.path) {
-                Some(net) => net.extend(pack, change)?,
+                Some(net) => net.extend(change)?,
                 None => drop(nets.insert(change.path.clone(), Net::new(change))),
             }
-        }
-        for path in &step.spared {
-            nets.get_mut(path).into_iter().for_each(Net::spare);
         }
     }
     // Old packages cannot go back among new ones that stay.
@@ -107,9 +116,21 @@ pub(crate) fn fold(pack: &Pack, steps: Vec<Step>) -> Result<Folded> {
             folder.filter(|it| matches!(it.kind, FolderKind::Dependencies | FolderKind::Build));
         whole.is_some_and(|folder| facts.contains(&Fact::Wrote(folder.clone())))
     };
-    let has_effect =
-        |Net { change, undone, .. }: &Net| change.before != change.after || *undone != change.after;
-    let nets =
-        nets.into_values().filter(|net| has_effect(net) && !is_overtaken(&net.change)).collect();
-    Ok(Folded { nets, facts, sentences })
+    let nets = nets.into_values().filter(|net| net.has_effect() && !is_overtaken(&net.change));
+    Ok(Folded { nets: nets.collect(), facts })
+}
+
+/// What the tasks of a batch did together. `parts` are in the order in which the tasks began.
+pub(crate) fn combine(parts: impl IntoIterator<Item = Folded>) -> Result<Folded> {
+    let (mut nets, mut facts) = (BTreeMap::<RelPath, Net>::new(), BTreeSet::new());
+    for part in parts {
+        facts.extend(part.facts);
+        for next in part.nets {
+            match nets.get_mut(&next.change.path) {
+                Some(net) => net.combine(next)?,
+                None => drop(nets.insert(next.change.path.clone(), next)),
+            }
+        }
+    }
+    Ok(Folded { nets: nets.into_values().filter(Net::has_effect).collect(), facts })
 }

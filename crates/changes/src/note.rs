@@ -26,6 +26,9 @@ pub enum Note {
     /// Someone changed the job's own lines between two of its steps.
     Reworked(Names),
     Unkept(Names),
+    /// Files that a check overwrote or deleted. Undo restores them.
+    DestroyedByCheck(Names),
+    /// The same, where undo does not.
     ChangedByCheck(Names),
     ChangedAfterDeath(Names),
     /// A folder with the old versions of files that undo does not restore.
@@ -38,8 +41,6 @@ pub enum Note {
     NotApplied(Names),
     Refused(String),
     Unmeasured,
-    /// A sentence from a log of format 1.
-    Stored(String),
 }
 
 /// The first few of some paths, relative to the tree.
@@ -82,6 +83,9 @@ impl fmt::Display for Note {
             Self::Unkept(it) => {
                 write!(out, "Undo does not cover these, which changed but could not be kept: {it}.")
             }
+            Self::DestroyedByCheck(it) => {
+                write!(out, "verify overwrote or deleted these files, which undo restores: {it}.")
+            }
             Self::ChangedByCheck(it) => {
                 write!(out, "Undo does not cover files that changed while verify ran: {it}.")
             }
@@ -112,13 +116,12 @@ impl fmt::Display for Note {
             Self::Unmeasured => out.write_str(
                 "Undo does not cover a command whose snapshot was deleted, or whose tree is gone.",
             ),
-            Self::Stored(sentence) => out.write_str(sentence),
         }
     }
 }
 
 /// The notes on some steps, the gravest first.
-pub(crate) fn notes(Folded { nets, facts, sentences }: &Folded) -> Vec<Note> {
+pub(crate) fn notes(Folded { nets, facts }: &Folded) -> Vec<Note> {
     let changes = || nets.iter().map(|net| &net.change);
     // If the job went on to change a file that a check had, undo goes back to before both.
     let is_open = |path: &&RelPath| nets.binary_search_by(|net| net.change.path.cmp(path)).is_err();
@@ -136,9 +139,11 @@ pub(crate) fn notes(Folded { nets, facts, sentences }: &Folded) -> Vec<Note> {
     let is_installed = |dir: &RelPath| {
         facts.iter().any(|it| matches!(it, Fact::Installed { folder, .. } if folder.is_within(dir)))
     };
+    let is_carried =
+        |dir: &RelPath| changes().any(|it| it.folder.as_ref().is_some_and(|it| it.path == *dir));
     let is_file_change = |it: &Change| it.blobs().next().is_some();
 
-    let mut notes: Vec<Note> = sentences.iter().cloned().map(Note::Stored).collect();
+    let mut notes: Vec<Note> = Vec::new();
     notes.extend(facts.contains(&Fact::Unmeasured).then_some(Note::Unmeasured));
     notes.extend(facts.iter().find_map(|it| match it {
         Fact::Refused { cause } => Some(Note::Refused(cause.clone())),
@@ -148,6 +153,7 @@ pub(crate) fn notes(Folded { nets, facts, sentences }: &Folded) -> Vec<Note> {
         Fact::Unkept(path) => Some(path),
         _ => None,
     }));
+    notes.extend(from_changes(Note::DestroyedByCheck, &|it| it.by_check));
     notes.extend(from_facts(Note::ChangedByCheck, &|it| match it {
         Fact::ChangedByCheck(path) => Some(path).filter(is_open),
         _ => None,
@@ -170,17 +176,20 @@ pub(crate) fn notes(Folded { nets, facts, sentences }: &Folded) -> Vec<Note> {
         nets.iter().filter(|it| it.is_reworked()).map(|it| &it.change.path),
     ));
     notes.extend(from_changes(Note::Uncertain, &|it| {
-        it.uncertain && is_file_change(it) && !(it.is_minor() && it.is_artifact())
+        it.uncertain && !it.by_check && is_file_change(it) && !(it.is_minor() && it.is_artifact())
     }));
     notes.extend(from_changes(Note::IgnoredEdits, &|it| it.is_unlisted_edit() && !it.uncertain));
     notes.extend(from_changes(Note::Emptied, &|it| {
-        it.folder.is_some() && it.after.is_none() && is_file_change(it)
+        let is_emptied = it.folder.as_ref().is_some_and(|folder| !is_installed(&folder.path));
+        is_emptied && it.after.is_none() && is_file_change(it)
     }));
     for (note, wanted) in
         [(Note::Installed as fn(Names) -> Note, false), (Note::InstalledInCopy, true)]
     {
         notes.extend(from_facts(note, &|it| match it {
-            Fact::Installed { folder, in_copy } if *in_copy == wanted => Some(folder),
+            Fact::Installed { folder, in_copy } if *in_copy == wanted => {
+                Some(folder).filter(|it| !(*in_copy && is_carried(it)))
+            }
             _ => None,
         }));
     }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 /// contents.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(from = "Stored", into = "Stored")]
-pub(crate) struct RelPath(Vec<u8>);
+pub struct RelPath(Vec<u8>);
 
 impl RelPath {
     pub(crate) fn new(bytes: impl Into<Vec<u8>>) -> Self {
@@ -19,7 +19,7 @@ impl RelPath {
     }
 
     /// The named components of a relative path.
-    pub(crate) fn from_path(path: &Path) -> Self {
+    pub fn from_path(path: &Path) -> Self {
         path.components().fold(Self::default(), |so_far, component| match component {
             Component::Normal(name) => so_far.join(name.as_encoded_bytes()),
             Component::ParentDir => so_far.parent().unwrap_or_default(),
@@ -78,7 +78,7 @@ impl RelPath {
         Self([to.bytes(), &self.0[from.0.len()..]].concat())
     }
 
-    pub(crate) fn to_path(&self) -> PathBuf {
+    pub fn to_path(&self) -> PathBuf {
         self.components().map(os_string).collect()
     }
 

@@ -3,36 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use crate::diff::{self, Effort, Patch, Side};
+use crate::diff::{self, Effort, Side, UnifiedDiff};
 use crate::error::Result;
 use crate::git::repository;
 use crate::path::RelPath;
-
-const LOCK_FILES: &[&str] = &[
-    "Cargo.lock",
-    "Gemfile.lock",
-    "Package.resolved",
-    "Pipfile.lock",
-    "Podfile.lock",
-    "bun.lock",
-    "composer.lock",
-    "deno.lock",
-    "flake.lock",
-    "go.sum",
-    "go.work.sum",
-    "gradle.lockfile",
-    "mix.lock",
-    "npm-shrinkwrap.json",
-    "package-lock.json",
-    "packages.lock.json",
-    "pdm.lock",
-    "pixi.lock",
-    "pnpm-lock.yaml",
-    "poetry.lock",
-    "pubspec.lock",
-    "uv.lock",
-    "yarn.lock",
-];
 
 /// The changes to review. Paths are relative to the top of the tree, with `/`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -69,7 +43,13 @@ pub fn between(path: &str, old: Option<Vec<u8>>, new: Option<Vec<u8>>) -> Pendin
     if collector.wants(&path) {
         collector.add_patch(
             &path,
-            Patch::new(&path, old.as_ref(), new.as_ref(), diff::CONTEXT_LINES, &Effort::new()),
+            UnifiedDiff::new(
+                &path,
+                old.as_ref(),
+                new.as_ref(),
+                diff::CONTEXT_LINES,
+                &Effort::new(),
+            ),
         );
     }
     collector.finish()
@@ -96,7 +76,7 @@ impl Collector {
         !self.truncated && !is_lock_file(path) && !path.is_reserved()
     }
 
-    pub(crate) fn add_patch(&mut self, path: &RelPath, patch: Patch) {
+    pub(crate) fn add_patch(&mut self, path: &RelPath, patch: UnifiedDiff) {
         if patch.binary {
             self.skipped.insert(path.clone());
         } else {
@@ -147,5 +127,5 @@ impl Collector {
 }
 
 pub(crate) fn is_lock_file(path: &RelPath) -> bool {
-    LOCK_FILES.iter().any(|name| name.as_bytes() == path.name())
+    reasonix_base::folders::is_lock_file(path.name())
 }

@@ -1,10 +1,10 @@
 //! Measures what a job left and records its end, whether its worker is doing so or has died.
 
 use reasonix_base::in_parallel;
-use reasonix_changes::ChangeLog;
+use reasonix_changes::Side;
 use reasonix_jobs::{
-    AboutCheck, AboutJob, AboutTree, Conclusion, Ending, Event, Halt, JobId, Placement, Record,
-    Remark, Review, Severity, Store, Writer, instruction,
+    AboutCheck, AboutJob, AboutTree, Conclusion, Ending, Event, Halt, JobId, Record, Remark,
+    Review, Severity, Store, Writer, instruction,
 };
 
 use crate::stop::Stop;
@@ -43,7 +43,8 @@ pub(crate) fn measure_again(store: &Store, id: &JobId) -> Result<Record, Stop> {
     let (dir, writer) = (store.job(id), Writer::amend(store, id)?);
     let job = writer.record();
     // After an undo, the tree differs from what the job left, so measuring it would be wrong.
-    let is_due = dir.is_unmeasured() && job.placement != Placement::Undone;
+    let side = store.log(&job.spec.project).position(&store.patch(&job.spec))?.side;
+    let is_due = dir.is_unmeasured() && matches!(side, Side::In | Side::Held);
     if is_due && let Some(mut ending) = job.ending().cloned() {
         writer.backdate();
         measure(store, &writer, &job, &mut ending)?;
@@ -68,20 +69,18 @@ fn keep_unread_instructions(store: &Store, writer: &Writer, job: &Record) -> Res
 fn measure(store: &Store, writer: &Writer, job: &Record, ending: &mut Ending) -> Result<(), Stop> {
     // Nothing may still be writing when the tree is measured.
     let ended = in_parallel(&store.children(job), |child| supervise::cancel(store, child.clone()));
-    let log = ChangeLog::open(&store.job(job.id()).changes())?;
-    // Where a step cannot be taken in, all the others are still listed.
-    let recovered =
-        log.recover(&store.tree_of(&job.spec), &store.snapshot_cache(&job.spec.project));
-    let absorbed: Vec<_> =
-        job.children.iter().map(|child| take_in(store, writer, &log, child)).collect();
+    // Where a step cannot be closed, all the others are still listed.
+    let (tree, cache) = (store.tree_of(&job.spec), store.snapshot_cache(&job.spec.project));
+    let recovered = store.patch(&job.spec).recover(&tree, &cache);
+    let taken_in: Vec<_> = job.children.iter().map(|child| take_in(store, writer, child)).collect();
 
-    let changes = log.net()?;
+    let changes = store.changes(job)?;
     let cwd = job.spec.subdirectory();
     ending.changes = changes.summary(cwd);
     ending.touched = ending.changes.iter().map(|change| change.path.clone()).collect();
     recovered?;
     ended.into_iter().try_for_each(|child| child.map(drop))?;
-    absorbed.into_iter().collect::<Result<(), _>>()?;
+    taken_in.into_iter().collect::<Result<(), _>>()?;
 
     if changes.is_empty() && changes.has_unlisted_changes() {
         writer.emit(&Event::Remark(Remark::warning(AboutCheck::OnlyIgnoredChanged)))?;
@@ -95,17 +94,13 @@ fn measure(store: &Store, writer: &Writer, job: &Record, ending: &mut Ending) ->
     Ok(())
 }
 
-/// Makes a child's changes its parent's, to be judged with them. So too its breaches, and any
-/// doubts about its bill.
-fn take_in(store: &Store, writer: &Writer, log: &ChangeLog, child: &JobId) -> Result<(), Stop> {
+/// Makes a child's breaches its parent's, to be judged with its changes. So too any doubts about its
+/// bill.
+fn take_in(store: &Store, writer: &Writer, child: &JobId) -> Result<(), Stop> {
     let dir = store.job(child);
-    let unmeasured = dir.is_unmeasured().then(|| measure_again(store, child));
+    dir.is_unmeasured().then(|| measure_again(store, child)).transpose()?;
     // A member worked in a tree of its own, and its leader has taken what it wanted of that.
     let shares_tree = writer.record().members.is_empty();
-    if shares_tree {
-        log.absorb(&dir.changes())?;
-    }
-    unmeasured.transpose()?;
     // A child that never started has no journal.
     for entry in dir.events().into_iter().flatten().map_while(Result::ok) {
         if let Event::Remark(remark) = &entry.event

@@ -17,6 +17,13 @@ pub enum Error {
     Damaged { path: PathBuf, line: u64, cause: String },
     #[error("{} has format {version}, from a newer reasonix. Upgrade to read it.", path.display())]
     Newer { path: PathBuf, version: u32 },
+    #[error(
+        "{} belongs to a job that an older reasonix is still at work on. It can be read once that has ended.",
+        path.display()
+    )]
+    Older { path: PathBuf },
+    #[error(transparent)]
+    Changes(#[from] reasonix_changes::Error),
 }
 
 impl From<IoError> for Error {

@@ -1,11 +1,12 @@
 //! Everything that can happen to a job. The journal stores these, and all views derive from them.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use reasonix_llm::{Bill, Effort, Message};
 use serde::{Deserialize, Serialize};
 
-use crate::{Ending, Evidence, JobId, Member, Ran, Remark, Review, Tier};
+use crate::{Base, Ending, Evidence, JobId, Member, Ran, Remark, Review, Tier};
 
 /// One step in a job's life.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -13,6 +14,8 @@ use crate::{Ending, Evidence, JobId, Member, Ran, Remark, Review, Tier};
 pub enum Event {
     /// The job left the queue.
     Started,
+    /// The job goes on from these patches, which replace any named earlier.
+    BuildsOn(Vec<Base>),
     /// A message joined the conversation, exactly as it is sent.
     Message(Message),
     /// The conversation was replaced.
@@ -49,8 +52,8 @@ pub enum Event {
     Remark(Remark),
     /// The job is over.
     Ended(Ending),
-    /// The ended job's changes were undone or applied.
-    Placed(Placement),
+    /// The ended job's project was renamed or moved.
+    Moved { project: PathBuf },
 }
 
 /// Why a conversation was replaced.
@@ -61,15 +64,4 @@ pub enum Rebuild {
     Resumed,
     Compacted,
     Escalated,
-}
-
-/// Where a job's changes are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Placement {
-    /// In the user's tree.
-    Applied,
-    /// Made in a private copy, and not yet applied.
-    Held,
-    Undone,
 }

@@ -10,11 +10,12 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use reasonix_base::{Lock, create_private_dir, remove_tree, replace_private_file};
+use reasonix_changes::{OperationLog, Placement};
 use serde::Serialize;
 
 use crate::disk::{age_of, size_of};
 use crate::error::{Error, Result};
-use crate::{JobId, Placement, Record, Store, Work, export};
+use crate::{JobId, Record, Store, export};
 
 const HOUR: Duration = Duration::from_secs(60 * 60);
 
@@ -23,7 +24,8 @@ const HOUR: Duration = Duration::from_secs(60 * 60);
 pub struct Retention {
     /// Jobs that ended longer ago are removed, and so are caches unused for as long.
     pub age: Duration,
-    /// Beyond this many bytes caches go, and then the oldest jobs, but none of the last hour.
+    /// Beyond this many bytes caches go, and then the oldest jobs. Those of the last hour stay, and
+    /// so do those that hold the only copy of a user's file.
     pub bytes: u64,
 }
 
@@ -50,6 +52,11 @@ impl Store {
         age_of(&stamp).is_none_or(|age| age > HOUR) && replace_private_file(&stamp, b"").is_ok()
     }
 
+    /// Keeps sweeps away while a new job takes hold of the jobs that it builds on.
+    pub fn hold_off_sweeps(&self) -> Result<Lock> {
+        Ok(Lock::share(&self.path().join("sweep.lock"))?)
+    }
+
     /// Applies `retention`. `settle` is given each job's id, to end any whose worker has died.
     pub fn sweep(
         &self,
@@ -67,6 +74,8 @@ impl Store {
             dry_run,
             swept: Swept::default(),
             removed: HashSet::new(),
+            needed: HashSet::new(),
+            spared_bytes: 0,
             at_rest: HashSet::new(),
             failure: None,
         };
@@ -76,6 +85,13 @@ impl Store {
         }
         sweep.jobs(settle);
         sweep.caches();
+        if !dry_run {
+            // A patch of a check is named after its job, with a suffix.
+            let jobs = self.path().join("jobs");
+            let is_kept =
+                |patch: &str| patch.split('/').next().is_some_and(|id| jobs.join(id).exists());
+            sweep.note(OperationLog::sweep(&self.logs(), is_kept).map_err(Error::from));
+        }
         sweep.failure.map_or(Ok(sweep.swept), Err)
     }
 }
@@ -86,6 +102,10 @@ struct Sweep<'a> {
     dry_run: bool,
     swept: Swept,
     removed: HashSet<JobId>,
+    /// The heads of the trees whose patches a job that stays is made of.
+    needed: HashSet<JobId>,
+    /// The part of what is kept that the limit on bytes doesn't apply to.
+    spared_bytes: u64,
     /// The jobs that need nothing more from their project's cache.
     at_rest: HashSet<JobId>,
     /// The first thing that could not be removed. The sweep goes on, and reports it at the end.
@@ -123,31 +143,59 @@ impl Sweep<'_> {
     }
 
     fn root(&mut self, record: &Record) {
-        let dir = self.store.job(record.id());
         let descendants = self.store.descendants(record);
         let tree = descendants.iter().chain([record]);
         let bytes: u64 = tree.map(|job| size_of(self.store.job(job.id()).path())).sum();
-        // Where measuring failed, a private copy may hold work that the record doesn't list.
-        let is_unapplied = record.holds_unapplied_work()
-            || has_unapplied_task(record, &descendants)
-            || (record.placement == Placement::Held && dir.is_unmeasured());
+        // A job whose place cannot be read may hold anything.
+        let is_unapplied = self.has_unapplied_work(record).unwrap_or(true);
         if is_unapplied && record.ending().is_some() {
             self.swept.unapplied.push(record.id().clone());
         }
-        if is_unapplied || !self.is_expired(record, bytes) || !self.discard(record) {
-            self.swept.kept += 1;
-            self.swept.kept_bytes += bytes;
+        let age =
+            record.ended().and_then(|ended| Timestamp::now().duration_since(ended).try_into().ok());
+        let age: Duration = age.unwrap_or_default();
+        let is_too_much = !self.has_room_for(bytes);
+        let is_spared = is_too_much && self.holds_only_copy(record).unwrap_or(true);
+        let is_expired = record.ending().is_some()
+            && (age >= self.retention.age || (age >= HOUR && is_too_much && !is_spared));
+        if is_expired && !is_unapplied && !self.needed.contains(record.id()) && self.discard(record)
+        {
+            return;
+        }
+        self.swept.kept += 1;
+        self.swept.kept_bytes += bytes;
+        self.spared_bytes += if is_spared { bytes } else { 0 };
+        // Jobs are visited newest first, so those that this one builds on are still to come.
+        for job in descendants.iter().chain([record]) {
+            let members = job.members.iter().filter_map(|member| member.job.as_ref());
+            let parts = job.base.iter().map(|base| &base.job).chain(members);
+            let parts = parts.filter_map(|id| self.store.job(id).record().ok()?);
+            self.needed.extend(parts.map(|part| part.spec.root().clone()));
         }
     }
 
-    fn is_expired(&self, record: &Record, bytes: u64) -> bool {
-        let Some(ended) = record.ended() else { return false };
-        let age = Timestamp::now().duration_since(ended).try_into().unwrap_or(Duration::ZERO);
-        age >= self.retention.age || (age >= HOUR && !self.has_room_for(bytes))
+    /// Whether the job, or a task that it left out, has changes that exist nowhere else.
+    fn has_unapplied_work(&self, root: &Record) -> Result<bool> {
+        let tasks = self.store.tasks(root)?.into_iter().map(|task| task.job);
+        for job in tasks.chain([root.clone()]) {
+            // Where measuring failed, a private copy may hold work that the record doesn't list.
+            let may_have_changes = self.store.job(job.id()).is_unmeasured()
+                || job.ending().is_none_or(|ending| !ending.changes.is_empty());
+            if may_have_changes && self.store.placement(&job)? == Placement::Held {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether a version of a user's file would be gone for good with this job.
+    fn holds_only_copy(&self, job: &Record) -> Result<bool> {
+        let log = self.store.log(&job.spec.project);
+        Ok(log.holds_only_copy(&self.store.stacks_to_undo(job)?)?)
     }
 
     fn has_room_for(&self, bytes: u64) -> bool {
-        self.swept.kept_bytes + bytes <= self.retention.bytes
+        self.swept.kept_bytes - self.spared_bytes + bytes <= self.retention.bytes
     }
 
     /// Returns false if the job is in use: alive, or being resumed, undone or applied.
@@ -222,14 +270,4 @@ impl Sweep<'_> {
     fn note<T>(&mut self, result: Result<T>) -> Option<T> {
         result.map_err(|error| self.failure.get_or_insert(error)).ok()
     }
-}
-
-/// Whether a batch left out a task whose work can still be applied.
-fn has_unapplied_task(job: &Record, descendants: &[Record]) -> bool {
-    let is_task =
-        |it: &&Record| job.members.iter().any(|member| member.job.as_ref() == Some(it.id()));
-    let is_held = |task: &Record| {
-        task.placement == Placement::Held && task.ending().is_some_and(|it| !it.changes.is_empty())
-    };
-    matches!(job.spec.work, Work::Batch(_)) && descendants.iter().filter(is_task).any(is_held)
 }

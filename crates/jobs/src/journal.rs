@@ -8,13 +8,12 @@ use std::io::{BufRead, BufReader, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-use reasonix_base::{Context, private_file};
+use reasonix_base::{Context, FORMAT, private_file};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::format::{self, FORMAT};
-use crate::{Event, Spec};
+use crate::{Event, Spec, format};
 
 #[derive(Serialize, Deserialize)]
 struct Header<S> {
@@ -87,15 +86,14 @@ pub struct JournalReader {
     file: BufReader<File>,
     length: u64,
     lines: u64,
-    version: u32,
 }
 
 impl JournalReader {
     pub(crate) fn open(path: PathBuf) -> Result<(Spec, Self)> {
         let file = BufReader::new(File::open(&path).doing("read", &path)?);
-        let mut reader = Self { path, file, length: 0, lines: 0, version: FORMAT };
+        let mut reader = Self { path, file, length: 0, lines: 0 };
         let line = reader.next_line()?.unwrap_or_default();
-        reader.version = format::version_of(&line, &reader.path)?;
+        format::ensure_current(&line, &reader.path)?;
         let header: Header<Spec> = reader.parse(&line)?;
         Ok((header.spec, reader))
     }
@@ -113,7 +111,7 @@ impl JournalReader {
     }
 
     fn parse<T: DeserializeOwned>(&self, line: &[u8]) -> Result<T> {
-        format::parse(line, self.version).map_err(|cause| Error::Damaged {
+        serde_json::from_slice(line).map_err(|cause| Error::Damaged {
             path: self.path.clone(),
             line: self.lines.max(1),
             cause: cause.to_string(),

@@ -52,8 +52,6 @@ pub enum Standing {
     #[default]
     Waiting,
     Working,
-    /// It has passed on the merged tree, and is being written. A resume finishes that first.
-    Landing,
     /// Its changes are its leader's: the task landed, or the attempt was the best.
     Kept,
     LeftOut(LeftOut),

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use reasonix_base::FORMAT;
 use reasonix_llm::{Effort, Message, Usage};
 use serde::{Deserialize, Serialize};
 
-use crate::format::FORMAT;
 use crate::{
-    AboutCheck, Ending, Event, Evidence, JobId, Member, Origin, Placement, Ran, Remark, Review,
-    Spec, Standing, Status, Tier, Tree, Verification, Work,
+    AboutCheck, Base, Ending, Event, Evidence, JobId, Member, Origin, Ran, Remark, Review, Spec,
+    Standing, Status, Tier, Verification, Work,
 };
 
 /// Paths listed while a job runs. Its ending lists them all.
@@ -48,7 +48,9 @@ pub struct Record {
     #[serde(default)]
     pub member_indices: BTreeMap<JobId, usize>,
     pub remarks: Vec<Remark>,
-    pub placement: Placement,
+    /// The patches that it goes on from, the oldest first.
+    #[serde(default)]
+    pub base: Vec<Base>,
 }
 
 /// Where a job is in its life.
@@ -99,10 +101,7 @@ impl Record {
             member_indices: BTreeMap::new(),
             remarks: Vec::new(),
             model_id: None,
-            placement: match spec.tree {
-                Tree::Project => Placement::Applied,
-                Tree::CopyOf(_) => Placement::Held,
-            },
+            base: Vec::new(),
             spec,
         }
     }
@@ -157,7 +156,11 @@ impl Record {
             Event::Remark(remark) if self.remarks.contains(remark) => {}
             Event::Remark(remark) => self.remarks.push(remark.clone()),
             Event::Ended(ending) => self.end(at, ending),
-            Event::Placed(placement) => self.placement = *placement,
+            Event::BuildsOn(base) => self.base.clone_from(base),
+            Event::Moved { project } => {
+                self.spec.cwd = project.iter().chain(self.spec.subdirectory()).collect();
+                self.spec.project.clone_from(project);
+            }
         }
     }
 
@@ -181,7 +184,7 @@ impl Record {
             |is: fn(&Standing) -> bool| self.members.iter().filter(|it| is(&it.standing)).count();
         let (all, kept) = (self.members.len(), count(|it| *it == Standing::Kept));
         let out = count(|it| matches!(it, Standing::LeftOut(_)));
-        let working = count(|it| matches!(it, Standing::Working | Standing::Landing));
+        let working = count(|it| *it == Standing::Working);
         let action = match self.spec.work {
             Work::Batch(_) => format!("{kept} of {all} tasks landed, {working} at work"),
             _ => format!("{working} of {all} attempts at work"),
@@ -292,12 +295,5 @@ impl Record {
     /// Whether the job is known only from its file in the project.
     pub fn is_legacy(&self) -> bool {
         matches!(self.spec.origin, Origin::Legacy { .. })
-    }
-
-    /// Whether the job's changes exist nowhere but in its own directory.
-    pub fn holds_unapplied_work(&self) -> bool {
-        self.placement == Placement::Held
-            && self.spec.parent().is_none()
-            && self.ending().is_none_or(|ending| !ending.changes.is_empty())
     }
 }

@@ -43,8 +43,7 @@ pub struct Spec {
     /// `verify` is a whole batch's, so tests that failed before are other tasks' to fix.
     #[serde(default)]
     pub excuses_old_failures: bool,
-    /// The job whose first run of `verify` serves as this one's.
-    #[serde(default)]
+    #[serde(skip)]
     pub baseline_of: Option<JobId>,
     /// US dollars, for the whole tree of jobs that this one belongs to.
     pub max_cost: f64,
@@ -119,7 +118,7 @@ impl Spec {
     /// A new job with the same task, rights and limits, in the same tree.
     pub fn derive(&self, origin: Origin) -> Self {
         let created = Timestamp::now();
-        Self { id: JobId::generate(created), created, origin, baseline_of: None, ..self.clone() }
+        Self { id: JobId::generate(created), created, origin, ..self.clone() }
     }
 
     /// The checks, without one that `verify` runs already.

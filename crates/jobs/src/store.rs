@@ -42,7 +42,7 @@ impl Store {
 
     /// A job's directory, whether or not it exists.
     pub fn job(&self, id: &JobId) -> JobDir {
-        JobDir { path: self.path.join("jobs").join(id.as_str()) }
+        JobDir { id: id.clone(), path: self.path.join("jobs").join(id.as_str()) }
     }
 
     /// What is kept for a project as a whole.
@@ -106,6 +106,7 @@ impl Store {
 /// One job's files.
 #[derive(Clone, Debug)]
 pub struct JobDir {
+    id: JobId,
     path: PathBuf,
 }
 
@@ -120,7 +121,7 @@ impl JobDir {
         self.path.join(name)
     }
 
-    /// Where the before and after of each changed file are kept.
+    /// The job's own patch: the before and after of each file that it changed.
     pub fn changes(&self) -> PathBuf {
         self.file("changes")
     }
@@ -220,13 +221,25 @@ impl JobDir {
 
     /// The record as last saved, or `None` if there is no such job.
     pub fn record(&self) -> Result<Option<Record>> {
+        let found = self.current_record();
+        let (Err(Error::Older { .. }), Some(state)) = (&found, self.path.ancestors().nth(2)) else {
+            return found;
+        };
+        Store::at(state.to_owned()).migrate(&self.id)?;
+        self.current_record()
+    }
+
+    fn current_record(&self) -> Result<Option<Record>> {
         // It is never synced, so a power cut can tear or lose it. The journal has the same facts.
         match self.saved_record() {
             Err(Error::Damaged { .. }) => self.replay().map(|(record, _)| Some(record)),
             Err(missing) if missing.is_not_found() => {
                 // A journal that is still queued may be a failed start's, whose id nobody was given.
-                let replayed = self.replay().ok().map(|(record, _)| record);
-                Ok(replayed.filter(|record| record.state != State::Queued))
+                match self.replay() {
+                    Ok((record, _)) => Ok(Some(record).filter(|it| it.state != State::Queued)),
+                    Err(older @ Error::Older { .. }) => Err(older),
+                    Err(_) => Ok(None),
+                }
             }
             saved => saved.map(Some),
         }
@@ -235,7 +248,8 @@ impl JobDir {
     pub(crate) fn saved_record(&self) -> Result<Record> {
         let path = self.file("record.json");
         let json = fs::read(&path).doing("read", &path)?;
-        format::parse(&json, format::version_of(&json, &path)?).map_err(|cause| Error::Damaged {
+        format::ensure_current(&json, &path)?;
+        serde_json::from_slice(&json).map_err(|cause| Error::Damaged {
             path,
             line: 1,
             cause: cause.to_string(),

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use reasonix_base::{Context, Relocation};
-use reasonix_changes::ChangeSet;
+use reasonix_changes::{ChangeSet, OnConflict};
 
 use self::checkout::Checkout;
 use self::installed::Installed;
@@ -137,7 +137,7 @@ impl Replica {
         let checkout = self.check_out(User::Judge, case, &case.parent, &case.tests)?;
         self.start_history(&checkout)?;
         if let Some(work) = work {
-            work.write_into(&self.relocation.to)?;
+            work.merge_into(&self.relocation.to, OnConflict::Overwrite)?;
             for file in work.files() {
                 let path = file.path.to_string_lossy().replace('\\', "/");
                 if self.sides.is_test(&path) {
@@ -166,7 +166,9 @@ impl Replica {
             self.splice_tests(case)?;
         }
         self.start_history(&checkout)?;
-        earlier.map(|work| work.write_into(&self.relocation.to)).transpose()?;
+        earlier
+            .map(|work| work.merge_into(&self.relocation.to, OnConflict::Overwrite))
+            .transpose()?;
         self.install()
     }
 

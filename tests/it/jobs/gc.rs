@@ -78,6 +78,40 @@ fn an_isolated_chain_can_go_once_its_last_job_is_applied() {
 }
 
 #[test]
+fn the_only_copy_of_a_users_file_stays_for_the_full_age_whatever_its_size() {
+    let world = World::scripted([fix(), done(), shell("rm -r data"), done()]);
+    world.write(".gitignore", "data/\n").commit("Ignore").write("data/measurements", "1 2 3\n");
+    let (fixer, deleter) = (finished(&world, json!({})), finished(&world, json!({})));
+    for id in [&fixer, &deleter] {
+        backdate(&world, id, 2);
+        inflate(job_dir(&world, id).join("ballast"), 1200);
+    }
+
+    assert_eq!(gc(&world, &[])["removed"], 1, "git has what the other job overwrote");
+
+    assert_eq!(world.host().changes(&deleter, "undo")["status"], "undone");
+    assert_eq!(world.read("data/measurements"), "1 2 3\n");
+    assert_eq!(gc(&world, &[])["removed"], 1);
+    assert_eq!(
+        walk(&state_dir(&world).join("log")).iter().filter(|it| it.is_dir()).count(),
+        1,
+        "no operation is left"
+    );
+}
+
+#[test]
+fn a_job_stays_for_as_long_as_one_that_builds_on_it() {
+    let world = World::scripted([fix(), done(), write("a", "a\n"), done()]);
+    let (first, mut host) = (finished(&world, json!({})), world.host());
+    let second = host.resume(&first, json!({}));
+    backdate(&world, &first, 31 * 24);
+
+    assert_eq!(gc(&world, &[])["removed"], 0);
+
+    assert_eq!(host.changes(second.job_id(), "undo")["files"], json!(["a", "calc.sh"]));
+}
+
+#[test]
 fn a_cache_counts_towards_the_size_and_goes_only_when_its_project_is_idle() {
     let world = World::scripted([fix(), done(), Reply::silence()]);
     let old = finished(&world, json!({}));

@@ -67,7 +67,7 @@ fn attempts_share_one_baseline() {
     let result = world.job(json!({"verify": format!("echo >> {}", runs.display()), "attempts": 3}));
 
     assert_ends(&result, "verified", Some("no_regression"));
-    assert_eq!(world.read(&runs).len(), 1 + 3);
+    assert_eq!(world.read(&runs).len(), 1 + 3 + 1, "and the project is checked once");
     assert_eq!(world.git(&["status", "--porcelain"]).lines().count(), 1);
 }
 

@@ -3,6 +3,7 @@
 mod attempts;
 mod batches;
 mod interruptions;
+mod landing;
 mod merging;
 mod requests;
 

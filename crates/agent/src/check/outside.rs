@@ -1,9 +1,11 @@
-//! Runs of `verify` that no worker makes: after an `apply`, and to prepare an evaluation.
+//! Runs of a check in the project itself that no model has a part in: around a landing, after an
+//! `apply`, and to prepare an evaluation.
 
 use std::error::Error;
 use std::path::Path;
 use std::time::Duration;
 
+use reasonix_changes::Note;
 use reasonix_control::Settings;
 use reasonix_jobs::{Spec, Store, Verification};
 
@@ -37,18 +39,8 @@ pub fn verify_in_project(
     timeout: Duration,
     stop: &dyn Fn() -> bool,
 ) -> Result<(Verification, Vec<String>), Box<dyn Error + Send + Sync>> {
-    let _cache = store.hold_cache(&spec.project)?;
-    let scratch = tempfile::tempdir_in(store.job(&spec.id).path())?;
-    let shell = Shell::new(store, spec, settings, scratch.path(), None)?;
-    let timeout = timeout.min(settings.verify_timeout);
-    // A log of its own, so that the job's stays as it ended. What is set aside stays in it.
-    let log = tempfile::Builder::new().prefix("check-").tempdir_in(store.job(&spec.id).path())?;
-    let tracker = tree::track(store, spec, settings, &spec.project, &log.keep())?;
-    shell.observe(tracker.clone());
-    tracker.before_check(timeout)?;
-    let Checked { run, mut tail, hindrance, .. } =
-        check(&shell, spec, settings, command, timeout, stop);
-    tracker.after_step()?;
+    let (Checked { run, mut tail, hindrance, .. }, notes) =
+        check_in_project(store, spec, settings, command, timeout, stop)?;
     match hindrance {
         Some(Hindrance::Refused(cause)) => return Err(cause.into()),
         Some(Hindrance::Sandbox(hint)) if !run.passes() => tail = format!("{tail}\n{hint}"),
@@ -57,9 +49,41 @@ pub fn verify_in_project(
     // Callers go by the exit code, which a pipe must not turn into a pass.
     let exit = if run.exit == 0 && !run.passes() { 1 } else { run.exit };
     let ran = Verification { exit: Some(exit), exit_before: None, attempts: 1, tail };
+    Ok((ran, notes.iter().map(ToString::to_string).collect()))
+}
+
+/// Runs a command in the real tree. What it destroys there is kept in a patch of its own, which an
+/// undo of the job restores, and is named in the notes.
+pub(crate) fn check_in_project(
+    store: &Store,
+    spec: &Spec,
+    settings: &Settings,
+    command: &str,
+    timeout: Duration,
+    stop: &dyn Fn() -> bool,
+) -> Result<(Checked, Vec<Note>), Box<dyn Error + Send + Sync>> {
+    let (_cache, dir) = (store.hold_cache(&spec.project)?, store.job(&spec.id));
+    let scratch = tempfile::tempdir_in(dir.path())?;
+    let shell = match Shell::new(store, spec, settings, scratch.path(), None) {
+        Ok(shell) => shell,
+        Err(error) => return Ok((Checked::refused(command, error.to_string()), Vec::new())),
+    };
+    let timeout = timeout.min(settings.verify_timeout);
+    reasonix_base::create_private_dir(&dir.checks())?;
+    let patch = tempfile::Builder::new().prefix("run-").tempdir_in(dir.checks())?.keep();
+    let tracker = tree::track(store, spec, settings, &spec.project, &patch)?;
+    shell.observe(tracker.clone());
+    tracker.before_check(timeout)?;
+    let checked = check(&shell, spec, settings, command, timeout, stop);
+    tracker.finish()?;
     let changes = tracker.net()?;
-    let notes = changes.notes().iter().filter(|note| !note.is_only_for_undo());
-    Ok((ran, notes.map(ToString::to_string).collect()))
+    let notes: Vec<_> =
+        changes.notes().iter().filter(|it| !it.is_only_for_undo()).cloned().collect();
+    if notes.is_empty() && !changes.has_anything_to_undo() {
+        drop((shell, tracker));
+        reasonix_base::remove_tree(&patch)?;
+    }
+    Ok((checked, notes))
 }
 
 fn check(

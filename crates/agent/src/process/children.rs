@@ -35,20 +35,20 @@ pub(crate) fn run_child(
         material,
         ..Order::new(spec, job.settings.clone())
     };
-    run(job, order, &mut || true)
+    run(job, order, &mut |_| true)
 }
 
 /// The same for any order. The child is cancelled once `is_wanted`, asked often, returns false.
 pub(crate) fn run(
     job: &Job,
     order: Order,
-    is_wanted: &mut dyn FnMut() -> bool,
+    is_wanted: &mut dyn FnMut(&Record) -> bool,
 ) -> Result<Record, Stop> {
     let id = order.spec.id.clone();
     job.emit(Event::Delegated(id.clone()))?;
     let _tether = launch(&job.store, &Order { tethered: true, ..order })?;
     let child =
         job.store.job(&id).record()?.ok_or_else(|| Stop::failed("A child job vanished."))?;
-    let child = wait(&job.store, child, &mut |_| !job.must_stop() && is_wanted())?;
+    let child = wait(&job.store, child, &mut |child| !job.must_stop() && is_wanted(child))?;
     Ok(cancel(&job.store, child)?)
 }

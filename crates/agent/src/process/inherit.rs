@@ -1,8 +1,8 @@
-//! What a job copies from the one that it resumes, so that each job stands alone.
+//! What a job takes over from the one that it resumes: its conversation, and its patches.
 
-use reasonix_changes::ChangeLog;
+use reasonix_changes::{Placement, RelPath, Side};
 use reasonix_control::Stop;
-use reasonix_jobs::{Event, JobId, Origin, Placement, Rebuild, Record, Severity, Spec, Tree, Work};
+use reasonix_jobs::{Base, Event, JobId, Rebuild, Record, Severity, Tree};
 use reasonix_llm::Message;
 use reasonix_tools::Seen;
 
@@ -15,49 +15,25 @@ use crate::turn::prompts;
 pub(crate) struct Inheritance {
     pub(crate) messages: Vec<Message>,
     pub(crate) seen: Seen,
-    /// The job whose changes still have to be brought into this one's tree.
-    pub(crate) changes_of: Option<JobId>,
     /// Set instead for a new task whose first request has gone ahead.
     pub(crate) head_start: Option<HeadStart>,
 }
 
 pub(crate) fn inherit(job: &Job, from: &JobId, instruction: &str) -> Result<Inheritance, Stop> {
-    let (store, dir) = (&job.store, job.store.job(from));
-    // No sweep or undo may come between the reads below. The original's jobs have nothing to hold.
-    let _held = dir.hold().ok();
+    let store = &job.store;
     let gone = || Stop::failed(format!("The job {from} has been removed. Start a new one."));
     let previous = store.record(from, Some(&job.spec.project))?.ok_or_else(gone)?;
+    let base = if previous.is_legacy() { Some(Vec::new()) } else { base_after(job, &previous)? };
     // A job with attempts held no conversation, and its best attempt did.
     let kept = previous.kept_attempt().map(|id| reasonix_control::settle(store, id, None));
     let previous = kept.transpose()?.flatten().unwrap_or(previous);
     let mut inheritance =
         Inheritance { messages: store.history(&previous)?, ..Inheritance::default() };
 
-    // A child's changes went wherever those of the job that owns its tree did.
-    let owner = match &previous.spec.tree {
-        Tree::Project => previous.spec.root(),
-        Tree::CopyOf(owner) => owner,
-    };
-    let root = store.job(owner).record()?;
-    let root = root.as_ref().unwrap_or(&previous);
-    if [previous.placement, root.placement].contains(&Placement::Undone) {
+    if base.is_none() {
         inheritance.messages.push(prompts::notice(prompts::UNDONE));
-    } else if !previous.is_legacy() {
-        if let Some(author) = author_of_changes(&job.spec, &previous, root) {
-            let log = store.job(author).changes();
-            // Absorbed as they are, changes that conflict could never reach the project.
-            if job.spec.applies_itself
-                && job.spec.work == Work::Task
-                && ChangeLog::open(&log)?.net()?.conflicts_with(&job.spec.project)?
-            {
-                inheritance.changes_of = Some(author.clone());
-            } else {
-                ChangeLog::open(&job.dir.changes())?.absorb(&log)?;
-            }
-        }
-        if matches!(job.spec.origin, Origin::Member { .. }) {
-            inheritance.changes_of = Some(previous.id().clone());
-        }
+    } else if let Some(base) = base.filter(|_| !previous.is_legacy()) {
+        job.emit(Event::BuildsOn(base))?;
         for entry in store.job(previous.id()).events()? {
             match entry?.event {
                 Event::Seen(seen) => inheritance.seen.merge(Seen(seen)),
@@ -82,15 +58,31 @@ pub(crate) fn inherit(job: &Job, from: &JobId, instruction: &str) -> Result<Inhe
     Ok(inheritance)
 }
 
-/// The job whose changes the new one starts with.
-fn author_of_changes<'a>(spec: &Spec, previous: &'a Record, root: &'a Record) -> Option<&'a JobId> {
-    match root.placement {
-        // A batch's task starts on the merged tree, and takes them over once it has that.
-        _ if matches!(spec.origin, Origin::Member { .. }) => None,
-        _ if !spec.is_isolated() => Some(previous.id()),
-        // They are in the project now, so a new copy has them, along with any edits since.
-        Placement::Applied => None,
-        // A child worked in its root's copy, among the changes of the whole tree.
-        Placement::Held | Placement::Undone => Some(root.id()),
+/// The patches that a job starts with if it goes on from `previous`, or `None` if they were undone.
+fn base_after(job: &Job, previous: &Record) -> Result<Option<Vec<Base>>, Stop> {
+    let (store, log) = (&job.store, job.store.log(&job.spec.project));
+    // A child worked in its root's copy, among the changes of the whole tree.
+    let owner = match &previous.spec.tree {
+        Tree::CopyOf(owner) => store.job(owner).record()?,
+        Tree::Project => None,
+    };
+    let previous = owner.as_ref().unwrap_or(previous);
+    let stacks = [store.stack(previous)?];
+    log.recover(&stacks)?;
+    if store.placement(previous)? == Placement::Undone {
+        return Ok(None);
     }
+    // A copy lacks what the user has reverted, so applying the new job must not bring that back.
+    let lacking = if job.spec.is_isolated() { log.lacking(&stacks)? } else { Vec::new() };
+    let mut base = Vec::new();
+    for patch in stacks.into_iter().flatten() {
+        let position = log.position(&patch)?;
+        if let (Side::In | Side::Held, Ok(job)) = (position.side, patch.id.parse()) {
+            let mut without = &patch.without | &position.except;
+            let lacking = lacking.iter().filter(|_| position.side == Side::In);
+            without.extend(lacking.map(|path| RelPath::from_path(path)));
+            base.push(Base { job, without });
+        }
+    }
+    Ok(Some(base))
 }

@@ -52,15 +52,19 @@ fn accept() -> Result<(Job, Input, Ticket), Stop> {
     let job = Job::create(Store::at(state), spec, settings)?;
     note_worker(&job.dir)?;
     remarks.into_iter().try_for_each(|remark| job.remark(remark))?;
+    let mut no_sweep = None;
     let inheritance = match &job.spec.origin {
         Origin::Resume { from, instruction }
         | Origin::Member { follows: Some(Follows { from, instruction }), .. } => {
+            // Until this job is published, nothing says that the earlier ones are still needed.
+            no_sweep = job.spec.resumed_from().map(|_| job.store.hold_off_sweeps()).transpose()?;
             inherit(&job, from, instruction)?
         }
         _ => Inheritance::default(),
     };
     let ticket = job.store.enqueue(&job.spec, job.settings.max_parallel_jobs)?;
     job.writer.publish()?;
+    drop(no_sweep);
     if tethered {
         let dismiss = job.dismisser();
         thread::spawn(move || {

@@ -29,6 +29,7 @@ pub(super) fn event(event: Event, redactor: &ProjectRedactor) -> Event {
         Event::Message(_) | Event::Rebuilt { .. } => event,
         // These hold only names and hashes.
         Event::Started
+        | Event::BuildsOn(_)
         | Event::Asking { .. }
         | Event::Billed(_)
         | Event::Seen(_)

@@ -3,14 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use reasonix_base::{Lock, create_private_dir};
-use reasonix_changes::{ChangeLog, PrivateCopy, Sharing};
+use reasonix_changes::{PrivateCopy, Sharing};
 use reasonix_control::Stop;
-use reasonix_jobs::{AboutTree, JobId, Origin, Work};
+use reasonix_jobs::{AboutTree, Origin, Work};
 
+use crate::check::shared::Stamp;
 use crate::process::job::Job;
 
-/// Fills `copy`, with the changes of `author` in it. Returns the folders that it only shows.
-pub(super) fn make(job: &Job, author: &JobId, copy: &Path) -> Result<Vec<PathBuf>, Stop> {
+/// Fills `copy`. Returns the folders that it only shows.
+pub(crate) fn make(job: &Job, copy: &Path) -> Result<Vec<PathBuf>, Stop> {
     let (spec, store) = (&job.spec, &job.store);
     job.act("Making a private copy".into())?;
     create_private_dir(&job.dir.scratch())?;
@@ -29,7 +30,9 @@ pub(super) fn make(job: &Job, author: &JobId, copy: &Path) -> Result<Vec<PathBuf
         let (count, first) = (made.left_out.len(), first.display().to_string());
         job.warn(AboutTree::CopyLacks { count, first })?;
     }
-    ChangeLog::open(&store.job(author).changes())?.net()?.write_into(&made.root)?;
+    if job.spec.applies_itself || matches!(spec.origin, Origin::Member { .. }) {
+        Stamp::of(&made.root).note_as_source(&job.dir)?;
+    }
     Ok(made.shared)
 }
 

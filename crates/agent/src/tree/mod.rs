@@ -12,7 +12,7 @@ use std::{env, thread};
 use reasonix_base::enter;
 use reasonix_changes::{Tracker, display_path};
 use reasonix_control::{Settings, Stop};
-use reasonix_jobs::{Event, JobId, Spec, Store};
+use reasonix_jobs::{Event, Spec, Store};
 use reasonix_sandbox::{PROTECTED, View, credential_paths, tmp_in};
 use reasonix_tools::Toolbox;
 use reasonix_workspace::{Alias, Scope, Workspace};
@@ -34,11 +34,11 @@ pub(crate) struct Worktree {
 }
 
 impl Worktree {
-    /// A private copy starts with the changes of `author`. A child is given its parent's `shared`.
-    pub(crate) fn open(job: &Job, author: &JobId, shared: Vec<PathBuf>) -> Result<Self, Stop> {
+    /// A child is given its parent's `shared`.
+    pub(crate) fn open(job: &Job, shared: Vec<PathBuf>) -> Result<Self, Stop> {
         let (spec, store) = (&job.spec, &job.store);
         let root = store.tree_of(spec);
-        let shared = if spec.owns_copy() { copy::make(job, author, &root)? } else { shared };
+        let shared = if spec.owns_copy() { copy::make(job, &root)? } else { shared };
         // Without mounts, that path is a symlink to the copy.
         let root = root.read_link().ok().filter(|_| spec.is_isolated()).unwrap_or(root);
         let alias = spec.is_isolated().then(|| Alias {

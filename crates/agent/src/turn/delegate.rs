@@ -47,7 +47,7 @@ pub(crate) fn run(
     }
 
     let child = run_child(job, worktree, spec, Material::default())?;
-    worktree.tracker.absorb(&job.store.job(child.id()).changes())?;
+    worktree.tracker.include(job.store.stack(&child)?)?;
     Ok(report(&child))
 }
 

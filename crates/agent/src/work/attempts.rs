@@ -2,25 +2,42 @@
 
 use std::cmp::Reverse;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread;
 
 use reasonix_base::in_parallel;
-use reasonix_changes::ChangeLog;
 use reasonix_control::Stop;
 use reasonix_evidence::Proof;
-use reasonix_jobs::{Ending, Event, LeftOut, Member, Record, Spec, Standing};
+use reasonix_jobs::{Ending, Event, LeftOut, Member, Record, Standing};
 
 use super::crew::{Crew, ended_as};
-use crate::check::baseline;
+use super::landing::{Landed, MergeQueue, Target, tell_rejection};
 use crate::process::job::Job;
-use crate::tree::copy;
 
+/// The best attempt lands as the one task of a batch would, unless the job is to stay in its copy.
 pub(super) fn run(job: &Job, count: u32) -> Result<Ending, Stop> {
     let crew = Crew::of(job);
+    let (index, best) = race(&crew, count)?;
+    adopt(job, &crew, index, &best)?;
+    if !job.spec.applies_itself {
+        return ending_of(&best);
+    }
+    let target = Target::of(job);
+    let (last, landed) = MergeQueue::new(job, &target).see_through(index, |follows| {
+        let Some(follows) = follows else { return Ok(best.clone()) };
+        let repaired = crew.run(index, crew.terms(Some(follows)), &|_| false)?;
+        adopt(job, &crew, index, &repaired).map(|()| repaired)
+    })?;
+    let mut ending = ending_of(&last)?;
+    if let Landed::Rejected(rejection) = landed {
+        tell_rejection(job, &mut ending, &rejection)?;
+    }
+    Ok(ending)
+}
+
+/// Returns the best attempt, and its index.
+fn race(crew: &Crew, count: u32) -> Result<(usize, Record), Stop> {
     let has_winner = AtomicBool::new(false);
     let attempt = |index: &usize| {
-        let spec = Spec { baseline_of: Some(job.spec.id.clone()), ..crew.terms(None) };
-        let ended = crew.run(*index, spec, &|| has_winner.load(Ordering::Relaxed));
+        let ended = crew.run(*index, crew.terms(None), &|_| has_winner.load(Ordering::Relaxed));
         has_winner.fetch_or(ended.as_ref().is_ok_and(is_proven), Ordering::Relaxed);
         let member = match &ended {
             Ok(attempt) => ended_as(attempt, Standing::LeftOut(LeftOut::ItsOutcome)),
@@ -31,24 +48,13 @@ pub(super) fn run(job: &Job, count: u32) -> Result<Ending, Stop> {
         };
         crew.note(*index, member).and(ended)
     };
-    let source = copy::source(job)?;
-    let indices: Vec<_> = (0..count as usize).collect();
-    let ended = thread::scope(|scope| {
-        scope.spawn(|| baseline::share(job, &source));
-        let ended = in_parallel(&indices, attempt);
-        // Attempts that all failed at once must not wait for the baseline.
-        job.dismisser()();
-        ended
-    });
-
+    let ended = in_parallel(&(0..count as usize).collect::<Vec<_>>(), attempt);
     let finished =
         ended.iter().enumerate().filter_map(|(index, it)| Some((index, it.as_ref().ok()?)));
-    let Some((index, best)) = finished.max_by_key(|(_, attempt)| merit(attempt)) else {
-        return Err(ended.into_iter().find_map(Result::err).unwrap_or(Stop::CANCELLED));
-    };
-    let ending = adopt(job, best)?;
-    crew.note(index, ended_as(best, Standing::Kept))?;
-    Ok(ending)
+    match finished.max_by_key(|(_, attempt)| merit(attempt)) {
+        Some((index, best)) => Ok((index, best.clone())),
+        None => Err(ended.into_iter().find_map(Result::err).unwrap_or(Stop::CANCELLED)),
+    }
 }
 
 fn is_proven(attempt: &Record) -> bool {
@@ -64,18 +70,24 @@ fn merit(attempt: &Record) -> impl Ord + use<> {
 }
 
 /// Makes an attempt's changes, its checks and its report the leader's own.
-fn adopt(job: &Job, attempt: &Record) -> Result<Ending, Stop> {
-    let dir = job.store.job(attempt.id());
-    ChangeLog::open(&job.dir.changes())?.absorb(&dir.changes())?;
-    for entry in dir.events()? {
+fn adopt(job: &Job, crew: &Crew, index: usize, attempt: &Record) -> Result<(), Stop> {
+    for entry in job.store.job(attempt.id()).events()? {
         let event = entry?.event;
         if matches!(
             event,
-            Event::Verified { .. } | Event::Evidence(_) | Event::Reviewed(_) | Event::Remark(_)
+            Event::Baseline { .. }
+                | Event::Verified { .. }
+                | Event::Evidence(_)
+                | Event::Reviewed(_)
+                | Event::Remark(_)
         ) {
             job.emit(event)?;
         }
     }
+    crew.note(index, ended_as(attempt, Standing::Kept))
+}
+
+fn ending_of(attempt: &Record) -> Result<Ending, Stop> {
     let ending =
         attempt.ending().ok_or_else(|| Stop::failed("An attempt could not be stopped."))?;
     Ok(Ending::new(ending.conclusion, ending.output.clone(), ending.error.clone()))

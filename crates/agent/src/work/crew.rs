@@ -28,30 +28,37 @@ impl<'a> Crew<'a> {
     }
 
     /// The terms of a member, before the leader adjusts them. Its budget is the whole tree's.
-    pub(super) fn terms(&self, follows: Option<Follows>) -> Spec {
+    pub(super) fn terms(&self, follows: Option<(&Record, String)>) -> Spec {
         let spec = &self.leader.spec;
+        // The tier and effort that it ended on have its conversation in their cache.
+        let earlier = follows.as_ref().map(|(it, _)| *it).filter(|it| it.spec.tier == spec.tier);
+        let (tier, effort) = earlier.map_or((spec.tier, spec.effort), |it| (it.tier, it.effort));
+        let follows =
+            follows.map(|(it, instruction)| Follows { from: it.id().clone(), instruction });
         let origin = Origin::Member { parent: spec.id.clone(), root: spec.root().clone(), follows };
-        Spec { work: Work::Task, applies_itself: false, ..spec.derive(origin) }.isolated()
+        Spec { work: Work::Task, tier, effort, applies_itself: false, ..spec.derive(origin) }
+            .isolated()
     }
 
-    /// Runs the member with this index to its end, or cancels it once `is_needless` holds.
+    /// Runs the member with this index to its end, or cancels it once `is_needless`, which sees each
+    /// of its states, holds.
     pub(super) fn run(
         &self,
         index: usize,
         spec: Spec,
-        is_needless: &dyn Fn() -> bool,
+        is_needless: &dyn Fn(&Record) -> bool,
     ) -> Result<Record, Stop> {
         let (leader, id) = (self.leader, spec.id.clone());
         let member =
             Member { job: Some(id.clone()), standing: Standing::Working, ..Member::default() };
         self.note(index, member)?;
         let mut has_joined = false;
-        children::run(leader, Order::new(spec, leader.settings.clone()), &mut || {
+        children::run(leader, Order::new(spec, leader.settings.clone()), &mut |worker| {
             if !std::mem::replace(&mut has_joined, true) {
                 self.join(&id);
             }
             self.relay();
-            !is_needless()
+            !is_needless(worker)
         })
     }
 

@@ -4,6 +4,7 @@ mod attempts;
 mod batch;
 mod crew;
 mod handover;
+mod landing;
 pub(crate) mod review;
 mod task;
 
@@ -11,7 +12,7 @@ use std::path::PathBuf;
 use std::thread;
 
 use reasonix_control::{Material, Stop};
-use reasonix_jobs::{Conclusion, Ending, Placement, Work};
+use reasonix_jobs::{Conclusion, Ending, Work};
 
 use crate::process::inherit::Inheritance;
 use crate::process::job::Job;
@@ -38,29 +39,31 @@ pub(crate) fn run(job: &Job, mut input: Input) -> Result<Ending, Stop> {
 
 fn run_by_kind(job: &Job, input: Input) -> Result<Ending, Stop> {
     let Input { shared, mut inheritance, material } = input;
-    let author = material.job.clone().unwrap_or_else(|| job.spec.id.clone());
-    let open = || Worktree::open(job, &author, shared);
-    let mut ending = match &job.spec.work {
-        Work::Attempts(count) => attempts::run(job, *count)?,
-        Work::Batch(plan) => batch::run(job, &open()?, plan)?,
-        Work::Review if job.spec.is_review() => review::run(job, &open()?, material)?,
+    match &job.spec.work {
+        Work::Attempts(count) => attempts::run(job, *count),
+        Work::Batch(plan) => batch::run(job, plan),
+        Work::Review if job.spec.is_review() => {
+            let worktree = Worktree::open(job, shared)?;
+            if let Some(author) = material.job.as_ref().filter(|_| job.spec.owns_copy()) {
+                handover::show(job, &worktree, author)?;
+            }
+            review::run(job, &worktree, material)
+        }
         // A resumed review only answers a question, as a read-only task does.
         Work::Task | Work::Subtask | Work::Review => {
-            let worktree = open()?;
-            if let Some(earlier) = &inheritance.changes_of {
-                inheritance.messages.extend(handover::take_over(job, &worktree, earlier)?);
+            let worktree = Worktree::open(job, shared)?;
+            let mut left_out = handover::take_over(job, &worktree)?;
+            inheritance.messages.extend(left_out.message.take());
+            let mut ending = task::run(job, &worktree, inheritance)?;
+            left_out.report(job, &worktree, &mut ending)?;
+            // The job's patch is whole only once its tracker has finished.
+            drop(worktree);
+            let is_verified = ending.conclusion == Conclusion::Verified
+                && job.writer.record().suspicions().next().is_none();
+            if job.spec.applies_itself && is_verified {
+                landing::land_alone(job, &mut ending)?;
             }
-            task::run(job, &worktree, inheritance)?
-        }
-    };
-    let is_verified = ending.conclusion == Conclusion::Verified
-        && job.writer.record().suspicions().next().is_none();
-    if job.spec.applies_itself && is_verified && !job.inbox.is_cancelled() {
-        handover::apply_to_project(job)?;
-        // A host accepts `verified` unread, and would take the work for done in its project.
-        if job.writer.record().placement != Placement::Applied {
-            ending.conclusion = Conclusion::Unverified;
+            Ok(ending)
         }
     }
-    Ok(ending)
 }

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use similar::DiffTag;
 
-use crate::diff::text;
+use crate::diff::text::utf16;
 use crate::diff::{self, Effort};
 use crate::error::Result;
-use crate::store::{Blob, Node, Pack};
+use crate::store::{Blob, Node};
 
 /// The result of a merge. Where the sides clash, it holds `kept`'s version and is not `clean`.
 pub(crate) struct Merged<T> {
@@ -17,7 +17,6 @@ pub(crate) struct Merged<T> {
 
 /// Makes in `kept` the change that leads from `base` to `other`.
 pub(crate) fn states(
-    pack: &Pack,
     base: &Option<Node>,
     kept: &Option<Node>,
     other: &Option<Node>,
@@ -37,10 +36,8 @@ pub(crate) fn states(
     let mode = (kept_mode & !changed_bits) | (other_mode & changed_bits);
     let mut blob = pick(base, kept, other);
     if !blob.clean
-        && [base, kept, other]
-            .iter()
-            .all(|blob| blob.len <= diff::MAX_BYTES && !blob.is_hash_only())
-        && let Some(merged) = bytes(&pack.read(base)?, &pack.read(kept)?, &pack.read(other)?)
+        && [base, kept, other].into_iter().all(is_mergeable)
+        && let Some(merged) = bytes(&base.read()?, &kept.read()?, &other.read()?, OnClash::KeepOurs)
     {
         blob = Merged { value: Blob::holding(merged.value), clean: merged.clean };
     }
@@ -50,20 +47,70 @@ pub(crate) fn states(
 /// As [`states`], but a change that `kept` has already is no clash, even beside another edit. It has
 /// it if taking it out and making it again gives `kept` back.
 pub(crate) fn carry(
-    pack: &Pack,
     base: &Option<Node>,
     kept: &Option<Node>,
     other: &Option<Node>,
 ) -> Result<Merged<Option<Node>>> {
-    let merged = states(pack, base, kept, other)?;
+    let merged = states(base, kept, other)?;
     if !merged.clean
-        && let Merged { value: without, clean: true } = states(pack, other, kept, base)?
-        && let Merged { value: again, clean: true } = states(pack, base, &without, other)?
+        && let Merged { value: without, clean: true } = states(other, kept, base)?
+        && let Merged { value: again, clean: true } = states(base, &without, other)?
         && again == *kept
     {
         return Ok(Merged { value: again, clean: true });
     }
     Ok(merged)
+}
+
+/// Git's `merge=union`: where the sides clash, `kept`'s lines are followed by `other`'s. `None` if
+/// they are not both text files.
+pub(crate) fn union(
+    base: &Option<Node>,
+    kept: &Option<Node>,
+    other: &Option<Node>,
+) -> Result<Option<Node>> {
+    let empty = Blob::holding(Vec::new());
+    let (Some(Node::File { mode, blob: kept }), Some(Node::File { blob: other, .. })) =
+        (kept, other)
+    else {
+        return Ok(None);
+    };
+    let base = base.as_ref().and_then(Node::blob).unwrap_or(&empty);
+    if ![base, kept, other].into_iter().all(is_mergeable) {
+        return Ok(None);
+    }
+    let merged = text_union(&base.read()?, &kept.read()?, &other.read()?);
+    Ok(merged.map(|bytes| Node::File { mode: *mode, blob: Blob::holding(bytes) }))
+}
+
+pub(crate) fn text_union(base: &[u8], kept: &[u8], other: &[u8]) -> Option<Vec<u8>> {
+    // Lines that can be taken out of `kept` are in it already, and must not be added twice.
+    if text(other, kept, base).is_some() {
+        return Some(kept.to_vec());
+    }
+    bytes(base, kept, other, OnClash::KeepBoth).filter(|it| it.clean).map(|it| it.value)
+}
+
+/// A merge of three texts, if it is clean.
+pub(crate) fn text(base: &[u8], kept: &[u8], other: &[u8]) -> Option<Vec<u8>> {
+    bytes(base, kept, other, OnClash::KeepOurs).filter(|it| it.clean).map(|it| it.value)
+}
+
+/// The longest run of lines that `new` adds to `old` without replacing any.
+pub(crate) fn longest_insertion(old: &[u8], new: &[u8]) -> Option<Vec<u8>> {
+    let [old, new] = [old, new].map(diff::lines);
+    let insertions = edits(&old, &new, &Effort::new()).into_iter().filter(|it| it.base.is_empty());
+    insertions.map(|edit| edit.lines.concat()).max_by_key(Vec::len)
+}
+
+fn is_mergeable(blob: &Blob) -> bool {
+    blob.len <= diff::MAX_BYTES && !blob.is_hash_only()
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum OnClash {
+    KeepOurs,
+    KeepBoth,
 }
 
 fn pick<T: Clone + PartialEq>(base: &T, kept: &T, other: &T) -> Merged<T> {
@@ -115,11 +162,11 @@ fn edits<'a>(base: &[&'a [u8]], side: &'a [&'a [u8]], effort: &Effort) -> Vec<Ed
 }
 
 /// Merges by lines. Binary data has none, and gives `None`.
-fn bytes(base: &[u8], kept: &[u8], other: &[u8]) -> Option<Merged<Vec<u8>>> {
-    let encoding = text::utf16(base);
+fn bytes(base: &[u8], kept: &[u8], other: &[u8], on_clash: OnClash) -> Option<Merged<Vec<u8>>> {
+    let encoding = utf16(base);
     if [base, kept, other]
         .iter()
-        .any(|side| text::utf16(side) != encoding || (encoding.is_none() && side.contains(&0)))
+        .any(|side| utf16(side) != encoding || (encoding.is_none() && side.contains(&0)))
     {
         return None;
     }
@@ -136,7 +183,8 @@ fn bytes(base: &[u8], kept: &[u8], other: &[u8]) -> Option<Merged<Vec<u8>>> {
             continue;
         }
         // In UTF-16 a newline byte can be half of a character, so neighbours may share one.
-        if near.any(|ours| ours.clashes_with(&edit, encoding.is_some())) {
+        let clashes = near.any(|ours| ours.clashes_with(&edit, encoding.is_some()));
+        if clashes && (on_clash == OnClash::KeepOurs || encoding.is_some()) {
             clean = false;
         } else {
             accepted.push(edit);
@@ -147,9 +195,13 @@ fn bytes(base: &[u8], kept: &[u8], other: &[u8]) -> Option<Merged<Vec<u8>>> {
     let mut merged: Vec<&[u8]> = Vec::new();
     let mut at = 0;
     for edit in chosen {
-        merged.extend(&base[at..edit.base.start]);
+        // Edits overlap, or follow a last line that has no end, only where both sides are kept.
+        merged.extend(&base[at..edit.base.start.max(at)]);
+        if !edit.lines.is_empty() && merged.last().is_some_and(|line| !line.ends_with(b"\n")) {
+            merged.push(b"\n");
+        }
         merged.extend(edit.lines);
-        at = edit.base.end;
+        at = edit.base.end.max(at);
     }
     merged.extend(&base[at..]);
     Some(Merged { value: merged.concat(), clean })
@@ -157,11 +209,11 @@ fn bytes(base: &[u8], kept: &[u8], other: &[u8]) -> Option<Merged<Vec<u8>>> {
 
 #[cfg(test)]
 mod tests {
-    use super::bytes;
+    use super::{text, text_union};
 
     fn merge(base: &str, kept: &str, other: &str) -> Option<String> {
-        let merged = bytes(base.as_bytes(), kept.as_bytes(), other.as_bytes())?;
-        merged.clean.then(|| String::from_utf8(merged.value).unwrap())
+        let merged = text(base.as_bytes(), kept.as_bytes(), other.as_bytes())?;
+        Some(String::from_utf8(merged).unwrap())
     }
 
     #[test]
@@ -169,6 +221,17 @@ mod tests {
         assert_eq!(merge("a\r\nb\nc", "A\r\nb\nc", "a\r\nB\nc").unwrap(), "A\r\nB\nc");
         assert_eq!(merge("a\nb\n", "a\nb\nc\n", "a\nB\n").unwrap(), "a\nB\nc\n");
         assert_eq!(merge("a\nb\nc\n", "A\nb\nC\n", "A\nb\nc\n").unwrap(), "A\nb\nC\n");
+    }
+
+    #[test]
+    fn a_union_keeps_the_lines_of_both_sides() {
+        let union = |base: &str, kept: &str, other: &str| {
+            text_union(base.as_bytes(), kept.as_bytes(), other.as_bytes()).unwrap()
+        };
+        assert_eq!(union("a\nz\n", "a\nb\nz\n", "a\nc\nz\n"), b"a\nb\nc\nz\n");
+        assert_eq!(union("a\nz\n", "b\nz\n", "c\nz\n"), b"b\nc\nz\n");
+        assert_eq!(union("", "b", "c"), b"b\nc");
+        assert_eq!(union("a\n", "a\nb\nc\n", "a\nc\n"), b"a\nb\nc\n", "it is there already");
     }
 
     #[test]

@@ -62,7 +62,7 @@ impl Side {
 
 /// One file's change.
 #[derive(Default)]
-pub(crate) struct Patch {
+pub(crate) struct UnifiedDiff {
     pub(crate) text: String,
     pub(crate) added: usize,
     pub(crate) removed: usize,
@@ -70,7 +70,7 @@ pub(crate) struct Patch {
     context_lines: usize,
 }
 
-impl Patch {
+impl UnifiedDiff {
     pub(crate) fn new(
         path: &RelPath,
         old: Option<&Side>,

@@ -1,11 +1,12 @@
-//! Read-only questions to the user's git.
+//! The user's git. All but [`writer`] only ask it questions.
 
 pub(crate) mod repository;
 mod sections;
+pub(crate) mod writer;
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::thread::{self, JoinHandle};
 
 use crate::error::{Error, Result};
@@ -46,12 +47,21 @@ pub(crate) struct Git {
     pub(crate) output: BufReader<ChildStdout>,
     errors: Option<JoinHandle<Vec<u8>>>,
     what: String,
+    /// What to try if it fails.
+    hint: &'static str,
 }
 
 impl Git {
     pub(crate) fn start(dir: &Path, args: &[&str]) -> Result<Self> {
         let mut command = git_command(dir);
         command.args(args);
+        let mut git = Self::spawn(command, args.first().unwrap_or(&""))?;
+        git.what += &format!(" in {}", dir.display());
+        git.hint = ". Check that `git status` works there";
+        Ok(git)
+    }
+
+    fn spawn(mut command: Command, name: &str) -> Result<Self> {
         let cannot_run = |cause: io::Error| {
             Error::Git(format!("cannot run git ({cause}); install it and put it on PATH"))
         };
@@ -68,8 +78,21 @@ impl Git {
                 kept[..kept.len().min(8)].join(&b' ')
             })
         });
-        let what = format!("`git {}` failed in {}", args.first().unwrap_or(&""), dir.display());
-        Ok(Self { child, output, errors, what })
+        Ok(Self { child, output, errors, what: format!("`git {name}` failed"), hint: "" })
+    }
+
+    /// Gives git all its input, and returns all its output.
+    fn exchange(
+        &mut self,
+        input: impl FnOnce(&mut ChildStdin) -> Result<()> + Send,
+    ) -> Result<Vec<u8>> {
+        let (stdin, mut bytes) = (self.child.stdin.take(), Vec::new());
+        thread::scope(|scope| {
+            let writer = scope.spawn(|| stdin.map_or(Ok(()), |mut stdin| input(&mut stdin)));
+            self.output.read_to_end(&mut bytes).map_err(|cause| self.failure(cause))?;
+            writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })?;
+        Ok(bytes)
     }
 
     /// All that a successful run prints.
@@ -107,8 +130,7 @@ impl Git {
         }
         let errors = self.errors.take().and_then(|reader| reader.join().ok()).unwrap_or_default();
         let said = String::from_utf8_lossy(&errors);
-        Err(self
-            .failure(format!("{} ({status}). Check that `git status` works there", said.trim())))
+        Err(self.failure(format!("{} ({status}){}", said.trim(), self.hint)))
     }
 
     pub(crate) fn failure(&self, cause: impl std::fmt::Display) -> Error {

@@ -9,7 +9,7 @@ use reasonix_base::{Context, if_present};
 
 use super::sections::{Section, Sections};
 use crate::diff::text;
-use crate::diff::{self, Effort, Patch, Side};
+use crate::diff::{self, Effort, Side, UnifiedDiff};
 use crate::error::{Error, Result};
 use crate::git::{self, Git, project_root};
 use crate::path::{RelPath, resolve};
@@ -224,7 +224,7 @@ impl Repository<'_> {
         }
         collector.add_patch(
             &shown,
-            Patch::new(&shown, old.as_ref(), new.as_ref(), diff::CONTEXT_LINES, self.effort),
+            UnifiedDiff::new(&shown, old.as_ref(), new.as_ref(), diff::CONTEXT_LINES, self.effort),
         );
     }
 

@@ -3,20 +3,24 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
+use crate::path::RelPath;
 
 /// A path at which the job's change and someone else's cannot both stand.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Conflict {
     /// Relative to the tree.
-    #[serde(with = "crate::path::any_path")]
     pub path: PathBuf,
     pub reason: Reason,
 }
 
+impl Conflict {
+    pub(crate) fn new(path: &RelPath, reason: Reason) -> Self {
+        Self { path: path.to_path(), reason }
+    }
+}
+
 /// What someone else did at a path. It is shown as a short clause.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reason {
     SameLines,
     Deleted,
@@ -27,6 +31,16 @@ pub enum Reason {
     FilledDirectory,
     ParentReplaced,
     FolderChanged,
+    /// For an undo: the tree doesn't have the change, as on another branch or after a stash.
+    Missing,
+    /// For a repeated apply: the lines that the job added are now somewhere else.
+    Moved,
+    /// For a commit: the job's lines cannot be told apart from the user's uncommitted ones.
+    Uncommitted,
+    /// For a commit.
+    Ignored,
+    /// For a commit.
+    InOtherRepository,
 }
 
 impl fmt::Display for Reason {
@@ -41,6 +55,11 @@ impl fmt::Display for Reason {
             Self::FilledDirectory => "a directory with other files in it is in the way",
             Self::ParentReplaced => "a directory above it was replaced by a file or a symlink",
             Self::FolderChanged => "files in it were changed",
+            Self::Missing => "the job's change is not in it now",
+            Self::Moved => "the lines that the job added have been moved",
+            Self::Uncommitted => "the job's lines rest on work that is not committed",
+            Self::Ignored => "git ignores it",
+            Self::InOtherRepository => "it belongs to a submodule or another repository",
         })
     }
 }

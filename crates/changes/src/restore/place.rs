@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::parallel;
 use crate::path::{RelPath, os_string};
 use crate::store::node::{self, has_other_names, is_dir, mode_of, set_mode};
-use crate::store::{Change, Id, Node, Pack};
+use crate::store::{Change, FolderKind, Id, Node};
 use crate::tree::DRAFT_PREFIX;
 
 /// Whether this may go with its directory: a cache, or a draft that a crash left.
@@ -23,7 +23,7 @@ pub(super) fn is_disposable(name: &[u8]) -> bool {
 }
 
 /// Removes what an interrupted merge left beside these paths.
-pub(super) fn remove_drafts<'a>(tree: &Path, paths: impl Iterator<Item = &'a RelPath>) {
+pub(crate) fn remove_drafts<'a>(tree: &Path, paths: impl Iterator<Item = &'a RelPath>) {
     for dir in paths.filter_map(RelPath::parent).collect::<BTreeSet<_>>() {
         let inside = node::children(tree, &dir).unwrap_or_default();
         let is_draft = |it: &&RelPath| it.name().starts_with(DRAFT_PREFIX.as_bytes());
@@ -34,7 +34,7 @@ pub(super) fn remove_drafts<'a>(tree: &Path, paths: impl Iterator<Item = &'a Rel
 }
 
 /// `changes` are in path order.
-pub(super) fn all_or_nothing(tree: &Path, pack: &Pack, changes: &[Change]) -> Result<()> {
+pub(crate) fn all_or_nothing(tree: &Path, changes: &[Change]) -> Result<()> {
     let begun = Mutex::new(Vec::new());
     let make = |index: usize| {
         let change = &changes[index];
@@ -44,7 +44,7 @@ pub(super) fn all_or_nothing(tree: &Path, pack: &Pack, changes: &[Change]) -> Re
             return Err(Error::Raced(change.path.under(tree)));
         }
         enter(&begun).push(index);
-        write(&change.path.under(tree), pack, change, &current)
+        write(&change.path.under(tree), change, &current)
     };
     // Removals go first, contents before their directories. Then come directories, and then the
     // files in them, side by side.
@@ -71,7 +71,7 @@ pub(super) fn all_or_nothing(tree: &Path, pack: &Pack, changes: &[Change]) -> Re
         if current == back.after {
             Ok(())
         } else {
-            write(&change.path.under(tree), pack, &back, &current)
+            write(&change.path.under(tree), &back, &current)
         }
     };
     let failures: Vec<Error> =
@@ -95,7 +95,7 @@ fn is_read_only_above(tree: &Path, path: &RelPath) -> bool {
     dir.metadata().is_ok_and(|metadata| mode_of(&metadata) & 0o200 == 0)
 }
 
-fn write(path: &Path, pack: &Pack, change: &Change, current: &Option<Node>) -> Result<()> {
+fn write(path: &Path, change: &Change, current: &Option<Node>) -> Result<()> {
     let date = date_for(path, change);
     match (current, &change.after) {
         (Some(Node::File { blob: old, .. }), Some(Node::File { mode, blob }))
@@ -103,11 +103,11 @@ fn write(path: &Path, pack: &Pack, change: &Change, current: &Option<Node>) -> R
         {
             if old != blob {
                 set_mode(path, 0o600).doing("write", path)?;
-                pack.write_out(blob, &mut File::create(path).doing("write", path)?, path)?;
+                blob.write_out(&mut File::create(path).doing("write", path)?, path)?;
             }
             set_mode(path, *mode).doing("set the mode of", path)?;
         }
-        _ => put(path, pack, &change.after)?,
+        _ => put(path, &change.after)?,
     }
     // A failure here costs no data, so it is no reason to take the whole back.
     if let Some(date) = date {
@@ -130,12 +130,14 @@ fn date_for(path: &Path, change: &Change) -> Option<SystemTime> {
         modified.unwrap_or_else(|_| SystemTime::now() - Duration::from_hours(24))
     };
     let logged = change.dated.map(|nanos| UNIX_EPOCH + Duration::from_nanos(nanos));
-    logged.or_else(|| change.quiet.then(at_the_latest))
+    // A package is source to its runtime, which would keep the old one's bytecode.
+    let is_package = change.folder.as_ref().is_some_and(|it| it.kind == FolderKind::Dependencies);
+    logged.or_else(|| (change.quiet && !is_package).then(at_the_latest))
 }
 
 /// Gives `path` a state. A file is replaced in one step, so it is never seen half written.
-pub(super) fn put(path: &Path, pack: &Pack, state: &Option<Node>) -> Result<()> {
-    let attempt = || put_in_writable_dir(path, pack, state);
+pub(super) fn put(path: &Path, state: &Option<Node>) -> Result<()> {
+    let attempt = || put_in_writable_dir(path, state);
     let result = attempt();
     let is_denied =
         matches!(&result, Err(Error::Io(it)) if it.cause.kind() == io::ErrorKind::PermissionDenied);
@@ -150,7 +152,7 @@ pub(super) fn put(path: &Path, pack: &Pack, state: &Option<Node>) -> Result<()> 
     }
 }
 
-fn put_in_writable_dir(path: &Path, pack: &Pack, state: &Option<Node>) -> Result<()> {
+fn put_in_writable_dir(path: &Path, state: &Option<Node>) -> Result<()> {
     let mut existing = if_present(path.symlink_metadata()).doing("inspect", path)?;
     if let Some(metadata) = existing.take_if(|it| state.is_none() || it.is_dir() != is_dir(state)) {
         remove(path, &metadata).doing("remove", path)?;
@@ -160,12 +162,12 @@ fn put_in_writable_dir(path: &Path, pack: &Pack, state: &Option<Node>) -> Result
     let write_draft = || -> Result<()> {
         match state {
             Some(Node::Link { blob }) => {
-                node::symlink(Path::new(&os_string(&pack.read(blob)?)), &draft)
+                node::symlink(Path::new(&os_string(&blob.read()?)), &draft)
                     .doing("create", path)?;
             }
             Some(Node::File { mode, blob }) => {
                 let mut file = private_file().create_new(true).open(&draft).doing("write", path)?;
-                pack.write_out(blob, &mut file, path)?;
+                blob.write_out(&mut file, path)?;
                 if existing.as_ref().is_some_and(Metadata::is_file) {
                     reasonix_base::copy_permissions(path, &file).doing("write", path)?;
                 }

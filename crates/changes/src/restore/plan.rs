@@ -3,68 +3,67 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use reasonix_base::Context;
+
 use super::conflict::{Conflict, Reason};
 use super::place::is_disposable;
+use super::{Outcome, state_in};
 use crate::diff::merge;
 use crate::error::Result;
 use crate::net_changes::Net;
 use crate::parallel;
 use crate::path::RelPath;
-use crate::store::node::{self, is_dir};
-use crate::store::record::Direction;
-use crate::store::{Change, Node, Pack, ToolFolder};
+use crate::store::node::{self, as_file, is_dir};
+use crate::store::{Change, Contents, FolderKind, Node, Pack, ToolFolder};
+use crate::tree::Tree;
 
 /// The mode of a missing parent that the job knew nothing about.
 pub(super) const NEW_DIR_MODE: u32 = 0o755;
 
-pub(super) struct Plan {
-    /// In path order.
-    pub(super) changes: Vec<Change>,
-    /// Listed files that are left out of `changes`.
-    pub(super) conflicts: Vec<Conflict>,
+/// Whether changes go into a tree or out of it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Direction {
+    In,
+    Out,
+}
+
+pub(crate) struct Plan {
+    /// From what is in the tree to what will be, in path order.
+    pub(crate) writes: Vec<Change>,
+    /// Listed files that are left out of `writes`.
+    pub(crate) conflicts: Vec<Conflict>,
     /// Minor ones that are, and that a person may care about.
-    pub(super) skipped: Vec<Conflict>,
+    pub(crate) skipped: Vec<Conflict>,
 }
 
-/// What the last undo or apply since the job's last step set out to do to each path.
-pub(super) type EarlierMerges = BTreeMap<RelPath, (Direction, Change)>;
-
-pub(super) fn plan(
-    tree: &Path,
-    pack: &Pack,
-    nets: &[Net],
-    direction: Direction,
-    earlier: &EarlierMerges,
-) -> Result<Plan> {
-    let (changes, conflicts, skipped, spoiled) = Default::default();
-    let mut planner = Planner { tree, pack, changes, conflicts, skipped, spoiled };
-    let read = |net| Ok((net, current_state(tree, pack, net)?));
-    let mut states = parallel::map(nets.iter().collect(), read)?;
-    states.sort_by(|(a, _), (b, _)| a.change.path.cmp(&b.change.path));
-    for (net, current) in states {
-        planner.consider(net, current, direction, earlier.get(&net.change.path))?;
+impl Plan {
+    /// Stores in `pack` those files that will be overwritten and that were too large to read.
+    pub(crate) fn keep_overwritten(&mut self, tree: &Path, pack: &Pack) -> Result<()> {
+        for Change { path, before, after, .. } in &mut self.writes {
+            if let Some(Node::File { blob, .. }) = before
+                && blob.is_hash_only()
+                && after.as_ref().and_then(Node::blob) != Some(blob)
+            {
+                let path = path.under(tree);
+                *blob = pack.add(Contents::read(&path, false).doing("read", &path)?)?;
+            }
+        }
+        Ok(())
     }
-    planner.spare_spoiled_folders();
-    planner.spare_filled_directories()?;
-    planner.provide_parents();
-    let Planner { changes, conflicts, skipped, .. } = planner;
-    Ok(Plan { changes: changes.into_values().collect(), conflicts, skipped })
-}
 
-/// What is at a path now. Contents that the log lacks are added to it, as they may be overwritten.
-fn current_state(tree: &Path, pack: &Pack, Net { change: job, .. }: &Net) -> Result<Option<Node>> {
-    if !node::is_reachable(tree, &job.path) {
-        return Ok(None);
+    pub(crate) fn outcome(self, set_aside: Option<String>) -> Outcome {
+        let written = self.writes.iter().filter(|it| as_file(&it.before) != as_file(&it.after));
+        let files: BTreeSet<_> =
+            written.map(|it| it.folder.as_ref().map_or(&it.path, |folder| &folder.path)).collect();
+        let files = files.into_iter().map(RelPath::to_path).collect();
+        Outcome::Merged { files, skipped: self.skipped, set_aside }
     }
-    Node::read(&job.path.under(tree), |contents| {
-        let known = job.blobs().find(|blob| **blob == contents.blob);
-        known.cloned().map_or_else(|| pack.add(contents), Ok)
-    })
 }
 
-struct Planner<'a> {
+/// Carries sets of changes, one after another, into or out of a picture of the tree.
+pub(crate) struct Planner<'a> {
     tree: &'a Path,
-    pack: &'a Pack,
+    /// Each path that has been looked at, from what is in the tree to what is planned so far.
     changes: BTreeMap<RelPath, Change>,
     conflicts: Vec<Conflict>,
     skipped: Vec<Conflict>,
@@ -72,70 +71,178 @@ struct Planner<'a> {
     spoiled: BTreeSet<ToolFolder>,
 }
 
-impl Planner<'_> {
-    fn consider(
-        &mut self,
-        net: &Net,
-        current: Option<Node>,
-        direction: Direction,
-        earlier: Option<&(Direction, Change)>,
-    ) -> Result<()> {
-        let Net { change: job, undone, .. } = net;
-        let (from, to) = match direction {
-            Direction::Undo => (&job.after, undone),
-            // After an undo, the tree has the version that undo left.
-            Direction::Apply if earlier.is_some() || current == *undone => (undone, &job.after),
-            Direction::Apply => (&job.before, &job.after),
-        };
-        let target = match earlier {
-            // A swap of a file and a directory takes two operations, and a crash can fall between
-            // them.
-            Some((was, merged))
-                if current == merged.after || (current.is_none() && is_swap(merged)) =>
-            {
-                if *was == direction { merged.after.clone() } else { merged.before.clone() }
-            }
-            Some((was, merged)) if *was != direction && current == merged.before => current.clone(),
-            _ => {
-                let merged = merge::carry(self.pack, from, &current, to)?;
-                match (merged.clean, is_dir(&current), is_dir(to)) {
-                    (true, ..) => merged.value,
-                    // A directory's mode is not worth a conflict, nor is its being gone.
-                    (_, true, true) => return Ok(()),
-                    (_, false, true) if current.is_none() && is_dir(from) => return Ok(()),
-                    (_, true, false) if is_dir(from) => to.clone(),
-                    (_, false, true) if current.is_none() => to.clone(),
-                    _ => {
-                        self.refuse(job, reason(from, &current, to));
-                        return Ok(());
-                    }
-                }
-            }
-        };
-        let is_taken = || {
-            node::is_reachable(self.tree, &job.path)
-                && job.path.under(self.tree).symlink_metadata().is_ok()
-        };
-        if current.is_none() && target.is_some() && is_taken() {
-            self.refuse(job, Reason::SpecialFile);
-        } else if target != current {
-            let dated = job.dated.filter(|_| target == job.before);
-            let change = Change { before: current, after: target, dated, ..job.clone() };
-            // What the job did decides whether a change is minor, whichever way it is made.
-            self.changes.insert(
-                job.path.clone(),
-                Change { quiet: job.is_minor(), ignored: false, ..change },
+impl<'a> Planner<'a> {
+    pub(crate) fn new(tree: &'a Path) -> Self {
+        let (changes, conflicts, skipped, spoiled) = Default::default();
+        Self { tree, changes, conflicts, skipped, spoiled }
+    }
+
+    /// Plans one set of changes on top of what is planned. Returns them as they turn out in this
+    /// tree, each from the state without it to the state with it. Where the tree is as asked
+    /// already, the two are equal.
+    pub(crate) fn carry(&mut self, nets: &[Net], direction: Direction) -> Result<Vec<Change>> {
+        let is_carried = |net: &&Net| direction == Direction::Out || !net.change.by_check;
+        let nets: Vec<&Net> = nets.iter().filter(is_carried).collect();
+        self.look_at(nets.iter().map(|net| &net.change))?;
+        let mut carried = Vec::new();
+        for net in nets {
+            let job = &net.change;
+            let current = self.changes[&job.path].after.clone();
+            let Some(target) = self.target(net, &current, direction)? else { continue };
+            self.aim(job, target.clone());
+            let (before, after) = match direction {
+                Direction::In => (current, target),
+                Direction::Out => (target, current),
+            };
+            let dated = job.dated.filter(|_| before == job.before);
+            carried.push(Change { before, after, dated, ..job.clone() });
+        }
+        Ok(carried)
+    }
+
+    /// The listed files at which the tree is as if these changes had never been made.
+    pub(crate) fn lacking(&mut self, nets: &[Net]) -> Result<BTreeSet<RelPath>> {
+        let listed = nets.iter().filter(|it| it.change.is_listed() && it.undone != it.change.after);
+        self.look_at(listed.clone().map(|net| &net.change))?;
+        let mut lacking = BTreeSet::new();
+        for Net { change, undone } in listed {
+            let current = &self.changes[&change.path].after;
+            let without = merge::carry(&change.after, current, undone)?;
+            lacking
+                .extend((without.clean && without.value == *current).then(|| change.path.clone()));
+        }
+        Ok(lacking)
+    }
+
+    /// Those of `nets` that would go in cleanly.
+    pub(crate) fn without_conflicts(&mut self, nets: Vec<Net>) -> Result<Vec<Net>> {
+        self.look_at(nets.iter().map(|net| &net.change))?;
+        let mut clean = Vec::new();
+        for net in nets {
+            let Change { path, before, after, .. } = &net.change;
+            clean.extend(
+                merge::carry(before, &self.changes[path].after, after)?.clean.then_some(net),
             );
         }
+        Ok(clean)
+    }
+
+    /// Plans to take back the writes of an operation that was killed, as far as it made them.
+    pub(crate) fn take_back(&mut self, writes: &[Change]) -> Result<()> {
+        self.look_at(writes.iter())?;
+        for write in writes {
+            let current = &self.changes[&write.path].after;
+            // A swap of a file and a directory takes two calls, and a kill can fall between them.
+            if current.is_none() && is_swap(write) {
+                self.aim(write, write.before.clone());
+            } else if let merge::Merged { value, clean: true } =
+                merge::carry(&write.after, current, &write.before)?
+            {
+                self.aim(write, value);
+            }
+        }
         Ok(())
+    }
+
+    pub(crate) fn finish(mut self) -> Result<Plan> {
+        self.changes.retain(|_, change| change.before != change.after);
+        self.spare_spoiled_folders();
+        self.spare_filled_directories()?;
+        self.provide_parents();
+        let Self { changes, mut conflicts, skipped, .. } = self;
+        let mut named = BTreeSet::new();
+        conflicts.retain(|conflict| named.insert(conflict.path.clone()));
+        Ok(Plan { writes: changes.into_values().collect(), conflicts, skipped })
+    }
+
+    fn look_at<'c>(&mut self, changes: impl Iterator<Item = &'c Change>) -> Result<()> {
+        let unseen = changes.filter(|change| !self.changes.contains_key(&change.path));
+        let read = |change: &Change| Ok((change.path.clone(), state_in(self.tree, change)?));
+        for (path, state) in parallel::map(unseen.collect(), read)? {
+            self.changes.insert(path.clone(), Change::new(path, state.clone(), state));
+        }
+        Ok(())
+    }
+
+    fn aim(&mut self, job: &Change, target: Option<Node>) {
+        let Some(planned) = self.changes.get_mut(&job.path) else { return };
+        if planned.after != target {
+            *planned = Change {
+                before: planned.before.take(),
+                dated: job.dated.filter(|_| target == job.before),
+                after: target,
+                // What the job did decides whether a change is minor, whichever way it is made.
+                quiet: job.is_minor(),
+                ignored: false,
+                by_check: false,
+                ..job.clone()
+            };
+        }
+    }
+
+    /// What a path must become, or `None` if it is to be left alone.
+    fn target(
+        &mut self,
+        Net { change: job, undone }: &Net,
+        current: &Option<Node>,
+        direction: Direction,
+    ) -> Result<Option<Option<Node>>> {
+        let (from, to) = match direction {
+            Direction::Out => (&job.after, undone),
+            Direction::In if current == undone => (undone, &job.after),
+            Direction::In => (&job.before, &job.after),
+        };
+        // Two installs each rewrite the package manager's receipts. Neither is anyone's work.
+        let is_install = direction == Direction::In
+            && job.folder.as_ref().is_some_and(|it| it.kind == FolderKind::Dependencies);
+        let merged = merge::carry(from, current, to)?;
+        let target = match (merged.clean, is_dir(current), is_dir(to)) {
+            (true, ..) => merged.value,
+            // A directory's mode is not worth a conflict, nor is its being gone.
+            (_, true, true) => return Ok(None),
+            (_, false, true) if current.is_none() && is_dir(from) => return Ok(None),
+            (_, true, false) if is_dir(from) => to.clone(),
+            (_, false, true) if current.is_none() => to.clone(),
+            (_, false, _) if is_install => to.clone(),
+            _ => match self.union(job, from, current, direction)? {
+                Some(union) => Some(union),
+                None => {
+                    self.refuse(job, reason(from, current, to));
+                    return Ok(None);
+                }
+            },
+        };
+        let is_special_file = || {
+            self.changes[&job.path].before.is_none()
+                && node::is_reachable(self.tree, &job.path)
+                && job.path.under(self.tree).symlink_metadata().is_ok()
+        };
+        if current.is_none() && target.is_some() && is_special_file() {
+            self.refuse(job, Reason::SpecialFile);
+            return Ok(None);
+        }
+        Ok(Some(target))
+    }
+
+    /// Both sides' lines, if the project's `.gitattributes` asks for that.
+    fn union(
+        &self,
+        job: &Change,
+        from: &Option<Node>,
+        current: &Option<Node>,
+        direction: Direction,
+    ) -> Result<Option<Node>> {
+        let is_wanted = direction == Direction::In
+            && job.is_listed()
+            && Tree::open(self.tree, &[])?.merges_by_union(&job.path);
+        if is_wanted { merge::union(from, current, &job.after) } else { Ok(None) }
     }
 
     /// Half an old `node_modules` in a new one, or half a repository, is worse than none.
     fn spare_spoiled_folders(&mut self) {
         let spoiled = std::mem::take(&mut self.spoiled);
         self.changes.retain(|_, it| it.folder.as_ref().is_none_or(|it| !spoiled.contains(it)));
-        let skip =
-            |it: ToolFolder| Conflict { path: it.path.to_path(), reason: Reason::FolderChanged };
+        let skip = |it: ToolFolder| Conflict::new(&it.path, Reason::FolderChanged);
         self.skipped.extend(spoiled.into_iter().map(skip));
     }
 
@@ -197,7 +304,7 @@ impl Planner<'_> {
     }
 
     fn refuse(&mut self, change: &Change, reason: Reason) {
-        let conflict = Conflict { path: change.path.to_path(), reason };
+        let conflict = Conflict::new(&change.path, reason);
         match &change.folder {
             Some(folder) if folder.kind.is_indivisible() => {
                 self.spoiled.insert(folder.clone());

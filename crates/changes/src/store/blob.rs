@@ -9,6 +9,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use sha1::{Digest, Sha1};
 
+use super::Pack;
 use super::node::stamp;
 
 /// Larger contents are streamed, and stored in a file of their own.
@@ -79,6 +80,9 @@ pub(crate) struct Blob {
     /// Bytes that are in no pack yet, such as the result of a merge.
     #[serde(skip)]
     pub(super) held: Option<Arc<[u8]>>,
+    /// The pack that `at` refers to. On disk that is always the pack beside the file that names it.
+    #[serde(skip)]
+    pub(super) home: Option<Pack>,
 }
 
 impl Blob {
@@ -88,7 +92,12 @@ impl Blob {
     pub(crate) const LARGE: u64 = u64::MAX - 1;
 
     pub(crate) fn new(id: Id, len: u64, at: u64) -> Self {
-        Self { id, len, at, held: None }
+        Self { id, len, at, held: None, home: None }
+    }
+
+    /// The same blob, with `at` taken to refer to `pack`.
+    pub(crate) fn in_pack(&self, pack: &Pack) -> Self {
+        Self { home: Some(pack.clone()), ..self.clone() }
     }
 
     /// Whether only the hash is known.
@@ -106,6 +115,7 @@ impl Blob {
             len: bytes.len() as u64,
             at: Self::ELSEWHERE,
             held: Some(bytes.into()),
+            home: None,
         }
     }
 }

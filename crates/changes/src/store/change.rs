@@ -5,6 +5,7 @@ use std::ops::Not;
 use reasonix_base::folders;
 use serde::{Deserialize, Serialize};
 
+use super::Pack;
 use super::blob::Blob;
 use super::node::{Node, as_file, is_program};
 use crate::error::Result;
@@ -24,6 +25,9 @@ pub(crate) struct Change {
     /// A by-product, whatever happened to it.
     #[serde(skip_serializing_if = "Not::not")]
     pub(crate) quiet: bool,
+    /// A check such as `verify` made it, not the job. Undo takes it back, and apply leaves it out.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub(crate) by_check: bool,
     /// A command changed it, and git ignores it.
     #[serde(skip_serializing_if = "Not::not")]
     pub(crate) ignored: bool,
@@ -83,7 +87,7 @@ impl Change {
         let is_lost =
             as_file(&self.before).is_some() && self.after.is_none() && !self.is_artifact();
         let is_news = is_lost || name.starts_with(b".env") || STEERING.contains(&name);
-        self.quiet || (self.ignored && !is_news)
+        self.quiet || self.by_check || (self.ignored && !is_news)
     }
 
     /// Whether this belongs in a list of changed files.
@@ -104,7 +108,12 @@ impl Change {
 
     /// Whether this is an unlisted change to a file that may be someone's own.
     pub(crate) fn is_unlisted_edit(&self) -> bool {
-        self.is_minor() && as_file(&self.before).is_some() && !self.is_artifact()
+        self.is_minor() && !self.by_check && as_file(&self.before).is_some() && !self.is_artifact()
+    }
+
+    /// Whether a person would miss this change: it is to a file, and no build makes it again.
+    pub(crate) fn matters(&self) -> bool {
+        as_file(&self.before) != as_file(&self.after) && !(self.is_minor() && self.is_artifact())
     }
 
     /// Takes over the outcome and the marks of a later change to the same path.
@@ -112,6 +121,7 @@ impl Change {
         self.after.clone_from(&next.after);
         self.ignored = (self.ignored || self.quiet) && (next.ignored || next.quiet);
         self.quiet &= next.quiet;
+        self.by_check &= next.by_check;
         self.uncertain |= next.uncertain;
         self.in_place &= next.in_place;
         if !self.quiet {
@@ -121,6 +131,15 @@ impl Change {
 
     pub(crate) fn blobs(&self) -> impl Iterator<Item = &Blob> + Clone {
         [&self.before, &self.after].into_iter().flatten().filter_map(Node::blob)
+    }
+
+    /// Says which pack a change that was read from disk refers to.
+    pub(crate) fn refer_to(&mut self, pack: &Pack) {
+        for node in [&mut self.before, &mut self.after].into_iter().flatten() {
+            if let Node::File { blob, .. } | Node::Link { blob } = node {
+                blob.home = Some(pack.clone());
+            }
+        }
     }
 
     /// Points both sides at wherever `relocate` puts their contents.

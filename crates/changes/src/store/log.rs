@@ -1,11 +1,10 @@
 //! A job's log on disk: JSON Lines that refer to a pack beside them.
 
-use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use reasonix_base::{Context, Lock, if_present};
+use reasonix_base::{Context, FORMAT, Lock, if_present};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -13,25 +12,23 @@ use super::record::{Record, Step};
 use super::{Pack, lock_private, open_private};
 use crate::error::{Error, Result};
 
-const VERSION: u32 = 2;
-
 pub(crate) fn path_in(dir: &Path) -> PathBuf {
     dir.join("steps.jsonl")
 }
 
 /// The first thing in every JSON file of ours.
-#[derive(Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Header {
     version: u32,
 }
 
 impl Header {
-    pub(crate) const CURRENT: Self = Self { version: VERSION };
+    pub(crate) const CURRENT: Self = Self { version: FORMAT };
 
     /// Refuses the JSON object `json` if a later release wrote it.
     pub(crate) fn check(json: &[u8], path: &Path) -> Result<()> {
         match parse(json, path)? {
-            Self { version: ..=VERSION } => Ok(()),
+            Self { version: ..=FORMAT } => Ok(()),
             Self { version } => Err(Error::Newer { path: path.to_owned(), version }),
         }
     }
@@ -42,28 +39,27 @@ pub(crate) fn parse<T: DeserializeOwned>(json: &[u8], path: &Path) -> Result<T> 
         .map_err(|error| Error::Damaged { path: path.to_owned(), detail: error.to_string() })
 }
 
-/// Refuses the log in `dir` if a later release wrote it.
-pub(crate) fn check_version(dir: &Path) -> Result<()> {
-    let (path, mut line) = (path_in(dir), Vec::new());
-    if let Some(file) = if_present(File::open(&path)).doing("open", &path)? {
-        BufReader::new(file).read_until(b'\n', &mut line).doing("read", &path)?;
-    }
-    if line.ends_with(b"\n") { Header::check(&line, &path) } else { Ok(()) }
-}
-
 /// Calls `visit` on each whole record of the log in `dir`. A missing log is empty, and a torn last
 /// line is dropped.
 pub(crate) fn read(dir: &Path, mut visit: impl FnMut(Record)) -> Result<()> {
     let path = path_in(dir);
     let Some(file) = if_present(File::open(&path)).doing("open", &path)? else { return Ok(()) };
     let mut reader = BufReader::new(file);
-    let mut line = Vec::new();
+    let (mut line, pack) = (Vec::new(), Pack::in_dir(dir));
     for number in 0_u64.. {
         line.clear();
         reader.read_until(b'\n', &mut line).doing("read", &path)?;
         match (line.last(), number) {
             (Some(b'\n'), 0) => Header::check(&line, &path)?,
-            (Some(b'\n'), _) => visit(parse(&line, &path)?),
+            (Some(b'\n'), _) => {
+                let mut record = parse(&line, &path)?;
+                match &mut record {
+                    Record::Intent(intent) => intent.change.refer_to(&pack),
+                    Record::Step(step) => step.changes.iter_mut().for_each(|it| it.refer_to(&pack)),
+                    Record::Begin(_) => {}
+                }
+                visit(record);
+            }
             _ => break,
         }
     }
@@ -81,38 +77,7 @@ pub(crate) fn steps(dir: &Path) -> Result<Vec<Step>> {
     Ok(steps)
 }
 
-pub(crate) fn step_ids(dir: &Path) -> Result<HashSet<u64>> {
-    Ok(steps(dir)?.iter().map(|step| step.id).collect())
-}
-
-/// Copies those of the `offered` steps that the log in `dir` lacks, with their contents from the log
-/// in `other_dir`, and returns them.
-pub(crate) fn import(
-    dir: &Path,
-    log: &mut Appender,
-    other_dir: &Path,
-    mut offered: Vec<Step>,
-) -> Result<Vec<Step>> {
-    let known = step_ids(dir)?;
-    offered.retain(|step| !known.contains(&step.id));
-    let (pack, other_pack) = (Pack::in_dir(dir), Pack::in_dir(other_dir));
-    let mut copied = HashMap::new();
-    for step in &mut offered {
-        step.settles.clear();
-        for change in &mut step.changes {
-            change.relocate(|blob| {
-                let known = copied.get(&(blob.id, blob.is_hash_only())).cloned();
-                let copy = known.map_or_else(|| pack.import(&other_pack, blob), Ok)?;
-                copied.insert((blob.id, blob.is_hash_only()), copy.clone());
-                Ok(copy)
-            })?;
-        }
-        log.append(&Record::Step(step.clone()))?;
-    }
-    log.sync().map(|()| offered)
-}
-
-/// Keeps apart those who complete, undo or apply the log of a job that has ended.
+/// Keeps apart those who complete the log of a job that has died.
 pub(crate) fn lock(dir: &Path) -> Result<Lock> {
     lock_private(&dir.join("lock"))
 }
@@ -173,7 +138,7 @@ fn write_line(file: &mut File, value: &impl Serialize) -> io::Result<()> {
 }
 
 /// Returns the length that is left.
-fn cut_torn_line(mut file: &File) -> io::Result<u64> {
+pub(crate) fn cut_torn_line(mut file: &File) -> io::Result<u64> {
     let len = file.metadata()?.len();
     let (mut end, mut buffer) = (len, [0; 4096]);
     while end > 0 {

@@ -1,9 +1,11 @@
 //! Where contents are kept: small ones end to end in one file, and each large one in a file named
 //! by its hash, so that it can be cloned, linked and deleted.
 
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use reasonix_base::{Context, create_private_dir};
 
@@ -14,12 +16,12 @@ use crate::error::{Error, Result};
 
 /// Any number of threads and processes may add to a pack. A torn append is harmless, because an
 /// offset is only handed out once its bytes are written.
-#[derive(Clone, Debug)]
-pub(crate) struct Pack(PathBuf);
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Pack(Arc<Path>);
 
 impl Pack {
     pub(crate) fn in_dir(dir: &Path) -> Self {
-        Self(dir.join("contents.pack"))
+        Self(dir.join("contents.pack").into())
     }
 
     pub(crate) fn len(&self) -> u64 {
@@ -32,7 +34,7 @@ impl Pack {
         let mut file = lock.file();
         let at = file.seek(SeekFrom::End(0)).doing("write", &self.0)?;
         let id = copy_hashing(from, len, &mut file).inspect_err(|_| drop(file.set_len(at)));
-        Ok(Blob::new(id.doing("save a file's contents in", &self.0)?, len, at))
+        Ok(self.blob(id.doing("save a file's contents in", &self.0)?, len, at))
     }
 
     pub(crate) fn add(&self, contents: Contents) -> Result<Blob> {
@@ -47,13 +49,13 @@ impl Pack {
         }
         let path = self.large(blob.id);
         fs::rename(&draft, &path).doing("write", &path)?;
-        Ok(Blob::new(blob.id, blob.len, Blob::LARGE))
+        Ok(self.blob(blob.id, blob.len, Blob::LARGE))
     }
 
     /// The stored copy of large contents, if there is one.
     pub(crate) fn find_large(&self, contents: &Contents) -> Option<Blob> {
         let Blob { id, len, .. } = contents.blob;
-        (contents.is_large() && self.large(id).exists()).then(|| Blob::new(id, len, Blob::LARGE))
+        (contents.is_large() && self.large(id).exists()).then(|| self.blob(id, len, Blob::LARGE))
     }
 
     /// Keeps a large file that is about to be deleted by giving it a name here, which takes no
@@ -62,7 +64,7 @@ impl Pack {
         let ((source, _), path) = (contents.source.as_ref()?, self.large(contents.blob.id));
         create_private_dir(path.parent()?).ok()?;
         fs::hard_link(source, &path).ok()?;
-        Some(Blob::new(contents.blob.id, contents.blob.len, Blob::LARGE))
+        Some(self.blob(contents.blob.id, contents.blob.len, Blob::LARGE))
     }
 
     /// Makes sure that no write under another name can reach a linked file.
@@ -79,69 +81,47 @@ impl Pack {
         let _ = fs::remove_file(self.large(id));
     }
 
-    /// Stores a blob that is held in memory; any other is returned as it is.
+    /// Stores a blob that is in memory or in another pack. Contents that the other pack has
+    /// discarded stay missing.
     pub(crate) fn keep(&self, blob: &Blob) -> Result<Blob> {
-        match blob.held.as_deref() {
-            Some(mut bytes) => self.append(&mut bytes, blob.len),
-            None => Ok(blob.clone()),
+        if !self.lacks(blob) {
+            return Ok(blob.clone());
         }
+        let (Blob::LARGE, Some(home)) = (blob.at, &blob.home) else {
+            let copy = self.append(&mut blob.reader()?, blob.len)?;
+            return blob.check(copy.id).map(|()| copy);
+        };
+        let (source, path) = (home.large(blob.id), self.large(blob.id));
+        create_private_dir(&self.0.with_file_name("large"))?;
+        if source.exists() && !path.exists() && fs::hard_link(&source, &path).is_err() {
+            fs::rename(self.draft_of(&source)?, &path).doing("write", &path)?;
+        }
+        Ok(blob.in_pack(self))
     }
 
-    /// Stores, in one write, all that `changes` hold in memory.
-    pub(crate) fn keep_all(&self, changes: &mut [Change]) -> Result<()> {
+    /// [Keeps](Self::keep) all that `changes` refer to, with one write for the small contents.
+    pub(crate) fn keep_all<'a>(
+        &self,
+        changes: impl IntoIterator<Item = &'a mut Change>,
+    ) -> Result<()> {
         let lock = lock_private(&self.0)?;
-        let mut at = lock.file().seek(SeekFrom::End(0)).doing("write", &self.0)?;
+        let mut end = lock.file().seek(SeekFrom::End(0)).doing("write", &self.0)?;
         let mut out = BufWriter::with_capacity(64 << 10, lock.file());
+        let mut offsets = HashMap::new();
         for change in changes {
             change.relocate(|blob| {
-                let Some(bytes) = &blob.held else { return Ok(blob.clone()) };
-                out.write_all(bytes).doing("save a file's contents in", &self.0)?;
-                at += blob.len;
-                Ok(Blob::new(blob.id, blob.len, at - blob.len))
+                if !self.lacks(blob) || blob.at == Blob::LARGE {
+                    return self.keep(blob);
+                }
+                let at = *offsets.entry(blob.id).or_insert(end);
+                if at == end {
+                    blob.write_out(&mut out, &self.0)?;
+                    end += blob.len;
+                }
+                Ok(self.blob(blob.id, blob.len, at))
             })?;
         }
         Ok(out.flush().doing("save a file's contents in", &self.0)?)
-    }
-
-    /// Copies a blob here from another pack. Contents that `from` has discarded stay missing.
-    pub(crate) fn import(&self, from: &Self, blob: &Blob) -> Result<Blob> {
-        if blob.at == Blob::LARGE {
-            let (source, path) = (from.large(blob.id), self.large(blob.id));
-            create_private_dir(&self.0.with_file_name("large"))?;
-            if source.exists() && !path.exists() && fs::hard_link(&source, &path).is_err() {
-                fs::rename(self.draft_of(&source)?, &path).doing("write", &path)?;
-            }
-        }
-        if blob.at == Blob::LARGE || blob.is_hash_only() {
-            return Ok(blob.clone());
-        }
-        let copy = self.append(&mut from.reader(blob)?, blob.len)?;
-        from.check(blob, copy.id).map(|()| copy)
-    }
-
-    pub(crate) fn read(&self, blob: &Blob) -> Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        self.write_out(blob, &mut bytes, &self.0).map(|()| bytes)
-    }
-
-    /// The first `len` bytes of a blob.
-    pub(crate) fn start_of(&self, blob: &Blob, len: usize) -> Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        let mut reader = self.reader(blob)?.take(blob.len.min(len as u64));
-        reader.read_to_end(&mut bytes).doing("read", &self.0)?;
-        Ok(bytes)
-    }
-
-    /// Writes a blob to `out`, which is open on `path`.
-    pub(crate) fn write_out(&self, blob: &Blob, out: &mut impl Write, path: &Path) -> Result<()> {
-        if blob.at == Blob::LARGE {
-            // Not checked against its hash: a program that had a linked file open may have written
-            // on, and those bytes are worth more than an error.
-            let mut file = File::open(self.large(blob.id)).map_err(|_| self.lacks(blob))?;
-            return Ok(io::copy(&mut file, out).map(drop).doing("write", path)?);
-        }
-        let id = copy_hashing(&mut self.reader(blob)?, blob.len, out).doing("write", path)?;
-        self.check(blob, id)
     }
 
     pub(crate) fn sync(&self) -> Result<()> {
@@ -167,29 +147,73 @@ impl Pack {
         Ok(draft)
     }
 
-    fn reader<'a>(&self, blob: &'a Blob) -> Result<Box<dyn Read + 'a>> {
-        if let Some(bytes) = blob.held.as_deref() {
-            return Ok(Box::new(bytes));
+    fn blob(&self, id: Id, len: u64, at: u64) -> Blob {
+        Blob { home: Some(self.clone()), ..Blob::new(id, len, at) }
+    }
+
+    /// Whether the contents are to be had, but not from here.
+    fn lacks(&self, blob: &Blob) -> bool {
+        !blob.is_hash_only() && (blob.held.is_some() || blob.home.as_ref() != Some(self))
+    }
+}
+
+impl Blob {
+    pub(crate) fn read(&self) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.write_out(&mut bytes, self.place()).map(|()| bytes)
+    }
+
+    /// The first `len` bytes.
+    pub(crate) fn start(&self, len: usize) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        let mut reader = self.reader()?.take(self.len.min(len as u64));
+        reader.read_to_end(&mut bytes).doing("read", self.place())?;
+        Ok(bytes)
+    }
+
+    /// Writes the contents to `out`, which is open on `path`.
+    pub(crate) fn write_out(&self, out: &mut impl Write, path: &Path) -> Result<()> {
+        if let Some(bytes) = &self.held {
+            return Ok(out.write_all(bytes).doing("write", path)?);
         }
-        match blob.at {
-            Blob::ELSEWHERE => Err(self.lacks(blob)),
-            Blob::LARGE => {
-                Ok(Box::new(File::open(self.large(blob.id)).map_err(|_| self.lacks(blob))?))
-            }
-            at => {
-                let mut file = File::open(&self.0).doing("read", &self.0)?;
-                file.seek(SeekFrom::Start(at)).doing("read", &self.0)?;
-                Ok(Box::new(file))
+        if self.at == Self::LARGE {
+            // Not checked against its hash: a program that had a linked file open may have written
+            // on, and those bytes are worth more than an error.
+            return Ok(io::copy(&mut self.open()?, out).map(drop).doing("write", path)?);
+        }
+        self.check(copy_hashing(&mut self.open()?, self.len, out).doing("write", path)?)
+    }
+
+    fn reader(&self) -> Result<Box<dyn Read + '_>> {
+        Ok(match self.held.as_deref() {
+            Some(bytes) => Box::new(bytes),
+            None => Box::new(self.open()?),
+        })
+    }
+
+    /// The file that has the contents, at their start.
+    fn open(&self) -> Result<File> {
+        match (&self.home, self.at) {
+            (None, _) | (_, Self::ELSEWHERE) => Err(self.lost()),
+            (Some(pack), Self::LARGE) => File::open(pack.large(self.id)).map_err(|_| self.lost()),
+            (Some(Pack(path)), at) => {
+                let mut file = File::open(path).doing("read", path)?;
+                file.seek(SeekFrom::Start(at)).doing("read", path)?;
+                Ok(file)
             }
         }
     }
 
-    fn check(&self, blob: &Blob, found: Id) -> Result<()> {
-        if found == blob.id { Ok(()) } else { Err(self.lacks(blob)) }
+    fn check(&self, found: Id) -> Result<()> {
+        if found == self.id { Ok(()) } else { Err(self.lost()) }
     }
 
-    fn lacks(&self, blob: &Blob) -> Error {
-        let detail = format!("the contents {} are not in it", blob.id);
-        Error::Damaged { path: self.0.clone(), detail }
+    fn place(&self) -> &Path {
+        self.home.as_ref().map_or(Path::new("the store"), |pack| &pack.0)
+    }
+
+    fn lost(&self) -> Error {
+        let detail = format!("the contents {} are not in it", self.id);
+        Error::Damaged { path: self.place().to_owned(), detail }
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Node, ToolFolder};
+use super::{Change, ToolFolder};
 use crate::path::RelPath;
 
 #[derive(Serialize, Deserialize)]
@@ -13,7 +13,6 @@ pub(crate) enum Record {
     Intent(Intent),
     Begin(Begin),
     Step(Step),
-    Merge(Merge),
 }
 
 /// Written before the job may change a path, with what is there.
@@ -38,7 +37,7 @@ pub(crate) struct Intent {
 pub(crate) enum Author {
     #[default]
     Command,
-    /// A file tool, a rewind, or the landing of another job's changes.
+    /// A file tool, or a rewind.
     Tool,
     /// A command that checks the job's work, and is no part of it.
     Check,
@@ -58,18 +57,7 @@ pub(crate) struct Begin {
     pub(crate) owner: u64,
     /// By then the step is surely over.
     pub(crate) deadline: u64,
-    pub(crate) action: Action,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Action {
-    Command {
-        #[serde(default)]
-        is_check: bool,
-    },
-    /// Format 1 began a file tool's step like this.
-    Write { before: Vec<(RelPath, Option<Node>)> },
+    pub(crate) is_check: bool,
 }
 
 /// Changes that have been made.
@@ -84,23 +72,11 @@ pub(crate) struct Step {
     pub(crate) settles: Vec<u64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) facts: Vec<Fact>,
-    /// Format 1: sentences on what undo cannot cover.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) uncovered: Vec<String>,
-    /// Format 1: ignored files that a check wrote, which shows them to be build products.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) built: Vec<RelPath>,
-    /// Format 1: files that may be the only copy of something that was not kept.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) spared: Vec<RelPath>,
 }
 
 impl Step {
     pub(crate) fn is_eventful(&self) -> bool {
-        !(self.changes.is_empty()
-            && self.facts.is_empty()
-            && self.uncovered.is_empty()
-            && self.built.is_empty())
+        !(self.changes.is_empty() && self.facts.is_empty())
     }
 }
 
@@ -126,23 +102,4 @@ pub(crate) enum Fact {
     Refused { cause: String },
     /// A command cannot be measured, as its snapshot or its tree is gone.
     Unmeasured,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Direction {
-    Undo,
-    Apply,
-}
-
-/// Written before an undo or an apply changes anything, with what it overwrites.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Merge {
-    pub(crate) direction: Direction,
-    #[serde(default)]
-    pub(crate) at: u64,
-    /// Names the private copy that it changes; `None` for the project.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) copy: Option<u64>,
-    pub(crate) changes: Vec<Change>,
 }

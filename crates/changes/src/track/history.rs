@@ -40,6 +40,11 @@ impl History {
         hasher.finish()
     }
 
+    /// Makes room for all changes to be [recalled](Self::recall) again.
+    pub(super) fn forget_changes(&mut self) {
+        self.own.clear();
+    }
+
     /// Notes a change that was read from a log.
     pub(super) fn recall(&mut self, change: &Change) {
         self.replaceable.remove(&change.path);

@@ -67,7 +67,7 @@ impl Ledger {
         self.open(Pending { intent, is_linked, looks })
     }
 
-    /// Logs an intent whose `before` is filled in and stored.
+    /// Logs an intent whose `before` is filled in.
     pub(super) fn reopen(&mut self, mut intent: Intent) -> Result<()> {
         self.counter += 1;
         intent.number = self.counter;
@@ -75,8 +75,10 @@ impl Ledger {
         self.open(Pending { intent, is_linked: false, looks })
     }
 
-    fn open(&mut self, pending: Pending) -> Result<()> {
+    fn open(&mut self, mut pending: Pending) -> Result<()> {
         self.be_present()?;
+        // The old bytes may be known from a patch that this job builds on.
+        pending.intent.change.relocate(|blob| self.pack.keep(blob))?;
         self.log.append(&Record::Intent(pending.intent.clone()))?;
         self.adopt(pending);
         Ok(())

@@ -92,7 +92,13 @@ impl Ledger {
 
     pub(super) fn recall(&mut self, step: &Step) {
         self.last_end = self.last_end.max(step.at);
-        step.changes.iter().for_each(|change| self.history.recall(change));
+        for change in &step.changes {
+            if change.by_check {
+                change.blobs().for_each(|blob| self.history.hold(blob));
+            } else {
+                self.history.recall(change);
+            }
+        }
     }
 
     /// The latest that is known of a path that the job has written.
@@ -101,7 +107,7 @@ impl Ledger {
     }
 
     /// Logs `step` with those of `outcomes` that are the job's work, and closes the intents on the
-    /// `settled` paths. What a check left is only remembered, and what it destroyed is set aside.
+    /// `settled` paths. What a check left is only remembered, unless it destroyed something.
     pub(super) fn commit(
         &mut self,
         mut step: Step,
@@ -114,10 +120,8 @@ impl Ledger {
         for (author, mut change) in outcomes {
             let leftover = self.history.leftover(&change.path, &change.before);
             if author == Author::Check {
-                if leftover.is_none() && destroys_work(&change) {
-                    step.facts.push(Fact::ChangedByCheck(change.path.clone()));
-                    step.facts.extend(self.set_aside(&change)?);
-                }
+                let before = leftover.map_or(&change.before, |it| &it.before).clone();
+                self.note_damage(Change { before, ..change.clone() }, &mut step)?;
                 left.push(change);
                 continue;
             }
@@ -151,12 +155,31 @@ impl Ledger {
                 open.intent.change.blobs().for_each(|blob| self.history.release(blob));
             }
         }
-        let unneeded: Vec<_> = step.changes.iter().filter_map(|it| self.history.add(it)).collect();
+        let own = step.changes.iter().filter(|it| !it.by_check);
+        let unneeded: Vec<_> = own.filter_map(|it| self.history.add(it)).collect();
         if !unneeded.is_empty() {
             self.log.sync()?;
             // Another path of this step may have come to hold the same contents.
             let unneeded = unneeded.into_iter().filter(|id| !self.history.needs(*id));
             unneeded.for_each(|id| self.pack.discard(id));
+        }
+        Ok(())
+    }
+
+    /// Adds to `step` what checks have destroyed at a path, so that undo can restore it.
+    fn note_damage(&self, mut change: Change, step: &mut Step) -> Result<()> {
+        if !destroys_work(&change) {
+            return Ok(());
+        }
+        step.facts.push(Fact::ChangedByCheck(change.path.clone()));
+        if change.uncertain && change.after.is_some() {
+            // The new version may be the user's own save, which no undo may revert.
+            step.facts.extend(self.set_aside(&change)?);
+        } else if !self.tree.is_copy() {
+            if let Some(Node::File { blob, .. } | Node::Link { blob }) = &mut change.after {
+                *blob = blob.hash_only();
+            }
+            step.changes.push(Change { by_check: true, ..change });
         }
         Ok(())
     }
@@ -175,7 +198,8 @@ impl Ledger {
         let Some(old) = old.filter(|old| !old.is_hash_only() && !self.tree.is_copy()) else {
             return Ok(None);
         };
-        let dir = set_aside(&self.dir, self.step_id, &change.path, old)?;
+        let dir =
+            set_aside(&self.dir.join(format!("earlier/{:016x}", self.step_id)), &change.path, old)?;
         Ok(Some(Fact::SetAside { path: change.path.clone(), dir }))
     }
 

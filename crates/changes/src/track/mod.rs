@@ -14,13 +14,14 @@ mod neighbours;
 mod open_files;
 mod packages;
 pub(crate) mod recover;
+mod rewind;
 mod settle;
 mod steps;
 mod tool;
-mod travel;
 mod unwatched;
 mod watch;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock};
@@ -30,16 +31,17 @@ use ledger::Ledger;
 use neighbours::Neighbours;
 use reasonix_base::enter;
 use reasonix_sandbox::{Observer, Syscall, Write};
+pub use rewind::Checkpoint;
 use steps::OpenStep;
 pub use steps::StepReport;
-pub use travel::Checkpoint;
 use watch::Watch;
 
 use crate::change_set::ChangeSet;
 use crate::error::{Error, Result};
+use crate::patch::{self, Patch, Stack};
 use crate::path::{RelPath, resolve};
 use crate::snapshot::Snapshots;
-use crate::store::record::Fact;
+use crate::store::record::{Fact, Step};
 use crate::store::{log, unique};
 use crate::tree::{Class, Tree};
 
@@ -48,6 +50,8 @@ use crate::tree::{Class, Tree};
 pub struct Tracker {
     tree: Arc<Tree>,
     log_dir: PathBuf,
+    /// The patches of other jobs that count as this one's: those that it resumes, and its children's.
+    included: Mutex<Stack>,
     state: Arc<Mutex<State>>,
     is_watched: LazyLock<bool, Box<dyn FnOnce() -> bool + Send>>,
     neighbours: Neighbours,
@@ -88,6 +92,7 @@ impl Tracker {
         let (watch, step, refusal, packages_unsearched_since) = Default::default();
         let state = State { ledger, watch, step, refusal, packages_unsearched_since };
         Ok(Self {
+            included: Mutex::default(),
             state: Arc::new(Mutex::new(state)),
             is_watched: LazyLock::new(Box::new(|| false)),
             neighbours: Neighbours::new(cache_dir, &tree),
@@ -138,27 +143,31 @@ impl Tracker {
         self.state().ledger.history.fingerprint()
     }
 
-    /// Takes in the finished steps of another log that this one lacks: a child's, or those of a
-    /// resumed job.
-    pub fn absorb(&self, other_log_dir: &Path) -> Result<()> {
+    /// Counts other jobs' patches, which are in the tree, as this job's work: those of the jobs that
+    /// it resumes, or of a child that has ended.
+    pub fn include(&self, patches: Stack) -> Result<()> {
+        if patches.is_empty() {
+            return Ok(());
+        }
         let ledger = &mut self.state().ledger;
-        let steps =
-            log::import(&self.log_dir, &mut ledger.log, other_log_dir, log::steps(other_log_dir)?)?;
-        steps.iter().for_each(|step| ledger.recall(step));
+        enter(&self.included).extend(patches);
+        // Their steps may lie between ours.
+        ledger.history.forget_changes();
+        self.steps()?.iter().for_each(|step| ledger.recall(step));
         Ok(())
     }
 
     /// The net changes of the steps that have ended.
     pub fn net(&self) -> Result<ChangeSet> {
         self.search_packages(&mut self.state())?;
-        ChangeSet::read(&self.log_dir)
+        ChangeSet::of_steps(self.steps()?)
     }
 
-    /// Whether another job has edited this tree since the tracker was opened. Steps that were
-    /// absorbed don't count.
+    /// Whether another job has edited this tree since the tracker was opened. Those that are
+    /// [included](Self::include) don't count.
     pub fn others_edited(&self) -> Result<bool> {
         let edits: Vec<u64> = self.neighbours.edits().collect();
-        let own = log::step_ids(&self.log_dir)?;
+        let own: HashSet<u64> = self.steps()?.iter().map(|step| step.id).collect();
         Ok(edits.iter().any(|step| !own.contains(step)))
     }
 
@@ -191,6 +200,12 @@ impl Tracker {
 
     fn state(&self) -> MutexGuard<'_, State> {
         enter(&self.state)
+    }
+
+    /// The steps of the job and of all that it includes, in order.
+    fn steps(&self) -> Result<Vec<Step>> {
+        let own = Patch::new(String::new(), self.log_dir.clone(), !self.tree.is_copy());
+        patch::steps_of(enter(&self.included).iter().chain([&own]))
     }
 
     fn take_snapshot(&self, has_snapshot: &mut bool) -> Result<()> {

@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::path::RelPath;
 use crate::snapshot::Snapshots;
 use crate::store::node::{self, changed_at, nanos, now};
-use crate::store::record::{Action, Author, Begin, Fact, Intent, Record, Step};
+use crate::store::record::{Author, Begin, Fact, Intent, Record, Step};
 use crate::store::{Change, log, unique};
 use crate::tree;
 
@@ -36,7 +36,6 @@ impl Unsettled {
                 step.settles.iter().for_each(|number| drop(open.intents.remove(number)));
                 open.begin.take_if(|begin| begin.id == step.id);
             }
-            Record::Merge(_) => {}
         })?;
         Ok(open)
     }
@@ -62,25 +61,13 @@ pub(crate) fn recover(root: &Path, cache_dir: &Path, log_dir: &Path) -> Result<(
     log::steps(log_dir)?.iter().for_each(|step| ledger.recall(step));
     ledger.counter = intents.keys().next_back().copied().unwrap_or(0);
     ledger.close_intents(intents.into_values(), last_seen, last_seen + GRACE.as_nanos() as u64)?;
-    let Some(Begin { id, owner, deadline, action }) = begin else { return ledger.log.sync() };
+    let Some(Begin { id, owner, deadline, is_check }) = begin else { return ledger.log.sync() };
 
     let step = Step { id, at: now().min(deadline), ..Step::default() };
-    match action {
-        Action::Command { is_check } => {
-            let snapshots = Snapshots::new(tree, cache_dir);
-            let author = if is_check { Author::Check } else { Author::Command };
-            ledger.measure(&snapshots, owner, step, author, deadline)?;
-            snapshots.discard(owner);
-        }
-        Action::Write { before } => {
-            let intent = |(path, before)| {
-                let change = Change::new(path, before, None);
-                Intent { change, by: Author::Tool, ..Intent::default() }
-            };
-            ledger.close_intents(before.into_iter().map(intent), deadline, deadline)?;
-            ledger.commit(step, Vec::new(), &[])?;
-        }
-    }
+    let snapshots = Snapshots::new(tree, cache_dir);
+    let author = if is_check { Author::Check } else { Author::Command };
+    ledger.measure(&snapshots, owner, step, author, deadline)?;
+    snapshots.discard(owner);
     ledger.log.sync()
 }
 

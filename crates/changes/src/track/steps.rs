@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::file_change::ChangeKind;
 use crate::path::RelPath;
 use crate::store::node::{self, now};
-use crate::store::record::{Action, Author, Begin, Intent, Record, Step};
+use crate::store::record::{Author, Begin, Intent, Record, Step};
 use crate::store::{Change, unique};
 use crate::tree;
 
@@ -76,7 +76,7 @@ impl Tracker {
     }
 
     /// Begins a step for a command that checks the job's work. What it does to the job's own files
-    /// is the job's. What else it leaves is not, and what else it destroys is set aside.
+    /// is the job's. What else it leaves is not, but undo restores what it destroys.
     pub fn before_check(&self, timeout: Duration) -> Result<()> {
         self.begin_command(timeout, Author::Check)
     }
@@ -115,10 +115,10 @@ impl Tracker {
         }
         let time_allowed = u64::try_from(timeout.saturating_add(GRACE).as_nanos());
         let deadline = time_allowed.map_or(u64::MAX, |nanos| now().saturating_add(nanos));
-        let (id, action) = (unique(), Action::Command { is_check: author == Author::Check });
+        let (id, is_check) = (unique(), author == Author::Check);
         state.ledger.be_present()?;
         let log = &mut state.ledger.log;
-        log.append(&Record::Begin(Begin { id, owner: self.owner, deadline, action }))?;
+        log.append(&Record::Begin(Begin { id, owner: self.owner, deadline, is_check }))?;
         state.step = Some(OpenStep::Unwatched { id, author });
         state.ledger.log.sync()
     }

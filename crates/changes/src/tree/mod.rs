@@ -109,6 +109,13 @@ impl Tree {
         ids
     }
 
+    /// Whether git's attributes give `path` the merge driver `union`.
+    pub(crate) fn merges_by_union(&self, path: &RelPath) -> bool {
+        let path = String::from_utf8_lossy(path.bytes());
+        let answer = self.ask(&["check-attr", "-z", "merge", "--", &path]);
+        answer.is_some_and(|answer| answer.ends_with(b"\0union\0"))
+    }
+
     /// The ignore files that apply to the whole repository, weakest first.
     pub(crate) fn exclude_files(&self) -> &[PathBuf] {
         self.exclude_files.get_or_init(|| {

@@ -3,20 +3,20 @@
 use std::fs;
 use std::time::{Duration, SystemTime};
 
-use reasonix_changes::{ChangeLog, Error};
+use reasonix_changes::{ChangeSet, Error, Patch};
 
-use crate::fixture::{Job, MINUTE, Project, merged, sh};
+use crate::fixture::{Job, MINUTE, Project, sh};
 
 /// Ends the job without ending its step, and recovers its log.
-fn orphan(Job { tracker, tree, cache, log }: Job) -> ChangeLog {
+fn orphan(project: &Project, Job { tracker, tree, cache, log, patches, .. }: Job) -> Job {
     drop(tracker);
     let records = || fs::read_to_string(log.join("steps.jsonl")).unwrap().lines().count();
-    let (before, log) = (records(), ChangeLog::open(&log).unwrap());
+    let before = records();
     for _ in 0..2 {
-        log.recover(&tree, &cache).unwrap();
+        patches[0].recover(&tree, &cache).unwrap();
         assert_eq!(records(), before + 1, "the step is closed exactly once");
     }
-    log
+    project.job("job")
 }
 
 #[test]
@@ -32,11 +32,11 @@ fn an_open_step_is_recovered_only_once_its_worker_is_gone() {
             job.announce(&["a", "notes"])
         }
         project.sh("echo 2 >> a; rm notes");
-        ChangeLog::open(&job.log).unwrap().recover(&job.tree, &job.cache).unwrap();
+        job.patches[0].recover(&job.tree, &job.cache).unwrap();
         assert!(job.net().is_empty());
-        let changes = orphan(job).net().unwrap();
-        assert_eq!(changes.lines("".as_ref()), ["M a +1", "D notes -1"]);
-        merged(changes.undo(&project.root).unwrap());
+        let job = orphan(&project, job);
+        assert_eq!(job.lines(), ["M a +1", "D notes -1"]);
+        job.undo();
         assert_eq!(project.picture(), before);
     }
 }
@@ -50,7 +50,7 @@ fn recovery_leaves_out_what_changed_after_the_step_must_have_ended() {
     project.sh("echo 2 | tee early late");
     let late = fs::File::options().write(true).open(project.root.join("late")).unwrap();
     late.set_modified(SystemTime::now() + Duration::from_secs(3600)).unwrap();
-    assert_eq!(orphan(job).net().unwrap().lines("".as_ref()), ["M early +1 -1"]);
+    assert_eq!(orphan(&project, job).net().lines("".as_ref()), ["M early +1 -1"]);
     assert_eq!(sh(&log_dir, "cat earlier/*/late"), "1\n");
 }
 
@@ -60,7 +60,7 @@ fn recovery_without_the_cache_says_what_is_unknown() {
     let job = project.job("job");
     job.tracker.before_command(MINUTE).unwrap();
     fs::remove_dir_all(&job.cache).unwrap();
-    assert!(orphan(job).net().unwrap().notes()[0].to_string().contains("snapshot was deleted"));
+    assert!(orphan(&project, job).net().notes()[0].to_string().contains("snapshot was deleted"));
 }
 
 #[test]
@@ -81,32 +81,14 @@ fn a_log_cut_at_any_byte_opens_and_can_be_continued() {
 }
 
 #[test]
-fn a_tools_step_that_format_1_left_open_is_recovered() {
-    let project = Project::plain(
-        "echo new > a; mkdir -p ../state/job; echo old > ../state/job/contents.pack",
-    );
-    let id = project.sh("git hash-object ../state/job/contents.pack");
-    let file =
-        format!(r#"{{"file":{{"mode":420,"blob":{{"id":"{}","len":4,"at":0}}}}}}"#, id.trim());
-    let action = format!(r#"{{"write":{{"targets":["a"],"before":[["a",{file}]]}}}}"#);
-    let begin =
-        format!(r#"{{"id":1,"owner":2,"follows":0,"deadline":{},"action":{action}}}"#, u64::MAX);
-    let log = format!("{{\"version\":1}}\n{{\"begin\":{begin}}}\n");
-    fs::write(project.root.join("../state/job/steps.jsonl"), log).unwrap();
-    let job = project.job("job");
-    assert_eq!(job.lines(), ["M a +1 -1"]);
-    job.undo();
-    assert_eq!(project.read("a"), "old\n");
-}
-
-#[test]
 fn missing_damaged_and_newer_logs_are_told_apart() {
     let project = Project::plain("");
-    assert!(ChangeLog::open(&project.root.join("none")).unwrap().net().unwrap().is_empty());
-    project.sh(r#"echo '{"version":3}' > steps.jsonl"#);
-    assert!(matches!(ChangeLog::open(&project.root), Err(Error::Newer { version: 3, .. })));
-    project.sh(r#"printf '{"version":1}\nnull\n' > steps.jsonl"#);
-    assert!(matches!(ChangeLog::open(&project.root).unwrap().net(), Err(Error::Damaged { .. })));
+    let read = || ChangeSet::of(&[vec![Patch::new("job".into(), project.root.clone(), true)]]);
+    assert!(read().unwrap().is_empty());
+    project.sh(r#"echo '{"version":99}' > steps.jsonl"#);
+    assert!(matches!(read(), Err(Error::Newer { version: 99, .. })));
+    project.sh(r#"printf '{"version":3}\nnull\n' > steps.jsonl"#);
+    assert!(matches!(read(), Err(Error::Damaged { .. })));
 }
 
 #[test]

@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use reasonix_changes::{ChangeLog, ChangeSet, Note, Outcome, StepReport, Tracker};
+use reasonix_changes::{
+    Action, ChangeSet, Note, OperationLog, Outcome, Patch, Stack, StepReport, Tracker,
+};
 use reasonix_sandbox::{Observer, Write};
 use tempfile::TempDir;
 
@@ -51,6 +53,10 @@ impl Project {
         picture(&self.root)
     }
 
+    pub(crate) fn log(&self) -> OperationLog {
+        OperationLog::new(&self.scratch.path().join("state/log"), "project", &self.root)
+    }
+
     pub(crate) fn job(&self, name: &str) -> Job {
         self.job_in(&self.root, name)
     }
@@ -61,6 +67,8 @@ impl Project {
         Job {
             tracker: Tracker::open(tree, &cache, &log).unwrap(),
             tree: tree.to_owned(),
+            patches: vec![Patch::new(name.into(), log.clone(), tree == self.root)],
+            operations: self.log(),
             cache,
             log,
         }
@@ -72,6 +80,8 @@ pub(crate) struct Job {
     pub(crate) tree: PathBuf,
     pub(crate) cache: PathBuf,
     pub(crate) log: PathBuf,
+    pub(crate) patches: Stack,
+    pub(crate) operations: OperationLog,
 }
 
 impl Job {
@@ -130,7 +140,18 @@ impl Job {
     }
 
     pub(crate) fn net(&self) -> ChangeSet {
-        ChangeLog::open(&self.log).unwrap().net().unwrap()
+        ChangeSet::of(std::slice::from_ref(&self.patches)).unwrap()
+    }
+
+    /// Counts another job's work as this one's, as a parent or a resume does.
+    pub(crate) fn include(&mut self, other: &Self) {
+        self.tracker.include(other.patches.clone()).unwrap();
+        self.patches.splice(0..0, other.patches.clone());
+    }
+
+    /// An operation on the project.
+    pub(crate) fn perform(&self, action: Action) -> Outcome {
+        self.operations.perform(action, "user", std::slice::from_ref(&self.patches), &[]).unwrap()
     }
 
     pub(crate) fn lines(&self) -> Vec<String> {
@@ -138,11 +159,11 @@ impl Job {
     }
 
     pub(crate) fn undo(&self) {
-        merged(self.net().undo(&self.tree).unwrap());
+        merged(self.perform(Action::Undo));
     }
 
     pub(crate) fn apply(&self) {
-        merged(self.net().apply(&self.tree).unwrap());
+        merged(self.perform(Action::Apply));
     }
 }
 

@@ -1,6 +1,6 @@
 //! Files at the edge of what is measured: ignored, or too large to keep.
 
-use reasonix_changes::{Outcome, PrivateCopy, Sharing};
+use reasonix_changes::{Action, Outcome, PrivateCopy, Sharing};
 
 use crate::fixture::{Project, merged, replace, sh, sparse};
 
@@ -12,9 +12,7 @@ fn a_file_that_was_moved_out_of_an_unkept_folder_is_set_aside_by_undo() {
     let job = project.job("job");
     job.command("mv data/labels .");
     assert!(job.notes()[0].ends_with("could not be kept: data."), "{:?}", job.notes());
-    let Outcome::Merged { set_aside, .. } = job.net().undo(&project.root).unwrap() else {
-        panic!()
-    };
+    let Outcome::Merged { set_aside, .. } = job.perform(Action::Undo) else { panic!() };
     assert_eq!(sh(set_aside.unwrap().as_ref(), "cat labels"), "precious\n");
 }
 
@@ -26,7 +24,7 @@ fn an_edit_to_an_ignored_file_is_told_and_so_is_an_undo_that_skips_it() {
     job.command("echo none | tee dev.db run.log");
     assert!(job.net().notes()[0].to_string().starts_with("dev.db: changed during a command"));
     project.sh("echo mine | tee dev.db run.log");
-    let Outcome::Merged { skipped, .. } = job.net().undo(&project.root).unwrap() else { panic!() };
+    let Outcome::Merged { skipped, .. } = job.perform(Action::Undo) else { panic!() };
     assert_eq!(skipped.iter().map(|it| it.path.to_str().unwrap()).collect::<Vec<_>>(), ["dev.db"]);
     assert_eq!(project.read("dev.db"), "mine\n");
 }
@@ -85,9 +83,9 @@ fn a_file_that_the_first_check_made_blocks_neither_apply_nor_undo() {
         job.check("echo first > report");
         job.command("echo 2 | tee a report");
         job.check("echo last > report");
-        merged(job.net().apply(&project.root).unwrap());
+        merged(job.perform(Action::Apply));
         assert_eq!(project.sh("cat a report"), "2\nlast\n");
-        merged(job.net().undo(&project.root).unwrap());
+        merged(job.perform(Action::Undo));
         assert_eq!(project.read("a"), "1\n");
     }
 }

@@ -3,7 +3,7 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use reasonix_changes::{PrivateCopy, Sharing};
+use reasonix_changes::{OnConflict, PrivateCopy, Sharing};
 
 use crate::fixture::{Project, TEN_LINES, merged, picture, replace, sh};
 
@@ -62,7 +62,7 @@ fn two_isolated_jobs_hold_only_their_own_work_and_both_apply() {
     });
     assert_eq!(project.picture(), before);
     assert_eq!(project.sh("ls .."), "project\nstate\n");
-    jobs.iter().for_each(|job| merged(job.net().apply(&project.root).unwrap()));
+    jobs.iter().for_each(crate::fixture::Job::apply);
     assert_eq!(project.read("a"), TEN_LINES.replace('2', "two").replace('8', "eight") + "dirty\n");
 }
 
@@ -76,17 +76,17 @@ fn a_resumed_job_gets_its_versions_back() {
     ));
     project.sh(&replace("a", "5", "five"));
     let (dest, _) = copy(&project, "second", Sharing::MountPoints);
-    first.net().write_into(&dest).unwrap();
+    merged(first.net().merge_into(&dest, OnConflict::Refuse).unwrap());
     sh(&first.tree, &replace("a", "5", "five"));
     assert_eq!(picture(&dest), picture(&first.tree));
 
-    let second = project.job_in(&dest, "second");
-    second.tracker.absorb(&first.log).unwrap();
+    let mut second = project.job_in(&dest, "second");
+    second.include(&first);
     // A formatter that `verify` runs is no reason for the job's new file not to apply.
     sh(&dest, "echo X > link/d/new");
     second.edit("link/d/new", "X", "Y");
     second.edit("a", "8", "eight");
-    merged(second.net().apply(&project.root).unwrap());
+    second.apply();
     assert_eq!(
         project.sh("grep '[a-z]' a; cat link/d/new; test ! -e untracked"),
         "two\nfive\neight\ndirty\nY\n"

@@ -19,14 +19,14 @@ fn with_a_watch_nothing_of_another_job_is_ours() {
 #[test]
 fn without_a_watch_only_what_tools_wrote_is_certain() {
     let project = Project::plain("");
-    let (first, second) = (project.job("first"), project.job("second"));
+    let (mut first, second) = (project.job("first"), project.job("second"));
     first.tracker.before_command(MINUTE).unwrap();
     second.tool(&["a"], "touch a");
     first.tracker.after_step().unwrap();
     first.tool(&["b"], "touch b");
     let uncertain: Vec<_> = first.net().files().iter().map(|file| file.uncertain).collect();
     assert_eq!(uncertain, [true, false]);
-    first.tracker.absorb(&second.log).unwrap();
+    first.include(&second);
     assert_eq!(first.lines(), ["A a", "A b"]);
     first.undo();
     assert_eq!(project.sh("ls"), "");
@@ -44,20 +44,17 @@ fn a_refused_edit_does_not_claim_what_someone_wrote_meanwhile() {
 }
 
 #[test]
-fn children_are_absorbed_once_and_in_time_order() {
+fn the_steps_of_children_count_in_time_order() {
     let project = Project::plain("seq 10 > a");
-    let (parent, early, late) = (project.job("parent"), project.job("early"), project.job("late"));
+    let (mut parent, early, late) =
+        (project.job("parent"), project.job("early"), project.job("late"));
     early.edit("a", "1", "one");
     late.command(&format!("{}; echo x > b", replace("a", "one", "uno")));
     parent.edit("a", "uno", "eins");
-    for child in [&late, &early, &late] {
-        parent.tracker.absorb(&child.log).unwrap();
-    }
+    parent.include(&late);
+    parent.include(&early);
     assert!(!parent.tracker.others_edited().unwrap());
     assert_eq!(parent.tracker.touched().len(), 2);
-    [early.log.clone(), late.log.clone()]
-        .iter()
-        .for_each(|log| std::fs::remove_dir_all(log).unwrap());
     assert_eq!(parent.lines(), ["M a +1 -1", "A b +1"]);
     parent.undo();
     assert_eq!(project.read("a"), TEN_LINES);

@@ -6,6 +6,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use fastrand::Rng;
+use reasonix_changes::OnConflict;
 
 use crate::fixture::{MINUTE, Project, merged, picture};
 
@@ -123,7 +124,7 @@ fn random_jobs_are_undone_and_applied_exactly() {
         assert!(project.picture() == after, "apply, seed {seed}");
 
         let twin = root.with_file_name("twin");
-        merged(job.net().apply(&twin).unwrap());
+        merged(job.net().merge_into(&twin, OnConflict::Refuse).unwrap());
         assert!(picture(&twin) == after, "apply elsewhere, seed {seed}");
     }
 }

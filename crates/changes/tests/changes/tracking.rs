@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use reasonix_changes::{Error, Tracker, project_root};
 
+use reasonix_changes::OperationLog;
+
 use crate::fixture::{MINUTE, Project, replace, sh, sparse};
 
 #[test]
@@ -22,7 +24,9 @@ fn changes_are_exact_in_every_kind_of_tree() {
     {
         sh(tree, "echo dirty >> keep");
         let before = (project.picture(), crate::fixture::picture(tree));
-        let job = project.job_in(tree, "job");
+        let mut job = project.job_in(tree, "job");
+        job.operations = OperationLog::new(&job.log, "project", tree);
+        job.patches[0].is_in_place = true;
         job.command(&format!("{}; rm c.py", replace("a.py", "2", "two")));
         job.tool(&["keep"], "true");
         job.tool(&["文档 a.txt"], "seq 9 > '文档 a.txt'");

@@ -1,5 +1,7 @@
 //! Undo and apply.
 
+use reasonix_changes::{Action, Placement};
+
 use crate::fixture::{Project, TEN_LINES, conflicts, replace};
 
 #[test]
@@ -42,7 +44,7 @@ fn a_conflict_writes_nothing() {
     job.command(&format!("{}; rm b c; echo x > d", replace("a", "2", "two")));
     project.sh(&format!("{}; echo other > c; echo y >> d", replace("a", "two", "deux")));
     let before = project.picture();
-    assert_eq!(conflicts(job.net().undo(&project.root).unwrap()), ["a", "c", "d"]);
+    assert_eq!(conflicts(job.perform(Action::Undo)), ["a", "c", "d"]);
     assert_eq!(project.picture(), before);
 }
 
@@ -67,7 +69,7 @@ fn nothing_is_written_through_a_symlink_that_replaced_a_directory() {
     let job = project.job("job");
     job.command("echo 2 >> d/edited; rm d/deleted");
     project.sh("mv d/edited ../outside; rmdir d; ln -s ../outside d");
-    assert_eq!(conflicts(job.net().undo(&project.root).unwrap()), ["d/edited", "d/deleted"]);
+    assert_eq!(conflicts(job.perform(Action::Undo)), ["d/edited", "d/deleted"]);
     assert_eq!(project.sh("ls ../outside; cat ../outside/edited"), "edited\n1\n2\n");
 }
 
@@ -86,33 +88,47 @@ fn swaps_modes_and_empty_directories_are_exact() {
     job.apply();
     assert_eq!(project.picture(), after);
     project.sh("touch file/mine; chmod 755 ro");
-    assert_eq!(conflicts(job.net().undo(&project.root).unwrap()), ["file"]);
+    assert_eq!(conflicts(job.perform(Action::Undo)), ["file"]);
 }
 
 #[test]
-fn a_failure_half_way_is_rolled_back() {
+fn damaged_bytes_are_never_written() {
     let project = Project::plain("echo first > a; echo damaged > z");
     let job = project.job("job");
     job.command("echo x | tee a new; rm z");
-    let (changes, after) = (job.net(), project.picture());
+    let after = project.picture();
     let pack = job.log.join("contents.pack");
     std::fs::write(&pack, std::fs::read_to_string(&pack).unwrap().replace("damaged", "DAMAGED"))
         .unwrap();
-    assert!(changes.undo(&project.root).unwrap_err().to_string().contains("is damaged"));
+    let failed = project.log().perform(Action::Undo, "user", &[job.patches], &[]);
+    assert!(failed.unwrap_err().to_string().contains("is damaged"));
     assert_eq!(project.picture(), after);
 }
 
 #[test]
-fn an_interrupted_undo_can_be_repeated() {
-    let project = Project::plain("echo 1 | tee a b swap");
-    let before = project.picture();
-    let job = project.job("job");
-    job.command("echo 2 | tee a b; rm swap; mkdir swap");
-    job.undo();
-    // As a crash would leave it: one file done, one not, and a swap half made.
-    project.sh("echo 2 > b; rm swap");
-    job.undo();
-    assert_eq!(project.picture(), before);
+fn an_interrupted_undo_can_be_repeated_or_turned_round() {
+    for is_repeated in [true, false] {
+        let project = Project::plain("echo 1 | tee a b swap");
+        let before = project.picture();
+        let job = project.job("job");
+        job.command("echo 2 | tee a b; rm swap; mkdir swap");
+        let after = project.picture();
+        job.undo();
+        // As a crash would leave it: one file done, one not, and a swap half made.
+        project.sh("echo 2 > b; rm swap ../state/log/project/*/done");
+        assert_eq!(
+            project.log().placement(std::slice::from_ref(&job.patches)).unwrap(),
+            Placement::Partly
+        );
+
+        if is_repeated {
+            job.undo()
+        } else {
+            job.apply()
+        }
+
+        assert_eq!(project.picture(), if is_repeated { before } else { after });
+    }
 }
 
 #[test]

@@ -2,9 +2,12 @@
 
 use std::fmt::{self, Display};
 
+use reasonix_evidence::Run;
 use serde::{Deserialize, Serialize};
 
 use crate::JobId;
+
+const MAX_NAMES: usize = 5;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -26,6 +29,20 @@ pub enum AboutJob {
     NotApplied {
         files: Vec<String>,
     },
+    /// The result passed in its copy, but not together with the project as it is now.
+    FailsMerged,
+    /// These fail in the project with the job's change and without it.
+    FailingAnyway {
+        tests: Vec<String>,
+    },
+    /// The job's edits to these files conflicted, and its worker didn't make them again.
+    EditDropped {
+        files: Vec<String>,
+    },
+    /// What had landed in these files was gone when the batch ended.
+    GoneFromProject {
+        files: Vec<String>,
+    },
     ReviewBlocks {
         reason: String,
     },
@@ -36,6 +53,14 @@ pub enum AboutJob {
         file: String,
         line: u64,
     },
+}
+
+impl AboutJob {
+    pub fn failing_anyway(run: &Run) -> Self {
+        Self::FailingAnyway {
+            tests: run.failures().into_iter().take(MAX_NAMES).map(String::from).collect(),
+        }
+    }
 }
 
 impl Display for AboutJob {
@@ -63,6 +88,27 @@ impl Display for AboutJob {
             Self::NotApplied { files } => write!(
                 f,
                 "The result is not applied: {} changed in the same place meanwhile. Resume the job to merge it.",
+                files.join(", ")
+            ),
+            Self::FailsMerged => write!(
+                f,
+                "The result is not applied: it fails together with what changed in the project meanwhile. \
+                 Resume the job to mend that."
+            ),
+            Self::FailingAnyway { tests } => write!(
+                f,
+                "verify fails in the project for a cause that is not this job's: {}.",
+                tests.join(", ")
+            ),
+            Self::EditDropped { files } => write!(
+                f,
+                "The job's edit to {} conflicted with other work, and the worker did not make it again.",
+                files.join(", ")
+            ),
+            Self::GoneFromProject { files } => write!(
+                f,
+                "What landed in {} is not in the project now. If it was stashed, take it out again; \
+                 otherwise apply the job.",
                 files.join(", ")
             ),
             Self::ReviewBlocks { reason } => write!(f, "The review blocks it: {reason}"),

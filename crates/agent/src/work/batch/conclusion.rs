@@ -8,21 +8,20 @@ use reasonix_jobs::{Conclusion, Ending, Event, Evidence, Halt, Member, Plan, Sta
 use crate::process::job::Job;
 
 /// How much of a task's report the batch's repeats. The task's own result has all of it.
-const MAX_PROVEN_REPORT_CHARS: usize = 100;
-const MAX_OTHER_REPORT_CHARS: usize = 800;
+const MAX_REPORT_CHARS: usize = 4000;
 
-/// `halted` is why the batch stopped before every task had its turn.
-pub(super) fn of(job: &Job, plan: &Plan, halted: Option<Stop>) -> Ending {
+/// `ended` is whether the batch's `verify` has got worse, or why it stopped before it could tell.
+pub(super) fn of(job: &Job, plan: &Plan, ended: Result<bool, Stop>) -> Ending {
     let record = job.writer.record();
     let members = &record.members;
     // A task with no proof is the weakest of all, and leaves the batch with none.
     let proof = members.iter().map(|member| member.proof).min().flatten();
-    let halted =
-        halted.or(job.emit(Event::Evidence(Evidence { proof, ..record.evidence.clone() })).err());
+    let noted = job.emit(Event::Evidence(Evidence { proof, ..record.evidence.clone() }));
     let output = reports(job, plan, members);
-    if let Some(stop) = halted {
-        return stop.into_ending(output);
-    }
+    let is_worse = match ended.and_then(|is_worse| noted.map(|()| is_worse)) {
+        Ok(is_worse) => is_worse,
+        Err(stop) => return stop.into_ending(output),
+    };
     let conclusion_of =
         |member: &Member| member.conclusion.unwrap_or(Conclusion::Incomplete(Halt::Failed));
     let left_out = members.iter().position(|member| member.standing != Standing::Kept);
@@ -37,6 +36,10 @@ pub(super) fn of(job: &Job, plan: &Plan, halted: Option<Stop>) -> Ending {
             );
             Ending::new(conclusion_of(&members[index]), output, Some(error))
         }
+        None if is_worse => {
+            let error = "Every task landed, but verify has new failures in the project.";
+            Ending::new(Conclusion::VerifyFailed, output, Some(error.into()))
+        }
         None if members.iter().all(|member| conclusion_of(member) == Conclusion::Verified) => {
             Ending::new(Conclusion::Verified, output, None)
         }
@@ -44,7 +47,7 @@ pub(super) fn of(job: &Job, plan: &Plan, halted: Option<Stop>) -> Ending {
     }
 }
 
-/// The start of each worker's report. A long text is cut from its end, so proven tasks go last.
+/// Each worker's report, on a line. A long text is cut from its end, so proven tasks go last.
 fn reports(job: &Job, plan: &Plan, members: &[Member]) -> String {
     let is_settled =
         |member: &Member| member.standing == Standing::Kept && member.proof == Some(Proof::Proven);
@@ -55,9 +58,7 @@ fn reports(job: &Job, plan: &Plan, members: &[Member]) -> String {
     let report = |index: usize| {
         let member = &members[index];
         let record = job.store.job(member.job.as_ref()?).record().ok()??;
-        let most =
-            if is_settled(member) { MAX_PROVEN_REPORT_CHARS } else { MAX_OTHER_REPORT_CHARS };
-        let report = one_line(&record.ending()?.output, most);
+        let report = one_line(&record.ending()?.output, MAX_REPORT_CHARS);
         (!report.is_empty()).then(|| format!("{}. {report}", index + 1))
     };
     indices.into_iter().filter_map(report).collect::<Vec<_>>().join("\n")

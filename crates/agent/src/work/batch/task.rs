@@ -2,15 +2,15 @@
 
 use std::fmt::Write;
 
+use reasonix_changes::Placement;
 use reasonix_control::Stop;
 use reasonix_jobs::{
-    Conclusion, Follows, Halt, LeftOut, Member, Origin, Placement, Plan, Record, Spec, Standing,
-    Work,
+    Conclusion, Halt, LeftOut, Member, Origin, Plan, Record, Spec, Standing, Work,
 };
 
-use super::merge::{MergeQueue, Rejection};
 use crate::process::job::Job;
 use crate::work::crew::{Crew, ended_as};
+use crate::work::landing::{Landed, MergeQueue, may_land};
 
 /// The most of an earlier task's report that a later one is given.
 const MAX_REPORT_BYTES: usize = 8000;
@@ -34,56 +34,46 @@ impl Tasks<'_> {
         })
     }
 
-    pub(super) fn record_of(&self, member: &Member) -> Result<Option<Record>, Stop> {
+    fn record_of(&self, member: &Member) -> Result<Option<Record>, Stop> {
         let record =
             member.job.as_ref().map(|id| reasonix_control::settle(&self.job.store, id, None));
         Ok(record.transpose()?.flatten())
     }
 
     fn work_and_land(&self, index: usize, earlier: &Member) -> Result<Member, Stop> {
-        let mut worker = match (self.record_of(earlier)?, &self.job.spec.origin) {
+        let first = || match (self.record_of(earlier)?, &self.job.spec.origin) {
             // Finished work goes straight to the merge queue, unless the host took it back.
-            (Some(done), _) if may_land(&done) && done.placement != Placement::Undone => done,
+            (Some(done), _)
+                if may_land(&done) && self.job.store.placement(&done)? != Placement::Undone =>
+            {
+                Ok(done)
+            }
             (Some(unfinished), Origin::Resume { instruction, .. }) => {
-                self.work(index, Some((&unfinished, instruction.clone())))?
+                self.work(index, Some((&unfinished, instruction.clone())))
             }
-            _ => self.work(index, None)?,
+            _ => self.work(index, None),
         };
-        let mut rounds_left = self.job.settings.repair_rounds;
-        while may_land(&worker) {
-            let before_writing = || self.crew.note(index, ended_as(&worker, Standing::Landing));
-            let own_check = self.plan.tasks[index].verify.as_deref();
-            let Some(Rejection { reason, message }) =
-                self.queue.land(&worker, own_check, &before_writing)?
-            else {
-                return Ok(ended_as(&worker, Standing::Kept));
-            };
-            if rounds_left == 0 {
-                let member = ended_as(&worker, Standing::LeftOut(reason));
-                return Ok(Member {
-                    conclusion: Some(Conclusion::VerifyFailed),
-                    proof: None,
-                    ..member
-                });
-            }
-            rounds_left -= 1;
-            worker = self.work(index, Some((&worker, message)))?;
-        }
-        Ok(ended_as(&worker, Standing::LeftOut(LeftOut::ItsOutcome)))
+        let (worker, landed) = self.queue.see_through(index, |follows| match follows {
+            None => first(),
+            follows => self.work(index, follows),
+        })?;
+        Ok(match landed {
+            Landed::Yes => ended_as(&worker, Standing::Kept),
+            Landed::NotTried => ended_as(&worker, Standing::LeftOut(LeftOut::ItsOutcome)),
+            Landed::Rejected(rejection) => Member {
+                conclusion: Some(Conclusion::VerifyFailed),
+                proof: None,
+                ..ended_as(&worker, Standing::LeftOut(rejection.for_host(self.job)))
+            },
+        })
     }
 
     /// Runs a worker on the task: a first one, or one that follows an earlier job with a message.
     fn work(&self, index: usize, follows: Option<(&Record, String)>) -> Result<Record, Stop> {
         let task = &self.plan.tasks[index];
-        let (work, earlier) = match &follows {
-            None if task.attempts > 1 => (Work::Attempts(task.attempts), None),
-            None => (Work::Task, None),
-            Some((earlier, _)) => (Work::Task, Some(*earlier)),
-        };
-        let follows =
-            follows.map(|(it, instruction)| Follows { from: it.id().clone(), instruction });
+        let has_attempts = follows.is_none() && task.attempts > 1;
         let mut spec = Spec {
-            work,
+            work: if has_attempts { Work::Attempts(task.attempts) } else { Work::Task },
             prompt: self.prompt(index)?,
             files: task.files.clone(),
             examples: task.examples.clone(),
@@ -95,11 +85,10 @@ impl Tasks<'_> {
         spec.verify = task.verify.clone().or(spec.verify);
         spec.rights = spec.rights.narrowed(false, task.write.clone());
         spec.rights.update_tests |= task.update_tests;
-        // The tier and effort that it ended on have its conversation in their cache.
-        if let Some(earlier) = earlier.filter(|it| it.spec.tier == spec.tier) {
-            (spec.tier, spec.effort) = (earlier.tier, earlier.effort);
-        }
-        self.crew.run(index, spec, &|| false)
+        self.crew.run(index, spec, &|worker| {
+            self.queue.follow(index, Some(worker));
+            false
+        })
     }
 
     /// What all tasks share comes first, so that their requests share a cached prefix.
@@ -124,9 +113,4 @@ impl Tasks<'_> {
         }
         Ok(prompt + &task.prompt)
     }
-}
-
-fn may_land(worker: &Record) -> bool {
-    let conclusion = worker.ending().map(|ending| ending.conclusion);
-    matches!(conclusion, Some(Conclusion::Verified | Conclusion::Unverified))
 }

@@ -1,0 +1,131 @@
+//! The check with which a batch ends, on the tree that it leaves.
+//!
+//! Each task was tested in a copy, at the time when it landed. Since then a later one may have broken
+//! its check, or the user may have stashed it.
+
+use std::collections::BTreeSet;
+
+use reasonix_base::enter;
+use reasonix_changes::{ChangeSet, display_path};
+use reasonix_control::Stop;
+use reasonix_evidence::{Run, newly_failing};
+use reasonix_jobs::{AboutJob, Conclusion, Event, TaskChanges};
+
+use super::MergeQueue;
+use super::candidate::Claim;
+use super::trial::Trial;
+use crate::check::{Checked, Slot};
+
+/// What the last check found.
+#[derive(Default)]
+pub(in crate::work) struct Findings {
+    /// The tasks that are less than they seemed, by their index, and what they are now.
+    pub(in crate::work) tasks: Vec<(usize, Conclusion)>,
+    /// The batch's own `verify` has got worse.
+    pub(in crate::work) is_worse: bool,
+}
+
+impl MergeQueue<'_> {
+    pub(in crate::work) fn check_at_end(&self, landed: &[TaskChanges]) -> Result<Findings, Stop> {
+        let (job, trial) = (self.job, &mut *enter(&self.trial));
+        let mut findings = Findings::default();
+        trial.look();
+        let gone = trial.gone_from_project(landed)?;
+        findings.tasks.extend(gone.iter().map(|index| (*index, Conclusion::Unverified)));
+
+        let is_verified = |task: &&TaskChanges| {
+            !gone.contains(&task.index)
+                && task.job.ending().is_some_and(|it| it.conclusion == Conclusion::Verified)
+        };
+        let claims: Vec<_> =
+            landed.iter().filter(is_verified).map(|it| (it.index, Claim::of(&it.job))).collect();
+        let batch_check = job.spec.verify.as_ref();
+        let own_checks = claims.iter().filter_map(|(_, claim)| claim.verify.as_ref());
+        for command in own_checks.chain(batch_check).collect::<BTreeSet<_>>() {
+            job.emit(Event::Verifying)?;
+            let claims = || claims.iter().filter(|(_, it)| it.verify.as_ref() == Some(command));
+            let is_lost = |claim: &Claim, run: &Run| !claim.lost_fixes(command, run).is_empty();
+            let must_pass = claims().any(|(_, claim)| claim.has_passed);
+            let mut checked = trial.run_at_end(command)?;
+            if trial.is_worse(command, &checked.run, must_pass)
+                || claims().any(|(_, it)| is_lost(it, &checked.run))
+            {
+                checked = trial.run_on_target(command, Slot::take_all(job)?)?;
+            }
+            let is_worse = trial.is_worse(command, &checked.run, must_pass);
+            for (index, claim) in claims() {
+                if is_worse || is_lost(claim, &checked.run) {
+                    findings.tasks.push((*index, Conclusion::VerifyFailed));
+                } else if claim.has_passed && !checked.run.passes() {
+                    job.warn(AboutJob::failing_anyway(&checked.run))?;
+                    // A failure that names no test may hide any number of others.
+                    findings.tasks.extend(
+                        (checked.run.ran() == 0).then_some((*index, Conclusion::Unverified)),
+                    );
+                }
+            }
+            if Some(command) == batch_check {
+                findings.is_worse = is_worse && gone.is_empty();
+                job.emit(Event::Verified { exit: checked.run.exit, tail: checked.tail })?;
+            }
+        }
+        Ok(findings)
+    }
+}
+
+impl Trial<'_> {
+    /// The indices of the tasks of which the project has lost a change, as by `git stash`.
+    fn gone_from_project(&self, landed: &[TaskChanges]) -> Result<BTreeSet<usize>, Stop> {
+        let (job, mut gone) = (self.job, BTreeSet::new());
+        if !self.target.is_project() {
+            return Ok(gone);
+        }
+        let log = job.store.log(&job.spec.project);
+        let mut files = BTreeSet::new();
+        // A task whose lines a later one rewrote can only be judged together with that one.
+        let stacks: Vec<_> = landed.iter().map(|task| task.stack.clone()).collect();
+        let lacking_all = log.lacking(&stacks)?;
+        for (task, stack) in landed.iter().zip(&stacks) {
+            let stack = std::slice::from_ref(stack);
+            let changes = ChangeSet::of(stack)?;
+            let changed = changes.files().iter().map(|file| file.path.clone());
+            let mut lacking: Vec<_> = changed.filter(|path| lacking_all.contains(path)).collect();
+            // A later task may have taken a line out on purpose, but then nobody else was at work.
+            if self.is_edited_by_others {
+                lacking.extend(log.lacking(stack)?);
+            }
+            gone.extend((!lacking.is_empty()).then_some(task.index));
+            files.extend(lacking.iter().map(|path| display_path(path, job.spec.subdirectory())));
+        }
+        if !gone.is_empty() {
+            job.warn(AboutJob::GoneFromProject { files: files.into_iter().collect() })?;
+        }
+        Ok(gone)
+    }
+
+    /// The project is always checked itself. A batch's copy needn't be, if its merged twin was.
+    fn run_at_end(&mut self, command: &str) -> Result<Checked, Stop> {
+        let stamp = self.look();
+        match self.known.get(command) {
+            Some((checked, then)) if *then == stamp && !self.target.is_project() => {
+                Ok(checked.clone())
+            }
+            _ => self.run_on_target(command, Slot::take(self.job)?),
+        }
+    }
+
+    /// Whether `run` fails in some way that the last accepted run of its command did not.
+    fn is_worse(&self, command: &str, run: &Run, must_pass: bool) -> bool {
+        let Some((Checked { run: accepted, .. }, _)) = self.known.get(command) else {
+            return must_pass && !run.passes();
+        };
+        // A test that someone else has added since is theirs to make pass.
+        let is_others = |id: &String| {
+            self.is_edited_by_others
+                && accepted.results.unnamed().total() == 0
+                && run.results.tests.contains_key(id)
+                && !accepted.results.tests.contains_key(id)
+        };
+        !run.passes() && !newly_failing(accepted, run).iter().all(is_others)
+    }
+}

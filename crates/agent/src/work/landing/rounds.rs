@@ -1,0 +1,155 @@
+//! Sends rejected work back to its own worker, on the merged tree, until it lands or has had its
+//! rounds.
+
+use std::sync::atomic::Ordering;
+
+use reasonix_changes::display_path;
+use reasonix_control::Stop;
+use reasonix_jobs::{AboutJob, Conclusion, Ending, Event, Evidence, LeftOut, Record, Work};
+
+use super::{Candidate, MergeQueue, Rejection, Target};
+use crate::process::job::Job;
+
+const CONFLICTS: &str = "Other work has landed in the project since you began, and your change \
+    conflicts with it. You are now on the merged tree. Make your task work there, and keep the other \
+    work.";
+
+/// How a member's work came out of the queue.
+pub(in crate::work) enum Landed {
+    Yes,
+    /// Its last worker didn't end well enough to be tried.
+    NotTried,
+    Rejected(Rejection),
+}
+
+impl MergeQueue<'_> {
+    /// Takes the member with this index as far as it goes, and returns its last worker. `work` runs
+    /// a first one, or one that follows an earlier one with a message.
+    pub(in crate::work) fn see_through(
+        &self,
+        index: usize,
+        work: impl Fn(Option<(&Record, String)>) -> Result<Record, Stop>,
+    ) -> Result<(Record, Landed), Stop> {
+        let ended = self.go_rounds(index, work);
+        self.follow(index, None);
+        self.turns.release(index);
+        ended
+    }
+
+    fn go_rounds(
+        &self,
+        index: usize,
+        work: impl Fn(Option<(&Record, String)>) -> Result<Record, Stop>,
+    ) -> Result<(Record, Landed), Stop> {
+        let is_batch = matches!(self.job.spec.work, Work::Batch(_));
+        let mut rounds_left = self.job.settings.repair_rounds;
+        let mut landings_before = self.landings.load(Ordering::SeqCst);
+        let mut worker = work(None)?;
+        while may_land(&worker) && (is_batch || is_verified(&worker)) {
+            let candidate = Candidate::of(self.job, &worker)?;
+            let files: Vec<_> =
+                candidate.changes.files().iter().map(|it| it.path.clone()).collect();
+            if self.turns.is_contested(index, &files) {
+                self.follow(index, None);
+                self.turns.wait_for(&files);
+            }
+            let Some(rejection) = self.land(index, candidate)? else {
+                return Ok((worker, Landed::Yes));
+            };
+            let has_lost_a_race = self.landings.load(Ordering::SeqCst) != landings_before;
+            match &rejection {
+                // The user is at work on those very lines, and decides what becomes of the result.
+                Rejection::Conflicts(_) if !is_batch => {
+                    return Ok((worker, Landed::Rejected(rejection)));
+                }
+                Rejection::Conflicts(_) if has_lost_a_race => {}
+                _ if rounds_left == 0 => return Ok((worker, Landed::Rejected(rejection))),
+                _ => rounds_left -= 1,
+            }
+            if let Rejection::Conflicts(files) = &rejection {
+                self.turns.reserve(index, files);
+            }
+            self.job.ensure_running()?;
+            landings_before = self.landings.load(Ordering::SeqCst);
+            worker = work(Some((&worker, rejection.for_worker())))?;
+        }
+        Ok((worker, Landed::NotTried))
+    }
+}
+
+/// Lands the job's own work, for a resume that is to end in the project.
+pub(in crate::work) fn land_alone(job: &Job, ending: &mut Ending) -> Result<(), Stop> {
+    job.act("Applying the result".into())?;
+    let target = Target::of(job);
+    let rejection =
+        MergeQueue::new(job, &target).land(0, Candidate::of(job, &job.writer.record())?)?;
+    rejection.map_or(Ok(()), |rejection| tell_rejection(job, ending, &rejection))
+}
+
+/// Makes the result of a job that is no batch say why it is not in the project. A host accepts
+/// `verified` unread, and would take the work for done there.
+pub(in crate::work) fn tell_rejection(
+    job: &Job,
+    ending: &mut Ending,
+    rejection: &Rejection,
+) -> Result<(), Stop> {
+    let Rejection::Fails { tests: broken, checked, .. } = rejection else {
+        ending.conclusion = Conclusion::Unverified;
+        let LeftOut::Conflicts(files) = rejection.for_host(job) else { return Ok(()) };
+        return job.warn(AboutJob::NotApplied { files });
+    };
+    ending.conclusion = Conclusion::VerifyFailed;
+    let mut evidence = Evidence { proof: None, ..job.writer.record().evidence };
+    if let Some(tests) = &mut evidence.tests {
+        tests.fixed.retain(|id| !broken.contains(id));
+        tests.broken.clone_from(broken);
+        (tests.passed, tests.failed) =
+            (checked.run.results.counts.passed, checked.run.failures().len());
+    }
+    job.emit(Event::Evidence(evidence))?;
+    job.emit(Event::Verified { exit: checked.run.exit, tail: checked.tail.clone() })?;
+    job.warn(AboutJob::FailsMerged)
+}
+
+pub(in crate::work) fn may_land(worker: &Record) -> bool {
+    let conclusion = worker.ending().map(|ending| ending.conclusion);
+    matches!(conclusion, Some(Conclusion::Verified | Conclusion::Unverified))
+}
+
+fn is_verified(worker: &Record) -> bool {
+    worker.ending().is_some_and(|ending| ending.conclusion == Conclusion::Verified)
+}
+
+impl Rejection {
+    pub(in crate::work) fn for_host(&self, job: &Job) -> LeftOut {
+        match self {
+            Self::Conflicts(paths) => {
+                let shown = paths.iter().map(|path| display_path(path, job.spec.subdirectory()));
+                LeftOut::Conflicts(shown.collect())
+            }
+            Self::Fails { command, .. } => {
+                LeftOut::FailsMerged { command: command.clone(), tests: self.named_tests() }
+            }
+        }
+    }
+
+    fn for_worker(&self) -> String {
+        let Self::Fails { checked, .. } = self else { return CONFLICTS.into() };
+        let named = match &self.named_tests()[..] {
+            [] => String::new(),
+            tests => format!(" These are new failures: {}.", tests.join(", ")),
+        };
+        format!(
+            "Your change was merged with the other work in the project, and a check fails there.{named} \
+             You are now on the merged tree. Make both work, and don't take the other work back.\n\n\
+             {}",
+            checked.for_model
+        )
+    }
+
+    /// Output that names no tests counts as one test, which is not worth naming.
+    fn named_tests(&self) -> Vec<String> {
+        let Self::Fails { tests, checked, .. } = self else { return Vec::new() };
+        tests.iter().filter(|id| checked.run.results.tests.contains_key(*id)).cloned().collect()
+    }
+}

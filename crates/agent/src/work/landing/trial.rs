@@ -1,0 +1,325 @@
+//! Tests work together with the tree as it is now, and writes what holds.
+//!
+//! A group is merged into one copy, and each check runs there once. On a failure the group is
+//! halved. A task that fails alone is run once more with nothing else running, and the check is run
+//! without it, before it is blamed and a model is paid.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use reasonix_changes::{Conflict, OnConflict, Outcome};
+use reasonix_control::Stop;
+use reasonix_evidence::newly_failing;
+use reasonix_jobs::{AboutJob, Event, JobId, Work};
+
+use super::candidate::Candidate;
+use super::target::Target;
+use crate::check::shared::{self, Stamp};
+use crate::check::{Checked, Slot, Throwaway};
+use crate::process::job::Job;
+
+/// Why work cannot land as it is.
+pub(in crate::work) enum Rejection {
+    Conflicts(Vec<PathBuf>),
+    Fails { command: String, tests: Vec<String>, checked: Box<Checked> },
+}
+
+/// `None` for those that landed.
+pub(super) type Verdicts = HashMap<JobId, Option<Rejection>>;
+
+pub(super) struct Trial<'a> {
+    pub(super) job: &'a Job,
+    pub(super) target: &'a Target<'a>,
+    /// The latest run of each command that tells how the target stands, and the target's stamp then.
+    pub(super) known: HashMap<String, (Checked, Stamp)>,
+    /// The commands that have run on the target itself for the group that is on trial.
+    fresh: HashSet<String>,
+    /// The target as we last saw or left it.
+    stamp: Option<Stamp>,
+    /// Someone else has changed the target since we first saw it.
+    pub(super) is_edited_by_others: bool,
+    longest_run: Duration,
+}
+
+impl<'a> Trial<'a> {
+    pub(super) fn new(job: &'a Job, target: &'a Target<'a>) -> Self {
+        let (known, fresh, stamp, is_edited_by_others, longest_run) = Default::default();
+        Self { job, target, known, fresh, stamp, is_edited_by_others, longest_run }
+    }
+
+    pub(super) fn longest_run(&self) -> Duration {
+        self.longest_run
+    }
+
+    pub(super) fn measure_baseline(&mut self) -> Result<(), Stop> {
+        let Some(command) = self.job.spec.verify.as_deref() else { return Ok(()) };
+        let baseline = self.run_on_plain_copy(command)?;
+        self.job.ensure_running()?;
+        self.longest_run = baseline.duration;
+        self.job.emit(Event::Baseline { exit: baseline.run.exit })
+    }
+
+    /// Gives each of `group` its verdict, unless the job has to stop.
+    pub(super) fn land(
+        &mut self,
+        group: &[&Candidate],
+        verdicts: &mut Verdicts,
+    ) -> Result<(), Stop> {
+        self.fresh.clear();
+        self.land_part(group, verdicts)
+    }
+
+    fn land_part(&mut self, part: &[&Candidate], verdicts: &mut Verdicts) -> Result<(), Stop> {
+        let mut group = Vec::new();
+        for candidate in part {
+            self.job.ensure_running()?;
+            match conflict(candidate.changes.conflicts_with(&self.target.root)?) {
+                None => group.push(*candidate),
+                rejection => drop(verdicts.insert(candidate.id.clone(), rejection)),
+            }
+        }
+        if self.commands(&group).is_empty() {
+            return self.write(&group, Vec::new(), verdicts);
+        }
+        let stamp = self.look();
+        let is_batch = matches!(self.job.spec.work, Work::Batch(_));
+        if !is_batch && group[0].passed_on.as_ref() == Some(&stamp) {
+            return self.try_for_real(group[0], verdicts);
+        }
+
+        let copy = Throwaway::of(self.job, &self.target.root)?;
+        let (mut merged, mut later) = (Vec::new(), Vec::new());
+        for candidate in group {
+            match candidate.changes.merge_into(copy.root(), OnConflict::Refuse)? {
+                Outcome::Merged { .. } => merged.push(candidate),
+                Outcome::Conflict { conflicts } if merged.is_empty() => {
+                    verdicts.insert(candidate.id.clone(), conflict(conflicts));
+                }
+                // It conflicts with another of the group, which may yet be rejected.
+                Outcome::Conflict { .. } => later.push(candidate),
+            }
+        }
+        let tested = self.test(&copy, &merged)?;
+        drop(copy);
+        match (tested, &merged[..]) {
+            (Ok(_), [only]) if !is_batch => self.try_for_real(only, verdicts)?,
+            (Ok(runs), _) => {
+                let is_as_tested = self.look() == stamp;
+                self.write(
+                    &merged,
+                    runs.into_iter().map(|it| (it, is_as_tested)).collect(),
+                    verdicts,
+                )?;
+            }
+            (Err(rejection), [only]) if self.is_copys_fault(&rejection)? => {
+                self.try_for_real(only, verdicts)?;
+            }
+            (Err(rejection), [only]) => drop(verdicts.insert(only.id.clone(), Some(rejection))),
+            (Err(_), _) => {
+                let (first, second) = merged.split_at(merged.len() / 2);
+                self.land_part(first, verdicts)?;
+                self.land_part(second, verdicts)?;
+            }
+        }
+        if later.is_empty() { Ok(()) } else { self.land_part(&later, verdicts) }
+    }
+
+    /// The tasks' own checks, which are usually the quicker ones, and then the batch's.
+    fn commands(&self, group: &[&Candidate]) -> Vec<String> {
+        let batch = self.job.spec.verify.as_ref().filter(|_| !group.is_empty());
+        let own =
+            group.iter().filter_map(|it| it.claim.verify.as_ref()).filter(|it| Some(*it) != batch);
+        let mut seen = HashSet::new();
+        own.chain(batch).filter(|command| seen.insert(*command)).cloned().collect()
+    }
+
+    /// Runs each check on the merged copy, and stops at the first that `group` is to blame for.
+    fn test(
+        &mut self,
+        copy: &Throwaway,
+        group: &[&Candidate],
+    ) -> Result<Result<Vec<(String, Checked)>, Rejection>, Stop> {
+        let (job, mut runs) = (self.job, Vec::new());
+        for command in self.commands(group) {
+            let run = || Ok(copy.check(job, &command));
+            let mut checked = self.run(Slot::take(job)?, run)?;
+            let mut tests = self.blame(&command, &checked, group, false)?;
+            if !tests.is_empty() && group.len() == 1 {
+                checked = self.run(Slot::take_all(job)?, run)?;
+                tests = self.blame(&command, &checked, group, true)?;
+            }
+            if !tests.is_empty() {
+                return Ok(Err(Rejection::Fails { command, tests, checked: checked.into() }));
+            }
+            runs.push((command, checked));
+        }
+        Ok(Ok(runs))
+    }
+
+    /// What fails because of `group`, which is not in the target. With `is_final`, an earlier run
+    /// on the same files is not good enough to convict it.
+    fn blame(
+        &mut self,
+        command: &str,
+        checked: &Checked,
+        group: &[&Candidate],
+        is_final: bool,
+    ) -> Result<Vec<String>, Stop> {
+        let lost = group.iter().flat_map(|it| it.claim.lost_fixes(command, &checked.run));
+        let mut tests: Vec<_> = lost.collect();
+        if checked.run.passes() || (!tests.is_empty() && group.len() > 1) {
+            return Ok(tests);
+        }
+        let stamp = self.look();
+        let is_known = self.known.get(command).is_some_and(|(_, then)| *then == stamp);
+        if !is_known || (is_final && !self.fresh.contains(command)) {
+            let without = match self.target.is_project() || is_final {
+                true => self.run_on_target(command, Slot::take_all(self.job)?)?,
+                false => self.run_on_plain_copy(command)?,
+            };
+            self.fresh.insert(command.into());
+            self.known.insert(command.into(), (without, self.stamp.clone().unwrap_or(stamp)));
+        }
+        tests.extend(newly_failing(&self.known[command].0.run, &checked.run));
+        tests.sort_unstable();
+        tests.dedup();
+        Ok(tests)
+    }
+
+    /// Whether what failed fails in any copy of the project, so that only the project can judge.
+    fn is_copys_fault(&self, rejection: &Rejection) -> Result<bool, Stop> {
+        let Rejection::Fails { command, tests, .. } = rejection else { return Ok(false) };
+        let fails_in = |run: &Checked, id: &String| run.run.failures().contains(id.as_str());
+        let passes_in_project = self.target.is_project()
+            && self
+                .known
+                .get(command)
+                .is_some_and(|(it, _)| !tests.iter().any(|id| fails_in(it, id)));
+        Ok(passes_in_project && {
+            let plain = self.run_on_plain_copy(command)?;
+            tests.iter().all(|id| fails_in(&plain, id))
+        })
+    }
+
+    /// Writes a candidate and checks the project itself. If it fails there, it is taken out again.
+    fn try_for_real(&mut self, candidate: &Candidate, verdicts: &mut Verdicts) -> Result<(), Stop> {
+        let (job, id) = (self.job, candidate.id.clone());
+        let mut rejection = conflict(self.target.write(candidate)?);
+        let mut runs = Vec::new();
+        for command in self.commands(&[candidate]) {
+            if rejection.is_some() {
+                break;
+            }
+            let is_excused = |trial: &Self, checked: &Checked| {
+                let known = trial.known.get(&command).map(|(it, _)| &it.run);
+                checked.run.passes()
+                    || (candidate.claim.lost_fixes(&command, &checked.run).is_empty()
+                        && known.is_some_and(|known| newly_failing(known, &checked.run).is_empty()))
+            };
+            let mut checked = self.run_on_target(&command, Slot::take(job)?)?;
+            if !is_excused(self, &checked) {
+                checked = self.run_on_target(&command, Slot::take_all(job)?)?;
+            }
+            if !is_excused(self, &checked) {
+                self.target.withdraw(candidate)?;
+                self.note_own_write();
+                let tests = self.blame(&command, &checked, &[candidate], true)?;
+                rejection = match tests.is_empty() {
+                    true => conflict(self.target.write(candidate)?),
+                    false => {
+                        let (command, checked) = (command.clone(), checked.clone().into());
+                        Some(Rejection::Fails { command, tests, checked })
+                    }
+                };
+            }
+            runs.push(((command, checked), false));
+        }
+        if rejection.is_none() {
+            self.note_landing(&[candidate], runs)?;
+        }
+        verdicts.insert(id, rejection);
+        Ok(())
+    }
+
+    /// Each of `runs` says whether it was on a copy of the very files that the target will now have.
+    fn write(
+        &mut self,
+        group: &[&Candidate],
+        mut runs: Vec<((String, Checked), bool)>,
+        verdicts: &mut Verdicts,
+    ) -> Result<(), Stop> {
+        for candidate in group {
+            self.job.ensure_running()?;
+            let rejection = conflict(self.target.write(candidate)?);
+            if rejection.is_some() {
+                runs.clear();
+            }
+            verdicts.insert(candidate.id.clone(), rejection);
+        }
+        if runs.is_empty() { Ok(()) } else { self.note_landing(group, runs) }
+    }
+
+    fn note_landing(
+        &mut self,
+        group: &[&Candidate],
+        runs: Vec<((String, Checked), bool)>,
+    ) -> Result<(), Stop> {
+        let stamp = self.note_own_write();
+        for ((command, checked), is_as_tested) in runs {
+            if is_as_tested {
+                shared::keep(self.job, &command, &stamp, &checked)?;
+            }
+            let had_passed =
+                |it: &&Candidate| it.claim.has_passed && it.claim.verify.as_ref() == Some(&command);
+            if !checked.run.passes() && group.iter().any(had_passed) {
+                self.job.warn(AboutJob::failing_anyway(&checked.run))?;
+            }
+            if Some(&command) == self.job.spec.verify.as_ref() {
+                self.job
+                    .emit(Event::Verified { exit: checked.run.exit, tail: checked.tail.clone() })?;
+            }
+            self.known.insert(command, (checked, stamp.clone()));
+        }
+        Ok(())
+    }
+
+    pub(super) fn run_on_target(&mut self, command: &str, slot: Slot) -> Result<Checked, Stop> {
+        let target = self.target;
+        let checked = self.run(slot, || target.check(command))?;
+        self.note_own_write();
+        Ok(checked)
+    }
+
+    /// A run on a copy of the target with nothing merged in, which is what a task begins with.
+    fn run_on_plain_copy(&self, command: &str) -> Result<Checked, Stop> {
+        let (job, root) = (self.job, &self.target.root);
+        shared::run(job, command, &Stamp::of(root), || {
+            let _slot = Slot::take(job)?;
+            Ok(Throwaway::of(job, root)?.check(job, command))
+        })
+    }
+
+    fn run(&mut self, _: Slot, run: impl Fn() -> Result<Checked, Stop>) -> Result<Checked, Stop> {
+        let checked = run()?;
+        self.longest_run = self.longest_run.max(checked.duration);
+        self.job.ensure_running().map(|()| checked)
+    }
+
+    /// The target's stamp now.
+    pub(super) fn look(&mut self) -> Stamp {
+        let earlier = self.stamp.take();
+        let now = self.note_own_write();
+        self.is_edited_by_others |= earlier.is_some_and(|earlier| earlier != now);
+        now
+    }
+
+    fn note_own_write(&mut self) -> Stamp {
+        self.stamp.insert(Stamp::of(&self.target.root)).clone()
+    }
+}
+
+fn conflict(conflicts: Vec<Conflict>) -> Option<Rejection> {
+    let paths: Vec<_> = conflicts.into_iter().map(|conflict| conflict.path).collect();
+    (!paths.is_empty()).then_some(Rejection::Conflicts(paths))
+}

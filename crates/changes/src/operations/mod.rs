@@ -1,0 +1,210 @@
+//! A project's log of operations: the one record of which patches went into it or out of it, and
+//! the one way in for work that was done in a copy.
+//!
+//! Take an isolated job A that is applied, a resume B of it, and then the user's moves:
+//!
+//! ```text
+//! operation          moves     A        B
+//! apply A            [A]       in       held
+//! apply B            [B]       in       in       A is in already, so only B is written
+//! undo A             [A]       undone   in
+//! undo B             [B]       undone   undone   A is out already: a fix by hand stays
+//! apply B            [B], [A]  in       in       history is unwound from its end
+//! ```
+//!
+//! The log says what we did, and the tree says what is there, since people stash, switch branch and
+//! redo things by hand. Every operation reads both.
+
+mod commit;
+mod group;
+mod moved;
+mod perform;
+mod position;
+mod stored;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use reasonix_base::Lock;
+use serde::{Deserialize, Serialize};
+
+pub use self::commit::{Commit, Committed};
+pub use self::position::{Placement, Position, Side};
+pub use self::stored::Operation;
+use self::stored::{Details, LATEST, Stored};
+use crate::error::Result;
+use crate::patch::{Patch, Stack};
+use crate::restore::{Direction, Planner};
+use crate::store::lock_private;
+use crate::store::log::Header;
+use crate::store::node::now;
+use crate::tree::{self, Tree};
+
+const LOCK: &str = "lock";
+
+/// What an operation does to the patches that it is given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    /// Takes out those that are in, and discards those that are held.
+    Undo,
+    /// Puts in those that are not. Where the user has made the same change by hand, that becomes
+    /// the job's, since they asked for it.
+    Apply,
+    /// The same for a job that writes its own result. A change that is there already stays its
+    /// author's.
+    Land,
+    /// Takes back a landing that failed its check. The patches are held again.
+    Withdraw,
+}
+
+/// The operations on one project. Making one touches no disk.
+#[derive(Clone, Debug)]
+pub struct OperationLog {
+    root: PathBuf,
+    dir: PathBuf,
+    project: PathBuf,
+}
+
+impl OperationLog {
+    /// The log called `name` in `root`, which has those of all projects.
+    pub fn new(root: &Path, name: &str, project: &Path) -> Self {
+        Self { root: root.to_owned(), dir: root.join(name), project: project.to_owned() }
+    }
+
+    /// The operations that have moved a patch, the latest first.
+    pub fn history(
+        &self,
+        patch: &Patch,
+    ) -> Result<impl Iterator<Item = Result<Operation>> + use<>> {
+        Ok(Stored::history(&self.root, patch)?.map(|stored| Ok(stored?.operation)))
+    }
+
+    /// Where the log has a patch, once any operation under way is over.
+    pub fn position(&self, patch: &Patch) -> Result<Position> {
+        let last = self.history(patch)?.next().transpose()?;
+        let logged = last.and_then(|mut last| last.positions.remove(&patch.id));
+        Ok(logged.unwrap_or(Position::of(if patch.is_in_place { Side::In } else { Side::Held })))
+    }
+
+    /// Where a job's changes are. The job's own patch is the last of the first stack.
+    pub fn placement(&self, stacks: &[Stack]) -> Result<Placement> {
+        let mut placements = Vec::new();
+        for patch in stacks.iter().flatten() {
+            let last = Stored::history(&self.root, patch)?.next().transpose()?;
+            let position = self.position(patch)?;
+            let placement = match position.side {
+                _ if last.is_some_and(|last| !last.is_done()) => Placement::Partly,
+                Side::Held => Placement::Held,
+                Side::Undone | Side::Discarded => Placement::Undone,
+                Side::In if position.is_doubtful && self.lacks_all_of(stacks, patch)? => {
+                    Placement::Undone
+                }
+                Side::In if position.except.is_subset(&patch.without) => Placement::Applied,
+                Side::In => Placement::Partly,
+            };
+            placements.push((patch, placement));
+        }
+        let own = stacks.first().and_then(|stack| placements.get(stack.len().checked_sub(1)?));
+        let own = own.map_or(Placement::Undone, |(_, placement)| *placement);
+        if placements.iter().all(|(_, placement)| *placement == own) {
+            return Ok(own);
+        }
+        // A patch with nothing in it can be anywhere.
+        let mut telling = Vec::new();
+        for (patch, placement) in placements {
+            telling.extend(patch.has_changes()?.then_some(placement));
+        }
+        Ok(match telling.last().copied() {
+            None => own,
+            Some(last) if telling.iter().all(|it| *it == last) => last,
+            // A resume that awaits its own apply.
+            Some(Placement::Held) if stacks.len() == 1 => Placement::Held,
+            _ if telling.iter().any(|it| it.is_in_project()) => Placement::Partly,
+            _ => Placement::Held,
+        })
+    }
+
+    /// The job's listed files that the log has in the project, and that are as if it had never
+    /// changed them.
+    pub fn lacking(&self, stacks: &[Stack]) -> Result<Vec<PathBuf>> {
+        let nets = group::combined(&self.groups(stacks, Direction::Out)?)?;
+        Ok(Planner::new(&self.project).lacking(&nets)?.iter().map(|it| it.to_path()).collect())
+    }
+
+    /// Whether what the job has in the project overwrote or deleted a version of a file that neither
+    /// a build nor the last commit can give back.
+    pub fn holds_only_copy(&self, stacks: &[Stack]) -> Result<bool> {
+        let nets = group::combined(&self.groups(stacks, Direction::Out)?)?;
+        let changes = nets.iter().map(|net| &net.change).filter(|change| change.matters());
+        let old: Vec<_> = changes.filter_map(|change| change.before.as_ref()?.blob()).collect();
+        let committed =
+            if old.is_empty() { Vec::new() } else { Tree::open(&self.project, &[])?.committed() };
+        Ok(old.iter().any(|blob| committed.binary_search(&blob.id).is_err()))
+    }
+
+    fn lacks_all_of(&self, stacks: &[Stack], patch: &Patch) -> Result<bool> {
+        let lacking = self.lacking(stacks)?;
+        let nets = group::combined(&self.groups([&vec![patch.clone()]], Direction::Out)?)?;
+        let mut listed = nets.iter().map(|net| &net.change).filter(|change| change.is_listed());
+        Ok(listed.all(|change| lacking.contains(&change.path.to_path())))
+    }
+
+    /// Logs where some patches are, without moving them.
+    pub fn declare(&self, action: Action, by: &str, patches: &[(&Patch, Position)]) -> Result<()> {
+        let _lock = lock_private(&self.dir.join(LOCK))?;
+        self.begin(self.next_dir(), action, by, patches, Vec::new(), &mut Details::default())?
+            .finish()
+    }
+
+    /// When the latest operation ended.
+    pub fn modified(&self) -> Option<SystemTime> {
+        self.dir.join(LATEST).metadata().and_then(|it| it.modified()).ok()
+    }
+
+    /// Removes, from all the logs in `root`, the operations of which no patch `is_kept`.
+    pub fn sweep(root: &Path, is_kept: impl Fn(&str) -> bool) -> Result<()> {
+        let entries = |dir: &Path| fs::read_dir(dir).into_iter().flatten().flatten();
+        for log in entries(root).map(|entry| entry.path()) {
+            let _lock = lock_private(&log.join(LOCK))?;
+            for dir in entries(&log).map(|entry| entry.path()).filter(|path| path.is_dir()) {
+                let is_needed = |it: Stored| it.operation.positions.keys().any(|id| is_kept(id));
+                // What cannot be read may be a later release's.
+                if Stored::read(dir.clone()).is_ok_and(|stored| !stored.is_some_and(is_needed)) {
+                    stored::remove(&dir)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Keeps out other operations, and the file tools of jobs that work in the project.
+    fn lock(&self) -> Result<(Lock, Option<Lock>)> {
+        Ok((lock_private(&self.dir.join(LOCK))?, tree::lock(&self.project)?))
+    }
+
+    fn next_dir(&self) -> (u64, PathBuf) {
+        let dirs = (now()..).map(|at| (at, self.dir.join(format!("{at:016x}"))));
+        dirs.into_iter().find(|(_, dir)| !dir.exists()).unwrap_or_default()
+    }
+
+    fn begin(
+        &self,
+        (at, dir): (u64, PathBuf),
+        action: Action,
+        by: &str,
+        moved: &[(&Patch, Position)],
+        groups: Vec<Vec<String>>,
+        details: &mut Details,
+    ) -> Result<Stored> {
+        let positions: BTreeMap<_, _> =
+            moved.iter().map(|(patch, position)| (patch.id.clone(), position.clone())).collect();
+        let (header, by) = (Header::CURRENT, by.to_owned());
+        let operation = Operation { header, action, by, at, positions, groups };
+        let patches: Vec<_> = moved.iter().map(|(patch, _)| *patch).collect();
+        Stored::begin(dir.clone(), operation, details, &patches)
+            .inspect_err(|_| drop(stored::remove(&dir)))
+    }
+}

@@ -1,0 +1,211 @@
+//! Makes an operation: plans it, logs it, writes it, and marks it as done.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use super::group::{self, Group};
+use super::stored::{self, Details, Stored};
+use super::{Action, OperationLog, Position, Side, moved};
+use crate::error::{Error, Result};
+use crate::patch::{self, Patch, Stack};
+use crate::path::RelPath;
+use crate::restore::{self, Conflict, Direction, Outcome, Plan, Planner, Reason};
+use crate::store::{Change, Node, Pack};
+
+/// An operation that has been planned.
+#[derive(Default)]
+struct Draft<'a> {
+    positions: Vec<(&'a Patch, Position)>,
+    /// The ids of the patches of each group, and its changes as they turn out.
+    groups: Vec<(Vec<String>, Vec<Change>)>,
+}
+
+impl OperationLog {
+    /// Moves a job's changes, or only those within `paths` if there are any. Other edits are kept.
+    /// It is all or nothing, and safe to repeat, also after a kill.
+    pub fn perform(
+        &self,
+        action: Action,
+        by: &str,
+        stacks: &[Stack],
+        paths: &[PathBuf],
+    ) -> Result<Outcome> {
+        let _locks = self.lock()?;
+        self.take_back_unfinished(stacks)?;
+        let (direction, goal) = match action {
+            Action::Apply | Action::Land => (Direction::In, Side::In),
+            Action::Undo => (Direction::Out, Side::Undone),
+            Action::Withdraw => (Direction::Out, Side::Held),
+        };
+        let mut groups = self.groups(stacks, direction)?;
+        let mut planner = Planner::new(&self.project);
+        if action == Action::Apply {
+            // What the log has in the project may have been stashed or reverted since.
+            let mut nets = group::combined(&self.groups(stacks, Direction::Out)?)?;
+            if groups.iter().any(|group| !group.nets.is_empty()) {
+                // Where the user has reworked that part, it must not hold up the rest.
+                nets = planner.without_conflicts(nets)?;
+            }
+            groups.insert(0, Group { patches: Vec::new(), nets, moved_at: None });
+        }
+        let mut stay = keep_within(&mut groups, paths);
+        let (reason, passed_over) = match direction {
+            Direction::Out => (Reason::Missing, planner.lacking(&group::combined(&groups)?)?),
+            Direction::In => (Reason::Moved, self.moved(&mut planner, stacks, &groups)?),
+        };
+        stay.extend(passed_over.iter().cloned());
+
+        let mut draft = Draft::default();
+        for mut group in groups {
+            let is_doubtful = direction == Direction::Out
+                && group.nets.iter().any(|net| passed_over.contains(&net.change.path));
+            group.nets.retain(|net| !passed_over.contains(&net.change.path));
+            let mut carried = planner.carry(&group.nets, direction)?;
+            carried.retain(|it| {
+                group.is_uniform() && (action == Action::Land || it.before != it.after)
+            });
+            for patch in &group.patches {
+                let mut position = Group::position_after(patch, goal, &stay)?;
+                position.is_doubtful = position.side == Side::In
+                    && (is_doubtful || (patch.1.is_doubtful && !paths.is_empty()));
+                draft.positions.push((patch.0, position));
+            }
+            let has_moved = !(is_doubtful && carried.is_empty());
+            if has_moved && !group.patches.is_empty() {
+                draft
+                    .groups
+                    .push((group.patches.iter().map(|it| it.0.id.clone()).collect(), carried));
+            }
+        }
+        for patch in stacks.iter().flatten().filter(|_| action == Action::Undo && paths.is_empty())
+        {
+            if self.position(patch)?.side == Side::Held {
+                draft.positions.push((patch, Position::of(Side::Discarded)));
+            }
+        }
+        let mut plan = planner.finish()?;
+        if !plan.conflicts.is_empty() {
+            return Ok(Outcome::Conflict { conflicts: plan.conflicts });
+        }
+        plan.skipped.extend(passed_over.iter().map(|path| Conflict::new(path, reason)));
+        if draft.positions.is_empty() && !plan.writes.is_empty() {
+            // No patch changes its place, but a kill in these writes must be found again.
+            for patch in stacks.iter().flatten() {
+                draft.positions.push((patch, self.position(patch)?));
+            }
+        }
+        if draft.positions.is_empty() {
+            return Ok(plan.outcome(None));
+        }
+        self.write(action, by, draft, plan, direction)
+    }
+
+    fn write(
+        &self,
+        action: Action,
+        by: &str,
+        Draft { positions, groups }: Draft,
+        mut plan: Plan,
+        direction: Direction,
+    ) -> Result<Outcome> {
+        let place = self.next_dir();
+        plan.keep_overwritten(&self.project, &Pack::in_dir(&place.1))?;
+        let mut set_aside = None;
+        // Where writes weren't watched, what an undo overwrites may be someone else's.
+        let doubtful = plan.writes.iter().filter(|it| it.uncertain && it.folder.is_none());
+        for write in doubtful.filter(|_| direction == Direction::Out) {
+            if let Some(Node::File { blob, .. }) = &write.before {
+                set_aside = Some(restore::set_aside(&place.1.join("earlier"), &write.path, blob)?);
+            }
+        }
+        let (ids, mut groups): (Vec<_>, Vec<_>) = groups.into_iter().unzip();
+        match_with_writes(&mut groups, &plan.writes, direction);
+        let mut details = Details { writes: std::mem::take(&mut plan.writes), groups };
+        let stored = self.begin(place, action, by, &positions, ids, &mut details)?;
+        match restore::all_or_nothing(&self.project, &details.writes) {
+            Ok(()) => stored.finish()?,
+            Err(error @ Error::HalfDone { .. }) => return Err(error),
+            Err(error) => return stored::remove(&stored.dir).and(Err(error)),
+        }
+        Ok(Plan { writes: details.writes, ..plan }.outcome(set_aside))
+    }
+
+    /// Makes it as if no operation on these patches had been cut short.
+    pub fn recover(&self, stacks: &[Stack]) -> Result<()> {
+        let _locks = self.lock()?;
+        self.take_back_unfinished(stacks)
+    }
+
+    pub(super) fn take_back_unfinished(&self, stacks: &[Stack]) -> Result<()> {
+        for patch in stacks.iter().flatten() {
+            let last = Stored::history(&self.root, patch)?.next().transpose()?;
+            let Some(unfinished) = last.filter(|last| !last.is_done()) else { continue };
+            let writes = unfinished.details()?.writes;
+            restore::remove_drafts(&self.project, writes.iter().map(|write| &write.path));
+            let mut planner = Planner::new(&self.project);
+            planner.take_back(&writes)?;
+            restore::all_or_nothing(&self.project, &planner.finish()?.writes)?;
+            stored::remove(&unfinished.dir)?;
+        }
+        Ok(())
+    }
+
+    /// Of the paths that the log has in the project, those whose new lines are now elsewhere.
+    fn moved(
+        &self,
+        planner: &mut Planner,
+        stacks: &[Stack],
+        groups: &[Group],
+    ) -> Result<BTreeSet<RelPath>> {
+        let mut moved = BTreeSet::new();
+        for Group { patches, nets, .. } in groups {
+            if patches.is_empty() || patches.iter().any(|(_, position)| position.is_doubtful) {
+                let mut lacking = planner.lacking(nets)?;
+                lacking.retain(|it| patches.iter().all(|(_, position)| position.has(it)));
+                let since = patch::steps_of(stacks.iter().flatten())?.last().map_or(0, |it| it.at);
+                moved.extend(moved::find(&self.project, nets, &lacking, since)?);
+            }
+        }
+        Ok(moved)
+    }
+}
+
+/// Narrows `groups` to what is within `paths`, if there are any, and returns the other paths.
+pub(super) fn keep_within(groups: &mut Vec<Group>, paths: &[PathBuf]) -> BTreeSet<RelPath> {
+    let mut others = BTreeSet::new();
+    if paths.is_empty() {
+        return others;
+    }
+    let paths: Vec<_> = paths.iter().map(|path| RelPath::from_path(path)).collect();
+    // The directories above a path come and go with it, unless something else is in them.
+    let is_wanted = |Change { path, .. }: &Change| {
+        paths.iter().any(|wanted| path.is_within(wanted) || wanted.is_within(path))
+    };
+    for group in groups.iter_mut() {
+        others.extend(
+            group.nets.extract_if(.., |it| !is_wanted(&it.change)).map(|it| it.change.path),
+        );
+    }
+    groups.retain(|group| !group.nets.is_empty());
+    others
+}
+
+/// Corrects the groups' changes by what the plan settled last: folders that are left alone, parent
+/// directories that have to be made, and large files that have now been kept.
+fn match_with_writes(groups: &mut [Vec<Change>], writes: &[Change], direction: Direction) {
+    let mut unclaimed: BTreeMap<_, _> = writes.iter().map(|write| (&write.path, write)).collect();
+    let written = unclaimed.clone();
+    for group in groups.iter_mut() {
+        group
+            .retain(|it| !it.is_minor() || it.before == it.after || written.contains_key(&it.path));
+        for change in group {
+            let write = unclaimed.remove(&change.path);
+            if let Some(write) = write.filter(|write| write.before == change.before) {
+                change.before.clone_from(&write.before);
+            }
+        }
+    }
+    if let (Direction::In, Some(first)) = (direction, groups.first_mut()) {
+        first.extend(unclaimed.into_values().cloned());
+    }
+}

@@ -1,0 +1,161 @@
+//! Operations on disk.
+//!
+//! Each is a directory, `PROJECT/NUMBER`, and is never changed once it has a `done` file:
+//!
+//! | File | Holds |
+//! |---|---|
+//! | `operation.json` | An [`Operation`] |
+//! | `changes.json`, `contents.pack` | Its [`Details`], and the bytes of both sides |
+//! | `done` | Nothing. It is made after the last write in the project |
+//!
+//! A patch lists the operations that moved it in a file of its own, so that the cost of finding
+//! them doesn't grow with the log.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::{Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use reasonix_base::{Context, create_private_dir, if_present, remove_tree};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{Action, Position};
+use crate::error::Result;
+use crate::patch::Patch;
+use crate::store::log::{self, Header};
+use crate::store::{Change, Pack, open_private};
+
+const OPERATION: &str = "operation.json";
+const DETAILS: &str = "changes.json";
+const DONE: &str = "done";
+const INDEX: &str = "operations";
+/// In a project's directory. Its date is that of the latest operation.
+pub(super) const LATEST: &str = "latest";
+
+/// What an undo, an apply or a landing did, in brief.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Operation {
+    #[serde(flatten)]
+    pub(super) header: Header,
+    pub action: Action,
+    /// The job that was undone or applied, or that landed its member.
+    pub by: String,
+    /// Nanoseconds since 1970.
+    pub at: u64,
+    /// Where it left each patch that it moved.
+    pub positions: BTreeMap<String, Position>,
+    /// The patches that it moved as one, in the order in which it did.
+    pub(super) groups: Vec<Vec<String>>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Details {
+    /// What it set out to write.
+    pub(super) writes: Vec<Change>,
+    /// Each group's changes as they turned out in the project, from the state without them to the
+    /// state with them. The opposite action starts from these, and so is exact.
+    pub(super) groups: Vec<Vec<Change>>,
+}
+
+/// An operation, and where it is kept.
+pub(super) struct Stored {
+    pub(super) dir: PathBuf,
+    pub(super) operation: Operation,
+}
+
+impl Stored {
+    /// Puts an operation in the log, durably. The project may be written once this returns.
+    pub(super) fn begin(
+        dir: PathBuf,
+        operation: Operation,
+        details: &mut Details,
+        patches: &[&Patch],
+    ) -> Result<Self> {
+        create_private_dir(&dir)?;
+        if !details.writes.is_empty() || !details.groups.is_empty() {
+            let pack = Pack::in_dir(&dir);
+            let groups = details.groups.iter_mut().flatten();
+            pack.keep_all(details.writes.iter_mut().chain(groups))?;
+            pack.sync()?;
+            write_json(&dir.join(DETAILS), details)?;
+        }
+        write_json(&dir.join(OPERATION), &operation)?;
+        let name = dir.iter().skip(dir.iter().count() - 2).map(|part| part.to_string_lossy());
+        let line = name.collect::<Vec<_>>().join("/") + "\n";
+        for path in patches.iter().map(|patch| patch.dir.join(INDEX)) {
+            let mut index = open_private(&path)?;
+            let end = log::cut_torn_line(&index).and_then(|end| index.seek(SeekFrom::Start(end)));
+            let written = end.and_then(|_| index.write_all(line.as_bytes()));
+            written.and_then(|()| index.sync_data()).doing("write", &path)?;
+        }
+        Ok(Self { dir, operation })
+    }
+
+    pub(super) fn finish(&self) -> Result<()> {
+        open_private(&self.dir.join(DONE))?;
+        let _ = open_private(&self.dir.with_file_name(LATEST))?.set_modified(SystemTime::now());
+        Ok(())
+    }
+
+    pub(super) fn is_done(&self) -> bool {
+        self.dir.join(DONE).exists()
+    }
+
+    /// `None` if there is no operation in `dir`: it was taken back, or has yet to begin.
+    pub(super) fn read(dir: PathBuf) -> Result<Option<Self>> {
+        let path = dir.join(OPERATION);
+        let Some(json) = if_present(fs::read(&path)).doing("read", &path)? else { return Ok(None) };
+        Header::check(&json, &path)?;
+        Ok(Some(Self { operation: log::parse(&json, &path)?, dir }))
+    }
+
+    pub(super) fn details(&self) -> Result<Details> {
+        let mut details: Details = read_json(&self.dir.join(DETAILS))?.unwrap_or_default();
+        let (pack, groups) = (Pack::in_dir(&self.dir), details.groups.iter_mut().flatten());
+        details.writes.iter_mut().chain(groups).for_each(|change| change.refer_to(&pack));
+        Ok(details)
+    }
+
+    /// The operations that moved a patch, the latest first. `root` has the logs of all projects, as
+    /// a project that is renamed gets a new one.
+    pub(super) fn history(
+        root: &Path,
+        patch: &Patch,
+    ) -> Result<impl Iterator<Item = Result<Self>> + use<>> {
+        let path = patch.dir.join(INDEX);
+        let mut index =
+            if_present(fs::read_to_string(&path)).doing("read", &path)?.unwrap_or_default();
+        index.truncate(index.rfind('\n').unwrap_or(0));
+        let root = root.to_owned();
+        let dirs = std::iter::from_fn(move || {
+            let end_of_rest = index.rfind('\n');
+            let name = &index[end_of_rest.map_or(0, |at| at + 1)..];
+            let dir = (!name.is_empty()).then(|| root.join(name));
+            index.truncate(end_of_rest.unwrap_or(0));
+            dir
+        });
+        Ok(dirs.filter_map(|dir| Self::read(dir).transpose()))
+    }
+}
+
+/// Takes the operation in `dir` out of the log in one step, and then frees its files.
+pub(super) fn remove(dir: &Path) -> Result<()> {
+    let path = dir.join(OPERATION);
+    if_present(fs::remove_file(&path)).doing("remove", &path)?;
+    Ok(remove_tree(dir)?)
+}
+
+fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
+    let (draft, json) =
+        (path.with_extension("new"), serde_json::to_vec(value).doing("write", path)?);
+    let mut file = open_private(&draft)?;
+    let written = file.write_all(&json).and_then(|()| file.sync_data());
+    Ok(written.and_then(|()| fs::rename(&draft, path)).doing("write", path)?)
+}
+
+fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    let json = if_present(fs::read(path)).doing("read", path)?;
+    json.map(|json| log::parse(&json, path)).transpose()
+}

@@ -1,0 +1,70 @@
+//! A job's own changes, as any process can read and complete them.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use crate::error::Result;
+use crate::path::RelPath;
+use crate::store::log;
+use crate::store::record::Step;
+use crate::track::recover;
+
+/// What one job changed, step by step, with all the bytes needed to undo and apply it. It is never
+/// copied into another job's, and it is final once its job has ended.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Patch {
+    /// The id of its job.
+    pub id: String,
+    /// A missing directory is an empty patch.
+    pub dir: PathBuf,
+    /// It was made in the project itself, not in a private copy.
+    pub is_in_place: bool,
+    /// Paths that the jobs which build on it began without, because they conflicted or were undone.
+    pub without: BTreeSet<RelPath>,
+}
+
+/// Patches that were made on top of one another: those of a resumed chain and its children.
+pub type Stack = Vec<Patch>;
+
+impl Patch {
+    pub fn new(id: String, dir: PathBuf, is_in_place: bool) -> Self {
+        Self { id, dir, is_in_place, without: BTreeSet::new() }
+    }
+
+    /// Closes what a dead worker left open. Does nothing if there is none, or if its worker lives.
+    pub fn recover(&self, tree: &Path, cache_dir: &Path) -> Result<()> {
+        recover::recover(tree, cache_dir, &self.dir)
+    }
+
+    /// Whether its job changed any file that a person would miss.
+    pub fn has_changes(&self) -> Result<bool> {
+        Ok(self
+            .steps()?
+            .iter()
+            .flat_map(|step| &step.changes)
+            .any(|it| it.matters() && !it.by_check))
+    }
+
+    pub(crate) fn steps(&self) -> Result<Vec<Step>> {
+        self.steps_at(|_| true)
+    }
+
+    /// Its steps, with only their changes to the paths that `is_wanted` picks.
+    pub(crate) fn steps_at(&self, is_wanted: impl Fn(&RelPath) -> bool) -> Result<Vec<Step>> {
+        let mut steps = log::steps(&self.dir)?;
+        for step in &mut steps {
+            step.changes.retain(|it| !self.without.contains(&it.path) && is_wanted(&it.path));
+        }
+        Ok(steps)
+    }
+}
+
+/// The steps of a stack, in the order in which they ended.
+pub(crate) fn steps_of<'a>(patches: impl IntoIterator<Item = &'a Patch>) -> Result<Vec<Step>> {
+    let mut steps = Vec::new();
+    for patch in patches {
+        steps.extend(patch.steps()?);
+    }
+    steps.sort_by_key(|step| step.at);
+    Ok(steps)
+}
