@@ -53,8 +53,8 @@ impl Service {
         members.filter(|member| self.placement(member).is_in_project()).collect()
     }
 
-    /// A warning that names what is still in the project and was built on a job that is now out of
-    /// it: a resume of the job, or a task of its batch that began once it had landed.
+    /// Names what is in the project and was built on a job: a resume of it, or a task of its batch
+    /// that began once it had landed.
     pub(super) fn built_on(&self, job: &Record) -> Result<Option<String>> {
         let (store, log) = (self.store(), self.store().log(&job.spec.project));
         let is_in = |later: &Record| {
@@ -80,12 +80,7 @@ impl Service {
                 }
             }
         }
-        Ok((!names.is_empty()).then(|| {
-            format!(
-                "Still in the project, and built on what is now undone: {}. Run the tests, or undo that too.",
-                some_of(&names)
-            )
-        }))
+        Ok((!names.is_empty()).then(|| some_of(&names)))
     }
 
     /// The job whose conversation stands for this one's: itself, or its best attempt.

@@ -100,8 +100,15 @@ impl Service {
         let (store, project) = (self.store(), &job.spec.project);
         let side = store.log(project).position(&store.patch(&job.spec))?.side;
         let mut reply = self.perform(job, Action::Undo, paths)?;
-        if !reply.files.is_empty() {
-            reply.warnings.extend(self.built_on(job)?);
+        if !reply.files.is_empty() || !reply.conflicts.is_empty() {
+            let advice = if reply.conflicts.is_empty() {
+                "Run the tests, or undo that too"
+            } else {
+                "Undo that first"
+            };
+            let warning =
+                |names| format!("Built on this job, and still in the project: {names}. {advice}.");
+            reply.warnings.extend(self.built_on(job)?.map(warning));
         } else if side == Side::Undone && store.placement(job)? == Placement::Undone {
             // As when the user has made the same fix again by hand.
             let changes = self.change_set(job)?;

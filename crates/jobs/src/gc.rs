@@ -195,7 +195,7 @@ impl Sweep<'_> {
     }
 
     fn has_room_for(&self, bytes: u64) -> bool {
-        self.swept.kept_bytes - self.spared_bytes + bytes <= self.retention.bytes
+        self.swept.kept_bytes - self.spared_bytes + bytes < self.retention.bytes
     }
 
     /// Returns false if the job is in use: alive, or being resumed, undone or applied.

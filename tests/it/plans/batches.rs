@@ -190,20 +190,22 @@ fn a_suspect_task_stays_out_until_it_is_applied_by_its_id() {
 
 #[test]
 fn an_isolated_batch_lands_in_its_copy_until_it_is_applied() {
-    let world = playing(|task, turn, _| fixing(task, turn));
-    let mut host = world.host();
-    let mut second = after("b", json!([1]));
-    second["verify"] = format!("{SUITE} a b").into();
+    for sandbox in sandboxes() {
+        let world = playing(|task, turn, _| fixing(task, turn));
+        let mut host = host_under(&world, sandbox);
+        let mut second = after("b", json!([1]));
+        second["verify"] = format!("{SUITE} a b").into();
 
-    let result = run_batch(&mut host, json!({"tasks": [task("a"), second], "isolate": true}));
+        let result = run_batch(&mut host, json!({"tasks": [task("a"), second], "isolate": true}));
 
-    assert_ends(&result, "verified", Some("proven"));
-    assert_eq!(world.read("lib.sh"), library(&[]));
-    assert_has(host.changes(id_of_task(&result, 0), "undo").text, "Apply or undo that first");
-    host.changes(result.job_id(), "apply");
-    assert_eq!(world.read("lib.sh"), library(&["a", "b"]));
-    host.changes(id_of_task(&result, 0), "undo");
-    assert_eq!(world.read("lib.sh"), library(&["b"]));
+        assert_ends(&result, "verified", Some("proven"));
+        assert_eq!(world.read("lib.sh"), library(&[]));
+        assert_has(host.changes(id_of_task(&result, 0), "undo").text, "Apply or undo that first");
+        host.changes(result.job_id(), "apply");
+        assert_eq!(world.read("lib.sh"), library(&["a", "b"]));
+        host.changes(id_of_task(&result, 0), "undo");
+        assert_eq!(world.read("lib.sh"), library(&["b"]));
+    }
 }
 
 #[test]

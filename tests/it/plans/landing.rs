@@ -353,7 +353,7 @@ fn a_task_that_was_undone_alone_stays_out_of_a_resumed_batch_and_names_what_rest
         let resumed = host.resume(first.job_id(), json!({}));
 
         let undone = host.changes(id_of_task(&resumed, 0), "undo");
-        assert_warns(&undone, &format!("undone: task 3 ({}).", id_of_task(&resumed, 2)));
+        assert_warns(&undone, &format!("in the project: task 3 ({}).", id_of_task(&resumed, 2)));
         host.changes(resumed.job_id(), "undo");
         assert_eq!(world.read("lib.sh"), library(&[]));
         host.changes(resumed.job_id(), "apply");

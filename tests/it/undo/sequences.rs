@@ -75,7 +75,7 @@ struct Sequence {
 impl Sequence {
     fn new(seed: u64) -> Self {
         let taken = Mutex::default();
-        let model = MockModel::with(move |request| worker(request, &taken)).without_checks();
+        let model = MockModel::with(move |request| worker(request, &taken));
         let world = World::on(Scratch::with_git(), model);
         world.signed_in().user_config("escalation = []\nchecks = []");
         let (host, random) = (host_under_trial(&world), Rng::with_seed(seed));
