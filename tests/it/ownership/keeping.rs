@@ -126,14 +126,13 @@ fn a_write_through_a_memory_map_or_a_hard_link_is_undone() {
 }
 
 #[test]
-fn a_database_that_verify_overwrites_is_kept_aside() {
+fn a_database_that_verify_overwrites_comes_back_with_the_undo() {
     in_both_modes(&[fix(), done()], "*.db", |world, host| {
         world.write("dev.db", "rows\n");
         let job = host.run("Fix add", json!({"verify": format!("echo > dev.db; {VERIFY}")}));
-        assert_warns(&job, "while verify ran: dev.db");
-        let told = warnings(&job.json);
-        let dir = told.iter().find_map(|it| it.split_once(" are in ")).unwrap().1;
-        assert_eq!(world.read(format!("{}/dev.db", dir.trim_end_matches('.'))), "rows\n");
+        assert_warns(&job, "which undo restores: dev.db");
+        host.undo(&job);
+        assert_eq!(world.read("dev.db"), "rows\n");
     });
 }
 
