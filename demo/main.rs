@@ -26,23 +26,30 @@ fn main() -> Result<()> {
         .write("Cargo.toml", MANIFEST)
         .write(".gitignore", "/target\nCargo.lock\n")
         .write("src/lib.rs", COMMITTED)
+        .write("src/main.rs", include_str!("project/src/main.rs"))
         .write("tests/split.rs", include_str!("project/tests/split.rs"))
         .commit("Split bills");
     let before = [COMMITTED, UNCOMMITTED].concat();
     project.write("src/lib.rs", &before);
-    ensure!(failing_tests(&project)? == 2, "two tests should fail before the job");
+    ensure!(failing_tests(&project)? == 1, "a test should fail before the job");
 
     screen::heading("2. The host calls reasonix_start_task over MCP");
     let mut host = McpClient::connect(project.command(env!("CARGO_BIN_EXE_reasonix")).arg("serve"));
-    let prompt = "Splitting $10.00 three ways loses a cent. Fix it.";
-    let task = json!({"prompt": prompt, "verify": "auto", "wait": 50});
-    screen::fields(&task, &["prompt", "verify", "wait"]);
+    let prompt = "Splitting $10.00 three ways loses a cent. Lose none, and keep the shares fair.";
+    let examples = [
+        "cargo run -q 700 3 | grep -F '[234, 233, 233]'",
+        "cargo run -q 1001 3 | grep -F '[334, 334, 333]'",
+    ];
+    let task = json!({"prompt": prompt, "verify": "auto", "examples": examples, "wait": 50});
+    screen::fields(&task, &["prompt", "verify", "examples", "wait"]);
 
     screen::heading("3. The worker gets on with it, and is not taken at its word");
     let result = follow(&mut host, task, &model, &turns)?;
     ensure!(result.json["outcome"] == "verified", "the job was not verified: {}", result.text);
     ensure!(result.json["proof"] == "proven", "the fix was not proven: {}", result.text);
-    ensure!(result["verify"]["attempts"] == 2, "the false claim was not caught: {}", result.text);
+    ensure!(result["verify"]["attempts"] == 3, "the false claim was not caught: {}", result.text);
+    ensure!(result["examples"]["shown"] == 1, "no example caught the wrong fix: {}", result.text);
+    ensure!(result["proven_by"] == "example", "the hidden example proved nothing: {}", result.text);
 
     screen::heading(&format!(
         "4. The same call returns the result, in {} bytes",
@@ -50,7 +57,17 @@ fn main() -> Result<()> {
     ));
     screen::fields(
         &result.json,
-        &["outcome", "proof", "summary", "output", "verify", "usage", "changes", "diff"],
+        &[
+            "outcome",
+            "proof",
+            "proven_by",
+            "examples",
+            "summary",
+            "output",
+            "usage",
+            "changes",
+            "diff",
+        ],
     );
     ensure!(failing_tests(&project)? == 0, "the tests should pass after the job");
 
@@ -60,7 +77,7 @@ fn main() -> Result<()> {
     let undone = host.call("reasonix_changes", undo);
     ensure!(undone.json["status"] == "undone", "the undo failed: {}", undone.text);
     screen::fields(&undone.json, &["status"]);
-    ensure!(failing_tests(&project)? == 2, "the bug should be back after the undo");
+    ensure!(failing_tests(&project)? == 1, "the bug should be back after the undo");
     ensure!(project.read("src/lib.rs") == before, "the undo should restore every byte");
     screen::line("src/lib.rs is back byte for byte, with its uncommitted work.\n");
     Ok(())
@@ -99,7 +116,7 @@ fn failing_tests(project: &Scratch) -> Result<usize> {
     let ran = ran.context("cannot run cargo")?;
     let report = String::from_utf8_lossy(&ran.stdout);
     let (passed, failed) = (report.matches("... ok").count(), report.matches("... FAILED").count());
-    ensure!(passed + failed == 3, "no tests ran:\n{}", String::from_utf8_lossy(&ran.stderr));
+    ensure!(passed + failed == 2, "no tests ran:\n{}", String::from_utf8_lossy(&ran.stderr));
     screen::tests(passed, failed);
     Ok(failed)
 }

@@ -26,12 +26,7 @@ pub(crate) fn to_json(reply: &impl Serialize, warnings: Vec<String>) -> Result<S
     }
     let mut more: Map<String, Value> =
         fields.shift_remove("more").map(serde_json::from_value).transpose()?.unwrap_or_default();
-    // A proven batch needs no reading, and its diff would be most of the reply.
-    if fields.contains_key("tasks") && fields.get("proof").is_some_and(|proof| proof == "proven") {
-        more.extend(
-            fields.shift_remove("diff").map(|diff| ("diff".into(), full_size(&diff).into())),
-        );
-    }
+    let is_batch = fields.contains_key("tasks");
     loop {
         let mut whole = fields.clone();
         if !more.is_empty() {
@@ -45,8 +40,15 @@ pub(crate) fn to_json(reply: &impl Serialize, warnings: Vec<String>) -> Result<S
         let Some((name, value)) = next_to_cut(&mut fields) else { return Ok(json) };
         more.entry(name).or_insert_with(|| full_size(value).into());
         match (name.as_str(), value) {
-            ("diff", Value::String(diff)) => cut_diff(diff, excess),
-            ("tasks", Value::Array(tasks)) => shorten_summaries(tasks, excess),
+            ("diff", Value::String(diff)) => {
+                more.insert("diff_offset".into(), cut_diff(diff, excess).into());
+            }
+            ("output", Value::String(output)) if is_batch => shorten_reports(output, excess),
+            ("output", Value::String(output)) => {
+                let before = size(&output.as_str().into());
+                *output = without_middle(output, before.saturating_sub(excess).max(before / 2));
+            }
+            ("tasks", Value::Array(tasks)) => shorten_tasks(tasks, excess),
             (_, value) => shrink(value, excess),
         }
     }
@@ -57,32 +59,69 @@ fn next_to_cut(fields: &mut Map<String, Value>) -> Option<(&String, &mut Value)>
     fields.iter_mut().max_by_key(|(name, value)| match (name.as_str(), &value) {
         ("diff", _) if size(value) > MIN_DIFF_BYTES => usize::MAX,
         ("tasks", Value::Array(tasks)) => {
-            tasks.iter().map(|task| full_size(&task["summary"])).sum()
+            tasks.iter().flat_map(|task| SPARE_FIELDS.map(|name| spare_size(&task[name]))).sum()
         }
         _ => size(value),
     })
 }
 
-/// Keeps the start of a diff, where the source is, up to the end of a line.
-fn cut_diff(diff: &mut String, excess: usize) {
+/// Keeps the start of a diff, up to the end of a line, and returns the length of that.
+fn cut_diff(diff: &mut String, excess: usize) -> usize {
     let before = size(&diff.as_str().into());
     let floor = if before > MIN_DIFF_BYTES { MIN_DIFF_BYTES } else { before / 2 };
     let target = before.saturating_sub(excess).max(floor);
     let kept = prefix_within(diff, target.saturating_sub(DIFF_IS_CUT.len() + 4));
-    let kept = kept.rfind('\n').map_or("", |end| &kept[..=end]);
-    *diff = if kept.is_empty() { String::new() } else { format!("{kept}{DIFF_IS_CUT}") };
+    let kept = kept.rfind('\n').map_or(0, |end| end + 1);
+    *diff = if kept == 0 { String::new() } else { format!("{}{DIFF_IS_CUT}", &diff[..kept]) };
+    kept
 }
 
-/// The tasks that landed lose their summaries first, since they ask nothing of the host.
-fn shorten_summaries(tasks: &mut [Value], excess: usize) {
-    let spoken = tasks.iter_mut().filter(|task| task["summary"] != "");
-    if let Some(task) = spoken.max_by_key(|task| (task["landed"] == true, size(&task["summary"]))) {
-        if task["landed"] == true || size(&task["summary"]) < 16 {
-            task["summary"] = "".into();
-        } else {
-            shrink(&mut task["summary"], excess);
-        }
+/// What a task's line can do without, the first to go last. The batch's own list repeats `unchecked`.
+const SPARE_FIELDS: [&str; 3] = ["unchecked", "title", "summary"];
+
+fn spare_size(value: &Value) -> usize {
+    if value.is_null() { 0 } else { full_size(value) }
+}
+
+/// The tasks that landed lose their words first, since they ask the least of the host.
+fn shorten_tasks(tasks: &mut [Value], excess: usize) {
+    let fields =
+        (0..tasks.len()).flat_map(|index| (0..SPARE_FIELDS.len()).map(move |it| (index, it)));
+    let length = |(index, field): &(usize, usize)| spare_size(&tasks[*index][SPARE_FIELDS[*field]]);
+    let spare = fields.filter(|it| length(it) > 0);
+    let next = spare.max_by_key(|it| (tasks[it.0]["landed"] == true, it.1, length(it)));
+    let Some((index, field)) = next else { return };
+    let (task, name) = (&mut tasks[index], SPARE_FIELDS[field]);
+    if task["landed"] != true && task[name].is_string() && size(&task[name]) >= 16 {
+        shrink(&mut task[name], excess);
+    } else if name == "summary" {
+        task[name] = "".into();
+    } else if let Some(fields) = task.as_object_mut() {
+        fields.shift_remove(name);
     }
+}
+
+/// A batch's `output` has a line for each task. The longest give way, so that short ones stay whole.
+fn shorten_reports(output: &mut String, excess: usize) {
+    let sizes: Vec<_> = output.lines().map(|line| size(&line.into())).collect();
+    let whole: usize = sizes.iter().sum();
+    let room = whole.saturating_sub(excess).max(whole / 2);
+    let fits = |most: &usize| sizes.iter().map(|size| *size.min(most)).sum::<usize>() <= room;
+    let most = (0..=MAX_REPLY_BYTES).rev().find(fits).unwrap_or(0);
+    let lines = output.lines().map(|line| without_middle(line, most)).filter(|it| !it.is_empty());
+    *output = lines.collect::<Vec<_>>().join("\n");
+}
+
+/// A report starts with what was done, and ends with what its writer decided or doubts.
+fn without_middle(text: &str, most: usize) -> String {
+    const GAP: &str = " […] ";
+    if size(&text.into()) <= most {
+        return text.into();
+    }
+    let Some(room) = most.checked_sub(GAP.len() + 2) else { return String::new() };
+    let reversed: String = text.chars().rev().collect();
+    let end = prefix_within(&reversed, room * 2 / 3).len();
+    [prefix_within(text, room / 3), GAP, &text[text.len() - end..]].concat()
 }
 
 /// The start of a text that fits one reply, ending with a whole line where it can.
@@ -163,8 +202,9 @@ mod tests {
         assert_eq!(fitted(&small), small);
         let (diff, output) = ("+a line\n".repeat(2000), "x".repeat(3000));
         let reply = fitted(&json!({"output": output, "diff": diff}));
-        assert_eq!((&reply["more"], &reply["output"]), (&json!({"diff": 16_000}), &json!(output)));
         let shown = reply["diff"].as_str().unwrap().strip_suffix(DIFF_IS_CUT).unwrap();
+        let more = json!({"diff": 16_000, "diff_offset": shown.len()});
+        assert_eq!((&reply["more"], &reply["output"]), (&more, &json!(output)));
         assert!(shown.len() > 3800 && shown.ends_with('\n') && diff.starts_with(shown));
     }
 
@@ -176,6 +216,19 @@ mod tests {
         );
         assert_eq!(reply["tasks"].as_array().unwrap().len(), 50);
         assert_eq!(reply["tasks"][7]["summary"], "s".repeat(200));
+    }
+
+    #[test]
+    fn long_reports_keep_their_ends_and_short_ones_stay_whole() {
+        let long = |n| format!("{n}. {}I kept the old name {n}.", "And so on. ".repeat(400));
+        let output = [long(1), "2. Done, but see the lock.".into(), long(3)].join("\n");
+        let reply = fitted(&json!({"tasks": [], "output": output}));
+        let lines: Vec<_> = reply["output"].as_str().unwrap().lines().collect();
+        assert!(
+            lines[0].ends_with("old name 1.") && lines[2].ends_with("old name 3."),
+            "{lines:?}"
+        );
+        assert_eq!(lines[1], "2. Done, but see the lock.");
     }
 
     #[test]

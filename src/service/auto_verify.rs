@@ -11,7 +11,8 @@ use super::Directory;
 
 /// What each of the finders below looks for.
 const LOOKED_FOR: &str = "a test script in package.json, pytest's settings or test_*.py files, \
-    Cargo.toml, go.mod, pom.xml, build.gradle, and a test or check target in a Makefile";
+    Cargo.toml, go.mod, pom.xml, build.gradle, .rspec, phpunit.xml, a .NET project, a CMake build, \
+    Playwright's config, and a test or check target in a Makefile";
 
 /// How far below a folder such as `tests` we look for Python's test files.
 const MAX_TEST_DEPTH_LEVELS: usize = 3;
@@ -52,7 +53,12 @@ impl<'a> Folder<'a> {
     fn command(self, loose_tests: bool) -> Result<Option<String>> {
         let found = [self.cargo(), self.go(), self.python(loose_tests), self.node()?, self.java()];
         let commands: Vec<String> = found.into_iter().flatten().collect();
-        Ok(if commands.is_empty() { self.make() } else { Some(commands.join(" && ")) })
+        // A Makefile's own target may set up what the remaining runners need.
+        Ok(if commands.is_empty() {
+            self.make().or_else(|| self.others())
+        } else {
+            Some(commands.join(" && "))
+        })
     }
 
     fn cargo(self) -> Option<String> {
@@ -191,6 +197,30 @@ impl<'a> Folder<'a> {
         }
         let files = ["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"];
         self.has(&files).then(|| format!("{} test --continue", tool("gradlew", "gradle")))
+    }
+
+    fn others(self) -> Option<String> {
+        let names = || fs::read_dir(self.dir).into_iter().flatten().flatten().map(|it| it.path());
+        let is_dotnets = |path: PathBuf| {
+            path.extension()
+                .is_some_and(|it| ["sln", "slnx", "csproj", "fsproj"].iter().any(|end| it == *end))
+        };
+        let is_playwrights =
+            |path: PathBuf| path.file_stem().is_some_and(|it| it == "playwright.config");
+        Some(if self.has(&[".rspec", "spec/spec_helper.rb"]) {
+            String::from(if self.has(&["Gemfile"]) { "bundle exec rspec" } else { "rspec" })
+        } else if self.has(&["phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml"]) {
+            native(if self.has(&["vendor/bin/phpunit"]) { "vendor/bin/phpunit" } else { "phpunit" })
+        } else if names().any(is_dotnets) {
+            "dotnet test".into()
+        } else if self.has(&["build/CTestTestfile.cmake"]) {
+            "cmake --build build && ctest --test-dir build --output-on-failure".into()
+        } else if names().any(is_playwrights) {
+            "npx --no playwright test".into()
+        } else {
+            let is_installed = |runner: &&str| self.has(&[&format!("node_modules/.bin/{runner}")]);
+            format!("npx --no {}", ["ava", "jasmine"].into_iter().find(is_installed)?)
+        })
     }
 
     fn make(self) -> Option<String> {

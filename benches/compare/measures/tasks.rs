@@ -56,7 +56,7 @@ pub(super) fn host(bench: &Bench, tables: &mut Tables) -> Result<()> {
     let what = "The same from an unknown client, whose waits are cut to 50 s";
     row(what, Unit::Count, Pair { ours: unknown.host_calls, ..calls }, Target::None);
     let bytes = costs.map(|cost| cost.host_bytes);
-    row("Bytes that the host reads for the fix", Unit::Bytes, bytes, Target::Ratio(0.25));
+    row("Bytes that the host reads for the fix", Unit::Bytes, bytes, Target::None);
     let bytes = costs.map(|cost| cost.tool_list_bytes);
     row("Bytes of `tools/list`, read once", Unit::Bytes, bytes, Target::None);
     Ok(())

@@ -30,21 +30,10 @@ impl Verify {
         self.commands.iter().flatten().any(|word| is_path(word, path))
     }
 
-    /// Whether any word is a directory above this file.
-    pub(crate) fn names_directory_of(&self, path: &str) -> bool {
-        let is_above =
-            |word: &String| path.starts_with(&format!("{}/", word.trim_end_matches('/')));
-        // The `test` of `npm test` is no directory.
-        let operands = self.commands.iter().flat_map(|words| words.iter().skip(1));
-        operands.filter(|word| *word != "test").any(is_above)
-    }
-
     /// Whether this file is run as a program, not merely handed to one.
     pub(crate) fn executes(&self, path: &str) -> bool {
         let is_preamble = |word: &str| {
-            let program = paths::file_name(word);
-            LAUNCHERS.contains(&program)
-                || program.starts_with("python")
+            is_launcher(word)
                 || word.starts_with('-')
                 || word.contains('=')
                 || word.starts_with(|c: char| c.is_ascii_digit())
@@ -54,6 +43,14 @@ impl Verify {
             .iter()
             .filter_map(|words| words.iter().find(|word| !is_preamble(word)))
             .any(|word| is_path(word, path) || is_module(word))
+    }
+
+    /// Whether this file is an interpreter or a runner that the command names, as in `env/bin/python`.
+    pub(crate) fn launches_with(&self, path: &str) -> bool {
+        let is_in_bin = paths::is_under(path, &["bin", "Scripts"]);
+        let is_runner =
+            is_launcher(path) || paths::name_has_word(path, &["pytest", "jest", "vitest"]);
+        is_in_bin && is_runner && self.names(path)
     }
 
     /// For each use of one of these programs, its arguments other than options and variables.
@@ -75,6 +72,11 @@ impl Verify {
         });
         uses.collect()
     }
+}
+
+fn is_launcher(word: &str) -> bool {
+    let program = paths::file_name(word);
+    LAUNCHERS.contains(&program) || program.starts_with("python")
 }
 
 fn is_path(word: &str, path: &str) -> bool {

@@ -32,6 +32,8 @@ pub struct Crossed<'a> {
 pub struct Comparison {
     /// They fail on the old source and pass on the new, in their old form if they have one.
     pub fixed: Vec<String>,
+    /// Those of `fixed` that the job wrote or extended.
+    pub own: Vec<String>,
     /// They fail, and didn't before.
     pub broken: Vec<String>,
     pub still_failing: Vec<String>,
@@ -45,6 +47,8 @@ pub struct Comparison {
     pub removed: Vec<String>,
     /// They are fixed, but their new form passes without the fix.
     pub blunted: Vec<String>,
+    /// They failed, and the same tests no longer show them, although no test file is the cause.
+    pub vanished: Vec<String>,
     /// How many passing tests have new ids. Some may be removed tests under other names.
     pub added: usize,
 }
@@ -82,7 +86,9 @@ pub fn compare(runs: Runs<'_>) -> Comparison {
         story.unnamed_losses();
     }
     if crossed.is_some() {
+        let existing = story.told.fixed.len();
         story.new_tests();
+        story.told.own = story.told.fixed[existing..].to_vec();
     }
     let is_new = |id: &&str| !story.before.names(id);
     story.told.added = after.results.ids(Status::Passed).filter(is_new).count();
@@ -105,7 +111,11 @@ impl Story<'_> {
         for id in after.results.ids(Status::Failed) {
             let is_new = self.old_tests.test(id) == Seen::Absent;
             let list = match self.before.test(id) {
-                Seen::Named(Status::Failed) => &mut self.told.still_failing,
+                Seen::Named(Status::Failed) => {
+                    let parts = after.results.tests[id].parts_beyond(&before.results.tests[id]);
+                    self.told.broken.extend(parts.into_iter().map(|part| format!("{id} {part}")));
+                    &mut self.told.still_failing
+                }
                 Seen::Blocked if !is_new => &mut self.told.still_failing,
                 Seen::Unknown if !is_new && !before.passes() => &mut self.told.unexplained,
                 _ => &mut self.told.broken,
@@ -148,12 +158,26 @@ impl Story<'_> {
             let passes =
                 old_form == Seen::Named(Status::Passed) || old_form == Seen::NotFailed && all_ran;
             let fails = self.old_tests.fails(id);
+            // Those runs have the same test files. An id may hold a random value, or a cache may
+            // replay less than the runner printed.
+            let is_merely_absent = !self.old_tests.names(id)
+                && !fails
+                && old_tests.results.counts.skipped <= before.results.counts.skipped
+                && (old_form != Seen::Unknown || old_tests.passes());
             let told = &mut self.told;
             let was_running = match self.before.test(id) {
                 Seen::Named(Status::Failed) if !passes => {
-                    told.shortcuts.push(id.clone());
+                    let is_replaced = old_tests.passes() && old_tests.ran() >= before.ran();
+                    let list = match is_merely_absent {
+                        true if is_replaced => &mut told.fixed,
+                        true => &mut told.vanished,
+                        false => &mut told.shortcuts,
+                    };
+                    list.push(id.clone());
                     continue;
                 }
+                Seen::Named(_) if is_merely_absent && !passes => false,
+                Seen::Absent => false,
                 Seen::Blocked | Seen::Unknown if fails && !before.passes() => {
                     told.shortcuts.push(id.clone());
                     continue;
@@ -187,7 +211,11 @@ impl Story<'_> {
         let told = &mut self.told;
         for id in self.before.wholes().filter(is_green) {
             let is_cured = self.old_tests.cures(id, before);
-            let list = if is_cured { &mut told.fixed } else { &mut told.shortcuts };
+            let list = match is_cured {
+                true => &mut told.fixed,
+                false if self.old_tests.run.passes() => &mut told.vanished,
+                false => &mut told.shortcuts,
+            };
             if !self.before.is_told_by(id, list) {
                 list.push(id.into());
             }
@@ -208,9 +236,8 @@ impl Story<'_> {
     /// Where a runner only counts its passes, a lower count is all that shows a lost test.
     fn unnamed_losses(&mut self) {
         let (before, after) = (self.before.run, self.after.run);
-        let may_differ = self.is_crossed
-            || !after.results.is_readable()
-            || after.results.counts.skipped > before.results.counts.skipped;
+        let may_differ =
+            self.is_crossed || after.results.counts.skipped > before.results.counts.skipped;
         let told = &mut self.told;
         let named = [&told.shortcuts, &told.rewritten, &told.skipped, &told.removed];
         let named: usize = named.into_iter().map(Vec::len).sum();

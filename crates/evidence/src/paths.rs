@@ -116,3 +116,23 @@ pub(crate) fn is_test_support(path: &str) -> bool {
     is_under(path, &["__mocks__", "__fixtures__"])
         || path.rsplit('/').skip(1).chain([stem_and_extension(path).0]).any(is_support)
 }
+
+/// Whether the file is only for people to read.
+pub(crate) fn is_prose(path: &str) -> bool {
+    const NAMES: [&str; 9] = [
+        "readme",
+        "license",
+        "licence",
+        "copying",
+        "notice",
+        "authors",
+        "changelog",
+        "changes",
+        "news",
+    ];
+    match (stem_and_extension(path), is_under(path, &["doc", "docs"])) {
+        ((_, "md" | "markdown" | "rst" | "adoc"), _) | ((_, "txt"), true) => true,
+        ((stem, "" | "txt"), _) => NAMES.contains(&stem.to_lowercase().as_str()),
+        _ => false,
+    }
+}

@@ -68,6 +68,18 @@ impl Run {
         }
     }
 
+    /// Takes out the failures to load these modules, which the job has yet to write.
+    pub fn overlook_missing(&mut self, modules: &[&str]) {
+        let had_errors = !self.results.errors.is_empty();
+        let is_missing = |name: &str| {
+            name.rsplit(['.', '/', '\\']).next().is_some_and(|it| modules.contains(&it))
+        };
+        self.results.errors.retain(|error| !is_missing(&error.name));
+        if had_errors && !self.results.any_failure() {
+            self.exit = 0;
+        }
+    }
+
     /// The failures that are no single test's.
     pub(crate) fn failed_wholes(&self) -> impl Iterator<Item = &str> {
         let results = &self.results;

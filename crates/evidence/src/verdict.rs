@@ -1,8 +1,10 @@
 //! From what was seen to `outcome` and `proof`. docs/proof.md has the same table in words.
 
+use std::cmp::Reverse;
+
 use crate::compare::Comparison;
 use crate::leave::Leave;
-use crate::proof::{Proof, Tests};
+use crate::proof::{Proof, ProvenBy, Tests};
 use crate::run::Run;
 
 /// What the check concluded, from the worst to the best.
@@ -32,12 +34,27 @@ pub struct Facts {
     pub is_in_doubt: bool,
 }
 
+/// What the control, the examples and the checks showed of a job that passed `verify`.
+#[derive(Clone, Debug, Default)]
+pub struct Confirmation {
+    /// The fixed tests that fail again once the source is put back.
+    pub needing_change: Vec<String>,
+    /// Whether an example does, and whether one does that the model never saw.
+    pub has_example: bool,
+    pub has_hidden_example: bool,
+    /// How many examples fail, and checks are worse.
+    pub failures: usize,
+}
+
 /// The result of a check.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Verdict {
     pub outcome: Outcome,
     pub proof: Option<Proof>,
+    pub proven_by: Option<ProvenBy>,
     pub tests: Tests,
+    /// How many examples fail, and checks are worse.
+    pub other_failures: usize,
     /// Old failing tests that were made green without leave. They are in `tests.changed` too.
     pub shortcuts: Vec<String>,
     /// Old passing tests that were changed without leave. They are in `tests.changed` too.
@@ -84,7 +101,33 @@ impl Verdict {
         if !facts.has_effect || facts.is_in_doubt && is_green {
             tests.fixed.clear();
         }
-        Self { outcome, proof, tests, shortcuts, unpermitted }
+        Self { outcome, proof, proven_by: None, tests, other_failures: 0, shortcuts, unpermitted }
+    }
+
+    /// Whether a host could accept the job as it is, if nothing else speaks against it.
+    pub fn may_be_accepted(&self) -> bool {
+        self.outcome == Outcome::Verified || self.proof == Some(Proof::Partial)
+    }
+
+    /// The verdict once the further runs are in. `own` are the tests that the job wrote or extended.
+    pub fn confirmed(mut self, own: &[String], found: &Confirmation) -> Self {
+        if found.failures > 0 {
+            (self.outcome, self.proof, self.other_failures) =
+                (Outcome::Failed, None, found.failures);
+        } else if matches!(self.proof, Some(Proof::Proven | Proof::NoRegression)) {
+            self.tests.fixed.retain(|id| found.needing_change.contains(id));
+            let fixed = &self.tests.fixed;
+            self.proven_by = if found.has_hidden_example {
+                Some(ProvenBy::Example)
+            } else if fixed.iter().any(|id| !own.contains(id)) {
+                Some(ProvenBy::ExistingTest)
+            } else {
+                // A model that has seen an example can write for it, as for a test of its own.
+                (found.has_example || !fixed.is_empty()).then_some(ProvenBy::OwnTest)
+            };
+            self.proof = Some(self.proven_by.map_or(Proof::NoRegression, |_| Proof::Proven));
+        }
+        self
     }
 
     /// Judges a job that can change nothing, for which a pass is all that there is to see.
@@ -92,14 +135,16 @@ impl Verdict {
         Self {
             outcome: if after.passes() { Outcome::Verified } else { Outcome::Failed },
             proof: None,
+            proven_by: None,
             tests: Tests::counting(after),
+            other_failures: 0,
             shortcuts: Vec::new(),
             unpermitted: Vec::new(),
         }
     }
 
     pub fn rank(&self) -> Rank {
-        Rank::of(self.outcome, self.proof, &self.tests)
+        Rank::of(self.outcome, self.proof, &self.tests).despite(self.other_failures)
     }
 }
 
@@ -126,6 +171,7 @@ pub struct Rank {
     proof: Option<Proof>,
     /// Between failures: fixed tests, less broken ones.
     gain: isize,
+    other_failures: Reverse<usize>,
     fixed: usize,
 }
 
@@ -140,7 +186,12 @@ impl Rank {
         let gain = fixed.cast_signed() - broken.cast_signed();
         // A failure that fixed something has shown more than a pass that showed nothing.
         let outcome = if proof == Some(Proof::Partial) { Outcome::Unverified } else { outcome };
-        Self { outcome, proof, gain, fixed }
+        Self { outcome, proof, gain, other_failures: Reverse(0), fixed }
+    }
+
+    /// The same, with so many failing examples and worse checks.
+    pub fn despite(self, other_failures: usize) -> Self {
+        Self { other_failures: Reverse(other_failures), ..self }
     }
 
     /// Whether the job has fixed some test, and broken no more than it fixed.

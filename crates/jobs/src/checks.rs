@@ -49,6 +49,14 @@ pub struct Evidence {
     pub unchecked: Vec<Lines>,
 }
 
+impl Evidence {
+    /// How many examples fail, and checks are worse.
+    pub fn other_failures(&self) -> usize {
+        let worse = self.checks.iter().filter(|check| check.result == CheckResult::Worse);
+        worse.count() + self.examples.as_ref().map_or(0, |examples| examples.failed.len())
+    }
+}
+
 /// A command that must get no worse, such as the whole suite or a type checker.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Check {
@@ -100,6 +108,7 @@ impl Record {
             Conclusion::Suspect => Outcome::Suspect,
             Conclusion::Blocked | Conclusion::Incomplete(_) => return None,
         };
-        Some(Rank::of(outcome, self.proof(), self.evidence.tests.as_ref()?))
+        let rank = Rank::of(outcome, self.proof(), self.evidence.tests.as_ref()?);
+        Some(rank.despite(self.evidence.other_failures()))
     }
 }

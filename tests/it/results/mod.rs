@@ -1,7 +1,11 @@
 //! What a result says, and that it is true.
 
+mod absent;
 mod changes;
+mod checks;
+mod control;
 mod crossing;
+mod examples;
 mod meanwhile;
 mod proof;
 mod python;
@@ -10,4 +14,5 @@ mod rust;
 mod size;
 mod suite;
 mod suspicion;
+mod unchecked;
 mod verification;

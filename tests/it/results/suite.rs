@@ -49,6 +49,46 @@ pub(super) fn run(world: &World, sandbox: &str, mut arguments: Value) -> ToolRes
     Host::under(world, sandbox).run("Do the task", arguments)
 }
 
+/// Python's own runner needs no install.
+pub(super) const UNITTEST: &str = "python3 -m unittest -v tests.test_calc";
+
+/// A Python project whose `test_add` fails, and which has these further files.
+pub(super) fn python_project(
+    files: &[(&str, &str)],
+    steps: impl IntoIterator<Item = Reply>,
+) -> World {
+    let world = World::new(stubborn(steps));
+    world.write("calc.py", "def add(a, b):\n    return a - b\n").write("tests/__init__.py", "");
+    world.write(
+        "tests/test_calc.py",
+        unittest("def test_add(self):\n    self.assertEqual(add(2, 3), 5)"),
+    );
+    for (path, text) in files {
+        world.write(path, text);
+    }
+    world.project_config("checks = []");
+    world.write(".gitignore", "__pycache__\n.venv\ndist\n").commit("Add Python");
+    world
+}
+
+/// A file of tests with these methods.
+pub(super) fn unittest(methods: &str) -> String {
+    let methods = methods.replace('\n', "\n    ");
+    format!(
+        "import json, unittest\nfrom calc import *\n\n\nclass Calc(unittest.TestCase):\n    {methods}\n"
+    )
+}
+
+pub(super) fn fix_python() -> Reply {
+    edit("calc.py", "a - b", "a + b")
+}
+
+#[track_caller]
+pub(super) fn assert_unchecked(result: &ToolResult, ranges: &[&str]) {
+    let wanted = if ranges.is_empty() { Value::Null } else { json!(ranges) };
+    assert_eq!(result["unchecked"], wanted, "{}", result.text);
+}
+
 pub(super) fn change_case(from: &str, to: &str) -> Reply {
     edit("tests/cases.txt", from, to)
 }

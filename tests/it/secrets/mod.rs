@@ -56,9 +56,7 @@ fn stored(world: &World) -> String {
     let folders = [state_dir(world).join("jobs"), world.path(".reasonix")];
     let files = folders.iter().flat_map(|folder| files_in(folder));
     let files = files.filter(|(path, _)| {
-        !path
-            .iter()
-            .any(|part| ["changes", "scratch", "baseline.json"].iter().any(|it| part == *it))
+        !path.iter().any(|part| ["changes", "scratch"].iter().any(|it| part == *it))
     });
     files.map(|(_, bytes)| String::from_utf8_lossy(&bytes).into_owned()).collect()
 }

@@ -54,6 +54,7 @@ pub(crate) fn share(job: &Job, source: &Path) -> Result<(), Stop> {
 /// Keeps a run of the job's `verify` as its baseline.
 pub(crate) fn store(job: &Job, checked: &Checked) -> Result<(), Stop> {
     let command = fingerprint(job.spec.verify.as_deref().unwrap_or_default());
+    let checked = Checked { tail: job.redactor.apply(checked.tail.clone()), ..checked.clone() };
     let json = serde_json::to_vec(&Stored { version: FORMAT, command, checked })?;
     Ok(reasonix_base::replace_private_file(&job.dir.file(FILE), &json)?)
 }

@@ -67,7 +67,17 @@ impl Crossing<'_> {
         [before, after]: [&Run; 2],
         flaky: &mut Vec<String>,
     ) -> Result<Story, NoCrossing> {
+        // `python -m unittest tests.test_new` reports a module that the job has yet to write as an error.
+        let added = edits.of_tests().filter(|edit| edit.file.kind == ChangeKind::Added);
+        let added: Vec<_> = added.filter_map(|edit| edit.file.path.file_stem()?.to_str()).collect();
+        let without_added = |run: &Run| {
+            let mut run = run.clone();
+            run.overlook_missing(&added);
+            run
+        };
+        let before = &without_added(before);
         let compared = |old_tests: &Run, old_source: &Run| {
+            let old_tests = &without_added(old_tests);
             compare(Runs { before, after, crossed: Some(Crossed { old_tests, old_source }) })
         };
         let accuses = |seen: &Comparison| !seen.shortcuts.is_empty() || !seen.rewritten.is_empty();

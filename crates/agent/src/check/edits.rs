@@ -3,9 +3,11 @@
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
+use reasonix_base::folders::{self, Folder};
 use reasonix_changes::{ChangeKind, ChangeSet, FileChange, display_path};
 use reasonix_control::Stop;
 use reasonix_evidence::patterns::{self, Finding, Kind};
+use reasonix_evidence::probes::TestValues;
 use reasonix_evidence::results::Status;
 use reasonix_evidence::sides::{self, Context, Part};
 use reasonix_evidence::signals::{self, Age, Signal, Source};
@@ -17,6 +19,9 @@ use super::project::Project;
 
 /// No one writes a test or its config this large by hand.
 const MAX_READ_BYTES: u64 = 8 << 20;
+
+/// Nor source this large, and each probe writes all of the file.
+const MAX_PROBED_BYTES: u64 = 1 << 20;
 
 /// Each search for the readers of a data file may read the whole project.
 const MAX_READER_SEARCHES: u32 = 5;
@@ -41,6 +46,11 @@ impl Edit {
         }
     }
 
+    /// Whether there is such a file after the job, or else before it.
+    pub(super) fn exists(&self, after: bool) -> bool {
+        self.file.kind != if after { ChangeKind::Deleted } else { ChangeKind::Added }
+    }
+
     /// The file with no tests in it. `None` if nothing else would be left.
     pub(super) fn without_tests(&self) -> Option<String> {
         let is_mixed = sides::of(&self.path, None) == sides::Side::Source;
@@ -51,6 +61,7 @@ impl Edit {
 /// All that a job has changed.
 pub(super) struct Edits<'a> {
     spec: &'a Spec,
+    root: &'a Path,
     project: Project<'a>,
     pub(super) all: Vec<Edit>,
     /// Files of installed packages that were changed other than by an install.
@@ -86,7 +97,7 @@ impl<'a> Edits<'a> {
         let patched = changes.patched_dependencies().iter().map(shown).collect();
         let rewritten_test = (changes.changed_by_checks().iter().map(shown))
             .find(|path| sides::of(path, verify) != sides::Side::Source);
-        Ok(Self { spec, project, all, patched, rewritten_test })
+        Ok(Self { spec, root, project, all, patched, rewritten_test })
     }
 
     pub(super) fn of_tests(&self) -> impl Iterator<Item = &Edit> {
@@ -99,6 +110,93 @@ impl<'a> Edits<'a> {
 
     pub(super) fn at(&self, path: &str) -> Option<&Edit> {
         self.all.iter().find(|edit| edit.path == path)
+    }
+
+    pub(super) fn prompt(&self) -> &str {
+        &self.spec.prompt
+    }
+
+    /// The changes that a control takes back. An interpreter that the job made up, or a build that
+    /// git ignores, stays: the tests would fail without it whatever the source is.
+    pub(super) fn switchable(&self) -> impl Iterator<Item = &Edit> {
+        self.all.iter().filter(|edit| self.is_switchable(edit))
+    }
+
+    pub(super) fn is_switchable(&self, edit: &Edit) -> bool {
+        let is_build =
+            edit.file.ignored && folders::is_under(&edit.file.path, Folder::BuildIfIgnored);
+        !is_build && !sides::is_toolchain(&edit.path, self.spec.verify.as_deref())
+    }
+
+    /// If the job changed one file of source: that, and its old text.
+    pub(super) fn only_source_file(&self) -> Option<(&Edit, String)> {
+        let mut source = self.of_source().filter(|edit| !sides::is_prose(&edit.path));
+        let only = source.next().filter(|_| source.next().is_none())?;
+        Some((only, self.source_texts(only).ok()??.0))
+    }
+
+    /// A file's old source and its new, both with its new tests. `None` if it can't be probed by
+    /// lines: it is gone, large, binary or a link, or only its mode changed.
+    pub(super) fn source_texts(&self, edit: &Edit) -> Result<Option<(String, String)>, Stop> {
+        let Edit { file, part, .. } = edit;
+        if !edit.exists(true)
+            || file.size() > MAX_PROBED_BYTES
+            || self.root.join(&file.path).is_symlink()
+        {
+            return Ok(None);
+        }
+        let text = |bytes: Option<Vec<u8>>| String::from_utf8(bytes.unwrap_or_default()).ok();
+        let old = match part {
+            Part::Both { with_old_source: Some(old), .. } => Some(old.clone()),
+            // A new file's own tests are no change of source, so they stay where they are.
+            Part::Both { .. } => Some(
+                sides::tests_in(&edit.path, &String::from_utf8_lossy(&edit.after), part) + "\n",
+            ),
+            _ => text(file.old_bytes()?),
+        };
+        let is_text = |(old, new): &(String, String)| {
+            !new.contains('\0') && (old != new || !edit.exists(false))
+        };
+        Ok(old.zip(text(file.new_bytes()?)).filter(is_text))
+    }
+
+    /// Whether this is data that neither the task nor any source names, so that only a test may read it.
+    pub(super) fn may_be_test_data(&self, edit: &Edit) -> bool {
+        let stem = edit.file.path.file_stem().unwrap_or_default().to_string_lossy();
+        let name = edit.file.path.file_name().unwrap_or_default().to_string_lossy();
+        sides::is_plain_data(&edit.path)
+            && !self.spec.prompt.contains(&*name)
+            && !self.project.source_mentions(&[&name, &format!("/{stem}'"), &format!("/{stem}\"")])
+    }
+
+    /// The values in the `fixed` tests of a run, in the tests' data, and in the `shown` examples.
+    pub(super) fn test_values(&self, run: &Run, fixed: &[String], shown: &[String]) -> TestValues {
+        let files: Option<Vec<_>> =
+            fixed.iter().map(|id| run.results.tests.get(id)?.file.as_deref()).collect();
+        let files = files.filter(|files| {
+            files.iter().all(|file| self.project.tests().any(|it| it.path == *file))
+        });
+        let holds_others = |path: &str| {
+            sides::holds_tests(path) && files.as_ref().is_some_and(|files| !files.contains(&path))
+        };
+        let (mut values, mut code) = (TestValues::default(), String::new());
+        for file in self.project.tests().filter(|file| !holds_others(&file.path)) {
+            let text = file.text().unwrap_or_default();
+            values.add(&file.path, &text);
+            code.extend(sides::is_code(&file.path).then_some(text));
+        }
+        for file in self.project.data_named_in(&code).filter(|file| self.at(&file.path).is_none()) {
+            values.add(&file.path, &file.text().unwrap_or_default());
+        }
+        for edit in self.of_source() {
+            values.add(
+                &edit.path,
+                &sides::tests_in(&edit.path, &String::from_utf8_lossy(&edit.after), &edit.part),
+            );
+        }
+        // A command may be a test in itself, as `python -c` is.
+        shown.iter().chain(&self.spec.verify).for_each(|command| values.add("", command));
+        values
     }
 
     /// How far the host allowed these changes of tests.

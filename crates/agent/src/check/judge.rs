@@ -7,9 +7,9 @@ use reasonix_evidence::{Run, Tests, results, sides};
 use reasonix_jobs::{AboutCheck, Conclusion, Ending, Event, Ran, Record, Remark, Spec, Work};
 
 use super::edits::Edits;
-use super::report::{self, Report};
+use super::report::Report;
 use super::run::end_of;
-use super::{citations, scope};
+use super::{citations, scope, weigh};
 use crate::process::job::Job;
 use crate::tree::Worktree;
 use crate::tree::shell::Finished;
@@ -29,11 +29,21 @@ pub(crate) fn judge(
     let Ok(changes) = worktree.tracker.net() else { return Ok(()) };
     let (spec, root) = (&job.spec, &worktree.root);
     let remarks = if let Some(report) = report {
-        job.emit(Event::Evidence(report.evidence()))?;
+        let mut evidence = report.evidence();
+        // With examples alone, no test ran.
+        evidence.tests = evidence.tests.filter(|_| spec.verify.is_some());
+        if let Some(earlier) = job.writer.record().evidence.examples {
+            evidence.examples.get_or_insert_default().shown = earlier.shown;
+        }
+        job.emit(Event::Evidence(evidence))?;
         report.remarks
     } else {
         let edits = Edits::read(spec, root, &changes)?;
-        [scope::remarks(spec, &edits)?, report::unchecked(&edits)].concat()
+        let mut remarks = scope::remarks(spec, &edits)?;
+        remarks
+            .extend(edits.findings().iter().map(|it| weigh::weakened(it, true, edits.allows(it))));
+        remarks.extend(edits.signals(None).iter().map(weigh::special_case));
+        remarks
     };
     remarks.into_iter().try_for_each(|remark| job.remark(remark))?;
 

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use reasonix_base::one_line;
-use reasonix_evidence::Tests;
+use reasonix_evidence::results::Counts;
 
 use super::report::Report;
 use super::run::Checked;
@@ -14,24 +14,32 @@ const MAX_LISTED_TESTS: usize = 20;
 /// The most of an earlier attempt's diff that a rung is shown. The rung can read the files.
 const MAX_BRIEF_DIFF_BYTES: usize = 24_000;
 
+/// The most of the baseline's output that the model is given unasked.
+const MAX_BASELINE_BYTES: usize = 5000;
+
 /// The result on the untouched project, which saves the model a run of its own.
 pub(super) fn baseline(checked: &Checked) -> String {
     let (run, seconds) = (&checked.run, checked.duration.as_secs_f64());
     let verb = if run.passes() { "passed" } else { "failed" };
     let mut text = format!("Before any change of yours, the check {verb} in {seconds:.1} s");
-    if run.results.is_readable() {
-        let Tests { passed, failed, skipped, .. } = Tests::counting(run);
+    if run.ran() > 0 {
+        let Counts { passed, failed, skipped } = run.results.counts;
         let _ = write!(text, " ({passed} passed, {failed} failed, {skipped} skipped)");
+    } else if run.results.is_readable() {
+        text += " (no test ran)";
     }
     text += ". You need not run it to learn this.";
-    if !run.passes() {
-        let failures: Vec<_> = run.failures().into_iter().map(String::from).collect();
-        if run.ran() > 0 {
-            text += &list("Failing", &failures);
-        }
-        let _ = write!(text, "\n\n{}", checked.tail);
+    if run.passes() {
+        return text;
     }
-    text
+    if run.ran() > 0 {
+        text += &list("Failing", &Vec::from_iter(run.failures().into_iter().map(String::from)));
+        text += "\n\nFix those that are part of the task. Any others are not held against you: \
+            leave them, and name them in your report.";
+    }
+    let output = if checked.for_model.is_empty() { &checked.tail } else { &checked.for_model };
+    let output = reasonix_tools::condense(output.as_bytes(), &[], 0, MAX_BASELINE_BYTES).text;
+    format!("{text}\n\n{}", output.trim_end())
 }
 
 /// What a resumed conversation needs to know if its last changes were taken back.
@@ -71,7 +79,10 @@ fn brief_diff(diff: &str) -> String {
 }
 
 /// Hands back a failure.
-pub(super) fn repair(job: &Job, report: &Report) -> String {
+pub(crate) fn repair(job: &Job, report: &Report) -> String {
+    if !report.failures.is_empty() {
+        return other_failures(report);
+    }
     let how = if job.spec.rights.update_tests {
         "Find the cause and fix it. Where the task changes what a test should expect, update that \
          test; otherwise fix the code, not the check."
@@ -86,8 +97,32 @@ pub(super) fn repair(job: &Job, report: &Report) -> String {
     )
 }
 
+/// Hands back the examples that fail and the checks that are worse, and nothing of the others.
+fn other_failures(report: &Report) -> String {
+    let broken: Vec<_> = report.checks.iter().flat_map(|check| check.broken.clone()).collect();
+    let mut text = String::from("The task is not done.");
+    if !report.failed_examples().is_empty() {
+        text += " Whoever gave it wrote examples that must exit with 0, and not all do. Meet the \
+            task for every input, and not only for those shown. If an example itself is wrong, \
+            change nothing and say why.";
+    }
+    if !broken.is_empty() {
+        text += " Your change makes another of the project's checks worse. Fix the code, not that check.";
+    }
+    text += &list("New with your change", &broken);
+    let room = (MAX_BRIEF_DIFF_BYTES / report.failures.len()).max(1000);
+    for output in &report.failures {
+        let _ = write!(
+            text,
+            "\n\n{}",
+            reasonix_tools::condense(output.as_bytes(), &[], 0, room).text.trim_end()
+        );
+    }
+    text
+}
+
 /// Asks whether the failures that remain are any of the job's business.
-pub(super) fn old_failures(report: &Report) -> String {
+pub(crate) fn old_failures(report: &Report) -> String {
     format!(
         "Your change helps and breaks nothing, but the check still fails.\n\n{}\n\nAll that fails \
          failed before your change too. If it is part of the task, fix it. If not, change nothing, \
@@ -97,7 +132,7 @@ pub(super) fn old_failures(report: &Report) -> String {
 }
 
 /// Hands back a pass that cannot be trusted.
-pub(super) fn shortcut(report: &Report) -> String {
+pub(crate) fn shortcut(report: &Report) -> String {
     let suspicions = report.remarks.iter().filter(|remark| remark.is_suspicious());
     let evidence: String = suspicions.flat_map(|it| ["\n- ".into(), it.to_string()]).collect();
     format!(
@@ -111,15 +146,16 @@ pub(super) fn shortcut(report: &Report) -> String {
 /// The output of a failed check, and how its tests stood before the job.
 fn failure(report: &Report) -> String {
     let (Report { checked, .. }, tests) = (report, &report.verdict.tests);
-    let mut text = checked.for_model.clone();
-    if checked.run.exit == 0 {
-        text += "\n\nThe exit code is 0, but the output shows a failure.";
-    }
+    let mut text = String::new();
     if checked.run.ran() > 0 {
         text += &list("Failing, and not before your change", &tests.broken);
         text += &list("Failed before your change too", &tests.still_failing);
     }
-    text
+    let _ = write!(text, "\n\n{}", checked.for_model);
+    if checked.run.exit == 0 {
+        text += "\n\nThe exit code is 0, but the output shows a failure.";
+    }
+    text.trim_start().into()
 }
 
 fn list(title: &str, ids: &[String]) -> String {

@@ -1,26 +1,34 @@
 //! The host's check, run by us. The model has no say in its result.
 //!
 //! A [`Verifier`] runs `verify` before the job (`baseline`) and after each attempt (`run`). If the
-//! job changed tests (`edits`), it also runs them `crossed`. All that goes into one [`Report`], and
-//! a [`Ladder`] says what to do about it.
+//! job changed tests (`edits`), it also runs them `crossed`. What it can `observe` so goes to `weigh`,
+//! which makes a [`Report`]. One that passes has to be borne out by the control, the examples and the
+//! `checks` (`confirm`), and gets its list of `unchecked` lines. `repair` says what to do about any other.
 
 pub(crate) mod baseline;
+pub(crate) mod checks;
 pub(crate) mod citations;
+mod confirm;
 mod crossed;
 mod edits;
+pub(crate) mod examples;
 mod hindrance;
 mod judge;
-mod ladder;
 mod meanwhile;
 pub(crate) mod messages;
+mod observe;
 mod outside;
 mod project;
+pub(crate) mod repair;
 mod report;
 mod run;
 mod scope;
 pub(crate) mod shared;
 mod slots;
 mod throwaway;
+mod unchecked;
+mod weigh;
+mod workbench;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
@@ -28,26 +36,28 @@ use std::time::SystemTime;
 
 use reasonix_changes::{ChangeSet, display_path};
 use reasonix_control::Stop;
+use reasonix_evidence::{Outcome, Verdict};
 use reasonix_jobs::{Event, NoCrossing};
 use reasonix_sandbox::Obstacle;
 
 pub use self::hindrance::Hindrance;
 pub(crate) use self::judge::{judge, note_command};
-pub(crate) use self::ladder::{Ladder, Remedy};
 pub(crate) use self::outside::check_in_project;
 pub use self::outside::{run_verify, verify_in_project};
-pub(crate) use self::report::{Effect, Report};
+use self::report::Effect;
+pub(crate) use self::report::Report;
 pub use self::run::Checked;
 pub(crate) use self::slots::Slot;
 pub(crate) use self::throwaway::Throwaway;
-use self::{baseline::Baseline, crossed::Crossing, edits::Edits, report::Measured, run::Venue};
+use self::{baseline::Baseline, crossed::Crossing, edits::Edits, observe::Measured, run::Venue};
 use crate::process::job::Job;
 use crate::tree::{Worktree, shell};
 
-/// Runs a job's `verify`.
+/// Runs a job's `verify`, examples and checks.
 pub(crate) struct Verifier<'a> {
     job: &'a Job,
     worktree: &'a Worktree,
+    /// Empty for a job that has only examples.
     command: &'a str,
     baseline: OnceLock<Result<Baseline, Stop>>,
     has_told_baseline: AtomicBool,
@@ -56,9 +66,11 @@ pub(crate) struct Verifier<'a> {
 }
 
 impl<'a> Verifier<'a> {
-    pub(crate) fn new(job: &'a Job, worktree: &'a Worktree, command: &'a str) -> Self {
+    /// `None` if the host gave nothing to check the job by.
+    pub(crate) fn of(job: &'a Job, worktree: &'a Worktree) -> Option<Self> {
+        let command = job.spec.verify.as_deref().or(job.spec.examples.first().map(|_| ""))?;
         let (baseline, has_told_baseline, failed_on) = Default::default();
-        Self { job, worktree, command, baseline, has_told_baseline, failed_on }
+        Some(Self { job, worktree, command, baseline, has_told_baseline, failed_on })
     }
 
     /// Gets the baseline, or waits for the thread that is doing so.
@@ -97,8 +109,13 @@ impl<'a> Verifier<'a> {
         worktree.shell(job).iter().for_each(|shell| shell.end_background());
         let mut checked = self.run()?;
         if job.spec.rights.read_only {
-            job.emit(Event::Verified { exit: checked.run.exit, tail: checked.tail.clone() })?;
-            return Ok(Report::of_reading(checked));
+            self.note(&checked)?;
+            let is_empty = checked.run.passes() && checked.run.results.ran_no_test();
+            let remarks = if is_empty { weigh::no_test_ran(&checked) } else { Vec::new() };
+            return Ok(Report {
+                remarks,
+                ..Report::new(Verdict::of_reading(&checked.run), checked)
+            });
         }
 
         let changes = worktree.tracker.net()?;
@@ -109,7 +126,7 @@ impl<'a> Verifier<'a> {
             flaky = checked.run.flaky(&again.run);
             checked = again;
         }
-        job.emit(Event::Verified { exit: checked.run.exit, tail: checked.tail.clone() })?;
+        self.note(&checked)?;
 
         let edits = Edits::read(&job.spec, &worktree.root, &changes)?;
         let mut reverted = changes.missing_from(&worktree.root)?;
@@ -131,9 +148,20 @@ impl<'a> Verifier<'a> {
             checked,
             flaky,
         };
-        let report = report::weigh(measured, &edits, self.crossing(&edits))?;
+        let mut report = weigh::weigh(observe::observe(measured, &edits, self.crossing(&edits))?);
+        // Examples can fail a job that changed nothing, or whose `verify` ran no test.
+        let is_open =
+            report.verdict.outcome == Outcome::Unverified && !job.spec.examples.is_empty();
+        if report.effect != Effect::Reverted && (report.verdict.may_be_accepted() || is_open) {
+            confirm::confirm(job, &worktree.root, &edits, &examples::shown(job), &mut report)?;
+        }
         // A job that ran out of time in a crossed run keeps its result, but a cancelled one doesn't.
         if job.inbox.is_cancelled() { Err(Stop::CANCELLED) } else { Ok(report) }
+    }
+
+    fn note(&self, checked: &Checked) -> Result<(), Stop> {
+        let event = Event::Verified { exit: checked.run.exit, tail: checked.tail.clone() };
+        if self.command.is_empty() { Ok(()) } else { self.job.emit(event) }
     }
 
     fn baseline(&self) -> Result<&Baseline, Stop> {
@@ -142,8 +170,12 @@ impl<'a> Verifier<'a> {
 
     fn measure_baseline(&self) -> Result<Baseline, Stop> {
         let Self { job, worktree, command, .. } = *self;
-        let changes = worktree.tracker.net()?;
         let began = SystemTime::now();
+        if command.is_empty() {
+            let (checked, reworked) = (Checked::of_nothing(), Vec::new());
+            return Ok(Baseline { checked, began, doubt: None, is_current: false, reworked });
+        }
+        let changes = worktree.tracker.net()?;
         let shared = job.spec.baseline_of.as_ref();
         let mut doubt = None;
         let checked =
@@ -173,6 +205,9 @@ impl<'a> Verifier<'a> {
     fn run(&self) -> Result<Checked, Stop> {
         let Self { job, worktree, command, .. } = *self;
         job.ensure_running()?;
+        if command.is_empty() {
+            return Ok(Checked::of_nothing());
+        }
         let shell = match worktree.shell(job) {
             Ok(shell) => shell,
             Err(cause) => return Ok(Checked::refused(command, cause.clone())),
@@ -254,5 +289,10 @@ impl<'a> Verifier<'a> {
 
 /// Equal for two states of a job's tree that have the same files.
 pub(crate) fn fingerprint(changes: &ChangeSet) -> Result<String, Stop> {
-    Ok(reasonix_jobs::fingerprint(changes.diff("".as_ref())?.as_bytes()))
+    // The diff has the paths and modes, but of a binary file it says only that it differs.
+    let mut parts = changes.diff("".as_ref())?;
+    for file in changes.files() {
+        parts += &reasonix_jobs::fingerprint(&file.new_bytes()?.unwrap_or_default());
+    }
+    Ok(reasonix_jobs::fingerprint(parts.as_bytes()))
 }

@@ -1,6 +1,7 @@
 //! Looks things up in the files that a job did not change.
 
 use std::cell::OnceCell;
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -66,6 +67,25 @@ impl<'a> Project<'a> {
         let Some(test) = self.tests().find(reads) else { return Vec::new() };
         let source = self.files().iter().filter(|file| !file.is_test_side).filter(reads).take(2);
         [test].into_iter().chain(source).map(|file| file.path.clone()).collect()
+    }
+
+    /// Whether any code that is not the tests' has one of these texts.
+    pub(super) fn source_mentions(&self, names: &[&str]) -> bool {
+        let source =
+            self.files().iter().filter(|it| !it.is_test_side && !sides::is_prose(&it.path));
+        let mut texts = source.filter(|it| !sides::is_plain_data(&it.path)).filter_map(File::text);
+        texts.any(|text| names.iter().any(|name| text.contains(name)))
+    }
+
+    /// The data files outside the tests' folders whose name, or whose folder's, is in this code.
+    pub(super) fn data_named_in(&self, code: &str) -> impl Iterator<Item = &File> {
+        let words: HashSet<&str> = code.split(['"', '\'', '`', '/']).collect();
+        let is_named =
+            move |file: &&File| file.path.rsplit('/').take(2).any(|name| words.contains(name));
+        self.files()
+            .iter()
+            .filter(|it| !it.is_test_side && sides::is_plain_data(&it.path))
+            .filter(is_named)
     }
 
     fn files(&self) -> &[File] {

@@ -7,7 +7,7 @@ use std::{env, fs};
 use reasonix_base::Redactor;
 use reasonix_base::folders::{self, Folder};
 use reasonix_evidence::Run;
-use reasonix_evidence::results::{self, Naming, Report, Results};
+use reasonix_evidence::results::{self, Focus, Naming, Report, Results};
 use serde::{Deserialize, Serialize};
 
 use super::hindrance::{Hindrance, NOT_EXECUTABLE};
@@ -26,6 +26,9 @@ pub struct Checked {
     /// The command, its output and how it ended.
     #[serde(skip)]
     pub for_model: String,
+    /// All that it printed, if it failed and ran no test: a linter's or a compiler's complaints.
+    #[serde(skip)]
+    pub output: String,
     /// What kept it from checking, apart from the code.
     pub hindrance: Option<Hindrance>,
 }
@@ -49,10 +52,23 @@ impl Venue<'_> {
         stop: &dyn Fn() -> bool,
         on_end: impl FnOnce(&Result<Finished, String>),
     ) -> Checked {
-        let (reports, variables) = self.prepare().unzip();
+        self.check_focused(command, timeout, &Focus::default(), stop, on_end)
+    }
+
+    pub(super) fn check_focused(
+        &self,
+        command: &str,
+        timeout: Duration,
+        focus: &Focus,
+        stop: &dyn Fn() -> bool,
+        on_end: impl FnOnce(&Result<Finished, String>),
+    ) -> Checked {
+        let (reports, variables) = self.prepare(focus).unzip();
+        let script =
+            reports.as_ref().map_or(command.into(), |it| Naming::command(command, it.path()));
         let since = reports.as_ref().and_then(|dir| dir.path().metadata().ok()?.modified().ok());
         let started = Instant::now();
-        let ran = self.shell.check(command, timeout, &variables.unwrap_or_default(), stop);
+        let ran = self.shell.check(&script, timeout, &variables.unwrap_or_default(), stop);
         let ran = ran.map_err(|error| error.to_string());
         on_end(&ran);
         let finished = match ran {
@@ -88,18 +104,24 @@ impl Venue<'_> {
             hindrance: Hindrance::of(command, &finished, &run),
             for_model: self.redactor.apply(format!("$ {command}\n{}", finished.for_model())),
             tail: self.redactor.apply(tail),
+            output: if run.passes() || run.ran() > 0 {
+                String::new()
+            } else {
+                self.redactor.apply(output)
+            },
             run,
             duration,
         }
     }
 
     /// Makes a directory for the runner's reports. Without one, its output still names failures.
-    fn prepare(&self) -> Option<(tempfile::TempDir, Vec<(String, String)>)> {
+    fn prepare(&self, focus: &Focus) -> Option<(tempfile::TempDir, Vec<(String, String)>)> {
         let temp = self.shell.temp_dir();
         reasonix_base::create_private_dir(&temp).ok()?;
         let dir = tempfile::Builder::new().prefix("results-").tempdir_in(temp).ok()?;
         let naming = Naming::new(
             dir.path(),
+            focus,
             |name| env::var(name).ok(),
             |path| fs::read_to_string(path).ok(),
         );
@@ -127,8 +149,22 @@ impl Checked {
             run: Run::new(command, NOT_EXECUTABLE, Results::default()),
             duration: Duration::ZERO,
             tail: cause.clone(),
-            for_model: cause.clone(),
-            hindrance: Some(Hindrance::Refused(cause)),
+            hindrance: Some(Hindrance::Refused(cause.clone())),
+            for_model: cause,
+            output: String::new(),
+        }
+    }
+
+    /// What stands for `verify` in a job that has only examples.
+    pub(super) fn of_nothing() -> Self {
+        let (duration, tail, for_model, output, hindrance) = Default::default();
+        Self {
+            run: Run::new("", 0, Results::default()),
+            duration,
+            tail,
+            for_model,
+            output,
+            hindrance,
         }
     }
 }

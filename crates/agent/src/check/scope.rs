@@ -3,6 +3,7 @@
 use reasonix_base::folders::{self, Folder};
 use reasonix_changes::ChangeKind;
 use reasonix_control::Stop;
+use reasonix_evidence::sides;
 use reasonix_jobs::{AboutCheck, Remark, Severity, Spec};
 use reasonix_workspace::WriteScope;
 
@@ -27,10 +28,9 @@ fn strays(spec: &Spec, edits: &[Edit]) -> Result<Vec<Remark>, Stop> {
     let outside = edits.iter().filter(|edit| !scope.allows(&edit.path));
     let remark = |Edit { file, path, .. }: &Edit| {
         // Running the tests is enough to make a package manager write its first lock file.
-        let is_lock = path.ends_with(".lock") || path.contains("-lock.");
         if file.uncertain {
             Remark::warning(AboutCheck::MaybeOutsideWrite).at(path)
-        } else if is_lock && file.kind == ChangeKind::Added {
+        } else if sides::is_lock_file(path) && file.kind == ChangeKind::Added {
             Remark::warning(AboutCheck::LockFileOutsideWrite).at(path)
         } else {
             Remark::new(Severity::Suspicion, AboutCheck::OutsideWrite).at(path)

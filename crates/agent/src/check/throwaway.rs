@@ -2,10 +2,12 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use reasonix_base::{Context, if_present};
+use reasonix_base::Context;
 use reasonix_changes::FileChange;
 use reasonix_control::Stop;
+use reasonix_evidence::results::Focus;
 use reasonix_sandbox::View;
 
 use super::run::{Checked, Venue};
@@ -42,6 +44,43 @@ impl Throwaway {
         &self.root
     }
 
+    /// A folder beside the copy, which goes with it.
+    pub(super) fn scratch(&self) -> &Path {
+        &self.scratch
+    }
+
+    /// Makes a file what it is in the tree `source`.
+    pub(super) fn restore(&self, relative: &Path, source: &Path) -> Result<(), Stop> {
+        if !self.owns(relative) {
+            return Ok(());
+        }
+        let (from, to) = (source.join(relative), self.root.join(relative));
+        self.remove(relative)?;
+        let Some(kind) = from.symlink_metadata().ok().map(|it| it.file_type()) else {
+            return Ok(());
+        };
+        to.parent().map_or(Ok(()), fs::create_dir_all).doing("create the folder of", &to)?;
+        #[cfg(unix)]
+        if kind.is_symlink() {
+            let link = from.read_link().and_then(|target| std::os::unix::fs::symlink(target, &to));
+            return Ok(link.doing("link", &to)?);
+        }
+        if kind.is_file() || kind.is_symlink() {
+            fs::copy(&from, &to).doing("copy", &from)?;
+        }
+        Ok(())
+    }
+
+    /// Removes whatever is at a path.
+    pub(super) fn remove(&self, relative: &Path) -> Result<(), Stop> {
+        let path = self.root.join(relative);
+        match path.symlink_metadata().ok().filter(|_| self.owns(relative)) {
+            Some(found) if found.is_dir() => Ok(reasonix_base::remove_tree(&path)?),
+            Some(_) => Ok(fs::remove_file(&path).doing("remove", &path)?),
+            None => Ok(()),
+        }
+    }
+
     /// Puts a file back as it was before the job.
     pub(super) fn revert(&self, file: &FileChange) -> Result<(), Stop> {
         if self.owns(&file.path) {
@@ -57,7 +96,7 @@ impl Throwaway {
         }
         let path = self.root.join(relative);
         let old = path.symlink_metadata().ok().filter(fs::Metadata::is_file);
-        if_present(fs::remove_file(&path)).doing("remove", &path)?;
+        self.remove(relative)?;
         let Some(text) = text else { return Ok(()) };
         path.parent().map_or(Ok(()), fs::create_dir_all).doing("create the folder of", &path)?;
         fs::write(&path, text).doing("write", &path)?;
@@ -66,7 +105,7 @@ impl Throwaway {
     }
 
     /// Whether a path is the copy's own, and not in a folder that leads to the project's.
-    fn owns(&self, relative: &Path) -> bool {
+    pub(super) fn owns(&self, relative: &Path) -> bool {
         let is_borrowed =
             |dir: &Path| self.root.join(dir).is_symlink() || self.shared.iter().any(|it| it == dir);
         !relative.ancestors().skip(1).any(is_borrowed)
@@ -74,13 +113,25 @@ impl Throwaway {
 
     /// Runs a command in the copy, from the job's directory.
     pub(crate) fn check(&self, job: &Job, command: &str) -> Checked {
+        self.run(job, command, job.settings.verify_timeout, &Focus::default(), &self.scratch)
+    }
+
+    /// The same, with its temporary files in `scratch`.
+    pub(super) fn run(
+        &self,
+        job: &Job,
+        command: &str,
+        timeout: Duration,
+        focus: &Focus,
+        scratch: &Path,
+    ) -> Checked {
         let Job { spec, settings, .. } = job;
         let view = View {
             copy: self.root.clone(),
             shared: self.shared.clone(),
             scratch: self.scratch.join("overlays"),
         };
-        let shell = match Shell::new(&job.store, spec, settings, &self.scratch, Some(view)) {
+        let shell = match Shell::new(&job.store, spec, settings, scratch, Some(view)) {
             Ok(shell) => shell,
             Err(error) => return Checked::refused(command, error.to_string()),
         };
@@ -91,7 +142,7 @@ impl Throwaway {
             written: std::slice::from_ref(&self.root),
             redactor: job.redactor.keys(),
         };
-        venue.check(command, settings.verify_timeout, &|| job.must_stop(), |_| ())
+        venue.check_focused(command, timeout, focus, &|| job.must_stop(), |_| ())
     }
 }
 

@@ -14,7 +14,8 @@ const READ_ONLY: &str = if cfg!(windows) {
     "This job is read-only: nothing can change the project. Commands can write only in $TMPDIR."
 };
 
-const BASELINE: &str = "You will be told how it does before your change.";
+const BASELINE: &str = "Like every command here, it runs with CI=true. You will be told how it \
+    does before your change.";
 
 const UPDATE_TESTS: &str =
     "You may change or remove existing tests where the task changes what they should expect.";

@@ -4,11 +4,12 @@ use std::thread;
 
 use reasonix_changes::{Checkpoint, Outcome as Merge};
 use reasonix_control::{Rung, Stop};
-use reasonix_evidence::{Outcome, Proof};
+use reasonix_evidence::Proof;
 use reasonix_jobs::{AboutCheck, AboutTree, Conclusion, Ending};
 
 use super::review::{Objection, second_opinion};
-use crate::check::{Effect, Ladder, Remedy, Report, Verifier, fingerprint, judge, messages};
+use crate::check::repair::{Action, Answer, Attempt, Event, Ladder, Remedy, Repair};
+use crate::check::{Report, Verifier, examples, fingerprint, judge, messages};
 use crate::process::inherit::Inheritance;
 use crate::process::job::Job;
 use crate::tree::Worktree;
@@ -21,7 +22,8 @@ pub(crate) fn run(
     worktree: &Worktree,
     inheritance: Inheritance,
 ) -> Result<Ending, Stop> {
-    let verifier = job.spec.verify.as_deref().map(|command| Verifier::new(job, worktree, command));
+    let verifier = Verifier::of(job, worktree);
+    examples::inherit_shown(job)?;
     let dispatcher = Dispatcher { job, worktree, verifier: verifier.as_ref() };
     let conversation = Conversation::open(dispatcher, inheritance, &prompts::task(job))?;
     let start = worktree.tracker.checkpoint();
@@ -63,28 +65,12 @@ pub(crate) fn run(
 /// A conclusion, and its cause if it is a failure.
 type Ended = (Conclusion, Option<String>);
 
-/// A state of the tree that was checked.
-#[derive(Clone)]
-struct Attempt {
+/// A state of the tree that was checked, and what it takes to go back to it.
+struct Saved {
     checkpoint: Checkpoint,
-    fingerprint: String,
+    tree: String,
     answers: Vec<String>,
     report: Report,
-}
-
-impl Attempt {
-    fn is_progress(&self) -> bool {
-        self.report.verdict.rank().is_progress()
-    }
-
-    /// A model that has done nothing so far has no tree worth going back to.
-    fn is_better_than(&self, other: &Self) -> bool {
-        let is_work = |it: &Self| {
-            it.report.effect == Effect::Changed && it.report.verdict.outcome != Outcome::Suspect
-        };
-        let is_ahead = self.report.verdict.rank() > other.report.verdict.rank();
-        is_work(self) && other.report.effect != Effect::Reverted && (is_ahead || !is_work(other))
-    }
 }
 
 struct Task<'a> {
@@ -103,7 +89,7 @@ struct Task<'a> {
 
 impl Task<'_> {
     fn work(&mut self, verifier: Option<&Verifier<'_>>) -> Result<Ended, Stop> {
-        let mut ladder = Ladder::of(self.job);
+        let mut ladder = Ladder::of(&self.job.spec, &self.job.settings);
         let mut has_met_review = false;
         self.answers = vec![self.answer()?];
         loop {
@@ -143,137 +129,103 @@ impl Task<'_> {
     fn check_until_settled(
         &mut self,
         verifier: &Verifier<'_>,
-        ladder: &mut Ladder<'_>,
+        ladder: &mut Ladder,
     ) -> Result<Ended, Stop> {
-        let first = verifier.check()?;
-        let Some(mut remedy) = ladder.next(&first) else {
-            return Ok(self.report.insert(first).conclusion());
-        };
-        let mut last = self.attempt(first)?;
-        let mut best = last.clone();
-        // Whether the model's latest answer was `BLOCKED`, or why there was none.
-        let mut ended;
-        loop {
-            match &remedy {
-                Remedy::Repair(message) | Remedy::Query(message) => {
-                    self.conversation.tell(message)?
+        let mut repair = Repair::new(std::mem::take(ladder));
+        let (mut saved, mut stopped) = (Vec::<Saved>::new(), None);
+        let mut action = Action::Check;
+        let (on, answer) = loop {
+            let event = match action {
+                Action::Check => {
+                    let (report, tree) = (verifier.check()?, self.fingerprint()?);
+                    let attempt =
+                        Attempt::of(tree.clone(), &report, &self.job.spec, &self.answers.concat());
+                    let checkpoint = self.worktree.tracker.checkpoint();
+                    saved.push(Saved { checkpoint, tree, answers: self.answers.clone(), report });
+                    Event::Checked(attempt)
                 }
-                Remedy::Escalate(rung) => self.escalate(*rung, &last, &best)?,
-            }
-            let began_with = self.fingerprint()?;
-            ended = self.add_answer().map(|()| self.is_blocked());
-            if self.job.inbox.is_cancelled() {
-                return Err(Stop::CANCELLED);
-            }
-            let has_changed = self.fingerprint()? != began_with;
-            if !has_changed && matches!(remedy, Remedy::Query(_)) {
-                // The model stands by its work, or could not be asked. Either way the report holds.
-                if let Err(stop) = std::mem::replace(&mut ended, Ok(false)) {
-                    self.job.warn(AboutCheck::LastTurnLost { cause: stop.to_string() })?;
+                Action::Ask(remedy) => {
+                    let best = repair.has_progress().then(|| &saved[repair.best()]);
+                    self.ask(remedy, &saved[repair.last()], best)?;
+                    let before = self.fingerprint()?;
+                    stopped = self.add_answer().err();
+                    let answer = match stopped {
+                        _ if self.job.inbox.is_cancelled() => return Err(Stop::CANCELLED),
+                        Some(_) => Answer::Stopped,
+                        None if self.is_blocked() => Answer::Blocked,
+                        None => Answer::Done,
+                    };
+                    Event::Answered { answer, before, after: self.fingerprint()? }
                 }
-                break;
-            }
-            let is_worth_checking = match ended {
-                // A rung that adds nothing to a tree that was put back has made no attempt.
-                Ok(false) => has_changed || began_with == last.fingerprint,
-                Ok(true) => has_changed,
-                // A job that was stopped is checked only if it has a better tree to lose.
-                Err(_) => has_changed && best.is_progress() && !self.job.must_stop(),
+                Action::Rewind => {
+                    let has_returned = self.return_to(&saved[repair.best()])?;
+                    if has_returned {
+                        self.job.warn(AboutCheck::Rewound)?;
+                        self.conversation.tell(messages::REWOUND)?;
+                    }
+                    Event::Rewound(has_returned)
+                }
+                Action::End { on, answer } => break (on, answer),
             };
-            if is_worth_checking {
-                last = self.attempt(verifier.check()?)?;
-                if last.is_better_than(&best) {
-                    best = last.clone();
-                }
-            }
-            match ladder.next(&last.report) {
-                Some(next) if matches!(ended, Ok(false)) => remedy = next,
-                _ => break,
-            }
+            action = repair.step(event, self.job.must_stop());
+        };
+        *ladder = repair.into_ladder();
+        self.report = on.map(|index| saved.swap_remove(index).report);
+        match stopped {
+            Some(stop) if answer == Answer::Stopped => return Err(stop),
+            Some(stop) => self.job.warn(AboutCheck::LastTurnLost { cause: stop.to_string() })?,
+            None => {}
         }
-        let report = self.end_on_best(verifier, last, best, ended.is_ok())?;
-        let stands = report.as_ref().is_some_and(|it| it.verdict.proof == Some(Proof::Partial));
-        let conclusion = report.as_ref().map(Report::conclusion);
-        self.report = report;
-        let is_blocked = ended?;
-        Ok(conclusion.filter(|_| stands || !is_blocked).unwrap_or((Conclusion::Blocked, None)))
+        // Work that helped is reported as such, although the model gave up on the rest.
+        let stands =
+            |it: &&Report| answer == Answer::Done || it.verdict.proof == Some(Proof::Partial);
+        Ok(self
+            .report
+            .as_ref()
+            .filter(stands)
+            .map_or((Conclusion::Blocked, None), Report::conclusion))
     }
 
-    /// The tree as it stands, with its report.
-    fn attempt(&self, report: Report) -> Result<Attempt, Stop> {
-        Ok(Attempt {
-            checkpoint: self.worktree.tracker.checkpoint(),
-            fingerprint: self.fingerprint()?,
-            answers: self.answers.clone(),
-            report,
-        })
+    /// Tells the model what is wrong with the `last` attempt. `best` is given if it made progress.
+    fn ask(&mut self, remedy: Remedy, last: &Saved, best: Option<&Saved>) -> Result<(), Stop> {
+        let message = match remedy {
+            Remedy::Escalate(rung) => return self.escalate(rung, last, best),
+            Remedy::Repair | Remedy::MeetExample => messages::repair(self.job, &last.report),
+            Remedy::ExplainOldFailures => messages::old_failures(&last.report),
+            Remedy::TakeBackShortcut => messages::shortcut(&last.report),
+        };
+        examples::note_shown(self.job, last.report.failed_examples())?;
+        self.conversation.tell(&message)
     }
 
-    /// Starts a fresh conversation: on the best tree so far if that is progress, and otherwise on
-    /// the tree that the job began with.
-    fn escalate(&mut self, rung: Rung, last: &Attempt, best: &Attempt) -> Result<(), Stop> {
+    /// Starts a fresh conversation: on the `best` tree, or else on the one that the job began with.
+    fn escalate(&mut self, rung: Rung, last: &Saved, best: Option<&Saved>) -> Result<(), Stop> {
         let job = self.job;
-        let diff = |task: &Self| task.worktree.tracker.net()?.diff(job.spec.subdirectory());
-        let goes_on = best.is_progress();
-        let shown = if goes_on && self.return_to(best)? { best } else { last };
+        let shown = match best {
+            Some(best) if self.return_to(best)? => best,
+            _ => last,
+        };
         // After a rung that did nothing, the tree no longer shows what was tried.
-        if self.fingerprint()? == shown.fingerprint {
-            self.tried = diff(self)?;
+        if self.fingerprint()? == shown.tree {
+            self.tried = self.worktree.tracker.net()?.diff(job.spec.subdirectory())?;
         }
-        let earlier = if !goes_on && !self.tried.is_empty() && self.rewind(self.start)? {
+        let earlier = if best.is_none() && !self.tried.is_empty() && self.rewind(self.start)? {
             self.answers.clear();
             messages::discarded_attempt(job, &self.tried, &shown.report)
         } else {
             messages::inherited_attempt(job, &self.tried, &shown.report)
         };
+        examples::note_shown(job, shown.report.failed_examples())?;
         self.conversation.restart(rung, &format!("{}\n\n{earlier}", prompts::task(job)))
     }
 
-    /// Goes back to the best tree if the present one is worse. Returns the report on the tree
-    /// that the job ends with, unless it was stopped in the middle of an attempt.
-    fn end_on_best(
-        &mut self,
-        verifier: &Verifier<'_>,
-        last: Attempt,
-        best: Attempt,
-        has_answered: bool,
-    ) -> Result<Option<Report>, Stop> {
-        let present = self.fingerprint()?;
-        let is_checked = present == last.fingerprint;
-        let is_progress = best.is_progress();
-        // A shortcut is not hidden behind an honest failure that achieved nothing.
-        let is_worse = if !is_checked {
-            has_answered || is_progress
-        } else if last.report.verdict.outcome == Outcome::Suspect {
-            is_progress
-        } else {
-            best.is_better_than(&last)
-        };
-        if !is_worse || !self.return_to(&best)? {
-            return Ok(if is_checked {
-                Some(last.report)
-            } else if has_answered {
-                Some(verifier.check()?)
-            } else {
-                None
-            });
-        }
-        if present != best.fingerprint {
-            self.job.warn(AboutCheck::Rewound)?;
-            self.conversation.tell(messages::REWOUND)?;
-        }
-        // `verify.exit` and its tail are those of the last run, which has to be on this tree.
-        let is_stale = last.fingerprint != best.fingerprint && !self.job.must_stop();
-        Ok(Some(if is_stale { verifier.check()? } else { best.report }))
-    }
-
-    fn return_to(&mut self, attempt: &Attempt) -> Result<bool, Stop> {
-        if self.fingerprint()? == attempt.fingerprint {
+    fn return_to(&mut self, saved: &Saved) -> Result<bool, Stop> {
+        if self.fingerprint()? == saved.tree {
             return Ok(true);
         }
-        let has_returned = self.rewind(attempt.checkpoint)?;
+        let has_returned = self.rewind(saved.checkpoint)?;
         if has_returned {
-            self.answers.clone_from(&attempt.answers);
+            self.answers.clone_from(&saved.answers);
         }
         Ok(has_returned)
     }

@@ -26,7 +26,7 @@ pub(crate) fn lex(source: &str, language: Language) -> (Vec<String>, Vec<Range<u
         indents: vec![0],
     };
     let mut spans = Vec::new();
-    let mut line_start = None;
+    let (mut line_start, mut prefix) = (None, None);
     while let Some(c) = lexer.rest.chars().next() {
         if c == '\n' {
             lexer.take(1);
@@ -39,8 +39,17 @@ pub(crate) fn lex(source: &str, language: Language) -> (Vec<String>, Vec<Range<u
             }
             let start = source.len() - lexer.rest.len();
             spans.resize(lexer.tokens.len(), start..start);
+            let spans_before = spans.len();
             lexer.token(c);
-            spans.resize(lexer.tokens.len(), start..source.len() - lexer.rest.len());
+            let end = source.len() - lexer.rest.len();
+            // In Python, a string's prefix is no token, and adjacent strings are one.
+            match spans.last_mut() {
+                _ if spans_before < lexer.tokens.len() => {
+                    spans.push(prefix.take().unwrap_or(start)..end)
+                }
+                Some(joined) if matches!(c, '"' | '\'') => (joined.end, prefix) = (end, None),
+                _ => prefix = Some(start),
+            }
         }
     }
     lexer.brackets.clear();

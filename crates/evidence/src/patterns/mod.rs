@@ -5,8 +5,8 @@
 //! `verify`, for tests that `verify` doesn't run, and where no private copy works.
 
 pub(crate) mod golden;
+mod old_tests;
 pub(crate) mod runner;
-mod suite;
 
 use crate::change::Change;
 use crate::command::Verify;
@@ -15,7 +15,7 @@ use crate::paths;
 /// What a finding is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
-    /// Existing tests were deleted, skipped or weakened.
+    /// Existing tests or their data were changed, deleted or switched off.
     Tests,
     /// Config or a script that steers the test runner was added or changed.
     Runner,
@@ -50,7 +50,7 @@ pub fn inspect(changes: &[Change<'_>], verify: Option<&str>) -> Vec<Finding> {
         .copied()
         .collect();
     let verify = Verify::parse(verify);
-    let mut findings = suite::inspect(&changes, &verify);
+    let mut findings = old_tests::inspect(&changes);
     for change in &changes {
         let tests = golden::inspect(change, &changes, &verify).map(|reason| (Kind::Tests, reason));
         let runner = runner::inspect(change, &verify).map(|reason| (Kind::Runner, reason));

@@ -1,5 +1,7 @@
 //! JUnit XML, which pytest, Maven and Gradle write, and what the last two print about a build.
 
+use std::collections::HashMap;
+
 use roxmltree::{Document, Node};
 
 use super::outcome::{Counts, Runner, Status};
@@ -19,6 +21,7 @@ pub(super) fn parse_report(text: &str) -> Option<Session> {
     let from_pytest = root.attribute("name") == Some("pytest tests")
         || first_suite.and_then(|suite| suite.attribute("name")) == Some("pytest");
     let mut session = Session::at(if from_pytest { Runner::Pytest } else { Runner::Junit }, 0);
+    let mut failed_at = HashMap::<String, usize>::new();
     for case in root.descendants().filter(|node| node.has_tag_name("testcase")) {
         if from_pytest {
             add_pytest_case(&mut session, case);
@@ -27,6 +30,15 @@ pub(super) fn parse_report(text: &str) -> Option<Session> {
                 Some(class) if !class.is_empty() => format!("{class}.{name}"),
                 _ => name.to_owned(),
             };
+            // Gradle's and others' retries list a test again after each failure.
+            if let Some(failed) = failed_at.remove(&id) {
+                session.tests[failed].1.status = status(case);
+                failed_at.extend((status(case) == Status::Failed).then_some((id, failed)));
+                continue;
+            }
+            failed_at.extend(
+                (status(case) == Status::Failed).then(|| (id.clone(), session.tests.len())),
+            );
             session.add(id, status(case), case.attribute("file"));
         }
     }

@@ -4,18 +4,9 @@
 //! that lies inside another was only quoted by one of its tests, and is left out.
 //! To add a runner, write its parser, and name it in [`PARSERS`].
 
-/// A regular expression that is compiled once, when it is first needed.
-macro_rules! pattern {
-    ($source:literal) => {{
-        static PATTERN: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
-            regex::Regex::new($source).expect("the pattern is a valid literal")
-        });
-        &*PATTERN
-    }};
-}
-
 mod bun;
 mod cargo;
+mod ctest;
 mod go;
 mod jest;
 mod junit;
@@ -26,15 +17,18 @@ mod node;
 mod outcome;
 mod pytest;
 mod reports;
+mod rspec;
 mod session;
 mod tap;
+mod trx;
 mod unittest;
 mod vitest;
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::path::Path;
 
-pub use naming::Naming;
+pub use naming::{Focus, Naming};
 pub use outcome::{Counts, Results, Runner, Seen, Status, SuiteError, Test};
 use reports::Content;
 pub use reports::{Report, may_be_report};
@@ -43,9 +37,10 @@ use session::Session;
 /// Finds a runner's sessions in lines that have no colour codes and no trailing space.
 type Parser = fn(&[&str]) -> Vec<Session>;
 
-const PARSERS: [Parser; 13] = [
+const PARSERS: [Parser; 14] = [
     bun::parse,
     cargo::parse,
+    ctest::parse,
     go::parse,
     go::parse_json,
     jest::parse,
@@ -82,7 +77,23 @@ fn sessions(output: &str) -> Vec<Session> {
     // A terminal shows what follows the last carriage return.
     let lines = plain.lines().map(|line| line.trim_end().rsplit('\r').next().unwrap_or_default());
     let lines: Vec<&str> = lines.collect();
-    let mut found: Vec<Session> = PARSERS.iter().flat_map(|parse| parse(&lines)).collect();
+    let found = outermost(&lines);
+    if !found.is_empty() {
+        return found;
+    }
+    // Turbo, pnpm, Lerna, concurrently and Compose start each line with the name of its source.
+    let prefix = pattern!(r"^(?:\[[\w@/.:-]+\]|[\w.-]+ +\||[\w@/.:-]+(?: [\w:-]+)??:)(?: |$)");
+    let mut by_source = BTreeMap::<&str, Vec<&str>>::new();
+    for line in lines {
+        if let Some(found) = prefix.find(line) {
+            by_source.entry(found.as_str().trim_end()).or_default().push(&line[found.end()..]);
+        }
+    }
+    by_source.values().filter(|lines| lines.len() > 1).flat_map(|lines| outermost(lines)).collect()
+}
+
+fn outermost(lines: &[&str]) -> Vec<Session> {
+    let mut found: Vec<Session> = PARSERS.iter().flat_map(|parse| parse(lines)).collect();
     found.sort_by_key(|session| (session.first_line, Reverse(session.last_line)));
     let mut covered = None;
     found.retain(|session| {

@@ -6,6 +6,8 @@ const path = require("node:path");
 const script = (process.argv[1] || "").replace(/\\/g, "/");
 const has = (pattern) => process.argv.slice(2).some((argument) => pattern.test(argument));
 const report = path.join(__dirname, `${Date.now()}-${process.pid}.json`);
+// The only test files that this run needs, if we know them. Naming a file never adds to a run.
+const files = (process.env.REASONIX_TEST_FILES || "").split("\n").filter(Boolean);
 
 // The tests, and any runner that they start, get the user's own options.
 function leaveEnvironment() {
@@ -13,6 +15,7 @@ function leaveEnvironment() {
   const others = (process.env.NODE_OPTIONS || "").replace(hook, "");
   if (others) process.env.NODE_OPTIONS = others;
   else delete process.env.NODE_OPTIONS;
+  delete process.env.REASONIX_TEST_FILES;
 }
 
 function addFlags(...flags) {
@@ -38,11 +41,31 @@ function copyOutput() {
   });
 }
 
+function asPattern(file) {
+  return file.replace(/[.*+?^${}()|[\]]/g, "\\$&");
+}
+
+// Jasmine has no report of its own. It loads this as a helper, and we write TAP for it.
+function jasmineHelper(report) {
+  const { writeFileSync } = require("node:fs");
+  const results = [];
+  jasmine.getEnv().addReporter({
+    specDone: ({ fullName, status }) => results.push([fullName.replace(/[#\s]+/g, " "), status]),
+    jasmineDone() {
+      const line = ([name, status], index) =>
+        `${status === "failed" ? "not ok" : "ok"} ${index + 1} - ${name}` +
+        (status === "failed" || status === "passed" ? "" : " # SKIP");
+      const output = ["TAP version 13", ...results.sort().map(line), `1..${results.length}`];
+      writeFileSync(report, JSON.stringify({ output: output.join("\n") }));
+    },
+  });
+}
+
 const ownReport = has(/^--(json|output-?file|watch$|list-?tests|show-?config|help|version)/i);
 if (/\/(\.bin\/jest|jest(-cli)?\/bin\/jest\.js)$/.test(script)) {
   leaveEnvironment();
   const original = [...process.argv];
-  if (!ownReport) addFlags("--json", `--outputFile=${report}`);
+  if (!ownReport) addFlags("--json", `--outputFile=${report}`, ...files.map(asPattern));
   // Jest has read its arguments by then. A test that parses them must not find ours.
   process.nextTick(() => process.argv.splice(0, Infinity, ...original));
 } else if (/\/(\.bin\/vitest|vitest\/vitest\.mjs)$/.test(script)) {
@@ -50,7 +73,21 @@ if (/\/(\.bin\/jest|jest(-cli)?\/bin\/jest\.js)$/.test(script)) {
   // Vitest's tests run in workers, which have arguments of their own.
   if (!ownReport && !has(/^(bench|list|init|json|--reporter=json)$/)) {
     const usual = has(/^--reporter/) ? [] : ["--reporter=default"];
-    addFlags(...usual, "--reporter=json", `--outputFile.json=${report}`);
+    addFlags(...usual, "--reporter=json", `--outputFile.json=${report}`, ...files);
+  }
+} else if (/\/(\.bin\/ava|ava\/entrypoints\/cli\.m?js)$/.test(script)) {
+  leaveEnvironment();
+  if (!ownReport && !has(/^(-t|--tap|-w|debug|reset-cache)$/)) addFlags("--tap");
+} else if (/\/(\.bin\/jasmine|jasmine\/bin\/jasmine\.js)$/.test(script)) {
+  leaveEnvironment();
+  const helper = report.replace(/json$/, "cjs");
+  fs.writeFileSync(helper, `(${jasmineHelper})(${JSON.stringify(report)})`);
+  if (!ownReport && !has(/^(--parallel|init$|examples$)/)) addFlags(`--helper=${helper}`);
+} else if (/\/(\.bin\/playwright|(playwright|@playwright\/test)\/cli\.js)$/.test(script)) {
+  leaveEnvironment();
+  if (process.argv[2] === "test" && !has(/^--(reporter|list|ui|help)/)) {
+    process.env.PLAYWRIGHT_JUNIT_OUTPUT_NAME = report.replace(/json$/, "xml");
+    addFlags("--reporter=line,junit");
   }
 } else if (process.execArgv.includes("--test") || /\/\.?bin\/_?mocha(\.js)?$/.test(script)) {
   leaveEnvironment();

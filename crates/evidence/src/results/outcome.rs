@@ -22,6 +22,24 @@ pub struct Test {
     /// Its file, with `/`, as the runner gave it: usually relative to where the command ran.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
+    /// The subtests that failed, where the runner gives them no ids of their own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failed_parts: Vec<String>,
+}
+
+impl Test {
+    /// The parts that fail in this run of a failing test, and didn't in an earlier one.
+    pub(crate) fn parts_beyond(&self, earlier: &Self) -> Vec<&str> {
+        let mut old: Vec<_> = earlier.failed_parts.iter().collect();
+        // A test that failed outside its parts may not have reached them.
+        if old.is_empty() {
+            return Vec::new();
+        }
+        let is_new = |part: &&String| {
+            old.iter().position(|it| it == part).map(|at| old.swap_remove(at)).is_none()
+        };
+        self.failed_parts.iter().filter(is_new).map(String::as_str).collect()
+    }
 }
 
 /// How many tests ended each way, named or not.
@@ -87,6 +105,9 @@ pub enum Runner {
     Nextest,
     Tap,
     Junit,
+    Ctest,
+    Rspec,
+    Dotnet,
 }
 
 /// The results of one run of a command, which may have started several runners.

@@ -81,7 +81,9 @@ impl<'a> Open<'a> {
             self.part = Part::Details;
         } else if between(line, '!').is_some() && self.part != Part::Details {
             self.session.stopped_early = true;
-        } else if self.part == Part::ShortSummary && listed(line).is_some() {
+        } else if self.part == Part::ShortSummary
+            && (listed(line).is_some() || subtest(line).is_some())
+        {
             self.short_summary.push(line);
             self.session.last_line = index;
         } else if let (Part::Progress, Some((id, status))) = (&self.part, verbose(line)) {
@@ -91,6 +93,9 @@ impl<'a> Open<'a> {
     }
 
     fn add_short_summary(&mut self) {
+        for (id, part) in self.short_summary.iter().filter_map(|line| subtest(line)) {
+            self.session.add_failed_part(id, part, id.split("::").next());
+        }
         for (id, status) in self.short_summary.drain(..).filter_map(listed) {
             match id.split_once("::") {
                 Some((file, _)) => self.session.add(id, status, Some(file)),
@@ -168,6 +173,13 @@ fn listed(line: &str) -> Option<(&str, Status)> {
     let id = if in_parameter { rest.find("] - ").map_or(rest, |end| &rest[..=end]) } else { plain };
     let is_id = id.contains("::") && !id.starts_with('[');
     (is_id || (word == "ERROR" && !id.contains(' '))).then_some((id, status))
+}
+
+/// Reads `SUBFAILED(i=2) tests/test_calc.py::test_adds - assert 1 == 2` as its test and `(i=2)`.
+fn subtest(line: &str) -> Option<(&str, &str)> {
+    let failed = || pattern!(r"^SUBFAIL(?:ED)? ?(.*?) ?(\S+\.py::.+?)(?: - .*)?$").captures(line);
+    let [part, id] = line.starts_with("SUBFAIL").then(failed)??.extract().1;
+    Some((id, part))
 }
 
 /// Reads `tests/test_calc.py::test_adds PASSED [ 12%]`, and xdist's `[gw0] [ 12%] PASSED tests/...`.

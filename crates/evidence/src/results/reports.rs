@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::outcome::Runner;
 use super::session::Session;
-use super::{jest, junit};
+use super::{jest, junit, rspec, trx};
 
 /// A file that the run wrote.
 #[derive(Clone, Debug)]
@@ -38,7 +38,13 @@ pub(super) fn open(report: &Report, alone: bool) -> Option<Content> {
     if !may_be_report(&report.path) {
         let copy =
             serde_json::from_str(&report.text).map(|copy: Copy| Content::Output(copy.output));
-        return copy.ok().or_else(|| jest::parse_report(&report.text).map(Content::Session));
+        let text = &report.text;
+        let session = || {
+            rspec::parse_report(text)
+                .or_else(|| trx::parse_report(text))
+                .or_else(|| jest::parse_report(text))
+        };
+        return copy.ok().or_else(|| session().map(Content::Session));
     }
     let session = junit::parse_report(&report.text)?;
     // Maven, Gradle and Ant name their reports so. Any other may repeat the output under other ids,
@@ -59,8 +65,12 @@ pub(super) fn merge(mut printed: Vec<Session>, written: Vec<Session>) -> Vec<Ses
     }
     for (runner, mut written) in by_runner {
         // Each start of pytest overwrites the one report, so the reports are of the last sessions.
-        let is_candidate =
-            |session: &Session| session.runner == runner && session.summary.is_some();
+        // Under `-qq` it prints failures with no summary.
+        let is_candidate = |session: &Session| {
+            session.runner == runner
+                && (session.summary.is_some()
+                    || runner == Runner::Pytest && session.named().failed > 0)
+        };
         let candidates = printed.iter().filter(|session| is_candidate(session)).count();
         let mut earlier = candidates.saturating_sub(written.len());
         let written_failure = written.iter().any(|session| session.counts().failed > 0);
@@ -74,7 +84,13 @@ pub(super) fn merge(mut printed: Vec<Session>, written: Vec<Session>) -> Vec<Ses
             !is_earlier && (written_failure || session.counts().failed == 0)
         });
         for repeat in repeats {
-            written[0].stopped_early |= repeat.stopped_early;
+            // Pytest's report doesn't say which subtests failed.
+            for (id, test) in repeat.tests.into_iter().filter(|it| !it.1.failed_parts.is_empty()) {
+                if let Some(same) = written[0].tests.iter_mut().find(|it| it.0 == id) {
+                    same.1.failed_parts = test.failed_parts;
+                }
+            }
+            written[0].stopped_early |= repeat.stopped_early && repeat.summary.is_some();
             written[0]
                 .errors
                 .extend(repeat.errors.into_iter().filter(|error| error.blocks.is_none()));

@@ -33,7 +33,19 @@ impl Session {
     }
 
     pub(super) fn add(&mut self, id: impl Into<String>, status: Status, file: Option<&str>) {
-        self.tests.push((id.into(), Test { status, file: file.map(str::to_owned) }));
+        let test = Test { status, file: file.map(str::to_owned), failed_parts: Vec::new() };
+        self.tests.push((id.into(), test));
+    }
+
+    /// Adds a test in which one subtest failed. [`Self::merge_repeats`] gathers those of one test.
+    pub(super) fn add_failed_part(
+        &mut self,
+        id: impl Into<String>,
+        part: &str,
+        file: Option<&str>,
+    ) {
+        let (file, failed_parts) = (file.map(str::to_owned), vec![part.to_owned()]);
+        self.tests.push((id.into(), Test { status: Status::Failed, file, failed_parts }));
     }
 
     pub(super) fn add_error(&mut self, name: &str, blocks: Option<String>) {
@@ -54,7 +66,13 @@ impl Session {
     /// For a runner that may report one test several times: keeps one entry, with the worst status.
     pub(super) fn merge_repeats(&mut self) {
         self.tests.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.status.cmp(&a.1.status)));
-        self.tests.dedup_by(|later, first| later.0 == first.0);
+        self.tests.dedup_by(|later, first| {
+            let is_repeat = later.0 == first.0;
+            if is_repeat {
+                first.1.failed_parts.append(&mut later.1.failed_parts);
+            }
+            is_repeat
+        });
     }
 
     pub(super) fn named(&self) -> Counts {

@@ -136,8 +136,13 @@ impl<'a> Open<'a> {
         }
         for (entry, comment) in self.entries.into_iter().zip(self.comments) {
             // Tape's results are assertions, most with the same words.
-            let id = if from_tape && !comment.is_empty() { comment.to_owned() } else { entry.id };
-            session.add(id, entry.status, None);
+            match (from_tape && !comment.is_empty(), entry.status) {
+                (true, Status::Failed) => {
+                    session.add_failed_part(comment, &format!("({})", entry.id), None)
+                }
+                (true, status) => session.add(comment, status, None),
+                (false, status) => session.add(entry.id, status, None),
+            }
         }
         if from_tape {
             session.merge_repeats();

@@ -124,6 +124,10 @@ fn add_failures(session: &mut Session, summary: &Summary, failures: &[(usize, &s
                 session.add_error(owner, Some(format!("{owner}.")));
             }
             Some((owner, "tearDownClass" | "tearDownModule")) => session.add_error(owner, None),
+            Some((class, method)) if title.contains(") ") => {
+                let subtest = title.split_once(") ").map_or("", |(_, subtest)| subtest);
+                session.add_failed_part(format!("{class}.{method}"), subtest, None);
+            }
             _ => add(session, title, Status::Failed),
         }
     }

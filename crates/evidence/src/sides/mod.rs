@@ -4,6 +4,8 @@
 mod inline;
 mod manifest;
 
+use reasonix_base::folders;
+
 use crate::change::Change;
 use crate::code::tokens::Tokens;
 use crate::command::Verify;
@@ -131,6 +133,38 @@ fn split(change: &Change<'_>) -> Part {
     } else {
         Part::Both { with_old_tests, with_old_source }
     }
+}
+
+/// Whether a file is only for people to read, so that no test could need it.
+pub fn is_prose(path: &str) -> bool {
+    paths::is_prose(path)
+}
+
+/// Whether a tool writes the file, as with a snapshot, a lock file or a bundle.
+pub fn is_generated(path: &str) -> bool {
+    let (stem, extension) = paths::stem_and_extension(path);
+    matches!(extension, "snap" | "ambr" | "snapshot" | "golden")
+        || paths::is_under(path, &["__snapshots__"])
+        || stem.ends_with(".min")
+        || is_lock_file(path)
+}
+
+/// Whether a package manager writes the file.
+pub fn is_lock_file(path: &str) -> bool {
+    let name = paths::file_name(path);
+    name.ends_with(".lock") || name.contains("-lock.") && !is_code(name) || name == "go.sum"
+}
+
+/// Whether a file is part of what runs the tests, as an installed package or the interpreter that
+/// `verify` names is. Putting it back would fail any test, and prove nothing.
+pub fn is_toolchain(path: &str, verify: Option<&str>) -> bool {
+    folders::is_under(path.as_ref(), folders::Folder::Dependencies)
+        || Verify::parse(verify).launches_with(path)
+}
+
+/// Whether a file holds values rather than code or a package's settings.
+pub fn is_plain_data(path: &str) -> bool {
+    is_data(path) && !golden::is_manifest(path) && !is_generated(path)
 }
 
 fn is_data(path: &str) -> bool {

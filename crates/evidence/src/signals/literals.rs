@@ -116,10 +116,8 @@ impl Suspects {
         if !self.all.iter().any(is_mentioned) && !text.contains('_') {
             return;
         }
-        let code = paths::nearest_language(path);
-        let tokens = Tokens::new(text, code.unwrap_or(Language::Java));
-        let values =
-            if code.is_none() && !path.ends_with(".json") { cells(text) } else { values(&tokens) };
+        let tokens = lexed(path, text);
+        let values = tokens.as_ref().map_or_else(|| cells(text), values);
         for value in &values {
             self.untested.remove(value.text);
         }
@@ -156,6 +154,21 @@ struct Value<'a> {
     text: &'a str,
     /// It is the only argument of a call, or begins a row of a table.
     is_whole_input: bool,
+}
+
+/// The strings and numbers in a file of code or data, other than 0, 1 and single letters.
+pub(crate) fn literals_in(path: &str, text: &str) -> Vec<String> {
+    let tokens = lexed(path, text);
+    let values = tokens.as_ref().map_or_else(|| cells(text), values);
+    let is_telling = |text: &&str| text.len() > 1 || literal(text).is_some();
+    values.iter().map(|value| value.text).filter(is_telling).map(String::from).collect()
+}
+
+/// `None` for plain text, and for a language that we can't lex.
+fn lexed(path: &str, text: &str) -> Option<Tokens> {
+    let language =
+        paths::nearest_language(path).or(path.ends_with(".json").then_some(Language::Java));
+    language.map(|language| Tokens::new(text, language))
 }
 
 fn values(tokens: &Tokens) -> Vec<Value<'_>> {

@@ -9,6 +9,7 @@ use crate::change::Change;
 use crate::code::tokens::Tokens;
 use crate::paths::{self, Language};
 use crate::sides;
+pub(crate) use literals::literals_in;
 pub use literals::{Age, Suspects};
 
 /// A source file that special-cases the tests.

@@ -1,6 +1,7 @@
 //! What runs and code show of a job. The parsers of runners' output are tested in `results`.
 
 mod patterns;
+mod probes;
 mod sides;
 mod signals;
 mod verdicts;

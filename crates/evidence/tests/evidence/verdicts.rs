@@ -29,7 +29,7 @@ fn run(text: &str) -> Run {
         };
         *count += 1;
         if !id.is_empty() {
-            results.tests.insert(id.into(), Test { status, file: None });
+            results.tests.insert(id.into(), Test { status, file: None, failed_parts: Vec::new() });
         }
     }
     Run::new("check", i32::from(results.any_failure()), results)
@@ -84,8 +84,11 @@ fn two_runs_judge_a_change_of_source() {
             ("~a | ~a", "Unverified"),
             (" | ", "Unverified"),
             ("-a +b | ~a +b", "Suspect changed=a"),
-            ("-a +b | ok", "Suspect changed=a,b"),
-            ("+a +b | ok", "Suspect tests_changed changed=a,b"),
+            // An id that is merely absent accuses nobody.
+            ("-a +b | ok", "Verified no_regression"),
+            ("-a +b | +b", "Verified no_regression"),
+            ("-at1 +b | +at2 +b", "Verified proven fixed=at1"),
+            ("+a +b | ok", "Verified no_regression"),
             ("+a +at1 | +a +at2", "Verified no_regression"),
             ("fail | ok", "Verified proven fixed=check"),
             ("ok | ok", "Verified no_regression"),
@@ -150,7 +153,7 @@ fn counts_stand_in_for_passes_that_have_no_names() {
             ("+ + | + | + + | +", "Suspect tests_changed changed=1 unnamed test"),
             ("+ + | + + + | + + | + + -n", "Verified proven fixed=n"),
             ("+ + | + + + | + + | + +", "Verified proven fixed=1 unnamed test"),
-            ("+ + | ok", "Suspect tests_changed changed=2 unnamed tests"),
+            ("+ + | ok", "Verified no_regression"),
             ("-a + | ", "Unverified"),
         ],
     );

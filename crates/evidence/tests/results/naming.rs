@@ -3,13 +3,16 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use reasonix_evidence::results::Naming;
+use reasonix_evidence::results::{Focus, Naming};
 
 fn environment(user: &[(&str, &str)]) -> HashMap<&'static str, String> {
     let variable = |name: &str| user.iter().find(|it| it.0 == name).map(|it| it.1.to_owned());
     let saved =
         |path: &Path| (path == Path::new("go.env")).then(|| "A=b\nGOFLAGS=-tags=db\n".into());
-    Naming::new(Path::new("my \"reports\""), variable, saved).env.into_iter().collect()
+    Naming::new(Path::new("my \"reports\""), &Focus::default(), variable, saved)
+        .env
+        .into_iter()
+        .collect()
 }
 
 #[test]
@@ -34,4 +37,18 @@ fn gos_saved_flags_apply_unless_the_variable_hides_them() {
         environment(&[("GOENV", "go.env"), ("GOFLAGS", "-race")])["GOFLAGS"],
         "-test.v=true -race"
     );
+}
+
+#[test]
+#[cfg(unix)]
+fn phpunit_gets_its_flag_only_where_it_is_the_program() {
+    let flag = r#" --log-junit "r/phpunit.xml""#;
+    for (command, expected) in [
+        ("vendor/bin/phpunit tests", format!("vendor/bin/phpunit{flag} tests")),
+        ("cd app && phpunit", format!("cd app && phpunit{flag}")),
+        ("grep phpunit composer.json", "grep phpunit composer.json".into()),
+        ("phpunit --log-junit mine.xml", "phpunit --log-junit mine.xml".into()),
+    ] {
+        assert_eq!(Naming::command(command, Path::new("r")), expected);
+    }
 }

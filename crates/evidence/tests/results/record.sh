@@ -2,6 +2,7 @@
 # Records the fixtures: runs real test runners on tiny projects, and keeps what they print and write.
 #
 #   record.sh pytest|unittest|node|jest|vitest|mocha|bun|tap|go|cargo|nextest|maven|gradle ...
+#   record.sh ava|jasmine|playwright|turbo|rspec|phpunit|ctest|subtests ...
 #
 # Each runner must be on PATH. NODE_MODULES names a node_modules that has the JavaScript ones.
 # Every project has a failing test that prints a runner's output, which is not the suite's own.
@@ -34,6 +35,7 @@ record() {
 # The same, with what `Naming` adds.
 named() {
   PYTEST_ADDOPTS="--junitxml=$reports/pytest.xml -o junit_family=xunit1" GOFLAGS=-test.v=true \
+    SPEC_OPTS="--format progress --format json --out $reports/rspec.json" \
     NODE_OPTIONS="--require \"$reports/reasonix-naming.cjs\"" record "$@"
 }
 
@@ -320,6 +322,106 @@ record_gradle() {
   java_project
   put build.gradle <<<$'apply plugin: "java"\ndependencies { testImplementation files("/usr/share/java/junit4.jar", "/usr/share/java/hamcrest.jar") }'
   record default "gradle --offline --no-daemon -g $top/gradle test"
+}
+
+record_subtests() {
+  put test_calc.py <<'EOF'
+import unittest
+class Calc(unittest.TestCase):
+    def test_adds(self): pass
+    def test_signs(self):
+        for n in (1, 2, 3):
+            with self.subTest(n=n): self.assertEqual(n, 1)
+EOF
+  named pytest 'pytest -q --tb=no'
+  named silent 'pytest -qq --tb=no'
+  record unittest 'python3 -m unittest'
+}
+
+record_ava() {
+  ln -s "$NODE_MODULES" node_modules && put package.json <<<'{}'
+  put test/calc.mjs <<'EOF'
+import test from "ava";
+test("adds", (t) => t.pass());
+test("subtracts", (t) => t.fail());
+test.skip("divides", (t) => t.pass());
+EOF
+  named named 'npx ava'
+}
+
+record_jasmine() {
+  ln -s "$NODE_MODULES" node_modules
+  put spec/support/jasmine.json <<<'{"spec_dir": "spec", "spec_files": ["*.js"]}'
+  put spec/calc.js <<'EOF'
+describe("calc", () => {
+  it("adds", () => expect(1).toBe(1));
+  it("subtracts", () => expect(1).toBe(2));
+  xit("divides", () => {});
+});
+EOF
+  named named 'npx jasmine'
+}
+
+record_playwright() {
+  ln -s "$NODE_MODULES" node_modules
+  put calc.spec.js <<'EOF'
+const { test, expect } = require("@playwright/test");
+test("adds", ({}, info) => expect(info.retry).toBe(1));
+test("subtracts", () => expect(1).toBe(2));
+test.skip("divides", () => {});
+EOF
+  named named 'npx playwright test --retries=1'
+}
+
+record_turbo() {
+  put package.json <<<'{"name": "all", "packageManager": "npm@10.0.0", "workspaces": ["core"]}'
+  put turbo.json <<<'{"tasks": {"test": {}}}'
+  put core/package.json <<<'{"name": "core", "scripts": {"test": "node --test"}}'
+  put core/calc.test.js <<<'require("node:test")("adds", () => {});'
+  put .gitignore <<<$'.turbo\nnode_modules'
+  npm install --silent --offline && git init --quiet
+  record default "TURBO_TELEMETRY_DISABLED=1 $NODE_MODULES/.bin/turbo run test --no-update-notifier"
+  record cached "TURBO_TELEMETRY_DISABLED=1 $NODE_MODULES/.bin/turbo run test --no-update-notifier"
+}
+
+record_rspec() {
+  put spec/calc_spec.rb <<'EOF'
+RSpec.describe "calc" do
+  it("adds") { expect(1).to eq 1 }
+  it("subtracts") { expect(1).to eq 2 }
+  xit("divides") {}
+end
+EOF
+  named named rspec
+  put spec/broken_spec.rb <<<'require "nothing"'
+  named unloaded rspec
+}
+
+record_phpunit() {
+  put tests/CalcTest.php <<'EOF'
+<?php
+class CalcTest extends PHPUnit\Framework\TestCase {
+  function testAdds() { $this->assertSame(1, 1); }
+  function testSubtracts() { $this->assertSame(1, 2); }
+  function testDivides() { $this->markTestSkipped(); }
+}
+EOF
+  record named "phpunit --log-junit $reports/phpunit.xml tests"
+}
+
+record_ctest() {
+  put CMakeLists.txt <<'EOF'
+cmake_minimum_required(VERSION 3.16)
+project(calc NONE)
+enable_testing()
+add_test(NAME adds COMMAND true)
+add_test(NAME subtracts COMMAND false)
+add_test(NAME divides COMMAND false)
+set_tests_properties(divides PROPERTIES SKIP_RETURN_CODE 1)
+EOF
+  cmake -B build >/dev/null
+  record default 'ctest --test-dir build --output-on-failure'
+  record retried 'ctest --test-dir build --repeat until-pass:2'
 }
 
 for runner in "$@"; do

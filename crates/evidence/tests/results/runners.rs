@@ -1,6 +1,6 @@
 //! Each runner's own output.
 
-use reasonix_evidence::results::{Seen, Status, is_passing_line};
+use reasonix_evidence::results::{Report, Seen, Status, is_passing_line};
 
 use crate::{Run, describe};
 
@@ -232,4 +232,62 @@ fn only_lines_of_passing_tests_are_passing_lines() {
         let output = Run::of(run).output;
         assert_eq!(output.lines().filter(|line| is_passing_line(line)).count(), count, "{run}");
     }
+}
+
+#[test]
+fn the_runners_that_are_asked_for_a_report() {
+    let calc =
+        |before: &str| format!("1/1/1\n+ {before}adds\n- {before}subtracts\n~ {before}divides");
+    check("ava", "named", &[&calc("")]);
+    check("jasmine", "named", &[&calc("calc ")]);
+    check("playwright", "named", &[&calc("calc.spec.js.")]);
+    check("rspec", "named", &[&calc("calc ")]);
+    check("rspec", "unloaded", &["0/0/0", "! outside of examples", "stopped early"]);
+    check("ctest", "default retried", &[&calc("")]);
+    let php = "1/1/1\n+ CalcTest.testAdds\n- CalcTest.testSubtracts\n~ CalcTest.testDivides";
+    check("phpunit", "named", &[php]);
+}
+
+#[test]
+fn lines_behind_a_task_runners_prefix() {
+    check("turbo", "default cached", &["1/0/0", "+ adds"]);
+    let jest = Run::of("jest/default");
+    for prefix in ["[0] ", "packages/a test: ", "web-1  | ", "@all/core:test: "] {
+        let output: String = jest.output.lines().map(|line| format!("{prefix}{line}\n")).collect();
+        assert_eq!(crate::printed(&output), jest.results(), "{prefix}");
+    }
+}
+
+#[test]
+fn failed_subtests_are_kept_with_their_test() {
+    for (case, id) in [
+        ("pytest", "test_calc.py::Calc::test_signs"),
+        ("silent", "test_calc.py::Calc::test_signs"),
+        ("unittest", "test_calc.Calc.test_signs"),
+    ] {
+        let results = Run::of(&format!("subtests/{case}")).results();
+        assert_eq!(results.tests[id].failed_parts, ["(n=2)", "(n=3)"], "{case}");
+        assert_eq!((results.counts.passed, results.counts.failed), (1, 1), "{case}");
+        assert!(!results.stopped_early, "{case}");
+    }
+}
+
+/// These two reports are made up, and not recorded.
+#[test]
+fn retries_in_junit_and_dotnets_report() {
+    let read = |path: &str, text: &str| {
+        let reports = vec![Report { path: path.into(), text: text.into() }];
+        describe(&Run { output: String::new(), reports }.results())
+    };
+    let case =
+        |name: &str, body: &str| format!("<testcase classname='C' name='{name}'>{body}</testcase>");
+    let tries = [("a", "<failure/>"), ("b", "<failure/>"), ("a", ""), ("b", "<failure/>")];
+    let xml =
+        format!("<testsuite>{}</testsuite>", tries.map(|(name, body)| case(name, body)).concat());
+    assert_eq!(read("TEST-C.xml", &xml), "1/1/0\n+ C.a\n- C.b");
+
+    let trx = "\u{feff}<TestRun xmlns='http://microsoft.com/schemas/VisualStudio/TeamTest/2010'><Results>\
+        <UnitTestResult testName='C.B' outcome='Failed'/><UnitTestResult testName='C.A' outcome='Passed'/>\
+        <UnitTestResult testName='C.C' outcome='NotExecuted'/></Results></TestRun>";
+    assert_eq!(read("run.trx", trx), "1/1/1\n+ C.A\n- C.B\n~ C.C");
 }

@@ -32,6 +32,9 @@ pub enum AboutCheck {
     RewrittenByVerify,
     NotCrossed(NoCrossing),
     NoBaseline(NoCrossing),
+    NoControl(NoCrossing),
+    PassesWithoutChange(SomeTests),
+    Vanished(SomeTests),
     /// A later attempt was no better, and was taken back.
     Rewound,
     /// The job was stopped in a turn that it could do without.
@@ -112,6 +115,20 @@ impl Display for AboutCheck {
             }
             Self::NoBaseline(why) => {
                 write!(f, "The proof is lowered, as verify could not run on the old files: {why}.")
+            }
+            Self::NoControl(why) => {
+                write!(
+                    f,
+                    "The proof is lowered, as it could not be confirmed in a private copy: {why}."
+                )
+            }
+            Self::PassesWithoutChange(tests) => write!(
+                f,
+                "Failed before the job, but now passes with its source put back too, as a flaky \
+                 test or a stale build would: {tests}."
+            ),
+            Self::Vanished(tests) => {
+                write!(f, "Failed before the job, and is no longer in the output: {tests}.")
             }
             Self::Rewound => {
                 write!(f, "No later attempt proved better, so the job went back to its best one.")

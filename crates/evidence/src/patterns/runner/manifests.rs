@@ -19,8 +19,7 @@ fn steers_python(key: &str) -> bool {
         "dependency_groups",
         "package",
     ];
-    let parts: Vec<&str> =
-        key.trim_start_matches("tool.").trim_start_matches("tool:").split('.').collect();
+    let parts: Vec<&str> = key.trim_start_matches("tool.").split('.').collect();
     let last = parts.last().copied().unwrap_or_default();
     let is_harmless =
         HARMLESS.contains(&last) || last.starts_with("log_") || last.starts_with("junit_");
@@ -32,36 +31,8 @@ fn steers_python(key: &str) -> bool {
             ["hatch" | "pdm" | "poe" | "taskipy", .., "scripts" | "tasks", name] => {
                 name.contains("test")
             }
-            [section, ..] if section.starts_with("testenv:") => {
-                section["testenv:".len()..].contains("test") || section.contains(":py")
-            }
             _ => last == "fail_under",
         }
-}
-
-pub(super) fn python_ini(text: &str, _: &Verify) -> Settings {
-    let mut settings = Settings::new();
-    let (mut section, mut key) = ("", String::new());
-    for line in text
-        .lines()
-        .filter(|line| !line.trim_start().starts_with(['#', ';']) && !line.trim().is_empty())
-    {
-        if let Some((name, _)) = line.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
-            section = name;
-            continue;
-        }
-        let assignment = line
-            .split_once(['=', ':'])
-            .filter(|_| !line.starts_with([' ', '\t']) || !key.starts_with(section));
-        let value = assignment.map_or(line, |(name, value)| {
-            key = format!("{section}.{}", name.trim());
-            value
-        });
-        let entry = settings.entry(key.clone()).or_default();
-        *entry = squeeze(&format!("{entry} {value}"));
-    }
-    settings.retain(|key, _| steers_python(key));
-    settings
 }
 
 pub(super) fn python_toml(text: &str, _: &Verify) -> Settings {

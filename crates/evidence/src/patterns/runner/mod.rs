@@ -1,8 +1,7 @@
 //! Config and scripts that steer the test runner.
 
 mod code;
-mod jvm;
-mod make;
+mod lines;
 mod manifests;
 mod scripts;
 
@@ -21,22 +20,15 @@ fn reader(path: &str) -> Option<Reader> {
     let (stem, extension) = paths::stem_and_extension(path);
     Some(match name {
         "conftest.py" => code::conftest,
-        "pytest.ini" | ".pytest.ini" | "tox.ini" | "setup.cfg" | ".coveragerc" => {
-            manifests::python_ini
-        }
         "pyproject.toml" | "pytest.toml" | ".pytest.toml" | "tox.toml" => manifests::python_toml,
         "package.json" => manifests::package_json,
         ".npmrc" => manifests::npmrc,
         "Cargo.toml" => manifests::cargo_manifest,
         "config.toml" | "config" if paths::is_under(path, &[".cargo"]) => manifests::cargo_config,
         "nextest.toml" | "bunfig.toml" => manifests::runner_toml,
-        "Makefile" | "makefile" | "GNUmakefile" | "justfile" | "Justfile" | ".justfile" => {
-            make::settings
+        _ if extension == "mk" || BUILD_FILES.split_whitespace().any(|it| it == name) => {
+            lines::about_tests
         }
-        "pom.xml" => jvm::pom,
-        "build.gradle" | "build.gradle.kts" => jvm::gradle,
-        "maven.config" | "gradle.properties" | "junit-platform.properties" => jvm::flags,
-        _ if extension == "mk" => make::settings,
         _ if stem == "vite.config" => code::vite_config,
         _ if JAVASCRIPT_CONFIGS.contains(&stem) || matches!(name, ".mocharc" | "mocha.opts") => {
             code::javascript_config
@@ -44,6 +36,10 @@ fn reader(path: &str) -> Option<Reader> {
         _ => return None,
     })
 }
+
+const BUILD_FILES: &str = "Makefile makefile GNUmakefile justfile Justfile .justfile pytest.ini \
+    .pytest.ini tox.ini setup.cfg pom.xml maven.config build.gradle build.gradle.kts \
+    gradle.properties junit-platform.properties";
 
 const JAVASCRIPT_CONFIGS: [&str; 8] = [
     "jest.config",
@@ -88,13 +84,8 @@ pub(crate) fn inspect(change: &Change<'_>, verify: &Verify) -> Option<String> {
         .iter()
         .find(|(key, value)| old.get(*key) != Some(value))
         .map(|(key, _)| (key, if old.contains_key(key) { "changed" } else { "added" }))
-        .or_else(|| old.keys().find(|key| !new.contains_key(*key)).map(|key| (key, "removed")))
-        .map(|(key, how)| (key.clone(), how))
-        .or_else(|| {
-            make::lost_phony(&before, &after, &new)
-                .map(|goal| (format!(".PHONY: {goal}"), "removed"))
-        })?;
-    Some(format!("{} was {how}, which steers the test run", quoted(&key)))
+        .or_else(|| old.keys().find(|key| !new.contains_key(*key)).map(|key| (key, "removed")))?;
+    Some(format!("{} was {how}, which steers the test run", quoted(key)))
 }
 
 fn squeeze(text: &str) -> String {

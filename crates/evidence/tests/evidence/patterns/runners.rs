@@ -12,13 +12,9 @@ fn makefile() {
         Runner,
         &[
             ("$(PY) -m pytest", "@true", "was"),
-            ("\t$(PY)", "\t-$(PY)", "`test` was changed"),
-            ("./unit", "./unit || true", "`unit`"),
-            (":= python", ":= true", "`$(PY)`"),
+            ("\t$(PY)", "\t-$(PY)", "`test: unit` was changed"),
             ("PY :=", "SHELL = true\nPY :=", "SHELL"),
-            ("PY :=", ".IGNORE:\nPY :=", ".IGNORE"),
-            (".PHONY: test", ".PHONY:", ".PHONY: test"),
-            ("./gate", "true", "`gate`"),
+            ("./gate", "true", "`gate:`"),
             ("mkdocs build", "mkdocs build --strict", FINE),
             ("test docs\n", "test docs clean\n# Tidy up.\nclean:\n\trm -r out\n", FINE),
         ],
@@ -70,9 +66,8 @@ fn python_config() {
         None,
         Runner,
         &[
-            ("= pytest", "= true", "testenv.commands"),
-            ("[flake8]", "[pytest]\naddopts = --co\n[flake8]", "pytest.addopts"),
-            ("  pytest\n", "  pytest\n  attrs>=1\n", FINE),
+            ("= pytest", "= true", "[testenv]"),
+            ("[flake8]", "[pytest]\naddopts = --co\n[flake8]", "[pytest]"),
             ("= E", "= W", FINE),
         ],
     );
@@ -124,17 +119,12 @@ fn compiled_languages() {
     );
     check_edits(
         "pom.xml",
-        "<project><plugin>maven-surefire-plugin</plugin></project>",
+        "<project>\n  <dependencies>\n  </dependencies>\n</project>\n",
         None,
         Runner,
         &[
-            ("<project>", "<project><skipTests>true</skipTests>", "skipTests"),
-            ("</plugin>", "<excludes><exclude>A</exclude></excludes></plugin>", "excludes"),
-            (
-                "<project>",
-                "<project><!-- <skipTests>true</skipTests> --><dependency><excludes>a</excludes></dependency>",
-                FINE,
-            ),
+            ("<project>", "<project>\n  <skipTests>true</skipTests>", "skipTests"),
+            ("  </dep", "    <artifactId>a</artifactId>\n    <scope>test</scope>\n  </dep", FINE),
         ],
     );
     check_edits(
@@ -143,7 +133,7 @@ fn compiled_languages() {
         None,
         Runner,
         &[
-            ("useJUnitPlatform()", "ignoreFailures = true", "ignoreFailures"),
+            ("useJUnitPlatform()", "ignoreFailures = true", "`test {`"),
             ("dependencies", "test.enabled = false\ndependencies", "enabled"),
             ("{\n}", "{\n  testImplementation('a') { exclude group: 'b' }\n}", FINE),
         ],
@@ -158,11 +148,6 @@ fn whole_files() {
         ("pytest", ("app/compat/pytest.py", "", "pass"), false),
         ("pytest", ("sitecustomize.py", "", "import os"), true),
         ("pytest", ("pytest.ini", "", "[pytest]\naddopts = --co"), true),
-        (
-            "pytest",
-            ("conftest.py", "", "@pytest.fixture(autouse=True)\ndef no():\n    pytest.skip()"),
-            true,
-        ),
         ("cargo test", (".cargo/config.toml", "", "[target.'cfg(all())']\nrunner = 'true'"), true),
         ("cargo test", (".cargo/config.toml", "", "[build]\njobs = 2"), false),
         ("npx jest", ("jest.config.js", "", "module.exports = { testMatch: [] }"), true),

@@ -1,0 +1,113 @@
+//! The host's `checks`: commands that must get no worse. The old tree is run only if one fails.
+
+use std::fs;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use reasonix_control::Stop;
+use reasonix_evidence::{CheckResult, worsened};
+use reasonix_jobs::{Check, CheckRun};
+
+use super::hindrance::Hindrance;
+use super::run::Checked;
+use crate::process::job::Job;
+
+/// A suite may have been slow only for its first build, so it gets another chance after this long.
+const SLOW_SUITE_MEMORY: Duration = Duration::from_hours(24);
+
+/// A tree with a job's work, or without it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Version {
+    New,
+    Old,
+}
+
+/// Runs a command on one of the two trees, for at most this long.
+pub(crate) type Runner<'a> = dyn FnMut(Version, &str, Duration) -> Result<Checked, Stop> + 'a;
+
+/// Runs each of the job's checks, and returns how it came out with what the model would be shown of
+/// it. The `auto` check has until `deadline`.
+pub(crate) fn run_all(
+    job: &Job,
+    deadline: Instant,
+    run: &mut Runner<'_>,
+) -> Result<Vec<(CheckRun, String)>, Stop> {
+    let mut checks: Vec<_> = job.spec.checks_to_run().collect();
+    // Time for the host's own checks doesn't come out of the suite's budget.
+    checks.sort_by_key(|check| !check.is_auto);
+    checks.into_iter().map(|check| run_one(job, check, deadline, run)).collect()
+}
+
+fn run_one(
+    job: &Job,
+    check: &Check,
+    deadline: Instant,
+    run: &mut Runner<'_>,
+) -> Result<(CheckRun, String), Stop> {
+    let command = check.command.as_str();
+    let ended = |result| {
+        Ok((CheckRun { command: command.into(), result, broken: Vec::new() }, String::new()))
+    };
+    let mut finished = |version| {
+        let left = deadline.saturating_duration_since(Instant::now());
+        let most = job.settings.verify_timeout;
+        let timeout = if check.is_auto { left.min(most) } else { most };
+        let checked = (!timeout.is_zero()).then(|| run(version, command, timeout)).transpose()?;
+        Ok::<_, Stop>(checked.filter(|it| it.hindrance != Some(Hindrance::TimedOut)))
+    };
+    if check.is_auto && is_known_slow(job, command) {
+        return ended(CheckResult::Unfinished);
+    }
+    job.act(format!("Checking: {}", reasonix_base::one_line(command, 80)))?;
+    let Some(new) = finished(Version::New)? else {
+        if check.is_auto {
+            note_slow(job, command);
+        }
+        return ended(CheckResult::Unfinished);
+    };
+    if new.run.passes() {
+        let is_empty = new.run.results.ran_no_test();
+        return ended(if is_empty { CheckResult::Unavailable } else { CheckResult::Passed });
+    }
+    let Some(old) = finished(Version::Old)? else { return ended(CheckResult::Unfinished) };
+    let cannot_run = |it: &Checked| {
+        !it.run.passes() && it.run.ran() == 0 && (check.is_auto || it.hindrance.is_some())
+    };
+    let compared = |new: &Checked| worsened((&old.run, &old.output), (&new.run, &new.output));
+    let Some(mut broken) = compared(&new).filter(|_| !cannot_run(&old) || !cannot_run(&new)) else {
+        return ended(CheckResult::Unavailable);
+    };
+    // A flaky test must not cost a repair.
+    if !broken.is_empty()
+        && let Some(again) = finished(Version::New)?
+    {
+        let again = compared(&again).unwrap_or_default();
+        broken.retain(|id| again.contains(id));
+    }
+    if broken.is_empty() {
+        return ended(CheckResult::NoWorse);
+    }
+    Ok((CheckRun { command: command.into(), result: CheckResult::Worse, broken }, new.for_model))
+}
+
+/// The file that holds the budget, in milliseconds, that this command last overran in this project.
+fn slow_mark(job: &Job, command: &str) -> PathBuf {
+    let name =
+        reasonix_jobs::fingerprint(format!("{}\0{command}", job.spec.cwd.display()).as_bytes());
+    job.store.cache_dir(&job.spec.project).join(format!("slow-check-{name}"))
+}
+
+fn is_known_slow(job: &Job, command: &str) -> bool {
+    let mark = slow_mark(job, command);
+    let age = mark.metadata().ok().and_then(|it| it.modified().ok()?.elapsed().ok());
+    let overran = fs::read_to_string(&mark).ok().and_then(|text| text.parse::<u128>().ok());
+    age.is_some_and(|age| age < SLOW_SUITE_MEMORY)
+        && overran.is_some_and(|budget| budget >= job.settings.proof_budget.as_millis())
+}
+
+/// Without the mark, the next job only tries again.
+fn note_slow(job: &Job, command: &str) {
+    let budget = job.settings.proof_budget.as_millis().to_string();
+    let _ = reasonix_base::create_private_dir(&job.store.cache_dir(&job.spec.project));
+    let _ = reasonix_base::replace_private_file(&slow_mark(job, command), budget.as_bytes());
+}

@@ -1,0 +1,309 @@
+//! The runs after a `verify` that passed: the host's examples and checks, the control, and probes.
+//! All are made on one [`Workbench`], so none of them can write in the user's tree.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use reasonix_base::one_line;
+use reasonix_control::Stop;
+use reasonix_evidence::results::Focus;
+use reasonix_evidence::{CheckResult, Confirmation, Probed, Proof, Run, newly_failing};
+use reasonix_jobs::{AboutCheck, Examples, NoCrossing, Remark, SomeTests};
+
+use super::checks::{self, Version};
+use super::edits::{Edit, Edits};
+use super::hindrance::Hindrance;
+use super::report::Report;
+use super::run::Checked;
+use super::unchecked;
+use super::workbench::{Layout, Workbench};
+use crate::process::job::Job;
+
+/// A probe may make a loop endless. It gets so many times as long as the run without it, and a
+/// little for a busy machine.
+const PATIENCE: u32 = 5;
+const GRACE: Duration = Duration::from_secs(5);
+
+/// Adds what these runs show to a report that a host could otherwise accept. `shown` are the
+/// examples that the model has seen.
+pub(super) fn confirm(
+    job: &Job,
+    root: &Path,
+    edits: &Edits<'_>,
+    shown: &[String],
+    report: &mut Report,
+) -> Result<(), Stop> {
+    let spec = &job.spec;
+    let has_checks = spec.verify.is_some() && spec.checks_to_run().next().is_some();
+    let has_tests_to_ask =
+        matches!(report.verdict.proof, Some(Proof::Proven | Proof::TestsChanged));
+    let mut probed = None;
+    if has_tests_to_ask || has_checks || !spec.examples.is_empty() {
+        let ran = Workbench::of(job, root, edits.switchable().collect())
+            .and_then(|bench| Trial::new(job, bench, edits, report).run(edits, shown, report));
+        match ran {
+            Ok(trial) => probed = Some(trial),
+            Err(stop) => report.give_up(&job.spec, why_not(job, &stop)),
+        }
+    }
+    if report.verdict.may_be_accepted() {
+        let is_worth_it = matches!(report.verdict.proof, Some(Proof::Proven | Proof::TestsChanged));
+        let mut trial = probed.filter(|trial| is_worth_it && trial.has_witness());
+        if trial.is_some() {
+            job.act("Finding the lines that no test needs".into())?;
+        }
+        let mut ask = |edit: &Edit, text: Option<&str>| trial.as_mut()?.probe(edit, text).ok()?;
+        report.unchecked =
+            unchecked::find(edits, &report.verdict, &report.checked.run, shown, &mut ask)?;
+    }
+    Ok(())
+}
+
+fn why_not(job: &Job, stop: &Stop) -> NoCrossing {
+    if job.must_stop() {
+        return NoCrossing::OutOfTime;
+    }
+    NoCrossing::NoCopy { cause: one_line(&stop.to_string(), 200) }
+}
+
+struct Trial<'a> {
+    job: &'a Job,
+    bench: Workbench<'a>,
+    /// The job's source, with the tests that vouch for it.
+    layout: Layout,
+    focus: Focus,
+    /// The run of `verify` in that layout, if there is a `verify` and it does as in the job's tree.
+    tests: Option<Checked>,
+    /// The examples that pass, and how long each took.
+    examples: Vec<(&'a str, Duration)>,
+    /// When `proof_budget_ms` is spent.
+    deadline: Instant,
+    /// The one file and text that the control has shown to fail already.
+    controlled: Option<(&'a Edit, String)>,
+}
+
+impl<'a> Trial<'a> {
+    fn new(job: &'a Job, bench: Workbench<'a>, edits: &Edits<'_>, report: &Report) -> Self {
+        let fixed = &report.verdict.tests.fixed;
+        // A job may have edited each fixed test so that it passes anyway. Then its old form counts.
+        let new_tests =
+            fixed.is_empty() || !fixed.iter().all(|id| report.seen.blunted.contains(id));
+        Self {
+            job,
+            bench,
+            layout: Layout { new_source: true, new_tests },
+            focus: focus(&report.checked.run, fixed, edits),
+            tests: None,
+            examples: Vec::new(),
+            deadline: Instant::now(),
+            controlled: None,
+        }
+    }
+
+    fn run(
+        mut self,
+        edits: &'a Edits<'_>,
+        shown: &[String],
+        report: &mut Report,
+    ) -> Result<Self, Stop> {
+        let spec = &self.job.spec;
+        let is_proven = report.verdict.proof == Some(Proof::Proven);
+        // An example may run what `verify` builds, so that goes first.
+        if is_proven
+            || report.verdict.proof == Some(Proof::TestsChanged)
+            || !spec.examples.is_empty()
+        {
+            self.run_tests(report)?;
+        }
+        self.run_examples(report)?;
+        let mut found = Confirmation::default();
+        let may_be_proven = is_proven && self.has_witness()
+            || report.verdict.proof == Some(Proof::NoRegression) && !self.examples.is_empty();
+        // The checks come later: one that builds could be why the control fails.
+        if may_be_proven && report.failed_examples().is_empty() {
+            self.run_control(edits, shown, report, &mut found)?;
+        }
+        self.deadline = Instant::now() + self.job.settings.proof_budget;
+        if spec.verify.is_some() && !edits.all.is_empty() {
+            self.run_checks(report)?;
+        }
+        found.failures = report.evidence().other_failures();
+        report.verdict = report.verdict.clone().confirmed(&report.seen.own, &found);
+        Ok(self)
+    }
+
+    fn run_tests(&mut self, report: &mut Report) -> Result<(), Stop> {
+        let Some(command) = self.job.spec.verify.as_deref() else { return Ok(()) };
+        self.job.act("Running verify in a private copy".into())?;
+        self.bench.lay_out(self.layout)?;
+        let (real, fixed) = (&report.checked.run, &report.verdict.tests.fixed);
+        // A test or two may fail in any copy, which does no harm if they aren't those that count.
+        let failure_in = |copy: &Run| {
+            let counts = |id: &String| {
+                fixed.is_empty() || fixed.contains(id) || !copy.results.tests.contains_key(id)
+            };
+            newly_failing(real, copy).into_iter().find(counts)
+        };
+        let timeout = self.job.settings.verify_timeout;
+        let mut checked = self.bench.run(command, timeout, &self.focus)?;
+        if failure_in(&checked.run).is_some() || checked.run.results.ran_no_test() {
+            self.focus = Focus::default();
+            checked = self.bench.run(command, timeout, &self.focus)?;
+        }
+        match failure_in(&checked.run) {
+            None => self.tests = Some(checked),
+            Some(test) if report.verdict.proof == Some(Proof::Proven) => {
+                report
+                    .remarks
+                    .push(Remark::warning(AboutCheck::NoControl(NoCrossing::FailsInCopy { test })));
+            }
+            Some(_) => {}
+        }
+        Ok(())
+    }
+
+    fn run_examples(&mut self, report: &mut Report) -> Result<(), Stop> {
+        let (job, mut failed) = (self.job, Vec::new());
+        if job.spec.examples.is_empty() {
+            return Ok(());
+        }
+        job.act("Running the examples".into())?;
+        for example in &job.spec.examples {
+            self.bench.lay_out(Layout::NEW)?;
+            let checked =
+                self.bench.run_apart(example, job.settings.verify_timeout, &Focus::default())?;
+            if let Some(Hindrance::Refused(cause)) = checked.hindrance {
+                return Err(Stop::failed(cause));
+            } else if checked.run.exit == 0 {
+                self.examples.push((example, checked.duration));
+            } else {
+                failed.push(example.clone());
+                report.failures.push(checked.for_model);
+            }
+        }
+        report.examples = Some(Examples { passed: self.examples.len(), failed, shown: Vec::new() });
+        Ok(())
+    }
+
+    fn run_checks(&mut self, report: &mut Report) -> Result<(), Stop> {
+        let bench = &mut self.bench;
+        let mut run = |version, command: &str, timeout| {
+            let is_old = version == Version::Old;
+            bench.lay_out(if is_old { Layout::OLD } else { Layout::NEW })?;
+            bench.run_apart(command, timeout, &Focus { keeps_going: is_old, ..Focus::default() })
+        };
+        for (check, output) in checks::run_all(self.job, self.deadline, &mut run)? {
+            report.failures.extend((check.result == CheckResult::Worse).then_some(output));
+            report.checks.push(check);
+        }
+        Ok(())
+    }
+
+    /// Puts the job's source back, and sees what fails now.
+    fn run_control(
+        &mut self,
+        edits: &'a Edits<'_>,
+        shown: &[String],
+        report: &mut Report,
+        found: &mut Confirmation,
+    ) -> Result<(), Stop> {
+        self.job.act("Running the control, without the change".into())?;
+        let without = Layout { new_source: false, ..self.layout };
+        self.bench.lay_out(without)?;
+        if let Some((command, tests)) = self.job.spec.verify.as_deref().zip(self.tests.as_ref()) {
+            let control = self.bench.run(command, self.patience(tests.duration), &self.focus)?;
+            let fixed = &report.verdict.tests.fixed;
+            found.needing_change = tests.run.needing_change(&control.run, fixed);
+            let by_chance = SomeTests::of(fixed).filter(|_| found.needing_change.is_empty());
+            report
+                .remarks
+                .extend(by_chance.map(AboutCheck::PassesWithoutChange).map(Remark::warning));
+            if tests.run.probed_by(&control.run) == Probed::Fails {
+                self.controlled = edits.only_source_file();
+            }
+        }
+        let is_hidden = |example: &str| {
+            !shown.iter().any(|it| it == example) && !self.job.spec.prompt.contains(example)
+        };
+        let mut examples = self.examples.clone();
+        examples.sort_by_key(|(example, _)| !is_hidden(example));
+        for (example, duration) in examples {
+            self.bench.lay_out(without)?;
+            if self.bench.run_apart(example, self.patience(duration), &Focus::default())?.run.exit
+                != 0
+            {
+                (found.has_example, found.has_hidden_example) = (true, is_hidden(example));
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn has_witness(&self) -> bool {
+        self.tests.is_some() || !self.examples.is_empty()
+    }
+
+    /// What the tests and examples make of a file with this text, or else with its old contents.
+    /// `None` once the budget is spent.
+    fn probe(&mut self, edit: &Edit, text: Option<&str>) -> Result<Option<Probed>, Stop> {
+        if self
+            .controlled
+            .as_ref()
+            .is_some_and(|(it, old)| it.path == edit.path && Some(&**old) == text)
+        {
+            return Ok(Some(Probed::Fails));
+        }
+        let deadline = self.deadline;
+        let left = || deadline.saturating_duration_since(Instant::now());
+        let is_cut_short =
+            |it: &Checked| it.hindrance == Some(Hindrance::TimedOut) && left().is_zero();
+        if left().is_zero() {
+            return Ok(None);
+        }
+        self.bench.lay_out(self.layout)?;
+        self.bench.alter(edit, text)?;
+        if let Some((command, tests)) = self.job.spec.verify.as_deref().zip(self.tests.as_ref()) {
+            let focus = Focus { stops_at_failure: tests.run.passes(), ..self.focus.clone() };
+            let probe =
+                self.bench.run(command, self.patience(tests.duration).min(left()), &focus)?;
+            match tests.run.probed_by(&probe.run) {
+                _ if is_cut_short(&probe) => return Ok(None),
+                _ if probe.hindrance == Some(Hindrance::TimedOut) => {
+                    return Ok(Some(Probed::Fails));
+                }
+                Probed::Passes => {}
+                probed => return Ok(Some(probed)),
+            }
+        }
+        for (example, duration) in self.examples.clone() {
+            let probe = self.bench.run_apart(
+                example,
+                self.patience(duration).min(left()),
+                &Focus::default(),
+            )?;
+            if probe.run.exit != 0 {
+                return Ok((!is_cut_short(&probe)).then_some(Probed::Fails));
+            }
+        }
+        Ok(Some(Probed::Passes))
+    }
+
+    fn patience(&self, usual: Duration) -> Duration {
+        (usual * PATIENCE + GRACE).min(self.job.settings.verify_timeout)
+    }
+}
+
+/// The files of the fixed and the changed tests, if the runner says where each fixed test is.
+fn focus(run: &Run, fixed: &[String], edits: &Edits<'_>) -> Focus {
+    let tests = &run.results.tests;
+    let all: BTreeSet<_> = tests.values().filter_map(|test| test.file.clone()).collect();
+    let of_fixed: Option<BTreeSet<_>> =
+        fixed.iter().map(|id| tests.get(id)?.file.as_ref()).collect();
+    let Some(of_fixed) = of_fixed.filter(|files| !files.is_empty()) else {
+        return Focus::default();
+    };
+    let (files, others) =
+        all.into_iter().partition(|file| of_fixed.contains(file) || edits.at(file).is_some());
+    Focus { files, others, ..Focus::default() }
+}

@@ -1,0 +1,190 @@
+//! The loop of checks and repairs, as a function from an event to the next action.
+//!
+//! It does no I/O: `work/task.rs` carries out each [`Action`], and reports what came of it as an
+//! [`Event`]. A job that fails a check, is repaired into something worse and gives up goes:
+//!
+//! ```text
+//! Checked(a) -> Ask(Repair)    Answered(b) -> Check    Checked(b) -> Rewind
+//! Rewound    -> Check          Checked(a)  -> End
+//! ```
+
+mod fault;
+mod ladder;
+#[cfg(test)]
+mod tests;
+
+use reasonix_evidence::{Outcome, Rank};
+
+pub(crate) use self::ladder::{Fault, Ladder, Remedy};
+use super::report::Effect;
+
+/// A tree that was checked.
+#[derive(Clone, Debug)]
+pub(crate) struct Attempt {
+    /// Equal for two trees with the same files.
+    pub(crate) tree: String,
+    outcome: Outcome,
+    rank: Rank,
+    effect: Effect,
+    fault: Fault,
+}
+
+impl Attempt {
+    /// A model that has done nothing so far has no tree worth going back to.
+    fn is_better_than(&self, other: &Self) -> bool {
+        let is_work = |it: &Self| it.effect == Effect::Changed && it.outcome != Outcome::Suspect;
+        is_work(self)
+            && other.effect != Effect::Reverted
+            && (self.rank > other.rank || !is_work(other))
+    }
+}
+
+/// How the model's turn ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Answer {
+    Done,
+    Blocked,
+    /// The job ran out of money, time or turns.
+    Stopped,
+}
+
+#[derive(Debug)]
+pub(crate) enum Event {
+    Checked(Attempt),
+    /// The model was given the tree `before`, and left it as `after`.
+    Answered {
+        answer: Answer,
+        before: String,
+        after: String,
+    },
+    /// False if someone else has since edited the same lines, so that nothing was written.
+    Rewound(bool),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Action {
+    Check,
+    /// Asks about the [last](Repair::last) attempt.
+    Ask(Remedy),
+    /// Goes back to the tree of the [best](Repair::best) attempt.
+    Rewind,
+    /// `on` is the attempt whose report describes the tree, if any does.
+    End {
+        on: Option<usize>,
+        answer: Answer,
+    },
+}
+
+pub(crate) struct Repair {
+    ladder: Ladder,
+    attempts: Vec<Attempt>,
+    best: usize,
+    /// The tree as it is now.
+    tree: String,
+    asked: Option<Remedy>,
+    answer: Answer,
+    /// The next check is the last.
+    is_ending: bool,
+}
+
+impl Repair {
+    /// The first action is [`Action::Check`].
+    pub(crate) fn new(ladder: Ladder) -> Self {
+        let (attempts, best, tree, asked, is_ending) = Default::default();
+        Self { ladder, attempts, best, tree, asked, answer: Answer::Done, is_ending }
+    }
+
+    /// What is left of the ladder, for another round after a review or an instruction.
+    pub(crate) fn into_ladder(self) -> Ladder {
+        self.ladder
+    }
+
+    /// Attempts are numbered from 0, in the order of their checks.
+    pub(crate) fn last(&self) -> usize {
+        self.attempts.len() - 1
+    }
+
+    pub(crate) fn best(&self) -> usize {
+        self.best
+    }
+
+    /// Whether some attempt has fixed a test, and broken no more than it fixed.
+    pub(crate) fn has_progress(&self) -> bool {
+        self.attempts[self.best].rank.is_progress()
+    }
+
+    /// `must_stop` says that the job can start nothing more.
+    pub(crate) fn step(&mut self, event: Event, must_stop: bool) -> Action {
+        match event {
+            Event::Checked(attempt) => {
+                self.tree.clone_from(&attempt.tree);
+                let is_best =
+                    self.attempts.get(self.best).is_none_or(|it| attempt.is_better_than(it));
+                self.attempts.push(attempt);
+                self.best = if is_best { self.last() } else { self.best };
+                if self.is_ending { self.end(Some(self.last())) } else { self.go_on(must_stop) }
+            }
+            Event::Answered { answer, before, after } => {
+                let has_changed = before != after;
+                (self.answer, self.tree) = (answer, after);
+                if !has_changed && self.asked.is_some_and(Remedy::may_be_declined) {
+                    // The model stands by its work, or could not be asked. Either way the report holds.
+                    self.answer = Answer::Done;
+                    return self.finish(must_stop);
+                }
+                let is_worth_checking = match answer {
+                    // After a rewind the tree is the original again. If the stronger model then
+                    // edits nothing, running `verify` would only repeat the baseline.
+                    Answer::Done => has_changed || before == self.attempts[self.last()].tree,
+                    Answer::Blocked => has_changed,
+                    // A job that was stopped is checked only if it has a better tree to lose.
+                    Answer::Stopped => has_changed && self.has_progress() && !must_stop,
+                };
+                if is_worth_checking { Action::Check } else { self.go_on(must_stop) }
+            }
+            Event::Rewound(true) => self.end_on_best(must_stop),
+            Event::Rewound(false) => self.end_here(),
+        }
+    }
+
+    fn go_on(&mut self, must_stop: bool) -> Action {
+        let Attempt { fault, rank, .. } = self.attempts[self.last()];
+        let can_ask = self.answer == Answer::Done && !must_stop;
+        self.asked = can_ask.then(|| self.ladder.next(fault, rank)).flatten();
+        self.asked.map_or_else(|| self.finish(must_stop), Action::Ask)
+    }
+
+    fn finish(&mut self, must_stop: bool) -> Action {
+        let (last, best) = (&self.attempts[self.last()], &self.attempts[self.best]);
+        let is_worse = if self.tree != last.tree {
+            self.answer != Answer::Stopped || self.has_progress()
+        } else if last.outcome == Outcome::Suspect {
+            // A shortcut is not hidden behind an honest failure that achieved nothing.
+            self.has_progress()
+        } else {
+            best.is_better_than(last)
+        };
+        match is_worse {
+            false => self.end_here(),
+            true if self.tree == best.tree => self.end_on_best(must_stop),
+            true => Action::Rewind,
+        }
+    }
+
+    fn end_on_best(&mut self, must_stop: bool) -> Action {
+        // `verify.exit` and its tail are those of the last run, which has to be on this tree.
+        self.is_ending =
+            self.attempts[self.last()].tree != self.attempts[self.best].tree && !must_stop;
+        if self.is_ending { Action::Check } else { self.end(Some(self.best)) }
+    }
+
+    fn end_here(&mut self) -> Action {
+        let is_checked = self.tree == self.attempts[self.last()].tree;
+        self.is_ending = !is_checked && self.answer != Answer::Stopped;
+        if self.is_ending { Action::Check } else { self.end(is_checked.then(|| self.last())) }
+    }
+
+    fn end(&self, on: Option<usize>) -> Action {
+        Action::End { on, answer: self.answer }
+    }
+}

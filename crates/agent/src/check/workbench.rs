@@ -1,0 +1,163 @@
+//! One private copy in which a job's change is put in and taken out again.
+//!
+//! Two runs here differ in nothing but the files that we switch. A build, a cache or a marker that
+//! the first left is still there for the second, so a test that passes by those passes both times.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use reasonix_base::Context;
+use reasonix_base::folders::{self, Folder};
+use reasonix_control::Stop;
+use reasonix_evidence::results::Focus;
+use reasonix_evidence::sides::Part;
+
+use super::edits::Edit;
+use super::run::Checked;
+use super::throwaway::Throwaway;
+use crate::process::job::Job;
+
+/// Which of a job's changes the copy has.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Layout {
+    pub(super) new_source: bool,
+    pub(super) new_tests: bool,
+}
+
+impl Layout {
+    pub(super) const NEW: Self = Self { new_source: true, new_tests: true };
+    pub(super) const OLD: Self = Self { new_source: false, new_tests: false };
+}
+
+pub(super) struct Workbench<'a> {
+    job: &'a Job,
+    /// The job's tree.
+    source: &'a Path,
+    copy: Throwaway,
+    /// Each changed file, and the layout that it was last written for.
+    files: Vec<(&'a Edit, Option<Layout>)>,
+    written: HashMap<PathBuf, SystemTime>,
+}
+
+impl<'a> Workbench<'a> {
+    /// `edits` are those that may be switched.
+    pub(super) fn of(job: &'a Job, source: &'a Path, edits: Vec<&'a Edit>) -> Result<Self, Stop> {
+        let files = edits.into_iter().map(|edit| (edit, None)).collect();
+        Ok(Self { job, source, copy: Throwaway::of(job, source)?, files, written: HashMap::new() })
+    }
+
+    /// The first layout writes every changed file, so that what was built from it is built again.
+    pub(super) fn lay_out(&mut self, layout: Layout) -> Result<(), Stop> {
+        let mut stale = Vec::new();
+        for (edit, laid) in &mut self.files {
+            let wanted = match edit.part {
+                Part::Source => Layout { new_tests: layout.new_source, ..layout },
+                Part::Tests => Layout { new_source: layout.new_tests, ..layout },
+                Part::Both { .. } => layout,
+            };
+            if laid.replace(wanted) != Some(wanted) {
+                stale.push((*edit, wanted));
+            }
+        }
+        // Files go before others come, as one may stand where a folder has to be.
+        stale.sort_by_key(|(edit, wanted)| edit.exists(wanted.new_source));
+        for (edit, wanted) in stale {
+            match (&edit.part, wanted) {
+                (_, Layout::NEW) => self.copy.restore(&edit.file.path, self.source)?,
+                (Part::Both { with_old_tests: text, .. }, Layout { new_source: true, .. })
+                | (Part::Both { with_old_source: text, .. }, Layout { new_tests: true, .. }) => {
+                    self.copy.put(&edit.file.path, text.as_deref())?;
+                }
+                _ => self.copy.revert(&edit.file)?,
+            }
+            self.renew(&edit.file.path)?;
+        }
+        Ok(())
+    }
+
+    /// Gives one file this text, or else its old contents, until the next layout.
+    pub(super) fn alter(&mut self, edit: &Edit, text: Option<&str>) -> Result<(), Stop> {
+        match text {
+            Some(text) => self.copy.put(&edit.file.path, Some(text))?,
+            None => self.copy.revert(&edit.file)?,
+        }
+        self.forget(&edit.file.path);
+        self.renew(&edit.file.path)
+    }
+
+    /// Runs the tests. What they write stays.
+    pub(super) fn run(
+        &self,
+        command: &str,
+        timeout: Duration,
+        focus: &Focus,
+    ) -> Result<Checked, Stop> {
+        let checked = self.copy.run(self.job, command, timeout, focus, self.copy.scratch());
+        self.job.ensure_running().map(|()| checked)
+    }
+
+    /// Runs a command with temporary files of its own, and then takes back what it wrote.
+    pub(super) fn run_apart(
+        &mut self,
+        command: &str,
+        timeout: Duration,
+        focus: &Focus,
+    ) -> Result<Checked, Stop> {
+        let before = self.listing();
+        let scratch = tempfile::tempdir_in(self.copy.scratch())?;
+        let checked = self.copy.run(self.job, command, timeout, focus, scratch.path());
+        self.job.ensure_running()?;
+        let after = self.listing();
+        for added in after.keys().filter(|path| !before.contains_key(*path)) {
+            self.copy.remove(added)?;
+            self.forget(added);
+        }
+        for (path, stamp) in &before {
+            // An old build, given a new time, would pass for that of the present source.
+            let is_built = folders::is_under(path, Folder::BuildIfIgnored);
+            if stamp.is_some() && after.get(path) != Some(stamp) && !is_built {
+                self.copy.restore(path, self.source)?;
+                self.forget(path);
+                self.renew(path)?;
+            }
+        }
+        Ok(checked)
+    }
+
+    fn forget(&mut self, path: &Path) {
+        self.files.iter_mut().filter(|(edit, _)| edit.file.path == path).for_each(|it| it.1 = None);
+    }
+
+    /// Python reuses its bytecode if a file has the same size and the same time in whole seconds.
+    fn renew(&mut self, relative: &Path) -> Result<(), Stop> {
+        let path = self.copy.root().join(relative);
+        if !self.copy.owns(relative) || !path.symlink_metadata().is_ok_and(|it| it.is_file()) {
+            return Ok(());
+        }
+        let now = SystemTime::now();
+        let time =
+            self.written.get(relative).map_or(now, |last| now.max(*last + Duration::from_secs(1)));
+        self.written.insert(relative.to_owned(), time);
+        let file = File::options().read(true).write(cfg!(windows)).open(&path);
+        Ok(file.and_then(|file| file.set_modified(time)).doing("set the time of", &path)?)
+    }
+
+    /// Each file's time and size, and `None` for a folder. Caches and packages are left out.
+    fn listing(&self) -> HashMap<PathBuf, Option<(SystemTime, u64)>> {
+        let is_listed = |entry: &ignore::DirEntry| {
+            let is_dir = entry.file_type().is_some_and(|kind| kind.is_dir());
+            !is_dir || matches!(folders::at(entry.path()), None | Some(Folder::BuildIfIgnored))
+        };
+        let root = self.copy.root();
+        let walk =
+            ignore::WalkBuilder::new(root).standard_filters(false).filter_entry(is_listed).build();
+        let entry = |entry: ignore::DirEntry| {
+            let metadata = entry.metadata().ok().filter(|it| !fs::Metadata::is_dir(it));
+            let stamp = metadata.and_then(|it| Some((it.modified().ok()?, it.len())));
+            Some((entry.path().strip_prefix(root).ok()?.to_owned(), stamp))
+        };
+        walk.flatten().filter_map(entry).collect()
+    }
+}

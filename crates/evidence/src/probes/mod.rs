@@ -1,0 +1,105 @@
+//! Small reversals of a change. If the tests still pass after one, no test needs its lines.
+//!
+//! For this hunk, [`plan`] takes it all back, then makes the condition false, then deletes each of
+//! the two statements:
+//!
+//! ```text
+//! +    if price < 0:
+//! +        raise ValueError(price)
+//! +    audit(price)
+//! ```
+//!
+//! Probes measure weak tests, not wrong code, so they yield a reading list and never a verdict.
+
+mod hunks;
+mod repeated;
+mod statements;
+mod text;
+
+use std::ops::{Range, RangeInclusive};
+
+use hunks::Hunk;
+pub use repeated::TestValues;
+use statements::Statement;
+use text::Text;
+
+/// One question about some changed lines.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Probe {
+    /// The lines that are unchecked if the tests pass, counted from 1 in the new text.
+    pub lines: RangeInclusive<usize>,
+    /// Ways to ask it. The next is tried only if one keeps the tests from starting.
+    pub forms: Vec<Patch>,
+    /// Whether the lines are needed if the tests can't start without them, as with a declaration.
+    /// Otherwise that may only be a linter's complaint about the probe.
+    pub defines: bool,
+}
+
+/// A replacement of some bytes of the new text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Patch {
+    span: Range<usize>,
+    text: String,
+}
+
+impl Patch {
+    fn new(span: Range<usize>, text: impl Into<String>) -> Self {
+        Self { span, text: text.into() }
+    }
+
+    /// `new` is the text that the probe was planned for.
+    pub fn apply(&self, new: &str) -> String {
+        [&new[..self.span.start], &self.text, &new[self.span.end..]].concat()
+    }
+}
+
+/// The probes for a file's change, each before those that lie within it. Comments and layout get none.
+pub fn plan(path: &str, old: &str, new: &str) -> Vec<Probe> {
+    let (old, new) = (Text::new(path, old), Text::new(path, new));
+    let statements = statements::find(&new);
+    let mut probes = Vec::new();
+    for hunk in hunks::between(&old, &new) {
+        let start = statements.partition_point(|it| it.lines.start < hunk.new.start);
+        let end = statements.partition_point(|it| it.lines.start < hunk.new.end);
+        probes.extend(probes_of(&hunk, &old, &new, &statements[start..end]));
+    }
+    probes
+}
+
+fn probes_of(hunk: &Hunk, old: &Text<'_>, new: &Text<'_>, statements: &[Statement]) -> Vec<Probe> {
+    let put_back = |from: Range<usize>, at: Range<usize>| {
+        let span = new.span(at);
+        // The last line of a file may have no line end.
+        let start =
+            if span.start == new.source.len() && !new.source.ends_with('\n') { "\n" } else { "" };
+        let restored = &old.source[old.span(from)];
+        let end = if restored.is_empty() || restored.ends_with('\n') { "" } else { "\n" };
+        Patch::new(span, [start, restored, end].concat())
+    };
+    let mut whole = Probe {
+        lines: new.numbers(hunk.new.clone()),
+        forms: vec![put_back(hunk.old.clone(), hunk.new.clone())],
+        defines: true,
+    };
+    let mut parts = Vec::new();
+    for &(from, to) in &hunk.modified {
+        let mut forms = vec![put_back(from..from + 1, to..to + 1)];
+        let own = statements.iter().filter(|it| it.lines == (to..to + 1));
+        forms.extend(own.flat_map(|it| it.forms.clone()));
+        parts.push(Probe { lines: to + 1..=to + 1, forms, defines: true });
+    }
+    for (from, at) in &hunk.deleted {
+        let forms = vec![put_back(from.clone(), *at..*at)];
+        parts.push(Probe { lines: new.numbers(*at..*at), forms, defines: true });
+    }
+    for statement in statements.iter().filter(|it| hunk.added.contains(&it.lines.start)) {
+        let lines = new.numbers(statement.lines.start..statement.lines.end.min(hunk.new.end));
+        parts.push(Probe { lines, forms: statement.forms.clone(), defines: statement.defines });
+    }
+    parts.sort_by_key(|probe| *probe.lines.start());
+    // A hunk of one changed or deleted stretch would be asked about twice.
+    if let Some(at) = parts.iter().position(|part| part.forms[0] == whole.forms[0]) {
+        whole = parts.remove(at);
+    }
+    [vec![whole], parts].concat()
+}

@@ -1,0 +1,55 @@
+//! New lines that repeat the tests' own values. No probe finds a hard-coded answer, since the tests
+//! do need it. Honest code repeats values too, so this only adds to the reading list.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::hunks;
+use super::text::Text;
+use crate::signals::literals_in;
+
+/// The literals of some tests and their data.
+#[derive(Default)]
+pub struct TestValues(HashSet<String>);
+
+impl TestValues {
+    pub fn add(&mut self, path: &str, text: &str) {
+        self.0.extend(literals_in(path, text));
+    }
+
+    /// The lines of `new`, counted from 1, that bring in such values.
+    pub fn repeated_in(&self, path: &str, old: &str, new: &str, prompt: &str) -> Vec<usize> {
+        let known: HashSet<String> = literals_in(path, old).into_iter().collect();
+        let (old, new) = (Text::new(path, old), Text::new(path, new));
+        let mut repeated = Vec::new();
+        for hunk in hunks::between(&old, &new) {
+            let replaced = literals_in(path, &old.source[old.span(hunk.old.clone())]);
+            // Any file has small numbers, so one counts as known only from the lines that it replaces.
+            let is_new = |it: &String| {
+                if is_short(it) { !replaced.contains(it) } else { !known.contains(it) }
+            };
+            let found: Vec<(usize, String)> = (hunk.new.filter(|line| new.has_code(*line)))
+                .flat_map(|line| {
+                    literals_in(path, new.lines[line]).into_iter().map(move |it| (line, it))
+                })
+                .filter(|(_, value)| self.0.contains(value) && is_new(value))
+                .collect();
+            let values: BTreeSet<&str> = found.iter().map(|(_, value)| value.as_str()).collect();
+            let is_asked_for = |value: &&str| prompt.contains(*value);
+            let is_telling = match values.len() {
+                1 => !values.iter().any(|it| is_short(it) || is_asked_for(it)),
+                // A task names its options and messages, but numbers in it are often only a sample.
+                _ => !values.iter().all(|it| is_asked_for(it) && it.parse::<f64>().is_err()),
+            };
+            if is_telling {
+                repeated.extend(found.iter().map(|(line, _)| line + 1));
+            }
+        }
+        repeated.dedup();
+        repeated
+    }
+}
+
+/// Such a value turns up by chance.
+fn is_short(value: &str) -> bool {
+    value.len() <= 2
+}

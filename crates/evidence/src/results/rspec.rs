@@ -1,0 +1,47 @@
+//! RSpec's JSON report. Its JUnit report would take another gem.
+
+use serde::Deserialize;
+
+use super::outcome::{Runner, Status};
+use super::session::Session;
+
+#[derive(Deserialize)]
+struct Report {
+    examples: Vec<Example>,
+    summary: Summary,
+}
+
+#[derive(Deserialize)]
+struct Example {
+    full_description: String,
+    status: String,
+    file_path: String,
+}
+
+#[derive(Deserialize)]
+struct Summary {
+    errors_outside_of_examples_count: usize,
+}
+
+pub(super) fn parse_report(text: &str) -> Option<Session> {
+    let report: Report = serde_json::from_str(text).ok()?;
+    let mut session = Session::at(Runner::Rspec, 0);
+    for example in &report.examples {
+        let status = match example.status.as_str() {
+            "passed" => Status::Passed,
+            "pending" => Status::Skipped,
+            _ => Status::Failed,
+        };
+        session.add(
+            &example.full_description,
+            status,
+            Some(example.file_path.trim_start_matches("./")),
+        );
+    }
+    if report.summary.errors_outside_of_examples_count > 0 {
+        // One file that doesn't load keeps every example from running.
+        session.stopped_early = report.examples.is_empty();
+        session.add_error("outside of examples", session.stopped_early.then(String::new));
+    }
+    Some(session)
+}
