@@ -23,10 +23,10 @@ pub(crate) struct VerifyReply {
 }
 
 /// The fields of a result that say what the tests show.
-#[derive(Clone, Serialize)]
+#[derive(Serialize)]
 pub(crate) struct EvidenceReply {
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) proof: Option<Proof>,
+    proof: Option<Proof>,
     #[serde(skip_serializing_if = "Option::is_none")]
     proven_by: Option<ProvenBy>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -42,7 +42,7 @@ pub(crate) struct EvidenceReply {
     pub(crate) more: BTreeMap<String, usize>,
 }
 
-#[derive(Clone, Serialize)]
+#[derive(Serialize)]
 struct ExamplesReply {
     passed: usize,
     failed: Vec<String>,
@@ -75,13 +75,9 @@ impl EvidenceReply {
         Self { proof, proven_by, unchecked, tests, examples, checks, more }
     }
 
-    /// Leaves out the last fixed test, unless it is the only one. Returns whether it did.
-    pub(super) fn list_one_less(&mut self) -> bool {
-        let Some(Tests { fixed, .. }) = self.tests.as_mut().filter(|it| it.fixed.len() > 1) else {
-            return false;
-        };
-        self.more.entry("tests.fixed".into()).or_insert(fixed.len());
-        fixed.pop().is_some()
+    /// The rule that hosts are given.
+    pub(crate) fn may_be_accepted_unread(&self) -> bool {
+        self.proven_by > Some(ProvenBy::OwnTest) && self.unchecked.is_empty()
     }
 }
 
@@ -115,7 +111,7 @@ pub(crate) fn summary(job: &Record, ending: &Ending, changed: &str, bill: &str) 
 }
 
 /// What a host should know beside the proof, in sentences without their full stops.
-fn caveats(job: &Record) -> Vec<String> {
+pub(crate) fn caveats(job: &Record) -> Vec<String> {
     let Evidence { examples, checks, unchecked, proven_by, .. } = &job.evidence;
     let is_proven = job.proof() == Some(Proof::Proven);
     let mut sentences = Vec::new();

@@ -4,7 +4,6 @@
 mod arguments;
 pub(crate) mod evidence;
 mod moved;
-mod one_line_fix;
 mod reply_limit;
 mod request;
 mod result;

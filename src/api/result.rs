@@ -143,9 +143,12 @@ pub(crate) struct AttemptLine {
 #[derive(Serialize)]
 pub(crate) struct TaskLine {
     pub(crate) job_id: Option<JobId>,
+    pub(crate) title: String,
     pub(crate) outcome: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) proof: Option<Proof>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) unchecked: Vec<String>,
     pub(crate) summary: String,
     pub(crate) landed: bool,
 }

@@ -64,6 +64,7 @@ fn ended(out: &mut Terminal, result: &JobResult) -> io::Result<()> {
         findings(out, &review, None)?;
     }
     tests(out, result)?;
+    doubts(out, &result.record.evidence)?;
     let failed = result.verify.as_ref().filter(|verify| verify.ran.exit.is_some_and(|it| it != 0));
     if failed.is_some() || result.error.is_some() || !result.warnings.is_empty() {
         out.blank()?;
@@ -101,6 +102,25 @@ fn tests(out: &mut Terminal, result: &JobResult) -> io::Result<()> {
         out.blank()?;
         out.line(colour, format!("Tests {title}:"))?;
         out.lines(&style::list(ids))?;
+    }
+    Ok(())
+}
+
+/// What fails besides `verify`, and what is left to read.
+fn doubts(out: &mut Terminal, evidence: &Evidence) -> io::Result<()> {
+    let examples = evidence.examples.iter().flat_map(|it| it.failed.clone()).collect();
+    let broken = evidence.checks.iter().flat_map(|it| it.broken.clone()).collect();
+    // Without a proof, all of the change is unchecked.
+    let unchecked = evidence.unchecked.iter().filter(|_| evidence.proven_by.is_some());
+    let lists: [(_, _, Vec<String>); 3] = [
+        (BAD, "Examples that fail:", examples),
+        (BAD, "New failures in the checks:", broken),
+        (DOUBTFUL, "Unchecked, so read these lines:", unchecked.map(ToString::to_string).collect()),
+    ];
+    for (colour, title, lines) in lists.into_iter().filter(|(.., lines)| !lines.is_empty()) {
+        out.blank()?;
+        out.line(colour, title)?;
+        out.lines(&style::list(&lines))?;
     }
     Ok(())
 }

@@ -3,13 +3,18 @@
 use anyhow::{Result, ensure};
 use reasonix_base::{count, one_line};
 use reasonix_changes::Side;
-use reasonix_jobs::{Conclusion, LeftOut, Member, Origin, Placement, Record, Standing, Work};
+use reasonix_jobs::{
+    Conclusion, LeftOut, Member, Origin, Placement, PlannedTask, Record, Standing, Work,
+};
 
 use super::Service;
 use crate::api::some_of;
 use crate::api::{AttemptLine, TaskLine, evidence};
 
 const MAX_TROUBLE_CHARS: usize = 400;
+const MAX_TITLE_CHARS: usize = 50;
+/// The batch's own list has more.
+const MAX_TASK_RANGES: usize = 10;
 
 impl Service {
     pub(super) fn attempt_lines(&self, job: &Record) -> Vec<AttemptLine> {
@@ -28,16 +33,28 @@ impl Service {
     }
 
     pub(super) fn task_lines(&self, job: &Record) -> Vec<TaskLine> {
-        let Work::Batch(_) = job.spec.work else { return Vec::new() };
+        let Work::Batch(plan) = &job.spec.work else { return Vec::new() };
         let is_undone = |task: &Record| self.placement(task) == Placement::Undone;
-        let line = |member: &Member| TaskLine {
-            job_id: member.job.clone(),
-            outcome: outcome_of(member),
-            proof: member.proof,
-            summary: task_summary(member, self.job_of(member).as_ref(), &is_undone),
-            landed: member.standing == Standing::Kept,
+        let line = |(member, planned): (&Member, &PlannedTask)| {
+            let task = self.job_of(member);
+            let unchecked = task.as_ref().map_or(&[][..], |task| &task.evidence.unchecked);
+            TaskLine {
+                job_id: member.job.clone(),
+                title: one_line(&planned.prompt, MAX_TITLE_CHARS),
+                outcome: outcome_of(member),
+                proof: member.proof,
+                unchecked: evidence::ranges(unchecked, MAX_TASK_RANGES),
+                summary: task_summary(member, task.as_ref(), &is_undone),
+                landed: member.standing == Standing::Kept,
+            }
         };
-        job.members.iter().map(line).collect()
+        job.members.iter().zip(&plan.tasks).map(line).collect()
+    }
+
+    /// The tasks of a batch that landed.
+    pub(super) fn landed_tasks(&self, job: &Record) -> Vec<Record> {
+        let Work::Batch(_) = job.spec.work else { return Vec::new() };
+        job.kept_members().filter_map(|id| self.read(id, None).ok()?).collect()
     }
 
     fn job_of(&self, member: &Member) -> Option<Record> {
@@ -179,6 +196,14 @@ fn why_left_out(task: &Record, facts: &str) -> String {
     let suspicion = task.suspicions().next().map(ToString::to_string);
     match ending.conclusion {
         Conclusion::Blocked => ending.output.clone(),
+        Conclusion::VerifyFailed if task.evidence.other_failures() > 0 => {
+            let failed = task.evidence.examples.iter().flat_map(|it| it.failed.first());
+            format!(
+                "{}: {}",
+                evidence::caveats(task).join(". "),
+                failed.cloned().collect::<String>()
+            )
+        }
         Conclusion::VerifyFailed => format!("{facts}. {}", task.verification.tail),
         _ => suspicion.or(ending.error.clone()).unwrap_or_else(|| "It was cancelled.".into()),
     }

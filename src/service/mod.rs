@@ -9,6 +9,7 @@ mod directory;
 mod find;
 mod launch;
 mod members;
+mod reading;
 mod result;
 mod resume;
 mod review;

@@ -2,14 +2,20 @@
 
 use anyhow::{Result, bail};
 use reasonix_base::count;
-use reasonix_evidence::Proof;
-use reasonix_jobs::{Ending, Origin, Placement, Record, Review, Standing, Work, in_millis};
+use reasonix_evidence::{Proof, sides};
+use reasonix_jobs::{
+    Conclusion, Ending, Member, Origin, Placement, Record, Review, Standing, Work, in_millis,
+};
 use reasonix_llm::Usage;
 
+use super::reading::Reading;
 use super::{Service, Wait};
 use crate::api::evidence::{self, EvidenceReply, VerifyReply};
 use crate::api::{JobResult, Pending, Reply, ReviewReply, SecondOpinion};
 use crate::wording::dollars;
+
+/// A result that needs no reading carries only the files of its diff that fit in this.
+const MAX_UNREAD_DIFF_BYTES: usize = 2000;
 
 impl Service {
     /// A job's result, or its status if it outlasts the wait.
@@ -26,15 +32,19 @@ impl Service {
 
     fn describe(&self, job: &Record, ending: &Ending) -> JobResult {
         self.store().job(job.id()).mark_delivered();
+        let job = &self.with_tasks_evidence(job.clone());
         let (usage, placement) = (self.usage(job), self.placement(job));
         let mut warnings = job.warnings();
-        let diff = (!ending.changes.is_empty()).then(|| self.diff(job)).transpose();
+        let mut evidence = EvidenceReply::of(job);
+        let diff = (!ending.changes.is_empty())
+            .then(|| self.diff_for_reply(job, &mut evidence))
+            .transpose();
         let diff = diff.unwrap_or_else(|error| {
             warnings.push(format!("The diff cannot be read: {error:#}"));
             None
         });
         let (verify, speaker) = (job.spec.verify.clone(), self.speaker_for(job));
-        let mut result = JobResult {
+        JobResult {
             job_id: job.id().clone(),
             status: job.status(),
             outcome: ending.conclusion.outcome(),
@@ -42,11 +52,11 @@ impl Service {
             model: speaker.tier.name(),
             model_id: speaker.model_id.clone(),
             cwd: job.spec.cwd.clone(),
-            evidence: EvidenceReply::of(job),
+            evidence,
             elapsed_ms: job.elapsed_ms(),
             resumed_from: job.spec.resumed_from().cloned(),
             steered: false,
-            summary: summary(job, ending, usage, placement),
+            summary: summary(job, ending, usage, placement, &self.landed_tasks(job)),
             warnings,
             output: ending.output.clone(),
             verdict: ReviewReply::verdict_of(job),
@@ -71,9 +81,22 @@ impl Service {
             completed_at: job.ended().map(in_millis),
             record: job.clone(),
             placement,
-        };
-        result.fit_one_line_fix(|context_lines| self.diff_with_context(job, context_lines).ok());
-        result
+        }
+    }
+
+    /// The part of the diff that is worth a host's bytes. `more` says where the rest starts.
+    fn diff_for_reply(&self, job: &Record, evidence: &mut EvidenceReply) -> Result<String> {
+        let Reading { written: mut shown, generated } =
+            self.reading(job, &job.evidence.unchecked)?;
+        let whole = shown.len() + generated.len();
+        if evidence.may_be_accepted_unread() && shown.len() > MAX_UNREAD_DIFF_BYTES {
+            let start = &shown[..shown.floor_char_boundary(MAX_UNREAD_DIFF_BYTES)];
+            shown.truncate(start.rfind("\ndiff --git ").map_or(0, |end| end + 1));
+        }
+        if shown.len() < whole {
+            evidence.more.extend([("diff".into(), whole), ("diff_offset".into(), shown.len())]);
+        }
+        Ok(shown)
     }
 }
 
@@ -102,7 +125,13 @@ pub(super) fn can_resume(job: &Record) -> bool {
 }
 
 /// One line of facts, none of them the model's.
-fn summary(job: &Record, ending: &Ending, usage: Option<Usage>, placement: Placement) -> String {
+fn summary(
+    job: &Record,
+    ending: &Ending,
+    usage: Option<Usage>,
+    placement: Placement,
+    landed: &[Record],
+) -> String {
     let files = count(ending.touched.len(), "file");
     let Some(usage) = usage else {
         return format!("A job of the original server, which says that it touched {files}.");
@@ -120,16 +149,41 @@ fn summary(job: &Record, ending: &Ending, usage: Option<Usage>, placement: Place
         Placement::Held => format!("Changed {files} in a private copy, not yet applied"),
         Placement::Undone => format!("Changed {files}, since undone"),
     };
-    if let Work::Batch(plan) = &job.spec.work {
-        let (landed, tasks) = (job.kept_members().count(), count(plan.tasks.len(), "task"));
-        let proven = job
-            .members
-            .iter()
-            .filter(|it| it.standing == Standing::Kept && it.proof == Some(Proof::Proven));
-        return format!(
-            "Landed {landed} of {tasks}, {} proven. {changed}; {bill}.",
-            proven.count()
-        );
+    if let Work::Batch(_) = job.spec.work {
+        return batch_summary(job, ending, landed, &changed, &bill);
     }
     evidence::summary(job, ending, &changed, &bill)
+}
+
+/// Such as `Landed 3 of 3 tasks, 2 proven, 1 changed only docs. Changed 5 files; verify passes...`.
+fn batch_summary(
+    job: &Record,
+    ending: &Ending,
+    landed: &[Record],
+    changed: &str,
+    bill: &str,
+) -> String {
+    let is_proven = |it: &&Member| it.standing == Standing::Kept && it.proof == Some(Proof::Proven);
+    let is_docs = |task: &&Record| {
+        let files = task.ending().map_or(&[][..], |ending| &ending.touched);
+        !files.is_empty()
+            && files.iter().all(|path| sides::is_prose(path))
+            && task.proof() != Some(Proof::Proven)
+    };
+    let docs = match landed.iter().filter(is_docs).count() {
+        0 => String::new(),
+        tasks => format!(", {tasks} changed only docs"),
+    };
+    let (all, proven) =
+        (count(job.members.len(), "task"), job.members.iter().filter(is_proven).count());
+    let tasks = format!("Landed {} of {all}, {proven} proven{docs}", job.kept_members().count());
+    let verify = match job.verification.exit {
+        // A batch that was stopped has made no last check.
+        _ if matches!(ending.conclusion, Conclusion::Incomplete(_)) => String::new(),
+        None => String::new(),
+        Some(0) if ending.conclusion.is_completed() => "verify passes at the end; ".into(),
+        Some(exit) => format!("verify exits {exit} at the end; "),
+    };
+    let facts = format!("{changed}; {verify}{bill}.");
+    [vec![tasks], evidence::caveats(job), vec![facts]].concat().join(". ")
 }

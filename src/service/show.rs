@@ -3,8 +3,7 @@
 use std::fmt::Write;
 
 use anyhow::{Result, ensure};
-use reasonix_changes::{CONTEXT_LINES, ChangeSet};
-use reasonix_evidence::sides::{self, Side};
+use reasonix_changes::ChangeSet;
 use reasonix_jobs::{Event, Record};
 
 use super::result::ensure_ended;
@@ -23,26 +22,20 @@ impl Service {
         Ok(ChangeSet::of(&self.store().stacks_to_undo(job)?)?)
     }
 
-    /// What a job has changed so far. Source comes before tests, since a long diff is cut at its end.
+    /// What a job has changed so far: source, then tests, then generated files.
     pub(crate) fn diff(&self, job: &Record) -> Result<String> {
-        self.diff_with_context(job, CONTEXT_LINES)
-    }
-
-    pub(super) fn diff_with_context(&self, job: &Record, lines: usize) -> Result<String> {
-        let (changes, cwd) = (self.change_set(job)?, job.spec.subdirectory());
-        let mut files: Vec<_> = changes.files().iter().collect();
-        files.sort_by_cached_key(|file| {
-            sides::of(&file.display_path(cwd), job.spec.verify.as_deref()) == Side::Tests
-        });
-        let diff = files.iter().map(|file| file.diff(cwd, lines)).collect::<Result<String, _>>()?;
-        Ok(self.sources.redactor(&job.spec.project, &job.spec.cwd).apply(diff))
+        Ok(self.reading(job, &[])?.whole())
     }
 
     /// A text as one page, however long.
     pub(crate) fn whole(&self, job: Record, text: Text) -> Result<Page> {
         let job_id = job.id().clone();
         let text = match text {
-            Text::Diff => self.diff(&job)?,
+            // In the order of the result's own `diff`, so that its offset holds here.
+            Text::Diff => {
+                let job = self.with_tasks_evidence(job);
+                self.reading(&job, &job.evidence.unchecked)?.whole()
+            }
             Text::Output => {
                 ensure_ended(job)?.ending().map(|it| it.output.clone()).unwrap_or_default()
             }

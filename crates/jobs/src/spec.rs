@@ -43,8 +43,6 @@ pub struct Spec {
     /// `verify` is a whole batch's, so tests that failed before are other tasks' to fix.
     #[serde(default)]
     pub excuses_old_failures: bool,
-    #[serde(skip)]
-    pub baseline_of: Option<JobId>,
     /// US dollars, for the whole tree of jobs that this one belongs to.
     pub max_cost: f64,
     /// The call gave `max_cost`, so that it binds a local model too.
@@ -92,7 +90,6 @@ impl Spec {
             review: false,
             applies_itself: false,
             excuses_old_failures: false,
-            baseline_of: None,
             max_cost,
             is_cap_chosen: false,
             caller: None,

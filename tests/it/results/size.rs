@@ -1,6 +1,6 @@
 //! No reply is too long for a host, and what is cut can be read in pages.
 
-use reasonix_testkit::{Reply, ToolResult};
+use reasonix_testkit::Reply;
 use serde_json::json;
 
 use super::suite::*;
@@ -49,37 +49,68 @@ fn a_diff_that_does_not_fit_shows_the_source_first_and_then_what_there_is_room_f
     assert!((5000..=7500).contains(&result.text.len()), "{} bytes", result.text.len());
 }
 
-/// The result of a one-line fix that has comments around it, and mends this many tests.
-fn one_line_fix(tests: usize, report: &str) -> (World, ToolResult) {
-    let cases = (0..tests).map(|n| format!("adds two numbers, the case with {n:030}|add 2 3|5\n"));
-    let world = project(&[&cases.collect::<String>()], [fix(), Reply::text(report)]);
-    let comments = format!("# {}\n", "a comment ".repeat(12)).repeat(2);
-    world.write("calc.sh", format!("{comments}add() {{\n  echo $(($1 - $2))\n}}\n{comments}"));
-    let result = Host::of(&world).run("Fix add", json!({"verify": SUITE}));
-    assert_verdict(&result, "verified proven");
-    (world, result)
-}
-
 #[test]
-fn a_proven_one_line_fix_fits_1500_bytes_with_less_context_and_then_fewer_tests() {
-    let (world, few) = one_line_fix(3, "Fixed.");
-    assert!(few.text.len() <= 1500, "{}", few.text);
-    assert_eq!(few["tests"]["fixed"].as_array().unwrap().len(), 3);
-    world.write("../patch", few.string("diff"));
-    world.git(&["apply", "--reverse", "../patch"]);
+fn unchecked_hunks_come_first_and_generated_files_are_only_counted() {
+    let snapshots = "mkdir __snapshots__; seq 1000 > __snapshots__/a.snap";
+    let steps = [
+        fix(),
+        edit("calc.sh", "echo no", "echo yes"),
+        shell(snapshots),
+        add_case("more|add 1 1|2"),
+    ];
+    let world = project(&[FAILING], steps);
+    world.write(
+        "calc.sh",
+        format!("{BROKEN}{}may_delete() {{\n  echo no\n}}\n", "# A comment.\n".repeat(10)),
+    );
+    let mut host = Host::of(&world);
+
+    let result = host.run("Fix add", json!({"verify": SUITE}));
+
+    assert_unchecked(&result, &["calc.sh:15"]);
+    let diff = result.string("diff");
+    let place = |text| diff.find(text).unwrap_or_else(|| panic!("No {text:?} in {diff}"));
+    assert!(place("+  echo yes") < place("+  echo $(($1 + $2))"), "{diff}");
+    assert!(place("+  echo $(($1 + $2))") < place("+more|add"), "{diff}");
+    assert!(!diff.contains("a.snap") && result.text.contains("A __snapshots__/a.snap +1000"));
+    let whole = host.show(&result, "diff");
+    assert_eq!(result["more"], json!({"diff": whole.len(), "diff_offset": diff.len()}));
+    assert!(whole.starts_with(diff));
+    world.write("../patch", whole).git(&["apply", "--reverse", "../patch"]);
     assert_has(world.read("calc.sh"), "$1 - $2");
-
-    let (_, many) = one_line_fix(30, "Fixed.");
-    assert!(many.text.len() <= 1500, "{}", many.text);
-    assert!(many["tests"]["fixed"][0].is_string(), "{}", many.text);
-    assert_eq!(many["more"]["tests.fixed"], 30);
 }
 
 #[test]
-fn a_long_report_is_not_cut_for_the_sake_of_a_short_reply() {
+fn a_result_that_needs_no_reading_leaves_out_a_long_diff_and_keeps_the_report() {
     let report = "A reason. ".repeat(150) + "The end.";
-    let (_, result) = one_line_fix(3, &report);
+    let docs = write_file("docs/add.md", &"It adds.\n".repeat(400));
+    let result =
+        project(&[FAILING], [fix(), docs, Reply::text(&*report)]).job(json!({"verify": SUITE}));
     assert_eq!(result["output"], report);
-    assert_has(result.string("diff"), "a comment");
-    assert_eq!(result["tests"]["fixed"].as_array().unwrap().len(), 3);
+    assert_has(result.string("diff"), "+  echo $(($1 + $2))");
+    assert!(!result.string("diff").contains("It adds"), "{}", result.text);
+}
+
+#[test]
+fn a_batch_tells_of_its_docs_task_its_last_check_and_each_workers_decision() {
+    let report = "I looked at it. ".repeat(30) + "I kept the old name for its callers.";
+    let world = project_with(
+        &[FAILING],
+        by_prompt([
+            ("Fix add", vec![fix(), edit("calc.sh", "* 2", "* 3"), Reply::text(report)]),
+            ("Write docs", vec![write_file("README.md", "It adds.\n"), done()]),
+        ]),
+    );
+    let tasks = json!([{"prompt": "Fix add"}, {"prompt": "Write docs", "after": [1]}]);
+
+    let result = world
+        .host()
+        .call("reasonix_start_batch", json!({"tasks": tasks, "verify": SUITE, "wait": 50}));
+
+    assert_has(result.string("summary"), "Landed 2 of 2 tasks, 1 proven, 1 changed only docs.");
+    assert_has(result.string("summary"), "verify passes at the end");
+    assert_has(result.string("output"), "I kept the old name for its callers.");
+    assert_eq!(result["tasks"][0]["title"], "Fix add");
+    assert_eq!(result["tasks"][0]["unchecked"], json!(["calc.sh:5"]));
+    assert_unchecked(&result, &["calc.sh:5"]);
 }

@@ -32,7 +32,11 @@ pub(super) fn stubborn(steps: impl IntoIterator<Item = Reply>) -> MockModel {
 }
 
 pub(super) fn project(cases: &[&str], steps: impl IntoIterator<Item = Reply>) -> World {
-    let world = World::new(stubborn(steps));
+    project_with(cases, stubborn(steps))
+}
+
+pub(super) fn project_with(cases: &[&str], model: MockModel) -> World {
+    let world = World::new(model);
     world
         .write("calc.sh", CALC)
         .write("tests/run.sh", RUN)

@@ -1,23 +1,20 @@
 //! The run of `verify` on the files as they were before the job, or before the first job of a
 //! resumed chain. It is kept in the job's directory for the jobs that follow.
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
-use std::{fs, thread};
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use reasonix_control::Stop;
-use reasonix_jobs::{Event, JobDir, JobId, NoCrossing};
+use reasonix_jobs::{JobDir, NoCrossing};
 use serde::{Deserialize, Serialize};
 
-use super::hindrance::Hindrance;
 use super::project;
 use super::run::Checked;
-use super::throwaway::Throwaway;
 use crate::process::job::Job;
 
 const FILE: &str = "baseline.json";
 const FORMAT: u32 = 2;
-const POLL: Duration = Duration::from_millis(5);
 
 #[derive(Serialize, Deserialize)]
 struct Stored<C> {
@@ -39,18 +36,6 @@ pub(super) struct Baseline {
     pub(super) reworked: Vec<PathBuf>,
 }
 
-/// Measures the baseline of a leader's members, in a copy of `source`.
-pub(crate) fn share(job: &Job, source: &Path) -> Result<(), Stop> {
-    let Some(command) = job.spec.verify.as_deref() else { return Ok(()) };
-    let checked = match Throwaway::of(job, source) {
-        Ok(copy) => copy.check(job, command),
-        Err(stop) => Checked::refused(command, stop.to_string()),
-    };
-    job.ensure_running()?;
-    store(job, &checked)?;
-    job.emit(Event::Baseline { exit: checked.run.exit })
-}
-
 /// Keeps a run of the job's `verify` as its baseline.
 pub(crate) fn store(job: &Job, checked: &Checked) -> Result<(), Stop> {
     let command = fingerprint(job.spec.verify.as_deref().unwrap_or_default());
@@ -68,15 +53,6 @@ pub(super) fn forget(job: &Job) {
 pub(crate) fn load(dir: &JobDir, command: &str) -> Option<Checked> {
     let stored: Stored<Checked> = serde_json::from_slice(&fs::read(dir.file(FILE)).ok()?).ok()?;
     (stored.version == FORMAT && stored.command == fingerprint(command)).then_some(stored.checked)
-}
-
-/// Waits for the baseline that another job is measuring.
-pub(super) fn await_shared(job: &Job, owner: &JobId, command: &str) -> Option<Checked> {
-    let dir = job.store.job(owner);
-    while !dir.file(FILE).exists() && dir.is_alive() && !job.must_stop() {
-        thread::sleep(POLL);
-    }
-    load(&dir, command).filter(|it| !matches!(it.hindrance, Some(Hindrance::Refused(_))))
 }
 
 /// The baseline of the job that this one resumes, if it would come out the same today.

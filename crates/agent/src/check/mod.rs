@@ -47,6 +47,7 @@ pub use self::outside::{run_verify, verify_in_project};
 use self::report::Effect;
 pub(crate) use self::report::Report;
 pub use self::run::Checked;
+use self::shared::Stamp;
 pub(crate) use self::slots::Slot;
 pub(crate) use self::throwaway::Throwaway;
 use self::{baseline::Baseline, crossed::Crossing, edits::Edits, observe::Measured, run::Venue};
@@ -107,6 +108,7 @@ impl<'a> Verifier<'a> {
         self.has_told_baseline.store(true, Ordering::Relaxed);
         // A server that the model left running must not answer for the code.
         worktree.shell(job).iter().for_each(|shell| shell.end_background());
+        let mut slot = Slot::take(job)?;
         let mut checked = self.run()?;
         if job.spec.rights.read_only {
             self.note(&checked)?;
@@ -122,6 +124,7 @@ impl<'a> Verifier<'a> {
         let mut flaky = Vec::new();
         if self.may_be_chance(&checked, &baseline.checked, &changes)? {
             job.act("Running verify again, in case a test is flaky".into())?;
+            slot.widen(job)?;
             let again = self.run()?;
             flaky = checked.run.flaky(&again.run);
             checked = again;
@@ -176,22 +179,25 @@ impl<'a> Verifier<'a> {
             return Ok(Baseline { checked, began, doubt: None, is_current: false, reworked });
         }
         let changes = worktree.tracker.net()?;
-        let shared = job.spec.baseline_of.as_ref();
         let mut doubt = None;
-        let checked =
-            if let Some(shared) = shared.and_then(|it| baseline::await_shared(job, it, command)) {
-                shared
-            } else if changes.is_empty() {
-                self.run()?
-            } else if let Some(inherited) = baseline::inherited(job, command) {
-                inherited
-            } else {
-                let edits = Edits::read(&job.spec, &worktree.root, &changes)?;
-                self.crossing(&edits).baseline().unwrap_or_else(|stop| {
-                    doubt = Some(NoCrossing::NoCopy { cause: stop.to_string() });
-                    Checked::refused(command, stop.to_string())
-                })
-            };
+        let mut measure = || {
+            let _slot = Slot::take(job)?;
+            if changes.is_empty() {
+                return self.run();
+            }
+            if let Some(inherited) = baseline::inherited(job, command) {
+                return Ok(inherited);
+            }
+            let edits = Edits::read(&job.spec, &worktree.root, &changes)?;
+            Ok(self.crossing(&edits).baseline().unwrap_or_else(|stop| {
+                doubt = Some(NoCrossing::NoCopy { cause: stop.to_string() });
+                Checked::refused(command, stop.to_string())
+            }))
+        };
+        let checked = match Stamp::of_source(&job.dir).filter(|_| job.spec.parent().is_some()) {
+            Some(source) => shared::run(job, command, &source, measure)?,
+            None => measure()?,
+        };
         job.ensure_running()?;
         if doubt.is_none() {
             baseline::store(job, &checked)?;

@@ -117,7 +117,7 @@ impl Throwaway {
     }
 
     /// The same, with its temporary files in `scratch`.
-    pub(super) fn run(
+    pub(crate) fn run(
         &self,
         job: &Job,
         command: &str,

@@ -24,6 +24,8 @@ pub(crate) fn run(
 ) -> Result<Ending, Stop> {
     let verifier = Verifier::of(job, worktree);
     examples::inherit_shown(job)?;
+    let log = job.store.log(&job.spec.project);
+    let log_at_start = log.modified();
     let dispatcher = Dispatcher { job, worktree, verifier: verifier.as_ref() };
     let conversation = Conversation::open(dispatcher, inheritance, &prompts::task(job))?;
     let start = worktree.tracker.checkpoint();
@@ -44,8 +46,11 @@ pub(crate) fn run(
             worktree.warm_up(job);
         }
         let ended = task.work(verifier.as_ref());
-        // A job that failed at once must not wait for its baseline.
-        job.dismisser()();
+        // A job that failed at once must not wait for its baseline. A verified one has it, and may
+        // have checks to run yet when it lands.
+        if !matches!(ended, Ok((Conclusion::Verified, _))) {
+            job.dismisser()();
+        }
         worktree.tracker.close();
         ended
     });
@@ -55,7 +60,8 @@ pub(crate) fn run(
         Err(stop) => stop.into_ending(output),
     };
     // A child shares its tree with its siblings by design, so only a host's job is told of others.
-    if job.spec.parent().is_none() && worktree.tracker.others_edited()? {
+    let has_met_operation = !job.spec.is_isolated() && log.modified() != log_at_start;
+    if job.spec.parent().is_none() && (has_met_operation || worktree.tracker.others_edited()?) {
         job.warn(AboutTree::OthersEdited)?;
     }
     judge(job, worktree, &ending, task.report)?;
