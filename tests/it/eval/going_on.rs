@@ -116,3 +116,16 @@ fn an_empty_balance_stops_the_eval_and_counts_against_no_task() {
     assert_eq!(score(&report(&world, &[])), (2, 2));
     assert_eq!(starts(&world)[1], 1);
 }
+
+#[test]
+fn the_budget_holds_for_a_model_with_no_price() {
+    // A dollar a task, at the stand-in price.
+    let model = worker(|feature| vec![solve(feature), done().with_usage(500_000, 0, 0)]);
+    let world = history(model.also_serving("own"));
+    world.user_config("model_default = \"own\"");
+
+    let ran = eval(&world, &["--max-cost", "0.5"]);
+
+    assert_has(ran.stdout, "--max-cost of $0.5 is spent");
+    assert_eq!(starts(&world).iter().sum::<usize>(), 1);
+}
