@@ -377,3 +377,42 @@ fn undo_restores_what_the_last_check_destroyed_in_the_project() {
         assert_eq!(world.read("notes.txt"), "mine\n");
     }
 }
+
+#[test]
+fn a_batchs_checks_run_on_the_merged_tree_and_one_that_is_worse_is_repaired() {
+    let world = playing(|task, turn, _| match (task, turn) {
+        ("b", 0) => mend("b").and_call("write_file", json!({"path": "junk", "content": ""})),
+        ("b", 2) => shell("rm junk"),
+        _ => fixing(task, turn),
+    });
+
+    let plan = json!({"tasks": [task("a"), task("b")], "checks": ["test ! -e junk"]});
+    let result = run_batch(&mut world.host(), plan);
+
+    assert_ends(&result, "verified", Some("proven"));
+    assert_eq!(result["checks"], json!([{"command": "test ! -e junk", "result": "passed"}]));
+    assert!(requests_for(&world, "b")[2].mentions("test ! -e junk") && !world.exists("junk"));
+}
+
+#[test]
+fn an_example_that_fails_only_on_the_merged_tree_keeps_its_task_out_and_stays_hidden() {
+    let gate = Gate::new();
+    let world = held_at_the_end(&gate);
+    world.user_config("escalation = []\nrepair_rounds = 0");
+    let mut host = world.host();
+    let mut task = task("a");
+    task["examples"] = json!(["test ! -e secret-word"]);
+    let id = host.call(BATCH, json!({"tasks": [task]})).job_id().to_owned();
+    world.model.wait_for_requests(2);
+    world.write("secret-word", "");
+    gate.open();
+
+    let result = host.result(&id);
+
+    assert_eq!(
+        result["tasks"][0]["summary"],
+        "On the merged tree this fails: test ! -e secret-word"
+    );
+    assert_eq!(world.read("lib.sh"), library(&[]));
+    assert!(!world.model.last_request().mentions("secret-word"));
+}

@@ -1,8 +1,14 @@
-//! Which of the host's examples the model has seen. Those can no longer prove its work.
+//! The host's examples: which of them the model has seen, since those cannot prove its work, and
+//! whether they still hold once that work is merged.
+
+use std::path::Path;
 
 use reasonix_control::Stop;
+use reasonix_evidence::results::Focus;
 use reasonix_jobs::{Event, Origin};
 
+use super::run::Checked;
+use super::workbench::Workbench;
 use crate::process::job::Job;
 
 pub(super) fn shown(job: &Job) -> Vec<String> {
@@ -30,4 +36,26 @@ pub(crate) fn inherit_shown(job: &Job) -> Result<(), Stop> {
     let record = earlier.and_then(|id| job.store.job(id).record().ok()?);
     let shown = record.and_then(|it| it.evidence.examples).map(|it| it.shown).unwrap_or_default();
     note_shown(job, &shown)
+}
+
+/// The first of `examples` that fails twice on a copy of `tree`, with its run.
+pub(crate) fn first_failing<'e>(
+    job: &Job,
+    tree: &Path,
+    examples: &[&'e String],
+) -> Result<Option<(&'e String, Checked)>, Stop> {
+    if examples.is_empty() {
+        return Ok(None);
+    }
+    let mut bench = Workbench::of(job, tree, Vec::new())?;
+    for example in examples {
+        let mut run = || bench.run_apart(example, job.settings.verify_timeout, &Focus::default());
+        if run()?.run.exit != 0
+            && let again = run()?
+            && again.run.exit != 0
+        {
+            return Ok(Some((example, again)));
+        }
+    }
+    Ok(None)
 }

@@ -45,7 +45,7 @@ impl Throwaway {
     }
 
     /// A folder beside the copy, which goes with it.
-    pub(super) fn scratch(&self) -> &Path {
+    pub(crate) fn scratch(&self) -> &Path {
         &self.scratch
     }
 

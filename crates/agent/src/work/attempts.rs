@@ -9,7 +9,7 @@ use reasonix_evidence::Proof;
 use reasonix_jobs::{Ending, Event, LeftOut, Member, Record, Standing};
 
 use super::crew::{Crew, ended_as};
-use super::landing::{Landed, MergeQueue, Target, tell_rejection};
+use super::landing::{Landed, MergeQueue, Target};
 use crate::process::job::Job;
 
 /// The best attempt lands as the one task of a batch would, unless the job is to stay in its copy.
@@ -28,7 +28,7 @@ pub(super) fn run(job: &Job, count: u32) -> Result<Ending, Stop> {
     })?;
     let mut ending = ending_of(&last)?;
     if let Landed::Rejected(rejection) = landed {
-        tell_rejection(job, &mut ending, &rejection)?;
+        rejection.tell(job, &mut ending)?;
     }
     Ok(ending)
 }

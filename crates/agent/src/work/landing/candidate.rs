@@ -16,6 +16,7 @@ pub(super) struct Candidate {
     pub(super) stack: Stack,
     pub(super) changes: ChangeSet,
     pub(super) claim: Claim,
+    pub(super) examples: Vec<String>,
     /// The tree on which its `verify` passed.
     pub(super) passed_on: Option<Stamp>,
 }
@@ -42,6 +43,7 @@ impl Candidate {
             id: worker.id().clone(),
             changes: ChangeSet::of(std::slice::from_ref(&stack))?,
             passed_on: Stamp::of_source(&job.store.job(worker.id())).filter(|_| claim.has_passed),
+            examples: worker.spec.examples.clone(),
             stack,
             claim,
         })

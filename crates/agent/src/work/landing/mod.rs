@@ -2,11 +2,13 @@
 //! resume of either.
 //!
 //! Finished work joins the [`MergeQueue`]. Whoever gets to its head takes along all that is waiting,
-//! and gives it a [trial](trial) on a copy of the tree as it is now, the user's own edits included.
+//! and gives it a [trial] on a copy of the tree as it is now, the user's own edits included.
 //! Only then is it written to the [`Target`]. What is rejected goes [back to its worker](rounds).
 
 mod candidate;
+mod further;
 mod last_check;
+mod rejection;
 mod rounds;
 mod target;
 mod trial;
@@ -23,9 +25,9 @@ use reasonix_control::Stop;
 use reasonix_jobs::{JobId, Record, Stage, State};
 
 use self::candidate::Candidate;
-pub(super) use self::rounds::{Landed, land_alone, may_land, tell_rejection};
+pub(super) use self::rejection::Rejection;
+pub(super) use self::rounds::{Landed, land_alone, may_land};
 pub(super) use self::target::Target;
-pub(super) use self::trial::Rejection;
 use self::trial::Trial;
 use self::turns::Turns;
 use crate::process::job::Job;

@@ -3,16 +3,11 @@
 
 use std::sync::atomic::Ordering;
 
-use reasonix_changes::display_path;
 use reasonix_control::Stop;
-use reasonix_jobs::{AboutJob, Conclusion, Ending, Event, Evidence, LeftOut, Record, Work};
+use reasonix_jobs::{Conclusion, Ending, Record, Work};
 
 use super::{Candidate, MergeQueue, Rejection, Target};
 use crate::process::job::Job;
-
-const CONFLICTS: &str = "Other work has landed in the project since you began, and your change \
-    conflicts with it. You are now on the merged tree. Make your task work there, and keep the other \
-    work.";
 
 /// How a member's work came out of the queue.
 pub(in crate::work) enum Landed {
@@ -83,32 +78,7 @@ pub(in crate::work) fn land_alone(job: &Job, ending: &mut Ending) -> Result<(), 
     let target = Target::of(job);
     let rejection =
         MergeQueue::new(job, &target).land(0, Candidate::of(job, &job.writer.record())?)?;
-    rejection.map_or(Ok(()), |rejection| tell_rejection(job, ending, &rejection))
-}
-
-/// Makes the result of a job that is no batch say why it is not in the project. A host accepts
-/// `verified` unread, and would take the work for done there.
-pub(in crate::work) fn tell_rejection(
-    job: &Job,
-    ending: &mut Ending,
-    rejection: &Rejection,
-) -> Result<(), Stop> {
-    let Rejection::Fails { tests: broken, checked, .. } = rejection else {
-        ending.conclusion = Conclusion::Unverified;
-        let LeftOut::Conflicts(files) = rejection.for_host(job) else { return Ok(()) };
-        return job.warn(AboutJob::NotApplied { files });
-    };
-    ending.conclusion = Conclusion::VerifyFailed;
-    let mut evidence = Evidence { proof: None, ..job.writer.record().evidence };
-    if let Some(tests) = &mut evidence.tests {
-        tests.fixed.retain(|id| !broken.contains(id));
-        tests.broken.clone_from(broken);
-        (tests.passed, tests.failed) =
-            (checked.run.results.counts.passed, checked.run.failures().len());
-    }
-    job.emit(Event::Evidence(evidence))?;
-    job.emit(Event::Verified { exit: checked.run.exit, tail: checked.tail.clone() })?;
-    job.warn(AboutJob::FailsMerged)
+    rejection.map_or(Ok(()), |rejection| rejection.tell(job, ending))
 }
 
 pub(in crate::work) fn may_land(worker: &Record) -> bool {
@@ -118,38 +88,4 @@ pub(in crate::work) fn may_land(worker: &Record) -> bool {
 
 fn is_verified(worker: &Record) -> bool {
     worker.ending().is_some_and(|ending| ending.conclusion == Conclusion::Verified)
-}
-
-impl Rejection {
-    pub(in crate::work) fn for_host(&self, job: &Job) -> LeftOut {
-        match self {
-            Self::Conflicts(paths) => {
-                let shown = paths.iter().map(|path| display_path(path, job.spec.subdirectory()));
-                LeftOut::Conflicts(shown.collect())
-            }
-            Self::Fails { command, .. } => {
-                LeftOut::FailsMerged { command: command.clone(), tests: self.named_tests() }
-            }
-        }
-    }
-
-    fn for_worker(&self) -> String {
-        let Self::Fails { checked, .. } = self else { return CONFLICTS.into() };
-        let named = match &self.named_tests()[..] {
-            [] => String::new(),
-            tests => format!(" These are new failures: {}.", tests.join(", ")),
-        };
-        format!(
-            "Your change was merged with the other work in the project, and a check fails there.{named} \
-             You are now on the merged tree. Make both work, and don't take the other work back.\n\n\
-             {}",
-            checked.for_model
-        )
-    }
-
-    /// Output that names no tests counts as one test, which is not worth naming.
-    fn named_tests(&self) -> Vec<String> {
-        let Self::Fails { tests, checked, .. } = self else { return Vec::new() };
-        tests.iter().filter(|id| checked.run.results.tests.contains_key(*id)).cloned().collect()
-    }
 }

@@ -5,25 +5,20 @@
 //! without it, before it is blamed and a model is paid.
 
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
 use std::time::Duration;
 
-use reasonix_changes::{Conflict, OnConflict, Outcome};
+use reasonix_changes::{OnConflict, Outcome};
 use reasonix_control::Stop;
 use reasonix_evidence::newly_failing;
-use reasonix_jobs::{AboutJob, Event, JobId, Work};
+use reasonix_jobs::{AboutJob, Event, Evidence, JobId, Work};
 
 use super::candidate::Candidate;
+use super::further;
+use super::rejection::Rejection;
 use super::target::Target;
 use crate::check::shared::{self, Stamp};
 use crate::check::{Checked, Slot, Throwaway};
 use crate::process::job::Job;
-
-/// Why work cannot land as it is.
-pub(in crate::work) enum Rejection {
-    Conflicts(Vec<PathBuf>),
-    Fails { command: String, tests: Vec<String>, checked: Box<Checked> },
-}
 
 /// `None` for those that landed.
 pub(super) type Verdicts = HashMap<JobId, Option<Rejection>>;
@@ -74,12 +69,12 @@ impl<'a> Trial<'a> {
         let mut group = Vec::new();
         for candidate in part {
             self.job.ensure_running()?;
-            match conflict(candidate.changes.conflicts_with(&self.target.root)?) {
+            match Rejection::of_conflicts(candidate.changes.conflicts_with(&self.target.root)?) {
                 None => group.push(*candidate),
                 rejection => drop(verdicts.insert(candidate.id.clone(), rejection)),
             }
         }
-        if self.commands(&group).is_empty() {
+        if self.commands(&group).is_empty() && group.iter().all(|it| it.examples.is_empty()) {
             return self.write(&group, Vec::new(), verdicts);
         }
         let stamp = self.look();
@@ -94,7 +89,7 @@ impl<'a> Trial<'a> {
             match candidate.changes.merge_into(copy.root(), OnConflict::Refuse)? {
                 Outcome::Merged { .. } => merged.push(candidate),
                 Outcome::Conflict { conflicts } if merged.is_empty() => {
-                    verdicts.insert(candidate.id.clone(), conflict(conflicts));
+                    verdicts.insert(candidate.id.clone(), Rejection::of_conflicts(conflicts));
                 }
                 // It conflicts with another of the group, which may yet be rejected.
                 Outcome::Conflict { .. } => later.push(candidate),
@@ -154,6 +149,13 @@ impl<'a> Trial<'a> {
             }
             runs.push((command, checked));
         }
+        let checks = match further::test(job, (&self.target.root, copy), group, &runs)? {
+            Ok(checks) => checks,
+            Err(rejection) => return Ok(Err(rejection)),
+        };
+        if !checks.is_empty() {
+            job.emit(Event::Evidence(Evidence { checks, ..job.writer.record().evidence }))?;
+        }
         Ok(Ok(runs))
     }
 
@@ -205,7 +207,7 @@ impl<'a> Trial<'a> {
     /// Writes a candidate and checks the project itself. If it fails there, it is taken out again.
     fn try_for_real(&mut self, candidate: &Candidate, verdicts: &mut Verdicts) -> Result<(), Stop> {
         let (job, id) = (self.job, candidate.id.clone());
-        let mut rejection = conflict(self.target.write(candidate)?);
+        let mut rejection = Rejection::of_conflicts(self.target.write(candidate)?);
         let mut runs = Vec::new();
         for command in self.commands(&[candidate]) {
             if rejection.is_some() {
@@ -226,7 +228,7 @@ impl<'a> Trial<'a> {
                 self.note_own_write();
                 let tests = self.blame(&command, &checked, &[candidate], true)?;
                 rejection = match tests.is_empty() {
-                    true => conflict(self.target.write(candidate)?),
+                    true => Rejection::of_conflicts(self.target.write(candidate)?),
                     false => {
                         let (command, checked) = (command.clone(), checked.clone().into());
                         Some(Rejection::Fails { command, tests, checked })
@@ -251,7 +253,7 @@ impl<'a> Trial<'a> {
     ) -> Result<(), Stop> {
         for candidate in group {
             self.job.ensure_running()?;
-            let rejection = conflict(self.target.write(candidate)?);
+            let rejection = Rejection::of_conflicts(self.target.write(candidate)?);
             if rejection.is_some() {
                 runs.clear();
             }
@@ -317,9 +319,4 @@ impl<'a> Trial<'a> {
     fn note_own_write(&mut self) -> Stamp {
         self.stamp.insert(Stamp::of(&self.target.root)).clone()
     }
-}
-
-fn conflict(conflicts: Vec<Conflict>) -> Option<Rejection> {
-    let paths: Vec<_> = conflicts.into_iter().map(|conflict| conflict.path).collect();
-    (!paths.is_empty()).then_some(Rejection::Conflicts(paths))
 }

@@ -1,0 +1,63 @@
+//! What else must hold on a merged tree once every `verify` does: the tasks' examples, and the
+//! host's `checks`.
+
+use std::path::Path;
+use std::time::Instant;
+
+use reasonix_control::Stop;
+use reasonix_evidence::CheckResult;
+use reasonix_evidence::results::Focus;
+use reasonix_jobs::CheckRun;
+
+use super::candidate::Candidate;
+use super::rejection::Rejection;
+use crate::check::checks::{self, Version};
+use crate::check::{Checked, Slot, Throwaway, examples};
+use crate::process::job::Job;
+
+/// The worker's own check will show it the example, and note that it has been seen.
+const EXAMPLE_FAILS: &str = "It is one of the checks that you have not been shown.";
+
+/// `merged` is a copy of `target` with `group` in it, and `runs` have been made there already.
+pub(super) fn test(
+    job: &Job,
+    (target, merged): (&Path, &Throwaway),
+    group: &[&Candidate],
+    runs: &[(String, Checked)],
+) -> Result<Result<Vec<CheckRun>, Rejection>, Stop> {
+    let _slot = if group.len() == 1 { Slot::take_all(job)? } else { Slot::take(job)? };
+    let all_examples: Vec<_> = group.iter().flat_map(|candidate| &candidate.examples).collect();
+    if let Some((example, checked)) = examples::first_failing(job, merged.root(), &all_examples)? {
+        let checked = Checked { for_model: EXAMPLE_FAILS.into(), ..checked }.into();
+        return Ok(Err(Rejection::Fails { command: example.clone(), tests: Vec::new(), checked }));
+    }
+    if runs.is_empty() || group.iter().all(|candidate| candidate.changes.is_empty()) {
+        return Ok(Ok(Vec::new()));
+    }
+
+    let (mut plain, mut latest) = (None, Vec::new());
+    let mut run = |version, command: &str, timeout| {
+        let known = runs.iter().find(|(known, it)| known == command && it.run.passes());
+        let copy = match (version, known, &mut plain) {
+            (Version::New, Some((_, checked)), _) => return Ok(checked.clone()),
+            (Version::New, ..) => merged,
+            (Version::Old, _, Some(plain)) => &*plain,
+            (Version::Old, _, unmade) => unmade.insert(Throwaway::of(job, target)?),
+        };
+        let focus = Focus { keeps_going: version == Version::Old, ..Focus::default() };
+        let checked = copy.run(job, command, timeout, &focus, copy.scratch());
+        latest.extend((version == Version::New).then(|| (command.to_owned(), checked.clone())));
+        job.ensure_running().map(|()| checked)
+    };
+    let results = checks::run_all(job, Instant::now() + job.settings.proof_budget, &mut run)?;
+    let results: Vec<_> = results.into_iter().map(|(result, _)| result).collect();
+    let worse = results.iter().find(|check| check.result == CheckResult::Worse);
+    let failed = worse
+        .and_then(|worse| Some((worse, latest.into_iter().rfind(|it| it.0 == worse.command)?)));
+    Ok(match failed {
+        Some((worse, (command, checked))) => {
+            Err(Rejection::Fails { command, tests: worse.broken.clone(), checked: checked.into() })
+        }
+        None => Ok(results),
+    })
+}
