@@ -64,8 +64,13 @@ impl Index {
             Entry::Vacant(new) => *new.insert(self.secrets.len()),
         };
         self.filter.resize(1 << (FILTER_BITS - 6), 0);
+        let first_place = self.places.len() as u32;
         for (offset, min_length) in self.grams_of(&secret) {
             let gram = gram_at(&secret.text, offset);
+            // A value that repeats itself, as an encoded image does, would be tried at each repeat.
+            if self.grams.get(&gram).is_some_and(|place| *place >= first_place) {
+                continue;
+            }
             let earlier = self.grams.insert(gram, self.places.len() as u32);
             let [secret, offset, min_length] = [position, offset, min_length].map(|it| it as u32);
             self.places.push(Place { secret, offset, min_length, earlier });
@@ -185,6 +190,15 @@ mod tests {
                 assert_eq!(found(Secret::new(value, Origin::Dotenv), &text), [&value[start..end]]);
             }
         }
+    }
+
+    #[test]
+    fn a_value_that_repeats_itself_is_found_whole_from_a_few_places() {
+        let (mut index, value) = (Index::default(), "a1b2".repeat(10_000));
+        index.add(Secret::new(&value, Origin::Dotenv));
+        assert!(index.places.len() <= 4);
+        assert!(index.find(&value).iter().any(|it| it.secret.start == 0));
+        assert!(index.find(&value).iter().any(|it| it.secret.end == value.len()));
     }
 
     #[test]

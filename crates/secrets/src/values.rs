@@ -12,6 +12,8 @@ use crate::index::{GRAM_BYTES, MIN_FRAGMENT_BYTES};
 use crate::secret::{Origin, Secret};
 use crate::{markers, shapes, words};
 
+/// Too ambiguous to keep a variable from commands, which could break them. A marker breaks nothing.
+const MORE_SECRET_WORDS: [&str; 4] = ["PEPPER", "PIN", "PW", "SALT"];
 /// Plain words of this length, under a secret's name, are a passphrase.
 const MIN_PASSPHRASE_BYTES: usize = 12;
 /// Up to this length, plain words under any other name are a setting.
@@ -29,8 +31,9 @@ pub(crate) enum NameSays {
 
 impl NameSays {
     pub(crate) fn of(name: &str) -> Self {
-        words::of_name(name).fold(Self::Nothing, |so_far, word| match so_far {
-            _ if is_secret_word(&word.to_ascii_uppercase()) => Self::Secret,
+        let words = words::of_name(name).map(str::to_ascii_uppercase);
+        words.fold(Self::Nothing, |so_far, word| match so_far {
+            _ if is_secret_word(&word) || MORE_SECRET_WORDS.contains(&&*word) => Self::Secret,
             Self::Nothing => Self::Nothing,
             _ => Self::Perhaps,
         })
@@ -181,7 +184,9 @@ mod tests {
 
     #[test]
     fn a_value_is_a_secret_by_its_look_or_by_its_name() {
-        for line in ["A=51Hq8ZkT2vB7", "DB_PASSWORD=hunter2", "SECRET=correct horse battery"] {
+        for line in
+            ["A=51Hq8ZkT2vB7", "DB_PW=hunter2", "PIN=482193", "SECRET=correct horse battery"]
+        {
             assert_eq!(origin_of(line), Some(Origin::Dotenv), "{line}");
         }
         for line in ["DB_PASSWORD=swordfish", "STRIPE=sk_live_abc123"] {
