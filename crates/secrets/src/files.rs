@@ -13,7 +13,7 @@ use reasonix_base::folders::{self, Folder};
 use reasonix_base::secret_names::is_dotenv;
 use reasonix_base::{Hide, PathGlobs};
 
-use crate::values::NameSays;
+use crate::names::is_named_for_credentials;
 
 /// How many names a look at the shallowest folders reads.
 const MAX_SHALLOW_ENTRIES: usize = 500;
@@ -79,14 +79,6 @@ impl Roles {
             (false, false) => is_named_for_credentials(path).then_some(Role::Credentials),
         }
     }
-}
-
-fn is_named_for_credentials(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    !folders::is_source(path)
-        && (NameSays::of(&name) > NameSays::Nothing
-            || name.starts_with("id_")
-            || [".npmrc", ".p8", ".pem", ".pypirc", ".tfvars"].iter().any(|it| name.ends_with(it)))
 }
 
 /// A file's size and time. `None` if it is missing, or so new that it could change again unnoticed.

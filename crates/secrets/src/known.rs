@@ -13,8 +13,9 @@ use crate::files::{self, Depth, Files, MAX_FILE_BYTES, Role, Roles};
 use crate::index::Index;
 use crate::markers::Markers;
 use crate::public::Public;
+use crate::rules::Rules;
 use crate::secret::{Origin, Secret};
-use crate::{Rules, diff, history, shapes, values, words};
+use crate::{diff, history, shapes, values, words};
 
 /// How much is learned of all the files together that are not dotenv files.
 const MAX_OTHER_BYTES: usize = 4 << 20;

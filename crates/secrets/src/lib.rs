@@ -16,13 +16,16 @@ mod history;
 mod index;
 mod known;
 mod markers;
+mod names;
 mod public;
 mod redactor;
 mod restore;
+mod rules;
 mod secret;
 mod shapes;
 mod values;
 mod words;
 
-pub use redactor::{ProjectRedactor, Rules};
+pub use redactor::ProjectRedactor;
 pub use restore::Unrestorable;
+pub use rules::Rules;

@@ -1,36 +1,20 @@
 //! The redactor of one project.
 
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::thread;
 
-use reasonix_base::{HideRules, Redactor, enter, folders};
+use reasonix_base::{Redactor, enter, folders};
 
 use crate::files::{Depth, Role};
 use crate::index::Match;
 use crate::known::Known;
+use crate::rules::Rules;
 use crate::secret::{Origin, Secret};
 use crate::{diff, shapes};
 
 const HIDDEN_CHANGES: &str = "[This file is hidden, so its changes are not shown.]\n";
-
-/// What a [`ProjectRedactor`] goes by.
-#[derive(Clone, Default)]
-pub struct Rules {
-    pub project: PathBuf,
-    /// Where relative paths in a text start.
-    pub cwd: PathBuf,
-    /// The private copy of the project that a job works in. It may not exist yet.
-    pub copy: Option<PathBuf>,
-    /// Our own keys, which nothing reveals.
-    pub keys: Redactor,
-    pub hide: HideRules,
-    /// Globs of the files whose values are no secret.
-    pub reveal: Vec<String>,
-    /// A private file, created if missing, that makes markers the same in every process.
-    pub salt_file: PathBuf,
-}
 
 /// Replaces a project's secrets with markers. Making one reads nothing, and clones share what they learn.
 #[derive(Clone)]

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use crate::index::GRAM_BYTES;
+use crate::names::NameSays;
 use crate::secret::{Origin, Secret};
-use crate::values::NameSays;
 use crate::words;
 
 const MIN_KEY_LINE_BYTES: usize = 16;

@@ -5,40 +5,17 @@ use std::path::Path;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
-use reasonix_base::secret_names::is_secret_word;
 
 use crate::dotenv::{self, Assignment};
 use crate::index::{GRAM_BYTES, MIN_FRAGMENT_BYTES};
+use crate::names::NameSays;
 use crate::secret::{Origin, Secret};
 use crate::{markers, shapes, words};
 
-/// Too ambiguous to keep a variable from commands, which could break them. A marker breaks nothing.
-const MORE_SECRET_WORDS: [&str; 4] = ["PEPPER", "PIN", "PW", "SALT"];
 /// Plain words of this length, under a secret's name, are a passphrase.
 const MIN_PASSPHRASE_BYTES: usize = 12;
 /// Up to this length, plain words under any other name are a setting.
 const MAX_SETTING_BYTES: usize = 20;
-
-/// How strongly a name says that its value is a secret.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub(crate) enum NameSays {
-    Nothing,
-    /// As `TOKEN_TTL` and `PASSWORD_PROD` do.
-    Perhaps,
-    /// Its last word is a secret's, as in `API_KEY`.
-    Secret,
-}
-
-impl NameSays {
-    pub(crate) fn of(name: &str) -> Self {
-        let words = words::of_name(name).map(str::to_ascii_uppercase);
-        words.fold(Self::Nothing, |so_far, word| match so_far {
-            _ if is_secret_word(&word) || MORE_SECRET_WORDS.contains(&&*word) => Self::Secret,
-            Self::Nothing => Self::Nothing,
-            _ => Self::Perhaps,
-        })
-    }
-}
 
 pub(crate) fn in_dotenv(text: &str, origin: Origin) -> Vec<Secret> {
     let assignments = dotenv::assignments(text);
