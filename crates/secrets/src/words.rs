@@ -80,14 +80,15 @@ fn is_word(part: &str) -> bool {
         let mut consonants = word.split(|c: char| "aeiouy".contains(c.to_ascii_lowercase()));
         let is_one_case = word.bytes().all(|byte| byte.is_ascii_uppercase())
             || word.bytes().skip(1).all(|byte| byte.is_ascii_lowercase());
-        (word == letters || word.len() > 2)
-            && word.len() <= MAX_WORD_LETTERS
+        word.len() <= MAX_WORD_LETTERS
             && is_one_case
             && consonants.all(|run| run.len() <= MAX_CONSONANTS_IN_A_ROW)
     };
     part.len() - letters.len() <= MAX_SUFFIX_DIGITS
         && letters.bytes().all(|byte| byte.is_ascii_alphabetic())
         && of_name(letters).all(can_be_said)
+        // `MyAppName` has one short hump, and random letters have many.
+        && of_name(letters).filter(|word| word.len() <= 2).count() <= 1
 }
 
 #[cfg(test)]

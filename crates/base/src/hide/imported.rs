@@ -66,7 +66,10 @@ impl Imported {
     /// hidden folder, such as `secrets/build`, is not.
     pub(super) fn is_needed_by_programs(&self, path: &Path) -> bool {
         let name = path.file_name().unwrap_or_default().as_encoded_bytes();
-        let is_in_the_open = |path: &Path| path.parent().is_none_or(|dir| !self.matches(dir));
+        let is_in_the_open = |path: &Path| {
+            path.parent()
+                .is_none_or(|dir| dir == self.project || !self.matches(&dir.join(ANY_NAME)))
+        };
         let is_compiled = name.ends_with(b".min.js")
             || name.ends_with(b".min.css")
             || (folders::is_artifact(name) && !name.ends_with(b".log"));
@@ -99,7 +102,7 @@ mod tests {
 
     #[test]
     fn programs_read_what_tools_made_and_nothing_else_that_is_listed() {
-        let lines = "node_modules/ dist *.lock *.pem .env* !.env.example /secrets/ *.log";
+        let lines = "node_modules/ dist *.lock *.pem .env* !.env.example /secrets/ keys/** *.log";
         let ignore_files = vec![lines.split(' ').map(String::from).collect()];
         let project = std::path::Path::new("/p");
         let programs = Hide::new(&HideRules { ignore_files, ..HideRules::default() }, project);
@@ -111,7 +114,7 @@ mod tests {
         {
             assert_eq!(hidden(path), [true, false], "{path}");
         }
-        for path in ["bin/deploy.pem", "dist/.env", "secrets/dist/a", "secrets/uv.lock", "a.log"] {
+        for path in ["bin/deploy.pem", "dist/.env", "secrets/dist/a", "keys/uv.lock", "a.log"] {
             assert_eq!(hidden(path), [true, true], "{path}");
         }
         for path in [".env.example", "web/secrets/a", "/other/a.pem", ""] {
