@@ -31,17 +31,36 @@ pub(super) fn add_deny_rules(config: &mut Config, home: &Path, project: Option<&
         files.extend(all.map(|path| (path, ".".into())));
     }
     for (path, anchor) in files {
-        match deny_rules(&path) {
-            Ok(rules) => {
-                let globs: Vec<_> = rules.iter().filter_map(|it| glob(it, &anchor)).collect();
-                config.settings.hide.deny_rules.extend((!globs.is_empty()).then_some(globs));
-            }
-            Err(cause) => {
-                config.refusal.get_or_insert(format!(
-                    "The deny rules in {} can't be read ({cause}), so no job runs. Correct it.",
-                    path.display()
-                ));
-            }
+        add_file(config, &path, |rule| glob(rule, &anchor));
+    }
+}
+
+/// Adds the rules of a session that was started in a folder of the project.
+pub(super) fn add_deny_rules_in(config: &mut Config, project: &Path, folder: &Path) {
+    let anchor = format!("./{}", literal(&folder.to_string_lossy()));
+    let below = |rule: &str| {
+        let glob = glob(rule, ".")?;
+        let (sign, pattern) = glob.split_at(usize::from(glob.starts_with('!')));
+        let depth = if pattern.trim_end_matches('/').contains('/') { "" } else { "**/" };
+        let is_absolute = pattern.starts_with("~/") || Path::new(pattern).has_root();
+        Some(if is_absolute { glob.clone() } else { format!("{sign}{anchor}/{depth}{pattern}") })
+    };
+    for name in [".claude/settings.json", ".claude/settings.local.json"] {
+        add_file(config, &project.join(folder).join(name), below);
+    }
+}
+
+fn add_file(config: &mut Config, path: &Path, as_glob: impl Fn(&str) -> Option<String>) {
+    match deny_rules(path) {
+        Ok(rules) => {
+            let globs: Vec<_> = rules.iter().filter_map(|rule| as_glob(rule)).collect();
+            config.settings.hide.deny_rules.extend((!globs.is_empty()).then_some(globs));
+        }
+        Err(cause) => {
+            config.refusal.get_or_insert(format!(
+                "The deny rules in {} can't be read ({cause}), so no job runs. Correct it.",
+                path.display()
+            ));
         }
     }
 }

@@ -3,29 +3,36 @@
 use std::path::Path;
 
 use anyhow::Result;
+use reasonix_base::IgnoreFile;
 use reasonix_sandbox::PROTECTED;
 
 use super::file::read_text;
 
-/// The lines of each such file at the project's root.
-pub(super) fn read_all(project: &Path) -> Result<Vec<Vec<String>>> {
+/// Each such file in a folder of the project.
+pub(super) fn read_all(project: &Path, folder: &Path) -> Result<Vec<IgnoreFile>> {
     // They are among the protected names, or a job could uncover files for the next one.
     let names = PROTECTED.iter().filter(|name| name.ends_with("ignore") || **name == ".aiexclude");
-    let texts = names.filter_map(|name| read_text(&project.join(name)).transpose());
-    texts.map(|text| lines(&text?, project)).collect()
+    let place = project.join(folder);
+    let texts = names.filter_map(|name| read_text(&place.join(name)).transpose());
+    texts
+        .map(|text| Ok(IgnoreFile { folder: folder.into(), lines: rules(&text?, &place)? }))
+        .collect()
 }
 
-fn lines(text: &str, project: &Path) -> Result<Vec<String>> {
-    let mut lines = Vec::new();
-    for line in text.lines().map(str::trim) {
+fn rules(text: &str, place: &Path) -> Result<Vec<String>> {
+    let mut rules = Vec::new();
+    for line in lines(text) {
         // Cline's way to take in another list.
         match line.strip_prefix("!include ") {
             Some(other) => {
-                let other = read_text(&project.join(other.trim()))?.unwrap_or_default();
-                lines.extend(other.lines().map(|line| line.trim().to_owned()));
+                rules.extend(lines(&read_text(&place.join(other.trim()))?.unwrap_or_default()))
             }
-            None => lines.push(line.to_owned()),
+            None => rules.push(line),
         }
     }
-    Ok(lines)
+    Ok(rules)
+}
+
+fn lines(text: &str) -> impl Iterator<Item = String> {
+    text.split(['\n', '\r']).map(|line| line.trim().to_owned())
 }

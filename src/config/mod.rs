@@ -10,6 +10,7 @@ mod tiers;
 mod trust;
 mod value;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
@@ -65,7 +66,21 @@ impl Sources {
         self.load_with(project, None)
     }
 
-    /// The same, with one more file of the user's over all the rest, the variables included.
+    /// The configuration for work in these directories of a project. In a monorepo people open one
+    /// package in their host, and that host's rules are then in the package's folder.
+    pub(crate) fn load_in(&self, project: &Path, directories: &[&Path]) -> Result<Config> {
+        let mut config = self.load(Some(project))?;
+        let inside =
+            directories.iter().filter_map(|directory| directory.strip_prefix(project).ok());
+        let folders: BTreeSet<_> = inside.flat_map(Path::ancestors).collect();
+        for folder in folders.into_iter().filter(|folder| !folder.as_os_str().is_empty()) {
+            claude::add_deny_rules_in(&mut config, project, folder);
+            config.settings.hide.ignore_files.extend(ignore_files::read_all(project, folder)?);
+        }
+        Ok(config)
+    }
+
+    /// [`Self::load`], with one more file of the user's over all the rest, the variables included.
     pub(crate) fn load_with(&self, project: Option<&Path>, last: Option<&Path>) -> Result<Config> {
         let base = project.unwrap_or(&self.home);
         let mut config = self.below_project(base)?;
@@ -88,7 +103,7 @@ impl Sources {
         config.settle()?;
         claude::add_deny_rules(&mut config, &self.home, project);
         config.settings.hide.ignore_files =
-            project.map_or(Ok(Vec::new()), ignore_files::read_all)?;
+            project.map_or(Ok(Vec::new()), |it| ignore_files::read_all(it, Path::new("")))?;
         config.settings.hidden = (self.user_file.parent().map(Path::to_owned).into_iter())
             .chain(project.map(project_file))
             .chain(self.explicit_file.clone())
@@ -117,9 +132,11 @@ impl Sources {
     /// broken, it still knows the dotenv files and the variables.
     pub(crate) fn redactor(&self, project: &Path, cwd: &Path) -> ProjectRedactor {
         let settings =
-            self.load(Some(project)).map(|config| config.settings).unwrap_or_else(|_| Settings {
-                other_keys: variable(KEY_VARIABLE).into_iter().collect(),
-                ..Settings::default()
+            self.load_in(project, &[cwd]).map(|config| config.settings).unwrap_or_else(|_| {
+                Settings {
+                    other_keys: variable(KEY_VARIABLE).into_iter().collect(),
+                    ..Settings::default()
+                }
             });
         let rules = settings.secret_rules(&self.store, project);
         ProjectRedactor::new(Rules { cwd: cwd.to_owned(), ..rules })

@@ -13,7 +13,7 @@ mod relocation;
 pub mod secret_names;
 mod text;
 
-pub use hide::{BadGlob, Hide, HideRules, PathGlobs};
+pub use hide::{BadGlob, Hide, HideRules, IgnoreFile, PathGlobs};
 pub use io::{Context, IoError, if_present};
 pub use lock::{Lock, enter};
 pub use parallel::in_parallel;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::{BadGlob, HideRules, PathGlobs};
+use super::{BadGlob, HideRules, IgnoreFile, PathGlobs};
 use crate::folders::{self, Folder};
 use crate::secret_names::is_dotenv;
 
@@ -16,7 +16,8 @@ pub(super) struct Imported {
     project: PathBuf,
     /// What each of Claude Code's files denies, and its exceptions.
     denied: Vec<(PathGlobs, PathGlobs)>,
-    ignored: Vec<Gitignore>,
+    /// Each ignore file, with the folder that it is in.
+    ignored: Vec<(PathBuf, Gitignore)>,
 }
 
 impl Imported {
@@ -30,7 +31,7 @@ impl Imported {
                 PathGlobs::exactly(exceptions, project)?,
             ));
         }
-        for lines in &rules.ignore_files {
+        for IgnoreFile { folder, lines } in &rules.ignore_files {
             let mut builder = GitignoreBuilder::new(".");
             let _ = builder.case_insensitive(true);
             for line in lines {
@@ -38,28 +39,30 @@ impl Imported {
                 let _ = builder.add_line(None, line);
             }
             let list = builder.build().map_err(|cause| BadGlob::new(&lines.join(" "), cause))?;
-            this.ignored.extend((!list.is_empty()).then_some(list));
+            this.ignored.extend(
+                (!list.is_empty()).then(|| (project.join(folder).components().collect(), list)),
+            );
         }
         Ok(this)
     }
 
     pub(super) fn roots(&self) -> impl Iterator<Item = PathBuf> {
         let denied = self.denied.iter().flat_map(|(denied, _)| denied.roots()).cloned();
-        denied.chain((!self.ignored.is_empty()).then(|| self.project.clone()))
+        denied.chain(self.ignored.iter().map(|(folder, _)| folder.clone()))
     }
 
     pub(super) fn matches(&self, path: &Path) -> bool {
         self.denied.iter().any(|(denied, except)| denied.matches(path) && !except.matches(path))
-            || self.ignored.iter().any(|list| self.is_listed(list, path))
+            || self.ignored.iter().any(|(folder, list)| Self::is_listed(folder, list, path))
     }
 
     /// As in git, nothing below a listed folder can be taken off the list again.
-    fn is_listed(&self, list: &Gitignore, path: &Path) -> bool {
-        let Ok(inside) = path.strip_prefix(&self.project) else { return false };
+    fn is_listed(folder: &Path, list: &Gitignore, path: &Path) -> bool {
+        let Ok(inside) = path.strip_prefix(folder) else { return false };
         let mut folders = inside.ancestors().skip(1).filter(|it| !it.as_os_str().is_empty());
         let [as_file, as_folder] = [false, true].map(|it| list.matched(inside, it).is_ignore());
         let is_listed = if as_file != as_folder && path.is_dir() { as_folder } else { as_file };
-        (is_listed && path != self.project) || folders.any(|it| list.matched(it, true).is_ignore())
+        (is_listed && path != folder) || folders.any(|it| list.matched(it, true).is_ignore())
     }
 
     /// Whether a matched path is a dependency, a build or a lock file. One that lies in some other
@@ -98,12 +101,13 @@ impl Imported {
 
 #[cfg(all(test, unix))]
 mod tests {
-    use crate::{Hide, HideRules};
+    use crate::{Hide, HideRules, IgnoreFile};
 
     #[test]
     fn programs_read_what_tools_made_and_nothing_else_that_is_listed() {
         let lines = "node_modules/ dist *.lock *.pem .env* !.env.example /secrets/ keys/** *.log";
-        let ignore_files = vec![lines.split(' ').map(String::from).collect()];
+        let lines = lines.split(' ').map(String::from).collect();
+        let ignore_files = vec![IgnoreFile { folder: "".into(), lines }];
         let project = std::path::Path::new("/p");
         let programs = Hide::new(&HideRules { ignore_files, ..HideRules::default() }, project);
         let programs = programs.unwrap();

@@ -18,8 +18,15 @@ pub struct HideRules {
     /// The deny rules in each of Claude Code's files, as globs. `/...` is absolute, and `!...` is an
     /// exception to that file's other rules.
     pub deny_rules: Vec<Vec<String>>,
-    /// The lines of each of the project's ignore files, such as `.cursorignore`.
-    pub ignore_files: Vec<Vec<String>>,
+    pub ignore_files: Vec<IgnoreFile>,
+}
+
+/// A file such as `.cursorignore`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct IgnoreFile {
+    /// Where it is, from the project's root.
+    pub folder: PathBuf,
+    pub lines: Vec<String>,
 }
 
 impl<T: Into<String>> FromIterator<T> for HideRules {
