@@ -130,6 +130,7 @@ impl Settings {
             keys: self.redactor(),
             hide: self.hide.clone(),
             reveal: self.reveal.clone(),
+            searches_lazily: false,
             salt_file: store.path().join("marker-salt"),
         }
     }

@@ -39,7 +39,7 @@ pub(crate) struct Known {
 }
 
 impl Known {
-    /// Starts with the variables and the shallowest folders.
+    /// Starts with the variables and the files.
     pub(crate) fn new(rules: &Rules) -> Self {
         let project = rules.project.clone();
         // The config refuses a bad glob before any job starts.
@@ -67,7 +67,7 @@ impl Known {
         this.add(rules.keys.secrets().iter().map(|key| Secret::new(key, Origin::Withheld)));
         this.roles.trees().for_each(|tree| this.files.add_folder(tree.to_owned()));
         this.files.add_outside(&this.roles);
-        this.read_new(Depth::Shallow);
+        this.read_new(if rules.searches_lazily { Depth::Shallow } else { Depth::Full });
         this
     }
 

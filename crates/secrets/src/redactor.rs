@@ -84,6 +84,9 @@ impl ProjectRedactor {
     }
 
     fn redact(&self, text: String, author: Author) -> String {
+        if text.is_empty() {
+            return text;
+        }
         let (text, known) = (self.keys().apply(text), &mut *self.known());
         known.study(&text);
         let text = if author == Author::Model { text } else { without_hidden_changes(text, known) };

@@ -17,6 +17,9 @@ pub struct Rules {
     pub hide: HideRules,
     /// Globs of the files whose values are no secret.
     pub reveal: Vec<String>,
+    /// Whether to search the deep folders of a large project only once a text or a change calls for
+    /// it. That keeps a job's first request from waiting.
+    pub searches_lazily: bool,
     /// A private file, created if missing, that makes markers the same in every process.
     pub salt_file: PathBuf,
 }

@@ -1,6 +1,6 @@
 //! The ways in which a secret could reach the provider or a host.
 
-use reasonix_testkit::{Gate, McpClient};
+use reasonix_testkit::{Gate, McpClient, wait_until};
 use serde_json::json;
 
 use super::*;
@@ -160,6 +160,36 @@ fn a_dotenv_deep_in_a_large_project_is_known_to_the_first_request() {
     world.job(json!({"prompt": format!("Why is {OTHER} refused?")}));
 
     assert_has(world.model.last_request().task(), "Why is [redacted:");
+}
+
+#[test]
+fn a_review_knows_a_passphrase_from_deep_in_a_large_project() {
+    let world = World::scripted([Reply::text("ALLOW: only a note\n[]")]);
+    (0..600).for_each(|number| _ = world.write(format!("a/{number}"), ""));
+    world.write(".gitignore", ".env\n").commit("Grow");
+    world.write("a/b/c/.env", dotenv()).write("notes.txt", format!("Log in with {PASSWORD}\n"));
+
+    world.host().call("reasonix_review_changes", json!({}));
+
+    assert_has(world.model.last_request().task(), "+Log in with [redacted:");
+}
+
+#[test]
+fn steering_a_batch_puts_no_value_in_its_log() {
+    let gate = Gate::new();
+    let world = project(MockModel::always(done().after(&gate)));
+    let mut host = Host::of(&world);
+    let batch = host.0.call("reasonix_start_batch", json!({"tasks": [{"prompt": "Look"}]}));
+    world.model.wait_for_requests(1);
+
+    let instruction = json!({"job_id": batch.job_id(), "instruction": format!("Try {KEY}")});
+    host.0.call("reasonix_resume_task", instruction);
+    wait_until("the batch has read it", || host.show(&batch, "log").contains("Try "));
+    gate.open();
+    host.result(batch.job_id());
+
+    assert_has(host.show(&batch, "log"), "Try [redacted:");
+    assert_lacks(&(sent(&world) + &stored(&world)), &[KEY]);
 }
 
 #[test]

@@ -33,6 +33,7 @@ impl Job {
         let redactor = ProjectRedactor::new(Rules {
             cwd: spec.cwd.clone(),
             copy: spec.is_isolated().then(|| store.tree_of(&spec)),
+            searches_lazily: true,
             ..settings.secret_rules(&store, &spec.project)
         });
         redact::terms(&mut spec, &redactor);

@@ -77,6 +77,7 @@ impl<'a> Crew<'a> {
         let mut steering = enter(&self.steering);
         // What cannot be read now stays in the inbox, and is reported as unread at the end.
         let _ = self.leader.inbox.drain(|text| {
+            let text = &self.leader.redactor.apply_to_task(text.to_owned());
             self.leader.writer.emit(&Event::Message(reasonix_jobs::instruction(text)))?;
             steering.members.iter().for_each(|id| self.post(id, text));
             steering.instructions.push(text.to_owned());
