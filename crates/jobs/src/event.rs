@@ -1,12 +1,13 @@
 //! Everything that can happen to a job. The journal stores these, and all views derive from them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
+use reasonix_changes::RelPath;
 use reasonix_llm::{Bill, Effort, Message};
 use serde::{Deserialize, Serialize};
 
-use crate::{Base, Ending, Evidence, JobId, Member, Ran, Remark, Review, Tier};
+use crate::{Ending, Evidence, JobId, Member, Ran, Remark, Review, Tier};
 
 /// One step in a job's life.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -54,6 +55,15 @@ pub enum Event {
     Ended(Ending),
     /// The ended job's project was renamed or moved.
     Moved { project: PathBuf },
+}
+
+/// A patch that a job builds on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Base {
+    pub job: JobId,
+    /// Its paths that the job began without, because they conflicted or had been undone.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub without: BTreeSet<RelPath>,
 }
 
 /// Why a conversation was replaced.

@@ -5,24 +5,15 @@
 //! stacks(batch) = the stack of each of its tasks that landed
 //! ```
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use reasonix_changes::{Action, ChangeSet, OperationLog, Patch, Placement, RelPath, Side, Stack};
-use serde::{Deserialize, Serialize};
+use reasonix_changes::{Action, ChangeSet, OperationLog, Patch, Placement, Side, Stack};
 
 use crate::disk::names_in;
 use crate::error::Result;
-use crate::{JobDir, JobId, Member, Origin, Record, Spec, Standing, Store, Work, fingerprint};
-
-/// A patch that a job builds on.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Base {
-    pub job: JobId,
-    /// See [`Patch::without`].
-    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
-    pub without: BTreeSet<RelPath>,
-}
+use crate::{
+    Base, JobDir, JobId, Member, Origin, Record, Spec, Standing, Store, Work, fingerprint,
+};
 
 /// A task of a batch, with its changes.
 pub struct TaskChanges {

@@ -1,5 +1,6 @@
 //! Attempts and batches, on a project with a bug in each of several functions.
 
+mod afterwards;
 mod attempts;
 mod batches;
 mod interruptions;
