@@ -81,6 +81,24 @@ fn a_winner_that_fails_only_in_the_project_is_taken_out_again() {
     }
 }
 
+#[test]
+fn a_winner_is_not_verified_while_the_projects_check_cannot_run_at_all() {
+    let gate = Gate::new();
+    let held = gate.clone();
+    let world = playing(move |_, turn, _| if turn == 0 { mend("a") } else { done().after(&held) });
+    let mut host = world.host();
+    let id = host.begin(json!({"verify": "test ! -e off", "attempts": 2}));
+    world.model.wait_for_requests(4);
+    world.write("off", "");
+    gate.open();
+
+    let result = host.result(&id);
+
+    assert_ends(&result, "unverified", None);
+    assert_warns(&result, "not this job's");
+    assert_eq!((world.read("lib.sh"), world.model.request_count()), (library(&["a"]), 4));
+}
+
 /// Six tasks that each add their name at the top of a changelog, again if they are sent back.
 fn changelog(attributes: &str, sandbox: &str) -> (World, ToolResult) {
     let gate = Gate::new();

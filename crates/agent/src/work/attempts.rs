@@ -9,7 +9,7 @@ use reasonix_evidence::Proof;
 use reasonix_jobs::{Ending, Event, LeftOut, Member, Record, Standing};
 
 use super::crew::{Crew, ended_as};
-use super::landing::{Landed, MergeQueue, Target};
+use super::landing::{MergeQueue, Target};
 use crate::process::job::Job;
 
 /// The best attempt lands as the one task of a batch would, unless the job is to stay in its copy.
@@ -21,15 +21,14 @@ pub(super) fn run(job: &Job, count: u32) -> Result<Ending, Stop> {
         return ending_of(&best);
     }
     let target = Target::of(job);
-    let (last, landed) = MergeQueue::new(job, &target).see_through(index, |follows| {
+    let queue = MergeQueue::new(job, &target);
+    let (last, landed) = queue.see_through(index, |follows| {
         let Some(follows) = follows else { return Ok(best.clone()) };
         let repaired = crew.run(index, crew.terms(Some(follows)), &|_| false)?;
         adopt(job, &crew, index, &repaired).map(|()| repaired)
     })?;
     let mut ending = ending_of(&last)?;
-    if let Landed::Rejected(rejection) = landed {
-        rejection.tell(job, &mut ending)?;
-    }
+    queue.conclude(&landed, &mut ending)?;
     Ok(ending)
 }
 

@@ -3,10 +3,12 @@
 
 use std::sync::atomic::Ordering;
 
+use reasonix_base::enter;
 use reasonix_control::Stop;
 use reasonix_jobs::{Conclusion, Ending, Record, Work};
 
 use super::{Candidate, MergeQueue, Rejection, Target};
+use crate::check::Checked;
 use crate::process::job::Job;
 
 /// How a member's work came out of the queue.
@@ -70,15 +72,33 @@ impl MergeQueue<'_> {
         }
         Ok((worker, Landed::NotTried))
     }
+
+    /// Makes the ending of a job that is no batch true of the project.
+    pub(in crate::work) fn conclude(
+        &self,
+        landed: &Landed,
+        ending: &mut Ending,
+    ) -> Result<(), Stop> {
+        // A failure that names no test, although it is not the job's, may hide any number of others.
+        let is_blind = |(it, _): &(Checked, _)| !it.run.passes() && it.run.ran() == 0;
+        match landed {
+            Landed::Rejected(rejection) => return rejection.tell(self.job, ending),
+            Landed::Yes if enter(&self.trial).known.values().any(is_blind) => {
+                ending.conclusion = Conclusion::Unverified;
+            }
+            Landed::Yes | Landed::NotTried => {}
+        }
+        Ok(())
+    }
 }
 
 /// Lands the job's own work, for a resume that is to end in the project.
 pub(in crate::work) fn land_alone(job: &Job, ending: &mut Ending) -> Result<(), Stop> {
     job.act("Applying the result".into())?;
     let target = Target::of(job);
-    let rejection =
-        MergeQueue::new(job, &target).land(0, Candidate::of(job, &job.writer.record())?)?;
-    rejection.map_or(Ok(()), |rejection| rejection.tell(job, ending))
+    let queue = MergeQueue::new(job, &target);
+    let rejection = queue.land(0, Candidate::of(job, &job.writer.record())?)?;
+    queue.conclude(&rejection.map_or(Landed::Yes, Landed::Rejected), ending)
 }
 
 pub(in crate::work) fn may_land(worker: &Record) -> bool {

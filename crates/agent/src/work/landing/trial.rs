@@ -75,7 +75,10 @@ impl<'a> Trial<'a> {
             }
         }
         if self.commands(&group).is_empty() && group.iter().all(|it| it.examples.is_empty()) {
-            return self.write(&group, Vec::new(), verdicts);
+            self.look();
+            self.write(&group, verdicts)?;
+            self.note_own_write();
+            return Ok(());
         }
         let stamp = self.look();
         let is_batch = matches!(self.job.spec.work, Work::Batch(_));
@@ -100,12 +103,15 @@ impl<'a> Trial<'a> {
         match (tested, &merged[..]) {
             (Ok(_), [only]) if !is_batch => self.try_for_real(only, verdicts)?,
             (Ok(runs), _) => {
-                let is_as_tested = self.look() == stamp;
-                self.write(
-                    &merged,
-                    runs.into_iter().map(|it| (it, is_as_tested)).collect(),
-                    verdicts,
-                )?;
+                let is_unchanged = self.look() == stamp;
+                let is_whole = self.write(&merged, verdicts)?;
+                let now = self.note_own_write();
+                // Only then were the runs made on the very files that the target has now.
+                let is_as_tested = is_unchanged && is_whole;
+                for (command, checked) in runs.iter().filter(|_| is_as_tested) {
+                    shared::keep(self.job, command, &now, checked)?;
+                }
+                self.note_landing(&merged, runs, if is_as_tested { &now } else { &stamp })?;
             }
             (Err(rejection), [only]) if self.is_copys_fault(&rejection)? => {
                 self.try_for_real(only, verdicts)?;
@@ -235,43 +241,36 @@ impl<'a> Trial<'a> {
                     }
                 };
             }
-            runs.push(((command, checked), false));
+            runs.push((command, checked));
         }
         if rejection.is_none() {
-            self.note_landing(&[candidate], runs)?;
+            let now = self.note_own_write();
+            self.note_landing(&[candidate], runs, &now)?;
         }
         verdicts.insert(id, rejection);
         Ok(())
     }
 
-    /// Each of `runs` says whether it was on a copy of the very files that the target will now have.
-    fn write(
-        &mut self,
-        group: &[&Candidate],
-        mut runs: Vec<((String, Checked), bool)>,
-        verdicts: &mut Verdicts,
-    ) -> Result<(), Stop> {
+    /// Returns whether all of `group` were written.
+    fn write(&self, group: &[&Candidate], verdicts: &mut Verdicts) -> Result<bool, Stop> {
+        let mut is_whole = true;
         for candidate in group {
             self.job.ensure_running()?;
             let rejection = Rejection::of_conflicts(self.target.write(candidate)?);
-            if rejection.is_some() {
-                runs.clear();
-            }
+            is_whole &= rejection.is_none();
             verdicts.insert(candidate.id.clone(), rejection);
         }
-        if runs.is_empty() { Ok(()) } else { self.note_landing(group, runs) }
+        Ok(is_whole)
     }
 
+    /// Takes in the runs on which `group` was let in. They tell of the target while it has `stamp`.
     fn note_landing(
         &mut self,
         group: &[&Candidate],
-        runs: Vec<((String, Checked), bool)>,
+        runs: Vec<(String, Checked)>,
+        stamp: &Stamp,
     ) -> Result<(), Stop> {
-        let stamp = self.note_own_write();
-        for ((command, checked), is_as_tested) in runs {
-            if is_as_tested {
-                shared::keep(self.job, &command, &stamp, &checked)?;
-            }
+        for (command, checked) in runs {
             let had_passed =
                 |it: &&Candidate| it.claim.has_passed && it.claim.verify.as_ref() == Some(&command);
             if !checked.run.passes() && group.iter().any(had_passed) {
