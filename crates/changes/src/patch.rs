@@ -1,13 +1,12 @@
 //! A job's own changes, as any process can read and complete them.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use crate::error::Result;
 use crate::path::RelPath;
 use crate::store::log;
 use crate::store::record::Step;
-use crate::track::recover;
 
 /// What one job changed, step by step, with all the bytes needed to undo and apply it. It is never
 /// copied into another job's, and it is final once its job has ended.
@@ -29,11 +28,6 @@ pub type Stack = Vec<Patch>;
 impl Patch {
     pub fn new(id: String, dir: PathBuf, is_in_place: bool) -> Self {
         Self { id, dir, is_in_place, without: BTreeSet::new() }
-    }
-
-    /// Closes what a dead worker left open. Does nothing if there is none, or if its worker lives.
-    pub fn recover(&self, tree: &Path, cache_dir: &Path) -> Result<()> {
-        recover::recover(tree, cache_dir, &self.dir)
     }
 
     /// Whether its job changed any file that a person would miss.

@@ -28,11 +28,10 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use reasonix_base::Lock;
-use serde::{Deserialize, Serialize};
 
 pub use self::commit::{Commit, Committed};
 pub use self::position::{Placement, Position, Side};
-pub use self::stored::Operation;
+pub use self::stored::{Action, Operation};
 use self::stored::{Details, LATEST, Stored};
 use crate::error::Result;
 use crate::patch::{Patch, Stack};
@@ -43,22 +42,6 @@ use crate::store::node::now;
 use crate::tree::{self, Tree};
 
 const LOCK: &str = "lock";
-
-/// What an operation does to the patches that it is given.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Action {
-    /// Takes out those that are in, and discards those that are held.
-    Undo,
-    /// Puts in those that are not. Where the user has made the same change by hand, that becomes
-    /// the job's, since they asked for it.
-    Apply,
-    /// The same for a job that writes its own result. A change that is there already stays its
-    /// author's.
-    Land,
-    /// Takes back a landing that failed its check. The patches are held again.
-    Withdraw,
-}
 
 /// The operations on one project. Making one touches no disk.
 #[derive(Clone, Debug)]

@@ -21,7 +21,7 @@ use reasonix_base::{Context, create_private_dir, if_present, remove_tree};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Position};
+use super::position::Position;
 use crate::error::Result;
 use crate::patch::Patch;
 use crate::store::log::{self, Header};
@@ -33,6 +33,22 @@ const DONE: &str = "done";
 const INDEX: &str = "operations";
 /// In a project's directory. Its date is that of the latest operation.
 pub(super) const LATEST: &str = "latest";
+
+/// What an operation does to the patches that it is given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    /// Takes out those that are in, and discards those that are held.
+    Undo,
+    /// Puts in those that are not. Where the user has made the same change by hand, that becomes
+    /// the job's, since they asked for it.
+    Apply,
+    /// The same for a job that writes its own result. A change that is there already stays its
+    /// author's.
+    Land,
+    /// Takes back a landing that failed its check. The patches are held again.
+    Withdraw,
+}
 
 /// What an undo, an apply or a landing did, in brief.
 #[derive(Debug, Serialize, Deserialize)]
@@ -114,7 +130,7 @@ impl Stored {
     pub(super) fn details(&self) -> Result<Details> {
         let mut details: Details = read_json(&self.dir.join(DETAILS))?.unwrap_or_default();
         let (pack, groups) = (Pack::in_dir(&self.dir), details.groups.iter_mut().flatten());
-        details.writes.iter_mut().chain(groups).for_each(|change| change.refer_to(&pack));
+        details.writes.iter_mut().chain(groups).for_each(|change| pack.claim_change(change));
         Ok(details)
     }
 

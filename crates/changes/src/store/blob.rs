@@ -9,7 +9,6 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use sha1::{Digest, Sha1};
 
-use super::Pack;
 use super::node::stamp;
 
 /// Larger contents are streamed, and stored in a file of their own.
@@ -80,9 +79,9 @@ pub(crate) struct Blob {
     /// Bytes that are in no pack yet, such as the result of a merge.
     #[serde(skip)]
     pub(super) held: Option<Arc<[u8]>>,
-    /// The pack that `at` refers to. On disk that is always the pack beside the file that names it.
+    /// The file of the pack that `at` refers to. On disk that is always the pack beside the file that names it.
     #[serde(skip)]
-    pub(super) home: Option<Pack>,
+    pub(super) home: Option<Arc<Path>>,
 }
 
 impl Blob {
@@ -93,11 +92,6 @@ impl Blob {
 
     pub(crate) fn new(id: Id, len: u64, at: u64) -> Self {
         Self { id, len, at, held: None, home: None }
-    }
-
-    /// The same blob, with `at` taken to refer to `pack`.
-    pub(crate) fn in_pack(&self, pack: &Pack) -> Self {
-        Self { home: Some(pack.clone()), ..self.clone() }
     }
 
     /// Whether only the hash is known.

@@ -5,7 +5,6 @@ use std::ops::Not;
 use reasonix_base::folders;
 use serde::{Deserialize, Serialize};
 
-use super::Pack;
 use super::blob::Blob;
 use super::node::{Node, as_file, is_program};
 use crate::error::Result;
@@ -131,15 +130,6 @@ impl Change {
 
     pub(crate) fn blobs(&self) -> impl Iterator<Item = &Blob> + Clone {
         [&self.before, &self.after].into_iter().flatten().filter_map(Node::blob)
-    }
-
-    /// Says which pack a change that was read from disk refers to.
-    pub(crate) fn refer_to(&mut self, pack: &Pack) {
-        for node in [&mut self.before, &mut self.after].into_iter().flatten() {
-            if let Node::File { blob, .. } | Node::Link { blob } = node {
-                blob.home = Some(pack.clone());
-            }
-        }
     }
 
     /// Points both sides at wherever `relocate` puts their contents.

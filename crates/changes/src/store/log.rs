@@ -54,8 +54,10 @@ pub(crate) fn read(dir: &Path, mut visit: impl FnMut(Record)) -> Result<()> {
             (Some(b'\n'), _) => {
                 let mut record = parse(&line, &path)?;
                 match &mut record {
-                    Record::Intent(intent) => intent.change.refer_to(&pack),
-                    Record::Step(step) => step.changes.iter_mut().for_each(|it| it.refer_to(&pack)),
+                    Record::Intent(intent) => pack.claim_change(&mut intent.change),
+                    Record::Step(step) => {
+                        step.changes.iter_mut().for_each(|it| pack.claim_change(it))
+                    }
                     Record::Begin(_) => {}
                 }
                 visit(record);

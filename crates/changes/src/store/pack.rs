@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 
 /// Any number of threads and processes may add to a pack. A torn append is harmless, because an
 /// offset is only handed out once its bytes are written.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub(crate) struct Pack(Arc<Path>);
 
 impl Pack {
@@ -81,6 +81,16 @@ impl Pack {
         let _ = fs::remove_file(self.large(id));
     }
 
+    /// The same blob, with its offset taken to be in this pack.
+    pub(crate) fn claim(&self, blob: &Blob) -> Blob {
+        Blob { home: Some(self.0.clone()), ..blob.clone() }
+    }
+
+    /// The same for both sides of a change that was read from a file beside this pack.
+    pub(crate) fn claim_change(&self, change: &mut Change) {
+        let _ = change.relocate(|blob| Ok(self.claim(blob)));
+    }
+
     /// Stores a blob that is in memory or in another pack. Contents that the other pack has
     /// discarded stay missing.
     pub(crate) fn keep(&self, blob: &Blob) -> Result<Blob> {
@@ -91,12 +101,12 @@ impl Pack {
             let copy = self.append(&mut blob.reader()?, blob.len)?;
             return blob.check(copy.id).map(|()| copy);
         };
-        let (source, path) = (home.large(blob.id), self.large(blob.id));
+        let (source, path) = (Self(home.clone()).large(blob.id), self.large(blob.id));
         create_private_dir(&self.0.with_file_name("large"))?;
         if source.exists() && !path.exists() && fs::hard_link(&source, &path).is_err() {
             fs::rename(self.draft_of(&source)?, &path).doing("write", &path)?;
         }
-        Ok(blob.in_pack(self))
+        Ok(self.claim(blob))
     }
 
     /// [Keeps](Self::keep) all that `changes` refer to, with one write for the small contents.
@@ -148,12 +158,12 @@ impl Pack {
     }
 
     fn blob(&self, id: Id, len: u64, at: u64) -> Blob {
-        Blob { home: Some(self.clone()), ..Blob::new(id, len, at) }
+        self.claim(&Blob::new(id, len, at))
     }
 
     /// Whether the contents are to be had, but not from here.
     fn lacks(&self, blob: &Blob) -> bool {
-        !blob.is_hash_only() && (blob.held.is_some() || blob.home.as_ref() != Some(self))
+        !blob.is_hash_only() && (blob.held.is_some() || blob.home.as_ref() != Some(&self.0))
     }
 }
 
@@ -195,8 +205,10 @@ impl Blob {
     fn open(&self) -> Result<File> {
         match (&self.home, self.at) {
             (None, _) | (_, Self::ELSEWHERE) => Err(self.lost()),
-            (Some(pack), Self::LARGE) => File::open(pack.large(self.id)).map_err(|_| self.lost()),
-            (Some(Pack(path)), at) => {
+            (Some(pack), Self::LARGE) => {
+                File::open(Pack(pack.clone()).large(self.id)).map_err(|_| self.lost())
+            }
+            (Some(path), at) => {
                 let mut file = File::open(path).doing("read", path)?;
                 file.seek(SeekFrom::Start(at)).doing("read", path)?;
                 Ok(file)
@@ -209,7 +221,7 @@ impl Blob {
     }
 
     fn place(&self) -> &Path {
-        self.home.as_ref().map_or(Path::new("the store"), |pack| &pack.0)
+        self.home.as_deref().unwrap_or(Path::new("the store"))
     }
 
     fn lost(&self) -> Error {

@@ -10,6 +10,7 @@ use reasonix_base::Lock;
 use super::ledger::{Ledger, Looks, Pending, presence_in};
 use super::open_tree;
 use crate::error::Result;
+use crate::patch::Patch;
 use crate::path::RelPath;
 use crate::snapshot::Snapshots;
 use crate::store::node::{self, changed_at, nanos, now};
@@ -42,6 +43,13 @@ impl Unsettled {
 
     pub(crate) fn is_empty(&self) -> bool {
         self.intents.is_empty() && self.begin.is_none()
+    }
+}
+
+impl Patch {
+    /// Closes what a dead worker left open. Does nothing if there is none, or if its worker lives.
+    pub fn recover(&self, tree: &Path, cache_dir: &Path) -> Result<()> {
+        recover(tree, cache_dir, &self.dir)
     }
 }
 

@@ -102,9 +102,7 @@ impl Ledger {
             let Some(Node::File { blob, .. } | Node::Link { blob }) = side else { continue };
             *blob = match logged {
                 Some(logged) if logged == blob => logged.clone(),
-                _ if blob.at != Blob::ELSEWHERE => {
-                    self.pack.keep(&blob.in_pack(&snapshots.pack))?
-                }
+                _ if blob.at != Blob::ELSEWHERE => self.pack.keep(&snapshots.pack.claim(blob))?,
                 _ => {
                     let git = match git {
                         Some(git) => git,
