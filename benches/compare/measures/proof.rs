@@ -125,7 +125,7 @@ fn runs(bench: &Bench) -> Result<f64> {
     let verify =
         format!("mkdir -p $XDG_CACHE_HOME; echo >> $XDG_CACHE_HOME/verify-runs; {ONE_FILE}");
     fix_in(&mut session, &verify, None)?;
-    let count = session.files().into_iter().find(|file| file.ends_with("verify-runs"));
+    let count = session.place.files().into_iter().find(|file| file.ends_with("verify-runs"));
     Ok(fs::metadata(count.context("No run was counted")?)?.len() as f64)
 }
 

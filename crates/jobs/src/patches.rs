@@ -11,9 +11,7 @@ use reasonix_changes::{Action, ChangeSet, OperationLog, Patch, Placement, Side, 
 
 use crate::disk::names_in;
 use crate::error::Result;
-use crate::{
-    Base, JobDir, JobId, Member, Origin, Record, Spec, Standing, Store, Work, fingerprint,
-};
+use crate::{Base, JobDir, Member, Origin, Record, Spec, Standing, Store, Work, fingerprint};
 
 /// A task of a batch, with its changes.
 pub struct TaskChanges {
