@@ -112,7 +112,7 @@ mod tests {
     fn run(exit: i32, tests: &[(&str, Status)], unnamed_passes: usize) -> SuiteRun {
         let mut results = Results { runners: [Runner::Tap].into(), ..Results::default() };
         for &(id, status) in tests {
-            results.tests.insert(id.into(), Test { status, file: None });
+            results.tests.insert(id.into(), Test { status, file: None, failed_parts: Vec::new() });
         }
         results.counts.passed = results.ids(Passed).count() + unnamed_passes;
         results.counts.failed = results.ids(Failed).count();
