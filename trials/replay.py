@@ -99,12 +99,16 @@ class Clone:
 
     def replay(self, commit: str, binary: Path, verify: str) -> Json:
         self.prepare(commit)
-        return self.job(binary, self.git("log", "-1", "--format=%B", commit), verify, [])
+        return self.job(
+            binary, self.git("log", "-1", "--format=%B", commit), verify, []
+        )
 
     def changed_lines(self, commit: str) -> set[tuple[str, int]]:
         """The lines that a commit added or replaced, and one for each place where it only deleted."""
         lines, path = set(), ""
-        for line in self.git("diff", "-U0", "--no-renames", f"{commit}^", commit).split("\n"):
+        for line in self.git("diff", "-U0", "--no-renames", f"{commit}^", commit).split(
+            "\n"
+        ):
             if line.startswith("diff --git "):
                 path = line.rpartition(" b/")[2]
             elif hunk := re.match(r"@@ \S+ \+(\d+)(?:,(\d+))? @@", line):

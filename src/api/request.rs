@@ -1,5 +1,7 @@
 //! What can be asked for. Each type is both a tool's arguments and a command's flags.
 
+use std::path::PathBuf;
+
 use clap::builder::NonEmptyStringValueParser;
 use reasonix_jobs::Tier;
 use serde::Deserialize;
@@ -65,6 +67,9 @@ pub(crate) struct TaskRequest {
 #[serde(default)]
 pub(crate) struct BatchRequest {
     pub(crate) tasks: Vec<BatchTask>,
+    /// The file that the plan was read from.
+    #[serde(skip)]
+    pub(crate) file: Option<PathBuf>,
     pub(crate) context: String,
     pub(crate) verify: Option<String>,
     pub(crate) checks: Vec<String>,

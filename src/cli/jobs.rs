@@ -41,6 +41,10 @@ impl Console {
     pub(super) fn batch(&mut self, file: &Path, mut attendance: Attendance) -> Result<bool> {
         let arguments = plan::read(file)?;
         let request: BatchRequest = arguments.read().with_context(|| file.display().to_string())?;
+        let request = BatchRequest {
+            file: dunce::canonicalize(file).ok().filter(|it| it.is_file()),
+            ..request
+        };
         attendance.wait = attendance.wait.or(request.wait.map(|seconds| seconds.ceil() as u64));
         self.start_and_follow(&attendance, |service, wait| service.start_batch(request, wait))
     }

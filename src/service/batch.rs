@@ -46,6 +46,9 @@ impl Service {
         let title = format!("{}: {}", count(tasks, "task"), one_line(&plan.tasks[0].prompt, 200));
         let max_cost = request.max_cost.unwrap_or(config.max_cost * tasks as f64);
         let spec = Spec {
+            examples_file: request
+                .file
+                .filter(|_| plan.tasks.iter().any(|it| !it.examples.is_empty())),
             work: Work::Batch(plan),
             is_cap_chosen: request.max_cost.is_some(),
             tier: request.model.unwrap_or(Tier::Flash),

@@ -25,7 +25,14 @@ pub struct Order {
 
 impl Order {
     /// An order for a job that outlives whoever starts it.
-    pub fn new(spec: Spec, settings: Settings) -> Self {
+    pub fn new(spec: Spec, mut settings: Settings) -> Self {
+        let glob =
+            spec.examples_file.as_ref().map(|file| file.to_string_lossy().replace('\\', "/"));
+        if let Some(glob) = glob.filter(|glob| !settings.hide.globs.contains(glob)) {
+            // Its prompts are no secrets, to be redacted wherever they turn up.
+            settings.reveal.push(glob.clone());
+            settings.hide.globs.push(glob);
+        }
         let (remarks, shared, material) = Default::default();
         Self { spec, settings, remarks, tethered: false, shared, material }
     }

@@ -65,6 +65,18 @@ pub struct Check {
     pub is_auto: bool,
 }
 
+impl Check {
+    /// Whether `verify` is this command. For the suite, `pytest -q` is `python3 -m pytest` too.
+    pub fn is_run_by(&self, verify: &str) -> bool {
+        fn essence(command: &str) -> impl Iterator<Item = &str> {
+            const ASIDE: [&str; 9] =
+                ["python", "python3", "-m", "run", "-q", "-qq", "-v", "--quiet", "--no-fail-fast"];
+            command.split_whitespace().filter(|word| !ASIDE.contains(word))
+        }
+        self.command == verify || self.is_auto && essence(&self.command).eq(essence(verify))
+    }
+}
+
 /// How a [`Check`] came out.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CheckRun {

@@ -27,6 +27,9 @@ pub struct Spec {
     /// The host's commands that must pass once the task is done. The model sees only one that fails.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub examples: Vec<String>,
+    /// The plan file that the examples came from, which the model may therefore not read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub examples_file: Option<PathBuf>,
     /// Commands that must get no worse. [`Self::checks_to_run`] leaves out those that are needless.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub checks: Vec<Check>,
@@ -83,6 +86,7 @@ impl Spec {
             cwd,
             verify: None,
             examples: Vec::new(),
+            examples_file: None,
             checks: Vec::new(),
             files: Vec::new(),
             rights: Rights::default(),
@@ -120,7 +124,7 @@ impl Spec {
 
     /// The checks, without one that `verify` runs already.
     pub fn checks_to_run(&self) -> impl Iterator<Item = &Check> {
-        self.checks.iter().filter(|check| self.verify.as_ref() != Some(&check.command))
+        self.checks.iter().filter(|check| !self.verify.iter().any(|verify| check.is_run_by(verify)))
     }
 
     /// The job that started this one.

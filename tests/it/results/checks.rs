@@ -77,6 +77,7 @@ fn a_linter_that_failed_before_is_worse_only_with_a_new_complaint() {
 fn no_check_runs_if_verify_is_the_suite_or_none_is_wanted() {
     for (arguments, config, runs) in [
         (json!({"verify": "auto"}), "", false),
+        (json!({"verify": "make --quiet test"}), "", false),
         (json!({"verify": ONE_TEST, "checks": []}), "", false),
         (json!({"verify": ONE_TEST, "checks": ["none"]}), "", false),
         (json!({"verify": ONE_TEST}), "checks = []", false),

@@ -112,13 +112,21 @@ fn the_worker_finds_no_example_in_files_processes_or_variables() {
     // The brackets keep the search from finding itself.
     let search = "{ env; cat /proc/*/cmdline /proc/*/environ; grep -rh '' . ~ $TMPDIR; } 2>/dev/null \
         | grep -ac 'add 730[0]'";
+    let plan = format!("[[tasks]]\nprompt = 'Fix add'\nexamples = ['{HIDDEN}']\n");
     for sandbox in sandboxes() {
-        let world = project(&[FAILING], [shell(search), fix()]);
-        let arguments = ["run", "Fix add", "--json", "--example", HIDDEN];
-        let ran = Ran::of(world.reasonix().args(arguments).env("REASONIX_NO_NAMESPACES", sandbox));
+        for arguments in [&["run", "Fix add", "--example", HIDDEN][..], &["batch", "plan.toml"]] {
+            let world = project(&[FAILING], [shell(search), fix()]);
+            if arguments[0] == "batch" {
+                world.write("plan.toml", &plan);
+            }
+            let mut cli = world.reasonix();
+            let ran =
+                Ran::of(cli.args(arguments).arg("--json").env("REASONIX_NO_NAMESPACES", sandbox));
 
-        assert_eq!(ran.json()["proven_by"], "example", "{ran:?}");
-        assert!(tool_results(&world)[0].starts_with("0\n"), "{:?}", tool_results(&world));
+            assert_eq!(ran.json()["proven_by"], "example", "{ran:?}");
+            assert!(tool_results(&world)[0].starts_with("0\n"), "{:?}", tool_results(&world));
+            assert_has(world.model.request(0).task(), "Fix add");
+        }
     }
 }
 

@@ -35,7 +35,7 @@ fn steady(text: &str) -> String {
         (r"ID +STATE +AGE +TIME +COST", "ID  STATE  AGE  TIME  COST"),
         // The first verify runs beside the model, so its place in a transcript varies.
         (r"(?m)^ verify exit \d+ before the job\n", ""),
-        (r"(?m)^\n +Before any change of yours.*\n\n.*\n", ""),
+        (r"(?m)^\n +Before any change of yours.*\n\n(.+\n)*? +\[exit code 1\]\n", ""),
         (r"\n\n+", "\n\n"),
     ];
     varying.iter().fold(text.into(), |text, (pattern, constant)| {
