@@ -11,7 +11,6 @@ It needs pytest, node, go, cargo and GNU sed. Exits 1 if, with examples, over 8%
 
 import argparse
 import json
-import subprocess
 import sys
 import tempfile
 import tomllib

@@ -119,3 +119,10 @@ fn what_a_check_writes_does_not_reach_the_project() {
     assert_verdict(&result, "verified proven");
     assert!(world.exists("calc.sh") && !world.exists("litter"));
 }
+
+#[test]
+fn the_suite_gets_the_variables_that_verify_starts_with() {
+    let world = with_suite(&[FAILING, "mode|echo $MODE|fast\n"], [fix()]);
+    let result = world.job(json!({"verify": format!("MODE=fast {ONE_TEST}")}));
+    assert_eq!(result["checks"], json!([{"command": "make test", "result": "passed"}]));
+}

@@ -48,11 +48,16 @@ fn run_one(
     let ended = |result| {
         Ok((CheckRun { command: command.into(), result, broken: Vec::new() }, String::new()))
     };
+    let script = if check.is_auto {
+        variables_of(job.spec.verify.as_deref()) + command
+    } else {
+        command.into()
+    };
     let mut finished = |version| {
         let left = deadline.saturating_duration_since(Instant::now());
         let most = job.settings.verify_timeout;
         let timeout = if check.is_auto { left.min(most) } else { most };
-        let checked = (!timeout.is_zero()).then(|| run(version, command, timeout)).transpose()?;
+        let checked = (!timeout.is_zero()).then(|| run(version, &script, timeout)).transpose()?;
         Ok::<_, Stop>(checked.filter(|it| it.hindrance != Some(Hindrance::TimedOut)))
     };
     if check.is_auto && is_known_slow(job, command) {
@@ -88,6 +93,19 @@ fn run_one(
         return ended(CheckResult::NoWorse);
     }
     Ok((CheckRun { command: command.into(), result: CheckResult::Worse, broken }, new.for_model))
+}
+
+/// What sets the variables that `verify` starts with. If one test file needs `PYTHONPATH=src`, so
+/// does the suite.
+fn variables_of(verify: Option<&str>) -> String {
+    let is_assignment = |word: &&str| {
+        word.split_once('=').is_some_and(|(name, value)| {
+            name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+                && !value.contains(['"', '\'', '(', '`', '\\', ';'])
+        })
+    };
+    let words = verify.unwrap_or_default().split_whitespace().take_while(is_assignment);
+    words.flat_map(|word| ["export ", word, "; "]).collect()
 }
 
 /// The file that holds the budget, in milliseconds, that this command last overran in this project.
