@@ -8,6 +8,7 @@ mod hooks;
 mod mcp;
 mod restrictions;
 mod service;
+mod sessions;
 mod setup;
 mod terminal;
 mod watch;

@@ -18,7 +18,7 @@ PACKAGES = {
     "@anthropic-ai/claude-code": "2.1.358",
     "@google/gemini-cli": "0.72.0",
     "@moonshot-ai/kimi-code": "2.1.0",
-    "@openai/codex": "0.177.3",
+    "@openai/codex": "0.177.4",
     "@qwen-code/qwen-code": "0.24.4",
     "opencode-ai": "1.19.5",
 }
@@ -36,7 +36,7 @@ QUIET = {
     "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
     "OPENCODE_DISABLE_MODELS_FETCH": "1",
 }
-MAX_CHECK_SECONDS = 300
+MAX_CHECK_SECONDS = 1000
 
 
 class Model:
@@ -44,6 +44,7 @@ class Model:
 
     def __init__(self, name: str, steps: list[Json]) -> None:
         server = scripted_model.Server(("127.0.0.1", 0), scripted_model.Handler)
+        self.answered = server.answered
         self.steps = server.steps = Path.home() / f"{name}.json"
         self.log = server.log = Path.home() / f"{name}.jsonl"
         self.follow(steps)
@@ -89,8 +90,8 @@ def run(*command: str, **variables: str) -> str:
     return re.sub(r"\x1b\[[0-9;]*m", "", output)
 
 
-def install(binary: Path, scratch: Path) -> None:
-    """Fills SCRATCH/bin with the clients, Node and the binary under trial."""
+def install(binary: Path, scratch: Path, checks: list[str]) -> None:
+    """Fills SCRATCH/bin with the clients that the checks name, Node and the binary under trial."""
     node = shutil.which("node") or sys.exit("Node 22 or later must be on PATH.")
     version = subprocess.check_output([node, "--version"], text=True).strip()
     expect(
@@ -107,7 +108,12 @@ def install(binary: Path, scratch: Path) -> None:
         "--prefix",
         str(prefix),
     ]
-    wanted = [f"{name}@{version}" for name, version in PACKAGES.items()]
+    named = {"claude", "codex"} | {word for it in checks for word in it.split("-")}
+    wanted = [
+        f"{name}@{version}"
+        for name, version in PACKAGES.items()
+        if named & set(re.split("[/-]", name))
+    ]
     stamp = prefix / "installed"
     if not stamp.exists() or stamp.read_text(encoding="utf-8") != str(wanted):
         subprocess.run([*npm, *wanted], check=True, stdout=sys.stderr)

@@ -11,12 +11,14 @@ list of replies:
 
 A request gets the step numbered by the replies that it already holds, so every conversation starts
 at the first step. Past the end, the last step is repeated. A step may have "delay", in seconds,
-and a call a "namespace", for Responses. The file is read for each request, so a trial can swap it.
+or be an HTTP "error". A call may have a "namespace", for Responses. The file is read for each request,
+so a trial can swap it.
 """
 
 import argparse
 import json
 import time
+import uuid
 from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import groupby
@@ -24,6 +26,9 @@ from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
+
+# What a host is told that each request used: a median context, nearly all of it from the cache.
+FRESH, CACHED, WRITTEN, OUTPUT = 3, 94_000, 300, 150
 
 
 def replies_in(request: Json) -> int:
@@ -37,17 +42,26 @@ def replies_in(request: Json) -> int:
     return sum(kind for kind, _ in groupby(is_reply))
 
 
-def messages_events(step: Json, turn: int, model: str) -> Iterator[Json]:
-    usage = {"input_tokens": 1, "output_tokens": 1}
-    head = {"id": f"scripted-{turn}", "type": "message", "role": "assistant"}
+def unique(prefix: str) -> str:
+    return f"{prefix}_{uuid.uuid4().hex}"
+
+
+def messages_events(step: Json, model: str) -> Iterator[Json]:
+    usage = {
+        "input_tokens": FRESH,
+        "cache_read_input_tokens": CACHED,
+        "cache_creation_input_tokens": WRITTEN,
+        "output_tokens": OUTPUT,
+    }
+    head = {"id": unique("msg"), "type": "message", "role": "assistant"}
     message = head | {"model": model, "content": [], "usage": usage}
     yield {"type": "message_start", "message": message}
     blocks = [
         (
-            {"type": "tool_use", "id": f"call_{turn}_{index}", "name": call["name"]},
+            {"type": "tool_use", "id": unique("toolu"), "name": call["name"]},
             {"type": "input_json_delta", "partial_json": json.dumps(call["arguments"])},
         )
-        for index, call in enumerate(step.get("calls", []))
+        for call in step.get("calls", [])
     ] or [({"type": "text", "text": ""}, {"type": "text_delta", "text": step["text"]})]
     for index, (block, delta) in enumerate(blocks):
         yield {"type": "content_block_start", "index": index, "content_block": block}
@@ -58,22 +72,27 @@ def messages_events(step: Json, turn: int, model: str) -> Iterator[Json]:
     yield {"type": "message_stop"}
 
 
-def responses_events(step: Json, turn: int) -> Iterator[Json]:
-    response = {"id": f"scripted-{turn}"}
+def responses_events(step: Json) -> Iterator[Json]:
+    response = {"id": unique("resp")}
     yield {"type": "response.created", "response": response}
     text = {"type": "output_text", "text": step.get("text")}
     items = [
         call
         | {
             "type": "function_call",
-            "call_id": f"call_{turn}_{index}",
+            "call_id": unique("call"),
             "arguments": json.dumps(call["arguments"]),
         }
-        for index, call in enumerate(step.get("calls", []))
+        for call in step.get("calls", [])
     ] or [{"type": "message", "role": "assistant", "content": [text]}]
     for item in items:
         yield {"type": "response.output_item.done", "item": item}
-    usage = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
+    usage = {
+        "input_tokens": FRESH + CACHED + WRITTEN,
+        "input_tokens_details": {"cached_tokens": CACHED},
+        "output_tokens": OUTPUT,
+        "total_tokens": FRESH + CACHED + WRITTEN + OUTPUT,
+    }
     yield {"type": "response.completed", "response": response | {"usage": usage}}
 
 
@@ -111,6 +130,11 @@ class Server(ThreadingHTTPServer):
     steps: Path
     log: Path | None
 
+    def __init__(self, address: tuple[str, int], handler: type["Handler"]) -> None:
+        super().__init__(address, handler)
+        # When each request was answered, and the request.
+        self.answered: list[tuple[float, Json]] = []
+
     def steps_for(self, request: Json) -> list[Json]:
         """A subclass can give each conversation a script of its own."""
         steps: list[Json] = json.loads(self.steps.read_text(encoding="utf-8"))
@@ -144,10 +168,13 @@ class Handler(BaseHTTPRequestHandler):
         time.sleep(step.get("delay", 0))
 
         path = self.path.split("?")[0]
-        if path.endswith("/messages"):
-            self.stream(messages_events(step, turn, request["model"]))
+        self.server.answered.append((time.time(), request))
+        if "error" in step:
+            self.send_error(step["error"])
+        elif path.endswith("/messages"):
+            self.stream(messages_events(step, request["model"]))
         elif path.endswith("/responses"):
-            self.stream(responses_events(step, turn))
+            self.stream(responses_events(step))
         else:
             self.chat(request, step, turn)
 

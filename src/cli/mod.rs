@@ -13,6 +13,7 @@ mod register;
 mod render;
 mod sandbox;
 mod setup;
+mod sharing;
 
 use std::env;
 use std::io::{self, IsTerminal};

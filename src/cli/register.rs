@@ -17,6 +17,7 @@ use crate::terminal::{Align, BAD, BOLD, DIM, DOUBTFUL, GOOD, PLAIN, Table, Termi
 /// From the plugin's folder, so that both ways of installing give the same text.
 const GUIDES: Guides = Guides {
     skill: include_str!("../../plugin/skills/reasonix/SKILL.md"),
+    run_skill: include_str!("../../plugin/skills/reasonix-run/SKILL.md"),
     subagent: include_str!("../../plugin/agents/reasonix-rescue.md"),
 };
 
@@ -46,6 +47,11 @@ impl Console {
         }
         self.provide_key().context("Your API key was not saved")?;
         aside.warnings(self.offer_sandbox_off()?.as_slice())?;
+        let reads_its_log = |it: &ClientReport| matches!(it.name, "claude-code" | "codex");
+        let mut present = report.clients.iter().filter(|it| it.status != ClientOutcome::Skipped);
+        if present.any(reads_its_log) {
+            self.offer_sharing()?;
+        }
         if any(ClientOutcome::Registered) && !self.json {
             aside.line(PLAIN, "Restart your clients to load the server.")?;
             render::next(&mut aside, ["setup".into()])?;

@@ -1,7 +1,10 @@
 //! What a host runs at set moments of a session.
 
 mod gate;
+mod jobs;
 mod news;
+mod plan;
+mod run;
 mod tools;
 mod turn;
 
@@ -13,27 +16,40 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use reasonix_clients::hook::{self, Event, HookInput};
 use reasonix_clients::plugin;
+use reasonix_jobs::Caller;
+use reasonix_transcripts::subagent_log;
 
 use self::gate::Decision;
+use self::jobs::joined;
 use self::turn::Turn;
 use crate::service::Service;
+use crate::sessions::CallSite;
 
 const MAX_INPUT_BYTES: u64 = 16 << 20;
 const MAX_INPUT_WAIT: Duration = Duration::from_secs(1);
+
+/// The exit code by which a hook in the background has Claude Code read its stderr.
+const WAKE_THE_HOST: i32 = 2;
 
 /// The moments at which a host calls us.
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 pub(crate) enum HookEvent {
     /// Says nothing, unless set-up is broken or jobs have ended unseen
     SessionStart,
-    /// With the review gate on, notes the tree, so that only the turn's changes are reviewed
+    /// Answers /reasonix-run, and tells of jobs that have ended. Notes the tree for the review gate
     TurnStart,
-    /// Points a call of our tools at the directory that the host is in
+    /// Points a call of our tools at the host's directory and session
     PreTool,
-    /// Shows the person a job's outcome, cost and undo
+    /// Shows the person a job's outcome, cost and undo, and points the host to us after a plan
     PostTool,
     /// With the review gate on, keeps the host from stopping on a change that is blocked
     Stop,
+    /// Wakes a host that waits for a long job, before it loses its prompt cache
+    KeepWarm,
+    /// Tells the person of /reasonix-run when the host's quota ends
+    Quota,
+    /// Shows the person the job that Esc has stopped
+    Interrupt,
 }
 
 impl From<HookEvent> for Event {
@@ -44,6 +60,9 @@ impl From<HookEvent> for Event {
             HookEvent::PreTool => Self::PreTool,
             HookEvent::PostTool => Self::PostTool,
             HookEvent::Stop => Self::Stop,
+            HookEvent::KeepWarm => Self::KeepWarm,
+            HookEvent::Quota => Self::Quota,
+            HookEvent::Interrupt => Self::Interrupt,
         }
     }
 }
@@ -69,38 +88,88 @@ pub(crate) fn run(mut service: Service, event: HookEvent, client: Option<&str>) 
         None => service,
     };
     let client = input.client.or(client);
-    match answer(&service, event, input, client) {
-        Some(answer) => Ok(writeln!(io::stdout(), "{answer}")?),
-        None => Ok(()),
+    if event == Event::KeepWarm
+        && let Some(wake_up) = jobs::wake_up(&service, &input)
+    {
+        writeln!(io::stderr(), "{wake_up}")?;
+        std::process::exit(WAKE_THE_HOST);
     }
+    if let Some(answer) = answer(&service, event, &input, client) {
+        writeln!(io::stdout(), "{answer}")?;
+    }
+    Ok(())
 }
 
 fn answer(
     service: &Service,
     event: Event,
-    input: HookInput,
+    input: &HookInput,
     client: Option<&str>,
 ) -> Option<String> {
+    let is_about_plan = input.call.as_ref().is_some_and(|call| call.tool == "ExitPlanMode");
     match event {
         Event::SessionStart => {
             if !input.compacted {
-                gate::note(service, &input, Turn::end);
+                gate::note(service, input, Turn::end);
             }
-            news::gather(service).map(|news| hook::context(client, &news))
+            let news = news::gather(service).into_iter().chain(plan::after_clear(service, input));
+            joined(news).map(|news| hook::context(client, &news))
         }
-        Event::TurnStart => {
-            gate::note(service, &input, Turn::begin);
+        Event::TurnStart => turn_start(service, input, client),
+        Event::PreTool if is_about_plan => {
+            plan::note_proposal(service, input);
             None
         }
-        Event::PreTool => tools::with_cwd(service, input.call?, input.cwd?).map(hook::rewrite),
-        Event::PostTool => {
-            tools::line_for_person(service, &input.call?).map(|line| hook::warn(client, &line))
+        Event::PreTool => {
+            let call = input.call.clone()?;
+            call.id.iter().for_each(|id| service.sessions().note_call(id, &call_site(input)));
+            tools::with_cwd(service, call, input.cwd.clone()?).map(hook::rewrite)
         }
-        Event::Stop => match gate::decide(service, &input) {
+        Event::PostTool if is_about_plan => {
+            hook::tell(event, None, plan::after_approval(service, input).as_deref())
+        }
+        Event::PostTool => jobs::after_call(service, input).into_answer(event),
+        Event::Interrupt => joined(jobs::after_interrupt(service, input).person)
+            .map(|lines| hook::warn(client, &lines)),
+        Event::Quota => run::note_quota(service, input).map(|tip| hook::notify(&tip)),
+        Event::Stop => match gate::decide(service, input) {
             Decision::LetGo => None,
             Decision::Block(reason) => Some(hook::block(client, &reason)),
             Decision::Warn(text) => Some(hook::warn(client, &text)),
         },
+        // It answers by its exit code: see `run`.
+        Event::KeepWarm => None,
+    }
+}
+
+fn turn_start(service: &Service, input: &HookInput, client: Option<&str>) -> Option<String> {
+    plan::forget_proposal(service, input);
+    // The other clients have this hook only for the gate.
+    let is_for_gate = client.is_some_and(|client| !matches!(client, "claude-code" | "codex"));
+    if !is_for_gate && let Some(task) = run::task_in(input) {
+        let service = service.for_caller(call_site(input).caller);
+        return Some(hook::answer_prompt(client, &run::answer(service, input, task)));
+    }
+    gate::note(service, input, Turn::begin);
+    if is_for_gate {
+        return None;
+    }
+    let mut news = jobs::ended(service, input);
+    news.person.extend(run::quota_tip(service, input));
+    news.model.extend(plan::in_prompt(service, input).filter(|_| client == Some("codex")));
+    news.into_answer(Event::TurnStart)
+}
+
+/// The session, and the call if there is one, that a hook's input is from.
+fn call_site(input: &HookInput) -> CallSite {
+    let subagent = input.transcript.as_ref().zip(input.agent_id.as_ref());
+    CallSite {
+        caller: Caller {
+            session: input.session_id.clone(),
+            call: input.call.as_ref().and_then(|call| call.id.clone()),
+            transcript: input.transcript.clone(),
+        },
+        subagent_log: subagent.map(|(log, agent)| subagent_log(log, agent)),
     }
 }
 

@@ -1,5 +1,6 @@
 //! The MCP server on stdio. It is the only async code: each call runs on a thread of its own.
 
+mod caller;
 mod dispatch;
 mod outbox;
 mod roots;
@@ -18,13 +19,16 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
+use serde_json::json;
 use tokio::runtime::Handle;
 
+use self::caller::Cancellations;
 use self::dispatch::Call;
 use self::roots::Roots;
 use self::transport::{Farewell, Stdio};
 use crate::api::{Arguments, TOOLS};
 use crate::service::{Service, Target, describe_progress};
+use crate::sessions::CacheWatch;
 
 /// The longest refusal. One may quote what the host sent, which can be megabytes.
 const MAX_REFUSAL_BYTES: usize = 2000;
@@ -32,21 +36,30 @@ const MAX_REFUSAL_BYTES: usize = 2000;
 /// How long a wait goes on once the host has said goodbye. Then it replies with the job's status.
 const LAST_WAIT: Duration = Duration::from_secs(2);
 
+/// What the instructions say of a prompt, without and with `share_conversation`.
+const WHOLE_BRIEF: &str = "The prompt must stand alone.";
+const SHORT_BRIEF: &str = "From Claude Code and Codex the worker gets this conversation and any \
+    approved plan, so a short brief will do, with `verify` and `examples`.";
+
 /// Serves until stdin closes or the client says `exit`.
 pub(crate) fn serve(service: Service, max_wait: Option<Duration>) -> Result<()> {
-    let farewell = Farewell::default();
+    let (farewell, cancellations) = (Farewell::default(), Cancellations::default());
     // A host that has both the plugin and a registration must not see each tool twice.
     let is_spare = reasonix_clients::plugin::repeats_server(&service.clients());
     let server = Server {
+        shares_conversation: service.config().is_ok_and(|config| config.shares_conversation()),
         service,
         tools: if is_spare { Vec::new() } else { serde_json::from_str(TOOLS)? },
         max_wait,
         farewell: farewell.clone(),
+        cancellations: cancellations.clone(),
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     runtime.block_on(async {
         // Unlike `serve`, this also answers a client that skips the handshake.
-        rmcp::service::serve_directly(server, Stdio::open(farewell), None).waiting().await
+        rmcp::service::serve_directly(server, Stdio::open(farewell, cancellations), None)
+            .waiting()
+            .await
     })?;
     // This waits for calls that are still at work, so that an undo is never left half done.
     drop(runtime);
@@ -57,7 +70,9 @@ struct Server {
     service: Service,
     tools: Vec<Tool>,
     max_wait: Option<Duration>,
+    shares_conversation: bool,
     farewell: Farewell,
+    cancellations: Cancellations,
 }
 
 impl ServerHandler for Server {
@@ -70,7 +85,8 @@ impl ServerHandler for Server {
         if self.tools.is_empty() {
             return info;
         }
-        info.with_instructions(include_str!("instructions.md").trim_end())
+        let brief = if self.shares_conversation { SHORT_BRIEF } else { WHOLE_BRIEF };
+        info.with_instructions(include_str!("instructions.md").trim_end().replace("{brief}", brief))
     }
 
     /// rmcp would go on by the revision that was asked for, and so refuse a newer client's `ping`.
@@ -123,15 +139,26 @@ impl ServerHandler for Server {
         let starts_job = definition.input_schema["properties"].get("cwd").is_some();
 
         let (service, farewell) = (self.service.clone(), self.farewell.clone());
+        let cancellations = self.cancellations.clone();
         let result = on_own_thread(move || {
             let service = match target {
                 Some(target) if starts_job => locate(&service, &target, &roots, client.as_deref())
                     .map_err(|refusal| shorten(&refusal.to_string()))?,
                 _ => service.among(&roots).unwrap_or(service),
             };
+            let site = caller::call_site(&service, &json!(context.meta));
+            let (request, service) = (json!(context.id), service.for_caller(site.caller.clone()));
+            let mut cache = CacheWatch::for_call(&site);
+            let prices = || service.prices_for_wake_ups();
             let mut progress = Progress::new(context);
             let is_too_late = || farewell.get().is_some_and(|at| at.elapsed() >= LAST_WAIT);
-            let observer = &mut |job: &Record| !is_too_late() && progress.report(job);
+            let observer = &mut |job: &Record| {
+                let is_wanted = progress.report(job);
+                if !is_wanted && cancellations.is_by_person(&request, client.as_deref()) {
+                    service.interrupt(job);
+                }
+                is_wanted && !is_too_late() && !cache.is_due(job.spec.created, prices)
+            };
             let call = Call { service: &service, max_wait, observer };
             let reply = call.run(&tool, arguments).map_err(|refusal| shorten(&refusal));
             service.count_returned(reply.as_ref().unwrap_or_else(|refusal| refusal).len());

@@ -15,6 +15,7 @@ use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde_json::{Value, json};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
+use super::caller::Cancellations;
 use super::outbox::Outbox;
 
 const MAX_MESSAGE_BYTES: usize = 16 << 20;
@@ -30,10 +31,10 @@ pub(super) struct Stdio {
 }
 
 impl Stdio {
-    pub(super) fn open(farewell: Farewell) -> Self {
+    pub(super) fn open(farewell: Farewell, cancellations: Cancellations) -> Self {
         let (server, incoming) = unbounded_channel();
         let outbox = Outbox::default();
-        let listener = Listener { server, outbox: outbox.clone() };
+        let listener = Listener { server, outbox: outbox.clone(), cancellations };
         thread::spawn(move || {
             if let Err(error) = listener.listen(&mut io::stdin().lock()) {
                 tracing::warn!("Lost the host: {error}");
@@ -66,6 +67,7 @@ impl rmcp::transport::Transport<RoleServer> for Stdio {
 /// Passes on what the server can read, and answers the rest.
 struct Listener {
     server: UnboundedSender<Incoming>,
+    cancellations: Cancellations,
     outbox: Outbox,
 }
 
@@ -118,6 +120,7 @@ impl Listener {
 
     fn pass_on(&self, message: Value) -> io::Result<()> {
         if message["method"] == "notifications/cancelled" {
+            self.cancellations.note(&message["params"]);
             self.outbox.give_up(&message["params"]["requestId"])?;
         }
         let id = message.get("id").cloned();

@@ -20,12 +20,13 @@ impl Service {
     pub(super) fn launch(&self, mut order: Order, config: &Config) -> Result<Record> {
         config.ensure_key_for(order.spec.tier)?;
         let id = order.spec.id.clone();
-        order.spec.caller.clone_from(&self.caller);
+        self.add_caller(&mut order, config);
         let tethers = if config.cancel_on_host_exit { self.tethers.as_ref() } else { None };
         order.tethered = tethers.is_some();
         let of_config = config.warnings.iter().cloned().map(RemarkKind::Text);
         order.remarks.splice(0..0, of_config.map(Remark::warning));
         let tether = reasonix_control::launch(self.store(), &order)?;
+        self.follow_for_caller(&order.spec);
         tracing::info!("Started {id} in {}", order.spec.cwd.display());
         if let Some(tethers) = tethers {
             let mut tethers = enter(tethers);

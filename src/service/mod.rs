@@ -2,6 +2,7 @@
 
 mod auto_verify;
 mod batch;
+mod caller;
 mod cancel;
 mod commit;
 mod cost;

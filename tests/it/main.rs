@@ -10,6 +10,7 @@ mod main_job;
 
 mod config;
 mod live;
+mod logs;
 mod money;
 mod protocol;
 mod provider;

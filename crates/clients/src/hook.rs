@@ -15,6 +15,16 @@ use crate::client::{self, Dialect};
 pub struct HookInput {
     /// The host's session or conversation.
     pub session_id: Option<String>,
+    /// The host's log of that session.
+    pub transcript: Option<PathBuf>,
+    /// The subagent that the hook is about, if it isn't the host itself.
+    pub agent_id: Option<String>,
+    /// What the user has sent. The host's own notifications arrive in the same way.
+    pub prompt: Option<String>,
+    /// Whether a session starts because the conversation was cleared.
+    pub cleared: bool,
+    /// Whether the turn failed on a rate limit, as it does when a subscription's quota ends.
+    pub is_rate_limited: bool,
     /// Its working directory, or else its first workspace root.
     pub cwd: Option<PathBuf>,
     /// Whether a stop hook has already blocked this stop.
@@ -31,25 +41,33 @@ pub struct HookInput {
     pub call: Option<ToolCall>,
 }
 
-/// A host's call of an MCP tool.
+/// A host's call of a tool.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ToolCall {
     /// The tool's own name, without the host's prefix for its server.
     pub tool: String,
+    /// The host's id of the call.
+    pub id: Option<String>,
     /// What the model passed.
     pub arguments: Map<String, Value>,
     /// The text of the reply, once there is one.
     pub reply: Option<String>,
+    /// Where the plan is saved, if the call asks for approval of one.
+    pub plan_file: Option<String>,
 }
 
 impl ToolCall {
     fn read(input: &Value) -> Option<Self> {
-        let (_, tool) = input["tool_name"].as_str()?.rsplit_once("__")?;
+        let tool = input["tool_name"].as_str()?.rsplit("__").next()?;
         let response = &input["tool_response"];
         // Claude Code sends the blocks of content, and Codex the whole result.
         let texts = [&response[0]["text"], &response["content"][0]["text"], response];
         Some(Self {
             tool: tool.to_owned(),
+            id: input["tool_use_id"].as_str().map(String::from),
+            plan_file: (response["filePath"].as_str())
+                .or(input["tool_input"]["planFilePath"].as_str())
+                .map(String::from),
             arguments: input["tool_input"].as_object().cloned().unwrap_or_default(),
             reply: texts.into_iter().find_map(Value::as_str).map(String::from),
         })
@@ -81,6 +99,11 @@ impl HookInput {
         Self {
             session_id: first(&["/session_id", "/sessionId", "/conversation_id", "/thread_id"])
                 .map(String::from),
+            transcript: first(&["/transcript_path"]).map(PathBuf::from),
+            agent_id: first(&["/agent_id"]).map(String::from),
+            prompt: first(&["/prompt"]).map(String::from),
+            cleared: input["source"] == "clear",
+            is_rate_limited: input["error"] == "rate_limit",
             cwd: first(&["/cwd", "/workspace_roots/0", "/workspaceRoots/0"]).map(uri_path),
             stop_hook_active: is_true("stop_hook_active")
                 || is_true("stopHookActive")
@@ -142,6 +165,37 @@ pub fn context(client: Option<&str>, text: &str) -> String {
         Dialect::Kimi => json!({ "message": text }),
     }
     .to_string()
+}
+
+/// Lets Claude Code or Codex go on, with a message for the user, one for the model, or both.
+pub fn tell(event: Event, person: Option<&str>, model: Option<&str>) -> Option<String> {
+    let name = match event {
+        Event::TurnStart => "UserPromptSubmit",
+        _ => "PostToolUse",
+    };
+    let for_model = |text| json!({ "hookEventName": name, "additionalContext": text });
+    let mut answer = Map::new();
+    answer.extend(person.map(|text| ("systemMessage".into(), text.into())));
+    answer.extend(model.map(|text| ("hookSpecificOutput".into(), for_model(text))));
+    (!answer.is_empty()).then(|| Value::from(answer).to_string())
+}
+
+/// Answers a prompt in the model's place. The user sees the text, and the model gets it with its
+/// next request. `decision: block` won't do: Claude Code would put the prompt back in the input box.
+pub fn answer_prompt(client: Option<&str>, text: &str) -> String {
+    let mut answer = json!({ "continue": false, "stopReason": text });
+    // Only Claude Code passes the reason on to its model.
+    if client.is_some_and(|name| name != client::DEFAULT_CLIENT) {
+        answer["hookSpecificOutput"] =
+            json!({ "hookEventName": "UserPromptSubmit", "additionalContext": text });
+    }
+    answer.to_string()
+}
+
+/// Has Claude Code send a desktop notification through the terminal. After a failed request it
+/// ignores all else that a hook prints.
+pub fn notify(text: &str) -> String {
+    json!({ "terminalSequence": format!("\x1b]9;{text}\x07") }).to_string()
 }
 
 /// Has Claude Code call a tool with these arguments instead. It makes no decision on permission, so

@@ -8,7 +8,6 @@ use crate::client::{
 };
 use crate::document::Document;
 use crate::part::entry::SERVER;
-use crate::part::guide::Guide;
 use crate::part::hook::Hook;
 use crate::part::{Part, Want, rule};
 
@@ -126,13 +125,15 @@ impl Planner<'_> {
     }
 
     fn hooks(&mut self) {
-        use Event::{PostTool, PreTool, SessionStart, Stop, TurnStart};
-        for event in [SessionStart, Stop, TurnStart, PreTool, PostTool] {
+        use Event::{Interrupt, KeepWarm, PostTool, PreTool, Quota, SessionStart, Stop, TurnStart};
+        for event in [SessionStart, Stop, TurnStart, PreTool, PostTool, KeepWarm, Quota, Interrupt]
+        {
             let Some((path, hook)) = hook(self.env, self.client, self.scope, event) else { return };
             let (is_gates, is_always) =
                 (matches!(event, Stop | TurnStart), hook.config.always.contains(&event));
             let want = match self.goal {
                 Goal::Gate(_) if !is_gates => continue,
+                Goal::Gate(false) if is_always => continue,
                 _ if !is_gates && !is_always => continue,
                 Goal::Unregistered | Goal::Gate(false) => Want::Absent,
                 // Another project may have its gate on.
@@ -159,8 +160,7 @@ impl Planner<'_> {
         let Some([user, project]) = self.client.skills_under else { return };
         let folder = self.env.resolve(if self.scope == Scope::User { user } else { project });
         let stays = self.goal != Goal::Unregistered && !self.has_plugin;
-        let subagent = self.client.has_subagents.then_some(Guide::Subagent);
-        for guide in subagent.into_iter().chain([Guide::Skill]) {
+        for &guide in self.client.guides {
             let path = folder.clone().map(|folder| join(folder, guide.path()));
             self.add(path, Part::Guide(guide), if stays { Want::Present } else { Want::Absent });
         }

@@ -1,6 +1,7 @@
 //! Runs file tools for one job.
 
-use std::sync::{Mutex, MutexGuard};
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, OnceLock};
 use std::time::SystemTime;
 
 use reasonix_base::enter;
@@ -17,6 +18,9 @@ pub struct Toolbox {
     pub(crate) workspace: Workspace,
     memory: Mutex<Memory>,
     notices: Mutex<Vec<Notice>>,
+    /// Whether the host is Claude Code, which has files of guidelines that others don't read.
+    pub(crate) is_for_claude: bool,
+    pub(crate) rules: OnceLock<Vec<(PathBuf, String)>>,
 }
 
 /// Why a change was not made.
@@ -33,7 +37,18 @@ pub struct WriteFailure {
 impl Toolbox {
     /// Starts with no file seen.
     pub fn new(workspace: Workspace) -> Self {
-        Self { workspace, memory: Mutex::default(), notices: Mutex::default() }
+        Self {
+            workspace,
+            memory: Mutex::default(),
+            notices: Mutex::default(),
+            is_for_claude: false,
+            rules: OnceLock::new(),
+        }
+    }
+
+    /// The same, for a job that Claude Code did or did not start.
+    pub fn for_claude(self, is_for_claude: bool) -> Self {
+        Self { is_for_claude, ..self }
     }
 
     /// Runs a read or a search. Several may run at once.

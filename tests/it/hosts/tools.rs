@@ -2,8 +2,6 @@
 
 use super::*;
 
-const START: &str = "mcp__reasonix__reasonix_start_task";
-
 fn rewritten(world: &World, here: &std::path::Path, tool: &str, arguments: Value) -> Value {
     let input = json!({"cwd": here, "tool_name": tool, "tool_input": arguments});
     let mut answer = hook(world, "pre-tool", input);
@@ -43,7 +41,7 @@ fn only_a_call_that_depends_on_where_the_host_is_gets_a_cwd() {
 
 #[test]
 fn the_person_gets_one_line_with_the_outcome_the_cost_and_the_way_back() {
-    let claim = reasonix_testkit::Reply::text("All is well.");
+    let claim = Reply::text("All is well.");
     let world = World::scripted([fix(), done(), fix(), done(), claim]);
     let line = |response: Value| {
         let answer =

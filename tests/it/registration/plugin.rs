@@ -32,7 +32,9 @@ fn register_and_the_plugin_install_the_same() {
     for (folder, guide) in [
         (".claude", "skills/reasonix/SKILL.md"),
         (".claude", "agents/reasonix-rescue.md"),
+        (".claude", "skills/reasonix-run/SKILL.md"),
         (".codex", "skills/reasonix/SKILL.md"),
+        (".codex", "skills/reasonix-run/SKILL.md"),
     ] {
         let installed = registered(&world, &format!("{folder}/{guide}"));
         assert_eq!(installed, shipped(&format!("plugin/{guide}")));

@@ -1,13 +1,14 @@
 //! What a row of the table says unless it says otherwise.
 
 use super::{Approval, Client, Dialect, Hooks, Shape, Timeout, WindowsShell};
+use crate::part::guide::Guide;
 
 /// Read by several clients, so its entry has nothing that is special to one.
 pub(crate) const SHARED_FILE: &str = "./.mcp.json";
 pub(crate) const SHARED_SHAPE: Shape = Shape { kind: Some("stdio"), ..PLAIN };
 
 /// Room for a job's default limit of 90 minutes, and for the reply.
-pub(super) const TIMEOUT_SECONDS: u64 = 5430;
+pub(crate) const TIMEOUT_SECONDS: u64 = 5430;
 /// What earlier releases wrote. It is ours to raise, while any other value is the user's.
 pub(crate) const EARLIER_TIMEOUT_SECONDS: u64 = 1830;
 
@@ -44,7 +45,7 @@ pub(super) const CLIENT: Client = Client {
     shape: PLAIN,
     hooks: None,
     skills_under: None,
-    has_subagents: false,
+    guides: &[Guide::Skill],
     plugins: None,
     approval: Approval::ByHand("allow the tools when it first asks, or in its settings"),
     legacy_files: &[],
@@ -55,9 +56,9 @@ pub(super) const CLIENT: Client = Client {
 };
 
 pub(super) const fn seconds(path: &'static [&'static str], seconds: u64) -> Option<Timeout> {
-    Some(Timeout { path, units_per_second: 1, seconds })
+    Some(Timeout { path, units_per_second: 1, seconds, most_seconds: u64::MAX })
 }
 
 pub(super) const fn milliseconds(path: &'static [&'static str]) -> Option<Timeout> {
-    Some(Timeout { path, units_per_second: 1000, seconds: TIMEOUT_SECONDS })
+    Some(Timeout { path, units_per_second: 1000, seconds: TIMEOUT_SECONDS, most_seconds: u64::MAX })
 }

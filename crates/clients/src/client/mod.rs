@@ -8,8 +8,11 @@ use std::time::Duration;
 use serde_json::Value;
 
 use self::defaults::CLIENT;
-pub(crate) use self::defaults::{EARLIER_TIMEOUT_SECONDS, SHARED_FILE, SHARED_SHAPE};
+pub(crate) use self::defaults::{
+    EARLIER_TIMEOUT_SECONDS, SHARED_FILE, SHARED_SHAPE, TIMEOUT_SECONDS,
+};
 pub(crate) use self::table::{CLIENTS, DEFAULT_CLIENT, SHARED_CLIENT};
+use crate::part::guide::Guide;
 use crate::{Error, Result};
 
 pub(crate) struct Client {
@@ -26,8 +29,8 @@ pub(crate) struct Client {
     pub(crate) hooks: Option<Hooks>,
     /// The client's own folder, for the user and for the project, if it reads skills from there.
     pub(crate) skills_under: Option<[&'static str; 2]>,
-    /// Whether it reads subagents from there too.
-    pub(crate) has_subagents: bool,
+    /// The files that it gets there.
+    pub(crate) guides: &'static [Guide],
     pub(crate) plugins: Option<Plugins>,
     pub(crate) approval: Approval,
     /// Files that only the Node server wrote to, and that the client doesn't read.
@@ -74,6 +77,8 @@ pub(crate) struct Timeout {
     pub(crate) path: &'static [&'static str],
     pub(crate) units_per_second: u64,
     pub(crate) seconds: u64,
+    /// The client's own limit, to which it lowers a longer timeout without a word.
+    pub(crate) most_seconds: u64,
 }
 
 /// How a user lets a client call our tools without asking.
@@ -106,12 +111,18 @@ pub enum Event {
     SessionStart,
     /// The user has sent a prompt.
     TurnStart,
-    /// The host is about to call one of our tools.
+    /// The host is about to call one of our tools, or to ask for approval of a plan.
     PreTool,
-    /// One of our tools has replied.
+    /// One of our tools has replied, or the plan is approved.
     PostTool,
     /// The host is about to end its turn.
     Stop,
+    /// The same moment, for a hook that runs in the background and can wake the host later.
+    KeepWarm,
+    /// A request to the host's model has failed for good.
+    Quota,
+    /// The user has pressed Esc.
+    Interrupt,
 }
 
 #[derive(Clone, Copy)]

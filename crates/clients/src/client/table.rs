@@ -2,11 +2,12 @@
 
 use serde_json::json;
 
-use super::Event::{PostTool, PreTool, SessionStart, Stop, TurnStart};
+use super::Event::{Interrupt, KeepWarm, PostTool, PreTool, Quota, SessionStart, Stop, TurnStart};
 use super::defaults::{
     CLIENT, HOOKS, PLAIN, SHARED_FILE, SHARED_SHAPE, TIMEOUT_SECONDS, milliseconds, seconds,
 };
-use super::{Approval, Client, Dialect, Edition, Hooks, Plugins, Shape, WindowsShell};
+use super::{Approval, Client, Dialect, Edition, Hooks, Plugins, Shape, Timeout, WindowsShell};
+use crate::part::guide::Guide;
 
 /// Whose format a hook answers in when it is given no `--client`.
 pub(crate) const DEFAULT_CLIENT: &str = "claude-code";
@@ -42,11 +43,11 @@ pub(crate) static CLIENTS: &[Client] = &[
             user_file: "$CLAUDE_CONFIG_DIR/settings.json|~/.claude/settings.json",
             project_file: Some("./.claude/settings.local.json"),
             windows_shell: WindowsShell::None,
-            always: &[SessionStart, Stop, TurnStart, PreTool, PostTool],
+            always: &[SessionStart, Stop, TurnStart, PreTool, PostTool, KeepWarm, Quota],
             ..HOOKS
         }),
         skills_under: Some(["$CLAUDE_CONFIG_DIR|~/.claude", "./.claude"]),
-        has_subagents: true,
+        guides: &[Guide::Subagent, Guide::Skill, Guide::RunSkill],
         plugins: Some(Plugins {
             user_file: "$CLAUDE_CONFIG_DIR/settings.json|~/.claude/settings.json",
             project_files: &["./.claude/settings.json", "./.claude/settings.local.json"],
@@ -82,7 +83,7 @@ pub(crate) static CLIENTS: &[Client] = &[
         hooks: Some(Hooks {
             user_file: "$CODEX_HOME/hooks.json|~/.codex/hooks.json",
             project_file: Some("./.codex/hooks.json"),
-            always: &[SessionStart, PostTool],
+            always: &[SessionStart, TurnStart, PostTool, Interrupt],
             note: Some(
                 "Codex skips a new or changed hook until you trust it: run /hooks in Codex.",
             ),
@@ -91,6 +92,7 @@ pub(crate) static CLIENTS: &[Client] = &[
         mcp_names: &["codex"],
         default_wait: 280,
         skills_under: Some(["$CODEX_HOME|~/.codex", "./.codex"]),
+        guides: &[Guide::Skill, Guide::RunSkill],
         plugins: Some(Plugins {
             user_file: "$CODEX_HOME/config.toml|~/.codex/config.toml",
             project_files: &[],
@@ -153,7 +155,15 @@ pub(crate) static CLIENTS: &[Client] = &[
                 files: &["settings/cline_mcp_settings.json"],
             },
         ],
-        shape: Shape { timeout: seconds(&["timeout"], TIMEOUT_SECONDS), ..PLAIN },
+        shape: Shape {
+            timeout: Some(Timeout {
+                path: &["timeout"],
+                units_per_second: 1,
+                seconds: 3600,
+                most_seconds: 3600,
+            }),
+            ..PLAIN
+        },
         approval: Approval::Setting(("autoApprove", || json!(TOOLS))),
         mcp_names: &["cline", "@cline/"],
         starts_in_project: false,

@@ -157,7 +157,7 @@ pub(crate) fn write(
             arguments.truncate(arguments.len() - earlier_wait.len());
         }
         let chosen = if is_earlier { None } else { found };
-        fit_max_wait(&mut arguments, chosen.unwrap_or(timeout.seconds));
+        fit_max_wait(&mut arguments, chosen.unwrap_or(timeout.seconds).min(timeout.most_seconds));
         if is_earlier || document.get(&at).is_null() {
             timeout_to_set = Some((at, json!(timeout.seconds * timeout.units_per_second)));
         }

@@ -1,4 +1,4 @@
-//! The skill and the subagent: whole files that teach a host to delegate.
+//! The skills and the subagent: whole files that teach a host to delegate.
 
 use crate::receipt::Receipt;
 
@@ -10,6 +10,8 @@ const LEGACY_SUBAGENT_MARK: &str = "reasonix-task-forwarder";
 pub struct Guides {
     /// `SKILL.md`.
     pub skill: &'static str,
+    /// The `SKILL.md` that makes `/reasonix-run` a command.
+    pub run_skill: &'static str,
     /// `reasonix-rescue.md`.
     pub subagent: &'static str,
 }
@@ -17,6 +19,7 @@ pub struct Guides {
 #[derive(Clone, Copy)]
 pub(crate) enum Guide {
     Skill,
+    RunSkill,
     Subagent,
 }
 
@@ -25,6 +28,7 @@ impl Guide {
     pub(crate) fn path(self) -> &'static str {
         match self {
             Self::Skill => "skills/reasonix/SKILL.md",
+            Self::RunSkill => "skills/reasonix-run/SKILL.md",
             Self::Subagent => "agents/reasonix-rescue.md",
         }
     }
@@ -32,6 +36,7 @@ impl Guide {
     pub(crate) fn text(self, guides: &Guides) -> String {
         let text = match self {
             Self::Skill => guides.skill,
+            Self::RunSkill => guides.run_skill,
             Self::Subagent => guides.subagent,
         };
         text.replace("\r\n", "\n")

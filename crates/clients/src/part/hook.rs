@@ -3,13 +3,18 @@
 use serde_json::{Value, json};
 
 use crate::Platform;
-use crate::client::{DEFAULT_CLIENT, Dialect, Event, Hooks, WindowsShell};
+use crate::client::{DEFAULT_CLIENT, Dialect, Event, Hooks, TIMEOUT_SECONDS, WindowsShell};
 use crate::document::{Document, Outcome, is_empty};
 use crate::part::entry::SERVER;
 use crate::receipt::Receipt;
 
 /// Our tools, by the names that they have through an entry and through the plugin.
 const MATCHER: &str = "mcp__(plugin_reasonix_)?reasonix__.*";
+/// The same, and the tool by which Claude Code asks for approval of a plan.
+const MATCHER_WITH_PLANS: &str = "mcp__(plugin_reasonix_)?reasonix__.*|ExitPlanMode";
+
+/// Enough for the gate to note the tree at the start of a turn.
+const GATE_START_SECONDS: u64 = 30;
 
 /// One hook of one client.
 #[derive(Clone, Copy)]
@@ -24,12 +29,46 @@ impl Hook {
     fn facts(&self) -> (&'static str, &'static str, u64) {
         match self.event {
             Event::SessionStart => ("SessionStart", "session-start", 10),
-            Event::TurnStart => (self.config.turn_event, "turn-start", 30),
+            // Where this hook is always installed, it waits for the job of `/reasonix-run`.
+            Event::TurnStart if self.config.always.contains(&Event::TurnStart) => {
+                (self.config.turn_event, "turn-start", TIMEOUT_SECONDS)
+            }
+            Event::TurnStart => (self.config.turn_event, "turn-start", GATE_START_SECONDS),
             Event::PreTool => ("PreToolUse", "pre-tool", 10),
             Event::PostTool => ("PostToolUse", "post-tool", 10),
             // A review may take nine minutes, and Kimi Code refuses more than ten.
             Event::Stop => (self.config.stop_event, "stop", 600),
+            Event::KeepWarm => ("Stop", "keep-warm", 600),
+            Event::Quota => ("StopFailure", "quota", 10),
+            // The most that Codex allows.
+            Event::Interrupt => ("Interrupt", "interrupt", 3),
         }
+    }
+
+    fn matcher(&self) -> Option<&'static str> {
+        match self.event {
+            Event::PreTool | Event::PostTool if self.client == DEFAULT_CLIENT => {
+                Some(MATCHER_WITH_PLANS)
+            }
+            Event::PreTool | Event::PostTool => Some(MATCHER),
+            Event::Quota => Some("rate_limit"),
+            _ => None,
+        }
+    }
+
+    /// Updates the timeout and the matcher that an earlier release wrote. Any other is the user's.
+    fn upgrade(&self, document: &mut Document, handler: &[&str]) -> Outcome {
+        let (timeout, seconds) = ([handler, &["timeout"]].concat(), self.facts().2);
+        if seconds == TIMEOUT_SECONDS && *document.get(&timeout) == GATE_START_SECONDS {
+            document.set(&timeout, json!(seconds))?;
+        }
+        if let ([group @ .., "hooks", _], Some(MATCHER_WITH_PLANS)) = (handler, self.matcher()) {
+            let matcher = [group, &["matcher"]].concat();
+            if *document.get(&matcher) == MATCHER {
+                document.set(&matcher, json!(MATCHER_WITH_PLANS))?;
+            }
+        }
+        Ok(())
     }
 
     fn list(&self) -> Vec<&'static str> {
@@ -96,6 +135,7 @@ impl Hook {
         if let Some(first) = existing.pop() {
             remove_handlers(document, &existing)?;
             let path = borrowed(&first);
+            self.upgrade(document, &path)?;
             // The user may have wrapped the command, say to set a variable.
             let old = command_line(document.get(&path));
             if !old.contains(&line) {
@@ -118,11 +158,13 @@ impl Hook {
         let item = match self.config.dialect {
             Dialect::Claude => {
                 handler["type"] = json!("command");
-                match self.event {
-                    Event::PreTool | Event::PostTool => {
-                        json!({ "matcher": MATCHER, "hooks": [handler] })
-                    }
-                    _ => json!({ "hooks": [handler] }),
+                if self.event == Event::KeepWarm {
+                    handler["asyncRewake"] = json!(true);
+                    handler["rewakeSummary"] = json!("Reasonix keeps the prompt cache warm");
+                }
+                match self.matcher() {
+                    Some(matcher) => json!({ "matcher": matcher, "hooks": [handler] }),
+                    None => json!({ "hooks": [handler] }),
                 }
             }
             Dialect::Kimi => {
@@ -162,7 +204,7 @@ impl Hook {
         let script = match self.event {
             Event::Stop => "/hooks/stop-review-gate.mjs",
             Event::SessionStart => "/hooks/session-start.mjs",
-            Event::TurnStart | Event::PreTool | Event::PostTool => return Ok(()),
+            _ => return Ok(()),
         };
         let found = self.find(document, |line| {
             let line = line.replace('\\', "/");

@@ -48,7 +48,8 @@ fn a_moved_or_renamed_binary_leaves_one_hook() {
         machine.register(&["claude"]);
     }
     let stop = &machine.value(".claude/settings.json")["hooks"]["Stop"];
-    assert!(stop.as_array().unwrap().len() == 1 && stop.to_string().contains("second"), "{stop}");
+    let count = |text| stop.to_string().matches(text).count();
+    assert_eq!([" hook stop", "second hook stop", "first"].map(count), [1, 1, 0], "{stop}");
     machine.unregister();
     assert_eq!(tree(&machine.env.home), before);
 }

@@ -17,8 +17,11 @@ use reasonix_clients::{Environment, Guides, Options, Platform, Report, register,
 use serde_json::Value;
 use tempfile::TempDir;
 
-const GUIDES: Guides =
-    Guides { skill: "How to delegate\n", subagent: "Call reasonix_start_task\n" };
+const GUIDES: Guides = Guides {
+    skill: "How to delegate\n",
+    run_skill: "Run\n",
+    subagent: "Call reasonix_start_task\n",
+};
 
 /// A home with the project inside it; our state and binary are outside.
 struct Machine {

@@ -64,3 +64,27 @@ fn an_entry_that_opencode_2_moved_or_copied_is_found_and_removed() {
         assert_eq!(machine.value(OPENCODE), json!({ "mcp": { "servers": {} } }));
     }
 }
+
+#[test]
+fn earlier_hooks_get_the_longer_timeout_and_the_wider_matcher() {
+    let machine = Machine::new();
+    machine.register(&["claude"]);
+    let current = machine.read(".claude/settings.json");
+    let earlier = current.replace("5430", "30").replace("|ExitPlanMode", "");
+    machine.write(".claude/settings.json", earlier);
+
+    machine.register(&["claude"]);
+
+    assert_eq!(machine.read(".claude/settings.json"), current);
+}
+
+#[test]
+fn clines_wait_ends_before_the_hour_that_it_allows_whatever_the_entry_says() {
+    let (machine, file) = (Machine::new(), ".cline/data/settings/cline_mcp_settings.json");
+    machine.register(&["cline"]);
+    machine.write(file, machine.read(file).replace("3600", "5430").replace("3570", "5400"));
+
+    machine.register(&["cline"]);
+
+    assert_eq!(machine.value(file)["mcpServers"]["reasonix"]["args"][2], "3570");
+}

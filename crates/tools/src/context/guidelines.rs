@@ -1,17 +1,23 @@
-//! The `AGENTS.md` files that govern a path: those of its directory and of each one above it.
+//! The guidelines that govern a path: those of its directory and of each one above it, with the
+//! files that they import, and Claude Code's rules.
 
 use std::ops::ControlFlow;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use reasonix_base::folders::{self, Folder};
 
+use super::references::{imports, rule_applies};
 use crate::Toolbox;
 use crate::files::paths::meant_with_lines;
 use crate::output::page::{Page, path_line};
 
-/// In each directory, the first of these that has any text counts.
-const NAMES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
+const RULES: &str = ".claude/rules";
+const MAX_RULES: usize = 100;
+/// As deep as Claude Code follows them.
+const MAX_IMPORT_DEPTH: usize = 5;
 const MAX_GUIDELINES_BYTES: usize = 16_000;
+/// Past this much at once, a further file is only named.
+const MAX_TOTAL_BYTES: usize = 48_000;
 /// A command may change thousands of files, and each costs a few look-ups.
 const MAX_PATHS: usize = 100;
 
@@ -26,22 +32,81 @@ impl Toolbox {
             let directories: Vec<_> = path.ancestors().collect();
             for directory in directories.into_iter().rev() {
                 if self.memory().guided.insert(directory.to_owned()) {
-                    text.extend(NAMES.iter().find_map(|name| self.section(&directory.join(name))));
+                    self.add_directory(directory, &mut text);
                 }
+            }
+            for (rule, _) in self.rules().iter().filter(|(_, rule)| rule_applies(rule, &path)) {
+                self.add_file(rule, 0, &mut text);
             }
         }
         text
     }
 
-    /// `path` is relative to the project. The text is empty if the conversation has it already.
-    fn section(&self, path: &Path) -> Option<String> {
+    /// Projects often keep the same text as `AGENTS.md` and as `CLAUDE.md`. So the second counts
+    /// only in place of the first, unless the host is Claude Code, which goes by the second.
+    fn add_directory(&self, directory: &Path, text: &mut String) {
+        let [agents, claude] = ["AGENTS.md", "CLAUDE.md"].map(|name| directory.join(name));
+        let has_agents = self.add_file(&agents, 0, text);
+        if !has_agents || self.is_for_claude && self.read_guide(&claude) != self.read_guide(&agents)
+        {
+            self.add_file(&claude, 0, text);
+        }
+        self.add_file(&directory.join(".claude/CLAUDE.md"), 0, text);
+        if self.is_for_claude {
+            self.add_file(&directory.join("CLAUDE.local.md"), 0, text);
+        }
+    }
+
+    /// Each rule's path and text.
+    fn rules(&self) -> &[(PathBuf, String)] {
+        self.rules.get_or_init(|| {
+            let mut folders = vec![PathBuf::from(RULES)];
+            let mut rules = Vec::new();
+            while let Some(folder) = folders.pop() {
+                let entries = self.workspace.root().join(&folder).read_dir().into_iter().flatten();
+                for entry in entries.flatten() {
+                    let path = folder.join(entry.file_name());
+                    if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                        folders.push(path);
+                    } else if rules.len() < MAX_RULES && path.extension() == Some("md".as_ref()) {
+                        rules.extend(self.read_guide(&path).map(|text| (path, text)));
+                    }
+                }
+            }
+            rules.sort();
+            rules
+        })
+    }
+
+    /// Adds a file and its imports, unless the conversation has it. Returns whether it has any text.
+    fn add_file(&self, path: &Path, depth: usize, text: &mut String) -> bool {
+        let Some(guide) = self.read_guide(path) else { return false };
+        let name = self.workspace.name(self.workspace.root().join(path)).unwrap_or_default();
+        let heading = format!("# The project's guidelines ({})", path_line(&name));
+        if self.memory().transcript.missing([heading.as_str()], None).is_empty() {
+            return true;
+        }
+        let has_room = text.len() < MAX_TOTAL_BYTES;
+        let body = if has_room { guide.trim_end() } else { "[Left out for its length. Read it.]" };
+        let section = format!("{heading}\n\n{body}\n\n");
+        self.memory().transcript.add(&section, None);
+        *text += &section;
+        if has_room && depth < MAX_IMPORT_DEPTH {
+            for import in imports(&guide).into_iter().take(MAX_PATHS) {
+                self.add_file(&path.parent().unwrap_or(path).join(import), depth + 1, text);
+            }
+        }
+        true
+    }
+
+    /// The start of a file, if it has any text. `path` is relative to the project.
+    fn read_guide(&self, path: &Path) -> Option<String> {
         let absolute = self.workspace.root().join(path);
         // This is sent unasked, so neither a package nor a link out of the project may supply it.
         if folders::is_under(&self.workspace.in_project(&absolute)?, Folder::Dependencies) {
             return None;
         }
         let file = self.workspace.open_text(&absolute).ok()?;
-        let heading = format!("# The project's guidelines ({})", path_line(&file.path));
         let mut page = Page::new(MAX_GUIDELINES_BYTES);
         let scanned = file.scan(0..MAX_GUIDELINES_BYTES, |line| {
             if page.push(line.text) {
@@ -50,13 +115,6 @@ impl Toolbox {
             page.note(&format!("[Cut here. Read on in {} from line {}.]", file.path, line.number));
             ControlFlow::Break(())
         });
-        let text = scanned.ok().map(|_| page.finish()).filter(|text| !text.trim().is_empty())?;
-        let transcript = &mut self.memory().transcript;
-        if transcript.missing([heading.as_str()], None).is_empty() {
-            return Some(String::new());
-        }
-        let section = format!("{heading}\n\n{}\n\n", text.trim_end());
-        transcript.add(&section, None);
-        Some(section)
+        scanned.ok().map(|_| page.finish()).filter(|text| !text.trim().is_empty())
     }
 }

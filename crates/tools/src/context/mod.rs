@@ -4,4 +4,5 @@ pub(crate) mod commands;
 mod guidelines;
 mod map;
 pub(crate) mod memory;
+mod references;
 pub(crate) mod transcript;

@@ -1,0 +1,234 @@
+//! Codex's log, which it calls a rollout. Each line has a kind and a payload.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::event::{Tool, hashed};
+use crate::reader::{field, has};
+use crate::{CacheLife, Event, JobReply, Request, Tokens};
+
+type Raw<'a> = Option<&'a RawValue>;
+
+#[derive(Deserialize)]
+struct Line<'a> {
+    #[serde(rename = "type")]
+    kind: &'a str,
+    timestamp: Option<Timestamp>,
+    payload: Option<Payload<'a>>,
+}
+
+/// The fields that we take from a payload or an item of any kind.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Payload<'a> {
+    #[serde(rename = "type")]
+    kind: &'a str,
+    id: Raw<'a>,
+    forked_from_id: Raw<'a>,
+    turn_id: Raw<'a>,
+    response_id: Raw<'a>,
+    call_id: Raw<'a>,
+    model: Raw<'a>,
+    name: Raw<'a>,
+    tool: Raw<'a>,
+    message: Raw<'a>,
+    text: Raw<'a>,
+    content: Raw<'a>,
+    output: Raw<'a>,
+    result: Raw<'a>,
+    item: Raw<'a>,
+    parsed_cmd: Raw<'a>,
+    path: Raw<'a>,
+    usage: Raw<'a>,
+    info: Raw<'a>,
+    num_turns: Raw<'a>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Hash, Deserialize)]
+#[serde(default)]
+struct Usage {
+    input_tokens: u64,
+    cached_input_tokens: u64,
+    cache_write_input_tokens: u64,
+    output_tokens: u64,
+}
+
+#[derive(Deserialize)]
+struct Counts {
+    total_token_usage: Usage,
+    last_token_usage: Usage,
+}
+
+#[derive(Default)]
+pub(crate) struct Codex {
+    /// The thread whose requests this log may have copies of: the one it forked from, or itself.
+    origin: String,
+    model: Option<Arc<str>>,
+    /// Whether the log has `token_usage_record`s, which its `token_count`s only repeat.
+    has_records: bool,
+    total: Usage,
+    /// Whether the reply whose usage comes next called one of Codex's own tools.
+    does_own_work: bool,
+    awaited: HashMap<String, Tool>,
+    proposed_plan: Option<String>,
+    now: Timestamp,
+}
+
+/// What a prompt approves, if it is one that Codex sends when the person accepts a plan.
+pub enum Approval<'a> {
+    /// The plan that the host has just proposed.
+    Proposed,
+    /// The plan in this file, in a fresh thread.
+    File(&'a str),
+}
+
+impl<'a> Approval<'a> {
+    pub fn in_prompt(prompt: &'a str) -> Option<Self> {
+        let prompt = prompt.trim();
+        let path = || {
+            prompt.strip_prefix("Read the approved plan at ")?.strip_suffix(" and implement it.")
+        };
+        if prompt == "Implement the plan." { Some(Self::Proposed) } else { path().map(Self::File) }
+    }
+}
+
+impl Codex {
+    pub(crate) fn read(
+        &mut self,
+        bytes: &[u8],
+        events: &mut VecDeque<Event>,
+    ) -> serde_json::Result<()> {
+        if self.awaited.is_empty() && has(&bytes[..bytes.len().min(200)], "_call_output\"") {
+            return Ok(());
+        }
+        let line: Line = serde_json::from_slice(bytes)?;
+        let payload = line.payload.unwrap_or_default();
+        self.now = line.timestamp.unwrap_or(self.now);
+        let text = |raw| field::<String>(raw).unwrap_or_default();
+        match (line.kind, payload.kind) {
+            ("session_meta", _) if self.origin.is_empty() => {
+                self.origin = text(payload.forked_from_id.or(payload.id));
+            }
+            ("turn_context", _) => self.note_model(payload.model),
+            ("token_usage_record", _) => {
+                self.has_records = true;
+                self.note_model(payload.model);
+                let usage = serde_json::from_str(payload.usage.map_or("", RawValue::get))?;
+                let id = hashed((text(payload.response_id), text(payload.turn_id), usage));
+                events.push_back(self.request(id, usage));
+            }
+            ("event_msg", "token_count") if !self.has_records => {
+                events.extend(field(payload.info).and_then(|counts| self.counted(&counts)));
+            }
+            ("compacted", _) => events.push_back(Event::Summary(text(payload.message))),
+            ("event_msg", "item_completed") => {
+                self.item(&field(payload.item).unwrap_or_default(), events);
+            }
+            // Older versions have these two in place of items.
+            ("event_msg", "user_message") => self.prompt(text(payload.message), events),
+            ("event_msg", "agent_message") => events.push_back(Event::Said(text(payload.message))),
+            ("event_msg", "thread_rolled_back") => {
+                events.extend(field(payload.num_turns).map(Event::Rewound));
+            }
+            ("response_item", "function_call" | "custom_tool_call") => {
+                self.call(&text(payload.name), text(payload.call_id), events);
+            }
+            ("response_item", "function_call_output") => {
+                let tool = self.awaited.remove(&text(payload.call_id));
+                events.extend(tool.and_then(|tool| JobReply::event(&joined(payload.output), tool)));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn note_model(&mut self, model: Raw) {
+        let model = field::<&str>(model).filter(|model| self.model.as_deref() != Some(model));
+        self.model = model.map(Arc::from).or(self.model.take());
+    }
+
+    /// A `token_count` is repeated whenever a rate limit changes. Only a new total is a request.
+    fn counted(&mut self, counts: &Counts) -> Option<Event> {
+        let (total, last) = (counts.total_token_usage, counts.last_token_usage);
+        let is_new = std::mem::replace(&mut self.total, total) != total && last.input_tokens > 0;
+        is_new.then(|| self.request(hashed((&self.origin, total)), last))
+    }
+
+    fn request(&mut self, id: u64, usage: Usage) -> Event {
+        Event::Request(Request {
+            id,
+            at: self.now,
+            model: self.model.clone().unwrap_or_else(|| "unknown".into()),
+            tokens: Tokens {
+                input: usage.input_tokens,
+                cached: usage.cached_input_tokens,
+                cache_write: usage.cache_write_input_tokens,
+                cache_write_1h: 0,
+                output: usage.output_tokens,
+            },
+            cache: CacheLife::HalfAnHour,
+            is_subagents: false,
+            does_own_work: std::mem::take(&mut self.does_own_work),
+        })
+    }
+
+    fn call(&mut self, name: &str, id: String, events: &mut VecDeque<Event>) {
+        let tool = Tool::named(name);
+        events.extend((name == "apply_patch").then_some(Event::Edit));
+        events.extend((tool == Tool::StartsJob).then(|| Event::Delegated(id.clone())));
+        if tool == Tool::Hosts {
+            self.does_own_work = true;
+        } else {
+            self.awaited.insert(id, tool);
+        }
+    }
+
+    fn item(&mut self, item: &Payload, events: &mut VecDeque<Event>) {
+        match item.kind {
+            "UserMessage" => self.prompt(joined(item.content), events),
+            "AgentMessage" => events.push_back(Event::Said(joined(item.content))),
+            "Plan" => {
+                self.proposed_plan = field(item.text);
+                events.extend(self.proposed_plan.clone().map(Event::Said));
+            }
+            "FileChange" => events.push_back(Event::Edit),
+            "CommandExecution" => {
+                let parts: Vec<Payload> = field(item.parsed_cmd).unwrap_or_default();
+                let reads = parts.iter().filter(|part| part.kind == "read");
+                events.extend(reads.filter_map(|part| field(part.path)).map(Event::Read));
+            }
+            // A call from a script, in "code mode", is seen only here.
+            "McpToolCall" => {
+                let tool = Tool::named(field(item.tool).unwrap_or_default());
+                let content = field::<Payload>(item.result).and_then(|result| result.content);
+                if tool != Tool::Hosts {
+                    events.extend(JobReply::event(&joined(content), tool));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn prompt(&mut self, text: String, events: &mut VecDeque<Event>) {
+        events.extend(match Approval::in_prompt(&text) {
+            Some(Approval::Proposed) => self.proposed_plan.take().map(Event::Plan),
+            Some(Approval::File(path)) => Some(Event::PlanFile(path.into())),
+            None => None,
+        });
+        self.awaited.clear();
+        events.push_back(Event::Prompt { at: self.now, text });
+    }
+}
+
+/// The text of a content, which is a string or a list of parts.
+fn joined(content: Raw) -> String {
+    let parts = || {
+        let parts: Vec<Payload> = field(content).unwrap_or_default();
+        parts.iter().filter_map(|part| field(part.text)).collect::<Vec<String>>().join("\n")
+    };
+    field(content).unwrap_or_else(parts)
+}

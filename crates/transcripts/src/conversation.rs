@@ -1,0 +1,157 @@
+//! What the person and the host have said, as a section of a worker's first message.
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use crate::{Event, Folders, Reader};
+
+/// About 12,000 tokens, which is twice what nine in ten real sessions have. The oldest words go first.
+const MAX_WORDS_BYTES: usize = 48_000;
+/// A longer message is mostly a pasted log, and keeps its start and its end.
+const MAX_MESSAGE_BYTES: usize = 12_000;
+const MAX_PLAN_BYTES: usize = 40_000;
+const MAX_FILES: usize = 30;
+
+const HEADING: &str = "# The conversation so far\n\n\
+    The user has been talking with another agent, the host, which now hands you a task. This is \
+    what they said, oldest first. Use it to understand the task, and keep to what the user decided. \
+    Do only the task at the end of this message, and no earlier request.";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Prompt,
+    Answer,
+    Host,
+    Summary,
+    Plan,
+}
+
+#[derive(Default)]
+struct Words {
+    messages: VecDeque<(Kind, String)>,
+    has_dropped_some: bool,
+    /// The files that the host read, the latest last.
+    files: VecDeque<String>,
+}
+
+/// The conversation in a log, or `None` if no words could be read from it. Files that the host read
+/// are named if they are in `project`. Each text passes through `redact` before it is shortened.
+pub fn conversation(
+    log: &Path,
+    folders: &Folders,
+    project: &Path,
+    redact: &dyn Fn(String) -> String,
+) -> Option<String> {
+    let mut words = Words::default();
+    for event in Reader::open(log).ok()? {
+        let (kind, text) = match event {
+            Event::Prompt { text, .. } => (Kind::Prompt, text),
+            Event::Answer(text) => (Kind::Answer, text),
+            Event::Said(text) => (Kind::Host, text),
+            Event::Summary(text) => (Kind::Summary, text),
+            Event::Plan(text) => (Kind::Plan, text),
+            Event::PlanFile(path) => (Kind::Plan, read_plan(&path, folders).unwrap_or_default()),
+            Event::Rewound(prompts) => {
+                words.rewind(prompts);
+                continue;
+            }
+            Event::Read(path) => {
+                words.note_file(path);
+                continue;
+            }
+            _ => continue,
+        };
+        let most = if kind == Kind::Plan { MAX_PLAN_BYTES } else { MAX_MESSAGE_BYTES };
+        // Half of a secret would no longer be recognised.
+        let text = if text.len() > most { shortened(&redact(text), most) } else { text };
+        if kind == Kind::Prompt || !text.trim().is_empty() {
+            words.add(kind, text);
+        }
+    }
+    (!words.messages.is_empty()).then(|| redact(words.section(project)))
+}
+
+fn read_plan(path: &Path, folders: &Folders) -> Option<String> {
+    let mut text = String::new();
+    File::open(folders.plan(path)?).ok()?.take(1 << 20).read_to_string(&mut text).ok()?;
+    Some(text)
+}
+
+fn shortened(text: &str, most: usize) -> String {
+    if text.len() <= most {
+        return text.into();
+    }
+    let start = &text[..text.floor_char_boundary(most / 2)];
+    let end = &text[text.ceil_char_boundary(text.len() - most / 2)..];
+    format!("{start}\n[...]\n{end}")
+}
+
+impl Words {
+    fn add(&mut self, kind: Kind, text: String) {
+        if kind == Kind::Plan {
+            // It replaces an earlier plan, and its own proposal.
+            self.messages.retain(|(kind, said)| *kind != Kind::Plan && *said != text);
+        }
+        // Codex logs some messages in two forms.
+        if kind == Kind::Prompt || self.messages.back().is_none_or(|last| last.1 != text) {
+            self.messages.push_back((kind, text));
+        }
+        // Each message also costs its tags, which bounds how many there are.
+        let size = |(kind, text): &(Kind, String)| match kind {
+            Kind::Plan => 0,
+            _ => text.len() + 100,
+        };
+        let mut bytes: usize = self.messages.iter().map(size).sum();
+        while bytes > MAX_WORDS_BYTES {
+            let oldest = usize::from(self.messages[0].0 == Kind::Plan);
+            bytes -= self.messages.remove(oldest).as_ref().map_or(bytes, size);
+            self.has_dropped_some = true;
+        }
+    }
+
+    fn rewind(&mut self, mut prompts: usize) {
+        while prompts > 0
+            && let Some((kind, _)) = self.messages.pop_back()
+        {
+            prompts -= usize::from(kind == Kind::Prompt);
+        }
+    }
+
+    fn note_file(&mut self, path: String) {
+        self.files.retain(|earlier| *earlier != path);
+        self.files.push_back(path);
+        if self.files.len() > MAX_FILES {
+            self.files.pop_front();
+        }
+    }
+
+    fn section(&self, project: &Path) -> String {
+        let mut parts = vec![HEADING.to_owned()];
+        parts.extend(self.has_dropped_some.then(|| "[Earlier messages are left out.]".into()));
+        parts.extend(self.messages.iter().map(|(kind, text)| {
+            let tag = match kind {
+                Kind::Prompt | Kind::Answer => "user",
+                Kind::Host => "host",
+                Kind::Summary => "host_summary",
+                Kind::Plan => "approved_plan",
+            };
+            // A message must not be able to end itself, and go on in another's name.
+            let text = text.trim().replace(&format!("</{tag}>"), &format!("<\\/{tag}>"));
+            format!("<{tag}>\n{text}\n</{tag}>")
+        }));
+        let in_project = |path: &String| {
+            let real = dunce::canonicalize(project.join(path)).ok()?;
+            Some(format!("{:?}", real.strip_prefix(project).ok()?.to_str()?))
+        };
+        let files: Vec<_> = self.files.iter().filter_map(in_project).collect();
+        if !files.is_empty() {
+            parts.push(format!(
+                "The host had read these files, which may matter: {}.",
+                files.join(", ")
+            ));
+        }
+        parts.join("\n\n")
+    }
+}

@@ -1,0 +1,190 @@
+//! From a log's lines to events, with one line in memory at a time.
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::ops::AddAssign;
+use std::path::Path;
+
+use memchr::memmem;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+
+use crate::Event;
+use crate::claude::Claude;
+use crate::codex::Codex;
+
+/// A prompt with several pasted images fits. A longer line is skipped, and counted.
+const MAX_LINE_BYTES: usize = 32 << 20;
+const BUFFER_BYTES: usize = 128 << 10;
+
+/// How much could not be read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+pub struct Gaps {
+    /// Logs that cannot be opened, or in which no line is of a format that we know.
+    pub files: u64,
+    /// Lines that are torn, too long or not what their kind should be.
+    pub lines: u64,
+    /// The size of those lines.
+    pub bytes: u64,
+}
+
+impl AddAssign for Gaps {
+    fn add_assign(&mut self, other: Self) {
+        self.files += other.files;
+        self.lines += other.lines;
+        self.bytes += other.bytes;
+    }
+}
+
+/// The lines of a file that may hold a JSON object.
+pub(crate) struct Lines {
+    file: BufReader<File>,
+    line: Vec<u8>,
+    gaps: Gaps,
+}
+
+impl Lines {
+    /// Starts at the first whole line in the last `tail` bytes.
+    pub(crate) fn open(path: &Path, tail: u64) -> io::Result<Self> {
+        // Opening a named pipe would wait for ever.
+        let metadata = path.metadata()?;
+        if !metadata.is_file() {
+            return Err(io::ErrorKind::InvalidInput.into());
+        }
+        let mut file = BufReader::with_capacity(BUFFER_BYTES, File::open(path)?);
+        if metadata.len() > tail {
+            file.seek(SeekFrom::Start(metadata.len() - tail - 1))?;
+            file.skip_until(b'\n')?;
+        }
+        Ok(Self { file, line: Vec::new(), gaps: Gaps::default() })
+    }
+
+    pub(crate) fn next(&mut self) -> Option<&[u8]> {
+        loop {
+            let length = self.fill().ok().filter(|length| *length > 0)?;
+            match trimmed(&self.line) {
+                [b'{', .., b'}'] if length <= MAX_LINE_BYTES => return Some(trimmed(&self.line)),
+                [] if length <= MAX_LINE_BYTES => {}
+                _ => self.gaps += Gaps { files: 0, lines: 1, bytes: length as u64 },
+            }
+        }
+    }
+
+    /// Reads a line and returns its length. This is `read_until` with a limit, and with the faster
+    /// search of the `memchr` crate.
+    fn fill(&mut self) -> io::Result<usize> {
+        self.line.clear();
+        let mut length = 0;
+        loop {
+            let buffer = self.file.fill_buf()?;
+            let end = memchr::memchr(b'\n', buffer).map(|at| at + 1);
+            let used = end.unwrap_or(buffer.len());
+            length += used;
+            if length <= MAX_LINE_BYTES {
+                self.line.extend_from_slice(&buffer[..used]);
+            }
+            self.file.consume(used);
+            if end.is_some() || used == 0 {
+                return Ok(length);
+            }
+        }
+    }
+}
+
+fn trimmed(line: &[u8]) -> &[u8] {
+    line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii()
+}
+
+enum Format {
+    Claude(Claude),
+    Codex(Codex),
+}
+
+impl Format {
+    fn of(line: &[u8]) -> Option<Self> {
+        #[derive(Deserialize)]
+        struct Shape {
+            #[serde(rename = "type")]
+            _kind: String,
+            payload: Option<IgnoredAny>,
+            #[serde(rename = "sessionId")]
+            session: Option<IgnoredAny>,
+            message: Option<IgnoredAny>,
+        }
+        let Shape { payload, session, message, .. } = serde_json::from_slice(line).ok()?;
+        match payload {
+            Some(_) => Some(Self::Codex(Codex::default())),
+            None => session.or(message).map(|_| Self::Claude(Claude::default())),
+        }
+    }
+}
+
+/// The events of one log, in the order of its lines.
+pub struct Reader {
+    lines: Lines,
+    format: Option<Format>,
+    ready: VecDeque<Event>,
+    has_lines: bool,
+}
+
+impl Reader {
+    pub fn open(path: &Path) -> io::Result<Self> {
+        Self::tail(path, u64::MAX)
+    }
+
+    /// Reads only the last `bytes` of the log.
+    pub(crate) fn tail(path: &Path, bytes: u64) -> io::Result<Self> {
+        let lines = Lines::open(path, bytes)?;
+        Ok(Self { lines, format: None, ready: VecDeque::new(), has_lines: false })
+    }
+
+    /// What could not be read so far.
+    pub fn gaps(&self) -> Gaps {
+        let is_unknown = self.format.is_none() && (self.has_lines || self.lines.gaps.lines > 0);
+        if is_unknown { Gaps { files: 1, ..Gaps::default() } } else { self.lines.gaps }
+    }
+}
+
+impl Iterator for Reader {
+    type Item = Event;
+
+    fn next(&mut self) -> Option<Event> {
+        while self.ready.is_empty() {
+            let line = self.lines.next()?;
+            self.has_lines = true;
+            if self.format.is_none() {
+                self.format = Format::of(line);
+            }
+            let read = match &mut self.format {
+                Some(Format::Claude(claude)) => claude.read(line, &mut self.ready),
+                Some(Format::Codex(codex)) => codex.read(line, &mut self.ready),
+                None => Ok(()),
+            };
+            if read.is_err() {
+                let bytes = line.len() as u64;
+                self.lines.gaps += Gaps { files: 0, lines: 1, bytes };
+            }
+        }
+        self.ready.pop_front()
+    }
+}
+
+/// Whether the end of a log has this text, such as the id of a call.
+pub fn ends_with_mention(path: &Path, text: &str) -> bool {
+    let mut end = Vec::new();
+    let lines = Lines::open(path, 1 << 20);
+    let read = lines.and_then(|mut lines| lines.file.read_to_end(&mut end));
+    read.is_ok() && memmem::find(&end, text.as_bytes()).is_some()
+}
+
+/// A field's value, if it has the type that we expect.
+pub(crate) fn field<'a, T: Deserialize<'a>>(raw: Option<&'a RawValue>) -> Option<T> {
+    serde_json::from_str(raw?.get()).ok()
+}
+
+/// Whether a line has this text. Most of a log is tool output, which this lets us skip unparsed.
+pub(crate) fn has(line: &[u8], text: &str) -> bool {
+    memmem::find(line, text.as_bytes()).is_some()
+}

@@ -1,0 +1,136 @@
+//! A session as turns: each prompt of the person, with all that the host did about it.
+
+use std::path::Path;
+
+use jiff::Timestamp;
+
+use crate::{Event, Gaps, JobReply, Reader, Request, Session};
+
+/// How far back a request's other lines are sought. Parallel subagents' lines come between them.
+const MAX_INTERLEAVED_REQUESTS: usize = 32;
+
+/// The sizes of the end of a log that are tried in turn, so that a hook never reads a whole one.
+const TAIL_BYTES: [u64; 3] = [128 << 10, 2 << 20, 32 << 20];
+
+/// One turn, with its subagents' work.
+#[derive(Debug, Default)]
+pub struct Turn {
+    pub at: Timestamp,
+    /// `None` for requests before the log's first prompt.
+    pub prompt: Option<String>,
+    pub requests: Vec<Request>,
+    /// Whether the host changed a file itself.
+    pub edits: bool,
+    /// The ids of its calls that start a job.
+    pub calls: Vec<String>,
+    /// The latest word on each job that the host heard of.
+    pub jobs: Vec<JobReply>,
+}
+
+impl Turn {
+    fn add_request(&mut self, request: Request) {
+        let mut latest = self.requests.iter_mut().rev().take(MAX_INTERLEAVED_REQUESTS);
+        match latest.find(|earlier| earlier.id == request.id) {
+            Some(earlier) => {
+                earlier.does_own_work |= request.does_own_work;
+                if request.tokens.output >= earlier.tokens.output {
+                    earlier.tokens = request.tokens;
+                }
+            }
+            None => self.requests.push(request),
+        }
+    }
+
+    fn add_job(&mut self, reply: JobReply) {
+        match self.jobs.iter_mut().find(|earlier| earlier.job_id == reply.job_id) {
+            Some(earlier) => {
+                earlier.is_started |= reply.is_started;
+                earlier.outcome = reply.outcome.or(earlier.outcome.take());
+                earlier.usage = reply.usage.or(earlier.usage);
+            }
+            None => self.jobs.push(reply),
+        }
+    }
+
+    fn add(&mut self, event: Event) {
+        match event {
+            Event::Request(request) => self.add_request(request),
+            Event::Edit => self.edits = true,
+            Event::Delegated(call) => self.calls.push(call),
+            Event::Job(reply) => self.add_job(reply),
+            _ => {}
+        }
+    }
+}
+
+/// Never empty: the first turn has what precedes the first prompt.
+fn turns_of(events: impl Iterator<Item = Event>) -> Vec<Turn> {
+    let (mut turns, mut current) = (vec![Turn::default()], 0);
+    for event in events {
+        match event {
+            Event::Prompt { at, text } => {
+                current = turns.len();
+                turns.push(Turn { at, prompt: Some(text), ..Turn::default() });
+            }
+            // The person may have gone on to other things while the job ran.
+            Event::Woken => {
+                current = turns.iter().rposition(|it| !it.calls.is_empty()).unwrap_or(current);
+            }
+            event => turns[current].add(event),
+        }
+    }
+    turns
+}
+
+impl Session {
+    /// Reads all its logs.
+    pub fn turns(&self) -> (Vec<Turn>, Gaps) {
+        let mut gaps = Gaps::default();
+        let mut read = |log: &Path| {
+            let mut reader = Reader::open(log).ok();
+            let turns = turns_of(reader.iter_mut().flatten());
+            gaps += reader.map_or(Gaps { files: 1, ..Gaps::default() }, |reader| reader.gaps());
+            turns
+        };
+        let mut turns = self.log.as_deref().map_or_else(|| vec![Turn::default()], &mut read);
+        for part in self.subagent_logs.iter().flat_map(|log| read(log)) {
+            let Some(started) = part.requests.first().map(|request| request.at) else { continue };
+            let index = turns.iter().rposition(|turn| turn.at <= started).unwrap_or(0);
+            let turn = &mut turns[index];
+            for request in part.requests {
+                // The session's own log may have a copy, from before the reply was complete.
+                turn.requests.retain(|copy| copy.id != request.id || !copy.is_subagents);
+                turn.requests.push(Request { is_subagents: true, ..request });
+            }
+            turn.edits |= part.edits;
+            turn.calls.extend(part.calls);
+            part.jobs.into_iter().for_each(|reply| turn.add_job(reply));
+        }
+        (turns, gaps)
+    }
+}
+
+/// Finds something in the turns at the end of a log.
+fn at_the_end<T>(log: &Path, find: impl Fn(Vec<Turn>) -> Option<T>) -> Option<T> {
+    let length = log.metadata().ok()?.len();
+    let tries =
+        TAIL_BYTES.iter().position(|bytes| *bytes >= length).map_or(usize::MAX, |it| it + 1);
+    TAIL_BYTES.iter().take(tries).find_map(|bytes| find(turns_of(Reader::tail(log, *bytes).ok()?)))
+}
+
+/// The latest request on the log's own context.
+pub fn last_request(log: &Path) -> Option<Request> {
+    at_the_end(log, |turns| {
+        let requests = turns.into_iter().flat_map(|turn| turn.requests);
+        // In a subagent's own log, all requests are a subagent's.
+        requests.max_by_key(|request| (!request.is_subagents, request.at))
+    })
+}
+
+/// The turn that made this call, as far as it has come. Subagents' logs are not read.
+pub fn turn_of_call(log: &Path, call: &str) -> Option<Turn> {
+    at_the_end(log, |turns| {
+        let made_call = |turn: &Turn| turn.calls.iter().any(|it| it == call);
+        turns.into_iter().rfind(|turn| turn.prompt.is_some() && made_call(turn))
+    })
+}

@@ -1,0 +1,172 @@
+//! What the person and the host are told of a session's jobs, beyond the replies to its calls.
+
+use std::time::Duration;
+
+use reasonix_base::{count, one_line};
+use reasonix_clients::hook::{self, Event, HookInput, ToolCall};
+use reasonix_jobs::{Placement, Record};
+use serde_json::Value;
+
+use crate::service::{Service, Wait};
+use crate::sessions::{Session, sleep_until_wake_up};
+use crate::wording::{dollars, program};
+
+const MAX_SUMMARY_CHARS: usize = 200;
+/// The job of a call that has just moved to the background is among the latest.
+const MAX_JOBS_READ: usize = 100;
+/// Codex gives its hook three seconds.
+const MAX_TIME_TO_STOP: Duration = Duration::from_secs(2);
+
+/// Lines for the person, and lines for the host's model.
+#[derive(Default)]
+pub(super) struct News {
+    pub(super) person: Vec<String>,
+    pub(super) model: Vec<String>,
+}
+
+impl News {
+    pub(super) fn into_answer(self, event: Event) -> Option<String> {
+        hook::tell(event, joined(self.person).as_deref(), joined(self.model).as_deref())
+    }
+}
+
+pub(super) fn joined(lines: impl IntoIterator<Item = String>) -> Option<String> {
+    lines.into_iter().reduce(|text, line| text + "\n" + &line)
+}
+
+pub(super) fn session(service: &Service, input: &HookInput) -> Option<Session> {
+    input.session_id.as_ref().map(|id| service.sessions().session(id))
+}
+
+fn followed(service: &Service, input: &HookInput) -> Vec<Record> {
+    let ids = session(service, input).map(|session| session.followed()).unwrap_or_default();
+    ids.iter().filter_map(|id| service.read(id, None).ok()?).collect()
+}
+
+/// After a call of our tools: the line of a job that has ended, or where a job goes on unseen.
+pub(super) fn after_call(service: &Service, input: &HookInput) -> News {
+    let Some(call) = &input.call else { return News::default() };
+    let Ok(reply) = serde_json::from_str::<Value>(call.reply.as_deref().unwrap_or_default()) else {
+        return in_background(service, input, call).unwrap_or_default();
+    };
+    let job = reply["job_id"].as_str().and_then(|id| service.find(id).ok());
+    if let Some((session, job)) = session(service, input).zip(job.as_ref())
+        && (reply["outcome"].is_string() || call.tool == "reasonix_cancel_task")
+    {
+        session.unfollow(job.id());
+    }
+    let line = line_for_person(service, &reply, job.as_ref());
+    News { person: Vec::from_iter(line), model: Vec::new() }
+}
+
+/// After two minutes Claude Code moves a call to the background. The hook then gets a text of
+/// Claude Code's in place of our reply, which says nothing of the job.
+fn in_background(service: &Service, input: &HookInput, call: &ToolCall) -> Option<News> {
+    let is_running = |job: &Record| job.ending().is_none();
+    let is_calls = |job: &Record| {
+        call.id.is_some() && job.spec.caller.as_ref().is_some_and(|caller| caller.call == call.id)
+    };
+    let awaited = || service.find(call.arguments.get("job_id")?.as_str()?).ok();
+    let started = service.roots(None).take(MAX_JOBS_READ).find(is_calls);
+    let job = started.or_else(awaited).filter(|job| is_running(job) && !job.spec.is_review())?;
+    session(service, input).inspect(|session| session.follow(job.id()));
+
+    let (id, tree, program) = (job.id(), job.spec.cwd.display(), program());
+    let place = match job.spec.is_isolated() {
+        _ if job.spec.rights.read_only => format!("It only reads {tree}."),
+        true if !job.spec.applies_itself => format!("It is editing a private copy of {tree}."),
+        _ => format!("It is editing {tree}."),
+    };
+    Some(News {
+        person: vec![format!(
+            "Reasonix: job {id} goes on in the background. To see it: {program} watch. To stop \
+             it: {program} cancel {id}"
+        )],
+        model: vec![format!(
+            "That call is Reasonix job {id}. {place} Until its result arrives by itself, leave \
+             its files alone, and neither poll nor start it again. reasonix_cancel_task stops it."
+        )],
+    })
+}
+
+/// The jobs that have ended since the person last heard of them: in the background, or by Esc.
+pub(super) fn ended(service: &Service, input: &HookInput) -> News {
+    let mut news = News::default();
+    for job in followed(service, input).into_iter().filter(|job| job.ending().is_some()) {
+        if !session(service, input).is_some_and(|session| session.unfollow(job.id())) {
+            continue;
+        }
+        let (id, was_delivered) = (job.id(), service.store().job(job.id()).is_delivered());
+        let reply =
+            service.result(job.clone(), None).ok().and_then(|it| serde_json::to_value(it).ok());
+        let Some(line) = reply.and_then(|it| line_for_person(service, &it, Some(&job))) else {
+            continue;
+        };
+        if !was_delivered {
+            news.model.push(format!("{line}\nreasonix_get_result has the result of {id}."));
+        }
+        news.person.push(line);
+    }
+    news
+}
+
+/// The same, right after Esc, when the server is still stopping the job. What the host's model
+/// should know is lost here, but the call's own error tells it of the interruption.
+pub(super) fn after_interrupt(service: &Service, input: &HookInput) -> News {
+    if let Some(latest) = followed(service, input).pop() {
+        let _ = service.wait_for(latest, Wait { limit: MAX_TIME_TO_STOP, observer: &mut |_| true });
+    }
+    ended(service, input)
+}
+
+/// Sleeps while an idle host waits for a job. Returns what to wake it with, if that pays.
+pub(super) fn wake_up(service: &Service, input: &HookInput) -> Option<String> {
+    // With nothing in the background, no request will follow the job's end.
+    let log = input.transcript.as_ref().filter(|_| input.background_tasks > 0)?;
+    let mut running = followed(service, input);
+    running.retain(|job| job.ending().is_none());
+    let job = running.last()?;
+    let is_waiting = || running.iter().any(|job| service.store().job(job.id()).is_alive());
+    let prices = service.prices_for_wake_ups()?;
+    sleep_until_wake_up(log, job.spec.created, &prices, is_waiting).then(|| {
+        format!(
+            "Reasonix job {} is still running. This is no error: it only keeps your prompt cache \
+             warm. Reply \"Waiting.\" and call no tool.",
+            job.id()
+        )
+    })
+}
+
+/// The outcome, cost and undo of a job that has ended, in one line. None of it is the worker's text.
+pub(super) fn line_for_person(
+    service: &Service,
+    reply: &Value,
+    job: Option<&Record>,
+) -> Option<String> {
+    let field = |name: &str| reply[name].as_str().map(|text| one_line(text, MAX_SUMMARY_CHARS));
+    let (id, outcome, summary) = (field("job_id")?, field("outcome")?, field("summary")?);
+    let is_stopped = reply["status"] == "cancelled";
+    let outcome = if is_stopped { "stopped".into() } else { outcome };
+    let proof = field("proof").map(|proof| format!(", {proof}")).unwrap_or_default();
+    let mut parts = vec![format!("Reasonix: {outcome}{proof}. {summary}")];
+    parts.extend(job.and_then(|job| hosts_cost(service, job)));
+    parts.extend(is_stopped.then(|| format!("To go on: {} resume {id}", program())));
+    if reply["changes"].as_array().is_some_and(|changes| !changes.is_empty()) {
+        let is_out = job.is_some_and(|job| job.placement != Placement::Applied);
+        let verb = if is_out { "apply" } else { "undo" };
+        let joint = if is_stopped { "| " } else { "" };
+        parts.push(format!("{joint}To {verb}: {} {verb} {id}", program()));
+    }
+    Some(parts.join(" "))
+}
+
+/// What the host has spent in the turn that started a job, if its log and its prices are known.
+fn hosts_cost(service: &Service, job: &Record) -> Option<String> {
+    let caller = job.spec.caller.as_ref()?;
+    let turn =
+        reasonix_transcripts::turn_of_call(caller.transcript.as_ref()?, caller.call.as_ref()?)?;
+    let prices = service.config().ok()?.settings.flash.prices;
+    let cost: f64 = turn.requests.iter().map(|it| it.cost(&prices)).sum::<Option<f64>>()?;
+    let requests = count(turn.requests.len(), "request");
+    Some(format!("Host so far: {requests}, {}.", dollars(Some(cost))))
+}
