@@ -196,11 +196,17 @@ def do_it(setup: Setup, on_screen: bool) -> None:
 def plan_brings_the_note(setup: Setup, clears: bool = False) -> None:
     setup.prepare([DONE])
     if setup.headless is claude:
-        propose = call("ExitPlanMode", {"plan": PLAN})
+        propose = call("ExitPlanMode", {})
         flags = ["--permission-mode", "plan"]
         flags += ["--settings", json.dumps({"showClearContextOnPlanAccept": clears})]
-        screen = setup.screen([propose, DONE], *flags)
+        screen = setup.screen([{"text": "Let me think."}], *flags)
         screen.send("Plan the fix")
+        screen.wait_to_show("Let me think.")
+        # Claude Code chooses the plan's file, and tells the model.
+        files = re.findall(r"/[^ \"`]*/plans/[\w-]+\.md", screen.host.heard())
+        write = call("Write", {"file_path": files[0], "content": PLAN})
+        screen.host.follow([DONE, write, propose, DONE])
+        screen.send("Go on")
         screen.wait_to_show("1. Yes")
     else:
         screen = setup.screen([{"text": f"<proposed_plan>\n{PLAN}\n</proposed_plan>"}, DONE])

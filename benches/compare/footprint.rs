@@ -26,6 +26,11 @@ pub(crate) fn memory(pids: &[u32]) -> f64 {
     pids.iter().filter_map(|pid| bytes(&format!("/proc/{pid}/smaps_rollup"), "Pss")).sum()
 }
 
+/// The most that a running process has had resident, in bytes.
+pub(crate) fn peak_memory(pid: u32) -> Option<f64> {
+    bytes(&format!("/proc/{pid}/status"), "VmHWM")
+}
+
 pub(crate) fn files_in(directory: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(directory).into_iter().flatten().flatten();
     let below = |entry: fs::DirEntry| match entry.file_type() {

@@ -220,6 +220,8 @@ pub(super) enum Command {
         #[arg(long, visible_alias = "compare", value_name = "MODEL")]
         host_model: Option<String>,
     },
+    /// Show what Claude Code and Codex cost you, and what delegation did and could do about it
+    Savings(crate::savings::Options),
     /// Replay this repository's commits as tasks, and report what is solved at what cost
     Eval(crate::eval::Options),
     /// Remove old jobs. Live jobs, unapplied work and spending totals stay
@@ -241,6 +243,9 @@ pub(super) enum Command {
         /// Also let the clients call our tools without asking
         #[arg(long)]
         approve: bool,
+        /// Give workers what you and the host have said, so that a short brief will do
+        #[arg(long)]
+        share_conversation: bool,
     },
     /// Remove from your MCP clients all that register added
     Unregister(Registration),
@@ -263,7 +268,7 @@ pub(super) enum Command {
         #[arg(long, value_name = "SECONDS")]
         max_wait: Option<u64>,
     },
-    /// What a host's hooks run. They always exit 0
+    /// What a host's hooks run. They exit 0 whatever goes wrong
     Hook {
         event: crate::hooks::HookEvent,
         /// The client whose format to answer in [default: claude-code]

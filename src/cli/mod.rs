@@ -21,7 +21,6 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use tracing::level_filters::LevelFilter;
 
 use self::args::{Cli, Command};
 use crate::api::Move;
@@ -124,11 +123,16 @@ fn run(cli: Cli) -> Result<bool> {
             console.move_changes(Move::Commit, part.job.id, part.paths, message)
         }
         Command::Cost { days, host_model } => console.cost(days, host_model),
+        Command::Savings(options) => {
+            crate::savings::run(&console.service, &options, &mut console.out, cli.json)
+        }
         Command::Eval(options) => {
             crate::eval::run(&console.service, &options, &mut console.out, cli.json)
         }
         Command::Gc { older_than, max_size, dry_run } => console.gc(older_than, max_size, dry_run),
-        Command::Register { registration, approve } => console.register(registration, approve),
+        Command::Register { registration, approve, share_conversation } => {
+            console.register(registration, approve, share_conversation)
+        }
         Command::Unregister(registration) => console.unregister(registration),
         Command::Status => console.status(),
         Command::Setup { enable_review_gate: on, disable_review_gate: off } => {
@@ -150,13 +154,14 @@ fn run(cli: Cli) -> Result<bool> {
 
 fn serve(service: Service, max_wait: Option<u64>) -> Result<bool> {
     // A bad config is for the first job to report: it must not cost the host its list of tools.
-    let level = service.config().map_or(LevelFilter::INFO, |config| config.log_level);
-    let ours = tracing_subscriber::filter::Targets::new().with_target("reasonix", level);
+    let config = service.config().unwrap_or_default();
+    let ours = tracing_subscriber::filter::Targets::new().with_target("reasonix", config.log_level);
     let layer = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_target(false);
     {
         use tracing_subscriber::prelude::*;
         // Only our own events: the protocol library's would quote prompts, which may hold the key.
         tracing_subscriber::registry().with(layer.log_internal_errors(false)).with(ours).init();
     }
-    mcp::serve(service.for_host(), max_wait.map(Duration::from_secs)).map(|()| true)
+    let max_wait = max_wait.map(Duration::from_secs);
+    mcp::serve(service.for_host(), max_wait, config.shares_conversation()).map(|()| true)
 }

@@ -24,7 +24,12 @@ const GUIDES: Guides = Guides {
 type Edit = fn(&Environment, &Options) -> reasonix_clients::Result<Report>;
 
 impl Console {
-    pub(super) fn register(&mut self, registration: Registration, approve: bool) -> Result<bool> {
+    pub(super) fn register(
+        &mut self,
+        registration: Registration,
+        approve: bool,
+        shares_conversation: bool,
+    ) -> Result<bool> {
         let (environment, mut options) = self.prepare(registration)?;
         options.approve = approve;
         options.command = own_command(&environment, options.dry_run)?;
@@ -49,7 +54,9 @@ impl Console {
         aside.warnings(self.offer_sandbox_off()?.as_slice())?;
         let reads_its_log = |it: &ClientReport| matches!(it.name, "claude-code" | "codex");
         let mut present = report.clients.iter().filter(|it| it.status != ClientOutcome::Skipped);
-        if present.any(reads_its_log) {
+        if shares_conversation {
+            self.save_sharing(true)?;
+        } else if present.any(reads_its_log) {
             self.offer_sharing()?;
         }
         if any(ClientOutcome::Registered) && !self.json {

@@ -19,6 +19,15 @@ pub(super) enum Shelf {
     Runs,
 }
 
+impl Shelf {
+    fn folder_in(self, dir: &Path) -> PathBuf {
+        dir.join(match self {
+            Self::Checks => "checks",
+            Self::Runs => "runs",
+        })
+    }
+}
+
 /// A project's entries, a file each. Only one `eval` holds it at a time.
 pub(super) struct Ledger {
     dir: PathBuf,
@@ -64,11 +73,15 @@ impl Ledger {
         Ok(remove_tree(&self.folder(shelf))?)
     }
 
+    /// The entries of this type that can be read, whether or not an `eval` is running.
+    pub(super) fn peek<T: DeserializeOwned>(dir: &Path, shelf: Shelf) -> Vec<T> {
+        let files = fs::read_dir(shelf.folder_in(dir)).into_iter().flatten().flatten();
+        let read = |file: fs::DirEntry| serde_json::from_slice(&fs::read(file.path()).ok()?).ok();
+        files.filter_map(read).map(|stored: Stored<T>| stored.entry).collect()
+    }
+
     fn folder(&self, shelf: Shelf) -> PathBuf {
-        self.dir.join(match shelf {
-            Shelf::Checks => "checks",
-            Shelf::Runs => "runs",
-        })
+        shelf.folder_in(&self.dir)
     }
 }
 

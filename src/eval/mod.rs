@@ -21,11 +21,13 @@ mod setting;
 mod standard;
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result};
 use reasonix_base::{Context, create_private_dir};
+use reasonix_jobs::Store;
 
+use self::account::Account;
 use self::case::Sides;
 use self::history::Repository;
 use self::lab::{Interrupt, Lab};
@@ -43,7 +45,7 @@ pub(crate) fn run(
     out: &mut Terminal,
     json: bool,
 ) -> Result<bool> {
-    let page = options.report.as_deref().map(checked_page).transpose()?;
+    let page = options.report.as_deref().map(crate::page::checked_path).transpose()?;
     let interrupt = Interrupt::watch()?;
     let report = open_and_evaluate(service, options, page.as_deref(), &interrupt);
     // Ctrl-C also ends a running git, whose failure would be a misleading error.
@@ -64,15 +66,16 @@ pub(crate) fn run(
     Ok(!report.notes.iter().any(|note| matches!(note, Note::Interrupted | Note::Stopped { .. })))
 }
 
-/// Finds a mistake in `--report` before anything is paid for.
-fn checked_page(page: &Path) -> Result<PathBuf> {
-    let page = std::path::absolute(page)?;
-    ensure!(
-        page.parent().is_some_and(Path::is_dir) && !page.is_dir(),
-        "--report {}: name a file in a folder that exists.",
-        page.display()
-    );
-    Ok(page)
+/// Whether each task that `eval` has scored was solved, in one project or in all.
+pub(crate) fn solved_tasks(store: &Store, project: Option<&Path>) -> Vec<bool> {
+    let all = || fs::read_dir(store.path().join("projects")).into_iter().flatten().flatten();
+    let folders = match project {
+        Some(project) => vec![store.project_dir(project)],
+        None => all().map(|entry| entry.path()).collect(),
+    };
+    let accounts =
+        folders.iter().flat_map(|it| Ledger::peek::<Account>(&it.join("eval"), Shelf::Runs));
+    accounts.filter_map(|account| Some(account.run?.solved)).collect()
 }
 
 fn open_and_evaluate(

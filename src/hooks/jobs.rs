@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use reasonix_base::{count, one_line};
 use reasonix_clients::hook::{self, Event, HookInput, ToolCall};
-use reasonix_jobs::{Placement, Record};
+use reasonix_jobs::{Record, Status};
 use serde_json::Value;
 
 use crate::service::{Service, Wait};
@@ -55,7 +55,7 @@ pub(super) fn after_call(service: &Service, input: &HookInput) -> News {
     {
         session.unfollow(job.id());
     }
-    let line = line_for_person(service, &reply, job.as_ref());
+    let line = line_for_person(service, input, &reply, job.as_ref());
     News { person: Vec::from_iter(line), model: Vec::new() }
 }
 
@@ -89,34 +89,46 @@ fn in_background(service: &Service, input: &HookInput, call: &ToolCall) -> Optio
     })
 }
 
-/// The jobs that have ended since the person last heard of them: in the background, or by Esc.
+/// At a prompt: the jobs that have ended meanwhile, in the background or by Esc.
 pub(super) fn ended(service: &Service, input: &HookInput) -> News {
     let mut news = News::default();
-    for job in followed(service, input).into_iter().filter(|job| job.ending().is_some()) {
-        if !session(service, input).is_some_and(|session| session.unfollow(job.id())) {
+    let Some(session) = session(service, input) else { return news };
+    for job in followed(service, input) {
+        if job.ending().is_none() || !session.unfollow(job.id()) {
             continue;
         }
-        let (id, was_delivered) = (job.id(), service.store().job(job.id()).is_delivered());
-        let reply =
-            service.result(job.clone(), None).ok().and_then(|it| serde_json::to_value(it).ok());
-        let Some(line) = reply.and_then(|it| line_for_person(service, &it, Some(&job))) else {
-            continue;
-        };
-        if !was_delivered {
+        let id = job.id();
+        let host_knows =
+            job.status() != Status::Cancelled && service.store().job(id).is_delivered();
+        let Some(line) = line_of(service, input, &job) else { continue };
+        if !host_knows {
             news.model.push(format!("{line}\nreasonix_get_result has the result of {id}."));
         }
-        news.person.push(line);
+        news.person.extend((!session.has(&shown(&job))).then_some(line));
     }
     news
 }
 
-/// The same, right after Esc, when the server is still stopping the job. What the host's model
-/// should know is lost here, but the call's own error tells it of the interruption.
-pub(super) fn after_interrupt(service: &Service, input: &HookInput) -> News {
-    if let Some(latest) = followed(service, input).pop() {
-        let _ = service.wait_for(latest, Wait { limit: MAX_TIME_TO_STOP, observer: &mut |_| true });
-    }
-    ended(service, input)
+/// Right after Esc, while the server is stopping the job. This hook cannot speak to the model,
+/// which hears of it with the next prompt.
+pub(super) fn after_interrupt(service: &Service, input: &HookInput) -> Option<String> {
+    let (session, mut jobs) = (session(service, input)?, followed(service, input));
+    let wait = Wait { limit: MAX_TIME_TO_STOP, observer: &mut |_| true };
+    let latest = service.wait_for(jobs.pop()?, wait).ok();
+    let ended = jobs.iter().chain(&latest).filter(|job| job.ending().is_some());
+    joined(
+        ended.filter(|job| session.set(&shown(job))).filter_map(|job| line_of(service, input, job)),
+    )
+}
+
+/// The session's note that the person has seen a job's line.
+fn shown(job: &Record) -> String {
+    format!("shown-{}", job.id())
+}
+
+fn line_of(service: &Service, input: &HookInput, job: &Record) -> Option<String> {
+    let reply = serde_json::to_value(service.result(job.clone(), None).ok()?).ok()?;
+    line_for_person(service, input, &reply, Some(job))
 }
 
 /// Sleeps while an idle host waits for a job. Returns what to wake it with, if that pays.
@@ -140,6 +152,7 @@ pub(super) fn wake_up(service: &Service, input: &HookInput) -> Option<String> {
 /// The outcome, cost and undo of a job that has ended, in one line. None of it is the worker's text.
 pub(super) fn line_for_person(
     service: &Service,
+    input: &HookInput,
     reply: &Value,
     job: Option<&Record>,
 ) -> Option<String> {
@@ -149,10 +162,10 @@ pub(super) fn line_for_person(
     let outcome = if is_stopped { "stopped".into() } else { outcome };
     let proof = field("proof").map(|proof| format!(", {proof}")).unwrap_or_default();
     let mut parts = vec![format!("Reasonix: {outcome}{proof}. {summary}")];
-    parts.extend(job.and_then(|job| hosts_cost(service, job)));
+    parts.extend(hosts_cost(service, input, job));
     parts.extend(is_stopped.then(|| format!("To go on: {} resume {id}", program())));
     if reply["changes"].as_array().is_some_and(|changes| !changes.is_empty()) {
-        let is_out = job.is_some_and(|job| job.placement != Placement::Applied);
+        let is_out = job.is_some_and(|job| !service.placement(job).is_in_project());
         let verb = if is_out { "apply" } else { "undo" };
         let joint = if is_stopped { "| " } else { "" };
         parts.push(format!("{joint}To {verb}: {} {verb} {id}", program()));
@@ -161,10 +174,11 @@ pub(super) fn line_for_person(
 }
 
 /// What the host has spent in the turn that started a job, if its log and its prices are known.
-fn hosts_cost(service: &Service, job: &Record) -> Option<String> {
-    let caller = job.spec.caller.as_ref()?;
-    let turn =
-        reasonix_transcripts::turn_of_call(caller.transcript.as_ref()?, caller.call.as_ref()?)?;
+fn hosts_cost(service: &Service, input: &HookInput, job: Option<&Record>) -> Option<String> {
+    let caller = job.and_then(|job| job.spec.caller.as_ref());
+    let this_call = || input.call.as_ref()?.id.as_ref();
+    let call = caller.and_then(|caller| caller.call.as_ref()).or_else(this_call)?;
+    let turn = reasonix_transcripts::turn_of_call(input.transcript.as_ref()?, call)?;
     let prices = service.config().ok()?.settings.flash.prices;
     let cost: f64 = turn.requests.iter().map(|it| it.cost(&prices)).sum::<Option<f64>>()?;
     let requests = count(turn.requests.len(), "request");

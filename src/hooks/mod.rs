@@ -129,8 +129,9 @@ fn answer(
             hook::tell(event, None, plan::after_approval(service, input).as_deref())
         }
         Event::PostTool => jobs::after_call(service, input).into_answer(event),
-        Event::Interrupt => joined(jobs::after_interrupt(service, input).person)
-            .map(|lines| hook::warn(client, &lines)),
+        Event::Interrupt => {
+            jobs::after_interrupt(service, input).map(|lines| hook::warn(client, &lines))
+        }
         Event::Quota => run::note_quota(service, input).map(|tip| hook::notify(&tip)),
         Event::Stop => match gate::decide(service, input) {
             Decision::LetGo => None,

@@ -68,7 +68,7 @@ fn run(mut service: Service, input: &HookInput, task: &str) -> Result<String> {
     let reply = serde_json::to_value(service.start_in(directory, config, request, Some(wait))?)?;
 
     let job = service.find(reply["job_id"].as_str().unwrap_or_default())?;
-    let line = line_for_person(&service, &reply, Some(&job)).with_context(|| {
+    let line = line_for_person(&service, input, &reply, Some(&job)).with_context(|| {
         format!(
             "Job {0} is stopped, as a prompt cannot wait longer. Run `reasonix resume {0}`",
             job.id()

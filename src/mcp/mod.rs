@@ -42,13 +42,17 @@ const SHORT_BRIEF: &str = "From Claude Code and Codex the worker gets this conve
     approved plan, so a short brief will do, with `verify` and `examples`.";
 
 /// Serves until stdin closes or the client says `exit`.
-pub(crate) fn serve(service: Service, max_wait: Option<Duration>) -> Result<()> {
+pub(crate) fn serve(
+    service: Service,
+    max_wait: Option<Duration>,
+    shares_conversation: bool,
+) -> Result<()> {
     let (farewell, cancellations) = (Farewell::default(), Cancellations::default());
     // A host that has both the plugin and a registration must not see each tool twice.
     let is_spare = reasonix_clients::plugin::repeats_server(&service.clients());
     let server = Server {
-        shares_conversation: service.config().is_ok_and(|config| config.shares_conversation()),
         service,
+        shares_conversation,
         tools: if is_spare { Vec::new() } else { serde_json::from_str(TOOLS)? },
         max_wait,
         farewell: farewell.clone(),

@@ -12,6 +12,9 @@ use crate::support::World;
 pub(crate) const OPUS: &str = "claude-opus-5-5";
 pub(crate) const START: &str = "mcp__reasonix__reasonix_start_task";
 
+/// What a request in a log costs, unless the test sets other tokens.
+pub(crate) const REQUEST_USD: f64 = (100_000.0 * 0.2 + 1000.0 * 5.0 + 500.0 * 20.0) / 1e6;
+
 fn unique(prefix: &str) -> String {
     static LAST: AtomicU64 = AtomicU64::new(0);
     format!("{prefix}_{}", LAST.fetch_add(1, Ordering::Relaxed))

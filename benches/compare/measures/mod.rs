@@ -10,6 +10,7 @@ mod plans;
 mod proof;
 mod search;
 mod secrets;
+mod sessions;
 mod start;
 mod tasks;
 mod turns;
@@ -62,6 +63,10 @@ pub(crate) enum Measure {
     Plans,
     /// `reasonix eval` on 2 and on 20 tasks
     Eval,
+    /// Hooks with nothing to do, and the conversation in logs of 10 and 100 MB
+    Hooks,
+    /// `reasonix savings` on 35 and on 350 MB of logs
+    Savings,
 }
 
 impl Measure {
@@ -84,6 +89,8 @@ impl Measure {
             Self::Undo => undo::measure,
             Self::Proof => proof::measure,
             Self::Eval => eval::measure,
+            Self::Hooks => sessions::hooks,
+            Self::Savings => sessions::savings,
         };
         measure(bench, tables)
     }

@@ -280,7 +280,12 @@ impl Claude {
         }
         let detail = || field::<Detail>(line.tool_use_result).unwrap_or_default();
         match awaited? {
-            Awaited::Ours(tool) => JobReply::event(&text(), tool),
+            Awaited::Ours(tool) => {
+                let text = text();
+                let has_moved =
+                    || text.contains("to the background").then_some(Event::InBackground);
+                JobReply::event(&text, tool).or_else(has_moved)
+            }
             Awaited::Plan(proposed) => detail().plan.or(proposed).map(Event::Plan),
             Awaited::Question => {
                 let answers = detail().answers.into_iter();
@@ -315,7 +320,11 @@ fn queued(line: &Line) -> Vec<Event> {
 fn notification(text: &str) -> Vec<Event> {
     let result = inside(text, "result").and_then(|it| JobReply::event(it, Tool::AboutJobs));
     let is_ours = result.is_some() || text.contains("Reasonix job");
-    is_ours.then_some(Event::Woken).into_iter().chain(result).collect()
+    is_ours
+        .then_some(Event::Woken { is_result: result.is_some() })
+        .into_iter()
+        .chain(result)
+        .collect()
 }
 
 /// What the person typed, without what Claude Code wraps around it or adds in tags of its own:

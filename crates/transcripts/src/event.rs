@@ -36,8 +36,10 @@ pub enum Event {
     Delegated(String),
     /// What that call, or a later one, said of a job.
     Job(JobReply),
+    /// Claude Code moved a call of ours to the background.
+    InBackground,
     /// A job of ours ended or sent a wake-up, and the host's next requests are the answer to that.
-    Woken,
+    Woken { is_result: bool },
 }
 
 /// The part of one of our replies that a bill needs.

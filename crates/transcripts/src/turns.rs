@@ -25,6 +25,7 @@ pub struct Turn {
     pub calls: Vec<String>,
     /// The latest word on each job that the host heard of.
     pub jobs: Vec<JobReply>,
+    calls_in_background: usize,
 }
 
 impl Turn {
@@ -58,6 +59,7 @@ impl Turn {
             Event::Edit => self.edits = true,
             Event::Delegated(call) => self.calls.push(call),
             Event::Job(reply) => self.add_job(reply),
+            Event::InBackground => self.calls_in_background += 1,
             _ => {}
         }
     }
@@ -73,8 +75,11 @@ fn turns_of(events: impl Iterator<Item = Event>) -> Vec<Turn> {
                 turns.push(Turn { at, prompt: Some(text), ..Turn::default() });
             }
             // The person may have gone on to other things while the job ran.
-            Event::Woken => {
-                current = turns.iter().rposition(|it| !it.calls.is_empty()).unwrap_or(current);
+            Event::Woken { is_result } => {
+                current =
+                    turns.iter().rposition(|it| it.calls_in_background > 0).unwrap_or(current);
+                let waiting = &mut turns[current].calls_in_background;
+                *waiting = waiting.saturating_sub(usize::from(is_result));
             }
             event => turns[current].add(event),
         }

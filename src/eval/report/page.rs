@@ -1,12 +1,12 @@
 //! The report as one HTML file, with no script and nothing to fetch.
 
-use std::fmt::{self, Display, Formatter};
+use std::fmt::{self, Formatter};
 
 use reasonix_base::count;
 
 use super::plot::Plot;
 use super::{COLUMNS, Report, Run, TaskReport, short};
-use crate::terminal::harmless;
+use crate::page::{Text, document};
 use crate::wording::{dollars, duration};
 
 const MAX_DIFF_LINES: usize = 1500;
@@ -15,45 +15,17 @@ const MAX_LISTED_TESTS: usize = 12;
 /// How many colours the style sheet has for settings.
 pub(super) const COLOURS: usize = 6;
 
-/// Text that stays text, in an element or a quoted attribute. All that we didn't write goes through it.
-pub(super) struct Text<'a>(pub(super) &'a str);
-
-impl Display for Text<'_> {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        harmless(self.0).chars().try_for_each(|c| match c {
-            '&' => f.write_str("&amp;"),
-            '<' => f.write_str("&lt;"),
-            '>' => f.write_str("&gt;"),
-            '"' => f.write_str("&quot;"),
-            c => fmt::Write::write_char(f, c),
-        })
-    }
-}
-
 pub(in crate::eval) fn page(report: &Report) -> String {
-    fmt::from_fn(|f| write_page(f, report)).to_string()
+    let (tasks, verify) = (count(report.tasks.len(), "task"), Text(&report.verify));
+    let tests = if report.show_tests { "shown to" } else { "hidden from" };
+    let lead = format!(
+        "{tasks} from its history, checked with <code>{verify}</code>. Each commit's tests were \
+         {tests} the worker."
+    );
+    document("eval", &report.project, lead, |f| write_body(f, report))
 }
 
-fn write_page(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
-    let (project, verify) = (Text(&report.project), Text(&report.verify));
-    let tasks = count(report.tasks.len(), "task");
-    let tests = if report.show_tests { "shown to" } else { "hidden from" };
-    write!(
-        f,
-        r#"<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>{project}: reasonix eval</title>
-<style>{}</style>
-<main>
-<header><p class="eyebrow">reasonix eval · {}</p><h1>{project}</h1>
-<p class="muted">{tasks} from its history, checked with <code>{verify}</code>. Each commit's tests were {tests} the worker.</p></header>
-"#,
-        include_str!("page.css"),
-        jiff::Timestamp::now().strftime("%Y-%m-%d"),
-    )?;
+fn write_body(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
     for note in report.notes.iter().filter(|note| note.is_warning()) {
         writeln!(f, r#"<p class="warning">{}</p>"#, Text(&note.to_string()))?;
     }
@@ -72,8 +44,7 @@ fn write_page(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
         writeln!(f, "<li>{}</li>", Text(&note.to_string()))?;
     }
     writeln!(f, "</ul>")?;
-    write_skipped(f, report)?;
-    writeln!(f, "</main>\n</html>")
+    write_skipped(f, report)
 }
 
 fn write_settings(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {

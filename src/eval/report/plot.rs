@@ -4,8 +4,9 @@ use std::fmt::{self, Display, Formatter};
 
 use reasonix_base::one_line;
 
-use super::page::{COLOURS, Text};
+use super::page::COLOURS;
 use super::{Report, Summary};
+use crate::page::{Axis, Text};
 use crate::wording::quantity;
 
 /// The plot's frame, in a picture of 960 by 370. The room on the right is for labels.
@@ -36,7 +37,7 @@ impl Display for Plot<'_> {
         write_axes(f, &axis, in_dollars)?;
         let mut labels: Vec<(f64, f64)> = Vec::new();
         for (number, setting) in settings() {
-            let (x, y) = (axis.x(cost(setting)), height(setting.share()));
+            let (x, y) = (across(&axis, cost(setting)), height(setting.share()));
             let [low, high] = setting.interval.map(height);
             let mut label = y;
             while labels
@@ -57,6 +58,10 @@ impl Display for Plot<'_> {
     }
 }
 
+fn across(axis: &Axis, value: f64) -> f64 {
+    LEFT + axis.share(value) * (RIGHT - LEFT)
+}
+
 fn height(share: f64) -> f64 {
     BOTTOM - share * (BOTTOM - TOP)
 }
@@ -70,10 +75,9 @@ fn write_axes(f: &mut Formatter<'_>, axis: &Axis, in_dollars: bool) -> fmt::Resu
             r#"<text x="{LEFT}" y="{y}" dx="-12" dy="4" text-anchor="end">{percent}%</text>"#
         )?;
     }
-    let places = (-axis.step.log10()).ceil().max(2.0) as usize;
-    for value in (0..=axis.steps).map(|tick| f64::from(tick) * axis.step) {
-        let x = axis.x(value);
-        let label = if in_dollars { format!("${value:.places$}") } else { quantity(value as u64) };
+    for value in axis.ticks() {
+        let x = across(axis, value);
+        let label = if in_dollars { axis.dollars(value) } else { quantity(value as u64) };
         write!(f, r#"<path class="grid" d="M{x:.1} {BOTTOM}v6"/>"#)?;
         write!(f, r#"<text x="{x:.1}" y="{BOTTOM}" dy="24" text-anchor="middle">{label}</text>"#)?;
     }
@@ -84,24 +88,4 @@ fn write_axes(f: &mut Formatter<'_>, axis: &Axis, in_dollars: bool) -> fmt::Resu
         r#"<text transform="translate(20 {}) rotate(-90)" text-anchor="middle">Solved, with its 95% interval</text>"#,
         f64::midpoint(TOP, BOTTOM)
     )
-}
-
-/// An axis from zero, in round steps.
-struct Axis {
-    step: f64,
-    steps: u32,
-}
-
-impl Axis {
-    fn up_to(most: f64) -> Self {
-        let rough = if most > 0.0 { most / 5.0 } else { 1.0 };
-        let power = 10_f64.powf(rough.log10().floor());
-        let round = [1.0, 2.0, 5.0].into_iter().find(|round| round * power >= rough);
-        let step = round.unwrap_or(10.0) * power;
-        Self { step, steps: (most / step) as u32 + 1 }
-    }
-
-    fn x(&self, value: f64) -> f64 {
-        LEFT + value / (self.step * f64::from(self.steps)) * (RIGHT - LEFT)
-    }
 }

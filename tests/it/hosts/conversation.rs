@@ -85,7 +85,7 @@ fn nothing_is_shared_until_the_user_agrees_and_a_project_cannot_agree_for_them()
     );
     assert_has(instructions(&world), "must stand alone");
 
-    world.user_config("share_conversation = true");
+    world.cli(&["register", "--client", "claude-code", "--share-conversation"]);
     assert_has(instructions(&world), "a short brief will do, with `verify` and `examples`");
 }
 

@@ -53,3 +53,29 @@ fn codex_approves_a_plan_with_a_prompt() {
         assert_eq!(told(&answer_of(hook)).1.contains(NOTE), has_note, "{prompt}");
     }
 }
+
+#[test]
+fn a_plan_that_files_names_is_read_and_the_rest_of_the_hosts_folder_is_not() {
+    let peek = read("~/.claude/plans/another.md")
+        .and_call("read_file", json!({"path": "~/.claude/.credentials.json"}));
+    let world = World::scripted([peek, done()]);
+    let claude = world.home().join(".claude");
+    world
+        .write(claude.join("plans/a.md"), "1. Use plus\n")
+        .write(claude.join("plans/b.md"), "2. Test it\n");
+    world
+        .write(claude.join("plans/another.md"), "UNSENT")
+        .write(claude.join(".credentials.json"), "UNSENT");
+    #[cfg(unix)]
+    std::os::unix::fs::symlink("../.credentials.json", claude.join("plans/link.md")).unwrap();
+
+    let hidden = ["~/.claude/plans/link.md", "~/.claude/plans/../.credentials.json"];
+    let result = world.job(json!({"files": [claude.join("plans/a.md"), "~/.claude/plans/b.md:1-1", hidden[0], hidden[1]]}));
+
+    let request = world.model.last_request();
+    assert!(request.mentions("1. Use plus") && request.mentions("2. Test it"));
+    assert!(!request.mentions("UNSENT"));
+    let warnings = warnings(&result.json).concat();
+    assert!(hidden.iter().all(|file| warnings.contains(file)), "{warnings}");
+    assert!(!warnings.contains("a.md") && !warnings.contains("b.md"), "{warnings}");
+}

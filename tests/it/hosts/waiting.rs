@@ -50,6 +50,9 @@ fn esc_in_codex_stops_the_job_and_says_so_at_once() {
     wait_for_status(&world, "cancelled");
     let answer = hook(&world, "interrupt", Log::codex(&world, "t").input(json!({})));
     assert_has(told(&answer).0, "To go on: reasonix resume task-");
+    let next =
+        hook(&world, "turn-start", Log::codex(&world, "t").input(json!({"prompt": "Well?"})));
+    assert!(told(&next).0.is_empty() && told(&next).1.contains("stopped"), "{next}");
 }
 
 #[test]

@@ -133,3 +133,17 @@ fn register_asks_for_the_key_without_showing_it() {
     assert!(!window.tmux(&["capture-pane", "-p", "-J", "-S", "-"]).contains(KEY));
     assert_has(world.read("../home/.config/reasonix-mcp-server/config.toml"), KEY);
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn register_asks_once_whether_to_share_the_conversation() {
+    let world = World::scripted([]);
+    let window = Window::open(&world);
+
+    window.run("$R register --client codex").shows("Share the conversation?");
+    window.keys(&["Enter"]).is_sound_after(0);
+    window.run("clear; $R register --client codex").shows("already registered").is_sound_after(0);
+
+    let config = world.read(world.home().join(".config/reasonix-mcp-server/config.toml"));
+    assert_has(config, "share_conversation = false");
+}

@@ -1,6 +1,7 @@
 //! Where a job works: its tree, the tools on it, and the record of what they change.
 
 pub(crate) mod copy;
+mod hosts_files;
 pub(crate) mod shell;
 
 use std::collections::HashSet;
@@ -135,6 +136,9 @@ pub(crate) fn toolbox_on(job: &Job, root: &Path, alias: Option<Alias>) -> Result
     let mut secret = env::home_dir().map(|home| credential_paths(&home)).unwrap_or_default();
     secret.extend(job.settings.hidden.iter().cloned().chain([store.path().to_owned()]));
     let temp = temp_in(&job.dir.scratch());
+    // The project too may lie in a hidden directory, as a host's own checkouts do.
+    let mut readable = vec![spec.project.clone(), temp.clone(), command_cache(store, spec)];
+    readable.extend(hosts_files::named_plans(spec));
     let workspace = Workspace::open(Scope {
         root: root.to_owned(),
         read_only: spec.rights.read_only,
@@ -142,9 +146,9 @@ pub(crate) fn toolbox_on(job: &Job, root: &Path, alias: Option<Alias>) -> Result
         protected: PROTECTED.iter().map(ToString::to_string).collect(),
         secret,
         temp: Some(tmp_in(&temp)),
-        // The project too may lie in a hidden directory, as a host's own checkouts do.
-        readable: vec![spec.project.clone(), temp, command_cache(store, spec)],
+        readable,
         alias,
     })?;
-    Ok(Toolbox::new(workspace.working_in(spec.subdirectory())?.hiding(&job.settings.hide)?))
+    let workspace = workspace.working_in(spec.subdirectory())?.hiding(&job.settings.hide)?;
+    Ok(Toolbox::new(workspace).for_claude(hosts_files::is_from_claude(spec)))
 }

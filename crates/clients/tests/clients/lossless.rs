@@ -197,10 +197,9 @@ fn a_dry_run_writes_nothing_and_reports_the_same() {
     let outcomes = |report: &reasonix_clients::Report| {
         report.clients[0].files.iter().map(|file| file.outcome.clone()).collect::<Vec<_>>()
     };
-    assert_eq!(
-        outcomes(&dry),
-        [FileOutcome::Created, FileOutcome::Updated, FileOutcome::Created, FileOutcome::Created]
-    );
+    let mut expected = vec![FileOutcome::Created; 5];
+    expected[1] = FileOutcome::Updated;
+    assert_eq!(outcomes(&dry), expected);
     assert_eq!(outcomes(&machine.register(&[])), outcomes(&dry));
 }
 
