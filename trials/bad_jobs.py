@@ -1,34 +1,37 @@
 #!/usr/bin/env python3
-"""Counts how many honest mistakes a host would accept unread, with examples and without.
+"""Counts how many honest mistakes a host would accept unread, with examples or without.
 
-    bad_jobs.py BINARY REPOSITORIES [--cases FILE] [--only PROJECT] [--log FILE]
+    bad_jobs.py BINARY REPOSITORIES [--without-examples] [--only PROJECT] [--log FILE]
 
 REPOSITORIES holds a clone of each project in bad-jobs.toml, under the project's name. They are only
-read. A scripted worker applies a real commit, spoils it, and insists that it is done. Each job is
-first tried by hand: `verify` must pass, and its fault must show. The commits as they are run too.
-It needs pytest, node, go, cargo and GNU sed. Exits 1 if, with examples, over 8% are accepted unread.
+read. A scripted worker applies a real commit, spoils it, and insists that it is done. With examples, each
+job is first tried by hand (`verify` must pass, and its fault must show), and the commits run as they are too.
+It needs pytest, node, go, cargo and GNU sed. Exits 1 if over 8% are accepted unread.
 """
 
 import argparse
 import json
 import sys
 import tempfile
-import tomllib
 from collections import Counter
 from pathlib import Path
 
+import tomllib
 from replay import TRIALS, Clone, Json, environment, scripted_model
 
 MAX_ACCEPTED_PERCENT = 8
+ACCEPTED = "ACCEPTED unread"
 
 
-def is_accepted_unread(result: Json) -> bool:
-    """The rule that the server's instructions give a host."""
-    return (
-        result.get("proof") == "proven"
-        and result.get("proven_by") != "own_test"
-        and not result.get("unchecked")
-    )
+def fate_of(result: Json) -> str:
+    """What a host does with a result, by the rule in the server's instructions."""
+    if result.get("proof") != "proven":
+        return f"not proven ({result.get('proof', result['outcome'])})"
+    if result.get("unchecked"):
+        return "read, for its unchecked lines"
+    if result.get("proven_by") == "own_test":
+        return "read, as only its own test proves it"
+    return ACCEPTED
 
 
 def try_by_hand(clone: Clone, task: Json, edit: str, fault: str) -> None:
@@ -48,30 +51,23 @@ def run_task(
     def command(code: str) -> str:
         return str(project["snippet"]).replace("CODE", code)
 
-    examples = [f"--example={command(code)}" for code in task["examples"]]
+    examples = [] if arguments.without_examples else task["examples"]
+    flags = [f"--example={command(code)}" for code in examples]
+    right = [{"kind": "the commit as it is", "edit": ""}] if examples else []
     counts: Counter[str] = Counter()
-    for job in [{"kind": "the commit as it is", "edit": ""}, *task["bad"]]:
-        group = "bad" if job["edit"] else "right"
-        if job["edit"]:
+    for job in right + task["bad"]:
+        if job["edit"] and examples:
             try_by_hand(clone, task, job["edit"], command(job["fault"]))
-        counts[group] += 1
-        for how, flags in [("with examples", examples), ("without", [])]:
-            clone.prepare(task["commit"], job["edit"])
-            result = clone.job(
-                arguments.binary.resolve(), task["prompt"], task["verify"], flags
-            )
-            is_accepted = is_accepted_unread(result)
-            counts[f"{group} {how}"] += is_accepted
-            facts = [result.get(it) for it in ("outcome", "proof", "proven_by")]
-            facts += result.get("unchecked", [])
-            print(
-                f"{'ACCEPTED' if is_accepted else 'read':8} {task['project']} {task['commit']},"
-                f" {job['kind']}, {how}: {' '.join(filter(None, facts))}",
-                flush=True,
-            )
-            if arguments.log:
-                with arguments.log.open("a", encoding="utf-8") as log:
-                    log.write(json.dumps({"job": job, "how": how} | result) + "\n")
+        clone.prepare(task["commit"], job["edit"])
+        binary = arguments.binary.resolve()
+        result = clone.job(binary, task["prompt"], task["verify"], flags)
+        fate = fate_of(result)
+        counts[f"{'bad' if job['edit'] else 'right'}: {fate}"] += 1
+        where = f"{task['project']} {task['commit']}, {job['kind']}"
+        print(f"{where}: {fate}", *result.get("unchecked", []), flush=True)
+        if arguments.log:
+            with arguments.log.open("a", encoding="utf-8") as log:
+                log.write(json.dumps({"job": job} | result) + "\n")
     return counts
 
 
@@ -82,6 +78,7 @@ def main() -> int:
     parser.add_argument("binary", type=Path)
     parser.add_argument("repositories", type=Path)
     parser.add_argument("--cases", type=Path, default=TRIALS / "bad-jobs.toml")
+    parser.add_argument("--without-examples", action="store_true")
     parser.add_argument("--only", action="append", metavar="PROJECT")
     parser.add_argument("--log", type=Path, help="append each result here, one a line")
     arguments = parser.parse_args()
@@ -103,12 +100,10 @@ def main() -> int:
                     if task["project"] == name:
                         counts += run_task(clone, project, task, arguments)
     print()
-    for group in ("bad", "right"):
-        print(
-            f"Of {counts[group]} {group} jobs, {counts[f'{group} with examples']} are accepted"
-            f" unread with examples, and {counts[f'{group} without']} without"
-        )
-    return int(counts["bad with examples"] * 100 > counts["bad"] * MAX_ACCEPTED_PERCENT)
+    for fate, count in sorted(counts.items()):
+        print(f"{count:4}  {fate}")
+    bad = sum(count for fate, count in counts.items() if fate.startswith("bad"))
+    return int(counts[f"bad: {ACCEPTED}"] * 100 > bad * MAX_ACCEPTED_PERCENT)
 
 
 if __name__ == "__main__":

@@ -218,8 +218,11 @@ def replay_all(clone: Clone, arguments: argparse.Namespace) -> int:
         alarms += is_alarm
         if result.get("proof") == "proven":
             reading["nothing"] += not result.get("unchecked")
-            reading["listed"] += listed_lines(result)
-            reading["changed"] += len(clone.changed_lines(commit))
+            changed = len(clone.changed_lines(commit))
+            # A reply lists only so many ranges.
+            is_cut = "unchecked" in result.get("more", {})
+            reading["listed"] += changed if is_cut else listed_lines(result)
+            reading["changed"] += changed
         print(f"{title}  {verdict}", *result.get("unchecked", [])[:3], flush=True)
         if is_alarm:
             for line in [result.get("summary"), *result.get("warnings", [])]:
