@@ -12,7 +12,8 @@ use crate::config::Config;
 impl Service {
     /// The configuration in a directory, if a job can run under it.
     pub(crate) fn config_for_job(&self, directory: &Directory) -> Result<Config> {
-        let config = self.sources.load(Some(&directory.project))?;
+        let config =
+            self.sources.load_in(&directory.project, &[&directory.cwd, &self.directory])?;
         config.ensure_trusted()?;
         Ok(config)
     }

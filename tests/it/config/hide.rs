@@ -81,6 +81,24 @@ fn other_hosts_ignore_files_hide() {
 }
 
 #[test]
+fn the_rules_of_a_host_that_was_opened_in_one_package_hide_there() {
+    let paths = ["a.csv", "keys/b", "deep/c.txt", "deep/a.csv", "../keys/b", "../c.txt"];
+    let look = paths.iter().fold(shell(&format!("cat {}", paths.join(" "))), |all, path| {
+        all.and_call("read_file", json!({"path": path}))
+    });
+    let world = World::scripted([look, done()]);
+    paths.iter().for_each(|path| _ = world.write(format!("web/{path}"), format!("in {path}.\n")));
+    world.write("web/.cursorignore", "/a.csv\rkeys/\r");
+    world.write("web/.claude/settings.json", r#"{"permissions": {"deny": ["Read(*.txt)"]}}"#);
+
+    world.job(json!({"cwd": "web"}));
+
+    let shown = tool_results(&world).concat();
+    let counts = paths.map(|path| shown.matches(&format!("in {path}.")).count());
+    assert_eq!(counts, [0, 0, 0, 2, 2, 2], "{shown}");
+}
+
+#[test]
 fn an_imported_rule_leaves_dependencies_builds_and_lock_files_to_programs() {
     let paths = ["node_modules/a/i.js", "web/dist/b.js", "package-lock.json", "dist/.env", "a.pem"];
     let rules = ["node_modules/**", "**/dist/**", "package-lock.json", "*.pem"];
