@@ -94,8 +94,8 @@ impl fmt::Display for Obstacle {
             ),
             Self::RealProject(path) => write!(
                 f,
-                "An isolated job cannot change the real project, here {}, and without namespaces its \
-                 dependency folders and .git are the real ones. A job without `isolate` can change the dependencies.",
+                "An isolated job cannot change the real project, here {}. Use a path relative to the \
+                 job's directory. Without namespaces, .git and any folder that is only a symlink there are the real ones.",
                 shown(path)
             ),
             Self::Protected(path) => write!(

@@ -50,6 +50,7 @@ fn an_install_lands_with_its_job_and_undo_takes_it_out() {
         assert_eq!(files_in(&world.path("node_modules")), before);
         let applied = host.apply(&job);
         assert_eq!(applied["files"], json!(["node_modules", "packages"]));
+        assert_eq!(warnings(&applied.json), [""; 0]);
         by_hand(&world, IS_INSTALLED);
         assert_eq!(world.read("../in-store"), "1\n");
         assert_eq!(host.undo(&job)["status"], "undone");
@@ -162,11 +163,19 @@ fn a_build_lands_although_verify_rebuilt_the_same_file_first() {
 /// In a batch, one task runs `install` and the next needs it. `check` then passes in the project.
 fn lands_a_real_install(set_up: &str, install: &str, check: &str) {
     for sandbox in sandboxes() {
-        let uses = shell(&format!("{check} && touch used"));
-        let scripts = [("Install", vec![shell(install), done()]), ("Use", vec![uses, done()])];
-        let world = World::on(Scratch::with_git(), by_prompt(scripts));
+        let (install, uses) = (shell(install), shell(&format!("{check} && touch used")));
+        let model = MockModel::with(move |request| match request.tool_results().first() {
+            Some(result) => {
+                assert_has(result, "[exit code 0]");
+                done()
+            }
+            None if request.task().ends_with("Install") => install.clone(),
+            None => uses.clone(),
+        });
+        let world = World::on(Scratch::with_git(), model);
         by_hand(&world, set_up);
-        world.commit("Start");
+        // Package stores are read-only without it. Nothing is fetched.
+        world.commit("Start").user_config("network = true");
         let passes = || Ran::of(world.command("sh").args(["-c", check])).code == 0;
         assert!(!passes());
         let mut host = Host::under(&world, sandbox);
@@ -184,20 +193,31 @@ fn lands_a_real_install(set_up: &str, install: &str, check: &str) {
     }
 }
 
-#[test]
-#[ignore = "needs npm"]
-fn what_npm_installs_lands() {
-    lands_a_real_install(
-        r#"set -e; echo node_modules > .gitignore; echo '{"name": "app"}' > package.json
+/// `add` is the package manager's command to install tarballs.
+fn lands_node_packages(add: &str) {
+    let pack = r#"set -e; echo node_modules > .gitignore; echo '{"name": "app"}' > package.json
         for it in old:1 old:2 new:1; do
           mkdir ../package; cd ../package; echo "module.exports = ${it#*:}" > index.js
           echo "{\"name\": \"${it%:*}\", \"version\": \"${it#*:}.0.0\"}" > package.json
           cd - > /dev/null; tar -czf "${it%:*}-${it#*:}.tgz" -C .. package; rm -r ../package
-        done
-        npm install --offline --no-audit ./old-1.tgz"#,
-        "npm install --offline --no-audit ./old-2.tgz ./new-1.tgz",
-        r#"node -e 'process.exit(require("old") + require("new") - 3)' && npm ls"#,
+        done"#;
+    lands_a_real_install(
+        &format!("{pack}; {add} ./old-1.tgz"),
+        &format!("{add} ./old-2.tgz ./new-1.tgz"),
+        r#"node -e 'process.exit(require("old") + require("new") - 3)'"#,
     );
+}
+
+#[test]
+#[ignore = "needs npm"]
+fn what_npm_installs_lands() {
+    lands_node_packages("npm install --offline --no-audit");
+}
+
+#[test]
+#[ignore = "needs pnpm"]
+fn what_pnpm_installs_lands() {
+    lands_node_packages("pnpm add --offline");
 }
 
 #[test]
@@ -213,4 +233,27 @@ fn what_pip_installs_lands() {
         ".venv/bin/pip install --no-index ../tool-1-py3-none-any.whl && echo tool >> requirements.txt",
         ".venv/bin/my-tool",
     );
+}
+
+#[test]
+fn no_way_of_writing_a_package_reaches_the_users_file() {
+    let script = "cd node_modules; chmod 600 kept/index.js; touch -c -t 200001010000 remade/index.js
+        mv updated ../moved; echo 2 >> ../moved/index.js
+        mv dropped $TMPDIR/; echo 2 >> $TMPDIR/dropped/index.js
+        mv remade ~/writable/; echo 2 >> ~/writable/remade/index.js; cat ~/writable/remade/index.js";
+    for sandbox in sandboxes() {
+        let world = with_packages(then_done([shell(script)]));
+        by_hand(&world, "mkdir ~/writable");
+        world.user_config(&format!("writable = [{:?}]", world.home().join("writable")));
+        let describe = |(path, bytes): (std::path::PathBuf, Vec<u8>)| {
+            let found = path.metadata().unwrap();
+            (found.mode(), found.mtime(), bytes)
+        };
+        let packages =
+            || Vec::from_iter(files_in(&world.path("node_modules")).into_iter().map(describe));
+        let before = packages();
+        Host::under(&world, sandbox).run("Meddle", json!({"isolate": true}));
+        assert_has(&tool_results(&world)[0], "1\n2\n[exit code 0]");
+        assert_eq!(packages(), before);
+    }
 }

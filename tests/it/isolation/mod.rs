@@ -3,6 +3,8 @@
 #[cfg(target_os = "linux")]
 mod installs;
 #[cfg(target_os = "linux")]
+mod pnpm;
+#[cfg(target_os = "linux")]
 mod same_result;
 mod toolchains;
 

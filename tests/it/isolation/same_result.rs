@@ -155,6 +155,7 @@ fn a_script_that_names_the_project_tests_the_copy() {
         ". PROJECT/calc.sh; [ $(add 2 3) = 5 ]",
         "cd PROJECT && sh check.sh",
         "cd PROJECT; [ built -nt calc.sh ] || cp calc.sh built; . ./built; [ $(add 2 3) = 5 ]",
+        "b=PROJECT/built; [ $b -nt PROJECT/calc.sh ] || cat calc.sh > $b; . $b; [ $(add 2 3) = 5 ]",
         "cat calc.sh > PROJECT/built; . PROJECT/built; [ $(add 2 3) = 5 ]",
         "cp /bin/false tool; sh check.sh && cp /bin/true tool; PROJECT/tool",
     ];
@@ -206,7 +207,6 @@ fn an_activated_environment_and_its_launchers_lead_into_the_copy() {
     for sandbox in sandboxes() {
         let world = World::new(then_done([fix()]));
         world.write(".gitignore", ".venv/\n").commit("Ignore");
-        // Nothing is opened here, so only the launcher's own text can lead it right.
         let launcher = "#!/bin/sh\n[ $PWD/calc.sh -nt $PWD/check.sh ]\n";
         let launcher = launcher.replace("$PWD", world.project().to_str().unwrap());
         world.write(".venv/bin/is-edited", launcher);

@@ -36,11 +36,17 @@ impl PackageWrites {
     pub(super) fn note(&mut self, tree: &Tree, path: &RelPath, effect: Effect) {
         let Some(folder) = packages_above(tree, path) else { return };
         let is_new = effect == Effect::Create;
-        let is_receipt = RECEIPTS.contains(&path.name())
+        let is_receipt = is_receipt(path.name())
             || (is_new && path.name() == b"package.json")
             || path.components().any(|name| name.ends_with(b".dist-info"));
         if is_receipt {
-            self.suspects.retain(|suspect, _| !suspect.is_within(&folder));
+            // A workspace has one receipt, at its top, for the `node_modules` of all its members.
+            let is_workspaces = path.parent().is_some_and(|dir| dir == folder);
+            let covered = folder.parent().filter(|_| is_workspaces).unwrap_or(folder.clone());
+            let is_covered = |it: &RelPath| {
+                it.is_within(&covered) && it.components().any(|name| name == folder.name())
+            };
+            self.suspects.retain(|suspect, _| !is_covered(suspect));
             self.installed.insert(folder);
             return;
         }
@@ -74,12 +80,7 @@ impl PackageWrites {
                     dirs.extend((!is_hidden && !is_cache).then_some(path));
                 } else if metadata.modified().is_ok_and(|it| nanos(it) >= since) {
                     let is_new = metadata.created().is_ok_and(|born| nanos(born) >= since);
-                    written.push((
-                        changed_at(&metadata),
-                        RECEIPTS.contains(&path.name()),
-                        is_new,
-                        path,
-                    ));
+                    written.push((changed_at(&metadata), is_receipt(path.name()), is_new, path));
                 }
             }
         }
@@ -101,6 +102,11 @@ impl PackageWrites {
         let in_copy = tree.is_copy();
         installed.map(|folder| Fact::Installed { folder, in_copy }).chain(patched).collect()
     }
+}
+
+/// pnpm writes its workspace's state last, under a name with a version.
+fn is_receipt(name: &[u8]) -> bool {
+    RECEIPTS.contains(&name) || name.starts_with(b".pnpm-workspace-state")
 }
 
 /// Unlike a full stamp, this stays the same when the file only gains a hard link.

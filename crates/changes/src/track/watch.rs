@@ -7,7 +7,7 @@ use reasonix_sandbox::Write;
 
 use super::in_flight::InFlight;
 use super::keep::Effect;
-use super::ledger::Ledger;
+use super::ledger::{Ledger, Looks};
 use super::links::Links;
 use super::packages::PackageWrites;
 use crate::error::Result;
@@ -46,7 +46,15 @@ impl Watch {
     /// A write to the file itself reaches all its names.
     fn alter(&mut self, ledger: &mut Ledger, path: &Path, effect: Effect) -> Result<()> {
         let path = RelPath::from_path(path);
-        self.touch(ledger, &path, effect)?;
+        // An unpacker sets the mode of each file that it has just made, which needs no new intent.
+        match ledger.pending.get_mut(&path).filter(|_| effect == Effect::Chmod) {
+            Some(open) if open.intent.change.before.is_none() && open.intent.by == self.author => {
+                ledger.counter += 1;
+                open.looks = Looks { write: ledger.counter, ..Looks::default() };
+                self.in_flight.note(&path);
+            }
+            _ => self.touch(ledger, &path, effect)?,
+        }
         if ledger.pending.contains_key(&path) {
             for name in self.links.other_names(ledger, &path) {
                 self.touch(ledger, &name, effect)?;

@@ -6,9 +6,10 @@ use std::path::{Component, Path, PathBuf};
 use reasonix_base::folders;
 use toml_edit::DocumentMut;
 
-/// How far below the project's root a cargo workspace is looked for, and in how many directories.
+/// How far below the project's root a cargo workspace is looked for, and among how many entries
+/// of each level. The first command waits for that.
 const MAX_DEPTH: usize = 2;
-const MAX_DIRECTORIES: usize = 200;
+const MAX_ENTRIES: usize = 500;
 
 /// A directory that cargo builds in.
 pub(super) struct Setting {
@@ -50,8 +51,9 @@ impl<'a> Workspaces<'a> {
         let mut level = vec![project.to_owned()];
         for _ in 0..MAX_DEPTH {
             if !level.iter().any(is_root) {
+                let entries = level.iter().flat_map(fs::read_dir).flatten().flatten();
                 level =
-                    level.iter().flat_map(|dir| source_dirs(dir)).take(MAX_DIRECTORIES).collect();
+                    entries.take(MAX_ENTRIES).filter(is_source_dir).map(|it| it.path()).collect();
             }
         }
         level.retain(is_root);
@@ -92,14 +94,11 @@ impl<'a> Workspaces<'a> {
     }
 }
 
-fn source_dirs(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let is_source = |entry: &fs::DirEntry| {
-        let name = entry.file_name().into_encoded_bytes();
-        entry.file_type().is_ok_and(|kind| kind.is_dir())
-            && !name.starts_with(b".")
-            && folders::by_name(name).is_none()
-    };
-    fs::read_dir(dir).into_iter().flatten().flatten().filter(is_source).map(|entry| entry.path())
+fn is_source_dir(entry: &fs::DirEntry) -> bool {
+    let name = entry.file_name().into_encoded_bytes();
+    entry.file_type().is_ok_and(|kind| kind.is_dir())
+        && !name.starts_with(b".")
+        && folders::by_name(name).is_none()
 }
 
 /// `path` without symlinks or `..`, although its end may not be there yet.

@@ -1,6 +1,7 @@
 //! The variables that commands get: the user's own, changed as little as possible.
 
 mod cargo;
+pub(crate) mod pnpm;
 mod search_path;
 
 use std::collections::BTreeMap;
@@ -182,6 +183,11 @@ impl Environment {
         if layout.read_only {
             self.set("MYPY_CACHE_DIR", layout.cache.join("mypy"));
             self.set("RUFF_CACHE_DIR", layout.cache.join("ruff"));
+        }
+        if let Some(store) = pnpm::store(&layout.project, layout.home.as_deref()) {
+            for name in pnpm::VARIABLES {
+                self.variables.entry(name.into()).or_insert(store.clone().into());
+            }
         }
         // `uv run` would reinstall the project in a virtual environment that it cannot write.
         let venv = layout.dependencies.iter().find(|folder| folder.ends_with(".venv"));

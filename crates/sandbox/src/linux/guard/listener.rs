@@ -51,6 +51,7 @@ impl Listener {
     pub(super) fn respond(&self, id: u64, answer: Answer) {
         let (returned, flags) = match answer {
             Answer::Continue => (Ok(0), libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
+            Answer::Done(value) => (Ok(value), 0),
             Answer::Fail(errno) => (Err(errno), 0),
             Answer::Opened { file, closes_on_exec } => (self.give(id, &file, closes_on_exec), 0),
         };

@@ -8,6 +8,9 @@ use std::io;
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
+use rustix::fs::FileType;
+
+use super::resolve::Found;
 use crate::layout::Layout;
 use crate::layout::caches::Shared;
 use crate::level::Level;
@@ -59,14 +62,24 @@ pub(super) fn borrowed(layout: &Layout, level: &Level, path: &Path) -> Option<Pa
         (Some(view), Ok(inside)) if !view.shared.iter().any(|dir| inside.starts_with(dir)) => {
             view.copy.join(inside)
         }
-        // Without mounts, a rename can take a link out of the copy.
-        (Some(_), Err(_)) if !level.has_mount_view() => path.to_owned(),
+        // Without mounts, a rename can take a link from the copy to the job's temporary files.
+        (Some(_), Err(_)) if path.starts_with(layout.tmp()) => path.to_owned(),
         _ => return None,
     };
     let found = place.symlink_metadata().ok().filter(|it| it.is_file() && it.nlink() > 1)?;
     let is_jobs =
         found.created().ok().zip(layout.started).is_some_and(|(born, start)| born > start);
     (is_mirrored || !is_jobs).then_some(place)
+}
+
+/// Whether a rename could take one of our links to where a write would not be noticed as one.
+pub(super) fn would_escape(layout: &Layout, level: &Level, from: &Found, to: &Path) -> bool {
+    let is_private =
+        |path: &Path| path.starts_with(layout.tree()) || path.starts_with(&layout.temp);
+    layout.view.is_some()
+        && (from.path.starts_with(layout.tree()) || from.path.starts_with(layout.tmp()))
+        && !is_private(to)
+        && (from.kind == Some(FileType::Directory) || borrowed(layout, level, &from.path).is_some())
 }
 
 /// Gives a linked file bytes of its own.

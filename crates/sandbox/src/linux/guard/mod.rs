@@ -7,6 +7,7 @@
 
 mod caller;
 mod files;
+mod inspect;
 mod listener;
 mod mirror;
 mod operations;
@@ -61,6 +62,9 @@ pub(super) fn traps(setup: &Setup, rules: &Rules) -> Vec<Trap> {
     let mut traps: Vec<_> = operations::traps(reads, is_landlock || redirects, redirects).collect();
     if level.is_confined() && !layout.network {
         traps.extend(sockets::traps(has_own_network(layout, level)));
+    }
+    if redirects {
+        traps.extend(inspect::numbers().map(Trap::always));
     }
     if is_landlock {
         traps.push(Trap::always(libc::SYS_kill));

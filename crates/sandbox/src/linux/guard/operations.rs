@@ -57,7 +57,7 @@ pub(super) const fn path(argument: usize) -> Name {
     Name { directory: None, path: Some(argument) }
 }
 
-const fn at(argument: usize) -> Name {
+pub(super) const fn at(argument: usize) -> Name {
     Name { directory: Some(argument), path: Some(argument + 1) }
 }
 

@@ -2,14 +2,14 @@
 //! other's place.
 //!
 //! A script may hold the project's absolute path, and would then test the user's code in place of the
-//! job's. For `open`, the guard opens the copy's file and hands over the descriptor. `chdir` and
-//! `execve` cannot be done for a caller, so their argument is changed to a short name of the copy.
+//! job's. For `open`, the guard opens the copy's file and hands over the descriptor, and it answers
+//! `stat` and its like itself. `chdir` and `execve` cannot be done for a caller, so their argument
+//! is changed to a short name of the copy.
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, symlink};
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use reasonix_base::folders;
@@ -19,24 +19,25 @@ use tempfile::TempPath;
 use super::caller::Call;
 use crate::duties::Duties;
 use crate::layout::Rules;
+use crate::policy::View;
 
 pub(super) struct Redirect {
     project: PathBuf,
     copy: PathBuf,
     rules: Rules,
+    /// What the copy only links to, relative to it.
+    shared: Vec<PathBuf>,
+    /// A `chdir` could not be changed, so a relative path may lead to the real project too.
+    pub(super) has_strays: bool,
     /// A symlink to the copy, made when it is first needed.
     short_name: Option<TempPath>,
 }
 
 impl Redirect {
     pub(super) fn of(Duties { layout, level, .. }: &Duties) -> Option<Self> {
-        let copy = layout.view.as_ref().filter(|_| !level.has_mount_view())?.copy.clone();
-        Some(Self {
-            project: layout.project.clone(),
-            copy,
-            rules: layout.rules(),
-            short_name: None,
-        })
+        let View { copy, shared, .. } = layout.view.clone().filter(|_| !level.has_mount_view())?;
+        let (project, rules) = (layout.project.clone(), layout.rules());
+        Some(Self { project, copy, rules, shared, has_strays: false, short_name: None })
     }
 
     /// The copy's path for one of the real project. A copy has no repository of its own, and
@@ -45,7 +46,15 @@ impl Redirect {
         let inside = real.strip_prefix(&self.project).ok()?;
         let is_repository = inside.iter().any(|name| folders::is_repository(name.as_bytes()));
         let is_projects = self.rules.find(real).is_some_and(|(root, _)| *root == self.project);
-        (is_projects && !is_repository).then(|| self.copy.iter().chain(inside).collect())
+        let is_shared = self.shared.iter().any(|it| inside.starts_with(it));
+        (is_projects && !is_repository && !is_shared)
+            .then(|| self.copy.iter().chain(inside).collect())
+    }
+
+    /// Rules out most names without a look at the disk, as programs ask about very many.
+    pub(super) fn may_concern(&self, name: &Path) -> bool {
+        name.starts_with(&self.project)
+            || (self.has_strays && name.is_relative() && !name.as_os_str().is_empty())
     }
 
     pub(super) fn is_in_copy(&self, path: &Path) -> bool {
@@ -80,14 +89,4 @@ impl Redirect {
         call.text(0).is_ok_and(|old| new.as_os_str().len() <= old.as_os_str().len())
             && call.overwrite(0, &[new.as_os_str().as_bytes(), b"\0"].concat()).is_ok()
     }
-}
-
-/// Whether it is all the same to run the real project's program in place of the copy's. An
-/// interpreter opens its script, and so gets the copy's.
-pub(super) fn may_stand_in(real: &Path, own: &Path) -> bool {
-    let identity = |path: &Path| path.metadata().ok().map(|it| (it.dev(), it.ino()));
-    let mut start = [0; 2];
-    identity(real) == identity(own)
-        || (File::open(real).and_then(|mut it| it.read_exact(&mut start)).is_ok()
-            && start == *b"#!")
 }

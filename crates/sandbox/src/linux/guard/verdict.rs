@@ -13,6 +13,8 @@ pub(super) enum Answer {
     /// The kernel makes it.
     Continue,
     Fail(Errno),
+    /// The guard has made it, and it returns this.
+    Done(i64),
     /// It returns this file, which the guard has opened in its place.
     Opened {
         file: OwnedFd,

@@ -1,5 +1,7 @@
 //! Works out what a call would do to files, checks that it may, and tells the observer.
 
+mod to_copy;
+
 use std::os::fd::OwnedFd;
 use std::path::Path;
 use std::{fs, io};
@@ -8,10 +10,11 @@ use rustix::fs::FileType;
 use rustix::io::Errno;
 
 use super::caller::Call;
+use super::inspect::Question;
 use super::mirror;
 use super::operations::{self, Flags, Follow, Name, Operation, WRITING};
 use super::permissions::Permissions;
-use super::redirect::{self, Redirect};
+use super::redirect::Redirect;
 use super::resolve::{Found, Root};
 use super::verdict::{Answer, Halt, Verdict};
 use crate::duties::{Duties, Findings};
@@ -35,6 +38,9 @@ impl Files {
     }
 
     pub(super) fn judge(&mut self, call: &Call, findings: &mut Findings) -> Verdict<Answer> {
+        if let Some(question) = Question::of(call.number) {
+            return Case { files: self, call, findings }.answer_from_copy(question);
+        }
         let operation = operations::of(call.number).ok_or(Halt::LEAVE)?;
         Case { files: self, call, findings }.judge(operation)
     }
@@ -51,7 +57,13 @@ impl Case<'_> {
     fn judge(&mut self, operation: Operation) -> Verdict<Answer> {
         match operation {
             Operation::Open(name, flags) => return self.open(name, flags),
-            Operation::Create(name) => self.change(&self.absent(name)?, Write::Create),
+            Operation::Create(name) => {
+                let file = self.absent(name)?;
+                if self.would_register_copy(&file) {
+                    return Ok(Answer::Done(0));
+                }
+                self.change(&file, Write::Create)
+            }
             Operation::Remove(name) => {
                 self.change(&self.present(name, Follow::Never)?, Write::Remove)
             }
@@ -116,37 +128,6 @@ impl Case<'_> {
         }
     }
 
-    /// What a private copy has in place of a file of the real project, unless it only links to that.
-    fn counterpart(&self, real: &Found, follow: bool) -> Option<Found> {
-        let redirect = self.files.redirect.as_ref()?;
-        let path = redirect.in_copy(&real.path)?;
-        let own = self.files.root.resolve(self.call, libc::AT_FDCWD, &path, follow).ok()?;
-        let is_plain = matches!(own.kind, None | Some(FileType::RegularFile | FileType::Directory));
-        (is_plain && redirect.is_in_copy(&own.path)).then_some(own)
-    }
-
-    /// Has a call whose first argument names the real project name the copy instead.
-    fn lead_to_copy(&mut self, executes: bool) -> Verdict {
-        let real = self.resolve(operations::path(0), Follow::Never).map_err(|_| Halt::LEAVE)?;
-        // Only the folders above are resolved: Python finds its environment by the link's own name.
-        let real = match self.files.redirect.as_ref().and_then(|it| it.in_copy(&real.path)) {
-            Some(_) => real,
-            None => self.resolve(operations::path(0), Follow::Always).map_err(|_| Halt::LEAVE)?,
-        };
-        let redirect = self.files.redirect.as_mut().ok_or(Halt::LEAVE)?;
-        let own = redirect.in_copy(&real.path).ok_or(Halt::LEAVE)?;
-        if redirect.rewrite(self.call, &own)
-            || !executes
-            || redirect::may_stand_in(&real.path, &own)
-        {
-            return Ok(());
-        }
-        Err(Halt::refuse(
-            Errno::ACCESS,
-            Obstacle::RealProject(real.path.to_string_lossy().into_owned().into()),
-        ))
-    }
-
     fn link(&mut self, from: Name, follow: Follow, to: &Found) -> Verdict {
         self.permit(to)?;
         match self.present(from, follow) {
@@ -173,6 +154,11 @@ impl Case<'_> {
         }
         self.permit(from)?;
         self.permit(to)?;
+        let Duties { layout, level, .. } = &self.files.duties;
+        if mirror::would_escape(layout, level, from, &to.path) {
+            // As between two mounts, `mv` then copies.
+            return Err(Halt::error(Errno::XDEV));
+        }
         let moves = [(from, to), (to, from)];
         for (from, to) in &moves[..if swaps { 2 } else { 1 }] {
             self.files.permissions.carry(from, to, self.findings)?;
