@@ -94,6 +94,11 @@ impl Service {
                 spec.verify = checked_verify(config.verify.clone(), &directory, &config)?;
             }
         }
+        ensure!(
+            !spec.rights.read_only || spec.examples.is_empty(),
+            "Job {} is read-only, so examples have nothing to check. Pass write too.",
+            job.id()
+        );
         spec.rights.update_tests = request.update_tests.unwrap_or(spec.rights.update_tests);
         spec.rights.network = request.network.unwrap_or(spec.rights.network);
         // A member's cap was its whole batch's.

@@ -126,3 +126,15 @@ fn the_suite_gets_the_variables_that_verify_starts_with() {
     let result = world.job(json!({"verify": format!("MODE=fast {ONE_TEST}")}));
     assert_eq!(result["checks"], json!([{"command": "make test", "result": "passed"}]));
 }
+
+#[test]
+fn what_a_check_leaves_behind_cannot_make_a_line_look_needed() {
+    let verify = format!("[ ! -e .venv ] && [ ! -e __pycache__/poison ] && {ONE_TEST}");
+    for (check, listed) in [
+        ("mkdir -p .venv/bin", &["calc.sh:5"][..]),
+        ("mkdir __pycache__; touch __pycache__/poison", &["calc.sh:2", "calc.sh:5"]),
+    ] {
+        let world = project(&[FAILING], [fix(), break_double()]);
+        assert_unchecked(&world.job(json!({"verify": verify, "checks": [check]})), listed);
+    }
+}

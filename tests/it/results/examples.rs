@@ -71,7 +71,10 @@ fn a_worker_may_answer_that_an_example_is_wrong_and_the_host_gets_both() {
         assert_verdict(&result, "verify_failed");
         assert_eq!(result["examples"], json!({"passed": 0, "failed": [wrong], "shown": 1}));
         assert_has(result.string("output"), answer);
-        assert_has(result.string("summary"), "1 of 1 example fails. Changed 1 file; verify passed;");
+        assert_has(
+            result.string("summary"),
+            "1 of 1 example fails. Changed 1 file; verify passed;",
+        );
         assert_eq!(world.model.request_count(), 3);
 
         let arguments = json!({"job_id": result.job_id(), "examples": [ADDS_LARGE], "wait": 50});

@@ -81,6 +81,8 @@ struct Trial<'a> {
     deadline: Instant,
     /// The one file and text that the control has shown to fail already.
     controlled: Option<(&'a Edit, String)>,
+    /// A check has run since `verify` last passed here.
+    may_be_disturbed: bool,
 }
 
 impl<'a> Trial<'a> {
@@ -98,6 +100,7 @@ impl<'a> Trial<'a> {
             examples: Vec::new(),
             deadline: Instant::now(),
             controlled: None,
+            may_be_disturbed: false,
         }
     }
 
@@ -196,6 +199,7 @@ impl<'a> Trial<'a> {
         for (check, output) in checks::run_all(self.job, self.deadline, &mut run)? {
             report.failures.extend((check.result == CheckResult::Worse).then_some(output));
             report.checks.push(check);
+            self.may_be_disturbed = true;
         }
         Ok(())
     }
@@ -262,6 +266,10 @@ impl<'a> Trial<'a> {
             return Ok(None);
         }
         self.bench.lay_out(self.layout)?;
+        if std::mem::take(&mut self.may_be_disturbed) && !self.still_passes(left())? {
+            self.deadline = Instant::now();
+            return Ok(None);
+        }
         self.bench.alter(edit, text)?;
         if let Some((command, tests)) = self.job.spec.verify.as_deref().zip(self.tests.as_ref()) {
             let focus = Focus { stops_at_failure: tests.run.passes(), ..self.focus.clone() };
@@ -287,6 +295,17 @@ impl<'a> Trial<'a> {
             }
         }
         Ok(Some(Probed::Passes))
+    }
+
+    /// If a check has left something that fails the tests, every probe would fail too, and so every
+    /// line would look needed.
+    fn still_passes(&self, timeout: Duration) -> Result<bool, Stop> {
+        let Some((command, tests)) = self.job.spec.verify.as_deref().zip(self.tests.as_ref())
+        else {
+            return Ok(true);
+        };
+        let again = self.bench.run(command, timeout, &self.focus)?;
+        Ok(tests.run.probed_by(&again.run) == Probed::Passes)
     }
 
     fn patience(&self, usual: Duration) -> Duration {

@@ -144,20 +144,28 @@ impl<'a> Workbench<'a> {
         Ok(file.and_then(|file| file.set_modified(time)).doing("set the time of", &path)?)
     }
 
-    /// Each file's time and size, and `None` for a folder. Caches and packages are left out.
+    /// Each file's time and size, and `None` for a folder. Caches and builds are left out, and so
+    /// is what is inside a folder of packages.
     fn listing(&self) -> HashMap<PathBuf, Option<(SystemTime, u64)>> {
-        let is_listed = |entry: &ignore::DirEntry| {
-            let is_dir = entry.file_type().is_some_and(|kind| kind.is_dir());
-            !is_dir || matches!(folders::at(entry.path()), None | Some(Folder::BuildIfIgnored))
-        };
-        let root = self.copy.root();
-        let walk =
-            ignore::WalkBuilder::new(root).standard_filters(false).filter_entry(is_listed).build();
-        let entry = |entry: ignore::DirEntry| {
-            let metadata = entry.metadata().ok().filter(|it| !fs::Metadata::is_dir(it));
-            let stamp = metadata.and_then(|it| Some((it.modified().ok()?, it.len())));
-            Some((entry.path().strip_prefix(root).ok()?.to_owned(), stamp))
-        };
-        walk.flatten().filter_map(entry).collect()
+        let (mut listing, mut pending) = (HashMap::new(), vec![PathBuf::new()]);
+        while let Some(dir) = pending.pop() {
+            for entry in fs::read_dir(self.copy.root().join(&dir)).into_iter().flatten().flatten() {
+                let (path, Ok(metadata)) = (dir.join(entry.file_name()), entry.metadata()) else {
+                    continue;
+                };
+                if !metadata.is_dir() {
+                    listing
+                        .insert(path, metadata.modified().ok().map(|time| (time, metadata.len())));
+                    continue;
+                }
+                match folders::at(&entry.path()) {
+                    Some(Folder::Cache | Folder::Build) => continue,
+                    Some(Folder::Dependencies) => {}
+                    Some(Folder::BuildIfIgnored) | None => pending.push(path.clone()),
+                }
+                listing.insert(path, None);
+            }
+        }
+        listing
     }
 }

@@ -12,6 +12,7 @@
 //! Probes measure weak tests, not wrong code, so they yield a reading list and never a verdict.
 
 mod hunks;
+mod patch;
 mod repeated;
 mod statements;
 mod text;
@@ -19,6 +20,7 @@ mod text;
 use std::ops::{Range, RangeInclusive};
 
 use hunks::Hunk;
+pub use patch::Patch;
 pub use repeated::TestValues;
 use statements::Statement;
 use text::Text;
@@ -33,24 +35,6 @@ pub struct Probe {
     /// Whether the lines are needed if the tests can't start without them, as with a declaration.
     /// Otherwise that may only be a linter's complaint about the probe.
     pub defines: bool,
-}
-
-/// A replacement of some bytes of the new text.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Patch {
-    span: Range<usize>,
-    text: String,
-}
-
-impl Patch {
-    fn new(span: Range<usize>, text: impl Into<String>) -> Self {
-        Self { span, text: text.into() }
-    }
-
-    /// `new` is the text that the probe was planned for.
-    pub fn apply(&self, new: &str) -> String {
-        [&new[..self.span.start], &self.text, &new[self.span.end..]].concat()
-    }
 }
 
 /// The probes for a file's change, each before those that lie within it. Comments and layout get none.

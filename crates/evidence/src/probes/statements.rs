@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::Patch;
+use super::patch::Patch;
 use super::text::{Text, is_docstring};
 use crate::code::lexer::{INDENT, is_word};
 use crate::code::tokens::Tokens;
