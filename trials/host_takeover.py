@@ -39,7 +39,7 @@ PLAN = "1. Use + in calc.sh."
 PLAN_NOTE = "Hand the plan over now"
 PROPOSAL = "add subtracts. I propose to use a plus."
 # Twelve minutes, in steps that are each within the worker's timeout for a reply.
-LONG_JOB = [
+LONG_JOB: list[Json] = [
     *(call("run_command", {"command": f"echo {n}"}) | {"delay": 60} for n in range(11)),
     FIX | {"delay": 60},
     DONE,
@@ -187,7 +187,9 @@ def do_it(setup: Setup, on_screen: bool) -> None:
     expect_proven_fix()
     words = f"Why is add wrong?.*{PROPOSAL}.*Yes, go ahead.*Do it."
     expect(re.search(words, worker.heard()), "the worker got no conversation")
-    expect("a short brief will do" in json.dumps(host.requests()), "the host wasn't told")
+    expect(
+        "a short brief will do" in json.dumps(host.requests()), "the host wasn't told"
+    )
     expect_bill(2)
     spent = json.loads(run("reasonix", "savings", "--json"))["spent"]["requests"]
     expect(spent == 3, f"savings counts {spent} requests of the 3")
@@ -209,7 +211,9 @@ def plan_brings_the_note(setup: Setup, clears: bool = False) -> None:
         screen.send("Go on")
         screen.wait_to_show("1. Yes")
     else:
-        screen = setup.screen([{"text": f"<proposed_plan>\n{PLAN}\n</proposed_plan>"}, DONE])
+        screen = setup.screen(
+            [{"text": f"<proposed_plan>\n{PLAN}\n</proposed_plan>"}, DONE]
+        )
         screen.send("/plan Plan the fix")
         screen.wait_to_show("1. Yes")
         if clears:
@@ -217,6 +221,7 @@ def plan_brings_the_note(setup: Setup, clears: bool = False) -> None:
     if clears:
         screen.host.follow([DONE])
     expect(PLAN_NOTE not in screen.host.heard(), "the note came before the approval")
+    time.sleep(3)  # A dialog that has just opened ignores keys.
     screen.press("Enter")
     screen.wait_to_show("Done.")
     notes = max(json.dumps(it).count(PLAN_NOTE) for it in screen.host.requests())
@@ -254,7 +259,9 @@ def long_job_on_screen(setup: Setup) -> None:
     screen.send("Fix add")
     screen.wait_to_show("goes on in the background", 200)
     job = last_job()["job_id"]
-    wait_for("the host to hear", lambda: f"job {job}. It is editing" in screen.host.heard())
+    wait_for(
+        "the host to hear", lambda: f"job {job}. It is editing" in screen.host.heard()
+    )
     screen.wait_to_show(f"To undo: reasonix undo {job}", 720)
     wait_for("the result", lambda: '"outcome":"verified"' in screen.host.heard())
     time.sleep(3)  # For the client to log its last request.

@@ -262,7 +262,8 @@ CHECKS: dict[str, Callable[[], None]] = {
     "kimi-gate": partial(gate_sees_only_the_turn, kimi),
     "qwen-gate": partial(gate_sees_only_the_turn, qwen),
     "worker-survives-opencode": worker_survives_opencode,
-} | host_takeover.CHECKS
+    **host_takeover.CHECKS,
+}
 
 
 def main() -> None:

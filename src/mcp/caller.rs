@@ -1,9 +1,9 @@
-//! Which session a call comes from, and whether it was the person who cancelled it.
+//! Which session a call comes from, and whether its cancellation is meant to stop its job.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
-use reasonix_base::enter;
+use reasonix_base::{enter, one_line};
 use reasonix_jobs::Caller;
 use serde_json::Value;
 
@@ -36,24 +36,31 @@ pub(super) fn call_site(service: &Service, meta: &Value) -> CallSite {
     }
 }
 
-/// The latest cancelled requests, each with whether its reason was Esc. rmcp tells a handler that its request
-/// was cancelled, but not why.
+/// The latest cancelled requests, each with its reason. rmcp tells a handler that its request was
+/// cancelled, but not why.
 #[derive(Clone, Default)]
-pub(super) struct Cancellations(Arc<Mutex<VecDeque<(Value, bool)>>>);
+pub(super) struct Cancellations(Arc<Mutex<VecDeque<(Value, String)>>>);
 
 impl Cancellations {
     pub(super) fn note(&self, parameters: &Value) {
-        // On Esc Claude Code says "AbortError: user-cancel", and on a timeout "SdkError: ...".
-        let is_esc = parameters["reason"].as_str().is_some_and(|it| it.contains("user-cancel"));
+        let reason = one_line(parameters["reason"].as_str().unwrap_or_default(), 100);
         let mut latest = enter(&self.0);
-        latest.push_front((parameters["requestId"].clone(), is_esc));
+        latest.push_front((parameters["requestId"].clone(), reason));
         latest.truncate(MAX_CANCELLATIONS);
     }
 
-    /// Whether the person cancelled this request. Codex gives the same reason for a timeout, but
-    /// our wait ends before the one that `register` sets. In other clients we cannot tell.
-    pub(super) fn is_by_person(&self, request: &Value, client: Option<&str>) -> bool {
-        let is_codex = client.is_some_and(|name| name.starts_with("codex"));
-        enter(&self.0).iter().any(|(id, is_esc)| id == request && (*is_esc || is_codex))
+    /// Whether someone meant this request to stop, as opposed to the client timing out.
+    ///
+    /// Claude Code's reason is an `AbortError` for Esc, an editor's stop button and its `TaskStop`
+    /// tool, and an `SdkError` for a timeout. Codex has one reason for all, but our wait ends before
+    /// the timeout that `register` sets. In other clients we cannot tell.
+    pub(super) fn is_deliberate(&self, request: &Value, client: Option<&str>) -> bool {
+        let is = |name| client.is_some_and(|client| client.starts_with(name));
+        let latest = enter(&self.0);
+        latest.iter().find(|(id, _)| id == request).is_some_and(|(_, reason)| {
+            reason.ends_with("user-cancel")
+                || is("claude-code") && reason.starts_with("AbortError")
+                || is("codex")
+        })
     }
 }

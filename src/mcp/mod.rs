@@ -4,6 +4,7 @@ mod caller;
 mod dispatch;
 mod outbox;
 mod roots;
+mod signals;
 mod transport;
 
 use std::path::PathBuf;
@@ -25,6 +26,7 @@ use tokio::runtime::Handle;
 use self::caller::Cancellations;
 use self::dispatch::Call;
 use self::roots::Roots;
+use self::signals::Calls;
 use self::transport::{Farewell, Stdio};
 use crate::api::{Arguments, TOOLS};
 use crate::service::{Service, Target, describe_progress};
@@ -57,6 +59,7 @@ pub(crate) fn serve(
         max_wait,
         farewell: farewell.clone(),
         cancellations: cancellations.clone(),
+        calls: Calls::new(),
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     runtime.block_on(async {
@@ -77,6 +80,7 @@ struct Server {
     shares_conversation: bool,
     farewell: Farewell,
     cancellations: Cancellations,
+    calls: Calls,
 }
 
 impl ServerHandler for Server {
@@ -143,8 +147,9 @@ impl ServerHandler for Server {
         let starts_job = definition.input_schema["properties"].get("cwd").is_some();
 
         let (service, farewell) = (self.service.clone(), self.farewell.clone());
-        let cancellations = self.cancellations.clone();
+        let (cancellations, at_work) = (self.cancellations.clone(), self.calls.begin());
         let result = on_own_thread(move || {
+            let _at_work = at_work;
             let service = match target {
                 Some(target) if starts_job => locate(&service, &target, &roots, client.as_deref())
                     .map_err(|refusal| shorten(&refusal.to_string()))?,
@@ -158,7 +163,7 @@ impl ServerHandler for Server {
             let is_too_late = || farewell.get().is_some_and(|at| at.elapsed() >= LAST_WAIT);
             let observer = &mut |job: &Record| {
                 let is_wanted = progress.report(job);
-                if !is_wanted && cancellations.is_by_person(&request, client.as_deref()) {
+                if !is_wanted && cancellations.is_deliberate(&request, client.as_deref()) {
                     service.interrupt(job);
                 }
                 is_wanted && !is_too_late() && !cache.is_due(job.spec.created, prices)

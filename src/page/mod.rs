@@ -10,6 +10,9 @@ use anyhow::{Result, ensure};
 pub(crate) use self::axis::Axis;
 use crate::terminal::harmless;
 
+/// How many colours the style sheet has, as `s0` and on.
+pub(crate) const COLOURS: usize = 6;
+
 /// Text that stays text, in an element or a quoted attribute. All that we didn't write goes through it.
 pub(crate) struct Text<'a>(pub(crate) &'a str);
 

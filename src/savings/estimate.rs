@@ -4,8 +4,7 @@ use jiff::Timestamp;
 use reasonix_llm::{Price, Prices};
 use reasonix_transcripts::Request;
 
-use super::jobs::{Fate, Job};
-use super::report::Successes;
+use super::jobs::{Fate, Job, Successes};
 
 /// The share of jobs that we take to succeed, for a user who has run none.
 pub(super) const ASSUMED_SUCCESS_RATE: f64 = 0.7;

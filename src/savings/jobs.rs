@@ -9,8 +9,7 @@ use reasonix_llm::Usage;
 use reasonix_transcripts::{JobReply, Turn};
 use serde::Serialize;
 
-use super::Scope;
-use super::report::Successes;
+use super::scope::Scope;
 use crate::service::Service;
 
 /// What became of a job. Only one that is `Kept` has spared the host any work.
@@ -76,6 +75,26 @@ impl Job {
         };
         let usage = reply.usage.unwrap_or_default();
         Self { job_id: reply.job_id.clone(), result, usage, attempts: 1 }
+    }
+}
+
+/// What the user's success rate is made of.
+#[derive(Clone, Copy, Default, Serialize)]
+pub(super) struct Successes {
+    pub(super) jobs: Trials,
+    pub(super) eval: Trials,
+}
+
+#[derive(Clone, Copy, Default, Serialize)]
+pub(super) struct Trials {
+    pub(super) succeeded: u32,
+    pub(super) total: u32,
+}
+
+impl Trials {
+    fn add(&mut self, has_succeeded: bool) {
+        self.succeeded += u32::from(has_succeeded);
+        self.total += 1;
     }
 }
 

@@ -10,11 +10,12 @@ mod page;
 mod plot;
 mod report;
 mod scan;
+mod scope;
 mod table;
 mod tally;
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use jiff::tz::TimeZone;
@@ -23,6 +24,7 @@ use reasonix_base::{Context, private_file};
 
 use self::jobs::Jobs;
 use self::report::Report;
+use self::scope::Scope;
 use self::tally::Tally;
 use crate::service::Service;
 use crate::terminal::{DIM, Terminal};
@@ -39,23 +41,6 @@ pub(crate) struct Options {
     /// Also write a page, with plots, to this HTML file
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
-}
-
-/// The sessions and jobs that count.
-struct Scope {
-    /// `None` for every project.
-    project: Option<PathBuf>,
-    days: u16,
-    since: Timestamp,
-    zone: TimeZone,
-}
-
-impl Scope {
-    fn includes(&self, directory: Option<&Path>) -> bool {
-        let Some(project) = &self.project else { return true };
-        let real = |directory: &Path| dunce::canonicalize(directory).unwrap_or(directory.into());
-        directory.is_some_and(|directory| real(directory).starts_with(project))
-    }
 }
 
 pub(crate) fn run(
@@ -101,11 +86,8 @@ fn redact_prompts(service: &Service, report: &mut Report) {
         let project = directory.and_then(|it| service.in_directory(it.into()).project());
         // Where the project is gone, a folder with no files leaves our keys and the usual shapes.
         let project = project.unwrap_or_else(|| service.store().path().join("no-project"));
-        let redactor = redactors.entry(project).or_insert_with_key(|project| {
-            let redactor = service.sources.redactor(project, project);
-            redactor.refresh();
-            redactor
-        });
+        let redactor =
+            redactors.entry(project).or_insert_with_key(|it| service.sources.redactor(it, it));
         redactor.apply(prompt)
     });
 }

@@ -93,13 +93,16 @@ fn write_tiles(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
     let alone = format!("against {} for the host alone", money(done.estimated_alone_usd));
     let turns = format!("by delegating {}", count(could.turns, "more turn"));
     write!(f, r#"<div class="tiles">"#)?;
-    for (kind, title, amount, detail) in [
+    let tiles = [
         ("measured", "Spent by hosts", spent.cost_usd, count(spent.requests, "request")),
         ("measured", "Spent on delegating", done.host_usd + done.worker_usd, jobs),
         ("estimated", verdict, done.estimated_saved_usd.abs(), alone),
         ("estimated", "Could be saved", could.cost_usd - could.estimated_usd, turns),
-    ] {
-        let amount = money(amount);
+    ];
+    // The middle two would only be zeros for someone who has never delegated.
+    let shown: &[usize] = if done.jobs == 0 { &[0, 3] } else { &[0, 1, 2, 3] };
+    for (kind, title, amount, detail) in shown.iter().map(|index| &tiles[*index]) {
+        let amount = money(*amount);
         writeln!(
             f,
             r#"<div class="card tile {kind}">{title}<small>{kind}</small><b>{amount}</b><small>{detail}</small></div>"#

@@ -10,7 +10,7 @@ use crate::page::Axis;
 
 /// The plot's frame, in a picture of 960 by 300.
 const LEFT: f64 = 64.0;
-const RIGHT: f64 = 944.0;
+const RIGHT: f64 = 924.0;
 const TOP: f64 = 16.0;
 const BOTTOM: f64 = 250.0;
 
@@ -20,8 +20,11 @@ const MAX_LABELS: usize = 10;
 const MAX_BARS: usize = 180;
 
 /// The colour and the name of each part of a bar, from the bottom.
-const PARTS: [(&str, &str); 3] =
-    [("s3", "Turns that delegated"), ("s1", "Cheaper if delegated"), ("s0", "Other turns")];
+const PARTS: [(&str, &str); 3] = [
+    ("s3", "Turns that delegated"),
+    ("s1", "Turns that we estimate would be cheaper delegated"),
+    ("s0", "Other turns"),
+];
 
 pub(super) struct Bars {
     title: &'static str,

@@ -11,7 +11,7 @@ use reasonix_transcripts::{Gaps, Tokens};
 use serde::Serialize;
 
 use super::estimate::ASSUMED_SUCCESS_RATE;
-use super::jobs::Job;
+use super::jobs::{Job, Successes};
 use crate::wording::bytes;
 
 const MAX_PROMPT_CHARS: usize = 300;
@@ -139,26 +139,6 @@ pub(super) struct Candidate {
     pub(super) requests: u64,
     pub(super) cost_usd: f64,
     pub(super) estimated_usd: f64,
-}
-
-/// What the user's success rate is made of.
-#[derive(Clone, Copy, Default, Serialize)]
-pub(super) struct Successes {
-    pub(super) jobs: Trials,
-    pub(super) eval: Trials,
-}
-
-#[derive(Clone, Copy, Default, Serialize)]
-pub(super) struct Trials {
-    pub(super) succeeded: u32,
-    pub(super) total: u32,
-}
-
-impl Trials {
-    pub(super) fn add(&mut self, has_succeeded: bool) {
-        self.succeeded += u32::from(has_succeeded);
-        self.total += 1;
-    }
 }
 
 #[derive(Default, Serialize)]

@@ -54,7 +54,6 @@ impl Service {
         spec.conversation = caller.transcript.as_deref().and_then(|log| {
             wait_until_logged(log, caller);
             let redactor = self.sources.redactor(&spec.project, &spec.cwd);
-            redactor.refresh();
             let redact = |text| redactor.apply(text);
             reasonix_transcripts::conversation(log, &self.host_folders(), &spec.project, &redact)
         });

@@ -6,18 +6,15 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use crate::event::{Tool, hashed};
-use crate::reader::{field, has};
+use crate::json::{Raw, field, has};
 use crate::{CacheLife, Event, JobReply, Request, Tokens};
 
 /// How the result of a call starts when the person refused it, and what precedes their reason.
 const REFUSAL: &str = "The user doesn't want to proceed with this tool use.";
 const REASON: &str = "the user said:";
-
-type Raw<'a> = Option<&'a RawValue>;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

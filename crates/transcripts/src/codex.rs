@@ -8,10 +8,8 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::event::{Tool, hashed};
-use crate::reader::{field, has};
+use crate::json::{Raw, field, has};
 use crate::{CacheLife, Event, JobReply, Request, Tokens};
-
-type Raw<'a> = Option<&'a RawValue>;
 
 #[derive(Deserialize)]
 struct Line<'a> {
@@ -29,6 +27,7 @@ struct Payload<'a> {
     kind: &'a str,
     id: Raw<'a>,
     forked_from_id: Raw<'a>,
+    history_base: Raw<'a>,
     turn_id: Raw<'a>,
     response_id: Raw<'a>,
     call_id: Raw<'a>,
@@ -55,6 +54,12 @@ struct Usage {
     cached_input_tokens: u64,
     cache_write_input_tokens: u64,
     output_tokens: u64,
+}
+
+#[derive(Deserialize)]
+struct HistoryBase {
+    thread_id: String,
+    end_byte_offset: u64,
 }
 
 #[derive(Deserialize)]
@@ -112,6 +117,13 @@ impl Codex {
         match (line.kind, payload.kind) {
             ("session_meta", _) if self.origin.is_empty() => {
                 self.origin = text(payload.forked_from_id.or(payload.id));
+                let base = field::<HistoryBase>(payload.history_base);
+                events.extend(
+                    base.map(|it| Event::Forked {
+                        thread: it.thread_id,
+                        bytes: it.end_byte_offset,
+                    }),
+                );
             }
             ("turn_context", _) => self.note_model(payload.model),
             ("token_usage_record", _) => {

@@ -13,6 +13,7 @@ const MAX_WORDS_BYTES: usize = 48_000;
 const MAX_MESSAGE_BYTES: usize = 12_000;
 const MAX_PLAN_BYTES: usize = 40_000;
 const MAX_FILES: usize = 30;
+const MAX_FORKS: usize = 16;
 
 const HEADING: &str = "# The conversation so far\n\n\
     The user has been talking with another agent, the host, which now hands you a task. This is \
@@ -45,7 +46,7 @@ pub fn conversation(
     redact: &dyn Fn(String) -> String,
 ) -> Option<String> {
     let mut words = Words::default();
-    for event in Reader::open(log).ok()? {
+    for event in with_history(Reader::open(log).ok()?, folders, MAX_FORKS) {
         let (kind, text) = match event {
             Event::Prompt { text, .. } => (Kind::Prompt, text),
             Event::Answer(text) => (Kind::Answer, text),
@@ -71,6 +72,23 @@ pub fn conversation(
         }
     }
     (!words.messages.is_empty()).then(|| redact(words.section(project)))
+}
+
+/// A log's events, after those of the threads that it was forked from. Codex doesn't copy these.
+fn with_history(
+    log: Reader,
+    folders: &Folders,
+    forks: usize,
+) -> Box<dyn Iterator<Item = Event> + '_> {
+    let mut events = log.peekable();
+    let base = match events.peek() {
+        Some(Event::Forked { thread, bytes }) if forks > 0 => {
+            folders.codex_log(thread).and_then(|base| Reader::head(&base, *bytes).ok())
+        }
+        _ => None,
+    };
+    let history = base.map(|base| with_history(base, folders, forks - 1));
+    Box::new(history.into_iter().flatten().chain(events))
 }
 
 fn read_plan(path: &Path, folders: &Folders) -> Option<String> {

@@ -12,6 +12,8 @@ use crate::Request;
 /// One thing that happened in a session. None of them holds a tool's output.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Event {
+    /// The log is a fork's, and goes on from the first `bytes` of this thread's log.
+    Forked { thread: String, bytes: u64 },
     /// The person starts a turn.
     Prompt { at: Timestamp, text: String },
     /// The person speaks within a turn: answers a question, or says why a call is refused.

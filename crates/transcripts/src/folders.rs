@@ -74,14 +74,19 @@ impl Folders {
     /// The log of one of Codex's threads.
     pub fn codex_log(&self, thread: &str) -> Option<PathBuf> {
         let end = format!("-{thread}.jsonl");
-        logs_in(self.codex.join("sessions"), 0).find(|log| log.to_string_lossy().ends_with(&end))
+        let mut logs = self.codex_roots().into_iter().flat_map(|root| logs_in(root, 0));
+        logs.find(|log| log.to_string_lossy().ends_with(&end))
+    }
+
+    fn codex_roots(&self) -> [PathBuf; 2] {
+        ["sessions", "archived_sessions"].map(|name| self.codex.join(name))
     }
 
     /// The sessions that were written to since then. The oldest is first, so that a session comes
     /// before the forks that have copies of its requests.
     pub fn sessions(&self, since: SystemTime) -> Vec<Session> {
         let claude = self.claude.iter().map(|folder| folder.join("projects"));
-        let roots = claude.chain(["sessions", "archived_sessions"].map(|it| self.codex.join(it)));
+        let roots = claude.chain(self.codex_roots());
         let mut own = Vec::new();
         let mut subagents: BTreeMap<String, Session> = BTreeMap::new();
         for log in roots.flat_map(|root| logs_in(root, 0)) {

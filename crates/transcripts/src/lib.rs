@@ -11,6 +11,7 @@ mod codex;
 mod conversation;
 mod event;
 mod folders;
+mod json;
 mod reader;
 mod request;
 mod turns;

@@ -2,18 +2,17 @@
 
 use std::collections::VecDeque;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Take};
 use std::ops::AddAssign;
 use std::path::Path;
 
-use memchr::memmem;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::value::RawValue;
 
 use crate::Event;
 use crate::claude::Claude;
 use crate::codex::Codex;
+use crate::json::has;
 
 /// A prompt with several pasted images fits. A longer line is skipped, and counted.
 const MAX_LINE_BYTES: usize = 32 << 20;
@@ -40,7 +39,7 @@ impl AddAssign for Gaps {
 
 /// The lines of a file that may hold a JSON object.
 pub(crate) struct Lines {
-    file: BufReader<File>,
+    file: BufReader<Take<File>>,
     line: Vec<u8>,
     gaps: Gaps,
 }
@@ -53,9 +52,9 @@ impl Lines {
         if !metadata.is_file() {
             return Err(io::ErrorKind::InvalidInput.into());
         }
-        let mut file = BufReader::with_capacity(BUFFER_BYTES, File::open(path)?);
+        let mut file = BufReader::with_capacity(BUFFER_BYTES, File::open(path)?.take(u64::MAX));
         if metadata.len() > tail {
-            file.seek(SeekFrom::Start(metadata.len() - tail - 1))?;
+            file.get_mut().get_mut().seek(SeekFrom::Start(metadata.len() - tail - 1))?;
             file.skip_until(b'\n')?;
         }
         Ok(Self { file, line: Vec::new(), gaps: Gaps::default() })
@@ -134,6 +133,13 @@ impl Reader {
         Self::tail(path, u64::MAX)
     }
 
+    /// Reads only the first `bytes` of the log.
+    pub(crate) fn head(path: &Path, bytes: u64) -> io::Result<Self> {
+        let mut reader = Self::open(path)?;
+        reader.lines.file.get_mut().set_limit(bytes);
+        Ok(reader)
+    }
+
     /// Reads only the last `bytes` of the log.
     pub(crate) fn tail(path: &Path, bytes: u64) -> io::Result<Self> {
         let lines = Lines::open(path, bytes)?;
@@ -176,15 +182,5 @@ pub fn ends_with_mention(path: &Path, text: &str) -> bool {
     let mut end = Vec::new();
     let lines = Lines::open(path, 1 << 20);
     let read = lines.and_then(|mut lines| lines.file.read_to_end(&mut end));
-    read.is_ok() && memmem::find(&end, text.as_bytes()).is_some()
-}
-
-/// A field's value, if it has the type that we expect.
-pub(crate) fn field<'a, T: Deserialize<'a>>(raw: Option<&'a RawValue>) -> Option<T> {
-    serde_json::from_str(raw?.get()).ok()
-}
-
-/// Whether a line has this text. Most of a log is tool output, which this lets us skip unparsed.
-pub(crate) fn has(line: &[u8], text: &str) -> bool {
-    memmem::find(line, text.as_bytes()).is_some()
+    read.is_ok() && has(&end, text)
 }

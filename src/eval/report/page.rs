@@ -6,14 +6,11 @@ use reasonix_base::count;
 
 use super::plot::Plot;
 use super::{COLUMNS, Report, Run, TaskReport, short};
-use crate::page::{Text, document};
+use crate::page::{COLOURS, Text, document};
 use crate::wording::{dollars, duration};
 
 const MAX_DIFF_LINES: usize = 1500;
 const MAX_LISTED_TESTS: usize = 12;
-
-/// How many colours the style sheet has for settings.
-pub(super) const COLOURS: usize = 6;
 
 pub(in crate::eval) fn page(report: &Report) -> String {
     let (tasks, verify) = (count(report.tasks.len(), "task"), Text(&report.verify));

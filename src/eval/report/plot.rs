@@ -4,9 +4,8 @@ use std::fmt::{self, Display, Formatter};
 
 use reasonix_base::one_line;
 
-use super::page::COLOURS;
 use super::{Report, Summary};
-use crate::page::{Axis, Text};
+use crate::page::{Axis, COLOURS, Text};
 use crate::wording::quantity;
 
 /// The plot's frame, in a picture of 960 by 370. The room on the right is for labels.

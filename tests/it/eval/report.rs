@@ -28,6 +28,11 @@ fn each_setting_runs_the_same_tasks_and_two_tasks_name_no_winner() {
     );
     assert_has(&table, "34-100%");
     assert_has(&table, "No winner");
+
+    // `savings` takes the scores, and doesn't count the same runs again as jobs.
+    let successes = &world.cli(&["savings", "--json"]).json()["could_delegate"]["successes"];
+    assert_eq!(successes["eval"], serde_json::json!({"succeeded": 4, "total": 6}));
+    assert_eq!(successes["jobs"]["total"], 0);
 }
 
 #[test]

@@ -87,3 +87,17 @@ fn no_wake_up_is_made_that_would_not_pay() {
         }
     });
 }
+
+/// A miss costs $0.485 here, and a wake-up $0.0237. No job in a test is that old, so this one
+/// asks the library.
+#[test]
+fn wake_ups_stop_before_they_have_cost_as_much_as_a_miss() {
+    let world = World::scripted([]);
+    let log = Log::claude(&world, "s").says("Waiting.").save(&world);
+    let request = reasonix_transcripts::last_request(&log).unwrap();
+    let wakes_again = |so_far: i64| {
+        let since = request.at - jiff::SignedDuration::from_mins(4 * so_far);
+        request.next_wake_up(since, &Default::default()).is_some()
+    };
+    assert_eq!([0, 19, 20].map(wakes_again), [true, true, false]);
+}

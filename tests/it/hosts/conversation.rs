@@ -160,3 +160,28 @@ fn a_log_that_cannot_be_read_fails_no_job_and_the_host_is_told() {
         assert_has(warnings(&result.json).concat(), "conversation could not be read");
     }
 }
+
+#[test]
+fn a_fork_in_codex_has_the_words_before_the_fork_and_no_later_ones() {
+    let world = sharing([done()]);
+    let mut first = Log::codex(&world, "first");
+    let bytes = world.read(first.message("UserMessage", "Before the fork").save(&world)).len();
+    first.message("UserMessage", "UNSENT").save(&world);
+    let mut fork = Log::codex(&world, "fork");
+    fork.lines[0]["payload"]["history_base"] =
+        json!({"thread_id": "first", "end_byte_offset": bytes});
+    fork.message("UserMessage", "In the fork").save(&world);
+
+    let arguments = json!({"prompt": "Do it.", "wait": 50});
+    reply_to(call_from(
+        &world,
+        "codex",
+        json!({"threadId": "fork"}),
+        "reasonix_start_task",
+        arguments,
+    ));
+
+    let request = world.model.last_request();
+    assert_in_order(request.last_message(), &["Before the fork", "In the fork", "Do it."]);
+    assert!(!request.mentions("UNSENT"));
+}

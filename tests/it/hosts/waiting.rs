@@ -55,6 +55,19 @@ fn esc_in_codex_stops_the_job_and_says_so_at_once() {
     assert!(told(&next).0.is_empty() && told(&next).1.contains("stopped"), "{next}");
 }
 
+#[cfg(unix)]
+#[test]
+fn a_stop_that_comes_with_a_signal_to_the_server_still_stops_the_job() {
+    let world = World::scripted([hold()]);
+    let mut call = call_from(&world, "claude-code", json!({}), "reasonix_start_task", task());
+
+    cancel(&world, &mut call, "AbortError: remote-cancel");
+    Ran::of(world.command("sh").args(["-c", &format!("kill -INT {}", call.0.pid())]));
+
+    assert!(!call.0.wait_for_exit().success());
+    wait_for_status(&world, "cancelled");
+}
+
 #[test]
 fn a_clients_timeout_leaves_the_job_running() {
     for (client, reason) in
