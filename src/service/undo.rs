@@ -181,7 +181,9 @@ fn concerns(note: &Note, action: Action, job: &Record) -> bool {
         Note::IgnoredEdits(_) | Note::Emptied(_) | Note::Refused(_) | Note::DestroyedByCheck(_) => {
             false
         }
-        Note::Built(_) | Note::Installed(_) => action == Action::Undo && !job.spec.is_isolated(),
+        Note::Built(_) | Note::Installed(_) | Note::ChangedByCheck(_) => {
+            action == Action::Undo && !job.spec.is_isolated()
+        }
         Note::InstalledInCopy(_) | Note::NotApplied(_) => action == Action::Apply,
         _ => true,
     }

@@ -28,7 +28,7 @@ pub enum Note {
     Unkept(Names),
     /// Files that a check overwrote or deleted. Undo restores them.
     DestroyedByCheck(Names),
-    /// The same, where undo does not.
+    /// The same in a private copy, or where the new version may be the user's own.
     ChangedByCheck(Names),
     ChangedAfterDeath(Names),
     /// A folder with the old versions of files that undo does not restore.
@@ -87,7 +87,7 @@ impl fmt::Display for Note {
                 write!(out, "verify overwrote or deleted these files, which undo restores: {it}.")
             }
             Self::ChangedByCheck(it) => {
-                write!(out, "Undo does not cover files that changed while verify ran: {it}.")
+                write!(out, "verify overwrote or deleted these files: {it}.")
             }
             Self::ChangedAfterDeath(it) => write!(
                 out,

@@ -117,37 +117,33 @@ fn paths_are_relative_to_a_cwd_below_the_top() {
     assert!(!world.exists("app/a") && !world.exists("b"));
 }
 
-/// The old version of a file, from the folder that a warning names.
-fn set_aside(world: &World, reply: &serde_json::Value, path: &str) -> String {
-    let warnings = warnings(reply);
-    let kept = warnings.iter().find_map(|warning| warning.split_once(" are in ")).unwrap().1;
-    world.read(format!("{}/{path}", kept.trim_end_matches('.')))
-}
-
 #[test]
-fn what_verify_destroys_on_its_first_run_is_set_aside() {
+fn what_verify_destroys_on_its_first_run_is_restored_by_undo() {
     let world = World::scripted([fix(), done()]);
     world.write("notes", "mine\n");
     let job = world.job(json!({"verify": "echo generated > notes; sh check.sh"}));
-    assert_eq!(set_aside(&world, &job.json, "notes"), "mine\n");
+    Host::of(&world).undo(&job);
+    assert_eq!(world.read("notes"), "mine\n");
 }
 
 #[test]
-fn what_verify_destroys_after_an_apply_is_set_aside() {
+fn what_verify_destroys_after_an_apply_is_restored_by_undo() {
     let world = World::scripted([write_file("calc.sh", &format!("{FIXED}rm -f notes\n")), done()]);
     world.write("notes", "mine\n");
     let mut host = Host::of(&world);
     let job = host.run("Fix", json!({"verify": VERIFY, "files": ["calc.sh"], "isolate": true}));
-    assert_warns(&job, "while verify ran: notes");
+    assert_warns(&job, "overwrote or deleted these files: notes");
 
     let applied = host.apply(&job);
 
     assert!(!world.exists("notes"));
-    assert_eq!(set_aside(&world, &applied.json, "notes"), "mine\n");
+    assert_warns(&applied, "which undo restores: notes");
+    host.undo(&job);
+    assert_eq!(world.read("notes"), "mine\n");
 }
 
 #[test]
-fn what_the_jobs_code_destroys_under_verify_is_set_aside_and_reported() {
+fn what_the_jobs_code_destroys_under_verify_is_reported_and_restored_by_undo() {
     let world = World::scripted([write_file("calc.sh", &format!("{FIXED}rm notes\n")), done()]);
     world.write("notes", "mine\n");
 
@@ -155,6 +151,7 @@ fn what_the_jobs_code_destroys_under_verify_is_set_aside_and_reported() {
 
     assert_eq!(job["touchedFiles"], json!(["calc.sh"]));
     let warnings = warnings(&job.json);
-    assert_eq!(warnings[0], "Undo does not cover files that changed while verify ran: notes.");
-    assert_eq!(set_aside(&world, &job.json, "notes"), "mine\n");
+    assert_eq!(warnings[0], "verify overwrote or deleted these files, which undo restores: notes.");
+    Host::of(&world).undo(&job);
+    assert_eq!(world.read("notes"), "mine\n");
 }
