@@ -134,7 +134,7 @@ impl Service {
         // Codex and Cursor keep checkouts in their own directories, beside their credentials.
         let top = project_root(dir);
         guarded
-            .retain(|path| !(top.join(".git").exists() && top.starts_with(path.join("worktrees"))));
+            .retain(|path| !(top.starts_with(path.join("worktrees")) && top.join(".git").exists()));
         guarded.extend([home.join(".reasonix"), self.store().path().to_owned()]);
         guarded.extend(self.sources.user_file.parent().map(Path::to_owned));
         dir.parent().is_none()
