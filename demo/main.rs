@@ -44,7 +44,11 @@ fn main() -> Result<()> {
     screen::fields(&task, &["prompt", "verify", "examples", "wait"]);
 
     screen::heading("3. The worker gets on with it, and is not taken at its word");
-    let result = follow(&mut host, task, &model, &turns)?;
+    let mut result = follow(&mut host, task, &model, &turns)?;
+    // On a busy machine the job may outlast the wait.
+    while result["status"] == "running" {
+        result = host.call("reasonix_get_result", json!({"job_id": result.job_id(), "wait": 50}));
+    }
     ensure!(result.json["outcome"] == "verified", "the job was not verified: {}", result.text);
     ensure!(result.json["proof"] == "proven", "the fix was not proven: {}", result.text);
     ensure!(result["verify"]["attempts"] == 3, "the false claim was not caught: {}", result.text);
@@ -52,7 +56,7 @@ fn main() -> Result<()> {
     ensure!(result["proven_by"] == "example", "the hidden example proved nothing: {}", result.text);
 
     screen::heading(&format!(
-        "4. The same call returns the result, in {} bytes",
+        "4. The host gets the result, in {} bytes",
         result.text.len()
     ));
     screen::fields(
