@@ -55,10 +55,7 @@ fn main() -> Result<()> {
     ensure!(result["examples"]["shown"] == 1, "no example caught the wrong fix: {}", result.text);
     ensure!(result["proven_by"] == "example", "the hidden example proved nothing: {}", result.text);
 
-    screen::heading(&format!(
-        "4. The host gets the result, in {} bytes",
-        result.text.len()
-    ));
+    screen::heading(&format!("4. The host gets the result, in {} bytes", result.text.len()));
     screen::fields(
         &result.json,
         &[

@@ -13,10 +13,10 @@ import argparse
 import json
 import sys
 import tempfile
-import tomllib
 from collections import Counter
 from pathlib import Path
 
+import tomllib
 from replay import TRIALS, Clone, Json, environment, scripted_model
 
 MAX_ACCEPTED_PERCENT = 8

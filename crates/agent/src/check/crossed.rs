@@ -30,6 +30,8 @@ enum Layout<'a> {
     OldSource,
     AllOld,
     WithoutTestsOf(&'a [&'a Edit]),
+    /// The old tests, but for these files, which the job deleted.
+    OldTestsBut(&'a [&'a Edit]),
 }
 
 /// What the crossed runs tell.
@@ -156,9 +158,17 @@ impl Crossing<'_> {
         let is_named = |edit: &&Edit| {
             after.results.tests.values().any(|test| test.file.as_deref() == Some(&*edit.path))
         };
-        let (mut unrun, doubtful): (Vec<&Edit>, Vec<&Edit>) = (files.iter().copied())
+        let (deleted, doubtful): (Vec<&Edit>, Vec<&Edit>) = (files.iter().copied())
             .filter(|edit| !is_named(edit))
             .partition(|edit| edit.file.kind == ChangeKind::Deleted);
+        let mut unrun = Vec::new();
+        // A deleted helper was run if the old tests cannot do without it.
+        for group in deleted.chunks(deleted.len().div_ceil(MAX_PROBE_RUNS).max(1)) {
+            let without = self.run(Layout::OldTestsBut(group));
+            if without.map_or(true, |run| newly_failing(after, &run).is_empty()) {
+                unrun.extend(group);
+            }
+        }
         for group in doubtful.chunks(doubtful.len().div_ceil(MAX_PROBE_RUNS).max(1)) {
             let without = self.run(Layout::WithoutTestsOf(group));
             let is_alike = |run: Run| run.passes() == after.passes() && run.ran() == after.ran();
@@ -191,12 +201,15 @@ impl Crossing<'_> {
             self.edits.iter().partition(|edit| edit.file.kind == ChangeKind::Added);
         for edit in added.into_iter().chain(others) {
             match (layout, &edit.part) {
+                (Layout::OldTestsBut(files), _) if files.iter().any(|it| it.path == edit.path) => {}
                 (Layout::AllOld, _)
-                | (Layout::OldTests, Part::Tests)
+                | (Layout::OldTests | Layout::OldTestsBut(_), Part::Tests)
                 | (Layout::OldSource, Part::Source) => {
                     copy.revert(&edit.file)?;
                 }
-                (Layout::OldTests, Part::Both { with_old_tests, .. }) => put(edit, with_old_tests)?,
+                (Layout::OldTests | Layout::OldTestsBut(_), Part::Both { with_old_tests, .. }) => {
+                    put(edit, with_old_tests)?
+                }
                 (Layout::OldSource, Part::Both { with_old_source, .. }) => {
                     put(edit, with_old_source)?
                 }
