@@ -189,10 +189,10 @@ impl Sequence {
         let mut ids: Vec<String> = vec![result.job_id().into()];
         ids.extend(lines.filter_map(|line| line["job_id"].as_str()).map(String::from));
         let summary = result.string("summary");
-        let (mut tree, mut is_in_project) = (
-            tree.clone(),
-            !summary.contains("not yet applied") && !summary.contains("only a part"),
-        );
+        // A resumed batch may hold some tasks beside others that were applied.
+        let holds_tasks = result["tasks"].is_array() && summary.contains("only a part");
+        let mut is_in_project = !summary.contains("not yet applied") && !holds_tasks;
+        let mut tree = tree.clone();
         for id in ids {
             let changes = self.diff(&id);
             tree = self.oracle.ended(&changes, std::mem::take(&mut is_in_project), &tree);
