@@ -1,6 +1,7 @@
 //! Measures this server, and any other beside it, on the same scripted jobs.
 //!
-//! `cargo bench -- --baseline "node /path/to/server.mjs"` prints the tables of docs/benchmarks.md.
+//! `cargo bench -- --baseline "node /path/to/server.mjs"` prints the tables of
+//! docs/internals/benchmarks.md.
 
 #![allow(clippy::print_stdout, reason = "the tables are the output")]
 

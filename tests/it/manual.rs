@@ -36,15 +36,15 @@ fn the_page_of_commands_is_their_help() {
     let expected: String = expected.lines().flat_map(|line| [line.trim_end(), "\n"]).collect();
 
     if env::var_os("UPDATE_DOCS").is_some() {
-        fs::write(root().join("docs/commands.md"), &expected).unwrap();
+        fs::write(root().join("docs/reference/commands.md"), &expected).unwrap();
     }
-    assert!(page("docs/commands.md") == expected, "rerun this test with UPDATE_DOCS=1");
+    assert!(page("docs/reference/commands.md") == expected, "rerun this test with UPDATE_DOCS=1");
 }
 
 #[test]
 fn the_page_of_tools_has_every_tool_argument_and_field() {
     let world = World::scripted([fix(), done()]);
-    let manual = page("docs/tools.md");
+    let manual = page("docs/reference/tools.md");
 
     for tool in world.host().tools() {
         let arguments = tool["inputSchema"]["properties"].as_object().unwrap().keys();
@@ -57,14 +57,14 @@ fn the_page_of_tools_has_every_tool_argument_and_field() {
         assert_has(&manual, &format!("`{name}`"));
     }
     for name in world.model.request(0).tool_names() {
-        assert_has(page("docs/worker.md"), &format!("`{name}`"));
+        assert_has(page("docs/internals/worker.md"), &format!("`{name}`"));
     }
 }
 
 #[test]
 fn every_link_between_pages_leads_somewhere() {
     let in_dir = |dir: &str| fs::read_dir(root().join(dir)).unwrap().map(|it| it.unwrap().path());
-    let pages = in_dir("").chain(in_dir("docs"));
+    let pages = ["", "docs", "docs/reference", "docs/internals"].into_iter().flat_map(in_dir);
     let pages: Vec<PathBuf> = pages.filter(|it| it.extension() == Some("md".as_ref())).collect();
     assert!(pages.len() > 5);
 
