@@ -5,11 +5,11 @@ use std::io;
 
 use anyhow::Result;
 use reasonix_base::count;
+use reasonix_service::{CostReport, CostRow};
+use reasonix_ui::terminal::{Align, BOLD, DIM, PLAIN, Table, Terminal};
+use reasonix_ui::wording::{bytes, dollars, hit_rate, quantity};
 
 use super::Console;
-use crate::service::{CostReport, CostRow};
-use crate::terminal::{Align, BOLD, DIM, PLAIN, Table, Terminal};
-use crate::wording::{bytes, dollars, hit_rate, quantity};
 
 impl Console {
     pub(super) fn cost(&mut self, days: Option<u16>, host_model: Option<String>) -> Result<bool> {

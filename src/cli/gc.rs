@@ -5,10 +5,10 @@ use std::time::Duration;
 use anyhow::Result;
 use reasonix_base::count;
 use reasonix_jobs::Retention;
+use reasonix_ui::terminal::PLAIN;
+use reasonix_ui::wording::bytes;
 
 use super::Console;
-use crate::terminal::PLAIN;
-use crate::wording::bytes;
 
 impl Console {
     pub(super) fn gc(

@@ -7,16 +7,16 @@ use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use reasonix_jobs::{JobId, Verdict};
 use serde::Serialize;
-
-use super::args::Attendance;
-use super::follow::follow;
-use super::{BadUsage, Console, plan, print_exactly, render};
-use crate::api::{
+use reasonix_ui::follow::follow;
+use reasonix_api::{
     BatchRequest, ChangesRequest, Move, Reply, ResumeRequest, ReviewRequest, TaskRequest, Text,
 };
-use crate::service::{Service, Wait};
-use crate::terminal::{self, Align, DIM, PLAIN, Table, Terminal, harmless, style};
-use crate::wording::{duration, program};
+use reasonix_service::{Service, Wait};
+use reasonix_ui::terminal::{self, Align, DIM, PLAIN, Table, Terminal, harmless, style};
+use reasonix_ui::wording::{duration, program};
+
+use super::args::Attendance;
+use super::{BadUsage, Console, plan, print_exactly, render};
 
 /// On a narrower terminal, whole ids would leave no room for the tasks.
 const ROOMY: usize = 110;

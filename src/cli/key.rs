@@ -6,10 +6,10 @@ use std::io::{self, IsTerminal};
 use anyhow::{Context, Result};
 use reasonix_base::replace_private_file;
 use reasonix_llm::Endpoint;
+use reasonix_config::{KEY_VARIABLE, variable};
+use reasonix_ui::terminal::{DOUBTFUL, PLAIN};
 
 use super::Console;
-use crate::config::{KEY_VARIABLE, variable};
-use crate::terminal::{DOUBTFUL, PLAIN};
 
 impl Console {
     /// Saves the variable's key or, if there is none anywhere, one that the user types.

@@ -4,11 +4,11 @@ use std::io;
 
 use anyhow::Result;
 use unicode_width::UnicodeWidthStr;
+use reasonix_api::Text;
+use reasonix_service::{Entry, Transcript};
+use reasonix_ui::terminal::{Terminal, measurable, style, width_of, wrap};
 
 use super::Console;
-use crate::api::Text;
-use crate::service::{Entry, Transcript};
-use crate::terminal::{Terminal, measurable, style, width_of, wrap};
 
 impl Console {
     pub(super) fn logs(&mut self, id: &str, follow: bool) -> Result<bool> {

@@ -2,7 +2,6 @@
 
 mod args;
 mod cost;
-pub(crate) mod follow;
 mod gc;
 mod jobs;
 mod key;
@@ -21,14 +20,14 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use reasonix_api::Move;
+use reasonix_config::Sources;
+use reasonix_service::{Service, host_directory};
+use reasonix_ui::terminal::{BAD, Terminal};
+use reasonix_ui::wording::{for_people, program};
 
 use self::args::{Cli, Command};
-use crate::api::Move;
-use crate::config::Sources;
-use crate::service::{Service, host_directory};
-use crate::terminal::{BAD, Terminal};
-use crate::wording::{for_people, program};
-use crate::{hooks, mcp, watch};
+use crate::{hooks, mcp};
 
 const BAD_USAGE: u8 = 2;
 
@@ -114,7 +113,7 @@ fn run(cli: Cli) -> Result<bool> {
             Err(BadUsage("watch has no JSON. Use `reasonix jobs --json`.").into())
         }
         Command::Watch { id, all } => {
-            watch::run(console.service, all, id.as_deref()).map(|()| true)
+            reasonix_watch::run(console.service, all, id.as_deref()).map(|()| true)
         }
         Command::Cancel(job) => console.cancel(&job.id),
         Command::Undo(part) => console.move_changes(Move::Undo, part.job.id, part.paths, None),
@@ -127,7 +126,7 @@ fn run(cli: Cli) -> Result<bool> {
             crate::savings::run(&console.service, &options, &mut console.out, cli.json)
         }
         Command::Eval(options) => {
-            crate::eval::run(&console.service, &options, &mut console.out, cli.json)
+            reasonix_eval::run(&console.service, &options, &mut console.out, cli.json)
         }
         Command::Gc { older_than, max_size, dry_run } => console.gc(older_than, max_size, dry_run),
         Command::Register { registration, approve, share_conversation } => {

@@ -6,9 +6,9 @@ use std::fs::{self, File};
 use std::io::{Seek, SeekFrom, Write};
 
 use clap::{CommandFactory, FromArgMatches};
+use reasonix_ui::wording::program;
 
 use super::args::Cli;
-use crate::wording::program;
 
 /// The grammar, with help that calls the program what the user does.
 pub(super) fn grammar() -> clap::Command {

@@ -6,8 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value};
-
-use crate::api::Arguments;
+use reasonix_api::Arguments;
 
 /// Far past the largest plan, so that a wrong file is refused before it fills the memory.
 const MAX_FILE_BYTES: u64 = 16 << 20;

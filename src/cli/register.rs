@@ -9,10 +9,10 @@ use reasonix_clients::{
     ClientOutcome, ClientReport, ClientStatus, EntryState, Environment, FileOutcome, Guides,
     Options, Report,
 };
+use reasonix_ui::terminal::{Align, BAD, BOLD, DIM, DOUBTFUL, GOOD, PLAIN, Table, Terminal};
 
 use super::args::Registration;
 use super::{Console, render};
-use crate::terminal::{Align, BAD, BOLD, DIM, DOUBTFUL, GOOD, PLAIN, Table, Terminal};
 
 /// From the plugin's folder, so that both ways of installing give the same text.
 const GUIDES: Guides = Guides {

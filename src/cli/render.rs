@@ -5,11 +5,10 @@ use std::io;
 use anstyle::Style;
 use reasonix_jobs::{Evidence, JobId, Record, Review, Work};
 use reasonix_llm::Usage;
-
-use crate::api::{JobResult, Move, MoveReply, Reply, ReviewReply, SecondOpinion};
-use crate::terminal::style::{self, progress, state, tokens, verdict};
-use crate::terminal::{BAD, BOLD, DIM, DOUBTFUL, GOOD, PLAIN, Terminal, clip};
-use crate::wording::{dollars, duration, for_people, program};
+use reasonix_api::{JobResult, Move, MoveReply, Reply, ReviewReply, SecondOpinion};
+use reasonix_ui::terminal::style::{self, progress, state, tokens, verdict};
+use reasonix_ui::terminal::{BAD, BOLD, DIM, DOUBTFUL, GOOD, PLAIN, Terminal, clip};
+use reasonix_ui::wording::{dollars, duration, for_people, program};
 
 /// A longer diff would push the outcome's reasons off the screen.
 const MAX_DIFF_LINES: usize = 120;

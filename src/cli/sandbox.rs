@@ -3,9 +3,9 @@
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::Result;
+use reasonix_ui::terminal::{DOUBTFUL, PLAIN};
 
 use super::Console;
-use crate::terminal::{DOUBTFUL, PLAIN};
 
 impl Console {
     /// Where no command could run, offers to save `sandbox = "off"`. Returns why none can, if that

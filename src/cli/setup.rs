@@ -1,11 +1,11 @@
 //! `reasonix setup` and `trust`.
 
 use anyhow::Result;
+use reasonix_config::project_file;
+use reasonix_service::setup::SetupReport;
+use reasonix_ui::terminal::{BAD, BOLD, DOUBTFUL, GOOD, PLAIN, Terminal};
 
 use super::{Console, render};
-use crate::config::project_file;
-use crate::setup::SetupReport;
-use crate::terminal::{BAD, BOLD, DOUBTFUL, GOOD, PLAIN, Terminal};
 
 impl Console {
     pub(super) fn setup(&mut self, gate: Option<bool>) -> Result<bool> {

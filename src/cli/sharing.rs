@@ -3,9 +3,9 @@
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::Result;
+use reasonix_ui::terminal::PLAIN;
 
 use super::Console;
-use crate::terminal::PLAIN;
 
 const QUESTION: &str = "Workers can get what you and your agent have said, so that \"do it\" is \
     brief enough. That sends those words to the workers' provider, with secrets redacted and no \

@@ -12,10 +12,10 @@ use reasonix_base::{create_private_dir, replace_private_file};
 use reasonix_clients::hook::HookInput;
 use reasonix_jobs::{JobId, Review, Verdict, fingerprint};
 use serde::{Deserialize, Serialize};
+use reasonix_api::ReviewReply;
+use reasonix_service::{Service, Subject, Wait};
 
 use super::turn::Turn;
-use crate::api::ReviewReply;
-use crate::service::{Service, Subject, Wait};
 
 const FORMAT: u32 = 1;
 

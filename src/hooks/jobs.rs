@@ -6,10 +6,9 @@ use reasonix_base::{count, one_line};
 use reasonix_clients::hook::{self, Event, HookInput, ToolCall};
 use reasonix_jobs::{Record, Status};
 use serde_json::Value;
-
-use crate::service::{Service, Wait};
-use crate::sessions::{Session, sleep_until_wake_up};
-use crate::wording::{dollars, program};
+use reasonix_service::{Service, Wait};
+use reasonix_service::sessions::{Session, sleep_until_wake_up};
+use reasonix_ui::wording::{dollars, program};
 
 const MAX_SUMMARY_CHARS: usize = 200;
 /// The job of a call that has just moved to the background is among the latest.

@@ -18,12 +18,12 @@ use reasonix_clients::hook::{self, Event, HookInput};
 use reasonix_clients::plugin;
 use reasonix_jobs::Caller;
 use reasonix_transcripts::subagent_log;
+use reasonix_service::Service;
+use reasonix_service::sessions::CallSite;
 
 use self::gate::Decision;
 use self::jobs::joined;
 use self::turn::Turn;
-use crate::service::Service;
-use crate::sessions::CallSite;
 
 const MAX_INPUT_BYTES: u64 = 16 << 20;
 const MAX_INPUT_WAIT: Duration = Duration::from_secs(1);

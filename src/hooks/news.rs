@@ -2,8 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 use reasonix_base::one_line;
-
-use crate::service::Service;
+use reasonix_service::Service;
 
 const MAX_JOBS_READ: usize = 50;
 const MAX_JOBS_NAMED: usize = 10;

@@ -10,9 +10,8 @@ use std::time::Duration;
 use reasonix_clients::hook::HookInput;
 use reasonix_transcripts::Approval;
 use serde::{Deserialize, Serialize};
-
-use crate::service::Service;
-use crate::sessions;
+use reasonix_service::Service;
+use reasonix_service::sessions;
 
 /// How long a person may take to read a plan.
 const MAX_PROPOSAL_AGE: Duration = Duration::from_hours(12);

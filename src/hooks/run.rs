@@ -7,12 +7,12 @@ use clap::Parser;
 use reasonix_base::one_line;
 use reasonix_clients::hook::HookInput;
 use serde_json::Value;
+use reasonix_api::TaskRequest;
+use reasonix_service::{Service, Wait, checked_verify};
+use reasonix_ui::terminal::harmless;
+use reasonix_ui::wording::{for_people, program};
 
 use super::jobs::{line_for_person, session};
-use crate::api::TaskRequest;
-use crate::service::{Service, Wait, checked_verify};
-use crate::terminal::harmless;
-use crate::wording::{for_people, program};
 
 /// Less than the time that the hook is registered with.
 const MAX_WAIT: Duration = Duration::from_mins(90);

@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use reasonix_clients::hook::ToolCall;
 use serde_json::{Map, Value};
-
-use crate::api::{Arguments, TOOLS};
-use crate::service::{Service, Target};
+use reasonix_api::{Arguments, TOOLS};
+use reasonix_service::{Service, Target};
 
 /// The call's arguments with an absolute `cwd`, if it takes one and has none. `here` is where the
 /// host is, which after a move to a worktree is not where it started the server.

@@ -15,8 +15,7 @@ use reasonix_base::{Context, Lock, create_private_dir, remove_tree, replace_priv
 use reasonix_changes::review::{FileDiff, Pending, between, pending};
 use reasonix_jobs::{Store, fingerprint};
 use serde::{Deserialize, Serialize};
-
-use crate::service::{Subject, git_output};
+use reasonix_service::{Subject, git_output};
 
 /// A cache, so a release that changes its form takes another name.
 const START_FILE: &str = "start-1.json";

@@ -6,9 +6,8 @@ use std::sync::{Arc, Mutex};
 use reasonix_base::{enter, one_line};
 use reasonix_jobs::Caller;
 use serde_json::Value;
-
-use crate::service::Service;
-use crate::sessions::CallSite;
+use reasonix_service::Service;
+use reasonix_service::sessions::CallSite;
 
 /// Some clients cancel every call that has finished, so only the latest are kept.
 const MAX_CANCELLATIONS: usize = 64;

@@ -5,9 +5,8 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-
-use crate::api::{Arguments, Move, Text, to_json};
-use crate::service::{Observer, Service, Wait};
+use reasonix_api::{Arguments, Move, Text, to_json};
+use reasonix_service::{Observer, Service, Wait};
 
 /// One call of a tool.
 pub(super) struct Call<'a> {

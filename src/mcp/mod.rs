@@ -22,15 +22,15 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::json;
 use tokio::runtime::Handle;
+use reasonix_api::{Arguments, TOOLS};
+use reasonix_service::{Service, Target, describe_progress};
+use reasonix_service::sessions::CacheWatch;
 
 use self::caller::Cancellations;
 use self::dispatch::Call;
 use self::roots::Roots;
 use self::signals::Calls;
 use self::transport::{Farewell, Stdio};
-use crate::api::{Arguments, TOOLS};
-use crate::service::{Service, Target, describe_progress};
-use crate::sessions::CacheWatch;
 
 /// The longest refusal. One may quote what the host sent, which can be megabytes.
 const MAX_REFUSAL_BYTES: usize = 2000;

@@ -1,8 +1,9 @@
 //! The one or two things that would save this user most.
 
+use reasonix_config::Config;
+
 use super::jobs::Fate;
 use super::report::{Advice, Delegation};
-use crate::config::Config;
 
 const MAX_ADVICE: usize = 2;
 /// Less is not worth a change of habit.

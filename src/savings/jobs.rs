@@ -8,9 +8,9 @@ use reasonix_jobs::{Caller, Conclusion, Halt, Placement, Record, Work};
 use reasonix_llm::Usage;
 use reasonix_transcripts::{JobReply, Turn};
 use serde::Serialize;
+use reasonix_service::Service;
 
 use super::scope::Scope;
-use crate::service::Service;
 
 /// What became of a job. Only one that is `Kept` has spared the host any work.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -138,7 +138,7 @@ impl Jobs {
             let (created, project, prompt) = (spec.created, spec.project, spec.prompt);
             jobs.unclaimed.insert(job_id, Stored { job, caller, created, project, prompt });
         }
-        let solved = crate::eval::solved_tasks(service.store(), scope.project.as_deref());
+        let solved = reasonix_eval::solved_tasks(service.store(), scope.project.as_deref());
         solved.into_iter().for_each(|is_solved| jobs.successes.eval.add(is_solved));
         jobs
     }

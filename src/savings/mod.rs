@@ -21,13 +21,13 @@ use anyhow::Result;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
 use reasonix_base::{Context, private_file};
+use reasonix_service::Service;
+use reasonix_ui::terminal::{DIM, Terminal};
 
 use self::jobs::Jobs;
 use self::report::Report;
 use self::scope::Scope;
 use self::tally::Tally;
-use crate::service::Service;
-use crate::terminal::{DIM, Terminal};
 
 /// What to count, and where to report it.
 #[derive(clap::Args)]
@@ -49,7 +49,7 @@ pub(crate) fn run(
     out: &mut Terminal,
     json: bool,
 ) -> Result<bool> {
-    let page = options.report.as_deref().map(crate::page::checked_path).transpose()?;
+    let page = options.report.as_deref().map(reasonix_ui::page::checked_path).transpose()?;
     let (zone, days) = (TimeZone::system(), options.days);
     let today = zone.to_datetime(Timestamp::now()).date();
     let first_day = today.saturating_sub((i32::from(days) - 1).days());

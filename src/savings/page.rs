@@ -4,11 +4,11 @@ use std::fmt::{self, Formatter};
 
 use jiff::tz::TimeZone;
 use reasonix_base::count;
+use reasonix_ui::page::{Text, document};
+use reasonix_ui::wording::quantity;
 
 use super::plot::Bars;
 use super::report::{Prompt, Report, money};
-use crate::page::{Text, document};
-use crate::wording::quantity;
 
 const MAX_DELEGATIONS: usize = 200;
 

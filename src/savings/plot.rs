@@ -4,9 +4,9 @@ use std::fmt::{self, Display, Formatter};
 
 use jiff::ToSpan;
 use reasonix_base::count;
+use reasonix_ui::page::Axis;
 
 use super::report::{Spent, Split, TURN_LENGTHS, money};
-use crate::page::Axis;
 
 /// The plot's frame, in a picture of 960 by 300.
 const LEFT: f64 = 64.0;

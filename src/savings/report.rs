@@ -9,10 +9,10 @@ use jiff::civil::Date;
 use reasonix_base::{count, one_line};
 use reasonix_transcripts::{Gaps, Tokens};
 use serde::Serialize;
+use reasonix_ui::wording::bytes;
 
 use super::estimate::ASSUMED_SUCCESS_RATE;
 use super::jobs::{Job, Successes};
-use crate::wording::bytes;
 
 const MAX_PROMPT_CHARS: usize = 300;
 

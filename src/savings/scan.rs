@@ -6,9 +6,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use reasonix_transcripts::{Gaps, Session, Turn};
-
-use crate::terminal::is_screen;
-use crate::wording::bytes;
+use reasonix_ui::terminal::is_screen;
+use reasonix_ui::wording::bytes;
 
 /// Each thread holds a line and a few sessions, and more of them would only wait for the disk.
 const MAX_THREADS: usize = 4;

@@ -4,12 +4,12 @@ use std::io;
 
 use anstyle::Style;
 use reasonix_base::{count, one_line};
-
-use super::report::{Report, money};
-use crate::terminal::{
+use reasonix_ui::terminal::{
     Align, BAD, BOLD, DIM, DOUBTFUL, GOOD, PLAIN, Table, Terminal, width_of, wrap,
 };
-use crate::wording::{for_people, quantity};
+use reasonix_ui::wording::{for_people, quantity};
+
+use super::report::{Report, money};
 
 const MAX_TURNS_SHOWN: usize = 3;
 const MAX_PROMPT_CHARS: usize = 100;

@@ -4,13 +4,13 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use reasonix_llm::Prices;
 use reasonix_transcripts::{Gaps, Request, Session, Turn};
+use reasonix_config::Config;
 
 use super::advice::Leads;
 use super::estimate::Estimator;
 use super::jobs::{Fate, Job, Jobs};
 use super::report::{Candidate, Delegation, Prompt, Report, Split, TURN_LENGTHS};
 use super::scope::Scope;
-use crate::config::Config;
 
 const MAX_DEAREST: usize = 20;
 

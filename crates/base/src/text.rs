@@ -19,6 +19,15 @@ pub fn count<N: std::fmt::Display + PartialEq + From<u8>>(number: N, noun: &str)
     format!("{number} {noun}{}", if number == N::from(1) { "" } else { "s" })
 }
 
+/// A cost, with enough places to show one that is a fraction of a cent.
+pub fn dollars(cost: Option<f64>) -> String {
+    match cost {
+        None => "cost unknown".into(),
+        Some(cost) if cost >= 1.0 => format!("${cost:.2}"),
+        Some(cost) => format!("${cost:.4}"),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::one_line;

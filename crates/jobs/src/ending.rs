@@ -87,6 +87,14 @@ impl Conclusion {
         }
     }
 
+    /// How a job ended, in a word: its outcome, or why it has none.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Incomplete(_) => self.phase(),
+            _ => self.outcome(),
+        }
+    }
+
     /// Whether the model finished and nothing that we ran disagrees.
     pub fn is_completed(self) -> bool {
         matches!(self, Self::Verified | Self::Unverified | Self::Suspect)

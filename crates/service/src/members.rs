@@ -1,0 +1,210 @@
+//! What a result says of a job's attempts or tasks, and what an undo or an apply does to them.
+
+use anyhow::{Result, ensure};
+use reasonix_base::{count, one_line};
+use reasonix_changes::Side;
+use reasonix_jobs::{
+    Conclusion, LeftOut, Member, Origin, Placement, PlannedTask, Record, Standing, Work,
+};
+use reasonix_api::some_of;
+use reasonix_api::{AttemptLine, TaskLine, evidence};
+
+use super::Service;
+
+const MAX_TROUBLE_CHARS: usize = 400;
+const MAX_TITLE_CHARS: usize = 50;
+/// The batch's own list has more.
+const MAX_TASK_RANGES: usize = 10;
+
+impl Service {
+    pub(super) fn attempt_lines(&self, job: &Record) -> Vec<AttemptLine> {
+        let Work::Attempts(_) = job.spec.work else { return Vec::new() };
+        let line = |member: &Member| {
+            let attempt = self.job_of(member);
+            AttemptLine {
+                job_id: member.job.clone(),
+                outcome: outcome_of(member),
+                proof: member.proof,
+                cost_usd: attempt.and_then(|attempt| self.usage(&attempt)?.cost_usd),
+                kept: member.standing == Standing::Kept,
+            }
+        };
+        job.members.iter().map(line).collect()
+    }
+
+    pub(super) fn task_lines(&self, job: &Record) -> Vec<TaskLine> {
+        let Work::Batch(plan) = &job.spec.work else { return Vec::new() };
+        let is_undone = |task: &Record| self.placement(task) == Placement::Undone;
+        let line = |(member, planned): (&Member, &PlannedTask)| {
+            let task = self.job_of(member);
+            let unchecked = task.as_ref().map_or(&[][..], |task| &task.evidence.unchecked);
+            TaskLine {
+                job_id: member.job.clone(),
+                title: one_line(&planned.prompt, MAX_TITLE_CHARS),
+                outcome: outcome_of(member),
+                proof: member.proof,
+                unchecked: evidence::ranges(unchecked, MAX_TASK_RANGES),
+                summary: task_summary(member, task.as_ref(), &is_undone),
+                landed: member.standing == Standing::Kept,
+            }
+        };
+        job.members.iter().zip(&plan.tasks).map(line).collect()
+    }
+
+    /// The tasks of a batch that landed.
+    pub(super) fn landed_tasks(&self, job: &Record) -> Vec<Record> {
+        let Work::Batch(_) = job.spec.work else { return Vec::new() };
+        job.kept_members().filter_map(|id| self.read(id, None).ok()?).collect()
+    }
+
+    fn job_of(&self, member: &Member) -> Option<Record> {
+        self.read(member.job.as_ref()?, None).ok()?
+    }
+
+    /// The members that are in the project although their leader is not, the last first.
+    pub(super) fn applied_alone(&self, leader: &Record) -> Vec<Record> {
+        if leader.members.is_empty() || self.placement(leader).is_in_project() {
+            return Vec::new();
+        }
+        let members = leader.members.iter().rev().filter_map(|member| self.job_of(member));
+        members.filter(|member| self.placement(member).is_in_project()).collect()
+    }
+
+    /// Names what is in the project and was built on a job: a resume of it, or a task of its batch
+    /// that began once it had landed.
+    pub(super) fn built_on(&self, job: &Record) -> Result<Option<String>> {
+        let (store, log) = (self.store(), self.store().log(&job.spec.project));
+        let is_in = |later: &Record| {
+            log.position(&store.patch(&later.spec)).is_ok_and(|it| it.side == Side::In)
+                && later.ending().is_some_and(|ending| !ending.changes.is_empty())
+        };
+        let mut names = Vec::new();
+        let ids =
+            store.ids(Some(&job.spec.project)).into_iter().take_while(|id| id >= job.spec.root());
+        let later = ids.filter_map(|id| store.job(&id).record().ok()?);
+        for later in later.filter(|it| it.id() != job.id() && it.spec.parent().is_none()) {
+            let is_resume = later.base.iter().any(|base| base.job == *job.id());
+            if is_resume && is_in(&later) && store.patch(&later.spec).has_changes()? {
+                names.push(later.id().to_string());
+            }
+            let tasks = store.tasks(&later)?;
+            let is_a_task =
+                tasks.iter().flat_map(|it| &it.stack).any(|it| it.id == job.id().as_str());
+            for task in tasks.iter().filter(|it| is_a_task && is_in(&it.job)) {
+                let name = format!("task {} ({})", task.index + 1, task.job.id());
+                if Some(task.job.spec.created) > job.ended() && !names.contains(&name) {
+                    names.push(name);
+                }
+            }
+        }
+        Ok((!names.is_empty()).then(|| some_of(&names)))
+    }
+
+    /// The job whose conversation stands for this one's: itself, or its best attempt.
+    pub(super) fn speaker_for(&self, job: &Record) -> Record {
+        let kept = job.kept_attempt().and_then(|id| self.read(id, None).ok()?);
+        kept.unwrap_or_else(|| job.clone())
+    }
+
+    /// A member's leader, which may still land it or send it back until it has ended.
+    pub(super) fn ensure_leader_ended(&self, job: &Record) -> Result<Option<Record>> {
+        let Origin::Member { parent, .. } = &job.spec.origin else { return Ok(None) };
+        let leader = self.read(parent, None)?;
+        ensure!(
+            leader.as_ref().is_none_or(|leader| leader.ending().is_some()),
+            "Job {} is part of {parent}, which is still at work. Wait for that or cancel it first.",
+            job.id()
+        );
+        Ok(leader)
+    }
+
+    /// A kept member's changes are its leader's too, so while those are held they move together.
+    pub(super) fn ensure_movable_alone(&self, job: &Record) -> Result<()> {
+        let Some(leader) = self.ensure_leader_ended(job)? else { return Ok(()) };
+        let (id, leader_id) = (job.id(), leader.id());
+        let is_kept = leader.kept_members().any(|kept| kept == id);
+        ensure!(
+            !is_kept || self.placement(&leader) != Placement::Held,
+            "Job {id} is part of {leader_id}, which is not in the project yet. Apply or undo that first."
+        );
+        Ok(())
+    }
+}
+
+/// A member with no conclusion was cut off with its leader.
+fn outcome_of(member: &Member) -> &'static str {
+    member.conclusion.map_or("incomplete", Conclusion::outcome)
+}
+
+/// A few words for a task that landed, and for any other, what the host has to act on.
+fn task_summary(
+    member: &Member,
+    task: Option<&Record>,
+    is_undone: &dyn Fn(&Record) -> bool,
+) -> String {
+    let facts = task.and_then(|task| Some(evidence::headline(task, task.ending()?)));
+    let facts = facts.unwrap_or_default();
+    let trouble = match &member.standing {
+        Standing::Kept if member.conclusion == Some(Conclusion::VerifyFailed) => {
+            "It landed, but its check fails on the tree that the batch left.".into()
+        }
+        Standing::Kept if task.is_some_and(is_undone) => {
+            format!("{facts}. Since undone.")
+        }
+        Standing::Kept
+            if member.conclusion != task.and_then(|it| Some(it.ending()?.conclusion)) =>
+        {
+            "It landed, but the last check in the project could not vouch for it. See the warnings."
+                .into()
+        }
+        // As when the task changed nothing, which landing would otherwise hide.
+        Standing::Kept if member.conclusion == Some(Conclusion::Unverified) => {
+            match task.and_then(|task| task.warnings().into_iter().next()) {
+                Some(warning) => format!("{facts}. {warning}"),
+                None => facts,
+            }
+        }
+        Standing::Kept => return facts,
+        Standing::Waiting => "Not started.".into(),
+        Standing::Working => "The batch stopped before this task landed.".into(),
+        Standing::LeftOut(LeftOut::WaitsFor(index)) => {
+            format!("Not started: it waits for task {}.", index + 1)
+        }
+        Standing::LeftOut(LeftOut::Conflicts(files)) => {
+            format!("It still conflicts with the tree in {}.", some_of(files))
+        }
+        Standing::LeftOut(LeftOut::FailsMerged { command, tests }) if tests.is_empty() => {
+            format!("On the merged tree this fails: {command}")
+        }
+        Standing::LeftOut(LeftOut::FailsMerged { tests, .. }) => {
+            format!(
+                "On the merged tree it breaks {}: {}.",
+                count(tests.len(), "test"),
+                some_of(tests)
+            )
+        }
+        Standing::LeftOut(LeftOut::Error(error)) => error.clone(),
+        Standing::LeftOut(LeftOut::ItsOutcome) => {
+            task.map(|task| why_left_out(task, &facts)).unwrap_or_default()
+        }
+    };
+    one_line(&trouble, MAX_TROUBLE_CHARS)
+}
+
+fn why_left_out(task: &Record, facts: &str) -> String {
+    let Some(ending) = task.ending() else { return "Its worker could not be stopped.".into() };
+    let suspicion = task.suspicions().next().map(ToString::to_string);
+    match ending.conclusion {
+        Conclusion::Blocked => ending.output.clone(),
+        Conclusion::VerifyFailed if task.evidence.other_failures() > 0 => {
+            let failed = task.evidence.examples.iter().flat_map(|it| it.failed.first());
+            format!(
+                "{}: {}",
+                evidence::caveats(task).join(". "),
+                failed.cloned().collect::<String>()
+            )
+        }
+        Conclusion::VerifyFailed => format!("{facts}. {}", task.verification.tail),
+        _ => suspicion.or(ending.error.clone()).unwrap_or_else(|| "It was cancelled.".into()),
+    }
+}
