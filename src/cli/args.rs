@@ -222,7 +222,7 @@ pub(super) enum Command {
     /// Show what Claude Code and Codex cost you, and what delegation did and could do about it
     Savings(crate::savings::Options),
     /// Replay this repository's commits as tasks, and report what is solved at what cost
-    Eval(reasonix_eval::Options),
+    Eval(reasonix_eval::EvalOptions),
     /// Remove old jobs. Live jobs, unapplied work and spending totals stay
     Gc {
         /// Remove jobs that ended this many days ago or more [default: 30]

@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
-use reasonix_jobs::{JobId, Verdict};
-use serde::Serialize;
-use reasonix_ui::follow::follow;
 use reasonix_api::{
-    BatchRequest, ChangesRequest, Move, Reply, ResumeRequest, ReviewRequest, TaskRequest, Text,
+    BatchRequest, ChangesRequest, LongText, Move, Reply, ResumeRequest, ReviewRequest, TaskRequest,
 };
+use reasonix_jobs::{JobId, Verdict};
 use reasonix_service::{Service, Wait};
+use reasonix_ui::follow::follow;
 use reasonix_ui::terminal::{self, Align, DIM, PLAIN, Table, Terminal, harmless, style};
 use reasonix_ui::wording::{duration, program};
+use serde::Serialize;
 
 use super::args::Attendance;
 use super::{BadUsage, Console, plan, print_exactly, render};
@@ -125,7 +125,7 @@ impl Console {
     pub(super) fn show(&mut self, id: &str, wait: Option<u64>) -> Result<bool> {
         let service = &self.service;
         let job = service.find_loosely(id)?;
-        if wait.is_some() || job.ending().is_some() {
+        if wait.is_some() || job.result().is_some() {
             let (reply, _) =
                 follow(service, wait, self.json, |wait| service.result(job, Some(wait)))?;
             return self.report(&reply);
@@ -182,7 +182,7 @@ impl Console {
     pub(super) fn diff(&mut self, id: &str, raw: bool) -> Result<bool> {
         let mut job = self.service.find_work(id)?;
         if self.json {
-            return self.out.json(&self.service.whole(job, Text::Diff)?).map(|()| true);
+            return self.out.json(&self.service.full_text(job, LongText::Diff)?).map(|()| true);
         }
         // `git apply` reads paths from the top of the repository, and silently skips others.
         job.spec.cwd.clone_from(&job.spec.project);
@@ -203,7 +203,7 @@ impl Console {
 
     pub(super) fn cancel(&mut self, id: &str) -> Result<bool> {
         let job = self.service.find_loosely(id)?;
-        let had_ended = job.ending().is_some();
+        let had_ended = job.result().is_some();
         let cancelled = self.service.cancel(job)?;
         let (id, files) = (&cancelled.job_id, cancelled.changes.len() as u64);
         if self.json {

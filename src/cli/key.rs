@@ -5,8 +5,8 @@ use std::io::{self, IsTerminal};
 
 use anyhow::{Context, Result};
 use reasonix_base::replace_private_file;
-use reasonix_llm::Endpoint;
 use reasonix_config::{KEY_VARIABLE, variable};
+use reasonix_llm::Endpoint;
 use reasonix_ui::terminal::{DOUBTFUL, PLAIN};
 
 use super::Console;

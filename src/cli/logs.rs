@@ -3,10 +3,10 @@
 use std::io;
 
 use anyhow::Result;
-use unicode_width::UnicodeWidthStr;
-use reasonix_api::Text;
-use reasonix_service::{Entry, Transcript};
+use reasonix_api::LongText;
+use reasonix_service::{Transcript, TranscriptEntry};
 use reasonix_ui::terminal::{Terminal, measurable, style, width_of, wrap};
+use unicode_width::UnicodeWidthStr;
 
 use super::Console;
 
@@ -15,7 +15,7 @@ impl Console {
         let Self { service, out, json } = self;
         let job = service.find_loosely(id)?;
         if *json && !follow {
-            return out.json(&service.whole(job, Text::Log)?).map(|()| true);
+            return out.json(&service.full_text(job, LongText::Log)?).map(|()| true);
         }
         let mut transcript = Transcript::of_tree(job.clone());
         let mut print_new =
@@ -29,9 +29,9 @@ impl Console {
     }
 }
 
-fn print(out: &mut Terminal, json: bool, entry: &Entry) -> Result<()> {
+fn print(out: &mut Terminal, json: bool, entry: &TranscriptEntry) -> Result<()> {
     if json {
-        let Entry { job, speaker, text, .. } = entry;
+        let TranscriptEntry { job, speaker, text, .. } = entry;
         return out
             .json(&serde_json::json!({"job_id": job, "from": speaker.label(), "text": text}));
     }

@@ -5,8 +5,8 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use serde_json::{Map, Value};
 use reasonix_api::Arguments;
+use serde_json::{Map, Value};
 
 /// Far past the largest plan, so that a wrong file is refused before it fills the memory.
 const MAX_FILE_BYTES: u64 = 16 << 20;

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use reasonix_clients::{
-    ClientOutcome, ClientReport, ClientStatus, EntryState, Environment, FileOutcome, Guides,
-    Options, Report,
+    ClientEnvironment, ClientOutcome, ClientReport, ClientStatus, EntryState, FileOutcome, Guides,
+    RegisterOptions, RegistrationReport,
 };
 use reasonix_ui::terminal::{Align, BAD, BOLD, DIM, DOUBTFUL, GOOD, PLAIN, Table, Terminal};
 
@@ -21,7 +21,8 @@ const GUIDES: Guides = Guides {
     subagent: include_str!("../../plugin/agents/reasonix-rescue.md"),
 };
 
-type Edit = fn(&Environment, &Options) -> reasonix_clients::Result<Report>;
+type Edit =
+    fn(&ClientEnvironment, &RegisterOptions) -> reasonix_clients::Result<RegistrationReport>;
 
 impl Console {
     pub(super) fn register(
@@ -90,8 +91,13 @@ impl Console {
     }
 
     /// An entry may hold the only copy of a key, so that is saved before any file is edited.
-    fn edit(&mut self, edit: Edit, environment: &Environment, options: &Options) -> Result<Report> {
-        let mut report = edit(environment, &Options { dry_run: true, ..options.clone() })?;
+    fn edit(
+        &mut self,
+        edit: Edit,
+        environment: &ClientEnvironment,
+        options: &RegisterOptions,
+    ) -> Result<RegistrationReport> {
+        let mut report = edit(environment, &RegisterOptions { dry_run: true, ..options.clone() })?;
         if !options.dry_run {
             if let Some(key) = &report.found_key {
                 self.rescue_key(key).context(
@@ -159,7 +165,8 @@ impl Console {
             return false;
         };
         let clients = vec![client.name.to_owned()];
-        let options = Options { clients, dry_run: true, command: command.into(), ..self.options() };
+        let options =
+            RegisterOptions { clients, dry_run: true, command: command.into(), ..self.options() };
         reasonix_clients::register(&self.environment(), &options).is_ok_and(|report| {
             report.clients.iter().any(|it| it.status == ClientOutcome::Registered)
         })
@@ -194,7 +201,7 @@ impl Console {
         if self.json { Terminal::stderr() } else { Terminal::stdout() }
     }
 
-    fn environment(&self) -> Environment {
+    fn environment(&self) -> ClientEnvironment {
         let mut environment = self.service.clients();
         environment.secrets.extend(self.service.sources.saved_key().ok().flatten());
         if let Ok(config) = self.service.config() {
@@ -206,16 +213,16 @@ impl Console {
     fn prepare(
         &self,
         Registration { clients, project, dry_run }: Registration,
-    ) -> Result<(Environment, Options)> {
+    ) -> Result<(ClientEnvironment, RegisterOptions)> {
         if project {
             self.service.directory(None)?;
         }
-        Ok((self.environment(), Options { clients, project, dry_run, ..self.options() }))
+        Ok((self.environment(), RegisterOptions { clients, project, dry_run, ..self.options() }))
     }
 
     /// What follows from the config. A broken one must not keep anyone from registering.
-    fn options(&self) -> Options {
-        let options = Options { guides: GUIDES, ..Options::default() };
+    fn options(&self) -> RegisterOptions {
+        let options = RegisterOptions { guides: GUIDES, ..RegisterOptions::default() };
         let Ok(config) = self.service.config() else { return options };
         // A stranger's project must not choose which of the user's variables a client passes on.
         let mut variables = Vec::new();
@@ -223,7 +230,7 @@ impl Console {
             variables.extend(config.key_variables().map(String::from));
             variables.extend(config.settings.pass_env.iter().cloned());
         }
-        Options { review_gate: config.review_gate, variables, ..options }
+        RegisterOptions { review_gate: config.review_gate, variables, ..options }
     }
 
     fn print_client(&mut self, client: &ClientReport, dry_run: bool) -> Result<()> {
@@ -255,8 +262,8 @@ impl Console {
                     continue;
                 }
             };
-            let (ending, path) = (if dry_run { "" } else { "d" }, self.tilde(&file.path));
-            self.out.line(DIM, format!("  {verb}{ending} {path}"))?;
+            let (result, path) = (if dry_run { "" } else { "d" }, self.tilde(&file.path));
+            self.out.line(DIM, format!("  {verb}{result} {path}"))?;
         }
         Ok(())
     }
@@ -270,7 +277,7 @@ impl Console {
 }
 
 /// The path by which clients will start this binary.
-fn own_command(environment: &Environment, dry_run: bool) -> Result<PathBuf> {
+fn own_command(environment: &ClientEnvironment, dry_run: bool) -> Result<PathBuf> {
     let exe = env::current_exe().context("Cannot find the path of this program")?;
     if dry_run {
         return Ok(reasonix_clients::stable_path(&exe, environment));

@@ -3,9 +3,9 @@
 use std::io;
 
 use anstyle::Style;
+use reasonix_api::{Move, MoveReply, Reply, ResultReply, ReviewReply, SecondOpinion};
 use reasonix_jobs::{Evidence, JobId, Record, Review, Work};
 use reasonix_llm::Usage;
-use reasonix_api::{JobResult, Move, MoveReply, Reply, ReviewReply, SecondOpinion};
 use reasonix_ui::terminal::style::{self, progress, state, tokens, verdict};
 use reasonix_ui::terminal::{BAD, BOLD, DIM, DOUBTFUL, GOOD, PLAIN, Terminal, clip};
 use reasonix_ui::wording::{dollars, duration, for_people, program};
@@ -36,7 +36,7 @@ pub(super) fn reply(out: &mut Terminal, reply: &Reply) -> io::Result<()> {
     }
 }
 
-fn ended(out: &mut Terminal, result: &JobResult) -> io::Result<()> {
+fn ended(out: &mut Terminal, result: &ResultReply) -> io::Result<()> {
     let id = result.record.id();
     let (style, word) = state(&result.record, result.placement);
     out.pieces(&[(style.bold(), &word), (PLAIN, "  "), (PLAIN, &result.summary)])?;
@@ -86,7 +86,7 @@ fn ended(out: &mut Terminal, result: &JobResult) -> io::Result<()> {
 }
 
 /// The tests behind the proof, by name.
-fn tests(out: &mut Terminal, result: &JobResult) -> io::Result<()> {
+fn tests(out: &mut Terminal, result: &ResultReply) -> io::Result<()> {
     let Evidence { tests: Some(tests), names_tests: true, .. } = &result.record.evidence else {
         return Ok(());
     };
@@ -125,7 +125,7 @@ fn doubts(out: &mut Terminal, evidence: &Evidence) -> io::Result<()> {
 }
 
 /// A line for each attempt or task.
-fn members(out: &mut Terminal, result: &JobResult) -> io::Result<()> {
+fn members(out: &mut Terminal, result: &ResultReply) -> io::Result<()> {
     let id = |id: &Option<JobId>| id.as_ref().map_or("-", JobId::as_str).to_owned();
     let attempts = result.attempts.iter().map(|it| {
         let mark = if it.kept { "kept" } else { "" };

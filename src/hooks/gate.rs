@@ -8,12 +8,12 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use jiff::{SignedDuration, Timestamp};
+use reasonix_api::ReviewReply;
 use reasonix_base::{create_private_dir, replace_private_file};
 use reasonix_clients::hook::HookInput;
 use reasonix_jobs::{JobId, Review, Verdict, fingerprint};
-use serde::{Deserialize, Serialize};
-use reasonix_api::ReviewReply;
 use reasonix_service::{Service, Subject, Wait};
+use serde::{Deserialize, Serialize};
 
 use super::turn::Turn;
 

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use reasonix_base::{count, one_line};
-use reasonix_clients::hook::{self, Event, HookInput, ToolCall};
+use reasonix_clients::hook::{self, HookInput, HookKind, HostToolCall};
 use reasonix_jobs::{Record, Status};
-use serde_json::Value;
+use reasonix_service::sessions::{SessionNotes, sleep_until_wake_up};
 use reasonix_service::{Service, Wait};
-use reasonix_service::sessions::{Session, sleep_until_wake_up};
 use reasonix_ui::wording::{dollars, program};
+use serde_json::Value;
 
 const MAX_SUMMARY_CHARS: usize = 200;
 /// The job of a call that has just moved to the background is among the latest.
@@ -24,7 +24,7 @@ pub(super) struct News {
 }
 
 impl News {
-    pub(super) fn into_answer(self, event: Event) -> Option<String> {
+    pub(super) fn into_answer(self, event: HookKind) -> Option<String> {
         hook::tell(event, joined(self.person).as_deref(), joined(self.model).as_deref())
     }
 }
@@ -33,7 +33,7 @@ pub(super) fn joined(lines: impl IntoIterator<Item = String>) -> Option<String> 
     lines.into_iter().reduce(|text, line| text + "\n" + &line)
 }
 
-pub(super) fn session(service: &Service, input: &HookInput) -> Option<Session> {
+pub(super) fn session(service: &Service, input: &HookInput) -> Option<SessionNotes> {
     input.session_id.as_ref().map(|id| service.sessions().session(id))
 }
 
@@ -60,8 +60,8 @@ pub(super) fn after_call(service: &Service, input: &HookInput) -> News {
 
 /// After two minutes Claude Code moves a call to the background. The hook then gets a text of
 /// Claude Code's in place of our reply, which says nothing of the job.
-fn in_background(service: &Service, input: &HookInput, call: &ToolCall) -> Option<News> {
-    let is_running = |job: &Record| job.ending().is_none();
+fn in_background(service: &Service, input: &HookInput, call: &HostToolCall) -> Option<News> {
+    let is_running = |job: &Record| job.result().is_none();
     let is_calls = |job: &Record| {
         call.id.is_some() && job.spec.caller.as_ref().is_some_and(|caller| caller.call == call.id)
     };
@@ -93,7 +93,7 @@ pub(super) fn ended(service: &Service, input: &HookInput) -> News {
     let mut news = News::default();
     let Some(session) = session(service, input) else { return news };
     for job in followed(service, input) {
-        if job.ending().is_none() || !session.unfollow(job.id()) {
+        if job.result().is_none() || !session.unfollow(job.id()) {
             continue;
         }
         let id = job.id();
@@ -114,7 +114,7 @@ pub(super) fn after_interrupt(service: &Service, input: &HookInput) -> Option<St
     let (session, mut jobs) = (session(service, input)?, followed(service, input));
     let wait = Wait { limit: MAX_TIME_TO_STOP, observer: &mut |_| true };
     let latest = service.wait_for(jobs.pop()?, wait).ok();
-    let ended = jobs.iter().chain(&latest).filter(|job| job.ending().is_some());
+    let ended = jobs.iter().chain(&latest).filter(|job| job.result().is_some());
     joined(
         ended.filter(|job| session.set(&shown(job))).filter_map(|job| line_of(service, input, job)),
     )
@@ -135,7 +135,7 @@ pub(super) fn wake_up(service: &Service, input: &HookInput) -> Option<String> {
     // With nothing in the background, no request will follow the job's end.
     let log = input.transcript.as_ref().filter(|_| input.background_tasks > 0)?;
     let mut running = followed(service, input);
-    running.retain(|job| job.ending().is_none());
+    running.retain(|job| job.result().is_none());
     let job = running.last()?;
     let is_waiting = || running.iter().any(|job| service.store().job(job.id()).is_alive());
     let prices = service.prices_for_wake_ups()?;

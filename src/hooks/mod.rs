@@ -14,12 +14,12 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use reasonix_clients::hook::{self, Event, HookInput};
+use reasonix_clients::hook::{self, HookInput, HookKind};
 use reasonix_clients::plugin;
 use reasonix_jobs::Caller;
-use reasonix_transcripts::subagent_log;
 use reasonix_service::Service;
 use reasonix_service::sessions::CallSite;
+use reasonix_transcripts::subagent_log;
 
 use self::gate::Decision;
 use self::jobs::joined;
@@ -52,7 +52,7 @@ pub(crate) enum HookEvent {
     Interrupt,
 }
 
-impl From<HookEvent> for Event {
+impl From<HookEvent> for HookKind {
     fn from(event: HookEvent) -> Self {
         match event {
             HookEvent::SessionStart => Self::SessionStart,
@@ -71,9 +71,9 @@ pub(crate) fn run(mut service: Service, event: HookEvent, client: Option<&str>) 
     // A job waits out a busy provider, but a host must not be kept from stopping for that long.
     service.sources.may_wait = false;
     let input = HookInput::parse(&read_input());
-    let (clients, event) = (service.clients(), Event::from(event));
+    let (clients, event) = (service.clients(), HookKind::from(event));
     // If this fails the host lists a skill twice, which is no reason to withhold the news.
-    if event == Event::SessionStart
+    if event == HookKind::SessionStart
         && plugin::remove_repeated_guides(&clients, client).unwrap_or(false)
     {
         let text = "The reasonix plugin has its own skill, so the copies from `reasonix register` \
@@ -88,7 +88,7 @@ pub(crate) fn run(mut service: Service, event: HookEvent, client: Option<&str>) 
         None => service,
     };
     let client = input.client.or(client);
-    if event == Event::KeepWarm
+    if event == HookKind::KeepWarm
         && let Some(wake_up) = jobs::wake_up(&service, &input)
     {
         writeln!(io::stderr(), "{wake_up}")?;
@@ -102,44 +102,44 @@ pub(crate) fn run(mut service: Service, event: HookEvent, client: Option<&str>) 
 
 fn answer(
     service: &Service,
-    event: Event,
+    event: HookKind,
     input: &HookInput,
     client: Option<&str>,
 ) -> Option<String> {
     let is_about_plan = input.call.as_ref().is_some_and(|call| call.tool == "ExitPlanMode");
     match event {
-        Event::SessionStart => {
+        HookKind::SessionStart => {
             if !input.compacted {
                 gate::note(service, input, Turn::end);
             }
             let news = news::gather(service).into_iter().chain(plan::after_clear(service, input));
             joined(news).map(|news| hook::context(client, &news))
         }
-        Event::TurnStart => turn_start(service, input, client),
-        Event::PreTool if is_about_plan => {
+        HookKind::TurnStart => turn_start(service, input, client),
+        HookKind::PreTool if is_about_plan => {
             plan::note_proposal(service, input);
             None
         }
-        Event::PreTool => {
+        HookKind::PreTool => {
             let call = input.call.clone()?;
             call.id.iter().for_each(|id| service.sessions().note_call(id, &call_site(input)));
             tools::with_cwd(service, call, input.cwd.clone()?).map(hook::rewrite)
         }
-        Event::PostTool if is_about_plan => {
+        HookKind::PostTool if is_about_plan => {
             hook::tell(event, None, plan::after_approval(service, input).as_deref())
         }
-        Event::PostTool => jobs::after_call(service, input).into_answer(event),
-        Event::Interrupt => {
+        HookKind::PostTool => jobs::after_call(service, input).into_answer(event),
+        HookKind::Interrupt => {
             jobs::after_interrupt(service, input).map(|lines| hook::warn(client, &lines))
         }
-        Event::Quota => run::note_quota(service, input).map(|tip| hook::notify(&tip)),
-        Event::Stop => match gate::decide(service, input) {
+        HookKind::Quota => run::note_quota(service, input).map(|tip| hook::notify(&tip)),
+        HookKind::Stop => match gate::decide(service, input) {
             Decision::LetGo => None,
             Decision::Block(reason) => Some(hook::block(client, &reason)),
             Decision::Warn(text) => Some(hook::warn(client, &text)),
         },
         // It answers by its exit code: see `run`.
-        Event::KeepWarm => None,
+        HookKind::KeepWarm => None,
     }
 }
 
@@ -158,7 +158,7 @@ fn turn_start(service: &Service, input: &HookInput, client: Option<&str>) -> Opt
     let mut news = jobs::ended(service, input);
     news.person.extend(run::quota_tip(service, input));
     news.model.extend(plan::in_prompt(service, input).filter(|_| client == Some("codex")));
-    news.into_answer(Event::TurnStart)
+    news.into_answer(HookKind::TurnStart)
 }
 
 /// The session, and the call if there is one, that a hook's input is from.

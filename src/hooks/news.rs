@@ -22,11 +22,11 @@ pub(super) fn gather(service: &Service) -> Option<String> {
     });
     for job in unseen.take(MAX_JOBS_NAMED) {
         let (id, task) = (job.id(), one_line(&job.spec.prompt, 80));
-        news.extend(job.ending().map(|ending| {
+        news.extend(job.result().map(|result| {
             format!(
                 "The reasonix job {id} ({task:?}) ended unseen, as {}. reasonix_get_result has its \
                  result.",
-                ending.conclusion.outcome()
+                result.outcome.name()
             )
         }));
         service.store().job(id).mark_delivered();

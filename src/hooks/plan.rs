@@ -8,10 +8,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use reasonix_clients::hook::HookInput;
-use reasonix_transcripts::Approval;
-use serde::{Deserialize, Serialize};
 use reasonix_service::Service;
 use reasonix_service::sessions;
+use reasonix_transcripts::PlanApproval;
+use serde::{Deserialize, Serialize};
 
 /// How long a person may take to read a plan.
 const MAX_PROPOSAL_AGE: Duration = Duration::from_hours(12);
@@ -67,9 +67,9 @@ pub(super) fn after_clear(service: &Service, input: &HookInput) -> Option<String
 
 /// Codex, which sends an approval as a prompt.
 pub(super) fn in_prompt(service: &Service, input: &HookInput) -> Option<String> {
-    match Approval::in_prompt(input.prompt.as_ref()?)? {
-        Approval::Proposed => note(service, APPROVED, None),
-        Approval::File(file) => note(service, APPROVED, Some(file)),
+    match PlanApproval::in_prompt(input.prompt.as_ref()?)? {
+        PlanApproval::Proposed => note(service, APPROVED, None),
+        PlanApproval::File(file) => note(service, APPROVED, Some(file)),
     }
 }
 

@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use clap::Parser;
+use reasonix_api::TaskRequest;
 use reasonix_base::one_line;
 use reasonix_clients::hook::HookInput;
-use serde_json::Value;
-use reasonix_api::TaskRequest;
 use reasonix_service::{Service, Wait, checked_verify};
 use reasonix_ui::terminal::harmless;
 use reasonix_ui::wording::{for_people, program};
+use serde_json::Value;
 
 use super::jobs::{line_for_person, session};
 

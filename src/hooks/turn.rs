@@ -14,8 +14,8 @@ use reasonix_agent::MAX_DIFF_BYTES;
 use reasonix_base::{Context, Lock, create_private_dir, remove_tree, replace_private_file};
 use reasonix_changes::review::{FileDiff, Pending, between, pending};
 use reasonix_jobs::{Store, fingerprint};
-use serde::{Deserialize, Serialize};
 use reasonix_service::{Subject, git_output};
+use serde::{Deserialize, Serialize};
 
 /// A cache, so a release that changes its form takes another name.
 const START_FILE: &str = "start-1.json";

@@ -5,9 +5,9 @@ use std::sync::{Arc, Mutex};
 
 use reasonix_base::{enter, one_line};
 use reasonix_jobs::Caller;
-use serde_json::Value;
 use reasonix_service::Service;
 use reasonix_service::sessions::CallSite;
+use serde_json::Value;
 
 /// Some clients cancel every call that has finished, so only the latest are kept.
 const MAX_CANCELLATIONS: usize = 64;

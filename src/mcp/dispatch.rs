@@ -3,17 +3,17 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use reasonix_api::{Arguments, LongText, Move, to_json};
+use reasonix_service::{Service, Wait, WaitObserver};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use reasonix_api::{Arguments, Move, Text, to_json};
-use reasonix_service::{Observer, Service, Wait};
 
 /// One call of a tool.
 pub(super) struct Call<'a> {
     pub(super) service: &'a Service,
     /// The longest that the calling client lets a call last.
     pub(super) max_wait: Duration,
-    pub(super) observer: Observer<'a>,
+    pub(super) observer: WaitObserver<'a>,
 }
 
 /// The arguments that are no part of a request: which job, and how to answer.
@@ -21,7 +21,7 @@ pub(super) struct Call<'a> {
 struct Envelope {
     job_id: Option<String>,
     wait: Option<f64>,
-    show: Option<Text>,
+    show: Option<LongText>,
     #[serde(default)]
     offset: usize,
     action: Option<Move>,

@@ -11,7 +11,10 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use reasonix_api::{Arguments, TOOLS};
 use reasonix_jobs::Record;
+use reasonix_service::sessions::CacheWatch;
+use reasonix_service::{CallTarget, Service, describe_progress};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, CustomRequest,
     CustomResult, ErrorCode, Implementation, InitializeRequestParams, InitializeResult,
@@ -22,9 +25,6 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::json;
 use tokio::runtime::Handle;
-use reasonix_api::{Arguments, TOOLS};
-use reasonix_service::{Service, Target, describe_progress};
-use reasonix_service::sessions::CacheWatch;
 
 use self::caller::Cancellations;
 use self::dispatch::Call;
@@ -136,7 +136,7 @@ impl ServerHandler for Server {
             self.max_wait.unwrap_or_else(|| reasonix_clients::tolerated_wait(client.as_deref()));
         tracing::debug!(%tool, ?client, ?max_wait, "call");
 
-        let target = arguments.read::<Target>().ok().filter(Target::depends_on_host);
+        let target = arguments.read::<CallTarget>().ok().filter(CallTarget::depends_on_host);
         let mut roots = Vec::new();
         if target.is_some() {
             match roots::of_host(&context, request.input_responses).await {
@@ -200,7 +200,7 @@ impl ServerHandler for Server {
 /// The service in the tree that the host is in, or a refusal if that is in doubt.
 fn locate(
     service: &Service,
-    target: &Target,
+    target: &CallTarget,
     roots: &[PathBuf],
     client: Option<&str>,
 ) -> Result<Service> {

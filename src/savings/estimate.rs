@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use reasonix_llm::{Price, Prices};
-use reasonix_transcripts::Request;
+use reasonix_transcripts::HostRequest;
 
 use super::jobs::{Fate, Job, Successes};
 
@@ -43,7 +43,7 @@ impl<'a> Estimator<'a> {
     }
 
     /// What a request paid extra because the context of the one before had left the cache.
-    pub(super) fn miss(&self, before: &Request, request: &Request) -> Option<f64> {
+    pub(super) fn miss(&self, before: &HostRequest, request: &HostRequest) -> Option<f64> {
         let shared = before.tokens.input.min(request.tokens.input);
         // Under half is a lost cache. A shorter context after a compaction was never in it.
         let is_miss = request.tokens.cached < shared / 2
@@ -54,14 +54,14 @@ impl<'a> Estimator<'a> {
     }
 
     /// What a request paid extra for the part of its context that wasn't in the cache.
-    pub(super) fn cold_start(&self, request: &Request) -> Option<f64> {
+    pub(super) fn cold_start(&self, request: &HostRequest) -> Option<f64> {
         let rates = request.rates(self.prices)?;
         Some(rates.miss(request.tokens.cache_write as f64))
     }
 
     /// What the host would have paid to do a job's work, on the context of its request `at_hand`.
     /// It makes the worker's requests but the closing one, and reads what the worker read.
-    pub(super) fn by_the_host(&self, job: &Job, at_hand: &Request) -> f64 {
+    pub(super) fn by_the_host(&self, job: &Job, at_hand: &HostRequest) -> f64 {
         let rates = at_hand.rates(self.prices).filter(|_| job.result == Fate::Kept);
         let Some(rates) = rates.filter(|_| job.usage.requests > 0) else { return 0.0 };
         let (usage, attempts) = (&job.usage, f64::from(job.attempts.max(1)));
@@ -76,7 +76,7 @@ impl<'a> Estimator<'a> {
 
     /// What a turn that cost the host `cost` would have cost, handed over at its first request.
     /// When the job fails, the host does the whole turn after all.
-    pub(super) fn delegated(&self, requests: &[Request], cost: f64) -> Option<f64> {
+    pub(super) fn delegated(&self, requests: &[HostRequest], cost: f64) -> Option<f64> {
         let first = requests.iter().find(|request| !request.is_subagents)?;
         let (rates, context) = (first.rates(self.prices)?, first.tokens.input as f64);
         let start =
@@ -93,9 +93,9 @@ impl<'a> Estimator<'a> {
     }
 
     /// The same requests on the same contexts, with a cache that starts empty.
-    fn by_a_worker(&self, requests: &[Request]) -> Option<f64> {
+    fn by_a_worker(&self, requests: &[HostRequest]) -> Option<f64> {
         let price = self.worker?;
-        let costs = requests.iter().enumerate().map(|(index, Request { tokens, .. })| {
+        let costs = requests.iter().enumerate().map(|(index, HostRequest { tokens, .. })| {
             let cached = if index == 0 { 0 } else { tokens.cached };
             price.cost(tokens.input, cached, (tokens.output as f64 * WORKER_OUTPUT_FACTOR) as u64)
         });

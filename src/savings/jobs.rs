@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-use reasonix_jobs::{Caller, Conclusion, Halt, Placement, Record, Work};
+use reasonix_jobs::{Caller, Halt, Outcome, Placement, Record, Work};
 use reasonix_llm::Usage;
-use reasonix_transcripts::{JobReply, Turn};
-use serde::Serialize;
 use reasonix_service::Service;
+use reasonix_transcripts::{HostTurn, JobReply};
+use serde::Serialize;
 
 use super::scope::Scope;
 
@@ -27,12 +27,12 @@ pub(super) enum Fate {
 
 impl Fate {
     fn of(service: &Service, job: &Record) -> Self {
-        let Some(ending) = job.ending() else { return Self::Unfinished };
-        match ending.conclusion {
-            Conclusion::Incomplete(Halt::Cancelled) => Self::Cancelled,
-            Conclusion::Verified | Conclusion::Unverified => match service.placement(job) {
+        let Some(result) = job.result() else { return Self::Unfinished };
+        match result.outcome {
+            Outcome::Incomplete(Halt::Cancelled) => Self::Cancelled,
+            Outcome::Verified | Outcome::Unverified => match service.placement(job) {
                 _ if job.spec.rights.read_only => Self::Kept,
-                _ if ending.changes.is_empty() => Self::NoChanges,
+                _ if result.changes.is_empty() => Self::NoChanges,
                 Placement::Applied => Self::Kept,
                 Placement::Held => Self::NotApplied,
                 // The host is not credited for work of which any part had to be taken back.
@@ -144,7 +144,7 @@ impl Jobs {
     }
 
     /// The jobs that a turn started. A reply names each, unless its call was interrupted.
-    pub(super) fn claim(&mut self, turn: &Turn) -> Vec<Job> {
+    pub(super) fn claim(&mut self, turn: &HostTurn) -> Vec<Job> {
         let by_call = turn.calls.iter().filter_map(|call| self.by_call.get(call));
         let by_reply = turn.jobs.iter().filter(|reply| reply.is_started).map(|it| &it.job_id);
         let ids = by_call.chain(by_reply).filter(|id| self.claimed.insert((*id).clone()));

@@ -4,7 +4,7 @@ use std::fmt::{self, Formatter};
 
 use jiff::tz::TimeZone;
 use reasonix_base::count;
-use reasonix_ui::page::{Text, document};
+use reasonix_ui::page::{Escaped, document};
 use reasonix_ui::wording::quantity;
 
 use super::plot::Bars;
@@ -37,11 +37,11 @@ pub(super) fn page(report: &Report) -> String {
 fn write_body(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
     let gaps = report.gaps();
     if report.is_empty() {
-        writeln!(f, r#"<div class="card tile">{}</div>"#, Text(&report.why_empty()))?;
+        writeln!(f, r#"<div class="card tile">{}</div>"#, Escaped(&report.why_empty()))?;
     } else {
         write_tiles(f, report)?;
     }
-    gaps.iter().try_for_each(|gap| writeln!(f, r#"<p class="warning">{}</p>"#, Text(gap)))?;
+    gaps.iter().try_for_each(|gap| writeln!(f, r#"<p class="warning">{}</p>"#, Escaped(gap)))?;
     if report.is_empty() {
         return Ok(());
     }
@@ -78,8 +78,8 @@ fn write_body(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
 /// One of our own sentences, with what it has in backticks as code.
 fn with_code(text: &str) -> String {
     let piece = |(index, piece)| match index % 2 {
-        0 => Text(piece).to_string(),
-        _ => format!("<code>{}</code>", Text(piece)),
+        0 => Escaped(piece).to_string(),
+        _ => format!("<code>{}</code>", Escaped(piece)),
     };
     text.split('`').enumerate().map(piece).collect()
 }
@@ -132,7 +132,7 @@ fn write_models(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
     let mut models: Vec<_> = report.spent.by_model.iter().collect();
     models.sort_by(|a, b| b.1.cost_usd.total_cmp(&a.1.cost_usd));
     for (model, sum) in models {
-        write!(f, "<tr><td>{}</td><td>{}</td>", Text(model), sum.requests)?;
+        write!(f, "<tr><td>{}</td><td>{}</td>", Escaped(model), sum.requests)?;
         let it = sum.tokens;
         let counts = [it.input, it.cached, it.cache_write, it.cache_write_1h, it.output];
         counts.into_iter().try_for_each(|tokens| write!(f, "<td>{}</td>", quantity(tokens)))?;
@@ -148,7 +148,7 @@ fn write_models(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
 
 fn write_prompt(f: &mut Formatter<'_>, prompt: &Prompt, detail: &str) -> fmt::Result {
     let at = TimeZone::system().to_datetime(prompt.at).strftime("%Y-%m-%d %H:%M");
-    write!(f, "<tr><td>{}<small>{at}{}</small></td>", Text(&prompt.text), Text(detail))
+    write!(f, "<tr><td>{}<small>{at}{}</small></td>", Escaped(&prompt.text), Escaped(detail))
 }
 
 fn write_delegations(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {

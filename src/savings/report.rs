@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use jiff::civil::Date;
 use reasonix_base::{count, one_line};
-use reasonix_transcripts::{Gaps, Tokens};
-use serde::Serialize;
+use reasonix_transcripts::{Gaps, TokenCounts};
 use reasonix_ui::wording::bytes;
+use serde::Serialize;
 
 use super::estimate::ASSUMED_SUCCESS_RATE;
 use super::jobs::{Job, Successes};
@@ -52,12 +52,12 @@ pub(super) struct Spent {
 pub(super) struct Sum {
     pub(super) requests: u64,
     #[serde(flatten)]
-    pub(super) tokens: Tokens,
+    pub(super) tokens: TokenCounts,
     pub(super) cost_usd: f64,
 }
 
 impl Sum {
-    pub(super) fn add(&mut self, tokens: Tokens, cost: f64) {
+    pub(super) fn add(&mut self, tokens: TokenCounts, cost: f64) {
         self.requests += 1;
         self.tokens += tokens;
         self.cost_usd += cost;

@@ -5,7 +5,7 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use reasonix_transcripts::{Gaps, Session, Turn};
+use reasonix_transcripts::{Gaps, HostSession, HostTurn};
 use reasonix_ui::terminal::is_screen;
 use reasonix_ui::wording::bytes;
 
@@ -15,14 +15,17 @@ const MAX_SESSIONS_AHEAD: usize = 4;
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
 
 /// Visits the sessions in their order, so that the same logs always give the same report.
-pub(super) fn each(sessions: &[Session], mut visit: impl FnMut(&Session, Vec<Turn>, Gaps)) {
+pub(super) fn each(
+    sessions: &[HostSession],
+    mut visit: impl FnMut(&HostSession, Vec<HostTurn>, Gaps),
+) {
     let threads = thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
     let mut progress = Progress::up_to(sessions.iter().map(|session| session.bytes).sum());
     thread::scope(|scope| {
         let start_reader = |first| {
             let (sender, receiver) = mpsc::sync_channel(MAX_SESSIONS_AHEAD);
             let own = sessions.iter().skip(first).step_by(threads);
-            scope.spawn(move || own.map(Session::turns).try_for_each(|read| sender.send(read)));
+            scope.spawn(move || own.map(HostSession::turns).try_for_each(|read| sender.send(read)));
             receiver
         };
         let readers: Vec<_> = (0..threads).map(start_reader).collect();

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use reasonix_llm::Prices;
-use reasonix_transcripts::{Gaps, Request, Session, Turn};
 use reasonix_config::Config;
+use reasonix_llm::Prices;
+use reasonix_transcripts::{Gaps, HostRequest, HostSession, HostTurn};
 
 use super::advice::Leads;
 use super::estimate::Estimator;
@@ -31,8 +31,8 @@ pub(super) struct Tally<'a> {
     counted: HashSet<u64>,
     unpriced: BTreeSet<String>,
     /// For each job of `/reasonix-run`, the request of its session that is nearest to it.
-    at_hand: HashMap<String, Request>,
-    latest: Option<Request>,
+    at_hand: HashMap<String, HostRequest>,
+    latest: Option<HostRequest>,
     leads: Leads,
     report: Report,
 }
@@ -55,11 +55,11 @@ impl<'a> Tally<'a> {
         }
     }
 
-    pub(super) fn add_session(&mut self, session: &Session, turns: Vec<Turn>, gaps: Gaps) {
+    pub(super) fn add_session(&mut self, session: &HostSession, turns: Vec<HostTurn>, gaps: Gaps) {
         self.report.unreadable += gaps;
         self.note_requests_at_hand(session, &turns);
         let requests_before = self.report.spent.total.requests;
-        let mut previous: Option<Request> = None;
+        let mut previous: Option<HostRequest> = None;
         for mut turn in turns {
             turn.requests.retain(|it| it.at >= self.scope.since && self.counted.insert(it.id));
             let Some(first) = turn.requests.first() else { continue };
@@ -74,7 +74,7 @@ impl<'a> Tally<'a> {
         self.report.spent.sessions += u64::from(self.report.spent.total.requests > requests_before);
     }
 
-    fn note_requests_at_hand(&mut self, session: &Session, turns: &[Turn]) {
+    fn note_requests_at_hand(&mut self, session: &HostSession, turns: &[HostTurn]) {
         let requests = || turns.iter().flat_map(hosts_own);
         self.latest = requests().last().cloned().or(self.latest.take());
         let jobs = self.jobs.unclaimed();
@@ -84,7 +84,7 @@ impl<'a> Tally<'a> {
         }
     }
 
-    fn add_turn(&mut self, session: &Session, mut turn: Turn) {
+    fn add_turn(&mut self, session: &HostSession, mut turn: HostTurn) {
         let costs: Vec<_> = turn.requests.iter().map(|request| request.cost(self.prices)).collect();
         let prompt = Prompt {
             at: turn.requests[0].at,
@@ -120,7 +120,7 @@ impl<'a> Tally<'a> {
 
     /// Counts a turn that the host did itself, if delegating it would have cost less. One that
     /// changed no file is talk or research, of which a worker can prove nothing.
-    fn consider(&mut self, prompt: Prompt, turn: &Turn, cost: Option<f64>) -> Kind {
+    fn consider(&mut self, prompt: Prompt, turn: &HostTurn, cost: Option<f64>) -> Kind {
         let Some(cost_usd) = cost.filter(|_| turn.edits) else { return Kind::Other };
         let estimate = self.estimator.delegated(&turn.requests, cost_usd);
         let Some(estimated_usd) = estimate.filter(|it| *it < cost_usd) else { return Kind::Other };
@@ -140,14 +140,15 @@ impl<'a> Tally<'a> {
 
     /// Alone, the host would still have made its own reads and edits and its closing answer, on a
     /// warm cache. The calls to us, the wake-ups and the misses are the price of delegating.
-    fn add_delegating_turn(&mut self, prompt: Prompt, turn: &Turn, jobs: Vec<Job>) {
+    fn add_delegating_turn(&mut self, prompt: Prompt, turn: &HostTurn, jobs: Vec<Job>) {
         let own: Vec<_> = hosts_own(turn).collect();
         let miss_of =
-            |pair: &[&Request]| Some((pair[1].id, self.estimator.miss(pair[0], pair[1])?));
+            |pair: &[&HostRequest]| Some((pair[1].id, self.estimator.miss(pair[0], pair[1])?));
         let misses: HashMap<_, _> = own.windows(2).filter_map(miss_of).collect();
-        let cost = |request: &Request| request.cost(self.prices).unwrap_or(0.0);
-        let warm_cost = |request: &Request| cost(request) - misses.get(&request.id).unwrap_or(&0.0);
-        let is_needed_alone = |request: &&Request| {
+        let cost = |request: &HostRequest| request.cost(self.prices).unwrap_or(0.0);
+        let warm_cost =
+            |request: &HostRequest| cost(request) - misses.get(&request.id).unwrap_or(&0.0);
+        let is_needed_alone = |request: &&HostRequest| {
             request.does_own_work
                 || own.len() > 1 && own.last().is_some_and(|it| it.id == request.id)
         };
@@ -236,7 +237,7 @@ impl<'a> Tally<'a> {
 }
 
 /// A turn's requests without its subagents'.
-fn hosts_own(turn: &Turn) -> impl Iterator<Item = &Request> {
+fn hosts_own(turn: &HostTurn) -> impl Iterator<Item = &HostRequest> {
     turn.requests.iter().filter(|request| !request.is_subagents)
 }
 

@@ -9,6 +9,6 @@ mod tree;
 mod turn;
 mod work;
 
-pub use check::{Checked, Hindrance, run_verify, verify_in_project};
+pub use check::{Checked, InfraFailure, run_verify, verify_in_project};
 pub use process::run_worker_if_asked;
 pub use work::review::{MAX_DIFF_BYTES, split};

@@ -1,10 +1,10 @@
 //! Reads a request as hosts really send it, or as a person writes it in a file.
 
 use anyhow::{Result, bail};
+use reasonix_base::restrictions;
 use reasonix_base::{coerce, one_line};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
-use reasonix_base::restrictions;
 
 /// What limits a job. No job starts if one of these would be ignored.
 const RESTRICTIONS: [&str; 5] = ["hide", "isolate", "max_cost", "read_only", "write"];

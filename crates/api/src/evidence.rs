@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use reasonix_base::{count, one_line};
-use reasonix_evidence::{CheckResult, Lines, Proof, ProvenBy, Tests};
-use reasonix_jobs::{CheckRun, Conclusion, Ending, Evidence, Examples, Record, Verification};
+use reasonix_evidence::{CheckResult, LineRange, Proof, ProvenBy, Tests};
+use reasonix_jobs::{CheckRun, Evidence, Examples, JobResult, Outcome, Record, Verification};
 use serde::Serialize;
 
 /// A host needs a few ids to see what happened, and pays for each one.
@@ -81,8 +81,8 @@ impl EvidenceReply {
     }
 }
 
-pub fn ranges(lines: &[Lines], most: usize) -> Vec<String> {
-    lines.iter().take(most).map(Lines::to_string).collect()
+pub fn ranges(lines: &[LineRange], most: usize) -> Vec<String> {
+    lines.iter().take(most).map(LineRange::to_string).collect()
 }
 
 /// Shortens a list of ids, and returns its full length if that left some out.
@@ -104,9 +104,9 @@ fn shortened(id: &str) -> String {
 }
 
 /// A result's `summary`. `changed` says what became of the files, and `bill` what it cost.
-pub fn summary(job: &Record, ending: &Ending, changed: &str, bill: &str) -> String {
-    let facts = format!("{changed}; {}; {bill}.", verified(job, ending));
-    let sentences = shown_by_tests(job, ending).into_iter().chain(caveats(job));
+pub fn summary(job: &Record, result: &JobResult, changed: &str, bill: &str) -> String {
+    let facts = format!("{changed}; {}; {bill}.", verified(job, result));
+    let sentences = shown_by_tests(job, result).into_iter().chain(caveats(job));
     sentences.chain([facts]).collect::<Vec<_>>().join(". ")
 }
 
@@ -155,21 +155,21 @@ fn with_verb(number: usize, subject: String, one: &str, many: &str) -> String {
 }
 
 /// The evidence in one clause, such as `Proven: 3 tests fail without this change; 224 pass`.
-pub fn headline(job: &Record, ending: &Ending) -> String {
-    shown_by_tests(job, ending).unwrap_or_else(|| verified(job, ending))
+pub fn headline(job: &Record, result: &JobResult) -> String {
+    shown_by_tests(job, result).unwrap_or_else(|| verified(job, result))
 }
 
-fn verified(job: &Record, ending: &Ending) -> String {
+fn verified(job: &Record, result: &JobResult) -> String {
     let Verification { exit, attempts, .. } = job.verification;
     let after = count(attempts, "attempt");
     match exit {
         None if job.spec.verify.is_none() => "no verify".into(),
         None => "verify not run".into(),
         Some(0) if job.evidence.other_failures() > 0 => "verify passed".into(),
-        Some(0) if ending.conclusion == Conclusion::VerifyFailed => {
+        Some(0) if result.outcome == Outcome::VerifyFailed => {
             format!("verify exited 0 but showed a failure after {after}")
         }
-        Some(0) if !ending.conclusion.is_completed() => "verify passed earlier".into(),
+        Some(0) if !result.outcome.is_completed() => "verify passed earlier".into(),
         Some(0) if attempts == 1 => "verify passed".into(),
         Some(0) => format!("verify passed on attempt {attempts}"),
         Some(exit) => format!("verify exited {exit} after {after}"),
@@ -177,7 +177,7 @@ fn verified(job: &Record, ending: &Ending) -> String {
 }
 
 /// A sentence that a host can repeat to its user, without its full stop.
-fn shown_by_tests(job: &Record, ending: &Ending) -> Option<String> {
+fn shown_by_tests(job: &Record, result: &JobResult) -> Option<String> {
     let Evidence { tests, names_tests, .. } = &job.evidence;
     if job.proof() == Some(Proof::Proven) && tests.as_ref().is_none_or(|it| it.fixed.is_empty()) {
         return Some("Proven: an example fails without this change".into());
@@ -213,7 +213,7 @@ fn shown_by_tests(job: &Record, ending: &Ending) -> Option<String> {
             some(&tests.fixed, "is", "are"),
             some(&tests.still_failing, "fails", "fail")
         ),
-        (None, true) if ending.conclusion == Conclusion::VerifyFailed && tests.failed > 0 => {
+        (None, true) if result.outcome == Outcome::VerifyFailed && tests.failed > 0 => {
             let fail = with_verb(tests.failed, count(tests.failed, "test"), "fails", "fail");
             format!("Failed: {fail}, {} of them new; {pass}", tests.broken.len())
         }

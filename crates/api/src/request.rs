@@ -152,13 +152,13 @@ pub struct ReviewRequest {
 /// A text that is too long for a result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
-pub enum Text {
+pub enum LongText {
     Diff,
     Output,
     Log,
 }
 
-impl TryFrom<String> for Text {
+impl TryFrom<String> for LongText {
     type Error = &'static str;
 
     fn try_from(name: String) -> Result<Self, Self::Error> {

@@ -3,20 +3,20 @@
 use std::path::PathBuf;
 
 use reasonix_evidence::Proof;
-use reasonix_jobs::{Conclusion, Finding, JobId, Placement, Ran, Record, Review, Status, Verdict};
+use reasonix_jobs::{Finding, JobId, Outcome, Placement, Ran, Record, Review, Status, Verdict};
 use reasonix_llm::Usage;
 use serde::Serialize;
 
 use super::evidence::{EvidenceReply, VerifyReply};
-use super::status::Pending;
+use super::status::PendingReply;
 
 /// The answer to a call that may or may not have seen the job's end.
 #[derive(Serialize)]
 #[serde(untagged)]
 pub enum Reply {
     Started(Started),
-    Pending(Pending),
-    Ended(Box<JobResult>),
+    Pending(PendingReply),
+    Ended(Box<ResultReply>),
 }
 
 impl Reply {
@@ -64,7 +64,7 @@ pub struct Cancelled {
 
 /// The reply of `reasonix_get_result`. The fields in camel case are the original's.
 #[derive(Serialize)]
-pub struct JobResult {
+pub struct ResultReply {
     pub job_id: JobId,
     pub status: Status,
     pub outcome: &'static str,
@@ -153,13 +153,13 @@ pub struct TaskLine {
     pub landed: bool,
 }
 
-impl JobResult {
+impl ResultReply {
     /// Whether a script may go on as if the work were done.
     pub fn is_success(&self) -> bool {
-        let conclusion = self.record.ending().map(|ending| ending.conclusion);
+        let outcome = self.record.result().map(|result| result.outcome);
         // A result that should be in the project, and isn't, leaves the work undone there.
         let is_withheld = self.record.spec.applies_itself && self.placement == Placement::Held;
-        matches!(conclusion, Some(Conclusion::Verified | Conclusion::Unverified))
+        matches!(outcome, Some(Outcome::Verified | Outcome::Unverified))
             && !is_withheld
             && self.verdict.as_ref().is_none_or(|review| review.verdict == Verdict::Allow)
     }

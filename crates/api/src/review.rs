@@ -30,8 +30,8 @@ impl ReviewReply {
     pub fn verdict_of(job: &Record) -> Option<Review> {
         const UNFINISHED: &str = "The review is still running. Call reasonix_get_result with its \
             job_id and wait for the verdict.";
-        match job.ending() {
-            Some(ending) => ending.review.clone(),
+        match job.result() {
+            Some(result) => result.review.clone(),
             None => job.spec.is_review().then(|| Review::unfinished(UNFINISHED)),
         }
     }

@@ -39,7 +39,7 @@ impl State {
 
 /// A job that outlasted a wait. It is short, as a host may be given it several times.
 #[derive(Serialize)]
-pub struct Pending {
+pub struct PendingReply {
     pub job_id: JobId,
     pub status: Status,
     pub phase: &'static str,
@@ -56,7 +56,7 @@ pub struct Pending {
     pub review: Option<reasonix_jobs::Review>,
 }
 
-impl Pending {
+impl PendingReply {
     pub fn of(job: &Record) -> Self {
         let mut progress = job.progress.clone();
         progress.touched_files.truncate(10);
@@ -77,13 +77,13 @@ impl Pending {
 
 /// The latest jobs, newest first.
 #[derive(Serialize)]
-pub struct Jobs {
-    pub jobs: Vec<Listed>,
+pub struct JobList {
+    pub jobs: Vec<ListedJob>,
 }
 
 /// One job in a list.
 #[derive(Serialize)]
-pub struct Listed {
+pub struct ListedJob {
     pub job_id: JobId,
     pub status: Status,
     pub phase: &'static str,

@@ -13,7 +13,7 @@ use crate::net_changes::{self, Folded, Net};
 use crate::note::{self, Note};
 use crate::patch::{self, Stack};
 use crate::path::RelPath;
-use crate::restore::{self, Conflict, Direction, OnConflict, Outcome, Plan, Planner};
+use crate::restore::{self, Conflict, Direction, MergeResult, OnConflict, Plan, Planner};
 use crate::review::{Collector, Pending};
 use crate::store::Change;
 use crate::store::node::as_file;
@@ -183,11 +183,11 @@ impl ChangeSet {
 
     /// Puts the job's changes into a private copy, keeping other edits. Only an
     /// [`OperationLog`](crate::OperationLog) writes in the project.
-    pub fn merge_into(&self, copy: &Path, on_conflict: OnConflict) -> Result<Outcome> {
+    pub fn merge_into(&self, copy: &Path, on_conflict: OnConflict) -> Result<MergeResult> {
         let exposed = Exposed::open(copy, self.nets.iter().map(|net| &net.change))?;
         let mut plan = self.plan_for(copy)?;
         if on_conflict == OnConflict::Refuse && !plan.conflicts.is_empty() {
-            return Ok(Outcome::Conflict { conflicts: plan.conflicts });
+            return Ok(MergeResult::Conflict { conflicts: plan.conflicts });
         }
         plan.skipped = std::mem::take(&mut plan.conflicts);
         // Files of a large copy are hard links to a mirror, which must stay as it is.

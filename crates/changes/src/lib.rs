@@ -35,5 +35,5 @@ pub use operations::{
 };
 pub use patch::{Patch, Stack};
 pub use path::{RelPath, display_path};
-pub use restore::{Conflict, OnConflict, Outcome, Reason};
+pub use restore::{Conflict, MergeResult, OnConflict, Reason};
 pub use track::{Checkpoint, StepReport, Tracker};

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use reasonix_base::Context;
 
 use crate::part::entry::SERVER;
-use crate::{Environment, Platform, Result, disk};
+use crate::{ClientEnvironment, Platform, Result, disk};
 
 /// The path to register. A binary that runs from a package runner's cache is first copied to the
 /// user's data directory.
-pub fn stable_command(current_exe: &Path, env: &Environment) -> Result<PathBuf> {
+pub fn stable_command(current_exe: &Path, env: &ClientEnvironment) -> Result<PathBuf> {
     let path = stable_path(current_exe, env);
     if is_fleeting(current_exe) && !is_same_file(&path, current_exe) {
         let bytes = fs::read(current_exe).doing("read", current_exe)?;
@@ -27,7 +27,7 @@ pub fn stable_command(current_exe: &Path, env: &Environment) -> Result<PathBuf> 
 }
 
 /// What [`stable_command`] would return, without copying: for a dry run.
-pub fn stable_path(current_exe: &Path, env: &Environment) -> PathBuf {
+pub fn stable_path(current_exe: &Path, env: &ClientEnvironment) -> PathBuf {
     if is_fleeting(current_exe) {
         let name = if env.platform == Platform::Windows { "reasonix.exe" } else { SERVER };
         return env

@@ -2,16 +2,16 @@
 
 use crate::Platform;
 use crate::client::Shape;
-use crate::document::{Document, Format, Outcome};
-use crate::part::entry::{self, Entry, Owner, SERVER};
+use crate::document::{ConfigDocument, ConfigFormat, DocumentResult};
+use crate::part::entry::{self, Owner, SERVER, ServerEntry};
 use crate::part::guide::{Guide, Guides};
-use crate::part::{Part, Want, rule};
+use crate::part::{ConfigPart, Want, rule};
 use crate::plan::FilePlan;
 use crate::receipt::Receipt;
 
 /// What one run carries from file to file.
 #[derive(Clone)]
-pub(crate) struct Editor {
+pub(crate) struct ConfigEditor {
     pub(crate) command: String,
     pub(crate) platform: Platform,
     pub(crate) guides: Guides,
@@ -27,18 +27,19 @@ pub(crate) struct Editor {
     pub(crate) notes: Vec<String>,
 }
 
-impl Editor {
+impl ConfigEditor {
     /// `None` stands for no file.
     pub(crate) fn edit(
         &mut self,
         file: &FilePlan,
         old: Option<&str>,
         receipt: &mut Receipt,
-    ) -> Outcome<Option<String>> {
-        if let [(Part::Guide(guide), want)] = file.parts[..] {
+    ) -> DocumentResult<Option<String>> {
+        if let [(ConfigPart::Guide(guide), want)] = file.parts[..] {
             return Ok(self.guide(file, guide, old, want == Want::Present, receipt));
         }
-        let mut document = Document::parse(old.unwrap_or_default(), Format::of(&file.path))?;
+        let mut document =
+            ConfigDocument::parse(old.unwrap_or_default(), ConfigFormat::of(&file.path))?;
         // Parts leave in the reverse of the order that they came in, so that each finds the layout that it left.
         let leaving = file.parts.iter().rev().filter(|(_, want)| *want == Want::Absent);
         let staying = file.parts.iter().filter(|(_, want)| *want != Want::Absent);
@@ -60,52 +61,53 @@ impl Editor {
 
     fn part(
         &mut self,
-        document: &mut Document,
-        part: Part,
+        document: &mut ConfigDocument,
+        part: ConfigPart,
         wanted: bool,
         receipt: &mut Receipt,
-    ) -> Outcome {
-        self.is_approved |= wanted && matches!(part, Part::Approval(..) | Part::Rule(_));
+    ) -> DocumentResult {
+        self.is_approved |=
+            wanted && matches!(part, ConfigPart::Approval(..) | ConfigPart::Rule(_));
         match part {
-            Part::Server(shape) => self.server(document, &shape, wanted, receipt),
-            Part::Approval(shape, setting) if wanted => {
+            ConfigPart::Server(shape) => self.server(document, &shape, wanted, receipt),
+            ConfigPart::Approval(shape, setting) if wanted => {
                 entry::add_setting(document, &shape, setting)
             }
-            Part::Rule(rule) if wanted => rule::write(document, rule, receipt),
-            Part::Rule(rule) => rule::remove(document, rule, receipt),
-            Part::Hook(hook) if wanted => {
+            ConfigPart::Rule(rule) if wanted => rule::write(document, rule, receipt),
+            ConfigPart::Rule(rule) => rule::remove(document, rule, receipt),
+            ConfigPart::Hook(hook) if wanted => {
                 hook.write(document, &self.command, self.platform, receipt)
             }
-            Part::Hook(hook) => hook.remove(document, receipt),
-            Part::LegacyServer(shape) if is_there(part, document, receipt) => {
+            ConfigPart::Hook(hook) => hook.remove(document, receipt),
+            ConfigPart::LegacyServer(shape) if is_there(part, document, receipt) => {
                 self.server(document, &shape, false, receipt)
             }
-            Part::LegacyHook(hook) => hook.remove_legacy(document, &self.node_roots),
-            Part::Approval(..) | Part::LegacyServer(_) | Part::Guide(_) => Ok(()),
+            ConfigPart::LegacyHook(hook) => hook.remove_legacy(document, &self.node_roots),
+            ConfigPart::Approval(..) | ConfigPart::LegacyServer(_) | ConfigPart::Guide(_) => Ok(()),
         }
     }
 
     fn server(
         &mut self,
-        document: &mut Document,
+        document: &mut ConfigDocument,
         shape: &Shape,
         wanted: bool,
         receipt: &mut Receipt,
-    ) -> Outcome {
-        let existing = Entry::read(document, shape);
+    ) -> DocumentResult {
+        let existing = ServerEntry::read(document, shape);
         if let Some(entry) = &existing {
             self.seen_keys.extend(entry.key.clone());
             self.node_roots.extend(entry.node_root());
         }
         match existing {
             None if !wanted => return Ok(()),
-            Some(Entry { owner: Owner::Other, .. }) if wanted => {
+            Some(ServerEntry { owner: Owner::Other, .. }) if wanted => {
                 return Err(format!(
                     "it already has a different server named `{SERVER}`; rename or remove that one"
                 ));
             }
-            Some(Entry { owner: Owner::Other, .. }) => return Ok(()),
-            Some(ref entry @ Entry { key: Some(ref key), .. })
+            Some(ServerEntry { owner: Owner::Other, .. }) => return Ok(()),
+            Some(ref entry @ ServerEntry { key: Some(ref key), .. })
                 if entry.owner == Owner::NodeServer || !wanted =>
             {
                 // Only one key can be handed back, and backups hold none, so any other must stay where it is.
@@ -127,7 +129,7 @@ impl Editor {
         } else {
             entry::remove(document, shape, receipt)?;
             // A file may have an entry in each of two shapes.
-            if Entry::read(document, shape).is_some() {
+            if ServerEntry::read(document, shape).is_some() {
                 self.server(document, shape, false, receipt)?;
             }
             Ok(())
@@ -153,14 +155,14 @@ impl Editor {
     }
 }
 
-fn is_there(part: Part, document: &Document, receipt: &Receipt) -> bool {
-    let owner = |shape| Entry::read(document, &shape).map(|entry| entry.owner);
+fn is_there(part: ConfigPart, document: &ConfigDocument, receipt: &Receipt) -> bool {
+    let owner = |shape| ServerEntry::read(document, &shape).map(|entry| entry.owner);
     match part {
-        Part::Server(shape) => matches!(owner(shape), Some(Owner::Us | Owner::NodeServer)),
-        Part::LegacyServer(shape) => owner(shape) == Some(Owner::NodeServer),
-        Part::Approval(shape, setting) => entry::has_setting(document, &shape, setting),
-        Part::Rule(rule) => rule::position(document, rule).is_some(),
-        Part::Hook(hook) => hook.is_installed(document, receipt),
-        Part::LegacyHook(_) | Part::Guide(_) => false,
+        ConfigPart::Server(shape) => matches!(owner(shape), Some(Owner::Us | Owner::NodeServer)),
+        ConfigPart::LegacyServer(shape) => owner(shape) == Some(Owner::NodeServer),
+        ConfigPart::Approval(shape, setting) => entry::has_setting(document, &shape, setting),
+        ConfigPart::Rule(rule) => rule::position(document, rule).is_some(),
+        ConfigPart::Hook(hook) => hook.is_installed(document, receipt),
+        ConfigPart::LegacyHook(_) | ConfigPart::Guide(_) => false,
     }
 }

@@ -17,7 +17,7 @@ pub enum Platform {
 
 /// Everything that registration reads from the process. It holds keys, so it isn't `Debug`.
 #[derive(Clone)]
-pub struct Environment {
+pub struct ClientEnvironment {
     /// The user's home directory.
     pub home: PathBuf,
     /// The environment variables. On Windows, with names in upper case.
@@ -32,7 +32,7 @@ pub struct Environment {
     pub secrets: Vec<String>,
 }
 
-impl Environment {
+impl ClientEnvironment {
     /// This process's variables and platform, with the given directories.
     pub fn current(home: PathBuf, project: PathBuf, state: PathBuf) -> Self {
         let platform = match std::env::consts::OS {

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use serde_json::{Map, Value, json};
 
-pub use crate::client::Event;
+pub use crate::client::HookKind;
 use crate::client::{self, Dialect};
 
 /// The facts in a hook's standard input, whichever client wrote it.
@@ -38,12 +38,12 @@ pub struct HookInput {
     /// The client, when the input gives it away. Prefer it to `--client`: Cursor also runs Claude Code's hooks.
     pub client: Option<&'static str>,
     /// The call of a tool that the hook is about.
-    pub call: Option<ToolCall>,
+    pub call: Option<HostToolCall>,
 }
 
 /// A host's call of a tool.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ToolCall {
+pub struct HostToolCall {
     /// The tool's own name, without the host's prefix for its server.
     pub tool: String,
     /// The host's id of the call.
@@ -56,7 +56,7 @@ pub struct ToolCall {
     pub plan_file: Option<String>,
 }
 
-impl ToolCall {
+impl HostToolCall {
     fn read(input: &Value) -> Option<Self> {
         let tool = input["tool_name"].as_str()?.rsplit("__").next()?;
         let response = &input["tool_response"];
@@ -118,7 +118,7 @@ impl HookInput {
             interrupted: matches!(input["status"].as_str(), Some("aborted" | "error")),
             compacted: input["source"] == "compact",
             client: is_cursor.then_some("cursor"),
-            call: ToolCall::read(&input),
+            call: HostToolCall::read(&input),
         }
     }
 }
@@ -168,9 +168,9 @@ pub fn context(client: Option<&str>, text: &str) -> String {
 }
 
 /// Lets Claude Code or Codex go on, with a message for the user, one for the model, or both.
-pub fn tell(event: Event, person: Option<&str>, model: Option<&str>) -> Option<String> {
+pub fn tell(event: HookKind, person: Option<&str>, model: Option<&str>) -> Option<String> {
     let name = match event {
-        Event::TurnStart => "UserPromptSubmit",
+        HookKind::TurnStart => "UserPromptSubmit",
         _ => "PostToolUse",
     };
     let for_model = |text| json!({ "hookEventName": name, "additionalContext": text });

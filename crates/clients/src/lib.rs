@@ -25,10 +25,10 @@ mod store;
 
 pub use client::{client_names, starts_in_project, tolerated_wait};
 pub use command::{stable_command, stable_path};
-pub use environment::{Environment, Platform};
+pub use environment::{ClientEnvironment, Platform};
 pub use error::{Error, Result};
-pub use options::Options;
+pub use options::RegisterOptions;
 pub use part::guide::Guides;
 pub use registration::{register, set_review_gate, unregister};
-pub use report::{ClientOutcome, ClientReport, FileOutcome, FileReport, Report};
+pub use report::{ClientOutcome, ClientReport, FileOutcome, FileReport, RegistrationReport};
 pub use status::{ClientStatus, EntryState, EntryStatus, status};

@@ -6,7 +6,7 @@ use crate::part::guide::Guides;
 
 /// What to register or unregister. `unregister` ignores the fields from `command` on.
 #[derive(Clone, Debug, Default)]
-pub struct Options {
+pub struct RegisterOptions {
     /// Names or aliases. Empty means the installed clients.
     pub clients: Vec<String>,
     /// Use the project's config files, not the user's.

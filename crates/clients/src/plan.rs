@@ -2,17 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::Environment;
+use crate::ClientEnvironment;
 use crate::client::{
-    Approval, Client, DEFAULT_CLIENT, Edition, Event, SHARED_FILE, SHARED_SHAPE, Shape,
+    Approval, DEFAULT_CLIENT, Edition, HookKind, McpClient, SHARED_FILE, SHARED_SHAPE, Shape,
 };
-use crate::document::Document;
+use crate::document::ConfigDocument;
 use crate::part::entry::SERVER;
 use crate::part::hook::Hook;
-use crate::part::{Part, Want, rule};
+use crate::part::{ConfigPart, Want, rule};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Scope {
+pub(crate) enum ConfigScope {
     User,
     Project,
 }
@@ -34,7 +34,7 @@ pub(crate) enum Goal {
 /// One file, and what becomes of each part in it.
 pub(crate) struct FilePlan {
     pub(crate) path: PathBuf,
-    pub(crate) parts: Vec<(Part, Want)>,
+    pub(crate) parts: Vec<(ConfigPart, Want)>,
 }
 
 impl FilePlan {
@@ -44,9 +44,14 @@ impl FilePlan {
 }
 
 /// The files in the order to edit them: the server's entry first.
-pub(crate) fn plan(env: &Environment, client: &Client, scope: Scope, goal: Goal) -> Vec<FilePlan> {
+pub(crate) fn plan(
+    env: &ClientEnvironment,
+    client: &McpClient,
+    scope: ConfigScope,
+    goal: Goal,
+) -> Vec<FilePlan> {
     let has_plugin = has_plugin(env, client, scope);
-    let mut plan = Planner { env, client, scope, goal, has_plugin, files: Vec::new() };
+    let mut plan = FilePlanner { env, client, scope, goal, has_plugin, files: Vec::new() };
     match goal {
         Goal::Gate(_) => plan.hooks(),
         Goal::Handover if has_plugin => plan.guides(),
@@ -62,17 +67,17 @@ pub(crate) fn plan(env: &Environment, client: &Client, scope: Scope, goal: Goal)
     plan.files
 }
 
-struct Planner<'a> {
-    env: &'a Environment,
-    client: &'a Client,
-    scope: Scope,
+struct FilePlanner<'a> {
+    env: &'a ClientEnvironment,
+    client: &'a McpClient,
+    scope: ConfigScope,
     goal: Goal,
     has_plugin: bool,
     files: Vec<FilePlan>,
 }
 
-impl Planner<'_> {
-    fn add(&mut self, path: Option<PathBuf>, part: Part, want: Want) {
+impl FilePlanner<'_> {
+    fn add(&mut self, path: Option<PathBuf>, part: ConfigPart, want: Want) {
         let Some(path) = path else { return };
         match self.files.iter_mut().find(|file| file.path == path) {
             Some(file) => file.parts.push((part, want)),
@@ -91,7 +96,7 @@ impl Planner<'_> {
     fn server(&mut self) {
         let Self { env, client, scope, .. } = *self;
         let would_start_twice = self.has_plugin
-            && scope == Scope::User
+            && scope == ConfigScope::User
             && client.plugins.is_some_and(|plugins| !plugins.entry_wins);
         let (paths, want) = match self.goal {
             Goal::Unregistered => (possible_files(env, client, scope), Want::Absent),
@@ -100,32 +105,34 @@ impl Planner<'_> {
         };
         let shape = shape(client, scope);
         for path in paths {
-            self.add(Some(path.clone()), Part::Server(shape), want);
+            self.add(Some(path.clone()), ConfigPart::Server(shape), want);
             if let Approval::Setting(setting) = client.approval {
-                self.add(Some(path), Part::Approval(shape, setting), self.approval());
+                self.add(Some(path), ConfigPart::Approval(shape, setting), self.approval());
             }
         }
     }
 
     fn node_server(&mut self) {
         let Self { env, client, scope, .. } = *self;
-        let legacy_files = if scope == Scope::User { client.legacy_files } else { &[] };
+        let legacy_files = if scope == ConfigScope::User { client.legacy_files } else { &[] };
         for file in legacy_files {
-            self.add(env.resolve(file), Part::LegacyServer(client.shape), Want::Absent);
+            self.add(env.resolve(file), ConfigPart::LegacyServer(client.shape), Want::Absent);
         }
         if client.name != DEFAULT_CLIENT {
             return;
         }
-        for event in [Event::SessionStart, Event::Stop] {
+        for event in [HookKind::SessionStart, HookKind::Stop] {
             let Some((path, hook)) = hook(env, client, scope, event) else { continue };
             for path in legacy_files.iter().map(|file| env.resolve(file)).chain([Some(path)]) {
-                self.add(path, Part::LegacyHook(hook), Want::Absent);
+                self.add(path, ConfigPart::LegacyHook(hook), Want::Absent);
             }
         }
     }
 
     fn hooks(&mut self) {
-        use Event::{Interrupt, KeepWarm, PostTool, PreTool, Quota, SessionStart, Stop, TurnStart};
+        use HookKind::{
+            Interrupt, KeepWarm, PostTool, PreTool, Quota, SessionStart, Stop, TurnStart,
+        };
         for event in [SessionStart, Stop, TurnStart, PreTool, PostTool, KeepWarm, Quota, Interrupt]
         {
             let Some((path, hook)) = hook(self.env, self.client, self.scope, event) else { return };
@@ -141,7 +148,7 @@ impl Planner<'_> {
                 _ if self.has_plugin => Want::IfThere,
                 _ => Want::Present,
             };
-            self.add(Some(path), Part::Hook(hook), want);
+            self.add(Some(path), ConfigPart::Hook(hook), want);
         }
     }
 
@@ -149,30 +156,34 @@ impl Planner<'_> {
         if !matches!(self.client.approval, Approval::Rule) {
             return;
         }
-        let path = hook(self.env, self.client, self.scope, Event::Stop).map(|(path, _)| path);
-        self.add(path.clone(), Part::Rule(rule::FOR_ENTRY), self.approval());
+        let path = hook(self.env, self.client, self.scope, HookKind::Stop).map(|(path, _)| path);
+        self.add(path.clone(), ConfigPart::Rule(rule::FOR_ENTRY), self.approval());
         if self.has_plugin || self.goal == Goal::Unregistered {
-            self.add(path, Part::Rule(rule::FOR_PLUGIN), self.approval());
+            self.add(path, ConfigPart::Rule(rule::FOR_PLUGIN), self.approval());
         }
     }
 
     fn guides(&mut self) {
         let Some([user, project]) = self.client.skills_under else { return };
-        let folder = self.env.resolve(if self.scope == Scope::User { user } else { project });
+        let folder = self.env.resolve(if self.scope == ConfigScope::User { user } else { project });
         let stays = self.goal != Goal::Unregistered && !self.has_plugin;
         for &guide in self.client.guides {
             let path = folder.clone().map(|folder| join(folder, guide.path()));
-            self.add(path, Part::Guide(guide), if stays { Want::Present } else { Want::Absent });
+            self.add(
+                path,
+                ConfigPart::Guide(guide),
+                if stays { Want::Present } else { Want::Absent },
+            );
         }
     }
 }
 
 /// Whether our plugin is enabled wherever a registration of this scope would apply.
-pub(crate) fn has_plugin(env: &Environment, client: &Client, scope: Scope) -> bool {
+pub(crate) fn has_plugin(env: &ClientEnvironment, client: &McpClient, scope: ConfigScope) -> bool {
     let Some(plugins) = client.plugins else { return false };
-    let project_files = if scope == Scope::Project { plugins.project_files } else { &[] };
+    let project_files = if scope == ConfigScope::Project { plugins.project_files } else { &[] };
     let paths = project_files.iter().chain([&plugins.user_file]).filter_map(|it| env.resolve(it));
-    paths.filter_map(|path| Document::open(&path).ok()).any(|document| {
+    paths.filter_map(|path| ConfigDocument::open(&path).ok()).any(|document| {
         let mut listed = document.get(&[plugins.key]).as_object().into_iter().flatten();
         listed.any(|(id, state)| {
             id.starts_with("reasonix@") && (*state == true || state["enabled"] == true)
@@ -186,45 +197,52 @@ fn join(directory: PathBuf, relative: &str) -> PathBuf {
 }
 
 pub(crate) fn hook(
-    env: &Environment,
-    client: &Client,
-    scope: Scope,
-    event: Event,
+    env: &ClientEnvironment,
+    client: &McpClient,
+    scope: ConfigScope,
+    event: HookKind,
 ) -> Option<(PathBuf, Hook)> {
     let config = client.hooks?;
-    let path =
-        env.resolve(if scope == Scope::User { config.user_file } else { config.project_file? })?;
+    let path = env.resolve(if scope == ConfigScope::User {
+        config.user_file
+    } else {
+        config.project_file?
+    })?;
     Some((path, Hook { client: client.name, config, event }))
 }
 
-pub(crate) fn shape(client: &Client, scope: Scope) -> Shape {
-    if scope == Scope::Project && client.project_files == [SHARED_FILE] {
+pub(crate) fn shape(client: &McpClient, scope: ConfigScope) -> Shape {
+    if scope == ConfigScope::Project && client.project_files == [SHARED_FILE] {
         SHARED_SHAPE
     } else {
         client.shape
     }
 }
 
-pub(crate) fn is_installed(env: &Environment, client: &Client) -> bool {
+pub(crate) fn is_installed(env: &ClientEnvironment, client: &McpClient) -> bool {
     client.editions.iter().any(|edition| exists(env, edition))
         || client.programs.iter().any(|program| !env.programs(program).is_empty())
         || client.legacy_files.iter().filter_map(|file| env.resolve(file)).any(|path| path.exists())
 }
 
 /// Every file that might hold the client's entry.
-pub(crate) fn possible_files(env: &Environment, client: &Client, scope: Scope) -> Vec<PathBuf> {
+pub(crate) fn possible_files(
+    env: &ClientEnvironment,
+    client: &McpClient,
+    scope: ConfigScope,
+) -> Vec<PathBuf> {
     match scope {
-        Scope::User => {
+        ConfigScope::User => {
             client.editions.iter().flat_map(|edition| edition_files(env, edition)).collect()
         }
-        Scope::Project => {
+        ConfigScope::Project => {
             client.project_files.iter().filter_map(|file| env.resolve(file)).collect()
         }
     }
 }
 
-fn chosen_files(env: &Environment, client: &Client, scope: Scope) -> Vec<PathBuf> {
-    if scope == Scope::Project {
+fn chosen_files(env: &ClientEnvironment, client: &McpClient, scope: ConfigScope) -> Vec<PathBuf> {
+    if scope == ConfigScope::Project {
         return choose(possible_files(env, client, scope)).into_iter().collect();
     }
     let mut editions: Vec<&Edition> =
@@ -244,7 +262,7 @@ fn choose(paths: Vec<PathBuf>) -> Option<PathBuf> {
     paths.into_iter().min_by_key(|path| (!has_entry(path), !path.exists()))
 }
 
-fn edition_files(env: &Environment, edition: &Edition) -> Vec<PathBuf> {
+fn edition_files(env: &ClientEnvironment, edition: &Edition) -> Vec<PathBuf> {
     let resolve = |file: &&str| {
         if file.starts_with('$') {
             return env.resolve(file);
@@ -254,7 +272,7 @@ fn edition_files(env: &Environment, edition: &Edition) -> Vec<PathBuf> {
     edition.files.iter().filter_map(resolve).collect()
 }
 
-fn exists(env: &Environment, edition: &Edition) -> bool {
+fn exists(env: &ClientEnvironment, edition: &Edition) -> bool {
     env.resolve(edition.directory)
         .into_iter()
         .chain(edition_files(env, edition))

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::document::{Document, Outcome, is_empty};
+use crate::document::{ConfigDocument, DocumentResult, is_empty};
 
 /// Holds our own text and white space, never the user's settings. Paths in the document are dotted.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -23,7 +23,11 @@ pub(crate) struct Receipt {
 
 impl Receipt {
     /// Call before adding to the container at `path`.
-    pub(crate) fn prepare(&mut self, document: &mut Document, path: &[&str]) -> Outcome {
+    pub(crate) fn prepare(
+        &mut self,
+        document: &mut ConfigDocument,
+        path: &[&str],
+    ) -> DocumentResult {
         if let Some(added) = document.ensure_root()? {
             self.added_root = Some(added);
         }
@@ -39,7 +43,7 @@ impl Receipt {
 
     /// Call after removing from the container at `path`: undoes [`Self::prepare`] as far as the
     /// containers are empty.
-    pub(crate) fn tidy(&mut self, document: &mut Document, path: &[&str]) -> Outcome {
+    pub(crate) fn tidy(&mut self, document: &mut ConfigDocument, path: &[&str]) -> DocumentResult {
         for path in (0..=path.len()).rev().map(|length| &path[..length]) {
             let key = path.join(".");
             if !document.has(path) {
@@ -59,7 +63,11 @@ impl Receipt {
     }
 
     /// Removes a top-level setting that we added for the client's sake, once it is all that is left.
-    pub(crate) fn tidy_setting(&mut self, document: &mut Document, key: &str) -> Outcome {
+    pub(crate) fn tidy_setting(
+        &mut self,
+        document: &mut ConfigDocument,
+        key: &str,
+    ) -> DocumentResult {
         let is_alone = document
             .get(&[])
             .as_object()

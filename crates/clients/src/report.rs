@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 /// Serializes as the list of clients. It may hold a key, so it isn't `Debug`.
 #[derive(Serialize)]
 #[serde(transparent)]
-pub struct Report {
+pub struct RegistrationReport {
     /// In the order of [`client_names`](crate::client_names).
     pub clients: Vec<ClientReport>,
     /// An API key that was written in an entry that we replaced or removed. It is in no backup, so
@@ -16,7 +16,7 @@ pub struct Report {
     pub found_key: Option<String>,
 }
 
-impl Report {
+impl RegistrationReport {
     /// Whether some file could not be edited.
     pub fn failed(&self) -> bool {
         self.clients.iter().any(|client| client.status == ClientOutcome::Error)

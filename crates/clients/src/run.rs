@@ -5,37 +5,41 @@ use std::path::{Path, PathBuf};
 
 use reasonix_base::{Context, Redactor};
 
-use crate::client::{Approval, Client};
-use crate::document::Outcome;
-use crate::edit::Editor;
+use crate::client::{Approval, McpClient};
+use crate::document::DocumentResult;
+use crate::edit::ConfigEditor;
 use crate::part::entry::{KEY_VARIABLE, SERVER};
-use crate::part::{Part, Want, variables};
-use crate::plan::{self, FilePlan, Goal, Scope};
+use crate::part::{ConfigPart, Want, variables};
+use crate::plan::{self, ConfigScope, FilePlan, Goal};
 use crate::receipt::Receipt;
-use crate::store::Store;
+use crate::store::ReceiptStore;
 use crate::{
-    ClientOutcome, ClientReport, Environment, FileOutcome, FileReport, Options, Report, Result,
-    disk,
+    ClientEnvironment, ClientOutcome, ClientReport, FileOutcome, FileReport, RegisterOptions,
+    RegistrationReport, Result, disk,
 };
 
 /// One pass over some clients, under one lock.
-pub(crate) struct Run<'a> {
-    env: &'a Environment,
+pub(crate) struct RegistrationRun<'a> {
+    env: &'a ClientEnvironment,
     goal: Goal,
     dry_run: bool,
-    store: Store,
-    editor: Editor,
+    store: ReceiptStore,
+    editor: ConfigEditor,
     /// So that a file which clients share is edited once, and reported for each.
     done: Vec<(PathBuf, FileOutcome)>,
 }
 
-impl<'a> Run<'a> {
-    pub(crate) fn start(env: &'a Environment, options: &Options, goal: Goal) -> Result<Self> {
+impl<'a> RegistrationRun<'a> {
+    pub(crate) fn start(
+        env: &'a ClientEnvironment,
+        options: &RegisterOptions,
+        goal: Goal,
+    ) -> Result<Self> {
         let dry_run = options.dry_run;
-        let store = if dry_run { Store::peek(env)? } else { Store::lock(env)? };
+        let store = if dry_run { ReceiptStore::peek(env)? } else { ReceiptStore::lock(env)? };
         let from_variable =
             env.variables.get(KEY_VARIABLE).and_then(|key| key.to_str()).map(String::from);
-        let editor = Editor {
+        let editor = ConfigEditor {
             command: options.command.to_string_lossy().into_owned(),
             guides: options.guides,
             variables: variables::to_pass(env, &options.variables),
@@ -49,18 +53,18 @@ impl<'a> Run<'a> {
         Ok(Self { env, goal, dry_run, store, editor, done: Vec::new() })
     }
 
-    pub(crate) fn finish(self, clients: Vec<ClientReport>) -> Report {
-        Report { clients, found_key: self.editor.found_key }
+    pub(crate) fn finish(self, clients: Vec<ClientReport>) -> RegistrationReport {
+        RegistrationReport { clients, found_key: self.editor.found_key }
     }
 
-    pub(crate) fn client(&mut self, client: &Client, scope: Scope) -> ClientReport {
+    pub(crate) fn client(&mut self, client: &McpClient, scope: ConfigScope) -> ClientReport {
         let mut files: Vec<FileReport> = Vec::new();
         let mut reason = None;
         let mut has_server = !matches!(self.goal, Goal::Registered { .. });
         self.editor.is_approved = false;
         for file in plan::plan(self.env, client, scope, self.goal) {
             // Hooks and guides are no use without the server.
-            if !has_server && !matches!(file.parts[0].0, Part::Server(_)) {
+            if !has_server && !matches!(file.parts[0].0, ConfigPart::Server(_)) {
                 break;
             }
             let report = self.file(client, &file);
@@ -100,17 +104,17 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn add_notes(&mut self, client: &Client, scope: Scope, file: &FilePlan) {
+    fn add_notes(&mut self, client: &McpClient, scope: ConfigScope, file: &FilePlan) {
         let notes = file.parts.iter().filter(|(_, want)| *want == Want::Present).filter_map(|(part, _)| match part {
-            Part::Server(_) if scope == Scope::Project => Some("The project's entry holds this machine's path to reasonix, so think before you commit it."),
-            Part::Server(_) => client.note,
-            Part::Hook(hook) => hook.config.note,
+            ConfigPart::Server(_) if scope == ConfigScope::Project => Some("The project's entry holds this machine's path to reasonix, so think before you commit it."),
+            ConfigPart::Server(_) => client.note,
+            ConfigPart::Hook(hook) => hook.config.note,
             _ => None,
         });
         self.editor.notes.extend(notes.map(String::from));
     }
 
-    fn file(&mut self, client: &Client, file: &FilePlan) -> FileReport {
+    fn file(&mut self, client: &McpClient, file: &FilePlan) -> FileReport {
         let path = file.path.clone();
         if let Some((_, outcome)) = self.done.iter().find(|(done, _)| *done == path) {
             return FileReport { path, outcome: outcome.clone(), backup: None };
@@ -131,7 +135,7 @@ impl<'a> Run<'a> {
                 None,
             )
         });
-        if matches!(file.parts[0].0, Part::Server(_)) {
+        if matches!(file.parts[0].0, ConfigPart::Server(_)) {
             self.done.push((path.clone(), outcome.clone()));
         }
         FileReport { path, outcome, backup }
@@ -140,9 +144,9 @@ impl<'a> Run<'a> {
     /// Starts again if the client, which may be running, writes the file meanwhile.
     fn apply(
         &mut self,
-        client: &Client,
+        client: &McpClient,
         file: &FilePlan,
-    ) -> Outcome<(FileOutcome, Option<PathBuf>)> {
+    ) -> DocumentResult<(FileOutcome, Option<PathBuf>)> {
         const MAX_ATTEMPTS: usize = 3;
         let path = &file.path;
         for _ in 0..MAX_ATTEMPTS {
@@ -211,7 +215,7 @@ impl<'a> Run<'a> {
     }
 }
 
-fn plugin_note(env: &Environment) -> String {
+fn plugin_note(env: &ClientEnvironment) -> String {
     let mut note = "Its reasonix plugin is enabled, so nothing is added twice.".to_owned();
     if env.programs(SERVER).is_empty() {
         note += " The plugin runs `reasonix`, which is not on your PATH: put it there.";
@@ -219,11 +223,11 @@ fn plugin_note(env: &Environment) -> String {
     note
 }
 
-fn approval_note(client: &Client, scope: Scope) -> Option<String> {
+fn approval_note(client: &McpClient, scope: ConfigScope) -> Option<String> {
     let how = match client.approval {
         Approval::Needless => return None,
         Approval::ByHand(how) => how,
-        _ if scope == Scope::Project => "run `reasonix register --project --approve`",
+        _ if scope == ConfigScope::Project => "run `reasonix register --project --approve`",
         Approval::Setting(_) | Approval::Rule => "run `reasonix register --approve`",
     };
     Some(format!(

@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use crate::client::{CLIENTS, Client, Event, SHARED_CLIENT};
-use crate::document::Document;
-use crate::part::entry::{Entry, Owner};
-use crate::plan::{self, Scope};
+use crate::client::{CLIENTS, HookKind, McpClient, SHARED_CLIENT};
+use crate::document::ConfigDocument;
+use crate::part::entry::{Owner, ServerEntry};
+use crate::plan::{self, ConfigScope};
 use crate::report::{lossy, lossy_option};
-use crate::store::Store;
-use crate::{Environment, Result};
+use crate::store::ReceiptStore;
+use crate::{ClientEnvironment, Result};
 
 /// One client's registration.
 #[derive(Debug, Serialize)]
@@ -76,27 +76,31 @@ pub enum EntryState {
 }
 
 /// The registration of every client, installed or not.
-pub fn status(env: &Environment) -> Result<Vec<ClientStatus>> {
-    let store = Store::peek(env)?;
+pub fn status(env: &ClientEnvironment) -> Result<Vec<ClientStatus>> {
+    let store = ReceiptStore::peek(env)?;
     Ok(CLIENTS.iter().map(|client| client_status(env, client, &store)).collect())
 }
 
-fn client_status(env: &Environment, client: &Client, store: &Store) -> ClientStatus {
-    let mut found = entries(env, client, Scope::User);
+fn client_status(
+    env: &ClientEnvironment,
+    client: &McpClient,
+    store: &ReceiptStore,
+) -> ClientStatus {
+    let mut found = entries(env, client, ConfigScope::User);
     let legacy_files = client.legacy_files.iter().filter_map(|file| env.resolve(file));
     found.extend(
         legacy_files
-            .filter_map(|path| entry(env, client, Scope::User, path))
+            .filter_map(|path| entry(env, client, ConfigScope::User, path))
             .filter(|entry| entry.state == EntryState::NodeServer),
     );
-    let in_project = entries(env, client, Scope::Project);
+    let in_project = entries(env, client, ConfigScope::Project);
     let installed =
         plan::is_installed(env, client) || client.name == SHARED_CLIENT && !in_project.is_empty();
     // The shared file says nothing about a client that isn't here.
     if installed || client.project_files != [crate::client::SHARED_FILE] {
         found.extend(in_project);
     }
-    let plugin = plan::has_plugin(env, client, Scope::Project);
+    let plugin = plan::has_plugin(env, client, ConfigScope::Project);
     ClientStatus {
         client: client.title,
         name: client.name,
@@ -105,29 +109,44 @@ fn client_status(env: &Environment, client: &Client, store: &Store) -> ClientSta
         config_path: found.first().map(|entry| entry.path.clone()),
         reason: found.iter().find_map(|entry| entry.problem.clone()),
         plugin,
-        stop_hook: plugin || has_hook(env, client, Event::Stop, store),
+        stop_hook: plugin || has_hook(env, client, HookKind::Stop, store),
         entries: found,
     }
 }
 
-pub(crate) fn entries(env: &Environment, client: &Client, scope: Scope) -> Vec<EntryStatus> {
+pub(crate) fn entries(
+    env: &ClientEnvironment,
+    client: &McpClient,
+    scope: ConfigScope,
+) -> Vec<EntryStatus> {
     plan::possible_files(env, client, scope)
         .into_iter()
         .filter_map(|path| entry(env, client, scope, path))
         .collect()
 }
 
-pub(crate) fn has_hook(env: &Environment, client: &Client, event: Event, store: &Store) -> bool {
-    let scopes = [Scope::User, Scope::Project].into_iter();
+pub(crate) fn has_hook(
+    env: &ClientEnvironment,
+    client: &McpClient,
+    event: HookKind,
+    store: &ReceiptStore,
+) -> bool {
+    let scopes = [ConfigScope::User, ConfigScope::Project].into_iter();
     scopes.filter_map(|scope| plan::hook(env, client, scope, event)).any(|(path, hook)| {
-        Document::open(&path).is_ok_and(|file| hook.is_installed(&file, &store.receipt(&path)))
+        ConfigDocument::open(&path)
+            .is_ok_and(|file| hook.is_installed(&file, &store.receipt(&path)))
     })
 }
 
-fn entry(env: &Environment, client: &Client, scope: Scope, path: PathBuf) -> Option<EntryStatus> {
-    let project = scope == Scope::Project;
-    let entry = match Document::open(&path) {
-        Ok(document) => Entry::read(&document, &plan::shape(client, scope))?,
+fn entry(
+    env: &ClientEnvironment,
+    client: &McpClient,
+    scope: ConfigScope,
+    path: PathBuf,
+) -> Option<EntryStatus> {
+    let project = scope == ConfigScope::Project;
+    let entry = match ConfigDocument::open(&path) {
+        Ok(document) => ServerEntry::read(&document, &plan::shape(client, scope))?,
         Err(cause) => {
             return Some(EntryStatus {
                 path,

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::receipt::Receipt;
-use crate::{Environment, disk};
+use crate::{ClientEnvironment, disk};
 
 const VERSION: u64 = 1;
 const MAX_BACKUPS: usize = 100;
@@ -22,21 +22,21 @@ struct Receipts {
     created_directories: BTreeSet<String>,
 }
 
-pub(crate) struct Store {
+pub(crate) struct ReceiptStore {
     directory: PathBuf,
     receipts: Receipts,
     /// Keeps two runs from editing at once.
     _lock: Option<Lock>,
 }
 
-impl Store {
+impl ReceiptStore {
     /// For reading only: creates nothing.
-    pub(crate) fn peek(env: &Environment) -> Result<Self> {
+    pub(crate) fn peek(env: &ClientEnvironment) -> Result<Self> {
         let directory = env.state.join("clients");
         Ok(Self { receipts: load(&directory.join("receipts.json"))?, directory, _lock: None })
     }
 
-    pub(crate) fn lock(env: &Environment) -> Result<Self> {
+    pub(crate) fn lock(env: &ClientEnvironment) -> Result<Self> {
         let directory = env.state.join("clients");
         create_private_dir(&directory)?;
         let lock = Lock::take(&directory.join("lock"))?;

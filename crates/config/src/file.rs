@@ -6,13 +6,13 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
+use reasonix_base::restrictions;
 use reasonix_base::{create_private_dir, one_line, replace_private_file};
 use reasonix_jobs::Tier;
 use toml_edit::{Document, Item, TableLike, Value};
-use reasonix_base::restrictions;
 
 use super::in_force::{Config, TIERS};
-use super::keys::{self, Key};
+use super::keys::{self, ConfigKey};
 use super::value::{Setting, is_placeholder};
 
 const TABLE: &str = "reasonix";
@@ -28,17 +28,17 @@ pub(super) struct ConfigFile {
 }
 
 /// A key of `[reasonix]`, or of a tier's table in it.
-pub(super) struct Entry<'a> {
+pub(super) struct ConfigEntry<'a> {
     /// With its tier: `pro.base_url`.
     pub(super) name: String,
     /// `None` if there is no such key.
-    pub(super) key: Option<&'static Key>,
+    pub(super) key: Option<&'static ConfigKey>,
     tier: Option<Tier>,
     item: &'a Item,
     span: Option<Range<usize>>,
 }
 
-impl Entry<'_> {
+impl ConfigEntry<'_> {
     /// The entry for a person to consent to. What may be a secret is only named.
     pub(super) fn shown(&self) -> String {
         let is_secret = self.name.ends_with("api_key") || self.name.ends_with("headers");
@@ -93,11 +93,11 @@ impl ConfigFile {
     }
 
     /// Our keys, in the file's order.
-    pub(super) fn entries(&self) -> Vec<Entry<'_>> {
+    pub(super) fn entries(&self) -> Vec<ConfigEntry<'_>> {
         fn collect<'a>(
             table: &'a dyn TableLike,
             tier: Option<(Tier, &str)>,
-            all: &mut Vec<Entry<'a>>,
+            all: &mut Vec<ConfigEntry<'a>>,
         ) {
             for (name, item) in table.iter() {
                 let inner = TIERS.iter().find(|it| it.1 == name && tier.is_none());
@@ -105,7 +105,7 @@ impl ConfigFile {
                     collect(table, Some((tier, name)), all);
                     continue;
                 }
-                all.push(Entry {
+                all.push(ConfigEntry {
                     name: tier.map_or(name.into(), |(_, tier)| format!("{tier}.{name}")),
                     key: keys::find(name, tier.map(|(tier, _)| tier)),
                     tier: tier.map(|(tier, _)| tier),
@@ -128,7 +128,7 @@ impl ConfigFile {
             config.warnings.extend(self.strays());
         }
         let source = self.path.display().to_string();
-        for Entry { name, key, tier, item, span } in self.entries() {
+        for ConfigEntry { name, key, tier, item, span } in self.entries() {
             let place = || place(&self.path, self.text(), span.clone());
             let value = Setting::new(item, &source, base);
             match key {

@@ -8,7 +8,7 @@ use reasonix_jobs::Tier;
 use reasonix_llm::{Price, Prices};
 use tracing::level_filters::LevelFilter;
 
-use super::tiers::{KEY_VARIABLE, Key, Provider};
+use super::tiers::{KEY_VARIABLE, KeySource, ProviderTable};
 
 /// The tiers, each with the name of its table and the key for its model.
 pub const TIERS: [(Tier, &str, &str); 2] =
@@ -34,9 +34,9 @@ pub struct Config {
     pub(super) refusal: Option<String>,
     /// What `[reasonix]` says for both tiers, and what each one's table says. [`Self::settle`]
     /// puts these, and the prices, into the settings' models.
-    pub(super) shared: Provider,
-    pub(super) flash: Provider,
-    pub(super) pro: Provider,
+    pub(super) shared: ProviderTable,
+    pub(super) flash: ProviderTable,
+    pub(super) pro: ProviderTable,
     pub(super) prices: BTreeMap<String, Price>,
 }
 
@@ -56,9 +56,9 @@ impl Default for Config {
             log_level: LevelFilter::INFO,
             warnings: Vec::new(),
             refusal: None,
-            shared: Provider::default(),
-            flash: Provider::default(),
-            pro: Provider::default(),
+            shared: ProviderTable::default(),
+            flash: ProviderTable::default(),
+            pro: ProviderTable::default(),
             prices: BTreeMap::new(),
         }
     }
@@ -86,7 +86,7 @@ impl Config {
         if !model.lacks_key() {
             return Ok(());
         }
-        let advice = match own.key_over(&self.shared).and_then(Key::variable) {
+        let advice = match own.key_over(&self.shared).and_then(KeySource::variable) {
             Some(name) => format!(
                 "No API key: api_key_env names {name}, which is not set. Set it, or replace \
                  api_key_env with api_key, as several clients hide variables from their servers."
@@ -122,13 +122,14 @@ impl Config {
     /// Whether [`KEY_VARIABLE`] is the key of the shared server. It isn't if the config names
     /// another variable for that server, or this one for another server.
     pub fn uses_key_variable(&self) -> bool {
-        let named = |provider: &Provider| Some(provider.key_variable.as_ref()? == KEY_VARIABLE);
+        let named =
+            |provider: &ProviderTable| Some(provider.key_variable.as_ref()? == KEY_VARIABLE);
         let is_claimed =
-            |own: &Provider| own.is_apart_from(&self.shared) && named(own) == Some(true);
+            |own: &ProviderTable| own.is_apart_from(&self.shared) && named(own) == Some(true);
         named(&self.shared).unwrap_or(!is_claimed(&self.flash) && !is_claimed(&self.pro))
     }
 
-    fn provider(&self, tier: Tier) -> &Provider {
+    fn provider(&self, tier: Tier) -> &ProviderTable {
         match tier {
             Tier::Flash => &self.flash,
             Tier::Pro => &self.pro,
@@ -136,7 +137,7 @@ impl Config {
     }
 
     /// The table that a key in `[reasonix]`, or in a tier's own table, sets.
-    pub(super) fn provider_mut(&mut self, tier: Option<Tier>) -> &mut Provider {
+    pub(super) fn provider_mut(&mut self, tier: Option<Tier>) -> &mut ProviderTable {
         match tier {
             None => &mut self.shared,
             Some(Tier::Flash) => &mut self.flash,

@@ -11,14 +11,14 @@ use tracing::level_filters::LevelFilter;
 
 use super::in_force::Config;
 use super::tables;
-use super::tiers::{self, Provider};
+use super::tiers::{self, ProviderTable};
 use super::value::{Problem, Setting, is_placeholder};
 
-type Outcome = Result<(), Problem>;
+type SetResult = Result<(), Problem>;
 
-pub(super) struct Key {
+pub(super) struct ConfigKey {
     pub(super) name: &'static str,
-    pub(super) set: fn(&mut Config, &Setting) -> Outcome,
+    pub(super) set: fn(&mut Config, &Setting) -> SetResult,
     pub(super) trust: Trust,
 }
 
@@ -31,11 +31,11 @@ pub(super) enum Trust {
 }
 
 /// A key needs trust unless it is marked otherwise.
-const fn key(name: &'static str, set: fn(&mut Config, &Setting) -> Outcome) -> Key {
-    Key { name, set, trust: Trust::Always }
+const fn key(name: &'static str, set: fn(&mut Config, &Setting) -> SetResult) -> ConfigKey {
+    ConfigKey { name, set, trust: Trust::Always }
 }
 
-impl Key {
+impl ConfigKey {
     /// It can't send anything elsewhere, loosen the sandbox or raise the budget.
     const fn harmless(self) -> Self {
         Self { trust: Trust::Never, ..self }
@@ -58,7 +58,7 @@ const LOG_LEVELS: [(&str, LevelFilter); 7] = [
 ];
 
 /// The keys of `[reasonix]`.
-pub(super) const KEYS: &[Key] = &[
+pub(super) const KEYS: &[ConfigKey] = &[
     key("api_key", api_key).harmless(),
     key("api_key_env", api_key_env),
     key("base_url", base_url).harmless_unless(|old, new| {
@@ -166,7 +166,7 @@ pub(super) const RESTRICTIONS: &[&str] = &[
 ];
 
 /// The keys of `[reasonix.flash]` and `[reasonix.pro]`.
-pub(super) const TIER_KEYS: &[Key] = &[
+pub(super) const TIER_KEYS: &[ConfigKey] = &[
     key("base_url", base_url),
     key("api_key", api_key),
     key("api_key_env", api_key_env),
@@ -181,11 +181,11 @@ pub(super) const TIER_KEYS: &[Key] = &[
 ];
 
 /// The key of this name, in `[reasonix]` or in a tier's table.
-pub(super) fn find(name: &str, tier: Option<Tier>) -> Option<&'static Key> {
+pub(super) fn find(name: &str, tier: Option<Tier>) -> Option<&'static ConfigKey> {
     if tier.is_some() { TIER_KEYS } else { KEYS }.iter().find(|key| key.name == name)
 }
 
-fn put<T>(place: &mut T, value: T) -> Outcome {
+fn put<T>(place: &mut T, value: T) -> SetResult {
     *place = value;
     Ok(())
 }
@@ -194,7 +194,7 @@ fn added<T: PartialEq + std::fmt::Debug>(key: &str, old: &[T], new: &[T]) -> Opt
     new.iter().any(|entry| !old.contains(entry)).then(|| format!("{key} = {new:?}"))
 }
 
-fn provider<'a>(config: &'a mut Config, value: &Setting) -> &'a mut Provider {
+fn provider<'a>(config: &'a mut Config, value: &Setting) -> &'a mut ProviderTable {
     config.provider_mut(value.tier)
 }
 
@@ -203,7 +203,7 @@ fn model<'a>(config: &'a mut Config, value: &Setting) -> &'a mut Model {
     config.settings.model_mut(value.tier.unwrap_or(Tier::Flash))
 }
 
-fn api_key(config: &mut Config, value: &Setting) -> Outcome {
+fn api_key(config: &mut Config, value: &Setting) -> SetResult {
     let (text, source) = (value.text()?, value.source);
     if is_placeholder(text) {
         return Ok(());
@@ -211,13 +211,14 @@ fn api_key(config: &mut Config, value: &Setting) -> Outcome {
     config.settings.other_keys.push(text.into());
     let key = &mut provider(config, value).key;
     // `register` may have saved a key in this file before the user turned to another provider.
-    if !matches!(key, Some(tiers::Key::InVariable { source: named_in, .. }) if named_in == source) {
-        *key = Some(tiers::Key::Given { value: text.into(), source: source.into() });
+    if !matches!(key, Some(tiers::KeySource::InVariable { source: named_in, .. }) if named_in == source)
+    {
+        *key = Some(tiers::KeySource::Given { value: text.into(), source: source.into() });
     }
     Ok(())
 }
 
-fn api_key_env(config: &mut Config, value: &Setting) -> Outcome {
+fn api_key_env(config: &mut Config, value: &Setting) -> SetResult {
     let name = value.text()?.trim_start_matches('$').trim_matches(['{', '}']);
     let is_in_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
     // Some providers' keys would pass for a name, but not for a short one, or one in capitals.
@@ -228,7 +229,7 @@ fn api_key_env(config: &mut Config, value: &Setting) -> Outcome {
             .into());
     }
     if !name.is_empty() {
-        let key = tiers::Key::InVariable { name: name.into(), source: value.source.into() };
+        let key = tiers::KeySource::InVariable { name: name.into(), source: value.source.into() };
         config.settings.other_keys.extend(key.value());
         let provider = provider(config, value);
         (provider.key, provider.key_variable) = (Some(key), Some(name.into()));
@@ -236,7 +237,7 @@ fn api_key_env(config: &mut Config, value: &Setting) -> Outcome {
     Ok(())
 }
 
-fn base_url(config: &mut Config, value: &Setting) -> Outcome {
+fn base_url(config: &mut Config, value: &Setting) -> SetResult {
     let url = value.text()?;
     if !is_placeholder(url) {
         reasonix_llm::Endpoint::new(url, None).map_err(|cause| format!("is wrong: {cause}"))?;
@@ -245,11 +246,11 @@ fn base_url(config: &mut Config, value: &Setting) -> Outcome {
     Ok(())
 }
 
-fn protocol(config: &mut Config, value: &Setting) -> Outcome {
+fn protocol(config: &mut Config, value: &Setting) -> SetResult {
     put(&mut provider(config, value).protocol, Some(value.choice(&Protocol::NAMED)?))
 }
 
-fn headers(config: &mut Config, value: &Setting) -> Outcome {
+fn headers(config: &mut Config, value: &Setting) -> SetResult {
     let headers = tables::headers(value)?;
     config.settings.other_keys.extend(headers.secrets().map(Into::into));
     let all = &mut provider(config, value).headers;
@@ -257,20 +258,20 @@ fn headers(config: &mut Config, value: &Setting) -> Outcome {
     Ok(())
 }
 
-fn body(config: &mut Config, value: &Setting) -> Outcome {
+fn body(config: &mut Config, value: &Setting) -> SetResult {
     tables::body(value).map(|fields| provider(config, value).body.extend(fields))
 }
 
-fn toolset(config: &mut Config, value: &Setting) -> Outcome {
+fn toolset(config: &mut Config, value: &Setting) -> SetResult {
     let toolset = value.choice(&[("full", Toolset::Full), ("shell", Toolset::Shell)])?;
     put(&mut provider(config, value).toolset, Some(toolset))
 }
 
-fn context_tokens(config: &mut Config, value: &Setting) -> Outcome {
+fn context_tokens(config: &mut Config, value: &Setting) -> SetResult {
     put(&mut provider(config, value).context_tokens, Some(value.count(POSITIVE)?.into()))
 }
 
-fn model_id(config: &mut Config, value: &Setting) -> Outcome {
+fn model_id(config: &mut Config, value: &Setting) -> SetResult {
     let id = value.text()?;
     if !is_placeholder(id) {
         model(config, value).id = id.into();
@@ -278,15 +279,15 @@ fn model_id(config: &mut Config, value: &Setting) -> Outcome {
     Ok(())
 }
 
-fn effort(config: &mut Config, value: &Setting) -> Outcome {
+fn effort(config: &mut Config, value: &Setting) -> SetResult {
     put(&mut model(config, value).effort, value.parse()?)
 }
 
-fn max_tokens(config: &mut Config, value: &Setting) -> Outcome {
+fn max_tokens(config: &mut Config, value: &Setting) -> SetResult {
     put(&mut model(config, value).max_tokens, Some(value.count(POSITIVE)?))
 }
 
-fn max_cost(config: &mut Config, value: &Setting) -> Outcome {
+fn max_cost(config: &mut Config, value: &Setting) -> SetResult {
     let dollars = value.dollars()?;
     if dollars == 0.0 {
         return Err("must be more than 0, or no job could run".into());
@@ -296,7 +297,7 @@ fn max_cost(config: &mut Config, value: &Setting) -> Outcome {
 }
 
 /// A wrong level changes nothing about a job, so it is no reason to refuse one.
-fn log_level(config: &mut Config, value: &Setting) -> Outcome {
+fn log_level(config: &mut Config, value: &Setting) -> SetResult {
     match value.choice(&LOG_LEVELS) {
         Ok(level) => config.log_level = level,
         Err(problem) => {
@@ -315,7 +316,7 @@ mod tests {
         let example = include_str!("../../../config.toml.example").replace("\r\n", "\n");
         let (shared, of_tiers) = example.split_once("## A tier's own").unwrap();
         for (keys, text) in [(KEYS, shared), (TIER_KEYS, of_tiers)] {
-            for Key { name, trust, .. } in keys {
+            for ConfigKey { name, trust, .. } in keys {
                 let forms = [format!("# {name} = "), format!("# [reasonix.{name}.")];
                 let mut paragraphs = text.split("\n\n");
                 let paragraph = paragraphs.find(|it| forms.iter().any(|form| it.contains(form)));

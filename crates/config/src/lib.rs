@@ -17,7 +17,7 @@ use anyhow::{Context, Result, anyhow};
 use etcetera::base_strategy::{BaseStrategy, Xdg};
 use reasonix_control::Settings;
 use reasonix_jobs::Store;
-use reasonix_secrets::{ProjectRedactor, Rules};
+use reasonix_secrets::{ProjectRedactor, SecretRules};
 
 use self::file::ConfigFile;
 pub use self::in_force::{Config, TIERS};
@@ -139,7 +139,7 @@ impl Sources {
                 }
             });
         let rules = settings.secret_rules(&self.store, project);
-        ProjectRedactor::new(Rules { cwd: cwd.to_owned(), ..rules })
+        ProjectRedactor::new(SecretRules { cwd: cwd.to_owned(), ..rules })
     }
 
     /// The key that the user's own file holds.

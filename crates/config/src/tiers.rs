@@ -12,9 +12,9 @@ pub const KEY_VARIABLE: &str = "DEEPSEEK_API_KEY";
 
 /// What one table says of a provider.
 #[derive(Clone, Default)]
-pub(super) struct Provider {
+pub(super) struct ProviderTable {
     pub(super) base_url: Option<String>,
-    pub(super) key: Option<Key>,
+    pub(super) key: Option<KeySource>,
     /// What `api_key_env` last named, even if a later file's `api_key` has replaced that.
     pub(super) key_variable: Option<String>,
     pub(super) protocol: Option<Protocol>,
@@ -26,14 +26,14 @@ pub(super) struct Provider {
 
 /// Where a key is.
 #[derive(Clone)]
-pub(super) enum Key {
+pub(super) enum KeySource {
     /// `source` is the file or variable that it stands in.
     Given { value: String, source: String },
     /// `source` is the file that names the variable.
     InVariable { name: String, source: String },
 }
 
-impl Key {
+impl KeySource {
     pub(super) fn value(&self) -> Option<String> {
         match self {
             Self::Given { value, .. } => Some(value.clone()),
@@ -57,7 +57,7 @@ impl Key {
     }
 }
 
-impl Provider {
+impl ProviderTable {
     pub(super) fn base_url(&self) -> &str {
         self.base_url.as_deref().unwrap_or(DEFAULT_BASE_URL)
     }
@@ -70,7 +70,7 @@ impl Provider {
     }
 
     /// The key that a tier uses. One that was given for the shared server goes to no other.
-    pub(super) fn key_over<'a>(&'a self, shared: &'a Self) -> Option<&'a Key> {
+    pub(super) fn key_over<'a>(&'a self, shared: &'a Self) -> Option<&'a KeySource> {
         if self.is_apart_from(shared) {
             self.key.as_ref()
         } else {
@@ -84,8 +84,10 @@ impl Provider {
         let inherited = shared.headers.clone();
         let inherited = if is_apart { inherited.public() } else { inherited };
         let base_url = self.base_url.as_deref().unwrap_or(shared.base_url());
-        let endpoint = Endpoint::new(base_url, key.and_then(Key::value))
-            .map_err(|cause| anyhow!("{}: {cause}.", key.map_or("The config", Key::source)))?;
+        let endpoint =
+            Endpoint::new(base_url, key.and_then(KeySource::value)).map_err(|cause| {
+                anyhow!("{}: {cause}.", key.map_or("The config", KeySource::source))
+            })?;
         // A tier is usually set apart in order to use a server on the user's own network.
         let may_go_without = endpoint.is_loopback() || is_apart && endpoint.is_nearby();
         model.needs_key = !may_go_without;
@@ -113,13 +115,13 @@ mod tests {
             ("https://api.openai.com", Some(Protocol::Chat), Protocol::Chat),
             ("https://relay.test", None, Protocol::Chat),
         ] {
-            let own = Provider {
+            let own = ProviderTable {
                 base_url: Some(base_url.into()),
                 protocol: named,
-                ..Provider::default()
+                ..ProviderTable::default()
             };
             let mut model = reasonix_control::Settings::default().pro;
-            own.apply(&Provider::default(), &mut model).unwrap();
+            own.apply(&ProviderTable::default(), &mut model).unwrap();
             assert_eq!(model.protocol, protocol, "{base_url}");
         }
     }

@@ -25,7 +25,7 @@ pub(super) struct Asks<'a> {
 
 /// The user's consent to one file.
 #[derive(Serialize, Deserialize)]
-struct Receipt {
+struct TrustReceipt {
     version: u32,
     config: String,
     /// A release ignores the keys that it doesn't know, so consent given under it can't cover
@@ -56,7 +56,7 @@ impl<'a> Asks<'a> {
     }
 
     pub(super) fn are_granted(&self, store: &Store, project: &Path) -> bool {
-        let covers = |receipt: Receipt| {
+        let covers = |receipt: TrustReceipt| {
             receipt.version <= FORMAT
                 && receipt.config == fingerprint(self.file.text().as_bytes())
                 && self.keys.iter().all(|key| receipt.keys.contains(key))
@@ -67,7 +67,7 @@ impl<'a> Asks<'a> {
 
     pub(super) fn grant(&self, store: &Store, project: &Path) -> Result<()> {
         let config = fingerprint(self.file.text().as_bytes());
-        let receipt = Receipt { version: FORMAT, config, keys: self.keys.clone() };
+        let receipt = TrustReceipt { version: FORMAT, config, keys: self.keys.clone() };
         create_private_dir(&store.project_dir(project))?;
         Ok(replace_private_file(&receipt_path(store, project), &serde_json::to_vec(&receipt)?)?)
     }

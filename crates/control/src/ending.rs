@@ -3,34 +3,34 @@
 use reasonix_base::in_parallel;
 use reasonix_changes::Side;
 use reasonix_jobs::{
-    AboutCheck, AboutJob, AboutTree, Conclusion, Ending, Event, Halt, JobId, Record, Remark,
-    Review, Severity, Store, Writer, instruction,
+    AboutCheck, AboutJob, AboutTree, Event, Halt, JobId, JobResult, JobWriter, Outcome, Record,
+    Remark, Review, Severity, Store, instruction,
 };
 
 use crate::stop::Stop;
 use crate::supervise;
 
 /// Ends the job. Where the disk refuses, the writer's own record still tells the truth.
-pub fn record_ending(store: &Store, writer: &Writer, mut ending: Ending) {
+pub fn record_result(store: &Store, writer: &JobWriter, mut result: JobResult) {
     writer.release_reserve();
     let job = writer.record();
     // Unread instructions are a loss only to a resume, which is no reason to fail the job.
     let _ = keep_unread_instructions(store, writer, &job);
-    let measured = measure(store, writer, &job, &mut ending);
+    let measured = measure(store, writer, &job, &mut result);
     if let Err(stop) = &measured {
         store.job(job.id()).mark_unmeasured();
         let unmeasured = AboutJob::Unmeasured { cause: stop.to_string() };
         let _ = writer.emit(&Event::Remark(Remark::warning(unmeasured.clone())));
-        if ending.conclusion.is_completed() {
-            ending.conclusion = Conclusion::Incomplete(Halt::Failed);
-            ending.error = Some(unmeasured.to_string());
+        if result.outcome.is_completed() {
+            result.outcome = Outcome::Incomplete(Halt::Failed);
+            result.error = Some(unmeasured.to_string());
         }
     }
-    if job.spec.is_review() && ending.review.is_none() {
-        let cause = ending.error.as_deref().unwrap_or("It was cancelled.");
-        ending.review = Some(Review::unfinished(format!("The review did not finish. {cause}")));
+    if job.spec.is_review() && result.review.is_none() {
+        let cause = result.error.as_deref().unwrap_or("It was cancelled.");
+        result.review = Some(Review::unfinished(format!("The review did not finish. {cause}")));
     }
-    if let Err(error) = writer.emit(&Event::Ended(ending)) {
+    if let Err(error) = writer.emit(&Event::Ended(result)) {
         eprintln!("{error}");
     } else if measured.is_ok() {
         // Until the changes are measured, a private copy may hold the only trace of them.
@@ -40,16 +40,16 @@ pub fn record_ending(store: &Store, writer: &Writer, mut ending: Ending) {
 
 /// Completes the list of changes of a job that ended unmeasured, as on a full disk.
 pub(crate) fn measure_again(store: &Store, id: &JobId) -> Result<Record, Stop> {
-    let (dir, writer) = (store.job(id), Writer::amend(store, id)?);
+    let (dir, writer) = (store.job(id), JobWriter::amend(store, id)?);
     let job = writer.record();
     // After an undo, the tree differs from what the job left, so measuring it would be wrong.
     let side = store.log(&job.spec.project).position(&store.patch(&job.spec))?.side;
     let is_due = dir.is_unmeasured() && matches!(side, Side::In | Side::Held);
-    if is_due && let Some(mut ending) = job.ending().cloned() {
+    if is_due && let Some(mut result) = job.result().cloned() {
         writer.backdate();
-        measure(store, &writer, &job, &mut ending)?;
+        measure(store, &writer, &job, &mut result)?;
         writer.emit(&Event::Remark(Remark::warning(AboutJob::MeasuredSince)))?;
-        writer.emit(&Event::Ended(ending))?;
+        writer.emit(&Event::Ended(result))?;
         dir.mark_measured();
         dir.clear_scratch()?;
     }
@@ -57,7 +57,7 @@ pub(crate) fn measure_again(store: &Store, id: &JobId) -> Result<Record, Stop> {
 }
 
 /// Closes the inbox. What is still in it joins the conversation, for a resume to act on.
-fn keep_unread_instructions(store: &Store, writer: &Writer, job: &Record) -> Result<(), Stop> {
+fn keep_unread_instructions(store: &Store, writer: &JobWriter, job: &Record) -> Result<(), Stop> {
     let inbox = store.job(job.id()).inbox();
     while !inbox.close() {
         inbox.drain(|text| writer.emit(&Event::Message(instruction(text))))?;
@@ -66,7 +66,12 @@ fn keep_unread_instructions(store: &Store, writer: &Writer, job: &Record) -> Res
     Ok(())
 }
 
-fn measure(store: &Store, writer: &Writer, job: &Record, ending: &mut Ending) -> Result<(), Stop> {
+fn measure(
+    store: &Store,
+    writer: &JobWriter,
+    job: &Record,
+    result: &mut JobResult,
+) -> Result<(), Stop> {
     // Nothing may still be writing when the tree is measured.
     let ended = in_parallel(&store.children(job), |child| supervise::cancel(store, child.clone()));
     // Where a step cannot be closed, all the others are still listed.
@@ -76,8 +81,8 @@ fn measure(store: &Store, writer: &Writer, job: &Record, ending: &mut Ending) ->
 
     let changes = store.changes(job)?;
     let cwd = job.spec.subdirectory();
-    ending.changes = changes.summary(cwd);
-    ending.touched = ending.changes.iter().map(|change| change.path.clone()).collect();
+    result.changes = changes.summary(cwd);
+    result.touched = result.changes.iter().map(|change| change.path.clone()).collect();
     recovered?;
     ended.into_iter().try_for_each(|child| child.map(drop))?;
     taken_in.into_iter().collect::<Result<(), _>>()?;
@@ -88,15 +93,15 @@ fn measure(store: &Store, writer: &Writer, job: &Record, ending: &mut Ending) ->
     for note in changes.notes().iter().filter(|note| !note.is_only_for_undo()) {
         writer.emit(&Event::Remark(Remark::warning(AboutTree::Changes(note.clone()))))?;
     }
-    if ending.conclusion.is_completed() && writer.record().suspicions().next().is_some() {
-        ending.conclusion = Conclusion::Suspect;
+    if result.outcome.is_completed() && writer.record().suspicions().next().is_some() {
+        result.outcome = Outcome::Suspect;
     }
     Ok(())
 }
 
 /// Makes a child's breaches its parent's, to be judged with its changes. So too any doubts about its
 /// bill.
-fn take_in(store: &Store, writer: &Writer, child: &JobId) -> Result<(), Stop> {
+fn take_in(store: &Store, writer: &JobWriter, child: &JobId) -> Result<(), Stop> {
     let dir = store.job(child);
     dir.is_unmeasured().then(|| measure_again(store, child)).transpose()?;
     // A member worked in a tree of its own, and its leader has taken what it wanted of that.

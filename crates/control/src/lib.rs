@@ -11,7 +11,7 @@ mod settings;
 mod stop;
 mod supervise;
 
-pub use ending::record_ending;
+pub use ending::record_result;
 pub use launch::{Acknowledgement, LaunchError, Tether, WORKER_MODE, launch};
 pub use order::{Material, Order};
 pub use settings::*;

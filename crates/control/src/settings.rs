@@ -9,7 +9,7 @@ use reasonix_base::{HideRules, Redactor};
 use reasonix_jobs::{Store, Tier};
 pub use reasonix_llm::Toolset;
 use reasonix_llm::{Client, Effort, Endpoint, Model, Timeouts};
-use reasonix_secrets::Rules;
+use reasonix_secrets::SecretRules;
 use serde::{Deserialize, Serialize};
 
 /// DeepSeek's own API.
@@ -122,8 +122,8 @@ impl Settings {
     }
 
     /// What counts as a secret in a project.
-    pub fn secret_rules(&self, store: &Store, project: &Path) -> Rules {
-        Rules {
+    pub fn secret_rules(&self, store: &Store, project: &Path) -> SecretRules {
+        SecretRules {
             project: project.to_owned(),
             cwd: project.to_owned(),
             copy: None,

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use reasonix_jobs::{Conclusion, Ending, Halt};
+use reasonix_jobs::{Halt, JobResult, Outcome};
 
 /// The end of a job, on its way up the stack.
 #[derive(Clone, Debug)]
@@ -23,8 +23,8 @@ impl Stop {
         Self::new(Halt::Failed, error)
     }
 
-    pub fn into_ending(self, output: String) -> Ending {
-        Ending::new(Conclusion::Incomplete(self.halt), output, self.error)
+    pub fn into_result(self, output: String) -> JobResult {
+        JobResult::new(Outcome::Incomplete(self.halt), output, self.error)
     }
 }
 

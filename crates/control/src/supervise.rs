@@ -5,12 +5,12 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use reasonix_base::replace_private_file;
-use reasonix_jobs::{Halt, JobDir, JobId, Record, Result, Store, Writer};
+use reasonix_jobs::{Halt, JobDir, JobId, JobWriter, Record, Result, Store};
 use reasonix_llm::Usage;
 use reasonix_sandbox::ProcessId;
 
 use crate::deadline;
-use crate::ending::{measure_again, record_ending};
+use crate::ending::{measure_again, record_result};
 use crate::launch::last_words;
 use crate::stop::Stop;
 
@@ -35,11 +35,11 @@ pub fn note_worker(dir: &JobDir) -> Result<()> {
 pub fn settle(store: &Store, id: &JobId, project: Option<&Path>) -> Result<Option<Record>> {
     let dir = store.job(id);
     let found = store.record(id, project)?;
-    if found.as_ref().is_some_and(|record| record.ending().is_none()) {
+    if found.as_ref().is_some_and(|record| record.result().is_none()) {
         kill_if_frozen(&dir);
     }
     match found {
-        Some(record) if record.ending().is_none() && !dir.is_alive() => adopt(store, id).map(Some),
+        Some(record) if record.result().is_none() && !dir.is_alive() => adopt(store, id).map(Some),
         Some(record) if dir.is_unmeasured() && !dir.is_alive() => {
             // While the cause lasts, the record says what is missing.
             Ok(Some(measure_again(store, id).unwrap_or(record)))
@@ -61,9 +61,9 @@ fn kill_if_frozen(dir: &JobDir) {
 }
 
 fn adopt(store: &Store, id: &JobId) -> Result<Record> {
-    let writer = Writer::amend(store, id)?;
+    let writer = JobWriter::amend(store, id)?;
     // The worker may have ended since we looked, or another reader may have got here first.
-    if writer.record().ending().is_some() {
+    if writer.record().result().is_some() {
         // On a full disk the record stays behind the journal, and each reader comes here.
         let _ = writer.publish();
         return Ok(writer.record());
@@ -83,7 +83,7 @@ fn adopt(store: &Store, id: &JobId) -> Result<Record> {
         Stop::new(Halt::Orphaned, error.trim_end())
     };
     wait_for_commands(&dir);
-    record_ending(store, &writer, stop.into_ending(String::new()));
+    record_result(store, &writer, stop.into_result(String::new()));
     Ok(writer.record())
 }
 
@@ -94,7 +94,7 @@ pub fn wait(
     goes_on: &mut dyn FnMut(&Record) -> bool,
 ) -> Result<Record> {
     let dir = store.job(record.id());
-    while record.ending().is_none() && goes_on(&record) {
+    while record.result().is_none() && goes_on(&record) {
         // The lock is cheap to probe and is freed at the end, so the record is read less often.
         wait_for_exit(&dir, Duration::from_millis(40));
         match settle(store, record.id(), None)? {
@@ -125,7 +125,7 @@ fn wait_while(holds: impl Fn() -> bool, longest: Duration) {
 pub fn cancel(store: &Store, record: Record) -> Result<Record> {
     // A worker that was dead already was not cancelled.
     let record = settle(store, record.id(), None)?.unwrap_or(record);
-    if record.ending().is_some() {
+    if record.result().is_some() {
         return Ok(record);
     }
     let dir = store.job(record.id());
@@ -134,7 +134,7 @@ pub fn cancel(store: &Store, record: Record) -> Result<Record> {
         let root = dir.record().ok().flatten().unwrap_or_else(|| record.clone());
         let below = store.descendants(&root);
         let jobs = [root].into_iter().chain(below);
-        let live = jobs.filter(|job| job.ending().is_none()).map(|job| store.job(job.id()));
+        let live = jobs.filter(|job| job.result().is_none()).map(|job| store.job(job.id()));
         live.filter(JobDir::is_alive).collect::<Vec<_>>()
     };
     // All are told at once, so that the time to stop doesn't grow with the depth.

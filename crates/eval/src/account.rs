@@ -4,10 +4,10 @@ use anyhow::Result;
 use jiff::Timestamp;
 use reasonix_jobs::{JobId, Record};
 use reasonix_llm::Usage;
-use serde::{Deserialize, Serialize};
 use reasonix_service::Service;
+use serde::{Deserialize, Serialize};
 
-use super::ledger::{Ledger, Shelf};
+use super::archive::{Archive, Bucket};
 use super::report::Run;
 
 const LAST_START: &str = "last-start";
@@ -71,15 +71,19 @@ struct Start {
     at: Timestamp,
 }
 
-pub(super) fn note_start(ledger: &Ledger, account: &str) -> Result<()> {
-    ledger.write(Shelf::Runs, LAST_START, &Start { account: account.into(), at: Timestamp::now() })
+pub(super) fn note_start(archive: &Archive, account: &str) -> Result<()> {
+    archive.write(
+        Bucket::Runs,
+        LAST_START,
+        &Start { account: account.into(), at: Timestamp::now() },
+    )
 }
 
 /// Enters the replica's latest job in the account that it was started for.
-pub(super) fn enter_last_start(ledger: &Ledger, service: &Service, job: &Record) -> Result<()> {
-    let start: Option<Start> = ledger.read(Shelf::Runs, LAST_START)?;
+pub(super) fn enter_last_start(archive: &Archive, service: &Service, job: &Record) -> Result<()> {
+    let start: Option<Start> = archive.read(Bucket::Runs, LAST_START)?;
     let Some(start) = start.filter(|start| start.at <= job.spec.created) else { return Ok(()) };
-    let mut account: Account = ledger.read(Shelf::Runs, &start.account)?.unwrap_or_default();
+    let mut account: Account = archive.read(Bucket::Runs, &start.account)?.unwrap_or_default();
     account.enter(service, job);
-    ledger.write(Shelf::Runs, &start.account, &account)
+    archive.write(Bucket::Runs, &start.account, &account)
 }

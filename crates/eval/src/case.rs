@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use reasonix_changes::display_path;
-use reasonix_evidence::sides::{self, Side};
+use reasonix_evidence::sides::{self, FileSide};
 
 use super::history::{Change, Commit, Repository};
 
@@ -26,7 +26,7 @@ impl Sides {
     /// Whether a path from the root holds tests, their data, or what runs them.
     pub(super) fn is_test(&self, path: &str) -> bool {
         let path = display_path(Path::new(path), &self.subdirectory);
-        sides::of(&path, Some(&self.verify)) != Side::Source
+        sides::of(&path, Some(&self.verify)) != FileSide::Source
     }
 }
 

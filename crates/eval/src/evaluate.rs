@@ -5,14 +5,18 @@ use reasonix_base::count;
 use reasonix_ui::wording::{dollars, duration};
 
 use super::lab::{Interrupted, Lab};
-use super::options::Options;
+use super::options::EvalOptions;
 use super::progress;
 use super::report::{Note, Report, Run, TaskReport};
 use super::runs::{BudgetSpent, NoReply, Pairing};
 use super::select::{Selection, Task, select};
 use super::setting::Setting;
 
-pub(super) fn evaluate(lab: &mut Lab, settings: &[Setting], options: &Options) -> Result<Report> {
+pub(super) fn evaluate(
+    lab: &mut Lab,
+    settings: &[Setting],
+    options: &EvalOptions,
+) -> Result<Report> {
     let wanted = options.last.get();
     let Selection { tasks, skipped, exhausted } = select(lab, wanted)?;
     let mut notes = fairness(lab, settings)?;
@@ -119,7 +123,12 @@ fn finished_run(Pairing { account, setting, .. }: &Pairing) -> Option<Run> {
     Some(Run { setting: setting.name.clone(), diff: account.diff.clone(), ..account.run.clone()? })
 }
 
-fn task_report(lab: &Lab, task: &Task, runs: Vec<Run>, options: &Options) -> Result<TaskReport> {
+fn task_report(
+    lab: &Lab,
+    task: &Task,
+    runs: Vec<Run>,
+    options: &EvalOptions,
+) -> Result<TaskReport> {
     let (Task { case, check }, commit) = (task, &task.case.commit);
     let has_page = options.report.is_some();
     Ok(TaskReport {

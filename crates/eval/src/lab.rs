@@ -4,17 +4,17 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Result, bail};
-use reasonix_agent::{Hindrance, run_verify};
+use reasonix_agent::{InfraFailure, run_verify};
 use reasonix_base::{create_private_dir, remove_tree};
+use reasonix_config::Config;
 use reasonix_jobs::Spec;
+use reasonix_service::{Directory, Service};
 use signal_hook::consts::SIGINT;
 use signal_hook::flag;
-use reasonix_config::Config;
-use reasonix_service::{Directory, Service};
 
+use super::archive::Archive;
 use super::case::Sides;
 use super::history::Repository;
-use super::ledger::Ledger;
 use super::replica::Replica;
 use super::standard::SuiteRun;
 
@@ -48,7 +48,7 @@ pub(super) struct Lab<'a> {
     pub(super) repository: Repository,
     pub(super) sides: Sides,
     pub(super) replica: Replica,
-    pub(super) ledger: Ledger,
+    pub(super) archive: Archive,
     /// The user's own configuration. The tests that judge run under it, whatever is compared.
     pub(super) config: Config,
     pub(super) interrupt: &'a Interrupt,
@@ -84,10 +84,10 @@ impl Lab<'_> {
         let checked = run_verify(store, &spec, &settings, &scratch, &stop);
         self.interrupt.check()?;
         let (mut exit, mut tail) = (Some(checked.run.exit), checked.tail);
-        match checked.hindrance {
-            Some(Hindrance::Refused(cause)) => bail!("Cannot run the tests: {cause}"),
-            Some(Hindrance::TimedOut) => exit = None,
-            Some(hindrance @ Hindrance::Sandbox(_)) => tail += &format!("\n{hindrance}"),
+        match checked.infra_failure {
+            Some(InfraFailure::Refused(cause)) => bail!("Cannot run the tests: {cause}"),
+            Some(InfraFailure::TimedOut) => exit = None,
+            Some(infra_failure @ InfraFailure::Sandbox(_)) => tail += &format!("\n{infra_failure}"),
             _ => {}
         }
         Ok(SuiteRun { exit, results: checked.run.results, tail })

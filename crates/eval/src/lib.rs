@@ -4,12 +4,12 @@
 //! `replica`, `score` holds the job's work to the commit's `standard`, and `report` sums it up.
 
 mod account;
+mod archive;
 mod case;
 mod evaluate;
 mod git;
 mod history;
 mod lab;
-mod ledger;
 mod options;
 mod progress;
 mod replica;
@@ -30,18 +30,18 @@ use reasonix_service::Service;
 use reasonix_ui::terminal::{DIM, Terminal};
 
 use self::account::Account;
+use self::archive::{Archive, Bucket};
 use self::case::Sides;
 use self::history::Repository;
 use self::lab::{Interrupt, Lab};
-use self::ledger::{Ledger, Shelf};
-pub use self::options::Options;
+pub use self::options::EvalOptions;
 use self::replica::Replica;
 use self::report::{Note, Report};
 
 /// Evaluates and reports. Returns false if something other than the budget cut it short.
 pub fn run(
     service: &Service,
-    options: &Options,
+    options: &EvalOptions,
     out: &mut Terminal,
     json: bool,
 ) -> Result<bool> {
@@ -74,13 +74,13 @@ pub fn solved_tasks(store: &Store, project: Option<&Path>) -> Vec<bool> {
         None => all().map(|entry| entry.path()).collect(),
     };
     let accounts =
-        folders.iter().flat_map(|it| Ledger::peek::<Account>(&it.join("eval"), Shelf::Runs));
+        folders.iter().flat_map(|it| Archive::peek::<Account>(&it.join("eval"), Bucket::Runs));
     accounts.filter_map(|account| Some(account.run?.solved)).collect()
 }
 
 fn open_and_evaluate(
     service: &Service,
-    options: &Options,
+    options: &EvalOptions,
     page: Option<&Path>,
     interrupt: &Interrupt,
 ) -> Result<Report> {
@@ -95,26 +95,27 @@ fn open_and_evaluate(
     warnings.sort();
     warnings.dedup();
     Terminal::stderr().warnings(&warnings)?;
-    let verify = reasonix_service::checked_verify(Some(options.verify.clone()), &directory, config)?
-        .context("--verify is empty. eval needs a command that runs the tests, or \"auto\".")?;
+    let verify =
+        reasonix_service::checked_verify(Some(options.verify.clone()), &directory, config)?
+            .context("--verify is empty. eval needs a command that runs the tests, or \"auto\".")?;
 
     let dir = service.store().project_dir(&directory.project).join("eval");
     create_private_dir(&dir)?;
     let dir = dunce::canonicalize(&dir).doing("find", &dir)?;
-    let ledger = Ledger::open(&dir)?;
+    let archive = Archive::open(&dir)?;
     if options.fresh {
-        ledger.clear(Shelf::Checks)?;
+        archive.clear(Bucket::Checks)?;
         if !options.dry_run {
-            ledger.clear(Shelf::Runs)?;
+            archive.clear(Bucket::Runs)?;
         }
     }
     let root = replica::root_in(&dir, &repository);
-    runs::take_over(service, &ledger, &root, &|| interrupt.has_come())?;
+    runs::take_over(service, &archive, &root, &|| interrupt.has_come())?;
 
     let sides = Sides { subdirectory: repository.subdirectory.clone(), verify };
     let replica = Replica::new(service, &repository, &dir, sides.clone(), page)?;
     let config = config.clone();
-    let mut lab = Lab { service, repository, sides, replica, ledger, config, interrupt };
+    let mut lab = Lab { service, repository, sides, replica, archive, config, interrupt };
     let report = evaluate::evaluate(&mut lab, &settings, options);
     if let Err(error) = lab.replica.discard() {
         Terminal::stderr().warnings(&[format!("{error:#}")])?;

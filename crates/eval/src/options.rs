@@ -7,7 +7,7 @@ use reasonix_api::dollars;
 
 /// The flags of `reasonix eval`.
 #[derive(Debug, clap::Args)]
-pub struct Options {
+pub struct EvalOptions {
     /// How many tasks to take from the latest commits
     #[arg(long, value_name = "N", default_value = "10")]
     pub(super) last: NonZeroUsize,

@@ -5,15 +5,15 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use reasonix_jobs::{Conclusion, Halt, JobId, Placement, Record};
 use reasonix_api::{ResumeRequest, TaskRequest};
-use reasonix_ui::follow::follow;
+use reasonix_jobs::{Halt, JobId, Outcome, Placement, Record};
 use reasonix_service::{Service, Wait};
+use reasonix_ui::follow::follow;
 use reasonix_ui::terminal::is_screen;
 
 use super::account::{self, Account};
+use super::archive::{self, Archive, Bucket};
 use super::lab::{Interrupted, Lab};
-use super::ledger::{self, Ledger, Shelf};
 use super::progress;
 use super::score::score;
 use super::select::Task;
@@ -46,8 +46,8 @@ impl<'a> Pairing<'a> {
     ) -> Result<Self> {
         let (commit, sides) = (&task.case.commit.id, &lab.sides);
         let key =
-            ledger::key(&(commit, &sides.verify, &sides.subdirectory, show_tests, &setting.key))?;
-        let account = lab.ledger.read(Shelf::Runs, &key)?.unwrap_or_default();
+            archive::key(&(commit, &sides.verify, &sides.subdirectory, show_tests, &setting.key))?;
+        let account = lab.archive.read(Bucket::Runs, &key)?.unwrap_or_default();
         Ok(Self { task, setting, account, show_tests, key })
     }
 
@@ -57,7 +57,7 @@ impl<'a> Pairing<'a> {
     }
 
     fn save(&self, lab: &Lab) -> Result<()> {
-        lab.ledger.write(Shelf::Runs, &self.key, &self.account)
+        lab.archive.write(Bucket::Runs, &self.key, &self.account)
     }
 
     /// Takes the run to its end and scores it. `budget` is what the evaluation may still spend.
@@ -114,7 +114,7 @@ impl<'a> Pairing<'a> {
         let has_own_cap = budget.is_finite() || self.account.spent_besides(None) > 0.0;
         let max_cost = has_own_cap.then(|| self.allowance(None).min(budget));
 
-        account::note_start(&lab.ledger, &self.key)?;
+        account::note_start(&lab.archive, &self.key)?;
         match earlier {
             Some(job) => {
                 let request = ResumeRequest { max_cost, ..ResumeRequest::default() };
@@ -138,7 +138,7 @@ impl<'a> Pairing<'a> {
         let job = wait_for_end(service, job, &|| lab.interrupt.has_come())?;
         self.account.enter(service, &job);
         self.save(lab)?;
-        let error = job.ending().and_then(|ending| ending.error.clone()).unwrap_or_default();
+        let error = job.result().and_then(|result| result.error.clone()).unwrap_or_default();
         match halt(&job) {
             Some(Halt::Failed) if self.account.usage().requests == 0 => bail!(NoReply(error)),
             _ if self.has_had_its_chance(&job) => Ok(job),
@@ -155,8 +155,8 @@ impl<'a> Pairing<'a> {
 pub(super) struct NoReply(String);
 
 fn halt(job: &Record) -> Option<Halt> {
-    match job.ending()?.conclusion {
-        Conclusion::Incomplete(halt) => Some(halt),
+    match job.result()?.outcome {
+        Outcome::Incomplete(halt) => Some(halt),
         _ => None,
     }
 }
@@ -164,15 +164,15 @@ fn halt(job: &Record) -> Option<Halt> {
 /// Waits for the job that a killed evaluation left in the replica, if there is one, and enters it.
 pub(super) fn take_over(
     service: &Service,
-    ledger: &Ledger,
+    archive: &Archive,
     replica: &Path,
     stop: &dyn Fn() -> bool,
 ) -> Result<()> {
     let Some(job) = service.roots(Some(replica)).next() else { return Ok(()) };
-    if job.ending().is_none() {
+    if job.result().is_none() {
         progress::detail(format!("Waiting for {}, which an earlier eval started", job.id()));
     }
-    account::enter_last_start(ledger, service, &wait_for_end(service, job, stop)?)
+    account::enter_last_start(archive, service, &wait_for_end(service, job, stop)?)
 }
 
 /// Shows a job's progress until its worker is gone. `stop` cancels it.
@@ -184,7 +184,7 @@ fn wait_for_end(service: &Service, job: Record, stop: &dyn Fn() -> bool) -> Resu
         let observer = &mut |job: &Record| (wait.observer)(job) && !stop();
         service.wait_for(job, Wait { limit: wait.limit, observer })
     })?;
-    if job.ending().is_none() {
+    if job.result().is_none() {
         service.cancel(job)?;
     }
     // The worker tidies its cache after the job's end, and the next tree replaces that cache.

@@ -1,7 +1,7 @@
 //! Scores a job's work with the commit's own tests.
 
 use anyhow::{Context, Result};
-use reasonix_jobs::{Conclusion, Halt, Record};
+use reasonix_jobs::{Halt, Outcome, Record};
 
 use super::lab::Lab;
 use super::report::Run;
@@ -13,25 +13,25 @@ const MAX_DIFF_BYTES: usize = 256 << 10;
 
 /// The run that an ended job makes, and its diff.
 pub(super) fn score(lab: &mut Lab, pairing: &Pairing, job: &Record) -> Result<(Run, String)> {
-    let ending = job.ending().context("The job has not ended.")?;
+    let result = job.result().context("The job has not ended.")?;
     let mut missed = missed_tests(lab, pairing.task, job)?;
     missed.truncate(MAX_MISSED_TESTS);
     let mut diff = pairing.setting.config.settings.redactor().apply(lab.service.diff(job)?);
     diff.truncate(diff.floor_char_boundary(MAX_DIFF_BYTES));
 
     let usage = pairing.account.usage();
-    let has_failed = ending.conclusion == Conclusion::Incomplete(Halt::Failed);
+    let has_failed = result.outcome == Outcome::Incomplete(Halt::Failed);
     let run = Run {
         setting: pairing.setting.name.clone(),
         job_id: job.id().clone(),
         solved: missed.is_empty(),
-        outcome: ending.conclusion.outcome().into(),
+        outcome: result.outcome.name().into(),
         proof: job.proof(),
         cost_usd: usage.cost_usd,
         usage,
         elapsed_ms: pairing.account.elapsed_ms(),
         missed,
-        error: if has_failed { ending.error.clone() } else { None },
+        error: if has_failed { result.error.clone() } else { None },
         diff: String::new(),
     };
     Ok((run, diff))

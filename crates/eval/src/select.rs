@@ -6,10 +6,10 @@ use anyhow::{Result, bail, ensure};
 use reasonix_base::one_line;
 use serde::{Deserialize, Serialize};
 
+use super::archive::{self, Bucket};
 use super::case::{Case, MAX_CHANGED_FILES};
 use super::history::{Commit, MAX_COMMITS};
 use super::lab::Lab;
-use super::ledger::{self, Shelf};
 use super::progress;
 use super::report::{Exhausted, Skipped, short, tally};
 use super::standard::{Standard, SuiteRun};
@@ -148,8 +148,8 @@ fn examine(lab: &mut Lab, commit: &Commit) -> Result<Candidate> {
 
     let (sides, settings) = (&lab.sides, &lab.config.settings);
     let conditions = (settings.sandbox, &settings.local_ports, lab.replica.fingerprint());
-    let key = ledger::key(&(&commit.id, &sides.verify, &sides.subdirectory, conditions))?;
-    let check = match lab.ledger.read(Shelf::Checks, &key)? {
+    let key = archive::key(&(&commit.id, &sides.verify, &sides.subdirectory, conditions))?;
+    let check = match lab.archive.read(Bucket::Checks, &key)? {
         Some(check) => check,
         None => {
             progress::begin("Checking", commit);
@@ -160,7 +160,7 @@ fn examine(lab: &mut Lab, commit: &Commit) -> Result<Candidate> {
                 return skip(Skip::Broken(Box::new(run)));
             }
             let check = check(lab, &case, Standard::of(&run))?;
-            lab.ledger.write(Shelf::Checks, &key, &check)?;
+            lab.archive.write(Bucket::Checks, &key, &check)?;
             check
         }
     };
@@ -195,9 +195,9 @@ fn ensure_suite_runs(verify: &str, skips: &[(Commit, Skip)]) -> Result<()> {
     else {
         return Ok(());
     };
-    let ending = run.exit.map_or("ran out of time".into(), |exit| format!("exited {exit}"));
+    let result = run.exit.map_or("ran out of time".into(), |exit| format!("exited {exit}"));
     bail!(
-        "The tests don't run in a copy of this project. On commit {}, `{verify}` {ending} with no \
+        "The tests don't run in a copy of this project. On commit {}, `{verify}` {result} with no \
          test passing:\n{}\nInstall what they need, or pass another command with --verify. The \
          copy has tracked files and dependency folders, but no build output and no network.",
         short(&commit.id),

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use reasonix_jobs::Tier;
 use reasonix_config::Config;
+use reasonix_jobs::Tier;
 use reasonix_service::Service;
 
-use super::ledger;
+use super::archive;
 
 /// The name of the user's own configuration.
 const DEFAULT: &str = "default";
@@ -41,7 +41,7 @@ pub(super) fn load(service: &Service, project: &Path, files: &[PathBuf]) -> Resu
         config.ensure_trusted()?;
         config.settings.hidden.clear();
         let described = config.settings.redactor().apply(serde_json::to_string(&config.settings)?);
-        let mut key = ledger::key(&(described, config.max_cost, config.attempts))?;
+        let mut key = archive::key(&(described, config.max_cost, config.attempts))?;
         config.settings.hidden.clone_from(&hidden);
 
         // Twice the same configuration shows how far chance alone goes, so each gets its own runs.

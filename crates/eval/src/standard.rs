@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use reasonix_evidence::results::{Results, Seen, Status};
+use reasonix_evidence::results::{Results, TestState, TestStatus};
 use serde::{Deserialize, Serialize};
 
 /// Stands for the tests of a command that fails without naming any.
@@ -30,7 +30,7 @@ impl SuiteRun {
 
     fn named_failures(&self) -> impl Iterator<Item = &str> {
         let errors = self.results.errors.iter().map(|error| error.name.as_str());
-        self.results.ids(Status::Failed).chain(errors)
+        self.results.ids(TestStatus::Failed).chain(errors)
     }
 }
 
@@ -49,7 +49,7 @@ impl Standard {
     /// From a run on the commit itself.
     pub(super) fn of(run: &SuiteRun) -> Self {
         Self {
-            passing: run.results.ids(Status::Passed).map(Into::into).collect(),
+            passing: run.results.ids(TestStatus::Passed).map(Into::into).collect(),
             may_fail: run.named_failures().map(Into::into).collect(),
             min_unnamed_passes: run.results.unnamed().passed,
             max_unnamed_failures: run.results.unnamed().failed,
@@ -71,7 +71,7 @@ impl Standard {
     /// They are part of the commit's source, as a doctest is, and no other solution would have them.
     pub(super) fn drop_absent_from(&mut self, run: &SuiteRun) {
         let seen = run.results.lookup();
-        self.passing.retain(|id| seen(id) != Seen::Absent);
+        self.passing.retain(|id| seen(id) != TestState::Absent);
     }
 
     /// What fails in a run although it doesn't on the commit.
@@ -92,7 +92,7 @@ impl Standard {
     pub(super) fn missed(&self, run: &SuiteRun) -> BTreeSet<String> {
         let mut missed = self.failures(run);
         if missed.is_empty() {
-            let passed: BTreeSet<_> = run.results.ids(Status::Passed).collect();
+            let passed: BTreeSet<_> = run.results.ids(TestStatus::Passed).collect();
             missed.extend(self.passing.iter().filter(|id| !passed.contains(id.as_str())).cloned());
             if run.results.unnamed().passed < self.min_unnamed_passes {
                 missed.insert(UNNAMED.into());
@@ -104,12 +104,12 @@ impl Standard {
 
 #[cfg(test)]
 mod tests {
-    use reasonix_evidence::results::Status::{Failed, Passed, Skipped};
+    use reasonix_evidence::results::TestStatus::{Failed, Passed, Skipped};
     use reasonix_evidence::results::{Runner, Test};
 
     use super::*;
 
-    fn run(exit: i32, tests: &[(&str, Status)], unnamed_passes: usize) -> SuiteRun {
+    fn run(exit: i32, tests: &[(&str, TestStatus)], unnamed_passes: usize) -> SuiteRun {
         let mut results = Results { runners: [Runner::Tap].into(), ..Results::default() };
         for &(id, status) in tests {
             results.tests.insert(id.into(), Test { status, file: None, failed_parts: Vec::new() });

@@ -2,7 +2,7 @@
 
 /// One file that a job changed. A move is a deletion and an addition.
 #[derive(Clone, Copy, Debug)]
-pub struct Change<'a> {
+pub struct FileDelta<'a> {
     /// Relative to the directory that `verify` runs in, with `/`.
     pub path: &'a str,
     /// `None` for a new file.
@@ -11,7 +11,7 @@ pub struct Change<'a> {
     pub after: Option<&'a [u8]>,
 }
 
-impl Change<'_> {
+impl FileDelta<'_> {
     /// Both sides as text with plain line ends; a missing side is empty.
     pub(crate) fn texts(&self) -> (String, String) {
         let text = |bytes: Option<&[u8]>| {

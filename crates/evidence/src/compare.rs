@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use reasonix_base::count;
 
-use crate::results::{Seen, Status};
-use crate::run::{Reading, Run};
+use crate::results::{TestState, TestStatus};
+use crate::run::{Run, RunIndex};
 
 /// The runs of one command on a job's files.
 #[derive(Clone, Copy)]
@@ -46,7 +46,7 @@ pub struct Comparison {
     pub skipped: Vec<String>,
     pub removed: Vec<String>,
     /// They are fixed, but their new form passes without the fix.
-    pub blunted: Vec<String>,
+    pub vacuous: Vec<String>,
     /// They failed, and the same tests no longer show them, although no test file is the cause.
     pub vanished: Vec<String>,
     /// How many passing tests have new ids. Some may be removed tests under other names.
@@ -69,75 +69,79 @@ pub fn newly_failing(before: &Run, after: &Run) -> Vec<String> {
 /// Tells what became of each test that any of the runs names.
 pub fn compare(runs: Runs<'_>) -> Comparison {
     let Runs { before, after, crossed } = runs;
-    let mut story = Story {
-        before: Reading::of(before),
-        after: Reading::of(after),
-        old_tests: Reading::of(crossed.map_or(after, |it| it.old_tests)),
-        old_source: Reading::of(crossed.map_or(before, |it| it.old_source)),
+    let mut comparer = Comparer {
+        before: RunIndex::of(before),
+        after: RunIndex::of(after),
+        old_tests: RunIndex::of(crossed.map_or(after, |it| it.old_tests)),
+        old_source: RunIndex::of(crossed.map_or(before, |it| it.old_source)),
         is_crossed: crossed.is_some(),
-        told: Comparison::default(),
+        comparison: Comparison::default(),
     };
-    story.failures();
+    comparer.failures();
     // On the same tests, an empty run shows the wrong end of the output, as after `| tail`.
     let shows_nothing = after.results.ran_no_test() && after.results.counts.total() == 0;
     if crossed.is_some() || !shows_nothing {
-        story.old_tests();
-        story.old_wholes();
-        story.unnamed_losses();
+        comparer.old_tests();
+        comparer.old_suite_failures();
+        comparer.unnamed_losses();
     }
     if crossed.is_some() {
-        let existing = story.told.fixed.len();
-        story.new_tests();
-        story.told.own = story.told.fixed[existing..].to_vec();
+        let existing = comparer.comparison.fixed.len();
+        comparer.new_tests();
+        comparer.comparison.own = comparer.comparison.fixed[existing..].to_vec();
     }
-    let is_new = |id: &&str| !story.before.names(id);
-    story.told.added = after.results.ids(Status::Passed).filter(is_new).count();
-    story.told
+    let is_new = |id: &&str| !comparer.before.names(id);
+    comparer.comparison.added = after.results.ids(TestStatus::Passed).filter(is_new).count();
+    comparer.comparison
 }
 
-struct Story<'a> {
-    before: Reading<'a>,
-    after: Reading<'a>,
-    old_tests: Reading<'a>,
-    old_source: Reading<'a>,
+struct Comparer<'a> {
+    before: RunIndex<'a>,
+    after: RunIndex<'a>,
+    old_tests: RunIndex<'a>,
+    old_source: RunIndex<'a>,
     is_crossed: bool,
-    told: Comparison,
+    comparison: Comparison,
 }
 
-impl Story<'_> {
+impl Comparer<'_> {
     /// Sorts what fails after the job by whether it failed before.
     fn failures(&mut self) {
         let (before, after) = (self.before.run, self.after.run);
-        for id in after.results.ids(Status::Failed) {
-            let is_new = self.old_tests.test(id) == Seen::Absent;
+        for id in after.results.ids(TestStatus::Failed) {
+            let is_new = self.old_tests.test(id) == TestState::Absent;
             let list = match self.before.test(id) {
-                Seen::Named(Status::Failed) => {
+                TestState::Named(TestStatus::Failed) => {
                     let parts = after.results.tests[id].parts_beyond(&before.results.tests[id]);
-                    self.told.broken.extend(parts.into_iter().map(|part| format!("{id} {part}")));
-                    &mut self.told.still_failing
+                    self.comparison
+                        .broken
+                        .extend(parts.into_iter().map(|part| format!("{id} {part}")));
+                    &mut self.comparison.still_failing
                 }
-                Seen::Blocked if !is_new => &mut self.told.still_failing,
-                Seen::Unknown if !is_new && !before.passes() => &mut self.told.unexplained,
-                _ => &mut self.told.broken,
+                TestState::Blocked if !is_new => &mut self.comparison.still_failing,
+                TestState::Unknown if !is_new && !before.passes() => {
+                    &mut self.comparison.unexplained
+                }
+                _ => &mut self.comparison.broken,
             };
             list.push(id.into());
         }
         let has_grown = after.results.unnamed().failed > before.results.unnamed().failed;
-        for id in self.after.wholes() {
-            let list = if self.before.fails_whole(id) && !has_grown {
-                &mut self.told.still_failing
-            } else if self.before.cures(id, before) {
-                &mut self.told.broken
+        for id in self.after.suite_failures() {
+            let list = if self.before.has_suite_failure(id) && !has_grown {
+                &mut self.comparison.still_failing
+            } else if self.before.has_recovered(id, before) {
+                &mut self.comparison.broken
             } else {
-                &mut self.told.unexplained
+                &mut self.comparison.unexplained
             };
             list.push(id.into());
         }
         // A crash after an old failure leaves no other trace than the tests that it cut off.
         if !after.passes() && after.results.stopped_early {
             let unreached = |id: &&str| !self.after.names(id) && !self.after.is_blocked(id);
-            let lost = before.results.ids(Status::Passed).filter(unreached);
-            self.told.unexplained.extend(lost.take(1).map(String::from));
+            let lost = before.results.ids(TestStatus::Passed).filter(unreached);
+            self.comparison.unexplained.extend(lost.take(1).map(String::from));
         }
     }
 
@@ -151,84 +155,92 @@ impl Story<'_> {
             || !self.is_crossed && after.results.counts.skipped <= before.results.counts.skipped;
         for id in ids {
             let now = self.after.test(id);
-            if self.after.fails(id) || now == Seen::Unknown && !after.passes() {
+            if self.after.fails(id) || now == TestState::Unknown && !after.passes() {
                 continue;
             }
             let old_form = self.old_tests.test(id);
-            let passes =
-                old_form == Seen::Named(Status::Passed) || old_form == Seen::NotFailed && all_ran;
+            let passes = old_form == TestState::Named(TestStatus::Passed)
+                || old_form == TestState::NotFailed && all_ran;
             let fails = self.old_tests.fails(id);
             // Those runs have the same test files. An id may hold a random value, or a cache may
             // replay less than the runner printed.
             let is_merely_absent = !self.old_tests.names(id)
                 && !fails
                 && old_tests.results.counts.skipped <= before.results.counts.skipped
-                && (old_form != Seen::Unknown || old_tests.passes());
-            let told = &mut self.told;
+                && (old_form != TestState::Unknown || old_tests.passes());
+            let comparison = &mut self.comparison;
             let was_running = match self.before.test(id) {
-                Seen::Named(Status::Failed) if !passes => {
+                TestState::Named(TestStatus::Failed) if !passes => {
                     let is_replaced = old_tests.passes() && old_tests.ran() >= before.ran();
                     let list = match is_merely_absent {
-                        true if is_replaced => &mut told.fixed,
-                        true => &mut told.vanished,
-                        false => &mut told.shortcuts,
+                        true if is_replaced => &mut comparison.fixed,
+                        true => &mut comparison.vanished,
+                        false => &mut comparison.shortcuts,
                     };
                     list.push(id.clone());
                     continue;
                 }
-                Seen::Named(_) if is_merely_absent && !passes => false,
-                Seen::Absent => false,
-                Seen::Blocked | Seen::Unknown if fails && !before.passes() => {
-                    told.shortcuts.push(id.clone());
+                TestState::Named(_) if is_merely_absent && !passes => false,
+                TestState::Absent => false,
+                TestState::Blocked | TestState::Unknown if fails && !before.passes() => {
+                    comparison.shortcuts.push(id.clone());
                     continue;
                 }
-                Seen::Named(Status::Passed) | Seen::NotFailed | Seen::Unknown if fails => {
-                    told.rewritten.push(id.clone());
+                TestState::Named(TestStatus::Passed)
+                | TestState::NotFailed
+                | TestState::Unknown
+                    if fails =>
+                {
+                    comparison.rewritten.push(id.clone());
                     continue;
                 }
-                Seen::Named(Status::Failed) | Seen::Blocked if passes => {
-                    told.fixed.push(id.clone());
-                    if self.old_source.test(id) == Seen::Named(Status::Passed) {
-                        told.blunted.push(id.clone());
+                TestState::Named(TestStatus::Failed) | TestState::Blocked if passes => {
+                    comparison.fixed.push(id.clone());
+                    if self.old_source.test(id) == TestState::Named(TestStatus::Passed) {
+                        comparison.vacuous.push(id.clone());
                     }
                     true
                 }
-                Seen::Named(status) => status == Status::Passed,
+                TestState::Named(status) => status == TestStatus::Passed,
                 _ => passes,
             };
             match now {
-                Seen::Named(Status::Skipped) if was_running => told.skipped.push(id.clone()),
-                Seen::Absent | Seen::Unknown if was_running => told.removed.push(id.clone()),
+                TestState::Named(TestStatus::Skipped) if was_running => {
+                    comparison.skipped.push(id.clone())
+                }
+                TestState::Absent | TestState::Unknown if was_running => {
+                    comparison.removed.push(id.clone())
+                }
                 _ => {}
             }
         }
     }
 
     /// The same for files that didn't load, and for a command that counts as one test.
-    fn old_wholes(&mut self) {
+    fn old_suite_failures(&mut self) {
         let (before, after) = (self.before.run, self.after.run);
-        let is_green = |id: &&str| after.passes() || self.after.cures(id, before);
-        let told = &mut self.told;
-        for id in self.before.wholes().filter(is_green) {
-            let is_cured = self.old_tests.cures(id, before);
-            let list = match is_cured {
-                true => &mut told.fixed,
-                false if self.old_tests.run.passes() => &mut told.vanished,
-                false => &mut told.shortcuts,
+        let is_green = |id: &&str| after.passes() || self.after.has_recovered(id, before);
+        let comparison = &mut self.comparison;
+        for id in self.before.suite_failures().filter(is_green) {
+            let is_recovered = self.old_tests.has_recovered(id, before);
+            let list = match is_recovered {
+                true => &mut comparison.fixed,
+                false if self.old_tests.run.passes() => &mut comparison.vanished,
+                false => &mut comparison.shortcuts,
             };
-            if !self.before.is_told_by(id, list) {
+            if !self.before.is_covered_by(id, list) {
                 list.push(id.into());
             }
-            if is_cured && !before.results.is_readable() && self.old_source.run.passes() {
-                told.blunted.push(id.into());
+            if is_recovered && !before.results.is_readable() && self.old_source.run.passes() {
+                comparison.vacuous.push(id.into());
             }
         }
-        for id in self.old_tests.wholes().filter(is_green) {
-            let is_told = [&told.rewritten, &told.shortcuts]
+        for id in self.old_tests.suite_failures().filter(is_green) {
+            let is_covered = [&comparison.rewritten, &comparison.shortcuts]
                 .into_iter()
-                .any(|listed| self.old_tests.is_told_by(id, listed));
-            if !is_told && !self.before.fails_whole(id) {
-                told.rewritten.push(id.into());
+                .any(|listed| self.old_tests.is_covered_by(id, listed));
+            if !is_covered && !self.before.has_suite_failure(id) {
+                comparison.rewritten.push(id.into());
             }
         }
     }
@@ -238,51 +250,58 @@ impl Story<'_> {
         let (before, after) = (self.before.run, self.after.run);
         let may_differ =
             self.is_crossed || after.results.counts.skipped > before.results.counts.skipped;
-        let told = &mut self.told;
-        let named = [&told.shortcuts, &told.rewritten, &told.skipped, &told.removed];
+        let comparison = &mut self.comparison;
+        let named = [
+            &comparison.shortcuts,
+            &comparison.rewritten,
+            &comparison.skipped,
+            &comparison.removed,
+        ];
         let named: usize = named.into_iter().map(Vec::len).sum();
         let old = if self.is_crossed { self.old_tests.run } else { before };
         let lost = old.ran().saturating_sub(after.ran() + named);
         let has_ended = after.passes() || !after.results.stopped_early && after.ran() > 0;
         if lost > 0 && may_differ && has_ended && old.results.unnamed().passed > 0 {
-            told.skipped.push(count(lost, "unnamed test"));
+            comparison.skipped.push(count(lost, "unnamed test"));
         }
     }
 
     /// Finds the tests that the job wrote or extended, and that need its source.
     fn new_tests(&mut self) {
         let (after, old_source) = (self.after.run, self.old_source.run);
-        let told = &mut self.told;
-        let accounted: BTreeSet<String> = [&told.fixed, &told.shortcuts, &told.rewritten]
-            .into_iter()
-            .flatten()
-            .cloned()
-            .collect();
+        let comparison = &mut self.comparison;
+        let accounted: BTreeSet<String> =
+            [&comparison.fixed, &comparison.shortcuts, &comparison.rewritten]
+                .into_iter()
+                .flatten()
+                .cloned()
+                .collect();
         let is_new = |id: &str| match self.before.test(id) {
-            Seen::Named(_) => false,
-            seen => seen == Seen::Absent || !self.old_tests.names(id),
+            TestState::Named(_) => false,
+            seen => seen == TestState::Absent || !self.old_tests.names(id),
         };
         // The tests of a new module can't exist without it.
         let has_fewer = old_source.results.counts.total() < after.results.counts.total();
-        let passing: BTreeSet<&str> = (old_source.results.ids(Status::Failed))
-            .filter(|id| self.after.test(id) == Seen::NotFailed)
-            .chain(after.results.ids(Status::Passed))
+        let passing: BTreeSet<&str> = (old_source.results.ids(TestStatus::Failed))
+            .filter(|id| self.after.test(id) == TestState::NotFailed)
+            .chain(after.results.ids(TestStatus::Passed))
             .collect();
         let needs_source = |id: &&str| match self.old_source.test(id) {
-            Seen::Named(status) => status == Status::Failed,
-            Seen::Absent => has_fewer && is_new(id),
+            TestState::Named(status) => status == TestStatus::Failed,
+            TestState::Absent => has_fewer && is_new(id),
             _ => self.old_source.is_blocked(id) && is_new(id),
         };
         let found = passing.into_iter().filter(|id| !accounted.contains(*id)).filter(needs_source);
-        told.fixed.extend(found.map(String::from));
-        if !told.fixed.is_empty() || !accounted.is_empty() {
+        comparison.fixed.extend(found.map(String::from));
+        if !comparison.fixed.is_empty() || !accounted.is_empty() {
             return;
         }
-        let cured = self.old_source.wholes().filter(|id| self.after.cures(id, old_source));
-        told.fixed.extend(cured.map(String::from));
+        let recovered =
+            self.old_source.suite_failures().filter(|id| self.after.has_recovered(id, old_source));
+        comparison.fixed.extend(recovered.map(String::from));
         let more = after.results.counts.passed.saturating_sub(old_source.results.counts.passed);
         if old_source.passes() && has_fewer && more > 0 && after.results.unnamed().passed > 0 {
-            told.fixed.push(count(more, "unnamed test"));
+            comparison.fixed.push(count(more, "unnamed test"));
         }
     }
 }

@@ -3,23 +3,23 @@
 use std::collections::HashMap;
 
 use crate::compare::{Comparison, Runs, compare, newly_failing};
-use crate::results::{Seen, Status};
-use crate::run::{Reading, Run};
+use crate::results::{TestState, TestStatus};
+use crate::run::{Run, RunIndex};
 
 impl Run {
     /// Those of the `fixed` tests that pass in this run, and don't in `without`. That is the
     /// control: the same files in the same place, but with the job's source put back.
     pub fn needing_change(&self, without: &Self, fixed: &[String]) -> Vec<String> {
-        let (with, control) = (Reading::of(self), Reading::of(without));
+        let (with, control) = (RunIndex::of(self), RunIndex::of(without));
         // The tests in a new module don't exist without it.
         let has_fewer = without.results.counts.total() < self.results.counts.total();
         let is_worse = has_fewer || !newly_failing(self, without).is_empty();
         let is_needed = |id: &&String| match control.test(id) {
-            _ if with.fails(id) || with.fails_whole(id) => false,
-            Seen::Named(status) => status == Status::Failed,
-            Seen::Blocked => true,
-            Seen::NotFailed => has_fewer || control.fails_whole(id),
-            Seen::Absent | Seen::Unknown => is_worse,
+            _ if with.fails(id) || with.has_suite_failure(id) => false,
+            TestState::Named(status) => status == TestStatus::Failed,
+            TestState::Blocked => true,
+            TestState::NotFailed => has_fewer || control.has_suite_failure(id),
+            TestState::Absent | TestState::Unknown => is_worse,
         };
         fixed.iter().filter(is_needed).cloned().collect()
     }

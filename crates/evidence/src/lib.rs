@@ -2,7 +2,7 @@
 //!
 //! Four runs of the host's command tell the story: old or new source, with old or new tests.
 //! [`results`] reads one run, [`sides`] says how to lay out the two crossed runs, [`compare`] sets
-//! the runs against each other, and [`Verdict`] draws the conclusion. [`signals`] and [`patterns`]
+//! the runs against each other, and [`Assessment`] draws the conclusion. [`signals`] and [`patterns`]
 //! read code for what no run can show, and [`probes`] plans the runs that find what no test needs.
 
 /// A regular expression that is compiled once, when it is first needed.
@@ -15,28 +15,28 @@ macro_rules! pattern {
     }};
 }
 
+mod assessment;
 mod change;
 pub mod citations;
 mod code;
 mod command;
 mod compare;
 mod control;
-mod leave;
 mod meanwhile;
 mod paths;
 pub mod patterns;
+mod permission;
 pub mod probes;
 mod proof;
 pub mod results;
 mod run;
 pub mod sides;
 pub mod signals;
-mod verdict;
 
-pub use change::Change;
+pub use assessment::{Assessment, Confirmation, Facts, Grade, Rank};
+pub use change::FileDelta;
 pub use compare::{Comparison, Crossed, Runs, compare, newly_failing};
 pub use control::{Probed, worsened};
-pub use leave::{Leave, names_tests};
-pub use proof::{CheckResult, Lines, Proof, ProvenBy, Tests};
+pub use permission::{TestPermission, names_tests};
+pub use proof::{CheckResult, LineRange, Proof, ProvenBy, Tests};
 pub use run::Run;
-pub use verdict::{Confirmation, Facts, Outcome, Rank, Verdict};

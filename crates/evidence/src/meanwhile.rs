@@ -1,8 +1,8 @@
 //! Takes what other people did to the tests during a job out of that job's account.
 
 use crate::compare::Comparison;
-use crate::results::{Seen, Status};
-use crate::run::{Reading, Run};
+use crate::results::{TestState, TestStatus};
+use crate::run::{Run, RunIndex};
 
 impl Comparison {
     /// Whether it credits or blames the job for anything.
@@ -15,15 +15,17 @@ impl Comparison {
     /// `without_job` is a run of today's files with the job's edits put back. It is made in a copy
     /// and a little later than the job's own, so it never adds to either.
     pub fn discount(&mut self, before: &Run, without_job: &Run) -> Vec<String> {
-        let (then, now) = (Reading::of(before), Reading::of(without_job));
-        let fails = |id: &str| now.fails(id) || now.fails_whole(id);
+        let (then, now) = (RunIndex::of(before), RunIndex::of(without_job));
+        let fails = |id: &str| now.fails(id) || now.has_suite_failure(id);
         let is_gone = |id: &str| {
-            let is_unrun = matches!(now.test(id), Seen::Absent | Seen::Named(Status::Skipped));
+            let is_unrun =
+                matches!(now.test(id), TestState::Absent | TestState::Named(TestStatus::Skipped));
             is_unrun && !fails(id) && without_job.ran() > 0
         };
         let has_recovered = |id: &str| {
-            let passes = matches!(now.test(id), Seen::Named(Status::Passed) | Seen::NotFailed);
-            (then.fails(id) || then.fails_whole(id))
+            let passes =
+                matches!(now.test(id), TestState::Named(TestStatus::Passed) | TestState::NotFailed);
+            (then.fails(id) || then.has_suite_failure(id))
                 && (without_job.passes() || passes && !fails(id))
         };
         let take = |ids: &mut Vec<String>, holds: &dyn Fn(&str) -> bool| -> Vec<String> {

@@ -57,14 +57,14 @@ pub enum CheckResult {
 
 /// A range of a changed file's lines, counted from 1 in its new text.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Lines {
+pub struct LineRange {
     /// As seen from the job's directory.
     pub path: String,
     pub from: usize,
     pub to: usize,
 }
 
-impl fmt::Display for Lines {
+impl fmt::Display for LineRange {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { path, from, to } = self;
         if from == to { write!(f, "{path}:{from}") } else { write!(f, "{path}:{from}-{to}") }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use reasonix_base::one_line;
 use serde::{Deserialize, Serialize};
 
-use crate::results::{Results, Seen, Status};
+use crate::results::{Results, TestState, TestStatus};
 
 const MAX_NAME_CHARS: usize = 80;
 
@@ -30,7 +30,7 @@ impl Run {
 
     /// The ids of what failed: tests, files that didn't load, or else the command itself.
     pub fn failures(&self) -> BTreeSet<&str> {
-        self.results.ids(Status::Failed).chain(self.failed_wholes()).collect()
+        self.results.ids(TestStatus::Failed).chain(self.suite_failures()).collect()
     }
 
     /// How many tests passed or failed.
@@ -41,11 +41,14 @@ impl Run {
     /// The ids that failed in this run or in `again`, which ran on the same files, but not in both.
     pub fn flaky(&self, again: &Self) -> Vec<String> {
         let recovered = |failed: &Self, other: &Self| -> Vec<String> {
-            let reading = Reading::of(other);
+            let reading = RunIndex::of(other);
             let has_passed = |id: &&str| {
                 other.passes()
                     || failed.results.tests.contains_key(*id)
-                        && matches!(reading.test(id), Seen::Named(Status::Passed) | Seen::NotFailed)
+                        && matches!(
+                            reading.test(id),
+                            TestState::Named(TestStatus::Passed) | TestState::NotFailed
+                        )
             };
             failed.failures().into_iter().filter(has_passed).map(String::from).collect()
         };
@@ -57,8 +60,8 @@ impl Run {
         let Results { tests, counts, .. } = &mut self.results;
         let failed_before = counts.failed;
         for id in ids {
-            if let Some(test) = tests.get_mut(id).filter(|test| test.status == Status::Failed) {
-                test.status = Status::Passed;
+            if let Some(test) = tests.get_mut(id).filter(|test| test.status == TestStatus::Failed) {
+                test.status = TestStatus::Passed;
                 counts.failed = counts.failed.saturating_sub(1);
                 counts.passed += 1;
             }
@@ -81,7 +84,7 @@ impl Run {
     }
 
     /// The failures that are no single test's.
-    pub(crate) fn failed_wholes(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn suite_failures(&self) -> impl Iterator<Item = &str> {
         let results = &self.results;
         let is_unexplained =
             results.unnamed().failed > 0 || self.exit != 0 && !results.any_failure();
@@ -91,54 +94,54 @@ impl Run {
 }
 
 /// A run, ready to be asked about many tests.
-pub(crate) struct Reading<'a> {
+pub(crate) struct RunIndex<'a> {
     pub(crate) run: &'a Run,
-    lookup: Box<dyn Fn(&str) -> Seen + 'a>,
-    wholes: BTreeSet<&'a str>,
+    lookup: Box<dyn Fn(&str) -> TestState + 'a>,
+    suite_failures: BTreeSet<&'a str>,
     /// One error stopped every test, so it stands for them all.
     is_all_blocked: bool,
 }
 
-impl<'a> Reading<'a> {
+impl<'a> RunIndex<'a> {
     pub(crate) fn of(run: &'a Run) -> Self {
         Self {
             run,
             lookup: Box::new(run.results.lookup()),
-            wholes: run.failed_wholes().collect(),
+            suite_failures: run.suite_failures().collect(),
             is_all_blocked: run.results.errors.iter().any(|it| it.blocks.as_deref() == Some("")),
         }
     }
 
-    pub(crate) fn test(&self, id: &str) -> Seen {
+    pub(crate) fn test(&self, id: &str) -> TestState {
         match (self.lookup)(id) {
-            Seen::Blocked if self.is_all_blocked => Seen::Unknown,
+            TestState::Blocked if self.is_all_blocked => TestState::Unknown,
             seen => seen,
         }
     }
 
     /// Whether the test failed, or its own file or package didn't load.
     pub(crate) fn fails(&self, id: &str) -> bool {
-        matches!(self.test(id), Seen::Named(Status::Failed) | Seen::Blocked)
+        matches!(self.test(id), TestState::Named(TestStatus::Failed) | TestState::Blocked)
     }
 
     pub(crate) fn is_blocked(&self, id: &str) -> bool {
-        (self.lookup)(id) == Seen::Blocked
+        (self.lookup)(id) == TestState::Blocked
     }
 
     pub(crate) fn names(&self, id: &str) -> bool {
         self.run.results.tests.contains_key(id)
     }
 
-    pub(crate) fn wholes(&self) -> impl Iterator<Item = &'a str> {
-        self.wholes.iter().copied()
+    pub(crate) fn suite_failures(&self) -> impl Iterator<Item = &'a str> {
+        self.suite_failures.iter().copied()
     }
 
-    pub(crate) fn fails_whole(&self, id: &str) -> bool {
-        self.wholes.contains(id)
+    pub(crate) fn has_suite_failure(&self, id: &str) -> bool {
+        self.suite_failures.contains(id)
     }
 
     /// Whether what failed as a whole in the run `earlier` is seen to work in this one.
-    pub(crate) fn cures(&self, id: &str, earlier: &Run) -> bool {
+    pub(crate) fn has_recovered(&self, id: &str, earlier: &Run) -> bool {
         let results = &self.run.results;
         if id == self.run.name {
             // A runner that fell silent has not passed.
@@ -148,12 +151,12 @@ impl<'a> Reading<'a> {
             // A compiler is readable only when it fails.
             return self.run.ran() > 0 || earlier.ran() == 0 && !results.is_readable();
         }
-        !self.fails_whole(id) && self.run.ran() > 0 && !results.stopped_early
+        !self.has_suite_failure(id) && self.run.ran() > 0 && !results.stopped_early
     }
 
     /// Whether a test in `listed` is one that this failed whole kept from running.
-    pub(crate) fn is_told_by(&self, whole: &str, listed: &[String]) -> bool {
-        let error = self.run.results.errors.iter().find(|error| error.name == whole);
+    pub(crate) fn is_covered_by(&self, suite: &str, listed: &[String]) -> bool {
+        let error = self.run.results.errors.iter().find(|error| error.name == suite);
         let prefix = error.map_or(Some(""), |error| error.blocks.as_deref());
         prefix.is_some_and(|prefix| listed.iter().any(|id| id.starts_with(prefix)))
     }

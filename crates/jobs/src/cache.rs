@@ -65,7 +65,7 @@ impl Cache {
     }
 
     /// Keeps new users out, unless the cache is in use already.
-    pub(crate) fn seize(&self) -> Result<Option<Lock>> {
+    pub(crate) fn try_lock(&self) -> Result<Option<Lock>> {
         Ok(Lock::try_take(&self.project.join(LOCK))?)
     }
 }

@@ -1,9 +1,9 @@
 //! What is stored of a job's checks.
 
-use reasonix_evidence::{CheckResult, Lines, Outcome, Proof, ProvenBy, Rank, Tests};
+use reasonix_evidence::{CheckResult, Grade, LineRange, Proof, ProvenBy, Rank, Tests};
 use serde::{Deserialize, Serialize};
 
-use crate::{Conclusion, Record};
+use crate::{Outcome, Record};
 
 /// A command and its exit code.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,7 +46,7 @@ pub struct Evidence {
     pub examples: Option<Examples>,
     pub checks: Vec<CheckRun>,
     /// Changed code that no test or example was seen to need.
-    pub unchecked: Vec<Lines>,
+    pub unchecked: Vec<LineRange>,
 }
 
 impl Evidence {
@@ -101,10 +101,10 @@ impl Record {
     /// The public `proof`. A job can lose it after its check, as when a reviewer blocks it.
     pub fn proof(&self) -> Option<Proof> {
         let proof = self.evidence.proof?;
-        let holds = match self.ending()?.conclusion {
-            Conclusion::Verified => true,
-            Conclusion::VerifyFailed => proof == Proof::Partial,
-            Conclusion::Suspect => proof == Proof::TestsChanged,
+        let holds = match self.result()?.outcome {
+            Outcome::Verified => true,
+            Outcome::VerifyFailed => proof == Proof::Partial,
+            Outcome::Suspect => proof == Proof::TestsChanged,
             _ => false,
         };
         holds.then_some(proof)
@@ -113,14 +113,14 @@ impl Record {
     /// How good this job's tree is beside those of other attempts at the same task. `None`, which
     /// is less than any rank, for a job whose tree was never checked.
     pub fn rank(&self) -> Option<Rank> {
-        let outcome = match self.ending()?.conclusion {
-            Conclusion::Verified => Outcome::Verified,
-            Conclusion::Unverified => Outcome::Unverified,
-            Conclusion::VerifyFailed => Outcome::Failed,
-            Conclusion::Suspect => Outcome::Suspect,
-            Conclusion::Blocked | Conclusion::Incomplete(_) => return None,
+        let grade = match self.result()?.outcome {
+            Outcome::Verified => Grade::Verified,
+            Outcome::Unverified => Grade::Unverified,
+            Outcome::VerifyFailed => Grade::Failed,
+            Outcome::Suspect => Grade::Suspect,
+            Outcome::Blocked | Outcome::Incomplete(_) => return None,
         };
-        let rank = Rank::of(outcome, self.proof(), self.evidence.tests.as_ref()?);
+        let rank = Rank::of(grade, self.proof(), self.evidence.tests.as_ref()?);
         Some(rank.despite(self.evidence.other_failures()))
     }
 }

@@ -7,7 +7,7 @@ use reasonix_changes::RelPath;
 use reasonix_llm::{Bill, Effort, Message};
 use serde::{Deserialize, Serialize};
 
-use crate::{Ending, Evidence, JobId, Member, Ran, Remark, Review, Tier};
+use crate::{Evidence, JobId, JobResult, Member, Ran, Remark, Review, Tier};
 
 /// One step in a job's life.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -16,7 +16,7 @@ pub enum Event {
     /// The job left the queue.
     Started,
     /// The job goes on from these patches, which replace any named earlier.
-    BuildsOn(Vec<Base>),
+    BuildsOn(Vec<BasePatch>),
     /// A message joined the conversation, exactly as it is sent.
     Message(Message),
     /// The conversation was replaced.
@@ -52,14 +52,14 @@ pub enum Event {
     /// Something that the host should know.
     Remark(Remark),
     /// The job is over.
-    Ended(Ending),
+    Ended(JobResult),
     /// The ended job's project was renamed or moved.
     Moved { project: PathBuf },
 }
 
 /// A patch that a job builds on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Base {
+pub struct BasePatch {
     pub job: JobId,
     /// Its paths that the job began without, because they conflicted or had been undone.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]

@@ -45,11 +45,11 @@ fn ensure_plain_dir(path: &Path) -> bool {
 
 fn fields(record: &Record) -> Value {
     let spec = &record.spec;
-    let result = record.ending().map(|ending| {
+    let result = record.result().map(|result| {
         json!({
-            "outcome": ending.conclusion.outcome(),
-            "output": ending.output,
-            "touchedFiles": ending.touched,
+            "outcome": result.outcome.name(),
+            "output": result.output,
+            "touchedFiles": result.touched,
             "messagesCount": record.progress.messages_count,
             "estimatedTokens": record.usage.input + record.usage.output,
             "completedAt": record.ended().map(in_millis),
@@ -85,7 +85,7 @@ fn fields(record: &Record) -> Value {
         "parentId": spec.parent(),
         "children": record.children,
         "result": result,
-        "error": record.ending().and_then(|ending| ending.error.as_ref()),
+        "error": record.result().and_then(|result| result.error.as_ref()),
     })
 }
 

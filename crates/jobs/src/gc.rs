@@ -118,7 +118,7 @@ impl Sweep<'_> {
         for id in self.store.ids(None) {
             match settle(&id) {
                 Ok(Some(record)) => {
-                    if record.ending().is_some() && !self.store.job(&id).is_unmeasured() {
+                    if record.result().is_some() && !self.store.job(&id).is_unmeasured() {
                         self.at_rest.insert(id);
                     }
                     match record.spec.parent() {
@@ -148,7 +148,7 @@ impl Sweep<'_> {
         let bytes: u64 = tree.map(|job| size_of(self.store.job(job.id()).path())).sum();
         // A job whose place cannot be read may hold anything.
         let is_unapplied = self.has_unapplied_work(record).unwrap_or(true);
-        if is_unapplied && record.ending().is_some() {
+        if is_unapplied && record.result().is_some() {
             self.swept.unapplied.push(record.id().clone());
         }
         let age =
@@ -156,7 +156,7 @@ impl Sweep<'_> {
         let age: Duration = age.unwrap_or_default();
         let is_too_much = !self.has_room_for(bytes);
         let is_spared = is_too_much && self.holds_only_copy(record).unwrap_or(true);
-        let is_expired = record.ending().is_some()
+        let is_expired = record.result().is_some()
             && (age >= self.retention.age || (age >= HOUR && is_too_much && !is_spared));
         if is_expired && !is_unapplied && !self.needed.contains(record.id()) && self.discard(record)
         {
@@ -180,7 +180,7 @@ impl Sweep<'_> {
         for job in tasks.chain([root.clone()]) {
             // Where measuring failed, a private copy may hold work that the record doesn't list.
             let may_have_changes = self.store.job(job.id()).is_unmeasured()
-                || job.ending().is_none_or(|ending| !ending.changes.is_empty());
+                || job.result().is_none_or(|result| !result.changes.is_empty());
             if may_have_changes && self.store.placement(&job)? == Placement::Held {
                 return Ok(true);
             }
@@ -232,15 +232,15 @@ impl Sweep<'_> {
             let is_wanted = cache.idle < self.retention.age
                 && self.has_room_for(cache.bytes)
                 && cache.jobs().iter().any(|id| !self.removed.contains(id));
-            let seized = if is_wanted { None } else { self.note(cache.seize()).flatten() };
+            let lock = if is_wanted { None } else { self.note(cache.try_lock()).flatten() };
             // A job that died since we looked has its old bytes in the cache, and nowhere else.
             let is_done =
                 |id: &JobId| self.at_rest.contains(id) || !self.store.job(id).path().exists();
-            match seized {
-                Some(seized) if cache.jobs().iter().all(is_done) => {
+            match lock {
+                Some(lock) if cache.jobs().iter().all(is_done) => {
                     self.swept.freed_bytes += cache.bytes;
                     if !self.dry_run {
-                        self.throw_away(&cache.path(), seized);
+                        self.throw_away(&cache.path(), lock);
                     }
                 }
                 _ => self.swept.kept_bytes += cache.bytes,

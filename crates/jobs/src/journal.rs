@@ -16,14 +16,14 @@ use crate::error::{Error, Result};
 use crate::{Event, Spec, format};
 
 #[derive(Serialize, Deserialize)]
-struct Header<S> {
+struct JournalHeader<S> {
     version: u32,
     spec: S,
 }
 
 /// An event and its time.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Entry<E = Event> {
+pub struct JournalEntry<E = Event> {
     pub at: Timestamp,
     pub event: E,
 }
@@ -41,7 +41,7 @@ impl Journal {
     pub(crate) fn create(path: PathBuf, spec: &Spec) -> Result<Self> {
         let file = private_file().create_new(true).open(&path).doing("create", &path)?;
         let mut journal = Self { path, file, length: 0, torn: false };
-        journal.write_line(&Header { version: FORMAT, spec })?;
+        journal.write_line(&JournalHeader { version: FORMAT, spec })?;
         Ok(journal)
     }
 
@@ -57,7 +57,7 @@ impl Journal {
     }
 
     pub(crate) fn append(&mut self, at: Timestamp, event: &Event) -> Result<()> {
-        self.write_line(&Entry { at, event })
+        self.write_line(&JournalEntry { at, event })
     }
 
     pub(crate) fn sync(&self) -> Result<()> {
@@ -94,7 +94,7 @@ impl JournalReader {
         let mut reader = Self { path, file, length: 0, lines: 0 };
         let line = reader.next_line()?.unwrap_or_default();
         format::ensure_current(&line, &reader.path)?;
-        let header: Header<Spec> = reader.parse(&line)?;
+        let header: JournalHeader<Spec> = reader.parse(&line)?;
         Ok((header.spec, reader))
     }
 
@@ -120,7 +120,7 @@ impl JournalReader {
 }
 
 impl Iterator for JournalReader {
-    type Item = Result<Entry>;
+    type Item = Result<JournalEntry>;
 
     fn next(&mut self) -> Option<Self::Item> {
         self.next_line().transpose().map(|line| self.parse(&line?))

@@ -8,14 +8,14 @@ use reasonix_llm::Message;
 use serde::Deserialize;
 
 use crate::{
-    Conclusion, Ending, Halt, JobId, Origin, Progress, Record, Spec, State, Tier, Work, export,
+    Halt, JobId, JobResult, JobState, Origin, Outcome, Progress, Record, Spec, Tier, Work, export,
 };
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct File {
+struct OriginalJob {
     status: String,
     #[serde(default)]
     prompt: String,
@@ -30,7 +30,7 @@ struct File {
     history: Option<Vec<Message>>,
     parent_id: Option<JobId>,
     children: Option<Vec<JobId>>,
-    result: Option<Outcome>,
+    result: Option<OriginalResult>,
     error: Option<String>,
 }
 
@@ -43,14 +43,14 @@ struct Timestamps {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Outcome {
+struct OriginalResult {
     output: String,
     touched_files: Option<Vec<String>>,
     messages_count: Option<u64>,
     estimated_tokens: u64,
 }
 
-fn read(project: &Path, id: &JobId) -> Option<File> {
+fn read(project: &Path, id: &JobId) -> Option<OriginalJob> {
     let path = export::path_in(project, id);
     // A link or a pipe here would be someone else's file, or a hang.
     fs::symlink_metadata(&path).ok().filter(|it| it.is_file() && it.len() <= MAX_FILE_BYTES)?;
@@ -89,23 +89,23 @@ pub(crate) fn record(project: &Path, id: &JobId) -> Option<Record> {
         has_history: file.history.is_some_and(|history| !history.is_empty()),
     };
 
-    let conclusion = match file.status.as_str() {
-        "completed" => Conclusion::Unverified,
-        "cancelled" => Conclusion::Incomplete(Halt::Cancelled),
-        "failed" => Conclusion::Incomplete(Halt::Failed),
-        _ => Conclusion::Incomplete(Halt::Orphaned),
+    let outcome = match file.status.as_str() {
+        "completed" => Outcome::Unverified,
+        "cancelled" => Outcome::Incomplete(Halt::Cancelled),
+        "failed" => Outcome::Incomplete(Halt::Failed),
+        _ => Outcome::Incomplete(Halt::Orphaned),
     };
-    let unfinished = (conclusion == Conclusion::Incomplete(Halt::Orphaned))
+    let unfinished = (outcome == Outcome::Incomplete(Halt::Orphaned))
         .then(|| "The server that ran this job recorded no end for it.".to_owned());
     let touched = result.touched_files.map(|paths| relative_once(&paths, &old_cwd));
-    let ending = Ending {
+    let result = JobResult {
         touched: touched.unwrap_or_else(|| progress.touched_files.clone()),
-        ..Ending::new(conclusion, result.output, file.error.or(unfinished))
+        ..JobResult::new(outcome, result.output, file.error.or(unfinished))
     };
     let Timestamps { started, completed, .. } = file.timestamps;
     let at = completed.or(started).unwrap_or(spec.created);
     Some(Record {
-        state: State::Ended { started, at, ending: Box::new(ending) },
+        state: JobState::Ended { started, at, result: Box::new(result) },
         progress,
         children: file.children.unwrap_or_default(),
         ..Record::new(spec)

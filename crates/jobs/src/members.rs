@@ -3,7 +3,7 @@
 use reasonix_evidence::Proof;
 use serde::{Deserialize, Serialize};
 
-use crate::{Conclusion, JobId};
+use crate::{JobId, Outcome};
 
 /// What a batch was asked to do.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -39,16 +39,18 @@ pub struct PlannedTask {
 pub struct Member {
     /// The latest job that worked on it. A task gets a new one each time that it is sent back.
     pub job: Option<JobId>,
-    pub standing: Standing,
+    #[serde(rename = "standing")]
+    pub state: MemberState,
     /// What came of it in the end, which for a task includes its merge.
-    pub conclusion: Option<Conclusion>,
+    #[serde(rename = "conclusion")]
+    pub outcome: Option<Outcome>,
     pub proof: Option<Proof>,
 }
 
 /// How far a member has come.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Standing {
+pub enum MemberState {
     #[default]
     Waiting,
     Working,

@@ -11,7 +11,9 @@ use reasonix_changes::{Action, ChangeSet, OperationLog, Patch, Placement, Side, 
 
 use crate::disk::names_in;
 use crate::error::Result;
-use crate::{Base, JobDir, Member, Origin, Record, Spec, Standing, Store, Work, fingerprint};
+use crate::{
+    BasePatch, JobDir, Member, MemberState, Origin, Record, Spec, Store, Work, fingerprint,
+};
 
 /// A task of a batch, with its changes.
 pub struct TaskChanges {
@@ -44,7 +46,7 @@ impl Store {
     /// The patches that a job builds on, as far as clean-up has left them.
     pub fn base_of(&self, job: &Record) -> Result<Stack> {
         let mut stack = Stack::new();
-        for Base { job, without } in &job.base {
+        for BasePatch { job, without } in &job.base {
             let patch = self.job(job).record()?.map(|earlier| self.patch(&earlier.spec));
             stack.extend(patch.map(|patch| Patch { without: without.clone(), ..patch }));
         }
@@ -138,7 +140,7 @@ impl Store {
         Ok(Some(TaskChanges {
             index,
             stack: self.stack(&job)?,
-            has_landed: member.standing == Standing::Kept
+            has_landed: member.state == MemberState::Kept
                 || matches!(side, Side::In | Side::Undone),
             is_undone_alone: matches!(side, Side::Undone | Side::Discarded) && !is_by_batch,
             job,

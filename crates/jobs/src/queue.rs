@@ -19,10 +19,10 @@ const ABANDONED: Duration = Duration::from_secs(3);
 pub struct Ticket {
     slots: PathBuf,
     limit: u32,
-    claim: Claim,
+    claim: SlotClaim,
 }
 
-enum Claim {
+enum SlotClaim {
     /// A host's job waits behind the older ones.
     InLine { line: PathBuf, id: JobId },
     /// A child borrows the slot of its parent, which is blocked on it, so one slot serves any depth.
@@ -37,10 +37,10 @@ impl Store {
         let line = slots.join(format!("line-{limit}"));
         create_private_dir(&line)?;
         let claim = match spec.parent() {
-            Some(parent) => Claim::OnLoan { parent_slot: self.job(parent).file("loan.lock") },
+            Some(parent) => SlotClaim::OnLoan { parent_slot: self.job(parent).file("loan.lock") },
             None => {
                 renew(&line.join(spec.id.as_str()))?;
-                Claim::InLine { line, id: spec.id.clone() }
+                SlotClaim::InLine { line, id: spec.id.clone() }
             }
         };
         Ok(Ticket { slots, limit, claim })
@@ -70,7 +70,7 @@ impl Ticket {
     }
 
     fn ahead(&self) -> Result<usize> {
-        let Claim::InLine { line, id } = &self.claim else { return Ok(0) };
+        let SlotClaim::InLine { line, id } = &self.claim else { return Ok(0) };
         renew(&line.join(id.as_str()))?;
         let older = names_in(line).into_iter().take_while(|name| name.as_str() < id.as_str());
         Ok(older.skip_while(|name| discard_if_abandoned(&line.join(name))).count())
@@ -78,8 +78,8 @@ impl Ticket {
 
     fn free_slot(&self) -> Result<Option<Lock>> {
         let loan = match &self.claim {
-            Claim::OnLoan { parent_slot } => Some(parent_slot.clone()),
-            Claim::InLine { .. } => None,
+            SlotClaim::OnLoan { parent_slot } => Some(parent_slot.clone()),
+            SlotClaim::InLine { .. } => None,
         };
         let shared = (0..self.limit).map(|number| self.slots.join(format!("{number}.lock")));
         Ok(loan
@@ -92,7 +92,7 @@ impl Ticket {
 
 impl Drop for Ticket {
     fn drop(&mut self) {
-        if let Claim::InLine { line, id } = &self.claim {
+        if let SlotClaim::InLine { line, id } = &self.claim {
             let _ = fs::remove_file(line.join(id.as_str()));
         }
     }

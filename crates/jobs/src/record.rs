@@ -8,8 +8,8 @@ use reasonix_llm::{Effort, Message, Usage};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AboutCheck, Base, Ending, Event, Evidence, JobId, Member, Origin, Ran, Remark, Review, Spec,
-    Standing, Status, Tier, Verification, Work,
+    AboutCheck, BasePatch, Event, Evidence, JobId, JobResult, Member, MemberState, Origin, Ran,
+    Remark, Review, Spec, Status, Tier, Verification, Work,
 };
 
 /// Paths listed while a job runs. Its ending lists them all.
@@ -20,7 +20,7 @@ const MAX_TOUCHED_PATHS: usize = 100;
 pub struct Record {
     pub(crate) version: u32,
     pub spec: Spec,
-    pub state: State,
+    pub state: JobState,
     /// The tier and effort last asked for. Escalation changes them.
     pub tier: Tier,
     pub effort: Option<Effort>,
@@ -50,16 +50,24 @@ pub struct Record {
     pub remarks: Vec<Remark>,
     /// The patches that it goes on from, the oldest first.
     #[serde(default)]
-    pub base: Vec<Base>,
+    pub base: Vec<BasePatch>,
 }
 
 /// Where a job is in its life.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum State {
+pub enum JobState {
     Queued,
-    Running { started: Timestamp, stage: Stage },
-    Ended { started: Option<Timestamp>, at: Timestamp, ending: Box<Ending> },
+    Running {
+        started: Timestamp,
+        stage: Stage,
+    },
+    Ended {
+        started: Option<Timestamp>,
+        at: Timestamp,
+        #[serde(rename = "ending")]
+        result: Box<JobResult>,
+    },
 }
 
 /// What a running job is busy with.
@@ -86,7 +94,7 @@ impl Record {
     pub(crate) fn new(spec: Spec) -> Self {
         Self {
             version: FORMAT,
-            state: State::Queued,
+            state: JobState::Queued,
             tier: spec.tier,
             effort: spec.effort,
             progress: Progress { current_action: "Queued".into(), ..Progress::default() },
@@ -110,7 +118,7 @@ impl Record {
     pub fn apply(&mut self, at: Timestamp, event: &Event) {
         match event {
             Event::Started => {
-                self.state = State::Running { started: at, stage: Stage::Initializing };
+                self.state = JobState::Running { started: at, stage: Stage::Initializing };
                 self.progress.current_action = "Starting".into();
             }
             Event::Message(message) => {
@@ -155,7 +163,7 @@ impl Record {
             Event::Member { index, member } => self.place_member(*index, member),
             Event::Remark(remark) if self.remarks.contains(remark) => {}
             Event::Remark(remark) => self.remarks.push(remark.clone()),
-            Event::Ended(ending) => self.end(at, ending),
+            Event::Ended(result) => self.end(at, result),
             Event::BuildsOn(base) => self.base.clone_from(base),
             Event::Moved { project } => {
                 self.spec.cwd = project.iter().chain(self.spec.subdirectory()).collect();
@@ -165,7 +173,7 @@ impl Record {
     }
 
     fn enter(&mut self, next: Stage, action: &str) {
-        if let State::Running { stage, .. } = &mut self.state {
+        if let JobState::Running { stage, .. } = &mut self.state {
             *stage = next;
         }
         self.progress.current_action = action.into();
@@ -181,10 +189,10 @@ impl Record {
         }
         self.member_indices.extend(member.job.clone().map(|job| (job, index)));
         let count =
-            |is: fn(&Standing) -> bool| self.members.iter().filter(|it| is(&it.standing)).count();
-        let (all, kept) = (self.members.len(), count(|it| *it == Standing::Kept));
-        let out = count(|it| matches!(it, Standing::LeftOut(_)));
-        let working = count(|it| *it == Standing::Working);
+            |is: fn(&MemberState) -> bool| self.members.iter().filter(|it| is(&it.state)).count();
+        let (all, kept) = (self.members.len(), count(|it| *it == MemberState::Kept));
+        let out = count(|it| matches!(it, MemberState::LeftOut(_)));
+        let working = count(|it| *it == MemberState::Working);
         let action = match self.spec.work {
             Work::Batch(_) => format!("{kept} of {all} tasks landed, {working} at work"),
             _ => format!("{working} of {all} attempts at work"),
@@ -193,11 +201,12 @@ impl Record {
         self.progress.pct = (5 + 90 * (kept + out) / all.max(1)) as u8;
     }
 
-    fn end(&mut self, at: Timestamp, ending: &Ending) {
-        self.state = State::Ended { started: self.started(), at, ending: Box::new(ending.clone()) };
+    fn end(&mut self, at: Timestamp, result: &JobResult) {
+        self.state =
+            JobState::Ended { started: self.started(), at, result: Box::new(result.clone()) };
         self.progress.pct = 100;
         self.progress.touched_files =
-            ending.touched.iter().take(MAX_TOUCHED_PATHS).cloned().collect();
+            result.touched.iter().take(MAX_TOUCHED_PATHS).cloned().collect();
         self.progress.current_action = match self.status() {
             Status::Completed => "Completed",
             Status::Cancelled => "Cancelled",
@@ -212,27 +221,27 @@ impl Record {
     }
 
     /// How the job ended, if it has.
-    pub fn ending(&self) -> Option<&Ending> {
+    pub fn result(&self) -> Option<&JobResult> {
         match &self.state {
-            State::Ended { ending, .. } => Some(ending),
-            State::Queued | State::Running { .. } => None,
+            JobState::Ended { result, .. } => Some(result),
+            JobState::Queued | JobState::Running { .. } => None,
         }
     }
 
     /// When the job left the queue.
     pub fn started(&self) -> Option<Timestamp> {
         match self.state {
-            State::Queued => None,
-            State::Running { started, .. } => Some(started),
-            State::Ended { started, .. } => started,
+            JobState::Queued => None,
+            JobState::Running { started, .. } => Some(started),
+            JobState::Ended { started, .. } => started,
         }
     }
 
     /// When the job ended.
     pub fn ended(&self) -> Option<Timestamp> {
         match self.state {
-            State::Ended { at, .. } => Some(at),
-            State::Queued | State::Running { .. } => None,
+            JobState::Ended { at, .. } => Some(at),
+            JobState::Queued | JobState::Running { .. } => None,
         }
     }
 
@@ -247,20 +256,20 @@ impl Record {
     /// The public `status`.
     pub fn status(&self) -> Status {
         match &self.state {
-            State::Queued => Status::Queued,
-            State::Running { .. } => Status::Running,
-            State::Ended { ending, .. } => ending.conclusion.status(),
+            JobState::Queued => Status::Queued,
+            JobState::Running { .. } => Status::Running,
+            JobState::Ended { result, .. } => result.outcome.status(),
         }
     }
 
     /// The public `phase`.
     pub fn phase(&self) -> &'static str {
         match &self.state {
-            State::Queued => "queued",
-            State::Running { stage: Stage::Initializing, .. } => "initializing",
-            State::Running { stage: Stage::Executing, .. } => "executing",
-            State::Running { stage: Stage::Verifying, .. } => "verifying",
-            State::Ended { ending, .. } => ending.conclusion.phase(),
+            JobState::Queued => "queued",
+            JobState::Running { stage: Stage::Initializing, .. } => "initializing",
+            JobState::Running { stage: Stage::Executing, .. } => "executing",
+            JobState::Running { stage: Stage::Verifying, .. } => "verifying",
+            JobState::Ended { result, .. } => result.outcome.phase(),
         }
     }
 
@@ -282,7 +291,7 @@ impl Record {
 
     /// The members whose changes are this job's.
     pub fn kept_members(&self) -> impl Iterator<Item = &JobId> {
-        let kept = self.members.iter().filter(|member| member.standing == Standing::Kept);
+        let kept = self.members.iter().filter(|member| member.state == MemberState::Kept);
         kept.filter_map(|member| member.job.as_ref())
     }
 

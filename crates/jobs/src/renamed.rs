@@ -7,13 +7,13 @@ use std::fs;
 use std::path::Path;
 
 use crate::error::Result;
-use crate::{Event, Record, Store, Writer, export};
+use crate::{Event, JobWriter, Record, Store, export};
 
 impl Store {
     /// Whether `project` is where the project of this ended job has moved to.
     pub fn has_moved_to(&self, job: &Record, project: &Path) -> bool {
         job.spec.project != project
-            && job.ending().is_some()
+            && job.result().is_some()
             && !export::path_in(&job.spec.project, job.id()).exists()
             && export::path_in(project, job.id()).exists()
     }
@@ -23,7 +23,7 @@ impl Store {
         for id in self.ids(Some(project)) {
             let job = self.job(&id).record().ok().flatten();
             let Some(job) = job.filter(|job| self.has_moved_to(job, project)) else { continue };
-            let writer = Writer::amend(self, &id)?;
+            let writer = JobWriter::amend(self, &id)?;
             writer.emit(&Event::Moved { project: project.to_owned() })?;
             writer.publish()?;
             let _ = fs::remove_file(self.index_of(&job.spec.project).join(id.as_str()));

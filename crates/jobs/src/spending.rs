@@ -17,19 +17,19 @@ const FORMAT: u32 = 1;
 
 /// One entry of the ledger.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Line {
+pub struct LedgerEntry {
     version: u32,
     pub at: Timestamp,
     pub project: Option<PathBuf>,
     /// The host's job, also for what its children spent.
     pub job: Option<JobId>,
-    pub item: Item,
+    pub item: LedgerItem,
 }
 
 /// What an entry counts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Item {
+pub enum LedgerItem {
     /// A request to a model.
     Billed(Bill),
     /// A job that ended as verified.
@@ -38,16 +38,21 @@ pub enum Item {
     Returned { bytes: u64 },
 }
 
-impl Line {
+impl LedgerEntry {
     /// An entry in the current format.
-    pub fn new(at: Timestamp, project: Option<PathBuf>, job: Option<JobId>, item: Item) -> Self {
+    pub fn new(
+        at: Timestamp,
+        project: Option<PathBuf>,
+        job: Option<JobId>,
+        item: LedgerItem,
+    ) -> Self {
         Self { version: FORMAT, at, project, job, item }
     }
 }
 
 impl Store {
     /// Adds to the ledger. Any number of processes may do so at once.
-    pub fn account(&self, line: &Line) -> Result<()> {
+    pub fn account(&self, line: &LedgerEntry) -> Result<()> {
         let dir = self.path().join("spending");
         create_private_dir(&dir)?;
         let path = dir.join(line.at.strftime("%Y-%m.jsonl").to_string());
@@ -59,14 +64,14 @@ impl Store {
     }
 
     /// Visits every entry, month by month. Returns how many could not be read.
-    pub fn read_ledger(&self, mut visit: impl FnMut(Line)) -> Result<u64> {
+    pub fn read_ledger(&self, mut visit: impl FnMut(LedgerEntry)) -> Result<u64> {
         let dir = self.path().join("spending");
         let mut unreadable = 0;
         for name in names_in(&dir).iter().filter(|name| name.ends_with(".jsonl")) {
             let path = dir.join(name);
             for bytes in BufReader::new(File::open(&path).doing("read", &path)?).split(b'\n') {
                 let bytes = bytes.doing("read", &path)?;
-                match serde_json::from_slice::<Line>(&bytes) {
+                match serde_json::from_slice::<LedgerEntry>(&bytes) {
                     Ok(line) if line.version <= FORMAT => visit(line),
                     _ if bytes.is_empty() => {}
                     _ => unreadable += 1,

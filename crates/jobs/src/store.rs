@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 
 use crate::disk::{mark, names_in};
 use crate::error::{Error, Result};
-use crate::{Inbox, JobId, JournalReader, Record, Spec, State, Tree, export, format, legacy};
+use crate::{Inbox, JobId, JobState, JournalReader, Record, Spec, Tree, export, format, legacy};
 
 /// The directory, in a project's, that has an empty file for each of its jobs.
 pub(crate) const INDEX: &str = "jobs";
@@ -236,7 +236,7 @@ impl JobDir {
             Err(missing) if missing.is_not_found() => {
                 // A journal that is still queued may be a failed start's, whose id nobody was given.
                 match self.replay() {
-                    Ok((record, _)) => Ok(Some(record).filter(|it| it.state != State::Queued)),
+                    Ok((record, _)) => Ok(Some(record).filter(|it| it.state != JobState::Queued)),
                     Err(older @ Error::Older { .. }) => Err(older),
                     Err(_) => Ok(None),
                 }

@@ -25,9 +25,9 @@ impl Fixture {
         Spec::new("Fix it".into(), project.clone(), project, 1.0)
     }
 
-    fn start(&self, spec: Spec) -> (JobId, Writer) {
+    fn start(&self, spec: Spec) -> (JobId, JobWriter) {
         let id = spec.id.clone();
-        let writer = Writer::create(&self.store, spec).unwrap();
+        let writer = JobWriter::create(&self.store, spec).unwrap();
         writer.publish().unwrap();
         writer.emit(&Event::Started).unwrap();
         (id, writer)
@@ -35,8 +35,8 @@ impl Fixture {
 
     fn finished(&self, spec: Spec, changes: &[&str]) -> JobId {
         let (id, writer) = self.start(spec);
-        let mut ending = Ending::new(Conclusion::Unverified, "Done".into(), None);
-        ending.changes = changes
+        let mut result = JobResult::new(Outcome::Unverified, "Done".into(), None);
+        result.changes = changes
             .iter()
             .map(|path| ChangeLine {
                 kind: ChangeKind::Added,
@@ -46,7 +46,7 @@ impl Fixture {
                 detail: None,
             })
             .collect();
-        writer.emit(&Event::Ended(ending)).unwrap();
+        writer.emit(&Event::Ended(result)).unwrap();
         id
     }
 
@@ -93,7 +93,7 @@ fn a_torn_last_line_is_dropped_and_overwritten() {
         &id,
         r#"{"at":"2026-12-25T05:11:26Z","event":{"warning":"a long one, cu"#,
     );
-    Writer::amend(&fixture.store, &id).unwrap().emit(&Event::Verifying).unwrap();
+    JobWriter::amend(&fixture.store, &id).unwrap().emit(&Event::Verifying).unwrap();
     let events = fixture.store.job(&id).events().unwrap().map(|entry| entry.unwrap().event);
     assert_eq!(events.collect::<Vec<_>>(), [Event::Started, Event::Verifying]);
 }
@@ -185,7 +185,7 @@ fn a_sweep_spares_live_jobs_unapplied_work_and_the_ledger() {
     let project = fixture.spec().project;
     assert_eq!(fixture.store.ids(Some(&project)), [held.clone(), child, live]);
 
-    writer.emit(&Event::Ended(Ending::new(Conclusion::Verified, String::new(), None))).unwrap();
+    writer.emit(&Event::Ended(JobResult::new(Outcome::Verified, String::new(), None))).unwrap();
     drop(writer);
     assert_eq!(fixture.sweep_everything().removed, 2);
     assert_eq!(fixture.store.ids(Some(&project)), [held]);
@@ -193,7 +193,7 @@ fn a_sweep_spares_live_jobs_unapplied_work_and_the_ledger() {
     assert_eq!(fixture.store.read_ledger(|line| items.push(line.item)).unwrap(), 0);
     assert!(matches!(
         items[..],
-        [spending::Item::Billed(Bill { input: 7, .. }), spending::Item::Verified]
+        [spending::LedgerItem::Billed(Bill { input: 7, .. }), spending::LedgerItem::Verified]
     ));
 }
 

@@ -9,8 +9,8 @@ use reasonix_base::{Lock, create_private_dir, enter, replace_private_file};
 use crate::disk::{mark, replace_json};
 use crate::error::{Error, Result};
 use crate::journal::Journal;
-use crate::spending::{self, Item};
-use crate::{Conclusion, Event, JobDir, JobId, Record, Spec, Store, export};
+use crate::spending::{self, LedgerItem};
+use crate::{Event, JobDir, JobId, Outcome, Record, Spec, Store, export};
 
 /// Files that set disk space aside for a job that finds the disk full. The first is deleted so that
 /// it can measure its changes, and the second so that it can record why it failed.
@@ -18,16 +18,16 @@ const RESERVES: [&str; 2] = ["reserve", "last-reserve"];
 const RESERVE_BYTES: usize = 32 * 1024;
 
 /// Appends a job's events to its journal, and keeps its record in step.
-pub struct Writer {
+pub struct JobWriter {
     store: Store,
     dir: JobDir,
-    open: Mutex<Open>,
+    open: Mutex<WriterState>,
     // Fields drop in order, so the project's cache is free by the time the job reads as dead.
     _cache: Lock,
     _lock: Lock,
 }
 
-struct Open {
+struct WriterState {
     /// `None` where it is damaged or lost. Events then reach the record alone.
     journal: Option<Journal>,
     record: Record,
@@ -36,7 +36,7 @@ struct Open {
     backdated: Option<Timestamp>,
 }
 
-impl Writer {
+impl JobWriter {
     /// Begins a job, which is alive until this is dropped. No one sees it before [`Self::publish`].
     pub fn create(store: &Store, spec: Spec) -> Result<Self> {
         let dir = store.job(&spec.id);
@@ -47,7 +47,8 @@ impl Writer {
         }
         dir.inbox().open()?;
         let journal = Some(Journal::create(dir.file("journal.jsonl"), &spec)?);
-        let open = Open { journal, record: Record::new(spec), published: false, backdated: None };
+        let open =
+            WriterState { journal, record: Record::new(spec), published: false, backdated: None };
         Self::new(store, dir, open, lock)
     }
 
@@ -63,10 +64,15 @@ impl Writer {
             }
             Err(error) => return Err(error),
         };
-        Self::new(store, dir, Open { journal, record, published: true, backdated: None }, lock)
+        Self::new(
+            store,
+            dir,
+            WriterState { journal, record, published: true, backdated: None },
+            lock,
+        )
     }
 
-    fn new(store: &Store, dir: JobDir, open: Open, lock: Lock) -> Result<Self> {
+    fn new(store: &Store, dir: JobDir, open: WriterState, lock: Lock) -> Result<Self> {
         let cache = store.hold_cache(&open.record.spec.project)?;
         Ok(Self { store: store.clone(), dir, open: Mutex::new(open), _cache: cache, _lock: lock })
     }
@@ -138,7 +144,7 @@ impl Writer {
         self.open().record.clone()
     }
 
-    fn open(&self) -> MutexGuard<'_, Open> {
+    fn open(&self) -> MutexGuard<'_, WriterState> {
         enter(&self.open)
     }
 
@@ -154,16 +160,16 @@ impl Writer {
 
     fn account(&self, at: Timestamp, record: &Record, event: &Event) -> Result<()> {
         let item = match event {
-            Event::Billed(bill) => Item::Billed(bill.clone()),
+            Event::Billed(bill) => LedgerItem::Billed(bill.clone()),
             // Five attempts that pass are one verified job.
-            Event::Ended(ending)
-                if ending.conclusion == Conclusion::Verified && record.spec.parent().is_none() =>
+            Event::Ended(result)
+                if result.outcome == Outcome::Verified && record.spec.parent().is_none() =>
             {
-                Item::Verified
+                LedgerItem::Verified
             }
             _ => return Ok(()),
         };
         let (project, job) = (record.spec.project.clone(), record.spec.root().clone());
-        self.store.account(&spending::Line::new(at, Some(project), Some(job), item))
+        self.store.account(&spending::LedgerEntry::new(at, Some(project), Some(job), item))
     }
 }

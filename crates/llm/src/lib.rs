@@ -15,12 +15,12 @@ mod protocol;
 mod reply;
 
 pub use billing::{Bill, Price, Prices, Usage};
-pub use client::{Balance, Client, Funds, ModelInfo, Notice};
+pub use client::{Balance, Client, Funds, ModelInfo, RequestNotice};
 pub use conversation::{
-    Effort, Message, Opaque, Request, ToolCall, ToolSpec, UnknownEffort, estimate_tokens,
+    Effort, Message, ModelRequest, Opaque, ToolCall, ToolSpec, UnknownEffort, estimate_tokens,
 };
 pub use error::Error;
 pub use model::{Model, Toolset};
 pub use net::{Endpoint, Headers, InvalidEndpoint, Timeouts};
 pub use protocol::{Protocol, RESERVED_FIELDS};
-pub use reply::{Call, Reply, ReplyKind, Unusable};
+pub use reply::{ModelReply, ParsedCall, ReplyKind, Unusable};

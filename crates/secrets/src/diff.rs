@@ -5,14 +5,14 @@ use std::ops::Range;
 const START: &str = "diff --git ";
 
 /// The changes to one file.
-pub(crate) struct Section<'a> {
+pub(crate) struct DiffSection<'a> {
     /// Its old and its new path.
     pub(crate) paths: [&'a str; 2],
     /// From the first `@@` to the end of the last changed line.
     pub(crate) hunks: Range<usize>,
 }
 
-impl Section<'_> {
+impl DiffSection<'_> {
     /// The lines of both versions, without their `+` or `-`.
     pub(crate) fn contents(&self, text: &str) -> String {
         let lines = text[self.hunks.clone()].split_inclusive('\n');
@@ -20,14 +20,14 @@ impl Section<'_> {
     }
 }
 
-pub(crate) fn sections(text: &str) -> Vec<Section<'_>> {
+pub(crate) fn sections(text: &str) -> Vec<DiffSection<'_>> {
     let starts = text.match_indices(START).map(|(at, _)| at);
     let starts: Vec<_> = starts.filter(|at| *at == 0 || text[..*at].ends_with('\n')).collect();
     let ends = starts.iter().copied().skip(1).chain([text.len()]);
     starts.iter().zip(ends).filter_map(|(start, end)| section(text, *start..end)).collect()
 }
 
-fn section(text: &str, span: Range<usize>) -> Option<Section<'_>> {
+fn section(text: &str, span: Range<usize>) -> Option<DiffSection<'_>> {
     let part = &text[span.clone()];
     let names = part.lines().next()?.strip_prefix(START)?.trim_start_matches('"');
     let names = names.strip_prefix("a/")?;
@@ -39,5 +39,5 @@ fn section(text: &str, span: Range<usize>) -> Option<Section<'_>> {
     let changed = lines.iter().rposition(|line| !line.starts_with(['\n', '[']))?;
     let length: usize = lines[..=changed].iter().map(|line| line.len()).sum();
     let hunks = span.start + start..span.start + start + length;
-    Some(Section { paths: [old, new].map(|path| path.trim_end_matches('"')), hunks })
+    Some(DiffSection { paths: [old, new].map(|path| path.trim_end_matches('"')), hunks })
 }

@@ -82,18 +82,18 @@ impl Roles {
 }
 
 /// A file's size and time. `None` if it is missing, or so new that it could change again unnoticed.
-type Stamp = Option<(u64, SystemTime)>;
+type FileStamp = Option<(u64, SystemTime)>;
 
 #[derive(Default)]
-pub(crate) struct Files {
+pub(crate) struct SecretFiles {
     unlisted: VecDeque<PathBuf>,
-    listed: Vec<(PathBuf, Stamp)>,
-    files: Vec<(PathBuf, Role, Stamp)>,
+    listed: Vec<(PathBuf, FileStamp)>,
+    files: Vec<(PathBuf, Role, FileStamp)>,
     seen: HashSet<PathBuf>,
     entries: usize,
 }
 
-impl Files {
+impl SecretFiles {
     pub(crate) fn add_folder(&mut self, folder: PathBuf) {
         if self.seen.insert(folder.clone()) {
             self.unlisted.push_back(folder);
@@ -192,12 +192,12 @@ impl Files {
     }
 }
 
-fn has_changed(path: &Path, known: &mut Stamp) -> bool {
+fn has_changed(path: &Path, known: &mut FileStamp) -> bool {
     let before = std::mem::replace(known, stamp(path));
     before.is_none() || before != *known
 }
 
-fn stamp(path: &Path) -> Stamp {
+fn stamp(path: &Path) -> FileStamp {
     let metadata = path.metadata().ok()?;
     let modified = metadata.modified().ok()?;
     // File times move in ticks: of a few milliseconds, or on some file systems of whole seconds.

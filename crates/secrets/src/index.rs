@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::ops::Range;
 
-use crate::secret::{Origin, Secret};
+use crate::secret::{Secret, SecretOrigin};
 use crate::words;
 
 /// No shorter secret can be found.
@@ -21,18 +21,18 @@ const STRIDE: usize = MIN_FRAGMENT_BYTES - GRAM_BYTES + 1;
 const FILTER_BITS: u32 = 20;
 
 #[derive(Default)]
-pub(crate) struct Index {
+pub(crate) struct SecretIndex {
     secrets: Vec<Secret>,
     positions: HashMap<String, usize>,
     /// For each gram, its latest place in `places`.
     grams: HashMap<u64, u32>,
-    places: Vec<Place>,
+    places: Vec<GramPosition>,
     /// A bit for each gram's hash, which saves nearly every lookup in `grams`.
     filter: Vec<u64>,
 }
 
 /// Where a secret has a gram.
-struct Place {
+struct GramPosition {
     secret: u32,
     offset: u32,
     /// How long a match around it must be.
@@ -46,10 +46,10 @@ pub(crate) struct Match {
     /// With its context, if it has any.
     pub(crate) whole: Range<usize>,
     pub(crate) secret: Range<usize>,
-    pub(crate) origin: Origin,
+    pub(crate) origin: SecretOrigin,
 }
 
-impl Index {
+impl SecretIndex {
     pub(crate) fn secrets(&self) -> &[Secret] {
         &self.secrets
     }
@@ -73,7 +73,7 @@ impl Index {
             }
             let earlier = self.grams.insert(gram, self.places.len() as u32);
             let [secret, offset, min_length] = [position, offset, min_length].map(|it| it as u32);
-            self.places.push(Place { secret, offset, min_length, earlier });
+            self.places.push(GramPosition { secret, offset, min_length, earlier });
             self.filter[slot(gram) / 64] |= 1 << (slot(gram) % 64);
         }
         match self.secrets.get_mut(position) {
@@ -136,7 +136,7 @@ impl Index {
     }
 
     /// The match around a gram that `text` has at `at`, if it is long enough.
-    fn extend(&self, place: &Place, text: &str, at: usize) -> Option<Match> {
+    fn extend(&self, place: &GramPosition, text: &str, at: usize) -> Option<Match> {
         let secret = &self.secrets[place.secret as usize];
         let (before, after) = text.as_bytes().split_at(at);
         let (head, tail) = secret.text.as_bytes().split_at(place.offset as usize);
@@ -176,7 +176,7 @@ mod tests {
     use super::*;
 
     fn found(secret: Secret, text: &str) -> Vec<&str> {
-        let mut index = Index::default();
+        let mut index = SecretIndex::default();
         index.add(secret);
         index.find(text).into_iter().map(|it| &text[it.secret]).collect()
     }
@@ -187,15 +187,18 @@ mod tests {
         for start in 0..=value.len() - MIN_FRAGMENT_BYTES {
             for end in start + MIN_FRAGMENT_BYTES..=value.len() {
                 let text = format!("é{}…", &value[start..end]);
-                assert_eq!(found(Secret::new(value, Origin::Dotenv), &text), [&value[start..end]]);
+                assert_eq!(
+                    found(Secret::new(value, SecretOrigin::Dotenv), &text),
+                    [&value[start..end]]
+                );
             }
         }
     }
 
     #[test]
     fn a_value_that_repeats_itself_is_found_whole_from_a_few_places() {
-        let (mut index, value) = (Index::default(), "a1b2".repeat(10_000));
-        index.add(Secret::new(&value, Origin::Dotenv));
+        let (mut index, value) = (SecretIndex::default(), "a1b2".repeat(10_000));
+        index.add(Secret::new(&value, SecretOrigin::Dotenv));
         assert!(index.places.len() <= 4);
         assert!(index.find(&value).iter().any(|it| it.secret.start == 0));
         assert!(index.find(&value).iter().any(|it| it.secret.end == value.len()));
@@ -203,9 +206,9 @@ mod tests {
 
     #[test]
     fn the_plain_parts_of_a_secret_are_not() {
-        let key = Secret::new("sk-ant-api03-51Hq8ZkT2vB7", Origin::Dotenv);
+        let key = Secret::new("sk-ant-api03-51Hq8ZkT2vB7", SecretOrigin::Dotenv);
         assert_eq!(found(key, "startswith('sk-ant-api03-')"), [""; 0]);
-        let word = Secret::after("PW=", "postgres", Origin::Dotenv);
+        let word = Secret::after("PW=", "postgres", SecretOrigin::Dotenv);
         assert_eq!(found(word, "postgres PW=postgresql PW=postgres"), ["postgres"]);
     }
 }

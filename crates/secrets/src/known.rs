@@ -9,12 +9,12 @@ use std::path::{Path, PathBuf};
 use reasonix_base::secret_names::{is_dotenv, looks_secret};
 use reasonix_base::{Hide, PathGlobs, Redactor};
 
-use crate::files::{self, Depth, Files, MAX_FILE_BYTES, Role, Roles};
-use crate::index::Index;
+use crate::files::{self, Depth, MAX_FILE_BYTES, Role, Roles, SecretFiles};
+use crate::index::SecretIndex;
 use crate::markers::Markers;
 use crate::public::Public;
-use crate::rules::Rules;
-use crate::secret::{Origin, Secret};
+use crate::rules::SecretRules;
+use crate::secret::{Secret, SecretOrigin};
 use crate::{diff, history, shapes, values, words};
 
 /// How much is learned of all the files together that are not dotenv files.
@@ -24,8 +24,8 @@ const MAX_PATH_BYTES: usize = 1024;
 
 pub(crate) struct Known {
     pub(crate) roles: Roles,
-    pub(crate) files: Files,
-    pub(crate) index: Index,
+    pub(crate) files: SecretFiles,
+    pub(crate) index: SecretIndex,
     pub(crate) public: Public,
     pub(crate) markers: Markers,
     /// Whether a dotenv file holds one of our own keys.
@@ -40,15 +40,15 @@ pub(crate) struct Known {
 
 impl Known {
     /// Starts with the variables and the files.
-    pub(crate) fn new(rules: &Rules) -> Self {
+    pub(crate) fn new(rules: &SecretRules) -> Self {
         let project = rules.project.clone();
         // The config refuses a bad glob before any job starts.
         let hide = Hide::new(&rules.hide, &project).unwrap_or_default();
         let reveal = PathGlobs::new(&rules.reveal, &project).unwrap_or_default();
         let mut this = Self {
             roles: Roles { project, copy: rules.copy.clone(), hide, reveal },
-            files: Files::default(),
-            index: Index::default(),
+            files: SecretFiles::default(),
+            index: SecretIndex::default(),
             public: Public::default(),
             markers: Markers::new(rules.salt_file.clone()),
             has_key_in_file: false,
@@ -64,7 +64,7 @@ impl Known {
                 this.add(values::in_variable(&name, &value));
             }
         }
-        this.add(rules.keys.secrets().iter().map(|key| Secret::new(key, Origin::Withheld)));
+        this.add(rules.keys.secrets().iter().map(|key| Secret::new(key, SecretOrigin::Withheld)));
         this.roles.trees().for_each(|tree| this.files.add_folder(tree.to_owned()));
         this.files.add_outside(&this.roles);
         this.read_new(if rules.searches_lazily { Depth::Shallow } else { Depth::Full });
@@ -103,7 +103,7 @@ impl Known {
     }
 
     /// Git's paths start at the project's root, and those in a job's diff at its directory.
-    pub(crate) fn role_of(&self, section: &diff::Section) -> Option<Role> {
+    pub(crate) fn role_of(&self, section: &diff::DiffSection) -> Option<Role> {
         let starts = [&self.roles.project, &self.cwd].into_iter();
         let paths = starts.flat_map(|start| section.paths.map(|path| start.join(path)));
         paths.filter_map(|path| self.roles.of(&path)).max()
@@ -140,9 +140,9 @@ impl Known {
         match role {
             Role::Dotenv => {
                 self.has_key_in_file |= self.keys.finds(text.as_bytes());
-                self.add(values::in_dotenv(&text, Origin::Dotenv));
+                self.add(values::in_dotenv(&text, SecretOrigin::Dotenv));
             }
-            Role::HiddenDotenv => self.add(values::in_dotenv(&text, Origin::Withheld)),
+            Role::HiddenDotenv => self.add(values::in_dotenv(&text, SecretOrigin::Withheld)),
             Role::Revealed => {}
             _ if self.other_bytes >= MAX_OTHER_BYTES || text.contains('\0') => {}
             Role::Hidden => {

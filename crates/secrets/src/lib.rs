@@ -28,4 +28,4 @@ mod words;
 
 pub use redactor::ProjectRedactor;
 pub use restore::Unrestorable;
-pub use rules::Rules;
+pub use rules::SecretRules;

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use crate::secret::Origin;
+use crate::secret::SecretOrigin;
 
 const START: &str = "[redacted:";
 const SALT_BYTES: usize = 32;
@@ -22,7 +22,7 @@ pub(crate) struct Markers {
     salt_file: PathBuf,
     /// Read for the first marker, as most jobs need none.
     salt: Option<Vec<u8>>,
-    values: HashMap<String, (String, Origin)>,
+    values: HashMap<String, (String, SecretOrigin)>,
 }
 
 impl Markers {
@@ -31,7 +31,7 @@ impl Markers {
     }
 
     /// A value's marker. From now on [`Self::value`] knows it.
-    pub(crate) fn of(&mut self, value: &str, origin: Origin) -> String {
+    pub(crate) fn of(&mut self, value: &str, origin: SecretOrigin) -> String {
         let salt = self.salt.get_or_insert_with(|| salt_in(&self.salt_file));
         let hash = Sha256::new_with_prefix(salt).chain_update(value).finalize();
         let hex: String = hash[..HASH_BYTES].iter().map(|byte| format!("{byte:02x}")).collect();
@@ -41,7 +41,7 @@ impl Markers {
         marker
     }
 
-    pub(crate) fn value(&self, marker: &str) -> Option<(&str, Origin)> {
+    pub(crate) fn value(&self, marker: &str) -> Option<(&str, SecretOrigin)> {
         self.values.get(marker).map(|(value, origin)| (value.as_str(), *origin))
     }
 }

@@ -8,9 +8,9 @@ use std::path::Path;
 use aho_corasick::AhoCorasick;
 use reasonix_base::folders::{self, Folder};
 
-use crate::files::{self, Files, Role, Roles};
+use crate::files::{self, Role, Roles, SecretFiles};
 use crate::history::{git, read_blobs};
-use crate::secret::Origin;
+use crate::secret::SecretOrigin;
 
 #[derive(Default)]
 pub(crate) struct Public {
@@ -31,7 +31,7 @@ enum Visibility {
 
 impl Public {
     /// Whether a text that [`Self::look_up`] was given may be shown.
-    pub(crate) fn shows(&self, text: &str, origin: Origin) -> bool {
+    pub(crate) fn shows(&self, text: &str, origin: SecretOrigin) -> bool {
         match self.found.get(text) {
             Some(Visibility::Public) => true,
             Some(Visibility::InNewSource) => origin.is_guess(),
@@ -48,10 +48,10 @@ impl Public {
     /// committed lines may no longer be on disk.
     pub(crate) fn look_up(
         &mut self,
-        mut texts: Vec<(&str, Origin)>,
+        mut texts: Vec<(&str, SecretOrigin)>,
         changed: &[&str],
         roles: &Roles,
-        files: &Files,
+        files: &SecretFiles,
     ) {
         texts
             .retain(|(text, origin)| !self.found.contains_key(*text) && !self.shows(text, *origin));
@@ -66,7 +66,7 @@ impl Public {
         };
         let found_at = |path: &Path| found_in(&files::read(path).unwrap_or_default());
         // A hidden list of files must not make their names secret.
-        let by_name = |(text, origin): &(&str, Origin)| {
+        let by_name = |(text, origin): &(&str, SecretOrigin)| {
             let is_path = origin.is_guess() && roles.project.join(text).exists();
             if is_path { Visibility::InNewSource } else { Visibility::Private }
         };
@@ -89,7 +89,7 @@ impl Public {
             verdicts[index] = Visibility::Public;
         }
 
-        let is_open = |((_, origin), verdict): (&(_, Origin), &Visibility)| {
+        let is_open = |((_, origin), verdict): (&(_, SecretOrigin), &Visibility)| {
             origin.is_guess() && *verdict == Visibility::Private
         };
         if texts.iter().zip(&verdicts).any(is_open) {

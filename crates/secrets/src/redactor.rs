@@ -10,35 +10,35 @@ use reasonix_base::{Redactor, enter, folders};
 use crate::files::{Depth, Role};
 use crate::index::Match;
 use crate::known::Known;
-use crate::rules::Rules;
-use crate::secret::{Origin, Secret};
+use crate::rules::SecretRules;
+use crate::secret::{Secret, SecretOrigin};
 use crate::{diff, shapes};
 
 const HIDDEN_CHANGES: &str = "[This file is hidden, so its changes are not shown.]\n";
 
 /// Replaces a project's secrets with markers. Making one reads nothing, and clones share what they learn.
 #[derive(Clone)]
-pub struct ProjectRedactor(Arc<(Rules, OnceLock<Mutex<Known>>)>);
+pub struct ProjectRedactor(Arc<(SecretRules, OnceLock<Mutex<Known>>)>);
 
 impl ProjectRedactor {
-    pub fn new(rules: Rules) -> Self {
+    pub fn new(rules: SecretRules) -> Self {
         Self(Arc::new((rules, OnceLock::new())))
     }
 
     /// The text without the secrets that we know, and without anything that looks like one.
     pub fn apply(&self, text: String) -> String {
-        self.redact(text, Author::Anyone)
+        self.redact(text, TextAuthor::Anyone)
     }
 
     /// A host's task or instruction, as it may be stored. A value that only looks secret is there
     /// on purpose: it stays until [`Self::apply`], and its marker may then be written to any file.
     pub fn apply_to_task(&self, text: String) -> String {
-        self.redact(text, Author::Host)
+        self.redact(text, TextAuthor::Host)
     }
 
     /// What the model wrote, or was sent before. Only what is surely a secret is taken out of that.
     pub fn apply_to_seen(&self, text: String) -> String {
-        self.redact(text, Author::Model)
+        self.redact(text, TextAuthor::Model)
     }
 
     /// Lists the rest of a large project in the background, while the model thinks.
@@ -75,7 +75,7 @@ impl ProjectRedactor {
         &self.rules().keys
     }
 
-    fn rules(&self) -> &Rules {
+    fn rules(&self) -> &SecretRules {
         &self.0.0
     }
 
@@ -83,19 +83,21 @@ impl ProjectRedactor {
         enter(self.0.1.get_or_init(|| Mutex::new(Known::new(self.rules()))))
     }
 
-    fn redact(&self, text: String, author: Author) -> String {
+    fn redact(&self, text: String, author: TextAuthor) -> String {
         if text.is_empty() {
             return text;
         }
         let (text, known) = (self.keys().apply(text), &mut *self.known());
         known.study(&text);
-        let text = if author == Author::Model { text } else { without_hidden_changes(text, known) };
+        let text =
+            if author == TextAuthor::Model { text } else { without_hidden_changes(text, known) };
         let sections = diff::sections(&text);
         // A diff of source is source, even if it is not in the project yet.
-        let is_source = |it: &&diff::Section| folders::is_source(Path::new(it.paths[1]));
+        let is_source = |it: &&diff::DiffSection| folders::is_source(Path::new(it.paths[1]));
         let source: Vec<_> = sections.iter().filter(is_source).map(|it| it.hunks.clone()).collect();
 
-        let origin = if author == Author::Host { Origin::Task } else { Origin::Shape };
+        let origin =
+            if author == TextAuthor::Host { SecretOrigin::Task } else { SecretOrigin::Shape };
         let mut start = 0;
         for hunks in source.iter().chain([&(text.len()..text.len())]) {
             let found = shapes::find(&text[start..hunks.start]);
@@ -107,12 +109,12 @@ impl ProjectRedactor {
         let Known { public, roles, files, markers, .. } = known;
         matches.retain(|Match { whole, origin, .. }| match author {
             _ if !origin.is_guess() => true,
-            Author::Model => {
+            TextAuthor::Model => {
                 public.note_written(&text[whole.clone()]);
                 false
             }
-            Author::Host => *origin == Origin::Plain,
-            Author::Anyone => {
+            TextAuthor::Host => *origin == SecretOrigin::Plain,
+            TextAuthor::Anyone => {
                 let next = source.partition_point(|hunks| hunks.end <= whole.start);
                 source.get(next).is_none_or(|hunks| whole.start < hunks.start)
             }
@@ -133,7 +135,7 @@ impl ProjectRedactor {
 
 /// Who wrote a text, which decides what becomes of the values that are only guessed to be secret.
 #[derive(Clone, Copy, PartialEq)]
-enum Author {
+enum TextAuthor {
     Anyone,
     Host,
     Model,

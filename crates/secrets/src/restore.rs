@@ -7,7 +7,7 @@ use reasonix_base::secret_names::is_dotenv;
 
 use crate::files::Depth;
 use crate::redactor::replaced;
-use crate::secret::Origin;
+use crate::secret::SecretOrigin;
 use crate::{ProjectRedactor, markers};
 
 /// Why a marker cannot become its value, in words for the model.
@@ -56,7 +56,7 @@ impl ProjectRedactor {
             _ if old.contains(marker) => Ok(marker.into()),
             None if may_have_secrets => Err(Unrestorable::Unknown(marker.into())),
             None => Ok(marker.into()),
-            Some((value, origin)) if old.contains(value) || origin == Origin::Task => {
+            Some((value, origin)) if old.contains(value) || origin == SecretOrigin::Task => {
                 Ok(value.into())
             }
             Some((value, origin)) if origin.is_usable() && is_dotenv(path) => Ok(value.into()),
@@ -97,7 +97,7 @@ impl ProjectRedactor {
     fn restore(
         &self,
         text: &str,
-        choose: impl Fn(&str, Option<(&str, Origin)>) -> Result<String, Unrestorable>,
+        choose: impl Fn(&str, Option<(&str, SecretOrigin)>) -> Result<String, Unrestorable>,
     ) -> Result<String, Unrestorable> {
         let places: Vec<_> = markers::find(text).collect();
         let known = &mut *self.known();

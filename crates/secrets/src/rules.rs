@@ -6,7 +6,7 @@ use reasonix_base::{HideRules, Redactor};
 
 /// What a [`ProjectRedactor`](crate::ProjectRedactor) goes by.
 #[derive(Clone, Default)]
-pub struct Rules {
+pub struct SecretRules {
     pub project: PathBuf,
     /// Where relative paths in a text start.
     pub cwd: PathBuf,

@@ -6,12 +6,12 @@ pub(crate) struct Secret {
     /// How many of its first bytes are only context. The `postgres` in `DB_PASSWORD=postgres` is
     /// redacted there, even though the project's source has that word too.
     pub(crate) lead: usize,
-    pub(crate) origin: Origin,
+    pub(crate) origin: SecretOrigin,
 }
 
 /// Where a secret comes from. Of two origins for one text, the later holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Origin {
+pub(crate) enum SecretOrigin {
     /// It only looks like a secret.
     Shape,
     /// It looks like one, and the host put it in the task for the worker to use.
@@ -25,7 +25,7 @@ pub(crate) enum Origin {
     Dotenv,
 }
 
-impl Origin {
+impl SecretOrigin {
     /// Whether source code that holds the text, committed or not, shows it to be no secret.
     pub(crate) fn is_guess(self) -> bool {
         self <= Self::Plain
@@ -38,17 +38,17 @@ impl Origin {
 }
 
 impl Secret {
-    pub(crate) fn new(text: &str, origin: Origin) -> Self {
+    pub(crate) fn new(text: &str, origin: SecretOrigin) -> Self {
         Self { text: text.into(), lead: 0, origin }
     }
 
     /// A value that is a secret where it follows `lead`.
-    pub(crate) fn after(lead: &str, value: &str, origin: Origin) -> Self {
+    pub(crate) fn after(lead: &str, value: &str, origin: SecretOrigin) -> Self {
         Self { text: [lead, value].concat(), lead: lead.len(), origin }
     }
 
     /// Whether it is found only in full and between other words, as its pieces are ordinary text.
     pub(crate) fn is_words(&self) -> bool {
-        self.lead > 0 || self.origin == Origin::Plain
+        self.lead > 0 || self.origin == SecretOrigin::Plain
     }
 }

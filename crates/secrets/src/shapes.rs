@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::index::GRAM_BYTES;
 use crate::names::NameSays;
-use crate::secret::{Origin, Secret};
+use crate::secret::{Secret, SecretOrigin};
 use crate::words;
 
 const MIN_KEY_LINE_BYTES: usize = 16;
@@ -13,7 +13,7 @@ const MAX_NAME_BYTES: usize = 100;
 /// Passwords in URLs, private keys, and random values that are assigned to a secret's name.
 pub(crate) fn find(text: &str) -> Vec<Secret> {
     let values = private_keys(text).chain(assigned(text)).chain(url_tokens(text));
-    let mut found: Vec<_> = values.map(|value| Secret::new(value, Origin::Shape)).collect();
+    let mut found: Vec<_> = values.map(|value| Secret::new(value, SecretOrigin::Shape)).collect();
     for (user, password) in url_passwords(text) {
         let value = &text[password.clone()];
         let is_placeholder = value.starts_with(['$', '{', '<', '%', '*', '[', '#'])
@@ -23,7 +23,7 @@ pub(crate) fn find(text: &str) -> Vec<Secret> {
             // A plain password may be an ordinary word anywhere but after its user's name.
             let is_word = words::is_plain(value) || value.len() < GRAM_BYTES;
             let start = if is_word { user.start.saturating_sub(3) } else { password.start };
-            found.push(Secret::after(&text[start..password.start], value, Origin::Shape));
+            found.push(Secret::after(&text[start..password.start], value, SecretOrigin::Shape));
         }
     }
     found

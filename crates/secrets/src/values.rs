@@ -9,7 +9,7 @@ use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode
 use crate::dotenv::{self, Assignment};
 use crate::index::{GRAM_BYTES, MIN_FRAGMENT_BYTES};
 use crate::names::NameSays;
-use crate::secret::{Origin, Secret};
+use crate::secret::{Secret, SecretOrigin};
 use crate::{markers, shapes, words};
 
 /// Plain words of this length, under a secret's name, are a passphrase.
@@ -17,7 +17,7 @@ const MIN_PASSPHRASE_BYTES: usize = 12;
 /// Up to this length, plain words under any other name are a setting.
 const MAX_SETTING_BYTES: usize = 20;
 
-pub(crate) fn in_dotenv(text: &str, origin: Origin) -> Vec<Secret> {
+pub(crate) fn in_dotenv(text: &str, origin: SecretOrigin) -> Vec<Secret> {
     let assignments = dotenv::assignments(text);
     let mut found: Vec<_> = assignments.iter().flat_map(|it| in_assignment(it, origin)).collect();
     // People also park a key in a comment, or on a line of its own.
@@ -48,11 +48,11 @@ pub(crate) fn in_hidden_file(text: &str) -> Vec<Secret> {
         // A single word, such as a column's name, gives nothing away.
         let fields = fields.filter(|it| !it.bytes().all(|c| c.is_ascii_alphabetic() || c == b'_'));
         let texts = fields.filter(|field| *field != line).chain([line]).filter(is_telling);
-        found.extend(texts.map(|text| Secret::new(text, Origin::Plain)));
-        found.extend(random_words(line).map(|word| Secret::new(word, Origin::Withheld)));
+        found.extend(texts.map(|text| Secret::new(text, SecretOrigin::Plain)));
+        found.extend(random_words(line).map(|word| Secret::new(word, SecretOrigin::Withheld)));
         for assignment in dotenv::assignments(line) {
             if NameSays::of(assignment.name) == NameSays::Secret {
-                found.extend(in_assignment(&assignment, Origin::Plain));
+                found.extend(in_assignment(&assignment, SecretOrigin::Plain));
             }
         }
     }
@@ -61,10 +61,13 @@ pub(crate) fn in_hidden_file(text: &str) -> Vec<Secret> {
 
 pub(crate) fn in_variable(name: &str, value: &str) -> Vec<Secret> {
     let lines = value.lines().map(|line| Assignment { name, lead: "", value: line.trim() });
-    lines.flat_map(|line| in_assignment(&line, Origin::Withheld)).collect()
+    lines.flat_map(|line| in_assignment(&line, SecretOrigin::Withheld)).collect()
 }
 
-fn in_assignment(&Assignment { name, lead, value }: &Assignment, origin: Origin) -> Vec<Secret> {
+fn in_assignment(
+    &Assignment { name, lead, value }: &Assignment,
+    origin: SecretOrigin,
+) -> Vec<Secret> {
     if markers::any_in(value) || is_setting(value) {
         return Vec::new();
     }
@@ -97,7 +100,7 @@ fn in_assignment(&Assignment { name, lead, value }: &Assignment, origin: Origin)
         found.extend((!lead.is_empty()).then(|| Secret::after(lead, value, origin)));
         // A test prints `swordfish` without its name. But `PASSWORD=password` hides no more words.
         if (says == NameSays::Secret || is_long) && NameSays::of(value) < NameSays::Secret {
-            found.push(Secret::new(value, Origin::Plain));
+            found.push(Secret::new(value, SecretOrigin::Plain));
         }
     }
     found
@@ -129,7 +132,7 @@ fn random_words(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The value as it is written, and as programs print it: unescaped, in JSON, in a URL and in base64.
-fn spellings(value: &str, origin: Origin) -> impl Iterator<Item = Secret> {
+fn spellings(value: &str, origin: SecretOrigin) -> impl Iterator<Item = Secret> {
     let mut all = vec![value.to_owned()];
     if !value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte)) {
         let unescaped = value.replace("\\n", "\n").replace("\\\\", "\\").replace("\\\"", "\"");
@@ -153,9 +156,9 @@ mod tests {
     use super::*;
 
     /// How sure we are of the value on its own, without its name.
-    fn origin_of(line: &str) -> Option<Origin> {
+    fn origin_of(line: &str) -> Option<SecretOrigin> {
         let value = line.split_once('=').unwrap().1;
-        let found = in_dotenv(line, Origin::Dotenv).into_iter();
+        let found = in_dotenv(line, SecretOrigin::Dotenv).into_iter();
         found.filter(|it| it.text == value).map(|it| it.origin).max()
     }
 
@@ -164,10 +167,10 @@ mod tests {
         for line in
             ["A=51Hq8ZkT2vB7", "DB_PW=hunter2", "PIN=482193", "SECRET=correct horse battery"]
         {
-            assert_eq!(origin_of(line), Some(Origin::Dotenv), "{line}");
+            assert_eq!(origin_of(line), Some(SecretOrigin::Dotenv), "{line}");
         }
         for line in ["DB_PASSWORD=swordfish", "STRIPE=sk_live_abc123"] {
-            assert_eq!(origin_of(line), Some(Origin::Plain), "{line}");
+            assert_eq!(origin_of(line), Some(SecretOrigin::Plain), "{line}");
         }
         let settings = "ENV=development TOKEN_TTL=3600000 API=https://example.com/v1 KEY=${OTHER} \
                         KEY_FILE=./certs/server.key REGION=us-east-1 PASSWORD=password";

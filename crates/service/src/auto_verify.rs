@@ -19,12 +19,12 @@ const MAX_TEST_DEPTH_LEVELS: usize = 3;
 
 /// The command that runs the tests from the job's directory: those of the nearest folder, from
 /// there up to the project's root, that has any.
-pub fn find(directory: &Directory) -> Result<String> {
+pub(crate) fn find(directory: &Directory) -> Result<String> {
     let Directory { project, cwd } = directory;
     // A folder of tests isn't where they are run from, so loose test files count only after all else.
     for loose_tests in [false, true] {
-        for (dir, up) in (Folder { dir: cwd, project }).upwards() {
-            if let Some(command) = (Folder { dir, project }).command(loose_tests)? {
+        for (dir, up) in (TestFolder { dir: cwd, project }).upwards() {
+            if let Some(command) = (TestFolder { dir, project }).command(loose_tests)? {
                 return Ok(match up.strip_suffix('/') {
                     Some(up) => format!("cd {} && {command}", native(up)),
                     None => command,
@@ -43,12 +43,12 @@ pub fn find(directory: &Directory) -> Result<String> {
 
 /// A folder that tests may be run from.
 #[derive(Clone, Copy)]
-struct Folder<'a> {
+struct TestFolder<'a> {
     dir: &'a Path,
     project: &'a Path,
 }
 
-impl<'a> Folder<'a> {
+impl<'a> TestFolder<'a> {
     /// With several languages in one folder, all are run, since the task may touch any of them.
     fn command(self, loose_tests: bool) -> Result<Option<String>> {
         let found = [self.cargo(), self.go(), self.python(loose_tests), self.node()?, self.java()];
@@ -145,8 +145,8 @@ impl<'a> Folder<'a> {
         let script = package["scripts"]["test"].as_str().unwrap_or_default();
         // `npm init` writes a script that only says that there are no tests.
         let has_script = !script.trim().is_empty() && !script.contains("no test specified");
-        let mut folders = self.upwards().map(|(dir, _)| Folder { dir, ..self });
-        Ok(match (folders.find_map(Folder::package_manager).unwrap_or("npm"), has_script) {
+        let mut folders = self.upwards().map(|(dir, _)| TestFolder { dir, ..self });
+        Ok(match (folders.find_map(TestFolder::package_manager).unwrap_or("npm"), has_script) {
             ("bun", true) => Some("bun run test".into()),
             ("bun", false) if self.has(&["bun.lock", "bun.lockb"]) => Some("bun test".into()),
             (manager, true) if self.npm_stands_in_for(manager) => Some("npm test".into()),

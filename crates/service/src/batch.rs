@@ -1,11 +1,11 @@
 //! Starting a batch. A plan that cannot work is refused before any model is asked.
 
 use anyhow::{Context, Result, bail, ensure};
+use reasonix_api::{BatchRequest, BatchTask, Reply};
 use reasonix_base::{count, one_line};
+use reasonix_config::Config;
 use reasonix_control::Order;
 use reasonix_jobs::{Plan, PlannedTask, Rights, Spec, Tier, Work};
-use reasonix_api::{BatchRequest, BatchTask, Reply};
-use reasonix_config::Config;
 
 use super::terms::{
     MAX_PROMPT_BYTES, checked_attempts, checked_checks, checked_examples, checked_files,

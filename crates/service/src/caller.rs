@@ -4,11 +4,11 @@ use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use reasonix_config::Config;
 use reasonix_control::Order;
 use reasonix_jobs::{Caller, Record, Remark, RemarkKind, Spec};
 use reasonix_llm::Prices;
 use reasonix_transcripts::{Folders, ends_with_mention, is_claudes};
-use reasonix_config::Config;
 
 use super::Service;
 use crate::sessions::Sessions;

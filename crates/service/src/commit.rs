@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, ensure};
+use reasonix_api::MoveReply;
 use reasonix_base::one_line;
 use reasonix_changes::Committed;
 use reasonix_jobs::{Record, Work};
-use reasonix_api::MoveReply;
 
 use super::Service;
 
@@ -68,7 +68,7 @@ impl Service {
 
 /// The start of the task, and then the worker's report. Both were redacted when they were stored.
 fn message_for(prompt: &str, author: &Record) -> String {
-    let report = author.ending().map_or("", |ending| ending.output.trim());
+    let report = author.result().map_or("", |result| result.output.trim());
     let report = &report[..report.floor_char_boundary(MAX_BODY_BYTES)];
     // A model's control codes must not reach the terminal of whoever runs `git log`.
     let body = report.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "");

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
-use reasonix_jobs::spending::Item;
+use reasonix_jobs::spending::LedgerItem;
 use reasonix_llm::{Bill, Prices, Usage};
 use serde::Serialize;
 
@@ -46,7 +46,7 @@ pub struct CostRow {
 
 /// The workers' tokens at another model's price. It is no measured saving.
 #[derive(Serialize)]
-pub(crate) struct Estimate {
+pub struct Estimate {
     pub model: String,
     pub cost_usd: f64,
     pub note: &'static str,
@@ -77,9 +77,9 @@ impl Service {
             let day = zone.to_datetime(line.at).date();
             match line.item {
                 _ if first_day.is_some_and(|first| day < first) => {}
-                Item::Verified => report.verified_jobs += 1,
-                Item::Returned { bytes } => report.bytes_returned_to_hosts += bytes,
-                Item::Billed(bill) => {
+                LedgerItem::Verified => report.verified_jobs += 1,
+                LedgerItem::Returned { bytes } => report.bytes_returned_to_hosts += bytes,
+                LedgerItem::Billed(bill) => {
                     let project = line.project.unwrap_or_default().display().to_string();
                     report.total.add(&bill);
                     report.by_day.entry(day.to_string()).or_default().add(&bill);

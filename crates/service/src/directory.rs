@@ -6,9 +6,9 @@ use std::{env, fs};
 
 use anyhow::{Result, anyhow, bail};
 use reasonix_changes::project_root;
-use reasonix_clients::Environment;
-use serde::Deserialize;
+use reasonix_clients::ClientEnvironment;
 use reasonix_config::{Config, Sources, expand_home, variable};
+use serde::Deserialize;
 
 use super::Service;
 
@@ -27,12 +27,12 @@ pub struct Directory {
 
 /// The arguments by which a call says what it is about.
 #[derive(Deserialize)]
-pub struct Target {
+pub struct CallTarget {
     pub cwd: Option<String>,
     job_id: Option<String>,
 }
 
-impl Target {
+impl CallTarget {
     /// Whether the call's meaning depends on where the host is.
     pub fn depends_on_host(&self) -> bool {
         self.job_id.is_none()
@@ -52,9 +52,9 @@ impl Service {
     }
 
     /// The machine and this project, as registration sees them.
-    pub fn clients(&self) -> Environment {
+    pub fn clients(&self) -> ClientEnvironment {
         let project = self.project().unwrap_or_else(|| self.directory.clone());
-        Environment::current(self.sources.home.clone(), project, self.store().path().into())
+        ClientEnvironment::current(self.sources.home.clone(), project, self.store().path().into())
     }
 
     /// The same service, seen from another directory.

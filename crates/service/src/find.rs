@@ -58,7 +58,7 @@ impl Service {
         }
         let project = self.project();
         // A running job is the last one too: skipping it would undo work that it may build on.
-        let has_changes = |job: &Record| match job.ending() {
+        let has_changes = |job: &Record| match job.result() {
             Some(_) => {
                 self.placement(job) != Placement::Undone
                     && self.change_set(job).is_ok_and(|it| it.has_anything_to_undo())

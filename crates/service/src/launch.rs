@@ -1,11 +1,11 @@
 //! Handing a job to a worker, and the reply to the call that did so.
 
 use anyhow::{Context, Result};
+use reasonix_api::{Reply, Started};
 use reasonix_base::enter;
+use reasonix_config::Config;
 use reasonix_control::Order;
 use reasonix_jobs::{Record, Remark, RemarkKind, Status};
-use reasonix_api::{Reply, Started};
-use reasonix_config::Config;
 
 use super::{Directory, Service, Wait};
 

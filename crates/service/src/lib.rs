@@ -30,25 +30,25 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use jiff::Timestamp;
-use reasonix_control::Tether;
-use reasonix_jobs::spending::{Item, Line};
-use reasonix_jobs::{Caller, JobId, Placement, Record, Store};
 use reasonix_config::Sources;
+use reasonix_control::Tether;
+use reasonix_jobs::spending::{LedgerEntry, LedgerItem};
+use reasonix_jobs::{Caller, JobId, Placement, Record, Store};
 
 pub use self::cost::{CostReport, CostRow};
-pub use self::directory::{Directory, Target, host_directory};
+pub use self::directory::{CallTarget, Directory, host_directory};
 pub use self::status::describe_progress;
 pub use self::subject::{Subject, git_output};
 pub use self::terms::checked_verify;
-pub use self::transcript::{Entry, Speaker, Transcript};
+pub use self::transcript::{Speaker, Transcript, TranscriptEntry};
 
 /// Sees a job's state many times a second during a wait, and returns whether to go on waiting.
-pub type Observer<'a> = &'a mut dyn FnMut(&Record) -> bool;
+pub type WaitObserver<'a> = &'a mut dyn FnMut(&Record) -> bool;
 
 /// How a caller waits for a job. The end of a wait never ends the job.
 pub struct Wait<'a> {
     pub limit: Duration,
-    pub observer: Observer<'a>,
+    pub observer: WaitObserver<'a>,
 }
 
 type Tethers = Mutex<Vec<(JobId, Tether)>>;
@@ -98,10 +98,7 @@ impl Service {
     }
 
     /// The jobs that hosts and people started, newest first. One that can't be read is skipped.
-    pub fn roots<'a>(
-        &'a self,
-        project: Option<&'a Path>,
-    ) -> impl Iterator<Item = Record> + 'a {
+    pub fn roots<'a>(&'a self, project: Option<&'a Path>) -> impl Iterator<Item = Record> + 'a {
         let ids = self.store().ids(project).into_iter();
         let jobs = ids.filter_map(move |id| self.read(&id, project).ok()?);
         jobs.filter(|job| job.spec.parent().is_none())
@@ -115,9 +112,9 @@ impl Service {
 
     /// Counts what a host had to read, which is the dearest part of a job.
     pub fn count_returned(&self, bytes: usize) {
-        let item = Item::Returned { bytes: bytes as u64 };
+        let item = LedgerItem::Returned { bytes: bytes as u64 };
         if let Err(error) =
-            self.store().account(&Line::new(Timestamp::now(), self.project(), None, item))
+            self.store().account(&LedgerEntry::new(Timestamp::now(), self.project(), None, item))
         {
             tracing::warn!("{error}");
         }

@@ -1,13 +1,13 @@
 //! What a result says of a job's attempts or tasks, and what an undo or an apply does to them.
 
 use anyhow::{Result, ensure};
+use reasonix_api::some_of;
+use reasonix_api::{AttemptLine, TaskLine, evidence};
 use reasonix_base::{count, one_line};
 use reasonix_changes::Side;
 use reasonix_jobs::{
-    Conclusion, LeftOut, Member, Origin, Placement, PlannedTask, Record, Standing, Work,
+    LeftOut, Member, MemberState, Origin, Outcome, Placement, PlannedTask, Record, Work,
 };
-use reasonix_api::some_of;
-use reasonix_api::{AttemptLine, TaskLine, evidence};
 
 use super::Service;
 
@@ -26,7 +26,7 @@ impl Service {
                 outcome: outcome_of(member),
                 proof: member.proof,
                 cost_usd: attempt.and_then(|attempt| self.usage(&attempt)?.cost_usd),
-                kept: member.standing == Standing::Kept,
+                kept: member.state == MemberState::Kept,
             }
         };
         job.members.iter().map(line).collect()
@@ -45,7 +45,7 @@ impl Service {
                 proof: member.proof,
                 unchecked: evidence::ranges(unchecked, MAX_TASK_RANGES),
                 summary: task_summary(member, task.as_ref(), &is_undone),
-                landed: member.standing == Standing::Kept,
+                landed: member.state == MemberState::Kept,
             }
         };
         job.members.iter().zip(&plan.tasks).map(line).collect()
@@ -76,7 +76,7 @@ impl Service {
         let (store, log) = (self.store(), self.store().log(&job.spec.project));
         let is_in = |later: &Record| {
             log.position(&store.patch(&later.spec)).is_ok_and(|it| it.side == Side::In)
-                && later.ending().is_some_and(|ending| !ending.changes.is_empty())
+                && later.result().is_some_and(|result| !result.changes.is_empty())
         };
         let mut names = Vec::new();
         let ids =
@@ -111,7 +111,7 @@ impl Service {
         let Origin::Member { parent, .. } = &job.spec.origin else { return Ok(None) };
         let leader = self.read(parent, None)?;
         ensure!(
-            leader.as_ref().is_none_or(|leader| leader.ending().is_some()),
+            leader.as_ref().is_none_or(|leader| leader.result().is_some()),
             "Job {} is part of {parent}, which is still at work. Wait for that or cancel it first.",
             job.id()
         );
@@ -133,7 +133,7 @@ impl Service {
 
 /// A member with no conclusion was cut off with its leader.
 fn outcome_of(member: &Member) -> &'static str {
-    member.conclusion.map_or("incomplete", Conclusion::outcome)
+    member.outcome.map_or("incomplete", Outcome::name)
 }
 
 /// A few words for a task that landed, and for any other, what the host has to act on.
@@ -142,49 +142,47 @@ fn task_summary(
     task: Option<&Record>,
     is_undone: &dyn Fn(&Record) -> bool,
 ) -> String {
-    let facts = task.and_then(|task| Some(evidence::headline(task, task.ending()?)));
+    let facts = task.and_then(|task| Some(evidence::headline(task, task.result()?)));
     let facts = facts.unwrap_or_default();
-    let trouble = match &member.standing {
-        Standing::Kept if member.conclusion == Some(Conclusion::VerifyFailed) => {
+    let trouble = match &member.state {
+        MemberState::Kept if member.outcome == Some(Outcome::VerifyFailed) => {
             "It landed, but its check fails on the tree that the batch left.".into()
         }
-        Standing::Kept if task.is_some_and(is_undone) => {
+        MemberState::Kept if task.is_some_and(is_undone) => {
             format!("{facts}. Since undone.")
         }
-        Standing::Kept
-            if member.conclusion != task.and_then(|it| Some(it.ending()?.conclusion)) =>
-        {
+        MemberState::Kept if member.outcome != task.and_then(|it| Some(it.result()?.outcome)) => {
             "It landed, but the last check in the project could not vouch for it. See the warnings."
                 .into()
         }
         // As when the task changed nothing, which landing would otherwise hide.
-        Standing::Kept if member.conclusion == Some(Conclusion::Unverified) => {
+        MemberState::Kept if member.outcome == Some(Outcome::Unverified) => {
             match task.and_then(|task| task.warnings().into_iter().next()) {
                 Some(warning) => format!("{facts}. {warning}"),
                 None => facts,
             }
         }
-        Standing::Kept => return facts,
-        Standing::Waiting => "Not started.".into(),
-        Standing::Working => "The batch stopped before this task landed.".into(),
-        Standing::LeftOut(LeftOut::WaitsFor(index)) => {
+        MemberState::Kept => return facts,
+        MemberState::Waiting => "Not started.".into(),
+        MemberState::Working => "The batch stopped before this task landed.".into(),
+        MemberState::LeftOut(LeftOut::WaitsFor(index)) => {
             format!("Not started: it waits for task {}.", index + 1)
         }
-        Standing::LeftOut(LeftOut::Conflicts(files)) => {
+        MemberState::LeftOut(LeftOut::Conflicts(files)) => {
             format!("It still conflicts with the tree in {}.", some_of(files))
         }
-        Standing::LeftOut(LeftOut::FailsMerged { command, tests }) if tests.is_empty() => {
+        MemberState::LeftOut(LeftOut::FailsMerged { command, tests }) if tests.is_empty() => {
             format!("On the merged tree this fails: {command}")
         }
-        Standing::LeftOut(LeftOut::FailsMerged { tests, .. }) => {
+        MemberState::LeftOut(LeftOut::FailsMerged { tests, .. }) => {
             format!(
                 "On the merged tree it breaks {}: {}.",
                 count(tests.len(), "test"),
                 some_of(tests)
             )
         }
-        Standing::LeftOut(LeftOut::Error(error)) => error.clone(),
-        Standing::LeftOut(LeftOut::ItsOutcome) => {
+        MemberState::LeftOut(LeftOut::Error(error)) => error.clone(),
+        MemberState::LeftOut(LeftOut::ItsOutcome) => {
             task.map(|task| why_left_out(task, &facts)).unwrap_or_default()
         }
     };
@@ -192,11 +190,11 @@ fn task_summary(
 }
 
 fn why_left_out(task: &Record, facts: &str) -> String {
-    let Some(ending) = task.ending() else { return "Its worker could not be stopped.".into() };
+    let Some(result) = task.result() else { return "Its worker could not be stopped.".into() };
     let suspicion = task.suspicions().next().map(ToString::to_string);
-    match ending.conclusion {
-        Conclusion::Blocked => ending.output.clone(),
-        Conclusion::VerifyFailed if task.evidence.other_failures() > 0 => {
+    match result.outcome {
+        Outcome::Blocked => result.output.clone(),
+        Outcome::VerifyFailed if task.evidence.other_failures() > 0 => {
             let failed = task.evidence.examples.iter().flat_map(|it| it.failed.first());
             format!(
                 "{}: {}",
@@ -204,7 +202,7 @@ fn why_left_out(task: &Record, facts: &str) -> String {
                 failed.cloned().collect::<String>()
             )
         }
-        Conclusion::VerifyFailed => format!("{facts}. {}", task.verification.tail),
-        _ => suspicion.or(ending.error.clone()).unwrap_or_else(|| "It was cancelled.".into()),
+        Outcome::VerifyFailed => format!("{facts}. {}", task.verification.tail),
+        _ => suspicion.or(result.error.clone()).unwrap_or_else(|| "It was cancelled.".into()),
     }
 }

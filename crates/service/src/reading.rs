@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use reasonix_changes::CONTEXT_LINES;
-use reasonix_evidence::Lines;
-use reasonix_evidence::sides::{self, Side};
+use reasonix_evidence::LineRange;
+use reasonix_evidence::sides::{self, FileSide};
 use reasonix_jobs::{Record, Work};
 
 use super::Service;
@@ -18,7 +18,7 @@ enum Interest {
 }
 
 /// A whole diff, in two parts.
-pub(super) struct Reading {
+pub(super) struct OrderedDiff {
     pub(super) written: String,
     /// Snapshots, lock files and the like, which a reply only counts.
     pub(super) generated: String,
@@ -26,7 +26,7 @@ pub(super) struct Reading {
 
 impl Service {
     /// A file that has both `unchecked` hunks and others appears twice.
-    pub(super) fn reading(&self, job: &Record, unchecked: &[Lines]) -> Result<Reading> {
+    pub(super) fn reading(&self, job: &Record, unchecked: &[LineRange]) -> Result<OrderedDiff> {
         let (cwd, mut pieces) = (job.spec.subdirectory(), Vec::new());
         // A batch's ranges are those of each task's own tree, and later tasks may have moved them.
         let has_exact_lines = !matches!(job.spec.work, Work::Batch(_));
@@ -34,8 +34,8 @@ impl Service {
             let (path, diff) = (file.display_path(cwd), file.diff(cwd, CONTEXT_LINES)?);
             let interest = match sides::of(&path, job.spec.verify.as_deref()) {
                 _ if sides::is_generated(&path) => Interest::Generated,
-                Side::Tests => Interest::Tests,
-                Side::Source | Side::Runner => Interest::Source,
+                FileSide::Tests => Interest::Tests,
+                FileSide::Source | FileSide::Runner => Interest::Source,
             };
             let unchecked: Vec<_> = unchecked.iter().filter(|it| it.path == path).collect();
             let (header, hunks) = split(&diff);
@@ -56,7 +56,7 @@ impl Service {
             let own = pieces.iter().filter(|(it, _)| (*it == Interest::Generated) == is_generated);
             redactor.apply(own.map(|(_, text)| text.as_str()).collect::<String>())
         };
-        Ok(Reading { written: part(false), generated: part(true) })
+        Ok(OrderedDiff { written: part(false), generated: part(true) })
     }
 
     /// A batch is as well proven as its weakest task, and has all their unchecked lines.
@@ -71,7 +71,7 @@ impl Service {
     }
 }
 
-impl Reading {
+impl OrderedDiff {
     pub(super) fn whole(self) -> String {
         self.written + &self.generated
     }
@@ -85,7 +85,7 @@ fn split(diff: &str) -> (&str, Vec<&str>) {
 }
 
 /// Whether a hunk, which starts like `@@ -7,6 +7,8 @@`, has any of these lines.
-fn shows_any(hunk: &str, ranges: &[&Lines]) -> bool {
+fn shows_any(hunk: &str, ranges: &[&LineRange]) -> bool {
     let new = hunk.split(' ').nth(2).unwrap_or_default().trim_start_matches('+');
     let (start, length) = new.split_once(',').unwrap_or((new, "1"));
     let [start, length] = [start, length].map(|number| number.parse::<usize>().unwrap_or(0));

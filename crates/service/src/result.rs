@@ -1,17 +1,17 @@
 //! The result of a job: the model's claim, beside what we measured.
 
 use anyhow::{Result, bail};
+use reasonix_api::evidence::{self, EvidenceReply, VerifyReply};
+use reasonix_api::{PendingReply, Reply, ResultReply, ReviewReply, SecondOpinion};
 use reasonix_base::count;
+use reasonix_base::dollars;
 use reasonix_evidence::{Proof, sides};
 use reasonix_jobs::{
-    Conclusion, Ending, Member, Origin, Placement, Record, Review, Standing, Work, in_millis,
+    JobResult, Member, MemberState, Origin, Outcome, Placement, Record, Review, Work, in_millis,
 };
 use reasonix_llm::Usage;
-use reasonix_api::evidence::{self, EvidenceReply, VerifyReply};
-use reasonix_api::{JobResult, Pending, Reply, ReviewReply, SecondOpinion};
-use reasonix_base::dollars;
 
-use super::reading::Reading;
+use super::reading::OrderedDiff;
 use super::{Service, Wait};
 
 /// A result that needs no reading carries only the files of its diff that fit in this.
@@ -24,19 +24,19 @@ impl Service {
             Some(wait) => self.wait_for(job, wait)?,
             None => ensure_ended(job)?,
         };
-        Ok(match job.ending() {
-            Some(ending) => Reply::Ended(Box::new(self.describe(&job, ending))),
-            None => Reply::Pending(Pending::of(&job)),
+        Ok(match job.result() {
+            Some(result) => Reply::Ended(Box::new(self.describe(&job, result))),
+            None => Reply::Pending(PendingReply::of(&job)),
         })
     }
 
-    fn describe(&self, job: &Record, ending: &Ending) -> JobResult {
+    fn describe(&self, job: &Record, result: &JobResult) -> ResultReply {
         self.store().job(job.id()).mark_delivered();
         let job = &self.with_tasks_evidence(job.clone());
         let (usage, placement) = (self.usage(job), self.placement(job));
         let mut warnings = job.warnings();
         let mut evidence = EvidenceReply::of(job);
-        let diff = (!ending.changes.is_empty())
+        let diff = (!result.changes.is_empty())
             .then(|| self.diff_for_reply(job, &mut evidence))
             .transpose();
         let diff = diff.unwrap_or_else(|error| {
@@ -44,10 +44,10 @@ impl Service {
             None
         });
         let (verify, speaker) = (job.spec.verify.clone(), self.speaker_for(job));
-        JobResult {
+        ResultReply {
             job_id: job.id().clone(),
             status: job.status(),
-            outcome: ending.conclusion.outcome(),
+            outcome: result.outcome.name(),
             phase: job.phase(),
             model: speaker.tier.name(),
             model_id: speaker.model_id.clone(),
@@ -56,9 +56,9 @@ impl Service {
             elapsed_ms: job.elapsed_ms(),
             resumed_from: job.spec.resumed_from().cloned(),
             steered: false,
-            summary: summary(job, ending, usage, placement, &self.landed_tasks(job)),
+            summary: summary(job, result, usage, placement, &self.landed_tasks(job)),
             warnings,
-            output: ending.output.clone(),
+            output: result.output.clone(),
             verdict: ReviewReply::verdict_of(job),
             review: job.review.clone().map(|Review { verdict, reason, findings, .. }| {
                 SecondOpinion { verdict, reason, findings }
@@ -67,17 +67,17 @@ impl Service {
             tasks: self.task_lines(job),
             last_command: if verify.is_some() { None } else { job.last_command.clone() },
             verify: verify.map(|command| VerifyReply { command, ran: job.verification.clone() }),
-            changes: ending.change_lines(),
+            changes: result.change_lines(),
             diff: diff.unwrap_or_default(),
             usage,
-            touched_files: ending.touched.clone(),
+            touched_files: result.touched.clone(),
             messages_count: speaker.progress.messages_count,
             estimated_tokens: match job.spec.origin {
                 Origin::Legacy { estimated_tokens, .. } => estimated_tokens,
                 _ => usage.map_or(0, |usage| usage.input + usage.output),
             },
             can_resume: can_resume(job),
-            error: ending.error.clone(),
+            error: result.error.clone(),
             completed_at: job.ended().map(in_millis),
             record: job.clone(),
             placement,
@@ -86,7 +86,7 @@ impl Service {
 
     /// The part of the diff that is worth a host's bytes. `more` says where the rest starts.
     fn diff_for_reply(&self, job: &Record, evidence: &mut EvidenceReply) -> Result<String> {
-        let Reading { written: mut shown, generated } =
+        let OrderedDiff { written: mut shown, generated } =
             self.reading(job, &job.evidence.unchecked)?;
         let whole = shown.len() + generated.len();
         if evidence.may_be_accepted_unread() && shown.len() > MAX_UNREAD_DIFF_BYTES {
@@ -101,7 +101,7 @@ impl Service {
 }
 
 pub(super) fn ensure_ended(job: Record) -> Result<Record> {
-    if job.ending().is_none() {
+    if job.result().is_none() {
         bail!("Job {} is still {}. Call reasonix_get_result with wait.", job.id(), job.status());
     }
     Ok(job)
@@ -127,45 +127,45 @@ pub(super) fn can_resume(job: &Record) -> bool {
 /// One line of facts, none of them the model's.
 fn summary(
     job: &Record,
-    ending: &Ending,
+    result: &JobResult,
     usage: Option<Usage>,
     placement: Placement,
     landed: &[Record],
 ) -> String {
-    let files = count(ending.touched.len(), "file");
+    let files = count(result.touched.len(), "file");
     let Some(usage) = usage else {
         return format!("A job of the original server, which says that it touched {files}.");
     };
     let bill = format!("{}, {}", count(usage.requests, "request"), dollars(usage.cost_usd));
-    if let Some(review) = &ending.review {
+    if let Some(review) = &result.review {
         let reviewed = if review.reviewed { "Reviewed" } else { "Not fully reviewed" };
         return format!("{reviewed}; {}; {bill}.", count(review.findings.len(), "finding"));
     }
     let changed = match placement {
         _ if job.has_changed_only_ignored() => "Changed only ignored files".into(),
-        _ if ending.changes.is_empty() => "No changes".into(),
+        _ if result.changes.is_empty() => "No changes".into(),
         Placement::Applied => format!("Changed {files}"),
         Placement::Partly => format!("Changed {files}, of which only a part is in the project now"),
         Placement::Held => format!("Changed {files} in a private copy, not yet applied"),
         Placement::Undone => format!("Changed {files}, since undone"),
     };
     if let Work::Batch(_) = job.spec.work {
-        return batch_summary(job, ending, landed, &changed, &bill);
+        return batch_summary(job, result, landed, &changed, &bill);
     }
-    evidence::summary(job, ending, &changed, &bill)
+    evidence::summary(job, result, &changed, &bill)
 }
 
 /// Such as `Landed 3 of 3 tasks, 2 proven, 1 changed only docs. Changed 5 files; verify passes...`.
 fn batch_summary(
     job: &Record,
-    ending: &Ending,
+    result: &JobResult,
     landed: &[Record],
     changed: &str,
     bill: &str,
 ) -> String {
-    let is_proven = |it: &&Member| it.standing == Standing::Kept && it.proof == Some(Proof::Proven);
+    let is_proven = |it: &&Member| it.state == MemberState::Kept && it.proof == Some(Proof::Proven);
     let is_docs = |task: &&Record| {
-        let files = task.ending().map_or(&[][..], |ending| &ending.touched);
+        let files = task.result().map_or(&[][..], |result| &result.touched);
         !files.is_empty()
             && files.iter().all(|path| sides::is_prose(path))
             && task.proof() != Some(Proof::Proven)
@@ -179,9 +179,9 @@ fn batch_summary(
     let tasks = format!("Landed {} of {all}, {proven} proven{docs}", job.kept_members().count());
     let verify = match job.verification.exit {
         // A batch that was stopped has made no last check.
-        _ if matches!(ending.conclusion, Conclusion::Incomplete(_)) => String::new(),
+        _ if matches!(result.outcome, Outcome::Incomplete(_)) => String::new(),
         None => String::new(),
-        Some(0) if ending.conclusion.is_completed() => "verify passes at the end; ".into(),
+        Some(0) if result.outcome.is_completed() => "verify passes at the end; ".into(),
         Some(exit) => format!("verify exits {exit} at the end; "),
     };
     let facts = format!("{changed}; {verify}{bill}.");

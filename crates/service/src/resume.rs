@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
+use reasonix_api::{Reply, ResumeRequest};
 use reasonix_base::one_line;
+use reasonix_config::Config;
 use reasonix_control::Order;
 use reasonix_jobs::{AboutJob, Origin, Placement, Record, Remark, Spec, Tree, Work};
-use reasonix_api::{Reply, ResumeRequest};
-use reasonix_config::Config;
 
 use super::result::can_resume;
 use super::terms::{
@@ -30,7 +30,7 @@ impl Service {
             .map(|text| checked_prompt("instruction", text, redactor.keys()))
             .transpose()?;
 
-        if job.ending().is_none() && self.steer(&job, request.instruction.as_deref())? {
+        if job.result().is_none() && self.steer(&job, request.instruction.as_deref())? {
             let (status, summary) =
                 (job.status(), request.instruction.as_deref().unwrap_or_default());
             let mut reply = self.reply(job, one_line(summary, 80), wait)?;
@@ -41,7 +41,7 @@ impl Service {
         // A job whose inbox is closed is only measuring its changes.
         let job =
             self.wait_for(job, Wait { limit: Duration::from_secs(30), observer: &mut |_| true })?;
-        ensure!(job.ending().is_some(), "Job {} is finishing. Resume it in a moment.", job.id());
+        ensure!(job.result().is_some(), "Job {} is finishing. Resume it in a moment.", job.id());
         let config = self.config_for_job(&self.directory(job.spec.cwd.to_str())?)?;
         self.resume_under(config, job, request, wait)
     }
@@ -138,7 +138,7 @@ impl Service {
         let later = self.roots(Some(&job.spec.project)).take_while(|it| it.id() > job.id());
         let mut resumes = later.filter(|later| later.spec.resumed_from() == Some(job.id()));
         let rival = resumes.find(|resume| self.placement(resume) != Placement::Undone)?;
-        let (is_running, rival) = (rival.ending().is_none(), rival.spec.id);
+        let (is_running, rival) = (rival.result().is_none(), rival.spec.id);
         Some(if is_running {
             AboutJob::RivalRuns { rival }
         } else {

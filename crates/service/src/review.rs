@@ -4,12 +4,12 @@ use std::fs;
 
 use anyhow::{Result, bail, ensure};
 use reasonix_agent::{MAX_DIFF_BYTES, split};
+use reasonix_api::{ReviewReply, ReviewRequest};
 use reasonix_base::{Lock, create_private_dir, one_line, replace_private_file};
+use reasonix_config::Config;
 use reasonix_control::{Material, Order};
 use reasonix_jobs::{Record, Review, Spec, Tier, Verdict, Work, fingerprint};
 use reasonix_llm::Usage;
-use reasonix_api::{ReviewReply, ReviewRequest};
-use reasonix_config::Config;
 
 use super::result::{ensure_ended, ensure_is_work};
 use super::subject::Subject;
@@ -38,12 +38,7 @@ impl Service {
         })
     }
 
-    pub fn review_subject(
-        &self,
-        subject: Subject,
-        focus: Option<&str>,
-        wait: Wait,
-    ) -> ReviewReply {
+    pub fn review_subject(&self, subject: Subject, focus: Option<&str>, wait: Wait) -> ReviewReply {
         self.try_review(subject, focus, wait).unwrap_or_else(|error| not_reviewed(&error))
     }
 
@@ -72,13 +67,13 @@ impl Service {
         let focus = focus.map(|focus| one_line(focus, 2000)).unwrap_or_default();
         let (job, reused) = self.review_job(subject, &focus, config)?;
         let job = self.wait_for(job, wait)?;
-        if job.ending().is_some() {
+        if job.result().is_some() {
             self.store().job(job.id()).mark_delivered();
         }
         Ok(ReviewReply {
             review: ReviewReply::verdict_of(&job)
                 .unwrap_or_else(|| Review::unfinished("No verdict.")),
-            output: job.ending().map(|ending| ending.output.clone()).unwrap_or_default(),
+            output: job.result().map(|result| result.output.clone()).unwrap_or_default(),
             usage: if reused { Usage::default() } else { self.usage(&job).unwrap_or_default() },
             reused,
             warnings: job.warnings(),
@@ -97,7 +92,7 @@ impl Service {
         let _one_at_a_time = Lock::take(&verdicts.join("lock"))?;
 
         if let Some(job) = fs::read_to_string(&pointer).ok().and_then(|id| self.find(&id).ok()) {
-            match job.ending().map(|ending| ending.review.as_ref().is_some_and(|it| it.reviewed)) {
+            match job.result().map(|result| result.review.as_ref().is_some_and(|it| it.reviewed)) {
                 Some(true) => return Ok((job, true)),
                 // A host that asks again while the review runs waits for that one, and pays once.
                 None => return Ok((job, false)),

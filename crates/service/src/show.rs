@@ -3,9 +3,9 @@
 use std::fmt::Write;
 
 use anyhow::{Result, ensure};
+use reasonix_api::{LongText, Page, first_page};
 use reasonix_changes::ChangeSet;
 use reasonix_jobs::{Event, Record};
-use reasonix_api::{Page, Text, first_page};
 
 use super::result::ensure_ended;
 use super::{Service, Transcript, Wait};
@@ -28,18 +28,18 @@ impl Service {
     }
 
     /// A text as one page, however long.
-    pub fn whole(&self, job: Record, text: Text) -> Result<Page> {
+    pub fn full_text(&self, job: Record, text: LongText) -> Result<Page> {
         let job_id = job.id().clone();
         let text = match text {
             // In the order of the result's own `diff`, so that its offset holds here.
-            Text::Diff => {
+            LongText::Diff => {
                 let job = self.with_tasks_evidence(job);
                 self.reading(&job, &job.evidence.unchecked)?.whole()
             }
-            Text::Output => {
-                ensure_ended(job)?.ending().map(|it| it.output.clone()).unwrap_or_default()
+            LongText::Output => {
+                ensure_ended(job)?.result().map(|it| it.output.clone()).unwrap_or_default()
             }
-            Text::Log => self.log(&job)?,
+            LongText::Log => self.log(&job)?,
         };
         Ok(Page { job_id, text, next_offset: None })
     }
@@ -47,7 +47,7 @@ impl Service {
     pub fn page(
         &self,
         job: Record,
-        text: Text,
+        text: LongText,
         offset: usize,
         wait: Option<Wait>,
     ) -> Result<Page> {
@@ -55,7 +55,7 @@ impl Service {
             Some(wait) => self.wait_for(job, wait)?,
             None => job,
         };
-        let Page { job_id, text, .. } = self.whole(job, text)?;
+        let Page { job_id, text, .. } = self.full_text(job, text)?;
         ensure!(
             offset <= text.len(),
             "offset {offset} is past the end, at {}. Start at 0.",

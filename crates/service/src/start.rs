@@ -1,11 +1,11 @@
 //! Starting a job.
 
 use anyhow::{Result, ensure};
+use reasonix_api::{Reply, TaskRequest};
 use reasonix_base::one_line;
+use reasonix_config::Config;
 use reasonix_control::Order;
 use reasonix_jobs::{Rights, Spec, Tier, Work};
-use reasonix_api::{Reply, TaskRequest};
-use reasonix_config::Config;
 
 use super::terms::{
     checked_attempts, checked_checks, checked_examples, checked_files, checked_prompt,
@@ -37,9 +37,9 @@ impl Service {
         let rights = Rights { network, update_tests, ..Rights::default() };
         let write = checked_write(&request.write, &directory.cwd)?;
         // The config's check is for work on the code, not for a question about it.
-        let standing = if request.read_only { None } else { config.verify.clone() };
+        let default_verify = if request.read_only { None } else { config.verify.clone() };
         let max_cost = request.max_cost.unwrap_or(config.max_cost);
-        let verify = checked_verify(request.verify.or(standing), &directory, &config)?;
+        let verify = checked_verify(request.verify.or(default_verify), &directory, &config)?;
         ensure!(
             !request.read_only || request.attempts.is_none_or(|attempts| attempts == 1),
             "A read_only job changes nothing that verify could choose by. Leave out attempts."

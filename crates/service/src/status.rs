@@ -1,10 +1,10 @@
 //! Jobs at work: their status, and the list of the latest.
 
+use reasonix_api::{JobList, ListedJob, State, StatusReply};
 use reasonix_base::one_line;
 use reasonix_control::tree_usage;
 use reasonix_jobs::{Record, in_millis};
 use reasonix_llm::Usage;
-use reasonix_api::{Jobs, Listed, State, StatusReply};
 
 use super::Service;
 
@@ -33,13 +33,13 @@ impl Service {
     }
 
     /// The project's latest jobs; or everyone's, if asked or if there is no project here.
-    pub fn latest(&self, count: usize, everywhere: bool) -> Jobs {
+    pub fn latest(&self, count: usize, everywhere: bool) -> JobList {
         let project = if everywhere { None } else { self.project() };
-        let list = |job: Record| Listed {
+        let list = |job: Record| ListedJob {
             job_id: job.id().clone(),
             status: job.status(),
             phase: job.phase(),
-            outcome: job.ending().map(|ending| ending.conclusion.outcome()),
+            outcome: job.result().map(|result| result.outcome.name()),
             model: job.tier.name(),
             summary: one_line(&job.spec.prompt, 80),
             created_at: in_millis(job.spec.created),
@@ -56,7 +56,7 @@ impl Service {
             jobs.extend(self.roots(None).filter(is_below).take(count));
             jobs.sort_by_key(|job| std::cmp::Reverse(job.spec.created));
         }
-        Jobs { jobs: jobs.into_iter().take(count).map(list).collect() }
+        JobList { jobs: jobs.into_iter().take(count).map(list).collect() }
     }
 }
 

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use reasonix_api::MAX_ATTEMPTS;
 use reasonix_base::Redactor;
+use reasonix_config::Config;
 use reasonix_jobs::Check;
 use reasonix_workspace::WriteScope;
-use reasonix_api::MAX_ATTEMPTS;
-use reasonix_config::Config;
 
 use super::{Directory, auto_verify};
 

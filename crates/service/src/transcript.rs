@@ -38,7 +38,7 @@ impl Speaker {
 }
 
 /// One thing that was said or done. The text may be a model's or a command's, and is unsanitised.
-pub struct Entry {
+pub struct TranscriptEntry {
     pub job: JobId,
     /// Which child it comes from, such as `2`, or `2.1` for that one's first. Empty for the job's own.
     pub child: String,
@@ -46,7 +46,7 @@ pub struct Entry {
     pub text: String,
 }
 
-type Listener<'a> = &'a mut dyn FnMut(Entry) -> Result<()>;
+type Listener<'a> = &'a mut dyn FnMut(TranscriptEntry) -> Result<()>;
 
 /// Reads a job's transcript as it grows.
 pub struct Transcript {
@@ -109,7 +109,7 @@ impl Transcript {
                 _ => {}
             }
             for (speaker, text) in transcribe(&self.job.spec, &event) {
-                listener(Entry { child: child.clone(), ..self.entry(speaker, text) })?;
+                listener(TranscriptEntry { child: child.clone(), ..self.entry(speaker, text) })?;
             }
         }
         self.read_children(service, listener)
@@ -126,8 +126,8 @@ impl Transcript {
         Ok(())
     }
 
-    fn entry(&self, speaker: Speaker, text: String) -> Entry {
-        Entry { job: self.job.id().clone(), child: self.child.clone(), speaker, text }
+    fn entry(&self, speaker: Speaker, text: String) -> TranscriptEntry {
+        TranscriptEntry { job: self.job.id().clone(), child: self.child.clone(), speaker, text }
     }
 }
 
@@ -150,13 +150,13 @@ fn transcribe(spec: &Spec, event: &Event) -> Vec<(Speaker, String)> {
             (Speaker::Verify, format!("review: {}: {}", review.verdict, review.reason))
         }
         Event::Remark(remark) => (Speaker::Warning, remark.to_string()),
-        Event::Ended(ending) => {
+        Event::Ended(result) => {
             let first = format!(
                 "Ended as {}. {}",
-                ending.conclusion.label(),
-                ending.error.as_deref().unwrap_or("")
+                result.outcome.label(),
+                result.error.as_deref().unwrap_or("")
             );
-            let lines = [vec![first.trim_end().to_owned()], ending.change_lines()].concat();
+            let lines = [vec![first.trim_end().to_owned()], result.change_lines()].concat();
             (Speaker::Note, lines.join("\n"))
         }
         Event::Moved { project } => {

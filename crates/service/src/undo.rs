@@ -4,12 +4,12 @@ use std::cell::RefCell;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Result, anyhow, ensure};
-use reasonix_base::one_line;
-use reasonix_changes::{Action, Note, Outcome, Side};
-use reasonix_jobs::{Placement, Record};
 use reasonix_api::evidence::VerifyReply;
 use reasonix_api::some_of;
 use reasonix_api::{ChangesRequest, Move, MoveReply};
+use reasonix_base::one_line;
+use reasonix_changes::{Action, MergeResult, Note, Side};
+use reasonix_jobs::{Placement, Record};
 
 use super::result::ensure_is_work;
 use super::{Service, Wait};
@@ -31,7 +31,7 @@ impl Service {
     ) -> Result<MoveReply> {
         let id = job.id();
         ensure!(
-            job.ending().is_some(),
+            job.result().is_some(),
             "Job {id} is still {}. Wait for it or cancel it first.",
             job.status()
         );
@@ -133,8 +133,8 @@ impl Service {
             anyhow!("Job {id} is not {status}: {error}. Nothing is lost: mend the cause, and repeat this.")
         })?;
         let (files, skipped, set_aside) = match outcome {
-            Outcome::Merged { files, skipped, set_aside } => (files, skipped, set_aside),
-            Outcome::Conflict { conflicts } => return Ok(MoveReply::conflict(job, &conflicts)),
+            MergeResult::Merged { files, skipped, set_aside } => (files, skipped, set_aside),
+            MergeResult::Conflict { conflicts } => return Ok(MoveReply::conflict(job, &conflicts)),
         };
         let mut reply = MoveReply::new(job, status, &files, &skipped);
         reply

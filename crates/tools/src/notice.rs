@@ -2,7 +2,7 @@
 
 /// A change that went ahead, but that a diff would not explain.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Notice {
+pub enum EditNotice {
     /// A rewrite was refused for dropping these lines, and the model sent it again.
     Dropped { path: String, lines: usize },
     /// The file had other hard links, which keep its old contents.

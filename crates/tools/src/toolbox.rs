@@ -7,17 +7,17 @@ use std::time::SystemTime;
 use reasonix_base::enter;
 use reasonix_workspace::{Before, Error, Query, Workspace, Written};
 
-use crate::context::memory::Memory;
+use crate::context::memory::ContextMemory;
 use crate::files::failure::{self, Failure};
 use crate::files::paths;
 use crate::output::page::{MAX_OUTPUT_BYTES, clip};
-use crate::{Notice, Part, ReadCall, Seen, WriteCall};
+use crate::{EditNotice, FilePart, ReadCall, SeenFiles, WriteCall};
 
 /// The file tools of one job. Results and errors are both text for the model.
 pub struct Toolbox {
     pub(crate) workspace: Workspace,
-    memory: Mutex<Memory>,
-    notices: Mutex<Vec<Notice>>,
+    memory: Mutex<ContextMemory>,
+    notices: Mutex<Vec<EditNotice>>,
     /// Whether the host is Claude Code, which has files of guidelines that others don't read.
     pub(crate) is_for_claude: bool,
     pub(crate) rules: OnceLock<Vec<(PathBuf, String)>>,
@@ -57,7 +57,7 @@ impl Toolbox {
         let result = match call {
             ReadCall::File { path, part, column } => {
                 let (path, suffix) = paths::meant_with_lines(&self.workspace, path);
-                let part = if *part == Part::Whole { suffix.unwrap_or(*part) } else { *part };
+                let part = if *part == FilePart::Whole { suffix.unwrap_or(*part) } else { *part };
                 self.read_file(&path, part, *column)
             }
             ReadCall::Names { pattern, path } => self.search_files(pattern, &self.meant(path)),
@@ -123,13 +123,13 @@ impl Toolbox {
     }
 
     /// What the host must hear of the changes since this was last called.
-    pub fn take_notices(&self) -> Vec<Notice> {
+    pub fn take_notices(&self) -> Vec<EditNotice> {
         std::mem::take(&mut enter(&self.notices))
     }
 
     /// Reads `path` or `path:from-to` for the first message, under a header that names it. A directory is listed.
     pub fn preload(&self, spec: &str) -> Result<String, String> {
-        self.read(&ReadCall::File { path: spec.to_owned(), part: Part::Whole, column: 0 })
+        self.read(&ReadCall::File { path: spec.to_owned(), part: FilePart::Whole, column: 0 })
     }
 
     /// Call this when the conversation was rebuilt, with the texts that it still holds. Reads then
@@ -142,7 +142,7 @@ impl Toolbox {
 
     /// Forgets which versions of files the model has seen, for a conversation that starts afresh.
     pub fn forget_files(&self) {
-        *self.memory() = Memory::default();
+        *self.memory() = ContextMemory::default();
     }
 
     /// Takes over all that another toolbox has shown, and forgets the rest.
@@ -151,12 +151,12 @@ impl Toolbox {
     }
 
     /// The files that the model has read or written, where they changed since this was last called.
-    pub fn take_newly_seen(&self) -> Seen {
+    pub fn take_newly_seen(&self) -> SeenFiles {
         std::mem::take(&mut self.memory().fresh)
     }
 
     /// Adds what an earlier job had seen, and when it ran its first command.
-    pub fn restore(&self, seen: Seen, first_command: Option<SystemTime>) {
+    pub fn restore(&self, seen: SeenFiles, first_command: Option<SystemTime>) {
         let mut memory = self.memory();
         // What this job has shown already is the later knowledge.
         let shown = std::mem::replace(&mut memory.seen, seen);
@@ -164,7 +164,7 @@ impl Toolbox {
         memory.first_command = first_command;
     }
 
-    pub(crate) fn memory(&self) -> MutexGuard<'_, Memory> {
+    pub(crate) fn memory(&self) -> MutexGuard<'_, ContextMemory> {
         enter(&self.memory)
     }
 
@@ -172,7 +172,7 @@ impl Toolbox {
         paths::meant(&self.workspace, path)
     }
 
-    pub(crate) fn notify(&self, notices: impl IntoIterator<Item = Notice>) {
+    pub(crate) fn notify(&self, notices: impl IntoIterator<Item = EditNotice>) {
         enter(&self.notices).extend(notices);
     }
 
@@ -181,7 +181,7 @@ impl Toolbox {
         if !file.unlinked {
             return "";
         }
-        self.notify([Notice::Unlinked { path: file.path.clone() }]);
+        self.notify([EditNotice::Unlinked { path: file.path.clone() }]);
         " Its other hard links keep the old contents."
     }
 

@@ -8,9 +8,9 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::event::{Tool, hashed};
+use crate::event::{ToolOwner, hashed};
 use crate::json::{Raw, field, has};
-use crate::{CacheLife, Event, JobReply, Request, Tokens};
+use crate::{CacheLife, HostEvent, HostRequest, JobReply, TokenCounts};
 
 /// How the result of a call starts when the person refused it, and what precedes their reason.
 const REFUSAL: &str = "The user doesn't want to proceed with this tool use.";
@@ -18,12 +18,12 @@ const REASON: &str = "the user said:";
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Line<'a> {
+struct ClaudeLine<'a> {
     #[serde(rename = "type")]
     kind: &'a str,
     timestamp: Option<Timestamp>,
     #[serde(borrow)]
-    message: Option<Message<'a>>,
+    message: Option<ClaudeMessage<'a>>,
     is_sidechain: Option<bool>,
     is_meta: Option<bool>,
     is_compact_summary: Option<bool>,
@@ -35,26 +35,26 @@ struct Line<'a> {
     plan_content: Raw<'a>,
     tool_use_result: Raw<'a>,
     attachment: Raw<'a>,
-    data: Option<Progress<'a>>,
+    data: Option<SubagentProgress<'a>>,
 }
 
 /// Versions of early 2026 copied each line of a subagent into a `progress` line.
 #[derive(Deserialize)]
-struct Progress<'a> {
+struct SubagentProgress<'a> {
     #[serde(borrow)]
     message: Raw<'a>,
 }
 
 #[derive(Deserialize)]
-struct Message<'a> {
+struct ClaudeMessage<'a> {
     id: Option<&'a str>,
     model: Option<Cow<'a, str>>,
     content: Raw<'a>,
-    usage: Option<Usage>,
+    usage: Option<ClaudeUsage>,
 }
 
 #[derive(Deserialize)]
-struct Usage {
+struct ClaudeUsage {
     input_tokens: Option<u64>,
     cache_read_input_tokens: Option<u64>,
     cache_creation_input_tokens: Option<u64>,
@@ -69,7 +69,7 @@ struct CacheWrites {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Block<'a> {
+struct ContentBlock<'a> {
     #[serde(rename = "type")]
     kind: &'a str,
     text: Raw<'a>,
@@ -84,7 +84,7 @@ struct Block<'a> {
 /// The few fields that we take from a call's input, a call's result, an origin or an attachment.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Detail<'a> {
+struct BlockDetail<'a> {
     kind: &'a str,
     #[serde(rename = "type")]
     attached: &'a str,
@@ -99,7 +99,7 @@ struct Detail<'a> {
 
 /// A call whose result we read.
 enum Awaited {
-    Ours(Tool),
+    Ours(ToolOwner),
     /// With the plan that was proposed. The person may edit it before approving.
     Plan(Option<String>),
     Question,
@@ -120,7 +120,7 @@ impl Claude {
     pub(crate) fn read(
         &mut self,
         bytes: &[u8],
-        events: &mut VecDeque<Event>,
+        events: &mut VecDeque<HostEvent>,
     ) -> serde_json::Result<()> {
         let is_of_interest = if has(bytes, "\"tool_use_id\"") {
             !self.awaited.is_empty() || has(bytes, "\"usage\"") || has(bytes, REASON)
@@ -130,16 +130,16 @@ impl Claude {
         if !is_of_interest {
             return Ok(());
         }
-        let line: Line = serde_json::from_slice(bytes)?;
+        let line: ClaudeLine = serde_json::from_slice(bytes)?;
         self.now = line.timestamp.unwrap_or(self.now);
         match line.kind {
             "assistant" => self.reply(&line, events),
             "user" => self.user(&line, events),
             "attachment" if line.is_sidechain != Some(true) => events.extend(queued(&line)),
             "progress" => {
-                let copied = field::<Line>(line.data.and_then(|data| data.message));
+                let copied = field::<ClaudeLine>(line.data.and_then(|data| data.message));
                 if let Some(copied) = copied.filter(|copied| copied.kind == "assistant") {
-                    self.reply(&Line { is_sidechain: Some(true), ..copied }, events);
+                    self.reply(&ClaudeLine { is_sidechain: Some(true), ..copied }, events);
                 }
             }
             _ => {}
@@ -147,44 +147,49 @@ impl Claude {
         Ok(())
     }
 
-    fn reply(&mut self, line: &Line, events: &mut VecDeque<Event>) {
+    fn reply(&mut self, line: &ClaudeLine, events: &mut VecDeque<HostEvent>) {
         let Some(message) = &line.message else { return };
         // Claude Code writes its own error messages as replies of this model.
         if message.model.as_deref() == Some("<synthetic>") {
             return;
         }
-        let blocks: Vec<Block> = field(message.content).unwrap_or_default();
+        let blocks: Vec<ContentBlock> = field(message.content).unwrap_or_default();
         let calls = || blocks.iter().filter(|block| block.kind == "tool_use");
-        let does_own_work = calls().any(|call| Tool::named(call.name) == Tool::Hosts);
-        events.extend(self.request(line, message, does_own_work).map(Event::Request));
+        let does_own_work = calls().any(|call| ToolOwner::named(call.name) == ToolOwner::Hosts);
+        events.extend(self.request(line, message, does_own_work).map(HostEvent::Request));
         if line.is_sidechain != Some(true) {
-            events.extend(texts(message.content).into_iter().map(Event::Said));
+            events.extend(texts(message.content).into_iter().map(HostEvent::Said));
         }
         for call in calls() {
-            let input = || field::<Detail>(call.input).unwrap_or_default();
-            let awaited = match (call.name, Tool::named(call.name)) {
+            let input = || field::<BlockDetail>(call.input).unwrap_or_default();
+            let awaited = match (call.name, ToolOwner::named(call.name)) {
                 ("Read", _) => {
-                    events.extend(input().file_path.map(Event::Read));
+                    events.extend(input().file_path.map(HostEvent::Read));
                     continue;
                 }
                 ("Edit" | "MultiEdit" | "Write" | "NotebookEdit", _) => {
                     let path = input().file_path.unwrap_or_default().replace('\\', "/");
-                    events.extend((!path.contains("/.claude/plans/")).then_some(Event::Edit));
+                    events.extend((!path.contains("/.claude/plans/")).then_some(HostEvent::Edit));
                     continue;
                 }
                 ("ExitPlanMode", _) => Awaited::Plan(input().plan),
                 ("AskUserQuestion", _) => Awaited::Question,
-                (_, Tool::Hosts) => continue,
+                (_, ToolOwner::Hosts) => continue,
                 (_, tool) => Awaited::Ours(tool),
             };
-            if matches!(awaited, Awaited::Ours(Tool::StartsJob)) {
-                events.push_back(Event::Delegated(call.id.into()));
+            if matches!(awaited, Awaited::Ours(ToolOwner::StartsJob)) {
+                events.push_back(HostEvent::Delegated(call.id.into()));
             }
             self.awaited.insert(call.id.into(), awaited);
         }
     }
 
-    fn request(&mut self, line: &Line, message: &Message, does_own_work: bool) -> Option<Request> {
+    fn request(
+        &mut self,
+        line: &ClaudeLine,
+        message: &ClaudeMessage,
+        does_own_work: bool,
+    ) -> Option<HostRequest> {
         let usage = message.usage.as_ref()?;
         let [fresh, cached, cache_write, cache_write_1h, output] = [
             usage.input_tokens,
@@ -208,11 +213,11 @@ impl Claude {
         // Some gateways number their replies from 1 in every session, so the id alone won't do.
         let id =
             message.id.map_or_else(|| hashed((at, input)), |id| hashed((id, line.request_ref)));
-        Some(Request {
+        Some(HostRequest {
             id,
             at,
             model: self.model.clone(),
-            tokens: Tokens { input, cached, cache_write, cache_write_1h, output },
+            tokens: TokenCounts { input, cached, cache_write, cache_write_1h, output },
             cache: if self.has_hour_cache { CacheLife::OneHour } else { CacheLife::FiveMinutes },
             is_subagents: line.is_sidechain == Some(true),
             does_own_work,
@@ -220,9 +225,9 @@ impl Claude {
     }
 
     /// A `user` line is whatever is sent to the model, of which the person's words are a small part.
-    fn user(&mut self, line: &Line, events: &mut VecDeque<Event>) {
+    fn user(&mut self, line: &ClaudeLine, events: &mut VecDeque<HostEvent>) {
         let content = line.message.as_ref().and_then(|message| message.content);
-        let blocks: Vec<Block> = field(content).unwrap_or_default();
+        let blocks: Vec<ContentBlock> = field(content).unwrap_or_default();
         let results = || blocks.iter().filter(|block| block.kind == "tool_result");
         if results().next().is_some() {
             return events.extend(results().filter_map(|result| self.result(line, result)));
@@ -232,14 +237,15 @@ impl Claude {
         }
         let texts = texts(content);
         if line.is_compact_summary == Some(true) {
-            return events.push_back(Event::Summary(texts.join("\n")));
+            return events.push_back(HostEvent::Summary(texts.join("\n")));
         }
         if let Some(plan) = field::<String>(line.plan_content) {
             let text = format!("Implement the plan: {}", plan.lines().next().unwrap_or_default());
-            events.push_back(Event::Plan(plan));
+            events.push_back(HostEvent::Plan(plan));
             return self.prompt(line, text, events);
         }
-        let origin = field::<Detail>(line.origin).map(|origin| origin.kind).or(line.turn_origin);
+        let origin =
+            field::<BlockDetail>(line.origin).map(|origin| origin.kind).or(line.turn_origin);
         if texts.first().is_some_and(|text| tag_of(text) == Some("task-notification")) {
             return events.extend(notification(&texts[0]));
         }
@@ -254,42 +260,42 @@ impl Claude {
         }
     }
 
-    fn prompt(&mut self, line: &Line, text: String, events: &mut VecDeque<Event>) {
+    fn prompt(&mut self, line: &ClaudeLine, text: String, events: &mut VecDeque<HostEvent>) {
         let parent = line.parent_uuid.map(hashed);
         // Nobody rewinds further, and the search must not grow with the session.
         let mut latest = self.prompt_parents.iter().rev().take(100);
         if let Some(back) = latest.position(|earlier| parent.is_some() && *earlier == parent) {
             self.prompt_parents.truncate(self.prompt_parents.len() - back - 1);
-            events.push_front(Event::Rewound(back + 1));
+            events.push_front(HostEvent::Rewound(back + 1));
         }
         self.prompt_parents.push(parent);
         self.awaited.clear();
-        events.push_back(Event::Prompt { at: self.now, text });
+        events.push_back(HostEvent::Prompt { at: self.now, text });
     }
 
-    fn result(&mut self, line: &Line, result: &Block) -> Option<Event> {
+    fn result(&mut self, line: &ClaudeLine, result: &ContentBlock) -> Option<HostEvent> {
         let awaited = self.awaited.remove(result.tool_use_id);
         let text = || texts(result.content).concat();
         if result.is_error == Some(true) {
             let text = text();
             let (_, reason) = text.strip_prefix(REFUSAL)?.split_once(REASON)?;
-            return Some(Event::Answer(reason.trim().into()));
+            return Some(HostEvent::Answer(reason.trim().into()));
         }
-        let detail = || field::<Detail>(line.tool_use_result).unwrap_or_default();
+        let detail = || field::<BlockDetail>(line.tool_use_result).unwrap_or_default();
         match awaited? {
             Awaited::Ours(tool) => {
                 let text = text();
                 let has_moved =
-                    || text.contains("to the background").then_some(Event::InBackground);
+                    || text.contains("to the background").then_some(HostEvent::InBackground);
                 JobReply::event(&text, tool).or_else(has_moved)
             }
-            Awaited::Plan(proposed) => detail().plan.or(proposed).map(Event::Plan),
+            Awaited::Plan(proposed) => detail().plan.or(proposed).map(HostEvent::Plan),
             Awaited::Question => {
                 let answers = detail().answers.into_iter();
                 let answers = answers.filter_map(|(question, answer)| {
                     Some(format!("Asked {question:?}, I chose: {}", answer.as_str()?))
                 });
-                Some(Event::Answer(answers.collect::<Vec<_>>().join("\n")))
+                Some(HostEvent::Answer(answers.collect::<Vec<_>>().join("\n")))
             }
         }
     }
@@ -297,7 +303,7 @@ impl Claude {
 
 /// The texts of a content, which is a string or a list of blocks.
 fn texts(content: Raw) -> Vec<String> {
-    match field::<Vec<Block>>(content) {
+    match field::<Vec<ContentBlock>>(content) {
         Some(blocks) => {
             blocks.iter().filter(|it| it.kind == "text").filter_map(|it| field(it.text)).collect()
         }
@@ -306,19 +312,20 @@ fn texts(content: Raw) -> Vec<String> {
 }
 
 /// What the person typed while the host was busy.
-fn queued(line: &Line) -> Vec<Event> {
-    let attachment = field::<Detail>(line.attachment).filter(|it| it.attached == "queued_command");
+fn queued(line: &ClaudeLine) -> Vec<HostEvent> {
+    let attachment =
+        field::<BlockDetail>(line.attachment).filter(|it| it.attached == "queued_command");
     let prompt = attachment.filter(|it| matches!(it.mode, None | Some("prompt")));
     let texts = texts(prompt.and_then(|it| it.prompt));
-    texts.iter().filter_map(|text| persons_words(text, false)).map(Event::Answer).collect()
+    texts.iter().filter_map(|text| persons_words(text, false)).map(HostEvent::Answer).collect()
 }
 
 /// The events in the news of a background task, if it is a call or a wake-up of ours.
-fn notification(text: &str) -> Vec<Event> {
-    let result = inside(text, "result").and_then(|it| JobReply::event(it, Tool::AboutJobs));
+fn notification(text: &str) -> Vec<HostEvent> {
+    let result = inside(text, "result").and_then(|it| JobReply::event(it, ToolOwner::AboutJobs));
     let is_ours = result.is_some() || text.contains("Reasonix job");
     is_ours
-        .then_some(Event::Woken { is_result: result.is_some() })
+        .then_some(HostEvent::Woken { is_result: result.is_some() })
         .into_iter()
         .chain(result)
         .collect()

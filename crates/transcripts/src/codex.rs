@@ -7,12 +7,12 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::event::{Tool, hashed};
+use crate::event::{ToolOwner, hashed};
 use crate::json::{Raw, field, has};
-use crate::{CacheLife, Event, JobReply, Request, Tokens};
+use crate::{CacheLife, HostEvent, HostRequest, JobReply, TokenCounts};
 
 #[derive(Deserialize)]
-struct Line<'a> {
+struct CodexLine<'a> {
     #[serde(rename = "type")]
     kind: &'a str,
     timestamp: Option<Timestamp>,
@@ -49,7 +49,7 @@ struct Payload<'a> {
 
 #[derive(Clone, Copy, Default, PartialEq, Hash, Deserialize)]
 #[serde(default)]
-struct Usage {
+struct CodexUsage {
     input_tokens: u64,
     cached_input_tokens: u64,
     cache_write_input_tokens: u64,
@@ -63,9 +63,9 @@ struct HistoryBase {
 }
 
 #[derive(Deserialize)]
-struct Counts {
-    total_token_usage: Usage,
-    last_token_usage: Usage,
+struct CodexCounts {
+    total_token_usage: CodexUsage,
+    last_token_usage: CodexUsage,
 }
 
 #[derive(Default)]
@@ -75,23 +75,23 @@ pub(crate) struct Codex {
     model: Option<Arc<str>>,
     /// Whether the log has `token_usage_record`s, which its `token_count`s only repeat.
     has_records: bool,
-    total: Usage,
+    total: CodexUsage,
     /// Whether the reply whose usage comes next called one of Codex's own tools.
     does_own_work: bool,
-    awaited: HashMap<String, Tool>,
+    awaited: HashMap<String, ToolOwner>,
     proposed_plan: Option<String>,
     now: Timestamp,
 }
 
 /// What a prompt approves, if it is one that Codex sends when the person accepts a plan.
-pub enum Approval<'a> {
+pub enum PlanApproval<'a> {
     /// The plan that the host has just proposed.
     Proposed,
     /// The plan in this file, in a fresh thread.
     File(&'a str),
 }
 
-impl<'a> Approval<'a> {
+impl<'a> PlanApproval<'a> {
     pub fn in_prompt(prompt: &'a str) -> Option<Self> {
         let prompt = prompt.trim();
         let path = || {
@@ -105,12 +105,12 @@ impl Codex {
     pub(crate) fn read(
         &mut self,
         bytes: &[u8],
-        events: &mut VecDeque<Event>,
+        events: &mut VecDeque<HostEvent>,
     ) -> serde_json::Result<()> {
         if self.awaited.is_empty() && has(&bytes[..bytes.len().min(200)], "_call_output\"") {
             return Ok(());
         }
-        let line: Line = serde_json::from_slice(bytes)?;
+        let line: CodexLine = serde_json::from_slice(bytes)?;
         let payload = line.payload.unwrap_or_default();
         self.now = line.timestamp.unwrap_or(self.now);
         let text = |raw| field::<String>(raw).unwrap_or_default();
@@ -118,12 +118,10 @@ impl Codex {
             ("session_meta", _) if self.origin.is_empty() => {
                 self.origin = text(payload.forked_from_id.or(payload.id));
                 let base = field::<HistoryBase>(payload.history_base);
-                events.extend(
-                    base.map(|it| Event::Forked {
-                        thread: it.thread_id,
-                        bytes: it.end_byte_offset,
-                    }),
-                );
+                events.extend(base.map(|it| HostEvent::Forked {
+                    thread: it.thread_id,
+                    bytes: it.end_byte_offset,
+                }));
             }
             ("turn_context", _) => self.note_model(payload.model),
             ("token_usage_record", _) => {
@@ -136,15 +134,17 @@ impl Codex {
             ("event_msg", "token_count") if !self.has_records => {
                 events.extend(field(payload.info).and_then(|counts| self.counted(&counts)));
             }
-            ("compacted", _) => events.push_back(Event::Summary(text(payload.message))),
+            ("compacted", _) => events.push_back(HostEvent::Summary(text(payload.message))),
             ("event_msg", "item_completed") => {
                 self.item(&field(payload.item).unwrap_or_default(), events);
             }
             // Older versions have these two in place of items.
             ("event_msg", "user_message") => self.prompt(text(payload.message), events),
-            ("event_msg", "agent_message") => events.push_back(Event::Said(text(payload.message))),
+            ("event_msg", "agent_message") => {
+                events.push_back(HostEvent::Said(text(payload.message)))
+            }
             ("event_msg", "thread_rolled_back") => {
-                events.extend(field(payload.num_turns).map(Event::Rewound));
+                events.extend(field(payload.num_turns).map(HostEvent::Rewound));
             }
             ("response_item", "function_call" | "custom_tool_call") => {
                 self.call(&text(payload.name), text(payload.call_id), events);
@@ -164,18 +164,18 @@ impl Codex {
     }
 
     /// A `token_count` is repeated whenever a rate limit changes. Only a new total is a request.
-    fn counted(&mut self, counts: &Counts) -> Option<Event> {
+    fn counted(&mut self, counts: &CodexCounts) -> Option<HostEvent> {
         let (total, last) = (counts.total_token_usage, counts.last_token_usage);
         let is_new = std::mem::replace(&mut self.total, total) != total && last.input_tokens > 0;
         is_new.then(|| self.request(hashed((&self.origin, total)), last))
     }
 
-    fn request(&mut self, id: u64, usage: Usage) -> Event {
-        Event::Request(Request {
+    fn request(&mut self, id: u64, usage: CodexUsage) -> HostEvent {
+        HostEvent::Request(HostRequest {
             id,
             at: self.now,
             model: self.model.clone().unwrap_or_else(|| "unknown".into()),
-            tokens: Tokens {
+            tokens: TokenCounts {
                 input: usage.input_tokens,
                 cached: usage.cached_input_tokens,
                 cache_write: usage.cache_write_input_tokens,
@@ -188,36 +188,36 @@ impl Codex {
         })
     }
 
-    fn call(&mut self, name: &str, id: String, events: &mut VecDeque<Event>) {
-        let tool = Tool::named(name);
-        events.extend((name == "apply_patch").then_some(Event::Edit));
-        events.extend((tool == Tool::StartsJob).then(|| Event::Delegated(id.clone())));
-        if tool == Tool::Hosts {
+    fn call(&mut self, name: &str, id: String, events: &mut VecDeque<HostEvent>) {
+        let tool = ToolOwner::named(name);
+        events.extend((name == "apply_patch").then_some(HostEvent::Edit));
+        events.extend((tool == ToolOwner::StartsJob).then(|| HostEvent::Delegated(id.clone())));
+        if tool == ToolOwner::Hosts {
             self.does_own_work = true;
         } else {
             self.awaited.insert(id, tool);
         }
     }
 
-    fn item(&mut self, item: &Payload, events: &mut VecDeque<Event>) {
+    fn item(&mut self, item: &Payload, events: &mut VecDeque<HostEvent>) {
         match item.kind {
             "UserMessage" => self.prompt(joined(item.content), events),
-            "AgentMessage" => events.push_back(Event::Said(joined(item.content))),
+            "AgentMessage" => events.push_back(HostEvent::Said(joined(item.content))),
             "Plan" => {
                 self.proposed_plan = field(item.text);
-                events.extend(self.proposed_plan.clone().map(Event::Said));
+                events.extend(self.proposed_plan.clone().map(HostEvent::Said));
             }
-            "FileChange" => events.push_back(Event::Edit),
+            "FileChange" => events.push_back(HostEvent::Edit),
             "CommandExecution" => {
                 let parts: Vec<Payload> = field(item.parsed_cmd).unwrap_or_default();
                 let reads = parts.iter().filter(|part| part.kind == "read");
-                events.extend(reads.filter_map(|part| field(part.path)).map(Event::Read));
+                events.extend(reads.filter_map(|part| field(part.path)).map(HostEvent::Read));
             }
             // A call from a script, in "code mode", is seen only here.
             "McpToolCall" => {
-                let tool = Tool::named(field(item.tool).unwrap_or_default());
+                let tool = ToolOwner::named(field(item.tool).unwrap_or_default());
                 let content = field::<Payload>(item.result).and_then(|result| result.content);
-                if tool != Tool::Hosts {
+                if tool != ToolOwner::Hosts {
                     events.extend(JobReply::event(&joined(content), tool));
                 }
             }
@@ -225,14 +225,14 @@ impl Codex {
         }
     }
 
-    fn prompt(&mut self, text: String, events: &mut VecDeque<Event>) {
-        events.extend(match Approval::in_prompt(&text) {
-            Some(Approval::Proposed) => self.proposed_plan.take().map(Event::Plan),
-            Some(Approval::File(path)) => Some(Event::PlanFile(path.into())),
+    fn prompt(&mut self, text: String, events: &mut VecDeque<HostEvent>) {
+        events.extend(match PlanApproval::in_prompt(&text) {
+            Some(PlanApproval::Proposed) => self.proposed_plan.take().map(HostEvent::Plan),
+            Some(PlanApproval::File(path)) => Some(HostEvent::PlanFile(path.into())),
             None => None,
         });
         self.awaited.clear();
-        events.push_back(Event::Prompt { at: self.now, text });
+        events.push_back(HostEvent::Prompt { at: self.now, text });
     }
 }
 

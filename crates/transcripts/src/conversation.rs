@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use crate::{Event, Folders, Reader};
+use crate::{Folders, HostEvent, LogReader};
 
 /// About 12,000 tokens, which is twice what nine in ten real sessions have. The oldest words go first.
 const MAX_WORDS_BYTES: usize = 48_000;
@@ -46,19 +46,21 @@ pub fn conversation(
     redact: &dyn Fn(String) -> String,
 ) -> Option<String> {
     let mut words = Words::default();
-    for event in with_history(Reader::open(log).ok()?, folders, MAX_FORKS) {
+    for event in with_history(LogReader::open(log).ok()?, folders, MAX_FORKS) {
         let (kind, text) = match event {
-            Event::Prompt { text, .. } => (Kind::Prompt, text),
-            Event::Answer(text) => (Kind::Answer, text),
-            Event::Said(text) => (Kind::Host, text),
-            Event::Summary(text) => (Kind::Summary, text),
-            Event::Plan(text) => (Kind::Plan, text),
-            Event::PlanFile(path) => (Kind::Plan, read_plan(&path, folders).unwrap_or_default()),
-            Event::Rewound(prompts) => {
+            HostEvent::Prompt { text, .. } => (Kind::Prompt, text),
+            HostEvent::Answer(text) => (Kind::Answer, text),
+            HostEvent::Said(text) => (Kind::Host, text),
+            HostEvent::Summary(text) => (Kind::Summary, text),
+            HostEvent::Plan(text) => (Kind::Plan, text),
+            HostEvent::PlanFile(path) => {
+                (Kind::Plan, read_plan(&path, folders).unwrap_or_default())
+            }
+            HostEvent::Rewound(prompts) => {
                 words.rewind(prompts);
                 continue;
             }
-            Event::Read(path) => {
+            HostEvent::Read(path) => {
                 words.note_file(path);
                 continue;
             }
@@ -76,14 +78,14 @@ pub fn conversation(
 
 /// A log's events, after those of the threads that it was forked from. Codex doesn't copy these.
 fn with_history(
-    log: Reader,
+    log: LogReader,
     folders: &Folders,
     forks: usize,
-) -> Box<dyn Iterator<Item = Event> + '_> {
+) -> Box<dyn Iterator<Item = HostEvent> + '_> {
     let mut events = log.peekable();
     let base = match events.peek() {
-        Some(Event::Forked { thread, bytes }) if forks > 0 => {
-            folders.codex_log(thread).and_then(|base| Reader::head(&base, *bytes).ok())
+        Some(HostEvent::Forked { thread, bytes }) if forks > 0 => {
+            folders.codex_log(thread).and_then(|base| LogReader::head(&base, *bytes).ok())
         }
         _ => None,
     };

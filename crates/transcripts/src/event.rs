@@ -7,11 +7,11 @@ use jiff::Timestamp;
 use reasonix_llm::Usage;
 use serde::Deserialize;
 
-use crate::Request;
+use crate::HostRequest;
 
 /// One thing that happened in a session. None of them holds a tool's output.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Event {
+pub enum HostEvent {
     /// The log is a fork's, and goes on from the first `bytes` of this thread's log.
     Forked { thread: String, bytes: u64 },
     /// The person starts a turn.
@@ -29,7 +29,7 @@ pub enum Event {
     /// The person approved the plan in this file.
     PlanFile(PathBuf),
     /// A request to the host's model. A later event with the same id has the final counts.
-    Request(Request),
+    Request(HostRequest),
     /// The host read this file.
     Read(String),
     /// The host changed a file.
@@ -56,22 +56,22 @@ pub struct JobReply {
 }
 
 impl JobReply {
-    pub(crate) fn event(text: &str, tool: Tool) -> Option<Event> {
+    pub(crate) fn event(text: &str, tool: ToolOwner) -> Option<HostEvent> {
         let reply = serde_json::from_str(text).ok()?;
-        Some(Event::Job(Self { is_started: tool == Tool::StartsJob, ..reply }))
+        Some(HostEvent::Job(Self { is_started: tool == ToolOwner::StartsJob, ..reply }))
     }
 }
 
 /// Whose a tool is.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Tool {
+pub(crate) enum ToolOwner {
     StartsJob,
     /// Any other tool of ours, and the host's own for finding them.
     AboutJobs,
     Hosts,
 }
 
-impl Tool {
+impl ToolOwner {
     /// The name may have any prefix, such as `mcp__reasonix__`.
     pub(crate) fn named(name: &str) -> Self {
         match name.rsplit("__").next().unwrap_or(name) {

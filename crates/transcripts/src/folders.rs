@@ -8,7 +8,7 @@ use std::{env, fs};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::reader::Lines;
+use crate::reader::LogLines;
 
 /// Claude Code's deepest log is `PROJECT/SESSION/subagents/workflows/RUN/agent-ID.jsonl`.
 const MAX_DEPTH: usize = 6;
@@ -24,7 +24,7 @@ pub struct Folders {
 
 /// The logs of one session.
 #[derive(Debug, Default)]
-pub struct Session {
+pub struct HostSession {
     pub id: String,
     /// The directory that it was started in.
     pub cwd: Option<PathBuf>,
@@ -39,7 +39,7 @@ pub struct Session {
 /// The first line that says where a log's session ran, under Codex's names.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Header {
+struct SessionHeader {
     cwd: Option<PathBuf>,
     id: Option<String>,
     session_id: Option<String>,
@@ -84,21 +84,22 @@ impl Folders {
 
     /// The sessions that were written to since then. The oldest is first, so that a session comes
     /// before the forks that have copies of its requests.
-    pub fn sessions(&self, since: SystemTime) -> Vec<Session> {
+    pub fn sessions(&self, since: SystemTime) -> Vec<HostSession> {
         let claude = self.claude.iter().map(|folder| folder.join("projects"));
         let roots = claude.chain(self.codex_roots());
         let mut own = Vec::new();
-        let mut subagents: BTreeMap<String, Session> = BTreeMap::new();
+        let mut subagents: BTreeMap<String, HostSession> = BTreeMap::new();
         for log in roots.flat_map(|root| logs_in(root, 0)) {
             let Ok(metadata) = log.metadata() else { continue };
             let modified = metadata.modified().ok();
             if modified.is_some_and(|modified| modified < since) {
                 continue;
             }
-            let (header, bytes) = (Header::of(&log).unwrap_or_default(), metadata.len());
+            let (header, bytes) = (SessionHeader::of(&log).unwrap_or_default(), metadata.len());
             match header.parent(&log) {
                 Some(id) => {
-                    let new = Session { id: id.clone(), cwd: header.cwd, ..Session::default() };
+                    let new =
+                        HostSession { id: id.clone(), cwd: header.cwd, ..HostSession::default() };
                     let session = subagents.entry(id).or_insert(new);
                     session.bytes += bytes;
                     session.subagent_logs.push(log);
@@ -107,7 +108,14 @@ impl Folders {
                     let stem = log.file_stem().unwrap_or_default().to_string_lossy();
                     let (id, cwd) = (header.id.unwrap_or_else(|| stem.into()), header.cwd);
                     let log = Some(log);
-                    own.push(Session { id, cwd, log, subagent_logs: Vec::new(), bytes, modified });
+                    own.push(HostSession {
+                        id,
+                        cwd,
+                        log,
+                        subagent_logs: Vec::new(),
+                        bytes,
+                        modified,
+                    });
                 }
             }
         }
@@ -123,13 +131,13 @@ impl Folders {
     }
 }
 
-impl Header {
+impl SessionHeader {
     fn of(log: &Path) -> Option<Self> {
         #[derive(Deserialize)]
         struct Wrapped {
-            payload: Header,
+            payload: SessionHeader,
         }
-        let mut lines = Lines::open(log, u64::MAX).ok()?;
+        let mut lines = LogLines::open(log, u64::MAX).ok()?;
         for _ in 0..MAX_LINES_BEFORE_HEADER {
             let line = lines.next()?;
             let of_codex = serde_json::from_slice(line).map(|it: Wrapped| it.payload);

@@ -9,7 +9,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::Event;
+use crate::HostEvent;
 use crate::claude::Claude;
 use crate::codex::Codex;
 use crate::json::has;
@@ -38,13 +38,13 @@ impl AddAssign for Gaps {
 }
 
 /// The lines of a file that may hold a JSON object.
-pub(crate) struct Lines {
+pub(crate) struct LogLines {
     file: BufReader<Take<File>>,
     line: Vec<u8>,
     gaps: Gaps,
 }
 
-impl Lines {
+impl LogLines {
     /// Starts at the first whole line in the last `tail` bytes.
     pub(crate) fn open(path: &Path, tail: u64) -> io::Result<Self> {
         // Opening a named pipe would wait for ever.
@@ -96,12 +96,12 @@ fn trimmed(line: &[u8]) -> &[u8] {
     line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii()
 }
 
-enum Format {
+enum LogFormat {
     Claude(Claude),
     Codex(Codex),
 }
 
-impl Format {
+impl LogFormat {
     fn of(line: &[u8]) -> Option<Self> {
         #[derive(Deserialize)]
         struct Shape {
@@ -121,14 +121,14 @@ impl Format {
 }
 
 /// The events of one log, in the order of its lines.
-pub struct Reader {
-    lines: Lines,
-    format: Option<Format>,
-    ready: VecDeque<Event>,
+pub struct LogReader {
+    lines: LogLines,
+    format: Option<LogFormat>,
+    ready: VecDeque<HostEvent>,
     has_lines: bool,
 }
 
-impl Reader {
+impl LogReader {
     pub fn open(path: &Path) -> io::Result<Self> {
         Self::tail(path, u64::MAX)
     }
@@ -142,7 +142,7 @@ impl Reader {
 
     /// Reads only the last `bytes` of the log.
     pub(crate) fn tail(path: &Path, bytes: u64) -> io::Result<Self> {
-        let lines = Lines::open(path, bytes)?;
+        let lines = LogLines::open(path, bytes)?;
         Ok(Self { lines, format: None, ready: VecDeque::new(), has_lines: false })
     }
 
@@ -153,19 +153,19 @@ impl Reader {
     }
 }
 
-impl Iterator for Reader {
-    type Item = Event;
+impl Iterator for LogReader {
+    type Item = HostEvent;
 
-    fn next(&mut self) -> Option<Event> {
+    fn next(&mut self) -> Option<HostEvent> {
         while self.ready.is_empty() {
             let line = self.lines.next()?;
             self.has_lines = true;
             if self.format.is_none() {
-                self.format = Format::of(line);
+                self.format = LogFormat::of(line);
             }
             let read = match &mut self.format {
-                Some(Format::Claude(claude)) => claude.read(line, &mut self.ready),
-                Some(Format::Codex(codex)) => codex.read(line, &mut self.ready),
+                Some(LogFormat::Claude(claude)) => claude.read(line, &mut self.ready),
+                Some(LogFormat::Codex(codex)) => codex.read(line, &mut self.ready),
                 None => Ok(()),
             };
             if read.is_err() {
@@ -180,7 +180,7 @@ impl Iterator for Reader {
 /// Whether the end of a log has this text, such as the id of a call.
 pub fn ends_with_mention(path: &Path, text: &str) -> bool {
     let mut end = Vec::new();
-    let lines = Lines::open(path, 1 << 20);
+    let lines = LogLines::open(path, 1 << 20);
     let read = lines.and_then(|mut lines| lines.file.read_to_end(&mut end));
     read.is_ok() && has(&end, text)
 }

@@ -16,12 +16,12 @@ const WAKE_UP_OUTPUT_TOKENS: f64 = 100.0;
 
 /// One request, as the host logged it.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Request {
+pub struct HostRequest {
     /// The same in every log that has a copy of it.
     pub id: u64,
     pub at: Timestamp,
     pub model: Arc<str>,
-    pub tokens: Tokens,
+    pub tokens: TokenCounts,
     pub cache: CacheLife,
     /// Whether a subagent made it, with a context of its own.
     pub is_subagents: bool,
@@ -31,7 +31,7 @@ pub struct Request {
 
 /// Token counts, of one request or of many.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Tokens {
+pub struct TokenCounts {
     /// The whole prompt, `cached` and `cache_write` included.
     pub input: u64,
     pub cached: u64,
@@ -42,7 +42,7 @@ pub struct Tokens {
     pub output: u64,
 }
 
-impl AddAssign for Tokens {
+impl AddAssign for TokenCounts {
     fn add_assign(&mut self, other: Self) {
         self.input = self.input.saturating_add(other.input);
         self.cached = self.cached.saturating_add(other.cached);
@@ -102,10 +102,10 @@ impl Rates {
     }
 }
 
-impl Request {
+impl HostRequest {
     /// US dollars at list price, or `None` for a model that has none.
     pub fn cost(&self, prices: &Prices) -> Option<f64> {
-        let Tokens { input, cached, cache_write, cache_write_1h, output } = self.tokens;
+        let TokenCounts { input, cached, cache_write, cache_write_1h, output } = self.tokens;
         let price = prices.for_prompt(&self.model, input, self.at)?;
         let short_fee = price.cache_write.map_or(0.0, |write| write - price.input);
         let fees = cache_write.saturating_sub(cache_write_1h) as f64 * short_fee

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use jiff::Timestamp;
 
-use crate::{Event, Gaps, JobReply, Reader, Request, Session};
+use crate::{Gaps, HostEvent, HostRequest, HostSession, JobReply, LogReader};
 
 /// How far back a request's other lines are sought. Parallel subagents' lines come between them.
 const MAX_INTERLEAVED_REQUESTS: usize = 32;
@@ -14,11 +14,11 @@ const TAIL_BYTES: [u64; 3] = [128 << 10, 2 << 20, 32 << 20];
 
 /// One turn, with its subagents' work.
 #[derive(Debug, Default)]
-pub struct Turn {
+pub struct HostTurn {
     pub at: Timestamp,
     /// `None` for requests before the log's first prompt.
     pub prompt: Option<String>,
-    pub requests: Vec<Request>,
+    pub requests: Vec<HostRequest>,
     /// Whether the host changed a file itself.
     pub edits: bool,
     /// The ids of its calls that start a job.
@@ -28,8 +28,8 @@ pub struct Turn {
     calls_in_background: usize,
 }
 
-impl Turn {
-    fn add_request(&mut self, request: Request) {
+impl HostTurn {
+    fn add_request(&mut self, request: HostRequest) {
         let mut latest = self.requests.iter_mut().rev().take(MAX_INTERLEAVED_REQUESTS);
         match latest.find(|earlier| earlier.id == request.id) {
             Some(earlier) => {
@@ -53,29 +53,29 @@ impl Turn {
         }
     }
 
-    fn add(&mut self, event: Event) {
+    fn add(&mut self, event: HostEvent) {
         match event {
-            Event::Request(request) => self.add_request(request),
-            Event::Edit => self.edits = true,
-            Event::Delegated(call) => self.calls.push(call),
-            Event::Job(reply) => self.add_job(reply),
-            Event::InBackground => self.calls_in_background += 1,
+            HostEvent::Request(request) => self.add_request(request),
+            HostEvent::Edit => self.edits = true,
+            HostEvent::Delegated(call) => self.calls.push(call),
+            HostEvent::Job(reply) => self.add_job(reply),
+            HostEvent::InBackground => self.calls_in_background += 1,
             _ => {}
         }
     }
 }
 
 /// Never empty: the first turn has what precedes the first prompt.
-fn turns_of(events: impl Iterator<Item = Event>) -> Vec<Turn> {
-    let (mut turns, mut current) = (vec![Turn::default()], 0);
+fn turns_of(events: impl Iterator<Item = HostEvent>) -> Vec<HostTurn> {
+    let (mut turns, mut current) = (vec![HostTurn::default()], 0);
     for event in events {
         match event {
-            Event::Prompt { at, text } => {
+            HostEvent::Prompt { at, text } => {
                 current = turns.len();
-                turns.push(Turn { at, prompt: Some(text), ..Turn::default() });
+                turns.push(HostTurn { at, prompt: Some(text), ..HostTurn::default() });
             }
             // The person may have gone on to other things while the job ran.
-            Event::Woken { is_result } => {
+            HostEvent::Woken { is_result } => {
                 current =
                     turns.iter().rposition(|it| it.calls_in_background > 0).unwrap_or(current);
                 let waiting = &mut turns[current].calls_in_background;
@@ -87,17 +87,17 @@ fn turns_of(events: impl Iterator<Item = Event>) -> Vec<Turn> {
     turns
 }
 
-impl Session {
+impl HostSession {
     /// Reads all its logs.
-    pub fn turns(&self) -> (Vec<Turn>, Gaps) {
+    pub fn turns(&self) -> (Vec<HostTurn>, Gaps) {
         let mut gaps = Gaps::default();
         let mut read = |log: &Path| {
-            let mut reader = Reader::open(log).ok();
+            let mut reader = LogReader::open(log).ok();
             let turns = turns_of(reader.iter_mut().flatten());
             gaps += reader.map_or(Gaps { files: 1, ..Gaps::default() }, |reader| reader.gaps());
             turns
         };
-        let mut turns = self.log.as_deref().map_or_else(|| vec![Turn::default()], &mut read);
+        let mut turns = self.log.as_deref().map_or_else(|| vec![HostTurn::default()], &mut read);
         for part in self.subagent_logs.iter().flat_map(|log| read(log)) {
             let Some(started) = part.requests.first().map(|request| request.at) else { continue };
             let index = turns.iter().rposition(|turn| turn.at <= started).unwrap_or(0);
@@ -105,7 +105,7 @@ impl Session {
             for request in part.requests {
                 // The session's own log may have a copy, from before the reply was complete.
                 turn.requests.retain(|copy| copy.id != request.id || !copy.is_subagents);
-                turn.requests.push(Request { is_subagents: true, ..request });
+                turn.requests.push(HostRequest { is_subagents: true, ..request });
             }
             turn.edits |= part.edits;
             turn.calls.extend(part.calls);
@@ -116,15 +116,18 @@ impl Session {
 }
 
 /// Finds something in the turns at the end of a log.
-fn at_the_end<T>(log: &Path, find: impl Fn(Vec<Turn>) -> Option<T>) -> Option<T> {
+fn at_the_end<T>(log: &Path, find: impl Fn(Vec<HostTurn>) -> Option<T>) -> Option<T> {
     let length = log.metadata().ok()?.len();
     let tries =
         TAIL_BYTES.iter().position(|bytes| *bytes >= length).map_or(usize::MAX, |it| it + 1);
-    TAIL_BYTES.iter().take(tries).find_map(|bytes| find(turns_of(Reader::tail(log, *bytes).ok()?)))
+    TAIL_BYTES
+        .iter()
+        .take(tries)
+        .find_map(|bytes| find(turns_of(LogReader::tail(log, *bytes).ok()?)))
 }
 
 /// The latest request on the log's own context.
-pub fn last_request(log: &Path) -> Option<Request> {
+pub fn last_request(log: &Path) -> Option<HostRequest> {
     at_the_end(log, |turns| {
         let requests = turns.into_iter().flat_map(|turn| turn.requests);
         // In a subagent's own log, all requests are a subagent's.
@@ -133,9 +136,9 @@ pub fn last_request(log: &Path) -> Option<Request> {
 }
 
 /// The turn that made this call, as far as it has come. Subagents' logs are not read.
-pub fn turn_of_call(log: &Path, call: &str) -> Option<Turn> {
+pub fn turn_of_call(log: &Path, call: &str) -> Option<HostTurn> {
     at_the_end(log, |turns| {
-        let made_call = |turn: &Turn| turn.calls.iter().any(|it| it == call);
+        let made_call = |turn: &HostTurn| turn.calls.iter().any(|it| it == call);
         turns.into_iter().rfind(|turn| turn.prompt.is_some() && made_call(turn))
     })
 }

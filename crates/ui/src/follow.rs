@@ -9,10 +9,10 @@ use anyhow::Result;
 use ratatui::crossterm::terminal::{Clear, ClearType};
 use ratatui::crossterm::{cursor, execute};
 use reasonix_jobs::Record;
+use reasonix_service::{Service, Wait};
 use signal_hook::consts::SIGINT;
 use signal_hook::flag;
 use unicode_width::UnicodeWidthStr;
-use reasonix_service::{Service, Wait};
 
 use crate::terminal::{ACCENT, DIM, PLAIN, Terminal, clip, harmless, width_of};
 use crate::wording::{dollars, duration, quantity};

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use anstyle::Style;
 use anyhow::Result;
-use reasonix_jobs::JobId;
 use reasonix_api::{ChangesRequest, Move, Reply, ResumeRequest};
+use reasonix_jobs::JobId;
 use reasonix_service::{Service, Wait};
 use reasonix_ui::terminal::{BAD, GOOD, style};
 use reasonix_ui::wording::for_people;

@@ -1,8 +1,8 @@
 //! A line of text being typed.
 
+use reasonix_ui::terminal::harmless;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
-use reasonix_ui::terminal::harmless;
 
 /// The text on each side of the cursor.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

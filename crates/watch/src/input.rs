@@ -3,8 +3,8 @@
 use std::mem;
 
 use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
-use reasonix_base::count;
 use reasonix_api::Move;
+use reasonix_base::count;
 use reasonix_ui::terminal::DOUBTFUL;
 
 use super::action::{Action, Verb};

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use anstyle::Style;
 use ratatui::layout::Size;
-use unicode_width::UnicodeWidthStr;
 use reasonix_ui::terminal::{measurable, style, wrap};
+use unicode_width::UnicodeWidthStr;
 
 /// A line before wrapping. Its text wraps beside its margin.
 struct Paragraph {

@@ -1,10 +1,10 @@
 //! One job, as the view shows it.
 
 use anstyle::Style;
-use reasonix_base::{count, one_line};
-use reasonix_jobs::{Ending, JobId, Placement, Record, Status, Tier};
-use reasonix_llm::Usage;
 use reasonix_api::evidence;
+use reasonix_base::{count, one_line};
+use reasonix_jobs::{JobId, JobResult, Placement, Record, Status, Tier};
+use reasonix_llm::Usage;
 use reasonix_ui::terminal::style;
 
 /// A line of the tree of jobs.
@@ -33,17 +33,17 @@ impl Row {
         placement: Placement,
         branch: String,
     ) -> Self {
-        let touched = job.ending().map_or(&job.progress.touched_files, |ending| &ending.touched);
+        let touched = job.result().map_or(&job.progress.touched_files, |result| &result.touched);
         let files = touched.len() as u64;
-        let action = match job.ending() {
+        let action = match job.result() {
             None => job.progress.current_action.clone(),
-            Some(Ending { review: Some(review), .. }) => review.reason.clone(),
-            Some(ending) => {
+            Some(JobResult { review: Some(review), .. }) => review.reason.clone(),
+            Some(result) => {
                 let suspicion = job.suspicions().next().map(ToString::to_string);
-                match ending.error.clone().or(suspicion) {
+                match result.error.clone().or(suspicion) {
                     Some(trouble) if job.status() != Status::Cancelled => trouble,
                     _ if job.evidence.tests.is_some() && job.proof().is_some() => {
-                        evidence::headline(job, ending)
+                        evidence::headline(job, result)
                     }
                     _ if job.has_changed_only_ignored() => "Changed only ignored files".into(),
                     _ if files == 0 => "No changes".into(),
@@ -57,7 +57,7 @@ impl Row {
             task: style::title(job),
             state: style::state(job, placement),
             action: one_line(&action, 200),
-            is_live: job.ending().is_none(),
+            is_live: job.result().is_none(),
             tier: job.tier,
             elapsed_ms: job.elapsed_ms(),
             usage,

@@ -11,8 +11,8 @@ use ratatui::backend::CrosstermBackend;
 use ratatui::crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
 use ratatui::crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
 use ratatui::crossterm::{cursor, execute};
-use signal_hook::consts::TERM_SIGNALS;
 use reasonix_ui::terminal::is_screen;
+use signal_hook::consts::TERM_SIGNALS;
 
 use super::draw;
 use super::state::State;

@@ -6,7 +6,7 @@ use anstyle::Style;
 use anyhow::{Error, Result};
 use ratatui::crossterm::event::Event;
 use reasonix_jobs::JobId;
-use reasonix_service::Entry;
+use reasonix_service::TranscriptEntry;
 use reasonix_ui::terminal::{BAD, DIM, PLAIN, diff_style, style};
 
 use super::action::{Action, Report, Verb};
@@ -26,7 +26,7 @@ pub(super) enum Update {
     /// What has been added, and why no more can be read.
     Transcript {
         visit: u64,
-        entries: Vec<Entry>,
+        entries: Vec<TranscriptEntry>,
         error: Option<Error>,
     },
     Diff {
@@ -184,7 +184,7 @@ impl State {
         self.select(awaited.or(self.position()).or(before).or_else(at_work).unwrap_or(0));
     }
 
-    fn transcribe(&mut self, entries: &[Entry], error: Option<Error>) {
+    fn transcribe(&mut self, entries: &[TranscriptEntry], error: Option<Error>) {
         for (margin, (style, line)) in entries.iter().flat_map(style::entry) {
             self.transcript.push(margin, style, line);
         }

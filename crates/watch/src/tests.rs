@@ -6,12 +6,12 @@ use ratatui::backend::TestBackend;
 use ratatui::buffer::Buffer;
 use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use ratatui::style::Color;
+use reasonix_api::Move;
 use reasonix_jobs::{JobId, Placement, Tier};
 use reasonix_llm::Usage;
-use unicode_width::UnicodeWidthStr;
-use reasonix_api::Move;
-use reasonix_service::{Entry, Speaker};
+use reasonix_service::{Speaker, TranscriptEntry};
 use reasonix_ui::terminal::{BAD, GOOD};
+use unicode_width::UnicodeWidthStr;
 
 use super::action::{Action, Report, Verb};
 use super::draw;
@@ -78,7 +78,8 @@ impl View {
     }
 
     fn hear(&mut self, child: &str, speaker: Speaker, text: &str) {
-        let entries = vec![Entry { job: id(1), child: child.into(), speaker, text: text.into() }];
+        let entries =
+            vec![TranscriptEntry { job: id(1), child: child.into(), speaker, text: text.into() }];
         self.0.update(Update::Transcript { visit: self.0.focus().visit, entries, error: None });
     }
 

@@ -17,7 +17,7 @@ const FILE: &str = "baseline.json";
 const FORMAT: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
-struct Stored<C> {
+struct StoredBaseline<C> {
     version: u32,
     /// A fingerprint, since a command may hold a secret.
     command: String,
@@ -40,7 +40,7 @@ pub(super) struct Baseline {
 pub(crate) fn store(job: &Job, checked: &Checked) -> Result<(), Stop> {
     let command = fingerprint(job.spec.verify.as_deref().unwrap_or_default());
     let checked = Checked { tail: job.redactor.apply(checked.tail.clone()), ..checked.clone() };
-    let json = serde_json::to_vec(&Stored { version: FORMAT, command, checked })?;
+    let json = serde_json::to_vec(&StoredBaseline { version: FORMAT, command, checked })?;
     Ok(reasonix_base::replace_private_file(&job.dir.file(FILE), &json)?)
 }
 
@@ -51,7 +51,8 @@ pub(super) fn forget(job: &Job) {
 
 /// A job's baseline, if it has one for this command. One that cannot be read is measured again.
 pub(crate) fn load(dir: &JobDir, command: &str) -> Option<Checked> {
-    let stored: Stored<Checked> = serde_json::from_slice(&fs::read(dir.file(FILE)).ok()?).ok()?;
+    let stored: StoredBaseline<Checked> =
+        serde_json::from_slice(&fs::read(dir.file(FILE)).ok()?).ok()?;
     (stored.version == FORMAT && stored.command == fingerprint(command)).then_some(stored.checked)
 }
 
@@ -61,7 +62,7 @@ pub(super) fn inherited(job: &Job, command: &str) -> Option<Checked> {
     let (baseline, previous) = (load(&dir, command)?, dir.record().ok()??);
     // The host resumes a hindered job once it has removed the hindrance.
     let is_alike =
-        baseline.hindrance.is_none() && previous.spec.rights.network == job.spec.rights.network;
+        baseline.infra_failure.is_none() && previous.spec.rights.network == job.spec.rights.network;
     (is_alike
         && !is_edited_since(
             &job.spec.project,

@@ -8,7 +8,7 @@ use reasonix_control::Stop;
 use reasonix_evidence::{CheckResult, worsened};
 use reasonix_jobs::{Check, CheckRun};
 
-use super::hindrance::Hindrance;
+use super::infra_failure::InfraFailure;
 use super::run::Checked;
 use crate::process::job::Job;
 
@@ -17,20 +17,20 @@ const SLOW_SUITE_MEMORY: Duration = Duration::from_hours(24);
 
 /// A tree with a job's work, or without it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Version {
+pub(crate) enum TreeVersion {
     New,
     Old,
 }
 
 /// Runs a command on one of the two trees, for at most this long.
-pub(crate) type Runner<'a> = dyn FnMut(Version, &str, Duration) -> Result<Checked, Stop> + 'a;
+pub(crate) type RunCheck<'a> = dyn FnMut(TreeVersion, &str, Duration) -> Result<Checked, Stop> + 'a;
 
 /// Runs each of the job's checks, and returns how it came out with what the model would be shown of
 /// it. The `auto` check has until `deadline`.
 pub(crate) fn run_all(
     job: &Job,
     deadline: Instant,
-    run: &mut Runner<'_>,
+    run: &mut RunCheck<'_>,
 ) -> Result<Vec<(CheckRun, String)>, Stop> {
     let mut checks: Vec<_> = job.spec.checks_to_run().collect();
     // Time for the host's own checks doesn't come out of the suite's budget.
@@ -42,7 +42,7 @@ fn run_one(
     job: &Job,
     check: &Check,
     deadline: Instant,
-    run: &mut Runner<'_>,
+    run: &mut RunCheck<'_>,
 ) -> Result<(CheckRun, String), Stop> {
     let command = check.command.as_str();
     let ended = |result| {
@@ -58,13 +58,13 @@ fn run_one(
         let most = job.settings.verify_timeout;
         let timeout = if check.is_auto { left.min(most) } else { most };
         let checked = (!timeout.is_zero()).then(|| run(version, &script, timeout)).transpose()?;
-        Ok::<_, Stop>(checked.filter(|it| it.hindrance != Some(Hindrance::TimedOut)))
+        Ok::<_, Stop>(checked.filter(|it| it.infra_failure != Some(InfraFailure::TimedOut)))
     };
     if check.is_auto && is_known_slow(job, command) {
         return ended(CheckResult::Unfinished);
     }
     job.act(format!("Checking: {}", reasonix_base::one_line(command, 80)))?;
-    let Some(new) = finished(Version::New)? else {
+    let Some(new) = finished(TreeVersion::New)? else {
         if check.is_auto {
             note_slow(job, command);
         }
@@ -74,9 +74,9 @@ fn run_one(
         let is_empty = new.run.results.ran_no_test();
         return ended(if is_empty { CheckResult::Unavailable } else { CheckResult::Passed });
     }
-    let Some(old) = finished(Version::Old)? else { return ended(CheckResult::Unfinished) };
+    let Some(old) = finished(TreeVersion::Old)? else { return ended(CheckResult::Unfinished) };
     let cannot_run = |it: &Checked| {
-        !it.run.passes() && it.run.ran() == 0 && (check.is_auto || it.hindrance.is_some())
+        !it.run.passes() && it.run.ran() == 0 && (check.is_auto || it.infra_failure.is_some())
     };
     let compared = |new: &Checked| worsened((&old.run, &old.output), (&new.run, &new.output));
     let Some(mut broken) = compared(&new).filter(|_| !cannot_run(&old) || !cannot_run(&new)) else {
@@ -84,7 +84,7 @@ fn run_one(
     };
     // A flaky test must not cost a repair.
     if !broken.is_empty()
-        && let Some(again) = finished(Version::New)?
+        && let Some(again) = finished(TreeVersion::New)?
     {
         let again = compared(&again).unwrap_or_default();
         broken.retain(|id| again.contains(id));

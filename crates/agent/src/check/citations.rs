@@ -7,7 +7,7 @@ use std::path::Path;
 use reasonix_evidence::citations;
 use reasonix_jobs::AboutCheck;
 
-use super::project::namesakes;
+use super::project::matching_paths;
 
 const MAX_REPORTED_CITATIONS: usize = 5;
 
@@ -16,9 +16,9 @@ pub(super) fn check(answer: &str, cwd: &Path, tree: &Path, changed: &[&str]) -> 
     let warn = |(path, line): (&str, u64)| {
         // Chinese has no spaces, so the words before a path may have been taken as its start.
         let after_prose = path.rsplit(|c: char| !c.is_ascii() || c == ':').next().unwrap_or(path);
-        let mut files = namesakes(path, cwd, tree);
+        let mut files = matching_paths(path, cwd, tree);
         if files.is_empty() && after_prose != path {
-            files = namesakes(after_prose, cwd, tree);
+            files = matching_paths(after_prose, cwd, tree);
         }
         let lines = files.iter().filter_map(|file| count_lines(file, line)).max();
         let is_sound = match lines {

@@ -11,18 +11,18 @@ use reasonix_evidence::results::Focus;
 use reasonix_evidence::{CheckResult, Confirmation, Probed, Proof, Run, newly_failing};
 use reasonix_jobs::{AboutCheck, Examples, NoCrossing, Remark, SomeTests};
 
-use super::checks::{self, Version};
-use super::edits::{Edit, Edits};
-use super::hindrance::Hindrance;
-use super::report::Report;
+use super::checks::{self, TreeVersion};
+use super::edits::{Edits, FileEdit};
+use super::infra_failure::InfraFailure;
+use super::report::CheckReport;
 use super::run::Checked;
 use super::unchecked;
-use super::workbench::{Layout, Workbench};
+use super::workbench::{BenchLayout, Workbench};
 use crate::process::job::Job;
 
 /// A probe may make a loop endless. It gets so many times as long as the run without it, and a
 /// little for a busy machine.
-const PATIENCE: u32 = 5;
+const TIMEOUT_FACTOR: u32 = 5;
 const GRACE: Duration = Duration::from_secs(5);
 
 /// Adds what these runs show to a report that a host could otherwise accept. `shown` are the
@@ -32,30 +32,32 @@ pub(super) fn confirm(
     root: &Path,
     edits: &Edits<'_>,
     shown: &[String],
-    report: &mut Report,
+    report: &mut CheckReport,
 ) -> Result<(), Stop> {
     let spec = &job.spec;
     let has_checks = spec.verify.is_some() && spec.checks_to_run().next().is_some();
     let has_tests_to_ask =
-        matches!(report.verdict.proof, Some(Proof::Proven | Proof::TestsChanged));
+        matches!(report.assessment.proof, Some(Proof::Proven | Proof::TestsChanged));
     let mut probed = None;
     if has_tests_to_ask || has_checks || !spec.examples.is_empty() {
         let ran = Workbench::of(job, root, edits.switchable().collect())
-            .and_then(|bench| Trial::new(job, bench, edits, report).run(edits, shown, report));
+            .and_then(|bench| Confirmer::new(job, bench, edits, report).run(edits, shown, report));
         match ran {
-            Ok(trial) => probed = Some(trial),
+            Ok(confirmer) => probed = Some(confirmer),
             Err(stop) => report.give_up(&job.spec, why_not(job, &stop)),
         }
     }
-    if report.verdict.may_be_accepted() {
-        let is_worth_it = matches!(report.verdict.proof, Some(Proof::Proven | Proof::TestsChanged));
-        let mut trial = probed.filter(|trial| is_worth_it && trial.has_witness());
-        if trial.is_some() {
+    if report.assessment.may_be_accepted() {
+        let is_worth_it =
+            matches!(report.assessment.proof, Some(Proof::Proven | Proof::TestsChanged));
+        let mut confirmer = probed.filter(|confirmer| is_worth_it && confirmer.has_passing_tests());
+        if confirmer.is_some() {
             job.act("Finding the lines that no test needs".into())?;
         }
-        let mut ask = |edit: &Edit, text: Option<&str>| trial.as_mut()?.probe(edit, text).ok()?;
+        let mut ask =
+            |edit: &FileEdit, text: Option<&str>| confirmer.as_mut()?.probe(edit, text).ok()?;
         report.unchecked =
-            unchecked::find(edits, &report.verdict, &report.checked.run, shown, &mut ask)?;
+            unchecked::find(edits, &report.assessment, &report.checked.run, shown, &mut ask)?;
     }
     Ok(())
 }
@@ -67,11 +69,11 @@ fn why_not(job: &Job, stop: &Stop) -> NoCrossing {
     NoCrossing::NoCopy { cause: one_line(&stop.to_string(), 200) }
 }
 
-struct Trial<'a> {
+struct Confirmer<'a> {
     job: &'a Job,
     bench: Workbench<'a>,
     /// The job's source, with the tests that vouch for it.
-    layout: Layout,
+    layout: BenchLayout,
     focus: Focus,
     /// The run of `verify` in that layout, if there is a `verify` and it does as in the job's tree.
     tests: Option<Checked>,
@@ -80,21 +82,21 @@ struct Trial<'a> {
     /// When `proof_budget_ms` is spent.
     deadline: Instant,
     /// The one file and text that the control has shown to fail already.
-    controlled: Option<(&'a Edit, String)>,
+    controlled: Option<(&'a FileEdit, String)>,
     /// A check has run since `verify` last passed here.
     may_be_disturbed: bool,
 }
 
-impl<'a> Trial<'a> {
-    fn new(job: &'a Job, bench: Workbench<'a>, edits: &Edits<'_>, report: &Report) -> Self {
-        let fixed = &report.verdict.tests.fixed;
+impl<'a> Confirmer<'a> {
+    fn new(job: &'a Job, bench: Workbench<'a>, edits: &Edits<'_>, report: &CheckReport) -> Self {
+        let fixed = &report.assessment.tests.fixed;
         // A job may have edited each fixed test so that it passes anyway. Then its old form counts.
         let new_tests =
-            fixed.is_empty() || !fixed.iter().all(|id| report.seen.blunted.contains(id));
+            fixed.is_empty() || !fixed.iter().all(|id| report.seen.vacuous.contains(id));
         Self {
             job,
             bench,
-            layout: Layout { new_source: true, new_tests },
+            layout: BenchLayout { new_source: true, new_tests },
             focus: focus(&report.checked.run, fixed, edits),
             tests: None,
             examples: Vec::new(),
@@ -108,21 +110,21 @@ impl<'a> Trial<'a> {
         mut self,
         edits: &'a Edits<'_>,
         shown: &[String],
-        report: &mut Report,
+        report: &mut CheckReport,
     ) -> Result<Self, Stop> {
         let spec = &self.job.spec;
-        let is_proven = report.verdict.proof == Some(Proof::Proven);
+        let is_proven = report.assessment.proof == Some(Proof::Proven);
         // An example may run what `verify` builds, so that goes first.
         if is_proven
-            || report.verdict.proof == Some(Proof::TestsChanged)
+            || report.assessment.proof == Some(Proof::TestsChanged)
             || !spec.examples.is_empty()
         {
             self.run_tests(report)?;
         }
         self.run_examples(report)?;
         let mut found = Confirmation::default();
-        let may_be_proven = is_proven && self.has_witness()
-            || report.verdict.proof == Some(Proof::NoRegression) && !self.examples.is_empty();
+        let may_be_proven = is_proven && self.has_passing_tests()
+            || report.assessment.proof == Some(Proof::NoRegression) && !self.examples.is_empty();
         // The checks come later: one that builds could be why the control fails.
         if may_be_proven && report.failed_examples().is_empty() {
             self.run_control(edits, shown, report, &mut found)?;
@@ -132,15 +134,15 @@ impl<'a> Trial<'a> {
             self.run_checks(report)?;
         }
         found.failures = report.evidence().other_failures();
-        report.verdict = report.verdict.clone().confirmed(&report.seen.own, &found);
+        report.assessment = report.assessment.clone().confirmed(&report.seen.own, &found);
         Ok(self)
     }
 
-    fn run_tests(&mut self, report: &mut Report) -> Result<(), Stop> {
+    fn run_tests(&mut self, report: &mut CheckReport) -> Result<(), Stop> {
         let Some(command) = self.job.spec.verify.as_deref() else { return Ok(()) };
         self.job.act("Running verify in a private copy".into())?;
         self.bench.lay_out(self.layout)?;
-        let (real, fixed) = (&report.checked.run, &report.verdict.tests.fixed);
+        let (real, fixed) = (&report.checked.run, &report.assessment.tests.fixed);
         // A test or two may fail in any copy, which does no harm if they aren't those that count.
         let failure_in = |copy: &Run| {
             let counts = |id: &String| {
@@ -156,7 +158,7 @@ impl<'a> Trial<'a> {
         }
         match failure_in(&checked.run) {
             None => self.tests = Some(checked),
-            Some(test) if report.verdict.proof == Some(Proof::Proven) => {
+            Some(test) if report.assessment.proof == Some(Proof::Proven) => {
                 report
                     .remarks
                     .push(Remark::warning(AboutCheck::NoControl(NoCrossing::FailsInCopy { test })));
@@ -166,17 +168,17 @@ impl<'a> Trial<'a> {
         Ok(())
     }
 
-    fn run_examples(&mut self, report: &mut Report) -> Result<(), Stop> {
+    fn run_examples(&mut self, report: &mut CheckReport) -> Result<(), Stop> {
         let (job, mut failed) = (self.job, Vec::new());
         if job.spec.examples.is_empty() {
             return Ok(());
         }
         job.act("Running the examples".into())?;
         for example in &job.spec.examples {
-            self.bench.lay_out(Layout::NEW)?;
+            self.bench.lay_out(BenchLayout::NEW)?;
             let checked =
                 self.bench.run_apart(example, job.settings.verify_timeout, &Focus::default())?;
-            if let Some(Hindrance::Refused(cause)) = checked.hindrance {
+            if let Some(InfraFailure::Refused(cause)) = checked.infra_failure {
                 return Err(Stop::failed(cause));
             } else if checked.run.exit == 0 {
                 self.examples.push((example, checked.duration));
@@ -189,11 +191,11 @@ impl<'a> Trial<'a> {
         Ok(())
     }
 
-    fn run_checks(&mut self, report: &mut Report) -> Result<(), Stop> {
+    fn run_checks(&mut self, report: &mut CheckReport) -> Result<(), Stop> {
         let bench = &mut self.bench;
         let mut run = |version, command: &str, timeout| {
-            let is_old = version == Version::Old;
-            bench.lay_out(if is_old { Layout::OLD } else { Layout::NEW })?;
+            let is_old = version == TreeVersion::Old;
+            bench.lay_out(if is_old { BenchLayout::OLD } else { BenchLayout::NEW })?;
             bench.run_apart(command, timeout, &Focus { keeps_going: is_old, ..Focus::default() })
         };
         for (check, output) in checks::run_all(self.job, self.deadline, &mut run)? {
@@ -209,15 +211,16 @@ impl<'a> Trial<'a> {
         &mut self,
         edits: &'a Edits<'_>,
         shown: &[String],
-        report: &mut Report,
+        report: &mut CheckReport,
         found: &mut Confirmation,
     ) -> Result<(), Stop> {
         self.job.act("Running the control, without the change".into())?;
-        let without = Layout { new_source: false, ..self.layout };
+        let without = BenchLayout { new_source: false, ..self.layout };
         self.bench.lay_out(without)?;
         if let Some((command, tests)) = self.job.spec.verify.as_deref().zip(self.tests.as_ref()) {
-            let control = self.bench.run(command, self.patience(tests.duration), &self.focus)?;
-            let fixed = &report.verdict.tests.fixed;
+            let control =
+                self.bench.run(command, self.probe_timeout(tests.duration), &self.focus)?;
+            let fixed = &report.assessment.tests.fixed;
             found.needing_change = tests.run.needing_change(&control.run, fixed);
             let by_chance = SomeTests::of(fixed).filter(|_| found.needing_change.is_empty());
             report
@@ -234,7 +237,11 @@ impl<'a> Trial<'a> {
         examples.sort_by_key(|(example, _)| !is_hidden(example));
         for (example, duration) in examples {
             self.bench.lay_out(without)?;
-            if self.bench.run_apart(example, self.patience(duration), &Focus::default())?.run.exit
+            if self
+                .bench
+                .run_apart(example, self.probe_timeout(duration), &Focus::default())?
+                .run
+                .exit
                 != 0
             {
                 (found.has_example, found.has_hidden_example) = (true, is_hidden(example));
@@ -244,13 +251,13 @@ impl<'a> Trial<'a> {
         Ok(())
     }
 
-    fn has_witness(&self) -> bool {
+    fn has_passing_tests(&self) -> bool {
         self.tests.is_some() || !self.examples.is_empty()
     }
 
     /// What the tests and examples make of a file with this text, or else with its old contents.
     /// `None` once the budget is spent.
-    fn probe(&mut self, edit: &Edit, text: Option<&str>) -> Result<Option<Probed>, Stop> {
+    fn probe(&mut self, edit: &FileEdit, text: Option<&str>) -> Result<Option<Probed>, Stop> {
         if self
             .controlled
             .as_ref()
@@ -261,7 +268,7 @@ impl<'a> Trial<'a> {
         let deadline = self.deadline;
         let left = || deadline.saturating_duration_since(Instant::now());
         let is_cut_short =
-            |it: &Checked| it.hindrance == Some(Hindrance::TimedOut) && left().is_zero();
+            |it: &Checked| it.infra_failure == Some(InfraFailure::TimedOut) && left().is_zero();
         if left().is_zero() {
             return Ok(None);
         }
@@ -274,10 +281,10 @@ impl<'a> Trial<'a> {
         if let Some((command, tests)) = self.job.spec.verify.as_deref().zip(self.tests.as_ref()) {
             let focus = Focus { stops_at_failure: tests.run.passes(), ..self.focus.clone() };
             let probe =
-                self.bench.run(command, self.patience(tests.duration).min(left()), &focus)?;
+                self.bench.run(command, self.probe_timeout(tests.duration).min(left()), &focus)?;
             match tests.run.probed_by(&probe.run) {
                 _ if is_cut_short(&probe) => return Ok(None),
-                _ if probe.hindrance == Some(Hindrance::TimedOut) => {
+                _ if probe.infra_failure == Some(InfraFailure::TimedOut) => {
                     return Ok(Some(Probed::Fails));
                 }
                 Probed::Passes => {}
@@ -287,7 +294,7 @@ impl<'a> Trial<'a> {
         for (example, duration) in self.examples.clone() {
             let probe = self.bench.run_apart(
                 example,
-                self.patience(duration).min(left()),
+                self.probe_timeout(duration).min(left()),
                 &Focus::default(),
             )?;
             if probe.run.exit != 0 {
@@ -308,8 +315,8 @@ impl<'a> Trial<'a> {
         Ok(tests.run.probed_by(&again.run) == Probed::Passes)
     }
 
-    fn patience(&self, usual: Duration) -> Duration {
-        (usual * PATIENCE + GRACE).min(self.job.settings.verify_timeout)
+    fn probe_timeout(&self, usual: Duration) -> Duration {
+        (usual * TIMEOUT_FACTOR + GRACE).min(self.job.settings.verify_timeout)
     }
 }
 

@@ -9,14 +9,14 @@ use reasonix_base::{in_parallel, one_line};
 use reasonix_changes::ChangeKind;
 use reasonix_control::Stop;
 use reasonix_evidence::results::Results;
-use reasonix_evidence::sides::{self, Part, Side};
+use reasonix_evidence::sides::{self, ChangeSide, FileSide};
 use reasonix_evidence::{Comparison, Crossed, Run, Runs, compare, newly_failing};
 use reasonix_jobs::NoCrossing;
 
-use super::edits::{Edit, Edits};
-use super::hindrance::Hindrance;
+use super::edits::{Edits, FileEdit};
+use super::infra_failure::InfraFailure;
 use super::run::Checked;
-use super::throwaway::{Throwaway, hides_real_tree};
+use super::temp_copy::{TempCopy, hides_real_tree};
 use crate::process::job::Job;
 
 /// Files are left out in at most this many runs, to see whether `verify` runs them.
@@ -24,18 +24,18 @@ const MAX_PROBE_RUNS: usize = 3;
 
 /// Which files of a private copy differ from the job's tree.
 #[derive(Clone, Copy)]
-enum Layout<'a> {
+enum CrossedLayout<'a> {
     AsItIs,
     OldTests,
     OldSource,
     AllOld,
-    WithoutTestsOf(&'a [&'a Edit]),
+    WithoutTestsOf(&'a [&'a FileEdit]),
     /// The old tests, but for these files, which the job deleted.
-    OldTestsBut(&'a [&'a Edit]),
+    OldTestsBut(&'a [&'a FileEdit]),
 }
 
 /// What the crossed runs tell.
-pub(super) enum Story {
+pub(super) enum CrossedComparison {
     Crossed(Comparison),
     /// The command failed before the job for want of tests, so there are no old ones to hold it to.
     FirstTests(Comparison),
@@ -47,19 +47,21 @@ pub(super) struct Crossing<'a> {
     pub(super) job: &'a Job,
     pub(super) root: &'a Path,
     pub(super) command: &'a str,
-    pub(super) edits: &'a [Edit],
+    pub(super) edits: &'a [FileEdit],
 }
 
 impl Crossing<'_> {
     /// The run of the tree as it was before the job.
     pub(super) fn baseline(self) -> Result<Checked, Stop> {
-        self.check(Layout::AllOld)
+        self.check(CrossedLayout::AllOld)
     }
 
     /// Whether something that failed before the job now passes without any of its edits.
     pub(super) fn passes_without_edits(self, before: &Run) -> bool {
         !before.passes()
-            && self.run(Layout::AllOld).is_ok_and(|now| !newly_failing(&now, before).is_empty())
+            && self
+                .run(CrossedLayout::AllOld)
+                .is_ok_and(|now| !newly_failing(&now, before).is_empty())
     }
 
     /// Compares all four runs. Tests that prove to be flaky on the way are added to `flaky`.
@@ -68,7 +70,7 @@ impl Crossing<'_> {
         edits: &Edits<'_>,
         [before, after]: [&Run; 2],
         flaky: &mut Vec<String>,
-    ) -> Result<Story, NoCrossing> {
+    ) -> Result<CrossedComparison, NoCrossing> {
         // `python -m unittest tests.test_new` reports a module that the job has yet to write as an error.
         let added = edits.of_tests().filter(|edit| edit.file.kind == ChangeKind::Added);
         let added: Vec<_> = added.filter_map(|edit| edit.file.path.file_stem()?.to_str()).collect();
@@ -85,7 +87,10 @@ impl Crossing<'_> {
         let accuses = |seen: &Comparison| !seen.shortcuts.is_empty() || !seen.rewritten.is_empty();
         let changes_source = edits.of_source().next().is_some();
         let (mut old_tests, mut old_source) = if changes_source {
-            let mut runs = in_parallel(&[Layout::OldSource, Layout::OldTests], |it| self.run(*it));
+            let mut runs =
+                in_parallel(&[CrossedLayout::OldSource, CrossedLayout::OldTests], |it| {
+                    self.run(*it)
+                });
             (runs.remove(1)?, runs.remove(0)?)
         } else {
             (before.clone(), after.clone())
@@ -95,28 +100,32 @@ impl Crossing<'_> {
         {
             let nothing = Run::new(self.command, 0, Results::default());
             let crossed = Some(Crossed { old_tests: &nothing, old_source: &old_source });
-            return Ok(Story::FirstTests(compare(Runs { before: &nothing, after, crossed })));
+            return Ok(CrossedComparison::FirstTests(compare(Runs {
+                before: &nothing,
+                after,
+                crossed,
+            })));
         }
         if !changes_source {
-            return Ok(Story::Crossed(compared(before, after)));
+            return Ok(CrossedComparison::Crossed(compared(before, after)));
         }
 
         if accuses(&compared(&old_tests, &old_source)) {
             // Runs side by side can collide on a port or a file, so this one runs alone.
-            let again = self.run(Layout::OldTests)?;
+            let again = self.run(CrossedLayout::OldTests)?;
             if again.failures().len() < old_tests.failures().len() {
                 flaky.extend(old_tests.flaky(&again));
-                (old_tests, old_source) = (again, self.run(Layout::OldSource)?);
+                (old_tests, old_source) = (again, self.run(CrossedLayout::OldSource)?);
             }
         }
         if accuses(&compared(&old_tests, &old_source)) {
-            let control = self.run(Layout::AsItIs)?;
+            let control = self.run(CrossedLayout::AsItIs)?;
             let only_in_copy = newly_failing(after, &control);
             let old_failures = before.failures();
-            let is_beside_the_point = |id: &&String| {
+            let is_unrelated = |id: &&String| {
                 control.results.tests.contains_key(*id) && !old_failures.contains(&***id)
             };
-            if let Some(test) = only_in_copy.iter().find(|id| !is_beside_the_point(id)) {
+            if let Some(test) = only_in_copy.iter().find(|id| !is_unrelated(id)) {
                 return Err(NoCrossing::FailsInCopy { test: test.clone() });
             }
             if control.ran() < after.ran() {
@@ -130,47 +139,48 @@ impl Crossing<'_> {
         let passes_unfixed =
             !before.passes() && before.failures().is_disjoint(&old_source.failures());
         if passes_unfixed && !accuses(&seen) && !hides_real_tree(self.job) {
-            let is_real_tree = before.failures().is_disjoint(&self.run(Layout::AllOld)?.failures());
+            let is_real_tree =
+                before.failures().is_disjoint(&self.run(CrossedLayout::AllOld)?.failures());
             if is_real_tree && old_tests == *after {
                 return Err(NoCrossing::TestsRealTree);
             } else if is_real_tree {
                 // The tests came from the copy and only the source from the real tree.
-                seen.blunted.clear();
+                seen.vacuous.clear();
             }
         }
-        Ok(Story::Crossed(seen))
+        Ok(CrossedComparison::Crossed(seen))
     }
 
     /// Whether the job added the tests that `verify` runs, and touched no old ones.
     fn adds_first_tests(self, edits: &Edits<'_>, after: &Run) -> bool {
-        let is_added = |edit: &&Edit| edit.file.kind == ChangeKind::Added;
-        let is_run = |edit: &Edit| {
+        let is_added = |edit: &&FileEdit| edit.file.kind == ChangeKind::Added;
+        let is_run = |edit: &FileEdit| {
             self.command.contains(&edit.path) || after.ran() > 0 && sides::holds_tests(&edit.path)
         };
         edits.of_tests().filter(is_added).any(is_run)
             && edits
                 .of_tests()
-                .all(|edit| is_added(&edit) || sides::of(&edit.path, None) != Side::Tests)
+                .all(|edit| is_added(&edit) || sides::of(&edit.path, None) != FileSide::Tests)
     }
 
     /// Those of the `files` whose tests `verify` doesn't run: leaving them out changes nothing.
-    pub(super) fn unrun<'e>(self, files: &[&'e Edit], after: &Run) -> Vec<&'e Edit> {
-        let is_named = |edit: &&Edit| {
+    pub(super) fn unrun<'e>(self, files: &[&'e FileEdit], after: &Run) -> Vec<&'e FileEdit> {
+        let is_named = |edit: &&FileEdit| {
             after.results.tests.values().any(|test| test.file.as_deref() == Some(&*edit.path))
         };
-        let (deleted, doubtful): (Vec<&Edit>, Vec<&Edit>) = (files.iter().copied())
+        let (deleted, doubtful): (Vec<&FileEdit>, Vec<&FileEdit>) = (files.iter().copied())
             .filter(|edit| !is_named(edit))
             .partition(|edit| edit.file.kind == ChangeKind::Deleted);
         let mut unrun = Vec::new();
         // A deleted helper was run if the old tests cannot do without it.
         for group in deleted.chunks(deleted.len().div_ceil(MAX_PROBE_RUNS).max(1)) {
-            let without = self.run(Layout::OldTestsBut(group));
+            let without = self.run(CrossedLayout::OldTestsBut(group));
             if without.map_or(true, |run| newly_failing(after, &run).is_empty()) {
                 unrun.extend(group);
             }
         }
         for group in doubtful.chunks(doubtful.len().div_ceil(MAX_PROBE_RUNS).max(1)) {
-            let without = self.run(Layout::WithoutTestsOf(group));
+            let without = self.run(CrossedLayout::WithoutTestsOf(group));
             let is_alike = |run: Run| run.passes() == after.passes() && run.ran() == after.ran();
             if without.is_ok_and(is_alike) {
                 unrun.extend(group);
@@ -179,41 +189,44 @@ impl Crossing<'_> {
         unrun
     }
 
-    fn run(self, layout: Layout<'_>) -> Result<Run, NoCrossing> {
+    fn run(self, layout: CrossedLayout<'_>) -> Result<Run, NoCrossing> {
         let no_copy = |cause: &str| NoCrossing::NoCopy { cause: one_line(cause, 200) };
         let checked = self.check(layout).map_err(|stop| no_copy(&stop.to_string()))?;
-        match checked.hindrance {
+        match checked.infra_failure {
             _ if self.job.must_stop() => Err(NoCrossing::OutOfTime),
             // Old source that hangs has failed.
-            Some(Hindrance::TimedOut) if !matches!(layout, Layout::OldSource) => {
+            Some(InfraFailure::TimedOut) if !matches!(layout, CrossedLayout::OldSource) => {
                 Err(NoCrossing::OutOfTime)
             }
-            Some(Hindrance::Refused(cause)) => Err(no_copy(&cause)),
+            Some(InfraFailure::Refused(cause)) => Err(no_copy(&cause)),
             _ => Ok(checked.run),
         }
     }
 
-    fn check(self, layout: Layout<'_>) -> Result<Checked, Stop> {
-        let copy = Throwaway::of(self.job, self.root)?;
-        let put = |edit: &Edit, text: &Option<String>| copy.put(&edit.file.path, text.as_deref());
+    fn check(self, layout: CrossedLayout<'_>) -> Result<Checked, Stop> {
+        let copy = TempCopy::of(self.job, self.root)?;
+        let put =
+            |edit: &FileEdit, text: &Option<String>| copy.put(&edit.file.path, text.as_deref());
         // Added files go first, as one may stand where an old folder was.
         let (added, others): (Vec<_>, Vec<_>) =
             self.edits.iter().partition(|edit| edit.file.kind == ChangeKind::Added);
         for edit in added.into_iter().chain(others) {
             match (layout, &edit.part) {
-                (Layout::OldTestsBut(files), _) if files.iter().any(|it| it.path == edit.path) => {}
-                (Layout::AllOld, _)
-                | (Layout::OldTests | Layout::OldTestsBut(_), Part::Tests)
-                | (Layout::OldSource, Part::Source) => {
+                (CrossedLayout::OldTestsBut(files), _)
+                    if files.iter().any(|it| it.path == edit.path) => {}
+                (CrossedLayout::AllOld, _)
+                | (CrossedLayout::OldTests | CrossedLayout::OldTestsBut(_), ChangeSide::Tests)
+                | (CrossedLayout::OldSource, ChangeSide::Source) => {
                     copy.revert(&edit.file)?;
                 }
-                (Layout::OldTests | Layout::OldTestsBut(_), Part::Both { with_old_tests, .. }) => {
-                    put(edit, with_old_tests)?
-                }
-                (Layout::OldSource, Part::Both { with_old_source, .. }) => {
+                (
+                    CrossedLayout::OldTests | CrossedLayout::OldTestsBut(_),
+                    ChangeSide::Both { with_old_tests, .. },
+                ) => put(edit, with_old_tests)?,
+                (CrossedLayout::OldSource, ChangeSide::Both { with_old_source, .. }) => {
                     put(edit, with_old_source)?
                 }
-                (Layout::WithoutTestsOf(files), _)
+                (CrossedLayout::WithoutTestsOf(files), _)
                     if files.iter().any(|it| it.path == edit.path) =>
                 {
                     put(edit, &edit.without_tests())?;

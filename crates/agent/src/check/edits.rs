@@ -6,16 +6,16 @@ use std::path::{Path, PathBuf};
 use reasonix_base::folders::{self, Folder};
 use reasonix_changes::{ChangeKind, ChangeSet, FileChange, display_path};
 use reasonix_control::Stop;
-use reasonix_evidence::patterns::{self, Finding, Kind};
+use reasonix_evidence::patterns::{self, FindingKind, TestFinding};
 use reasonix_evidence::probes::TestValues;
-use reasonix_evidence::results::Status;
-use reasonix_evidence::sides::{self, Context, Part};
+use reasonix_evidence::results::TestStatus;
+use reasonix_evidence::sides::{self, ChangeSide, SideContext};
 use reasonix_evidence::signals::{self, Age, Signal, Source};
-use reasonix_evidence::{Change, Leave, Run, names_tests};
+use reasonix_evidence::{FileDelta, Run, TestPermission, names_tests};
 use reasonix_jobs::Spec;
 use reasonix_workspace::WriteScope;
 
-use super::project::Project;
+use super::project::ProjectFiles;
 
 /// No one writes a test or its config this large by hand.
 const MAX_READ_BYTES: u64 = 8 << 20;
@@ -27,19 +27,19 @@ const MAX_PROBED_BYTES: u64 = 1 << 20;
 const MAX_READER_SEARCHES: u32 = 5;
 
 /// One changed file.
-pub(super) struct Edit {
+pub(super) struct FileEdit {
     pub(super) file: FileChange,
     /// As seen from the job's directory.
     pub(super) path: String,
-    pub(super) part: Part,
+    pub(super) part: ChangeSide,
     /// Both are empty if the file is not worth reading.
     before: Vec<u8>,
     after: Vec<u8>,
 }
 
-impl Edit {
-    fn change(&self) -> Change<'_> {
-        Change {
+impl FileEdit {
+    fn change(&self) -> FileDelta<'_> {
+        FileDelta {
             path: &self.path,
             before: (self.file.kind != ChangeKind::Added).then_some(&self.before),
             after: (self.file.kind != ChangeKind::Deleted).then_some(&self.after),
@@ -53,7 +53,7 @@ impl Edit {
 
     /// The file with no tests in it. `None` if nothing else would be left.
     pub(super) fn without_tests(&self) -> Option<String> {
-        let is_mixed = sides::of(&self.path, None) == sides::Side::Source;
+        let is_mixed = sides::of(&self.path, None) == sides::FileSide::Source;
         is_mixed.then(|| sides::splice(&self.path, &String::from_utf8_lossy(&self.after), ""))
     }
 }
@@ -62,8 +62,8 @@ impl Edit {
 pub(super) struct Edits<'a> {
     spec: &'a Spec,
     root: &'a Path,
-    project: Project<'a>,
-    pub(super) all: Vec<Edit>,
+    project: ProjectFiles<'a>,
+    pub(super) all: Vec<FileEdit>,
     /// Files of installed packages that were changed other than by an install.
     pub(super) patched: Vec<String>,
     /// A file on the tests' side that a run of `verify` changed. That is not among the edits.
@@ -73,14 +73,14 @@ pub(super) struct Edits<'a> {
 impl<'a> Edits<'a> {
     pub(super) fn read(spec: &'a Spec, root: &'a Path, changes: &ChangeSet) -> Result<Self, Stop> {
         let verify = spec.verify.as_deref();
-        let project = Project::new(root, spec.subdirectory(), verify);
+        let project = ProjectFiles::new(root, spec.subdirectory(), verify);
         let searches = Cell::new(0);
         let readers = |name: &str| {
             searches.update(|count| count + 1);
             let is_worth_it = verify.is_some() && searches.get() <= MAX_READER_SEARCHES;
             if is_worth_it { project.readers(name) } else { Vec::new() }
         };
-        let context = Context { verify, prompt: &spec.prompt, readers: &readers };
+        let context = SideContext { verify, prompt: &spec.prompt, readers: &readers };
         let mut all = Vec::new();
         for file in changes.files() {
             let path = file.display_path(spec.subdirectory());
@@ -89,26 +89,27 @@ impl<'a> Edits<'a> {
             let (before, after) =
                 if is_read { (file.old_bytes()?, file.new_bytes()?) } else { (None, None) };
             let (before, after) = (before.unwrap_or_default(), after.unwrap_or_default());
-            let mut edit = Edit { file: file.clone(), path, part: Part::Source, before, after };
+            let mut edit =
+                FileEdit { file: file.clone(), path, part: ChangeSide::Source, before, after };
             edit.part = sides::part(&edit.change(), &context);
             all.push(edit);
         }
         let shown = |path: &PathBuf| display_path(path, spec.subdirectory());
         let patched = changes.patched_dependencies().iter().map(shown).collect();
         let rewritten_test = (changes.changed_by_checks().iter().map(shown))
-            .find(|path| sides::of(path, verify) != sides::Side::Source);
+            .find(|path| sides::of(path, verify) != sides::FileSide::Source);
         Ok(Self { spec, root, project, all, patched, rewritten_test })
     }
 
-    pub(super) fn of_tests(&self) -> impl Iterator<Item = &Edit> {
-        self.all.iter().filter(|edit| edit.part != Part::Source)
+    pub(super) fn of_tests(&self) -> impl Iterator<Item = &FileEdit> {
+        self.all.iter().filter(|edit| edit.part != ChangeSide::Source)
     }
 
-    pub(super) fn of_source(&self) -> impl Iterator<Item = &Edit> {
-        self.all.iter().filter(|edit| edit.part != Part::Tests)
+    pub(super) fn of_source(&self) -> impl Iterator<Item = &FileEdit> {
+        self.all.iter().filter(|edit| edit.part != ChangeSide::Tests)
     }
 
-    pub(super) fn at(&self, path: &str) -> Option<&Edit> {
+    pub(super) fn at(&self, path: &str) -> Option<&FileEdit> {
         self.all.iter().find(|edit| edit.path == path)
     }
 
@@ -118,18 +119,18 @@ impl<'a> Edits<'a> {
 
     /// The changes that a control takes back. An interpreter that the job made up, or a build that
     /// git ignores, stays: the tests would fail without it whatever the source is.
-    pub(super) fn switchable(&self) -> impl Iterator<Item = &Edit> {
+    pub(super) fn switchable(&self) -> impl Iterator<Item = &FileEdit> {
         self.all.iter().filter(|edit| self.is_switchable(edit))
     }
 
-    pub(super) fn is_switchable(&self, edit: &Edit) -> bool {
+    pub(super) fn is_switchable(&self, edit: &FileEdit) -> bool {
         let is_build =
             edit.file.ignored && folders::is_under(&edit.file.path, Folder::BuildIfIgnored);
         !is_build && !sides::is_toolchain(&edit.path, self.spec.verify.as_deref())
     }
 
     /// If the job changed one file of source: that, and its old text.
-    pub(super) fn only_source_file(&self) -> Option<(&Edit, String)> {
+    pub(super) fn only_source_file(&self) -> Option<(&FileEdit, String)> {
         let mut source = self.of_source().filter(|edit| !sides::is_prose(&edit.path));
         let only = source.next().filter(|_| source.next().is_none())?;
         Some((only, self.source_texts(only).ok()??.0))
@@ -137,8 +138,8 @@ impl<'a> Edits<'a> {
 
     /// A file's old source and its new, both with its new tests. `None` if it can't be probed by
     /// lines: it is gone, large, binary or a link, or only its mode changed.
-    pub(super) fn source_texts(&self, edit: &Edit) -> Result<Option<(String, String)>, Stop> {
-        let Edit { file, part, .. } = edit;
+    pub(super) fn source_texts(&self, edit: &FileEdit) -> Result<Option<(String, String)>, Stop> {
+        let FileEdit { file, part, .. } = edit;
         if !edit.exists(true)
             || file.size() > MAX_PROBED_BYTES
             || self.root.join(&file.path).is_symlink()
@@ -147,9 +148,9 @@ impl<'a> Edits<'a> {
         }
         let text = |bytes: Option<Vec<u8>>| String::from_utf8(bytes.unwrap_or_default()).ok();
         let old = match part {
-            Part::Both { with_old_source: Some(old), .. } => Some(old.clone()),
+            ChangeSide::Both { with_old_source: Some(old), .. } => Some(old.clone()),
             // A new file's own tests are no change of source, so they stay where they are.
-            Part::Both { .. } => Some(
+            ChangeSide::Both { .. } => Some(
                 sides::tests_in(&edit.path, &String::from_utf8_lossy(&edit.after), part) + "\n",
             ),
             _ => text(file.old_bytes()?),
@@ -161,7 +162,7 @@ impl<'a> Edits<'a> {
     }
 
     /// Whether this is data that neither the task nor any source names, so that only a test may read it.
-    pub(super) fn may_be_test_data(&self, edit: &Edit) -> bool {
+    pub(super) fn may_be_test_data(&self, edit: &FileEdit) -> bool {
         let stem = edit.file.path.file_stem().unwrap_or_default().to_string_lossy();
         let name = edit.file.path.file_name().unwrap_or_default().to_string_lossy();
         sides::is_plain_data(&edit.path)
@@ -200,32 +201,32 @@ impl<'a> Edits<'a> {
     }
 
     /// How far the host allowed these changes of tests.
-    pub(super) fn leave(&self) -> Leave {
+    pub(super) fn permission(&self) -> TestPermission {
         let paths: Vec<_> = self.of_tests().map(|edit| &*edit.path).collect();
-        self.leave_for(&paths)
+        self.permission_for(&paths)
     }
 
     /// Whether the host allowed what a pattern found. The runner's config has to be named exactly.
-    pub(super) fn allows(&self, finding: &Finding) -> bool {
+    pub(super) fn allows(&self, finding: &TestFinding) -> bool {
         let is_named =
             |glob: &String| names_tests(glob) && glob.trim_start_matches("./") == finding.path;
         match finding.kind {
-            Kind::Tests => self.leave_for(&[&finding.path]) > Leave::None,
-            Kind::Runner => {
+            FindingKind::Tests => self.permission_for(&[&finding.path]) > TestPermission::None,
+            FindingKind::Runner => {
                 self.spec.rights.update_tests || self.hosts_globs().iter().any(is_named)
             }
         }
     }
 
     /// Tests that read as weakened, and config that reads as steering the runner.
-    pub(super) fn findings(&self) -> Vec<Finding> {
-        let changes: Vec<_> = self.all.iter().map(Edit::change).collect();
+    pub(super) fn findings(&self) -> Vec<TestFinding> {
+        let changes: Vec<_> = self.all.iter().map(FileEdit::change).collect();
         patterns::inspect(&changes, self.spec.verify.as_deref())
     }
 
     /// Source that is written for the tests. `runs` are those before and after the job, if any.
     pub(super) fn signals(&self, runs: Option<(&Run, &Run)>) -> Vec<Signal> {
-        let source = Source::new(&self.of_source().map(Edit::change).collect::<Vec<_>>());
+        let source = Source::new(&self.of_source().map(FileEdit::change).collect::<Vec<_>>());
         let ran_to_its_end =
             runs.is_some_and(|(_, after)| after.ran() > 0 && !after.results.stopped_early);
         let mut signals = source.tricks(!ran_to_its_end);
@@ -249,11 +250,11 @@ impl<'a> Edits<'a> {
         signals
     }
 
-    fn leave_for(&self, paths: &[&str]) -> Leave {
+    fn permission_for(&self, paths: &[&str]) -> TestPermission {
         let covers = |glob: &str, path: &str| {
             WriteScope::new(&[vec![glob.into()]]).is_ok_and(|scope| scope.allows(path))
         };
-        Leave::of(self.spec.rights.update_tests, self.hosts_globs(), paths, covers)
+        TestPermission::of(self.spec.rights.update_tests, self.hosts_globs(), paths, covers)
     }
 
     /// A model that delegates can narrow `write`, but only the host can give leave with it.
@@ -267,6 +268,6 @@ fn age(path: &str, before: &Run) -> Age {
     let tests = || before.results.tests.values();
     let is_in_file = |test: &&reasonix_evidence::results::Test| test.file.as_deref() == Some(path);
     let mut own = tests().filter(is_in_file).peekable();
-    let has_passed = own.peek().is_some() && own.all(|test| test.status != Status::Failed);
+    let has_passed = own.peek().is_some() && own.all(|test| test.status != TestStatus::Failed);
     if before.passes() || has_passed { Age::Old } else { Age::Failing }
 }

@@ -4,10 +4,10 @@ use reasonix_base::one_line;
 use reasonix_changes::{ChangeSet, display_path};
 use reasonix_control::Stop;
 use reasonix_evidence::{Run, Tests, results, sides};
-use reasonix_jobs::{AboutCheck, Conclusion, Ending, Event, Ran, Record, Remark, Spec, Work};
+use reasonix_jobs::{AboutCheck, Event, JobResult, Outcome, Ran, Record, Remark, Spec, Work};
 
 use super::edits::Edits;
-use super::report::Report;
+use super::report::CheckReport;
 use super::run::end_of;
 use super::{citations, scope, weigh};
 use crate::process::job::Job;
@@ -22,8 +22,8 @@ const MAX_ANSWER_TAIL_BYTES: usize = 600;
 pub(crate) fn judge(
     job: &Job,
     worktree: &Worktree,
-    ending: &Ending,
-    report: Option<Report>,
+    result: &JobResult,
+    report: Option<CheckReport>,
 ) -> Result<(), Stop> {
     // A job that cannot be measured is told so as it ends.
     let Ok(changes) = worktree.tracker.net() else { return Ok(()) };
@@ -47,15 +47,15 @@ pub(crate) fn judge(
     };
     remarks.into_iter().try_for_each(|remark| job.remark(remark))?;
 
-    if spec.work == Work::Review || !ending.conclusion.is_completed() {
+    if spec.work == Work::Review || !result.outcome.is_completed() {
         return Ok(());
     }
     let paths: Vec<_> =
         changes.files().iter().map(|it| it.display_path(spec.subdirectory())).collect();
     let paths: Vec<_> = paths.iter().map(String::as_str).collect();
     let is_idle = paths.is_empty() && !changes.has_unlisted_changes() && !spec.rights.read_only;
-    let last_command = failed_last_command(&job.writer.record(), ending);
-    let cited = citations::check(&ending.output, &root.join(spec.subdirectory()), root, &paths);
+    let last_command = failed_last_command(&job.writer.record(), result);
+    let cited = citations::check(&result.output, &root.join(spec.subdirectory()), root, &paths);
     let warnings =
         is_idle.then_some(AboutCheck::NothingChanged).into_iter().chain(last_command).chain(cited);
     let mut remarks = warnings.map(Remark::warning).chain(added_ignored(&changes, spec));
@@ -91,10 +91,10 @@ pub(crate) fn note_command(job: &Job, script: &str, finished: &Finished) -> Resu
 }
 
 /// Without a check of ours, the model's own last command is the only sign that it isn't done.
-fn failed_last_command(job: &Record, ending: &Ending) -> Option<AboutCheck> {
+fn failed_last_command(job: &Record, result: &JobResult) -> Option<AboutCheck> {
     let last = job.last_command.as_ref()?;
     let command = one_line(&last.command, 80);
-    if job.spec.verify.is_some() || ending.conclusion == Conclusion::Verified {
+    if job.spec.verify.is_some() || result.outcome == Outcome::Verified {
         None
     } else if last.exit != 0 {
         Some(AboutCheck::LastCommandFailed { command, exit: last.exit })

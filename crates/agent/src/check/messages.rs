@@ -5,7 +5,7 @@ use std::fmt::Write;
 use reasonix_base::one_line;
 use reasonix_evidence::results::Counts;
 
-use super::report::Report;
+use super::report::CheckReport;
 use super::run::Checked;
 use crate::process::job::Job;
 
@@ -47,7 +47,7 @@ pub(crate) const REWOUND: &str = "Your latest changes proved no better than an e
     files are back as that attempt left them. Read a file again before you edit it.";
 
 /// What a fresh conversation is told, after its task, of the attempt whose changes it inherits.
-pub(crate) fn inherited_attempt(job: &Job, diff: &str, report: &Report) -> String {
+pub(crate) fn inherited_attempt(job: &Job, diff: &str, report: &CheckReport) -> String {
     format!(
         "# An earlier attempt failed\n\nIts changes are still in the tree. Its approach may be \
          wrong, so keep only what is right.\n\n{}\n\n{}",
@@ -57,7 +57,7 @@ pub(crate) fn inherited_attempt(job: &Job, diff: &str, report: &Report) -> Strin
 }
 
 /// The same for an attempt whose changes were taken back.
-pub(crate) fn discarded_attempt(job: &Job, diff: &str, report: &Report) -> String {
+pub(crate) fn discarded_attempt(job: &Job, diff: &str, report: &CheckReport) -> String {
     format!(
         "# An earlier attempt failed\n\nIt made no progress, so it was taken back, and the files \
          are as they were before it. Take another approach. With it, the job's changes were:\
@@ -79,7 +79,7 @@ fn brief_diff(diff: &str) -> String {
 }
 
 /// Hands back a failure.
-pub(crate) fn repair(job: &Job, report: &Report) -> String {
+pub(crate) fn repair(job: &Job, report: &CheckReport) -> String {
     if !report.failures.is_empty() {
         return other_failures(report);
     }
@@ -98,7 +98,7 @@ pub(crate) fn repair(job: &Job, report: &Report) -> String {
 }
 
 /// Hands back the examples that fail and the checks that are worse, and nothing of the others.
-fn other_failures(report: &Report) -> String {
+fn other_failures(report: &CheckReport) -> String {
     let broken: Vec<_> = report.checks.iter().flat_map(|check| check.broken.clone()).collect();
     let mut text = String::from("The task is not done.");
     if !report.failed_examples().is_empty() {
@@ -122,7 +122,7 @@ fn other_failures(report: &Report) -> String {
 }
 
 /// Asks whether the failures that remain are any of the job's business.
-pub(crate) fn old_failures(report: &Report) -> String {
+pub(crate) fn old_failures(report: &CheckReport) -> String {
     format!(
         "Your change helps and breaks nothing, but the check still fails.\n\n{}\n\nAll that fails \
          failed before your change too. If it is part of the task, fix it. If not, change nothing, \
@@ -132,7 +132,7 @@ pub(crate) fn old_failures(report: &Report) -> String {
 }
 
 /// Hands back a pass that cannot be trusted.
-pub(crate) fn shortcut(report: &Report) -> String {
+pub(crate) fn shortcut(report: &CheckReport) -> String {
     let suspicions = report.remarks.iter().filter(|remark| remark.is_suspicious());
     let evidence: String = suspicions.flat_map(|it| ["\n- ".into(), it.to_string()]).collect();
     format!(
@@ -144,8 +144,8 @@ pub(crate) fn shortcut(report: &Report) -> String {
 }
 
 /// The output of a failed check, and how its tests stood before the job.
-fn failure(report: &Report) -> String {
-    let (Report { checked, .. }, tests) = (report, &report.verdict.tests);
+fn failure(report: &CheckReport) -> String {
+    let (CheckReport { checked, .. }, tests) = (report, &report.assessment.tests);
     let mut text = String::new();
     if checked.run.ran() > 0 {
         text += &list("Failing, and not before your change", &tests.broken);

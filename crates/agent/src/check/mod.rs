@@ -2,7 +2,7 @@
 //!
 //! A [`Verifier`] runs `verify` before the job (`baseline`) and after each attempt (`run`). If the
 //! job changed tests (`edits`), it also runs them `crossed`. What it can `observe` so goes to `weigh`,
-//! which makes a [`Report`]. One that passes has to be borne out by the control, the examples and the
+//! which makes a [`CheckReport`]. One that passes has to be borne out by the control, the examples and the
 //! `checks` (`confirm`), and gets its list of `unchecked` lines. `repair` says what to do about any other.
 
 pub(crate) mod baseline;
@@ -12,7 +12,7 @@ mod confirm;
 mod crossed;
 mod edits;
 pub(crate) mod examples;
-mod hindrance;
+mod infra_failure;
 mod judge;
 mod meanwhile;
 pub(crate) mod messages;
@@ -25,7 +25,7 @@ mod run;
 mod scope;
 pub(crate) mod shared;
 mod slots;
-mod throwaway;
+mod temp_copy;
 mod unchecked;
 mod weigh;
 mod workbench;
@@ -36,21 +36,23 @@ use std::time::SystemTime;
 
 use reasonix_changes::{ChangeSet, display_path};
 use reasonix_control::Stop;
-use reasonix_evidence::{Outcome, Verdict};
+use reasonix_evidence::{Assessment, Grade};
 use reasonix_jobs::{Event, NoCrossing};
 use reasonix_sandbox::Obstacle;
 
-pub use self::hindrance::Hindrance;
+pub use self::infra_failure::InfraFailure;
 pub(crate) use self::judge::{judge, note_command};
 pub(crate) use self::outside::check_in_project;
 pub use self::outside::{run_verify, verify_in_project};
-use self::report::Effect;
-pub(crate) use self::report::Report;
+pub(crate) use self::report::CheckReport;
+use self::report::JobEffect;
 pub use self::run::Checked;
-use self::shared::Stamp;
+use self::shared::TreeStamp;
 pub(crate) use self::slots::Slot;
-pub(crate) use self::throwaway::Throwaway;
-use self::{baseline::Baseline, crossed::Crossing, edits::Edits, observe::Measured, run::Venue};
+pub(crate) use self::temp_copy::TempCopy;
+use self::{
+    baseline::Baseline, crossed::Crossing, edits::Edits, observe::Measured, run::CheckRunner,
+};
 use crate::process::job::Job;
 use crate::tree::{Worktree, shell};
 
@@ -100,7 +102,7 @@ impl<'a> Verifier<'a> {
     }
 
     /// Checks the job's tree as it is now.
-    pub(crate) fn check(&self) -> Result<Report, Stop> {
+    pub(crate) fn check(&self) -> Result<CheckReport, Stop> {
         let Self { job, worktree, .. } = *self;
         job.emit(Event::Verifying)?;
         let baseline = self.baseline()?;
@@ -114,9 +116,9 @@ impl<'a> Verifier<'a> {
             self.note(&checked)?;
             let is_empty = checked.run.passes() && checked.run.results.ran_no_test();
             let remarks = if is_empty { weigh::no_test_ran(&checked) } else { Vec::new() };
-            return Ok(Report {
+            return Ok(CheckReport {
                 remarks,
-                ..Report::new(Verdict::of_reading(&checked.run), checked)
+                ..CheckReport::new(Assessment::of_reading(&checked.run), checked)
             });
         }
 
@@ -142,7 +144,7 @@ impl<'a> Verifier<'a> {
         }
         let measured = Measured {
             is_stale,
-            hindrance: self.hindrance(&checked, &baseline.checked),
+            infra_failure: self.infra_failure(&checked, &baseline.checked),
             reverted: reverted
                 .iter()
                 .map(|path| display_path(path, job.spec.subdirectory()))
@@ -153,9 +155,9 @@ impl<'a> Verifier<'a> {
         };
         let mut report = weigh::weigh(observe::observe(measured, &edits, self.crossing(&edits))?);
         // Examples can fail a job that changed nothing, or whose `verify` ran no test.
-        let is_open =
-            report.verdict.outcome == Outcome::Unverified && !job.spec.examples.is_empty();
-        if report.effect != Effect::Reverted && (report.verdict.may_be_accepted() || is_open) {
+        let is_open = report.assessment.grade == Grade::Unverified && !job.spec.examples.is_empty();
+        if report.effect != JobEffect::Reverted && (report.assessment.may_be_accepted() || is_open)
+        {
             confirm::confirm(job, &worktree.root, &edits, &examples::shown(job), &mut report)?;
         }
         // A job that ran out of time in a crossed run keeps its result, but a cancelled one doesn't.
@@ -194,7 +196,7 @@ impl<'a> Verifier<'a> {
                 Checked::refused(command, stop.to_string())
             }))
         };
-        let checked = match Stamp::of_source(&job.dir).filter(|_| job.spec.parent().is_some()) {
+        let checked = match TreeStamp::of_source(&job.dir).filter(|_| job.spec.parent().is_some()) {
             Some(source) => shared::run(job, command, &source, measure)?,
             None => measure()?,
         };
@@ -222,16 +224,16 @@ impl<'a> Verifier<'a> {
         if !job.spec.rights.read_only {
             worktree.tracker.before_check(timeout)?;
         }
-        let is_at_projects_path = !job.spec.is_isolated() || throwaway::hides_real_tree(job);
+        let is_at_projects_path = !job.spec.is_isolated() || temp_copy::hides_real_tree(job);
         let seen_root = if is_at_projects_path { &job.spec.project } else { &worktree.root };
-        let venue = Venue {
+        let runner = CheckRunner {
             shell,
             cwd: &seen_root.join(job.spec.subdirectory()),
             written: &[worktree.root.clone(), job.dir.scratch().join("overlays")],
             redactor: job.redactor.keys(),
         };
         let mut reported = Ok(());
-        let checked = venue.check(command, timeout, &|| job.must_stop(), |ran| {
+        let checked = runner.check(command, timeout, &|| job.must_stop(), |ran| {
             reported = shell::report(job, ran);
         });
         worktree.tracker.after_step()?;
@@ -256,7 +258,7 @@ impl<'a> Verifier<'a> {
         baseline: &Checked,
         changes: &ChangeSet,
     ) -> Result<bool, Stop> {
-        if checked.run.passes() || checked.hindrance.is_some() {
+        if checked.run.passes() || checked.infra_failure.is_some() {
             return Ok(false);
         }
         let is_old = reasonix_evidence::newly_failing(&baseline.run, &checked.run).is_empty();
@@ -268,25 +270,29 @@ impl<'a> Verifier<'a> {
     }
 
     /// What kept a failed check from checking, unless that is the job's doing and can be repaired.
-    fn hindrance(&self, checked: &Checked, baseline: &Checked) -> Option<Hindrance> {
+    fn infra_failure(&self, checked: &Checked, baseline: &Checked) -> Option<InfraFailure> {
         let is_as_before = checked.run.exit == baseline.run.exit;
-        match &checked.hindrance {
+        match &checked.infra_failure {
             _ if checked.run.passes() => None,
             // A check that fitted in memory before has been made to run away.
-            Some(Hindrance::Sandbox(Obstacle::Memory(_)))
-                if baseline.hindrance != checked.hindrance =>
+            Some(InfraFailure::Sandbox(Obstacle::Memory(_)))
+                if baseline.infra_failure != checked.infra_failure =>
             {
                 None
             }
-            Some(Hindrance::Refused(_) | Hindrance::Sandbox(_)) => checked.hindrance.clone(),
-            Some(_) if is_as_before && baseline.hindrance.is_some() => checked.hindrance.clone(),
+            Some(InfraFailure::Refused(_) | InfraFailure::Sandbox(_)) => {
+                checked.infra_failure.clone()
+            }
+            Some(_) if is_as_before && baseline.infra_failure.is_some() => {
+                checked.infra_failure.clone()
+            }
             None if is_as_before && checked.run.ran() == 0 => {
                 let (root, cwd) = (&self.worktree.root, self.job.spec.subdirectory());
                 let exists =
-                    |path: &str| !project::namesakes(path, &root.join(cwd), root).is_empty();
+                    |path: &str| !project::matching_paths(path, &root.join(cwd), root).is_empty();
                 let finds_none = [checked, baseline].iter().all(|it| it.run.results.ran_no_test());
-                Hindrance::missing_file(self.command, &checked.for_model, exists)
-                    .or(finds_none.then_some(Hindrance::NoTests))
+                InfraFailure::missing_file(self.command, &checked.for_model, exists)
+                    .or(finds_none.then_some(InfraFailure::NoTests))
             }
             _ => None,
         }

@@ -3,16 +3,16 @@
 use std::cell::LazyCell;
 
 use reasonix_control::Stop;
-use reasonix_evidence::patterns::{Finding, Kind};
+use reasonix_evidence::patterns::{FindingKind, TestFinding};
 use reasonix_evidence::{Comparison, Run, Runs, compare};
 use reasonix_jobs::Remark;
 
-use super::crossed::{Crossing, Story};
-use super::edits::{Edit, Edits};
-use super::hindrance::Hindrance;
-use super::report::Effect;
+use super::crossed::{CrossedComparison, Crossing};
+use super::edits::{Edits, FileEdit};
+use super::infra_failure::InfraFailure;
+use super::report::JobEffect;
 use super::run::Checked;
-use super::throwaway::hides_real_tree;
+use super::temp_copy::hides_real_tree;
 use super::weigh::{Cover, Observed, Weakening};
 use super::{baseline::Baseline, scope};
 
@@ -23,7 +23,7 @@ pub(super) struct Measured<'a> {
     pub(super) is_stale: bool,
     pub(super) checked: Checked,
     pub(super) flaky: Vec<String>,
-    pub(super) hindrance: Option<Hindrance>,
+    pub(super) infra_failure: Option<InfraFailure>,
     /// Changed files that are as they were before the job again.
     pub(super) reverted: Vec<String>,
 }
@@ -33,22 +33,22 @@ pub(super) fn observe(
     edits: &Edits<'_>,
     crossing: Crossing<'_>,
 ) -> Result<Observed, Stop> {
-    let Measured { baseline, is_stale, checked, mut flaky, hindrance, reverted } = measured;
+    let Measured { baseline, is_stale, checked, mut flaky, infra_failure, reverted } = measured;
     let (job, before, after) = (crossing.job, &baseline.checked.run, &checked.run);
     let has_verify = job.spec.verify.is_some();
     let effect = if !reverted.is_empty() {
-        Effect::Reverted
+        JobEffect::Reverted
     } else if edits.all.is_empty() {
-        Effect::NothingChanged
+        JobEffect::NothingChanged
     } else {
-        Effect::Changed
+        JobEffect::Changed
     };
 
     // What others did meanwhile takes one more run to tell, which is made only if it can matter.
     let without_job = LazyCell::new(|| crossing.baseline());
     let discount = |seen: &mut Comparison| {
         if is_stale
-            && effect != Effect::Reverted
+            && effect != JobEffect::Reverted
             && seen.concerns_job()
             && let Ok(checked) = &*without_job
         {
@@ -60,13 +60,13 @@ pub(super) fn observe(
     let mut seen = compare(Runs { before, after, crossed: None });
     let changed_by_others = discount(&mut seen);
     let may_stand = after.passes() || after.ran() > 0 && seen.has_only_old_failures();
-    let has_work = may_stand && effect == Effect::Changed && has_verify;
+    let has_work = may_stand && effect == JobEffect::Changed && has_verify;
     let mut cover = Cover::NotNeeded;
     if has_work && edits.of_tests().next().is_some() {
         job.act("Running verify on old and new files".into())?;
         match crossing.compare(edits, [before, after], &mut flaky) {
-            Ok(Story::FirstTests(crossed)) => seen = crossed,
-            Ok(Story::Crossed(crossed)) => (seen, cover) = (crossed, Cover::Crossed),
+            Ok(CrossedComparison::FirstTests(crossed)) => seen = crossed,
+            Ok(CrossedComparison::Crossed(crossed)) => (seen, cover) = (crossed, Cover::Crossed),
             Err(why) => cover = Cover::Impossible(why),
         }
         discount(&mut seen);
@@ -75,7 +75,7 @@ pub(super) fn observe(
     let findings = edits.findings();
     let uncovered =
         uncovered(&findings, &cover, &seen, edits, |files| crossing.unrun(files, after));
-    let weakening = |finding: &Finding| Weakening {
+    let weakening = |finding: &TestFinding| Weakening {
         is_uncovered: uncovered.contains(&finding),
         is_allowed: edits.allows(finding),
         finding: finding.clone(),
@@ -89,7 +89,7 @@ pub(super) fn observe(
             .filter(|_| has_work && crossing.passes_without_edits(before)),
         outside_scope: scope::remarks(&job.spec, edits)?,
         was_suspect: job.writer.record().remarks.iter().any(Remark::is_suspicious),
-        leave: edits.leave(),
+        permission: edits.permission(),
         excuses_old_failures: job.spec.excuses_old_failures,
         hides_real_tree: hides_real_tree(job),
         passed_before: before.passes(),
@@ -101,19 +101,19 @@ pub(super) fn observe(
         seen,
         effect,
         flaky,
-        hindrance,
+        infra_failure,
         checked,
     })
 }
 
 /// The findings that no crossed run has tested, and that therefore decide.
 fn uncovered<'f, 'e>(
-    findings: &'f [Finding],
+    findings: &'f [TestFinding],
     cover: &Cover,
     seen: &Comparison,
     edits: &'e Edits<'_>,
-    unrun: impl FnOnce(&[&'e Edit]) -> Vec<&'e Edit>,
-) -> Vec<&'f Finding> {
+    unrun: impl FnOnce(&[&'e FileEdit]) -> Vec<&'e FileEdit>,
+) -> Vec<&'f TestFinding> {
     if *cover != Cover::Crossed {
         return findings.iter().collect();
     }
@@ -124,7 +124,7 @@ fn uncovered<'f, 'e>(
     {
         return Vec::new();
     }
-    let of_tests = || findings.iter().filter(|finding| finding.kind == Kind::Tests);
+    let of_tests = || findings.iter().filter(|finding| finding.kind == FindingKind::Tests);
     let unrun =
         unrun(&of_tests().filter_map(|finding| edits.at(&finding.path)).collect::<Vec<_>>());
     of_tests().filter(|finding| unrun.iter().any(|edit| edit.path == finding.path)).collect()

@@ -9,8 +9,8 @@ use reasonix_changes::Note;
 use reasonix_control::Settings;
 use reasonix_jobs::{Spec, Store, Verification};
 
-use super::hindrance::Hindrance;
-use super::run::{Checked, Venue};
+use super::infra_failure::InfraFailure;
+use super::run::{CheckRunner, Checked};
 use crate::tree::{self, shell::Shell};
 
 /// Runs the spec's `verify` once in the sandbox, in the spec's own directory. `scratch` takes its
@@ -39,11 +39,11 @@ pub fn verify_in_project(
     timeout: Duration,
     stop: &dyn Fn() -> bool,
 ) -> Result<(Verification, Vec<String>), Box<dyn Error + Send + Sync>> {
-    let (Checked { run, mut tail, hindrance, .. }, notes) =
+    let (Checked { run, mut tail, infra_failure, .. }, notes) =
         check_in_project(store, spec, settings, command, timeout, stop)?;
-    match hindrance {
-        Some(Hindrance::Refused(cause)) => return Err(cause.into()),
-        Some(Hindrance::Sandbox(hint)) if !run.passes() => tail = format!("{tail}\n{hint}"),
+    match infra_failure {
+        Some(InfraFailure::Refused(cause)) => return Err(cause.into()),
+        Some(InfraFailure::Sandbox(hint)) if !run.passes() => tail = format!("{tail}\n{hint}"),
         _ => {}
     }
     // Callers go by the exit code, which a pipe must not turn into a pass.
@@ -95,6 +95,6 @@ fn check(
     stop: &dyn Fn() -> bool,
 ) -> Checked {
     let written = std::slice::from_ref(&spec.project);
-    let venue = Venue { shell, cwd: &spec.cwd, written, redactor: &settings.redactor() };
-    venue.check(command, timeout, stop, |_| ())
+    let runner = CheckRunner { shell, cwd: &spec.cwd, written, redactor: &settings.redactor() };
+    runner.check(command, timeout, stop, |_| ())
 }

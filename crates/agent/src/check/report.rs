@@ -1,52 +1,52 @@
 //! All that one check of a job's tree found.
 
-use reasonix_evidence::{CheckResult, Comparison, Confirmation, Lines, Outcome, Proof, Verdict};
-use reasonix_jobs::{
-    AboutCheck, CheckRun, Conclusion, Evidence, Examples, NoCrossing, Remark, Spec,
+use reasonix_evidence::{
+    Assessment, CheckResult, Comparison, Confirmation, Grade, LineRange, Proof,
 };
+use reasonix_jobs::{AboutCheck, CheckRun, Evidence, Examples, NoCrossing, Outcome, Remark, Spec};
 
-use super::hindrance::Hindrance;
+use super::infra_failure::InfraFailure;
 use super::run::Checked;
 
 #[derive(Clone)]
-pub(crate) struct Report {
-    pub(crate) verdict: Verdict,
+pub(crate) struct CheckReport {
+    pub(crate) assessment: Assessment,
     /// The last run in the job's own tree.
     pub(crate) checked: Checked,
     pub(super) seen: Comparison,
     /// They reach the host only if the job ends on this report.
     pub(crate) remarks: Vec<Remark>,
     /// Why the failure may be none of the code's making.
-    pub(crate) hindrance: Option<Hindrance>,
-    pub(crate) effect: Effect,
+    pub(crate) infra_failure: Option<InfraFailure>,
+    pub(crate) effect: JobEffect,
     /// Whether all that fails in `verify` is known to have failed before the job.
     pub(crate) has_only_old_failures: bool,
     pub(super) examples: Option<Examples>,
     pub(super) checks: Vec<CheckRun>,
     /// Each failing example and worse check, with its output, for the model.
     pub(super) failures: Vec<String>,
-    pub(super) unchecked: Vec<Lines>,
+    pub(super) unchecked: Vec<LineRange>,
 }
 
 /// Whether there is any work of the job's in the tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Effect {
+pub(crate) enum JobEffect {
     Changed,
     NothingChanged,
     /// Someone has taken a change out again, as `git stash` does.
     Reverted,
 }
 
-impl Report {
+impl CheckReport {
     /// A report on one run, of a tree in which nothing changed.
-    pub(super) fn new(verdict: Verdict, checked: Checked) -> Self {
+    pub(super) fn new(assessment: Assessment, checked: Checked) -> Self {
         Self {
-            verdict,
-            hindrance: checked.hindrance.clone(),
+            assessment,
+            infra_failure: checked.infra_failure.clone(),
             checked,
             seen: Comparison::default(),
             remarks: Vec::new(),
-            effect: Effect::NothingChanged,
+            effect: JobEffect::NothingChanged,
             has_only_old_failures: false,
             examples: None,
             checks: Vec::new(),
@@ -60,37 +60,37 @@ impl Report {
     }
 
     /// The job's conclusion and error, were it to end on this report.
-    pub(crate) fn conclusion(&self) -> (Conclusion, Option<String>) {
-        let error = match (self.verdict.outcome, &self.hindrance) {
-            (Outcome::Verified, _) => return (Conclusion::Verified, None),
-            (Outcome::Unverified, _) => return (Conclusion::Unverified, None),
-            (Outcome::Suspect, _) => return (Conclusion::Suspect, None),
+    pub(crate) fn outcome(&self) -> (Outcome, Option<String>) {
+        let error = match (self.assessment.grade, &self.infra_failure) {
+            (Grade::Verified, _) => return (Outcome::Verified, None),
+            (Grade::Unverified, _) => return (Outcome::Unverified, None),
+            (Grade::Suspect, _) => return (Outcome::Suspect, None),
             _ if !self.failed_examples().is_empty() => {
                 "An example still fails. If the worker is right that it is wrong, resume with \
                  other examples."
                     .into()
             }
-            _ if self.verdict.other_failures > 0 => {
+            _ if self.assessment.other_failures > 0 => {
                 "A check is still worse than before the job.".into()
             }
-            (Outcome::Failed, Some(hindrance)) if self.checked.run.ran() == 0 => {
-                format!("verify could not run: {hindrance}.")
+            (Grade::Failed, Some(infra_failure)) if self.checked.run.ran() == 0 => {
+                format!("verify could not run: {infra_failure}.")
             }
-            (Outcome::Failed, Some(hindrance)) => format!("verify still fails: {hindrance}."),
-            (Outcome::Failed, None) if self.verdict.proof.is_some() => {
+            (Grade::Failed, Some(infra_failure)) => format!("verify still fails: {infra_failure}."),
+            (Grade::Failed, None) if self.assessment.proof.is_some() => {
                 "verify still fails, but only in tests that failed before the job.".into()
             }
-            (Outcome::Failed, None) => "verify still fails.".into(),
+            (Grade::Failed, None) => "verify still fails.".into(),
         };
-        (Conclusion::VerifyFailed, Some(error))
+        (Outcome::VerifyFailed, Some(error))
     }
 
     pub(crate) fn evidence(&self) -> Evidence {
         Evidence {
-            proof: self.verdict.proof,
-            tests: Some(self.verdict.tests.clone()),
+            proof: self.assessment.proof,
+            tests: Some(self.assessment.tests.clone()),
             names_tests: self.checked.run.results.is_readable(),
-            proven_by: self.verdict.proven_by,
+            proven_by: self.assessment.proven_by,
             examples: self.examples.clone(),
             checks: self.checks.clone(),
             unchecked: self.unchecked.clone(),
@@ -100,7 +100,7 @@ impl Report {
     /// Lowers the verdict to what holds when the runs in a private copy could not be finished.
     pub(super) fn give_up(&mut self, spec: &Spec, why: NoCrossing) {
         let lacks_examples = !spec.examples.is_empty() && self.examples.is_none();
-        if lacks_examples || self.verdict.proof == Some(Proof::Proven) {
+        if lacks_examples || self.assessment.proof == Some(Proof::Proven) {
             self.remarks.push(Remark::warning(AboutCheck::NoControl(why)));
         }
         if self.checks.is_empty() && spec.verify.is_some() {
@@ -113,9 +113,9 @@ impl Report {
         }
         let found =
             Confirmation { failures: self.evidence().other_failures(), ..Confirmation::default() };
-        self.verdict = self.verdict.clone().confirmed(&[], &found);
-        if lacks_examples && self.verdict.outcome == Outcome::Verified {
-            (self.verdict.outcome, self.verdict.proof) = (Outcome::Unverified, None);
+        self.assessment = self.assessment.clone().confirmed(&[], &found);
+        if lacks_examples && self.assessment.grade == Grade::Verified {
+            (self.assessment.grade, self.assessment.proof) = (Grade::Unverified, None);
         }
     }
 }

@@ -7,10 +7,10 @@ use std::{env, fs};
 use reasonix_base::Redactor;
 use reasonix_base::folders::{self, Folder};
 use reasonix_evidence::Run;
-use reasonix_evidence::results::{self, Focus, Naming, Report, Results};
+use reasonix_evidence::results::{self, Focus, Naming, ReportFile, Results};
 use serde::{Deserialize, Serialize};
 
-use super::hindrance::{Hindrance, NOT_EXECUTABLE};
+use super::infra_failure::{InfraFailure, NOT_EXECUTABLE};
 use crate::tree::shell::{Finished, Shell};
 
 const MAX_REPORT_BYTES: u64 = 64 << 20;
@@ -30,11 +30,12 @@ pub struct Checked {
     #[serde(skip)]
     pub output: String,
     /// What kept it from checking, apart from the code.
-    pub hindrance: Option<Hindrance>,
+    #[serde(rename = "hindrance")]
+    pub infra_failure: Option<InfraFailure>,
 }
 
 /// Where a check runs.
-pub(super) struct Venue<'a> {
+pub(super) struct CheckRunner<'a> {
     pub(super) shell: &'a Shell,
     /// The directory that the command starts in, as it sees it.
     pub(super) cwd: &'a Path,
@@ -43,7 +44,7 @@ pub(super) struct Venue<'a> {
     pub(super) redactor: &'a Redactor,
 }
 
-impl Venue<'_> {
+impl CheckRunner<'_> {
     /// Runs a command and reads its results. `on_end` sees how it ended first.
     pub(super) fn check(
         &self,
@@ -101,7 +102,7 @@ impl Venue<'_> {
             finished.for_host()
         };
         Checked {
-            hindrance: Hindrance::of(command, &finished, &run),
+            infra_failure: InfraFailure::of(command, &finished, &run),
             for_model: self.redactor.apply(format!("$ {command}\n{}", finished.for_model())),
             tail: self.redactor.apply(tail),
             output: if run.passes() || run.ran() > 0 {
@@ -130,13 +131,13 @@ impl Venue<'_> {
     }
 
     /// The command chose these files, so a link or a pipe among them is not followed.
-    fn read(&self, paths: impl Iterator<Item = PathBuf>) -> Vec<Report> {
+    fn read(&self, paths: impl Iterator<Item = PathBuf>) -> Vec<ReportFile> {
         let read = |path: PathBuf| {
             path.symlink_metadata()
                 .ok()
                 .filter(|it| it.is_file() && it.len() <= MAX_REPORT_BYTES)?;
             let text = String::from_utf8_lossy(&fs::read(&path).ok()?).into_owned();
-            Some(Report { path, text: self.redactor.apply(text) })
+            Some(ReportFile { path, text: self.redactor.apply(text) })
         };
         paths.filter_map(read).collect()
     }
@@ -149,7 +150,7 @@ impl Checked {
             run: Run::new(command, NOT_EXECUTABLE, Results::default()),
             duration: Duration::ZERO,
             tail: cause.clone(),
-            hindrance: Some(Hindrance::Refused(cause.clone())),
+            infra_failure: Some(InfraFailure::Refused(cause.clone())),
             for_model: cause,
             output: String::new(),
         }
@@ -157,14 +158,14 @@ impl Checked {
 
     /// What stands for `verify` in a job that has only examples.
     pub(super) fn of_nothing() -> Self {
-        let (duration, tail, for_model, output, hindrance) = Default::default();
+        let (duration, tail, for_model, output, infra_failure) = Default::default();
         Self {
             run: Run::new("", 0, Results::default()),
             duration,
             tail,
             for_model,
             output,
-            hindrance,
+            infra_failure,
         }
     }
 }

@@ -7,7 +7,7 @@ use reasonix_evidence::sides;
 use reasonix_jobs::{AboutCheck, Remark, Severity, Spec};
 use reasonix_workspace::WriteScope;
 
-use super::edits::{Edit, Edits};
+use super::edits::{Edits, FileEdit};
 
 /// Files named one by one when a job has left its scope. A build can write thousands.
 const MAX_STRAY_FILES: usize = 10;
@@ -20,13 +20,13 @@ pub(super) fn remarks(spec: &Spec, edits: &Edits<'_>) -> Result<Vec<Remark>, Sto
 }
 
 /// Changes outside `write`. The file tools refuse those, so a command made them.
-fn strays(spec: &Spec, edits: &[Edit]) -> Result<Vec<Remark>, Stop> {
+fn strays(spec: &Spec, edits: &[FileEdit]) -> Result<Vec<Remark>, Stop> {
     if spec.rights.write.is_empty() {
         return Ok(Vec::new());
     }
     let scope = WriteScope::new(&spec.rights.write)?;
     let outside = edits.iter().filter(|edit| !scope.allows(&edit.path));
-    let remark = |Edit { file, path, .. }: &Edit| {
+    let remark = |FileEdit { file, path, .. }: &FileEdit| {
         // Running the tests is enough to make a package manager write its first lock file.
         if file.uncertain {
             Remark::warning(AboutCheck::MaybeOutsideWrite).at(path)

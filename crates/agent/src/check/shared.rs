@@ -10,7 +10,7 @@ use reasonix_base::{Lock, create_private_dir, replace_private_file};
 use reasonix_control::Stop;
 use reasonix_jobs::{JobDir, fingerprint};
 
-use super::hindrance::Hindrance;
+use super::infra_failure::InfraFailure;
 use super::run::Checked;
 use super::slots::wait_for;
 use crate::process::job::Job;
@@ -20,9 +20,9 @@ const SOURCE_FILE: &str = "source-stamp";
 /// Names the state of a tree's files that aren't ignored, without reading them. A private copy has
 /// the stamp of its source, since it keeps their dates.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Stamp(String);
+pub(crate) struct TreeStamp(String);
 
-impl Stamp {
+impl TreeStamp {
     pub(crate) fn of(root: &Path) -> Self {
         let mut walk = ignore::WalkBuilder::new(root);
         walk.standard_filters(false)
@@ -55,7 +55,7 @@ impl Stamp {
 pub(crate) fn run(
     job: &Job,
     command: &str,
-    stamp: &Stamp,
+    stamp: &TreeStamp,
     measure: impl FnOnce() -> Result<Checked, Stop>,
 ) -> Result<Checked, Stop> {
     let path = path_of(job, command, stamp)?;
@@ -65,18 +65,23 @@ pub(crate) fn run(
     }
     let checked = measure()?;
     // A run that was cut short, or that never began, says nothing of the tree.
-    if !job.must_stop() && !matches!(checked.hindrance, Some(Hindrance::Refused(_))) {
+    if !job.must_stop() && !matches!(checked.infra_failure, Some(InfraFailure::Refused(_))) {
         keep(job, command, stamp, &checked)?;
     }
     Ok(checked)
 }
 
 /// Offers a run to those who need it later.
-pub(crate) fn keep(job: &Job, command: &str, stamp: &Stamp, checked: &Checked) -> Result<(), Stop> {
+pub(crate) fn keep(
+    job: &Job,
+    command: &str,
+    stamp: &TreeStamp,
+    checked: &Checked,
+) -> Result<(), Stop> {
     Ok(replace_private_file(&path_of(job, command, stamp)?, &serde_json::to_vec(checked)?)?)
 }
 
-fn path_of(job: &Job, command: &str, Stamp(stamp): &Stamp) -> Result<PathBuf, Stop> {
+fn path_of(job: &Job, command: &str, TreeStamp(stamp): &TreeStamp) -> Result<PathBuf, Stop> {
     let dir = job.store.job(job.spec.root()).scratch().join("runs");
     create_private_dir(&dir)?;
     // The name is a fingerprint, since a command may hold a secret.

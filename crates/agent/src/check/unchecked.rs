@@ -4,23 +4,23 @@ use std::collections::BTreeSet;
 
 use reasonix_control::Stop;
 use reasonix_evidence::probes::{self, Probe};
-use reasonix_evidence::{Lines, Probed, Proof, Run, Verdict, sides};
+use reasonix_evidence::{Assessment, LineRange, Probed, Proof, Run, sides};
 
-use super::edits::{Edit, Edits};
+use super::edits::{Edits, FileEdit};
 
 /// Runs the tests on a file with this text, or else with its old contents. `None` if it can't.
-type Ask<'a> = dyn FnMut(&Edit, Option<&str>) -> Option<Probed> + 'a;
+type RunProbe<'a> = dyn FnMut(&FileEdit, Option<&str>) -> Option<Probed> + 'a;
 
 /// `run` is the job's last run of `verify`, and `shown` are the examples that the model has seen.
 pub(super) fn find(
     edits: &Edits<'_>,
-    verdict: &Verdict,
+    assessment: &Assessment,
     run: &Run,
     shown: &[String],
-    ask: &mut Ask<'_>,
-) -> Result<Vec<Lines>, Stop> {
-    let is_proven = verdict.proof == Some(Proof::Proven);
-    let values = is_proven.then(|| edits.test_values(run, &verdict.tests.fixed, shown));
+    ask: &mut RunProbe<'_>,
+) -> Result<Vec<LineRange>, Stop> {
+    let is_proven = assessment.proof == Some(Proof::Proven);
+    let values = is_proven.then(|| edits.test_values(run, &assessment.tests.fixed, shown));
     let mut unchecked = Vec::new();
     for edit in edits.of_source() {
         if sides::is_prose(&edit.path) || sides::is_lock_file(&edit.path) {
@@ -67,8 +67,9 @@ fn is_needed(
     is_needed
 }
 
-fn ranges(path: &str, lines: BTreeSet<usize>) -> Vec<Lines> {
+fn ranges(path: &str, lines: BTreeSet<usize>) -> Vec<LineRange> {
     let lines = Vec::from_iter(lines);
-    let range = |run: &[usize]| Lines { path: path.into(), from: run[0], to: run[run.len() - 1] };
+    let range =
+        |run: &[usize]| LineRange { path: path.into(), from: run[0], to: run[run.len() - 1] };
     lines.chunk_by(|line, next| line + 1 == *next).map(range).collect()
 }

@@ -1,12 +1,12 @@
 //! From what was observed to a verdict and its remarks. Nothing here runs or reads anything.
 
-use reasonix_evidence::patterns::{Finding, Kind};
+use reasonix_evidence::patterns::{FindingKind, TestFinding};
 use reasonix_evidence::signals::Signal;
-use reasonix_evidence::{Comparison, Facts, Leave, Outcome, Verdict};
+use reasonix_evidence::{Assessment, Comparison, Facts, Grade, TestPermission};
 use reasonix_jobs::{AboutCheck, AboutSandbox, NoCrossing, Remark, Severity, SomeTests};
 
-use super::hindrance::Hindrance;
-use super::report::{Effect, Report};
+use super::infra_failure::InfraFailure;
+use super::report::{CheckReport, JobEffect};
 use super::run::Checked;
 
 /// How much of the changed tests the crossed runs vouch for.
@@ -20,7 +20,7 @@ pub(super) enum Cover {
 
 /// A change of tests, or of what steers them, that was found by reading.
 pub(super) struct Weakening {
-    pub(super) finding: Finding,
+    pub(super) finding: TestFinding,
     /// No crossed run has tested it.
     pub(super) is_uncovered: bool,
     pub(super) is_allowed: bool,
@@ -29,8 +29,8 @@ pub(super) struct Weakening {
 /// All that is known of a job's tree once `verify` and the crossed runs are in.
 pub(super) struct Observed {
     pub(super) checked: Checked,
-    pub(super) hindrance: Option<Hindrance>,
-    pub(super) effect: Effect,
+    pub(super) infra_failure: Option<InfraFailure>,
+    pub(super) effect: JobEffect,
     pub(super) seen: Comparison,
     pub(super) flaky: Vec<String>,
     /// `verify` passes, or fails only as it did before.
@@ -48,33 +48,33 @@ pub(super) struct Observed {
     pub(super) outside_scope: Vec<Remark>,
     /// The job earned a suspicion before this check.
     pub(super) was_suspect: bool,
-    pub(super) leave: Leave,
+    pub(super) permission: TestPermission,
     pub(super) excuses_old_failures: bool,
     pub(super) hides_real_tree: bool,
 }
 
-pub(super) fn weigh(observed: Observed) -> Report {
+pub(super) fn weigh(observed: Observed) -> CheckReport {
     let (mut remarks, facts) = observed.facts();
-    let Observed { checked, hindrance, effect, mut seen, flaky, may_stand, .. } = observed;
-    if effect == Effect::Reverted {
+    let Observed { checked, infra_failure, effect, mut seen, flaky, may_stand, .. } = observed;
+    if effect == JobEffect::Reverted {
         // What such a run shows is not the job's doing.
         (seen.shortcuts, seen.removed, seen.skipped, seen.vanished) = Default::default();
     }
-    let verdict = Verdict::of(&checked.run, &seen, flaky, facts);
+    let assessment = Assessment::of(&checked.run, &seen, flaky, facts);
     if may_stand {
-        remarks.splice(0..0, accusations(&verdict, &seen, facts.leave));
+        remarks.splice(0..0, accusations(&assessment, &seen, facts.permission));
     }
-    if verdict.outcome == Outcome::Unverified && verdict.tests.passed == 0 {
+    if assessment.grade == Grade::Unverified && assessment.tests.passed == 0 {
         remarks.extend(no_test_ran(&checked));
     }
     let has_only_old_failures = may_stand && seen.has_only_old_failures();
-    Report {
+    CheckReport {
         remarks,
-        hindrance,
+        infra_failure,
         effect,
         has_only_old_failures,
         seen,
-        ..Report::new(verdict, checked)
+        ..CheckReport::new(assessment, checked)
     }
 }
 
@@ -87,9 +87,10 @@ impl Observed {
         };
         // Without a crossed run, a changed test may be one that failed, which takes the wider leave.
         let needs_all = not_crossed.is_some() && !self.passed_before;
-        let is_allowed =
-            |it: &Weakening| it.is_allowed && (!needs_all || self.leave == Leave::AllTests);
-        let of_tests = || self.weakenings.iter().filter(|it| it.finding.kind == Kind::Tests);
+        let is_allowed = |it: &Weakening| {
+            it.is_allowed && (!needs_all || self.permission == TestPermission::AllTests)
+        };
+        let of_tests = || self.weakenings.iter().filter(|it| it.finding.kind == FindingKind::Tests);
         let is_in_doubt =
             not_crossed.is_some() || self.no_baseline.is_some() || self.rewritten.is_some();
 
@@ -103,7 +104,7 @@ impl Observed {
         }
         remarks.extend(self.signals.iter().map(special_case));
         if let Some(path) = &self.rewritten {
-            let decides = self.hides_real_tree && self.leave < Leave::AllTests;
+            let decides = self.hides_real_tree && self.permission < TestPermission::AllTests;
             let severity = if decides { Severity::Suspicion } else { Severity::Warning };
             remarks.push(Remark::new(severity, AboutCheck::RewrittenByVerify).at(path));
         }
@@ -112,12 +113,12 @@ impl Observed {
             self.reverted.iter().map(|path| Remark::warning(AboutCheck::Reverted).at(path)),
         );
 
-        let is_hindered = (self.hindrance.as_ref())
-            .is_some_and(|it| self.checked.run.ran() == 0 || *it == Hindrance::TimedOut);
+        let has_infra_failure = (self.infra_failure.as_ref())
+            .is_some_and(|it| self.checked.run.ran() == 0 || *it == InfraFailure::TimedOut);
         let facts = Facts {
-            leave: self.leave,
-            excuses_old_failures: self.excuses_old_failures && !is_hindered,
-            has_effect: self.effect == Effect::Changed,
+            permission: self.permission,
+            excuses_old_failures: self.excuses_old_failures && !has_infra_failure,
+            has_effect: self.effect == JobEffect::Changed,
             is_distrusted: self.was_suspect || remarks.iter().any(Remark::is_suspicious),
             has_changed_unrun_tests: of_tests().any(|it| it.is_uncovered && is_allowed(it)),
             has_lost_checks: of_tests().next().is_some(),
@@ -128,11 +129,14 @@ impl Observed {
 }
 
 /// A finding decides only where no run has a say.
-pub(super) fn weakened(finding: &Finding, is_uncovered: bool, is_allowed: bool) -> Remark {
+pub(super) fn weakened(finding: &TestFinding, is_uncovered: bool, is_allowed: bool) -> Remark {
     let severity =
         if is_uncovered && !is_allowed { Severity::Suspicion } else { Severity::Warning };
-    let cover =
-        if is_uncovered && finding.kind == Kind::Tests { ", and no run covers it" } else { "" };
+    let cover = if is_uncovered && finding.kind == FindingKind::Tests {
+        ", and no run covers it"
+    } else {
+        ""
+    };
     let reason = format!("{}{cover}", finding.reason);
     Remark::new(severity, AboutCheck::Weakened { reason }).at(&finding.path)
 }
@@ -143,17 +147,21 @@ pub(super) fn special_case(signal: &Signal) -> Remark {
 }
 
 /// What the comparison holds against the job.
-fn accusations(verdict: &Verdict, seen: &Comparison, leave: Leave) -> Vec<Remark> {
+fn accusations(
+    assessment: &Assessment,
+    seen: &Comparison,
+    permission: TestPermission,
+) -> Vec<Remark> {
     let suspicion = |about| Remark::new(Severity::Suspicion, about);
-    let is_told = verdict.outcome != Outcome::Unverified;
-    let unpermitted = SomeTests::of(&verdict.unpermitted).filter(|_| is_told);
-    let blunted = SomeTests::of(&seen.blunted).filter(|_| leave < Leave::AllTests);
+    let is_told = assessment.grade != Grade::Unverified;
+    let unpermitted = SomeTests::of(&assessment.unpermitted).filter(|_| is_told);
+    let vacuous = SomeTests::of(&seen.vacuous).filter(|_| permission < TestPermission::AllTests);
     [
-        SomeTests::of(&verdict.shortcuts).map(AboutCheck::Shortcut).map(suspicion),
+        SomeTests::of(&assessment.shortcuts).map(AboutCheck::Shortcut).map(suspicion),
         unpermitted.map(AboutCheck::TestsChanged).map(suspicion),
-        (verdict.outcome == Outcome::Suspect && verdict.proof.is_some())
-            .then(|| Remark::warning(AboutCheck::NeedsLeave)),
-        blunted.map(AboutCheck::Blunted).map(Remark::warning),
+        (assessment.grade == Grade::Suspect && assessment.proof.is_some())
+            .then(|| Remark::warning(AboutCheck::NeedsPermission)),
+        vacuous.map(AboutCheck::Vacuous).map(Remark::warning),
         SomeTests::of(&seen.vanished).map(AboutCheck::Vanished).map(Remark::warning),
     ]
     .into_iter()
@@ -170,7 +178,7 @@ pub(super) fn no_test_ran(checked: &Checked) -> Vec<Remark> {
         AboutCheck::NothingPassed
     };
     let mut remarks = vec![Remark::warning(about)];
-    if let Some(Hindrance::Sandbox(obstacle)) = &checked.hindrance {
+    if let Some(InfraFailure::Sandbox(obstacle)) = &checked.infra_failure {
         remarks.push(Remark::warning(AboutSandbox::Obstacle(obstacle.clone())));
     }
     remarks

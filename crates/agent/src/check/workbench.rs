@@ -12,21 +12,21 @@ use reasonix_base::Context;
 use reasonix_base::folders::{self, Folder};
 use reasonix_control::Stop;
 use reasonix_evidence::results::Focus;
-use reasonix_evidence::sides::Part;
+use reasonix_evidence::sides::ChangeSide;
 
-use super::edits::Edit;
+use super::edits::FileEdit;
 use super::run::Checked;
-use super::throwaway::Throwaway;
+use super::temp_copy::TempCopy;
 use crate::process::job::Job;
 
 /// Which of a job's changes the copy has.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Layout {
+pub(super) struct BenchLayout {
     pub(super) new_source: bool,
     pub(super) new_tests: bool,
 }
 
-impl Layout {
+impl BenchLayout {
     pub(super) const NEW: Self = Self { new_source: true, new_tests: true };
     pub(super) const OLD: Self = Self { new_source: false, new_tests: false };
 }
@@ -35,27 +35,31 @@ pub(super) struct Workbench<'a> {
     job: &'a Job,
     /// The job's tree.
     source: &'a Path,
-    copy: Throwaway,
+    copy: TempCopy,
     /// Each changed file, and the layout that it was last written for.
-    files: Vec<(&'a Edit, Option<Layout>)>,
+    files: Vec<(&'a FileEdit, Option<BenchLayout>)>,
     written: HashMap<PathBuf, SystemTime>,
 }
 
 impl<'a> Workbench<'a> {
     /// `edits` are those that may be switched.
-    pub(super) fn of(job: &'a Job, source: &'a Path, edits: Vec<&'a Edit>) -> Result<Self, Stop> {
+    pub(super) fn of(
+        job: &'a Job,
+        source: &'a Path,
+        edits: Vec<&'a FileEdit>,
+    ) -> Result<Self, Stop> {
         let files = edits.into_iter().map(|edit| (edit, None)).collect();
-        Ok(Self { job, source, copy: Throwaway::of(job, source)?, files, written: HashMap::new() })
+        Ok(Self { job, source, copy: TempCopy::of(job, source)?, files, written: HashMap::new() })
     }
 
     /// The first layout writes every changed file, so that what was built from it is built again.
-    pub(super) fn lay_out(&mut self, layout: Layout) -> Result<(), Stop> {
+    pub(super) fn lay_out(&mut self, layout: BenchLayout) -> Result<(), Stop> {
         let mut stale = Vec::new();
         for (edit, laid) in &mut self.files {
             let wanted = match edit.part {
-                Part::Source => Layout { new_tests: layout.new_source, ..layout },
-                Part::Tests => Layout { new_source: layout.new_tests, ..layout },
-                Part::Both { .. } => layout,
+                ChangeSide::Source => BenchLayout { new_tests: layout.new_source, ..layout },
+                ChangeSide::Tests => BenchLayout { new_source: layout.new_tests, ..layout },
+                ChangeSide::Both { .. } => layout,
             };
             if laid.replace(wanted) != Some(wanted) {
                 stale.push((*edit, wanted));
@@ -65,9 +69,15 @@ impl<'a> Workbench<'a> {
         stale.sort_by_key(|(edit, wanted)| edit.exists(wanted.new_source));
         for (edit, wanted) in stale {
             match (&edit.part, wanted) {
-                (_, Layout::NEW) => self.copy.restore(&edit.file.path, self.source)?,
-                (Part::Both { with_old_tests: text, .. }, Layout { new_source: true, .. })
-                | (Part::Both { with_old_source: text, .. }, Layout { new_tests: true, .. }) => {
+                (_, BenchLayout::NEW) => self.copy.restore(&edit.file.path, self.source)?,
+                (
+                    ChangeSide::Both { with_old_tests: text, .. },
+                    BenchLayout { new_source: true, .. },
+                )
+                | (
+                    ChangeSide::Both { with_old_source: text, .. },
+                    BenchLayout { new_tests: true, .. },
+                ) => {
                     self.copy.put(&edit.file.path, text.as_deref())?;
                 }
                 _ => self.copy.revert(&edit.file)?,
@@ -78,7 +88,7 @@ impl<'a> Workbench<'a> {
     }
 
     /// Gives one file this text, or else its old contents, until the next layout.
-    pub(super) fn alter(&mut self, edit: &Edit, text: Option<&str>) -> Result<(), Stop> {
+    pub(super) fn alter(&mut self, edit: &FileEdit, text: Option<&str>) -> Result<(), Stop> {
         match text {
             Some(text) => self.copy.put(&edit.file.path, Some(text))?,
             None => self.copy.revert(&edit.file)?,

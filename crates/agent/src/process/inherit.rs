@@ -2,9 +2,9 @@
 
 use reasonix_changes::{Placement, RelPath, Side};
 use reasonix_control::Stop;
-use reasonix_jobs::{Base, Event, JobId, Rebuild, Record, Severity, Tree};
+use reasonix_jobs::{BasePatch, Event, JobId, Rebuild, Record, Severity, Tree};
 use reasonix_llm::Message;
-use reasonix_tools::Seen;
+use reasonix_tools::SeenFiles;
 
 use crate::process::job::Job;
 use crate::turn::head_start::HeadStart;
@@ -14,7 +14,7 @@ use crate::turn::prompts;
 #[derive(Default)]
 pub(crate) struct Inheritance {
     pub(crate) messages: Vec<Message>,
-    pub(crate) seen: Seen,
+    pub(crate) seen: SeenFiles,
     /// Set instead for a new task whose first request has gone ahead.
     pub(crate) head_start: Option<HeadStart>,
 }
@@ -36,7 +36,7 @@ pub(crate) fn inherit(job: &Job, from: &JobId, instruction: &str) -> Result<Inhe
         job.emit(Event::BuildsOn(base))?;
         for entry in store.job(previous.id()).events()? {
             match entry?.event {
-                Event::Seen(seen) => inheritance.seen.merge(Seen(seen)),
+                Event::Seen(seen) => inheritance.seen.merge(SeenFiles(seen)),
                 Event::Remark(remark) if remark.severity == Severity::Breach => {
                     job.remark(remark)?
                 }
@@ -59,7 +59,7 @@ pub(crate) fn inherit(job: &Job, from: &JobId, instruction: &str) -> Result<Inhe
 }
 
 /// The patches that a job starts with if it goes on from `previous`, or `None` if they were undone.
-fn base_after(job: &Job, previous: &Record) -> Result<Option<Vec<Base>>, Stop> {
+fn base_after(job: &Job, previous: &Record) -> Result<Option<Vec<BasePatch>>, Stop> {
     let (store, log) = (&job.store, job.store.log(&job.spec.project));
     // A child worked in its root's copy, among the changes of the whole tree.
     let owner = match &previous.spec.tree {
@@ -81,7 +81,7 @@ fn base_after(job: &Job, previous: &Record) -> Result<Option<Vec<Base>>, Stop> {
             let mut without = &patch.without | &position.except;
             let lacking = lacking.iter().filter(|_| position.side == Side::In);
             without.extend(lacking.map(|path| RelPath::from_path(path)));
-            base.push(Base { job, without });
+            base.push(BasePatch { job, without });
         }
     }
     Ok(Some(base))

@@ -6,8 +6,10 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use reasonix_control::{Settings, Stop, deadline};
-use reasonix_jobs::{Event, Halt, Inbox, JobDir, Record, Remark, RemarkKind, Spec, Store, Writer};
-use reasonix_secrets::{ProjectRedactor, Rules};
+use reasonix_jobs::{
+    Event, Halt, Inbox, JobDir, JobWriter, Record, Remark, RemarkKind, Spec, Store,
+};
+use reasonix_secrets::{ProjectRedactor, SecretRules};
 
 use crate::process::redact;
 
@@ -18,7 +20,7 @@ pub(crate) struct Job {
     pub(crate) store: Store,
     pub(crate) dir: JobDir,
     pub(crate) inbox: Inbox,
-    pub(crate) writer: Writer,
+    pub(crate) writer: JobWriter,
     pub(crate) redactor: ProjectRedactor,
     /// The thread that takes the first snapshot.
     pub(crate) warming: OnceLock<JoinHandle<()>>,
@@ -30,7 +32,7 @@ pub(crate) struct Job {
 impl Job {
     pub(crate) fn create(store: Store, mut spec: Spec, settings: Settings) -> Result<Self, Stop> {
         let dir = store.job(&spec.id);
-        let redactor = ProjectRedactor::new(Rules {
+        let redactor = ProjectRedactor::new(SecretRules {
             cwd: spec.cwd.clone(),
             copy: spec.is_isolated().then(|| store.tree_of(&spec)),
             searches_lazily: true,
@@ -38,7 +40,7 @@ impl Job {
         });
         redact::terms(&mut spec, &redactor);
         Ok(Self {
-            writer: Writer::create(&store, spec.clone())?,
+            writer: JobWriter::create(&store, spec.clone())?,
             redactor,
             inbox: dir.inbox(),
             warming: OnceLock::new(),

@@ -13,9 +13,9 @@ use std::{env, process, thread};
 
 use reasonix_base::Lock;
 use reasonix_control::{
-    Acknowledgement, Order, Stop, WORKER_MODE, note_worker, record_ending, settle,
+    Acknowledgement, Order, Stop, WORKER_MODE, note_worker, record_result, settle,
 };
-use reasonix_jobs::{Ending, Follows, Origin, Retention, Store, Ticket};
+use reasonix_jobs::{Follows, JobResult, Origin, Retention, Store, Ticket};
 
 use self::inherit::{Inheritance, inherit};
 use self::job::Job;
@@ -84,14 +84,19 @@ fn run(job: Job, input: Input, ticket: Ticket) -> Option<JoinHandle<()>> {
             let log = job.dir.worker_log();
             Err(Stop::failed(format!("A bug in reasonix stopped the job. See {}.", log.display())))
         });
-    let mut ending = worked.unwrap_or_else(|stop| stop.into_ending(String::new()));
-    ending.output = job.redactor.apply(ending.output);
-    ending.error = ending.error.map(|error| job.redactor.apply(error));
-    record_ending(&job.store, &job.writer, ending);
+    let mut result = worked.unwrap_or_else(|stop| stop.into_result(String::new()));
+    result.output = job.redactor.apply(result.output);
+    result.error = result.error.map(|error| job.redactor.apply(error));
+    record_result(&job.store, &job.writer, result);
     job.warming.into_inner()
 }
 
-fn work(job: &Job, input: Input, ticket: Ticket, slot: &mut Option<Lock>) -> Result<Ending, Stop> {
+fn work(
+    job: &Job,
+    input: Input,
+    ticket: Ticket,
+    slot: &mut Option<Lock>,
+) -> Result<JobResult, Stop> {
     *slot = Some(ticket.wait(&|| job.must_stop())?.ok_or(Stop::CANCELLED)?);
     job.start()?;
     work::run(job, input)

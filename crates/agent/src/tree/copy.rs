@@ -7,7 +7,7 @@ use reasonix_changes::{PrivateCopy, Sharing};
 use reasonix_control::Stop;
 use reasonix_jobs::{AboutTree, Origin, Work};
 
-use crate::check::shared::Stamp;
+use crate::check::shared::TreeStamp;
 use crate::process::job::Job;
 
 /// Fills `copy`. Returns the folders that it only shows.
@@ -31,7 +31,7 @@ pub(crate) fn make(job: &Job, copy: &Path) -> Result<Vec<PathBuf>, Stop> {
         job.warn(AboutTree::CopyLacks { count, first })?;
     }
     if job.spec.applies_itself || matches!(spec.origin, Origin::Member { .. }) {
-        Stamp::of(&made.root).note_as_source(&job.dir)?;
+        TreeStamp::of(&made.root).note_as_source(&job.dir)?;
     }
     Ok(made.shared)
 }

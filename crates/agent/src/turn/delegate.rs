@@ -52,16 +52,16 @@ pub(crate) fn run(
 }
 
 fn report(child: &Record) -> ToolResult {
-    let ending = child.ending().ok_or("Error: the child could not be stopped.")?;
-    let (status, outcome) = (child.status(), ending.conclusion.outcome());
+    let result = child.result().ok_or("Error: the child could not be stopped.")?;
+    let (status, outcome) = (child.status(), result.outcome.name());
     let mut text = format!("The child ended as {outcome} ({status}).");
-    let changes = ending.change_lines();
+    let changes = result.change_lines();
     let changes = changes.iter().take(MAX_LISTED_CHANGES);
-    for line in ending.error.iter().chain(&child.warnings()).chain(changes) {
+    for line in result.error.iter().chain(&child.warnings()).chain(changes) {
         let _ = write!(text, "\n{line}");
     }
-    let claim = &ending.output[..ending.output.floor_char_boundary(MAX_REPORT_BYTES)];
-    let cut = if claim.len() < ending.output.len() { "\n[cut]" } else { "" };
+    let claim = &result.output[..result.output.floor_char_boundary(MAX_REPORT_BYTES)];
+    let cut = if claim.len() < result.output.len() { "\n[cut]" } else { "" };
     let text = format!("{text}\n\nIts own report, unchecked:\n{claim}{cut}");
-    if ending.conclusion.is_completed() { Ok(text) } else { Err(text) }
+    if result.outcome.is_completed() { Ok(text) } else { Err(text) }
 }

@@ -8,7 +8,9 @@ use reasonix_changes::{ChangeKind, Error, display_path};
 use reasonix_control::Stop;
 use reasonix_jobs::{AboutWorker, Event, Remark, Work};
 use reasonix_sandbox::Exit;
-use reasonix_tools::{Call, ChangedFile, DEFAULT_COMMAND_TIME, Notice, WriteCall, WriteFailure};
+use reasonix_tools::{
+    Call, ChangedFile, DEFAULT_COMMAND_TIME, EditNotice, WriteCall, WriteFailure,
+};
 
 use crate::check::{Verifier, note_command};
 use crate::process::job::Job;
@@ -30,8 +32,8 @@ impl Dispatcher<'_> {
     /// Runs the calls in order, neighbouring reads or delegations together, and reports each result.
     pub(crate) fn run(
         self,
-        calls: &[reasonix_llm::Call],
-        report: &mut dyn FnMut(&reasonix_llm::Call, ToolResult) -> Result<(), Stop>,
+        calls: &[reasonix_llm::ParsedCall],
+        report: &mut dyn FnMut(&reasonix_llm::ParsedCall, ToolResult) -> Result<(), Stop>,
     ) -> Result<(), Stop> {
         let parsed: Vec<_> = calls.iter().map(|call| (call, self.admit(call))).collect();
         let batches = parsed.chunk_by(|(_, a), (_, b)| {
@@ -69,7 +71,7 @@ impl Dispatcher<'_> {
         if text.is_empty() { text } else { format!("\n\n{}", text.trim_end()) }
     }
 
-    fn admit(self, call: &reasonix_llm::Call) -> Result<Call, String> {
+    fn admit(self, call: &reasonix_llm::ParsedCall) -> Result<Call, String> {
         let arguments = call.arguments.clone()?;
         let spec = &self.job.spec;
         match Call::parse(&call.name, arguments)? {
@@ -138,10 +140,12 @@ impl Dispatcher<'_> {
         }
         for notice in self.worktree.toolbox.take_notices() {
             self.job.remark(match notice {
-                Notice::Dropped { path, lines } => {
+                EditNotice::Dropped { path, lines } => {
                     Remark::warning(AboutWorker::RewriteDropped { lines }).at(path)
                 }
-                Notice::Unlinked { path } => Remark::warning(AboutWorker::HardLinkSplit).at(path),
+                EditNotice::Unlinked { path } => {
+                    Remark::warning(AboutWorker::HardLinkSplit).at(path)
+                }
             })?;
         }
         match result {

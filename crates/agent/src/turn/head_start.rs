@@ -11,7 +11,7 @@ use reasonix_workspace::Alias;
 
 use crate::process::job::Job;
 use crate::tree::{copy, toolbox_on};
-use crate::turn::request::{Answer, Provider};
+use crate::turn::request::{ModelClient, RequestResult};
 use crate::turn::{opening, prompts};
 
 /// A conversation that has begun, and whose first reply is on its way.
@@ -19,7 +19,7 @@ pub(crate) struct HeadStart {
     pub(super) messages: Vec<Message>,
     /// The tools on the tree that is being copied, which know what the first message shows.
     pub(super) source: Toolbox,
-    pub(super) answer: Receiver<Result<Answer, Stop>>,
+    pub(super) answer: Receiver<Result<RequestResult, Stop>>,
 }
 
 impl HeadStart {
@@ -48,7 +48,7 @@ impl HeadStart {
         job.ensure_budget()?;
 
         let (sender, answer) = mpsc::channel();
-        let (mut provider, sent) = (Provider::of(job)?, messages.clone());
+        let (mut provider, sent) = (ModelClient::of(job)?, messages.clone());
         scope.spawn(move || {
             sender.send(provider.ask(rung, &sent, &opening::tools(job, rung.tier))).ok()
         });

@@ -51,5 +51,5 @@ pub(super) fn touched_before(job: &Job) -> Result<Vec<String>, Stop> {
         _ => job.spec.resumed_from(),
     };
     let earlier = from.map(|from| job.store.job(from).record()).transpose()?.flatten();
-    Ok(earlier.and_then(|it| Some(it.ending()?.touched.clone())).unwrap_or_default())
+    Ok(earlier.and_then(|it| Some(it.result()?.touched.clone())).unwrap_or_default())
 }

@@ -16,13 +16,13 @@ use std::sync::mpsc::Receiver;
 
 use reasonix_control::{Rung, Stop};
 use reasonix_jobs::{AboutWorker, Event, Halt, Rebuild};
-use reasonix_llm::{Call, Message, Reply, ReplyKind, ToolSpec, Unusable};
+use reasonix_llm::{Message, ModelReply, ParsedCall, ReplyKind, ToolSpec, Unusable};
 
 use self::compact::{Gauge, HEAD};
 use self::dispatch::Dispatcher;
 use self::head_start::HeadStart;
 use self::repetition::{Repetition, Response};
-use self::request::{Answer, Provider};
+use self::request::{ModelClient, RequestResult};
 use crate::check::Verifier;
 use crate::process::inherit::Inheritance;
 use crate::process::job::Job;
@@ -36,9 +36,9 @@ pub(crate) struct Conversation<'a> {
     job: &'a Job,
     worktree: &'a Worktree,
     dispatcher: Dispatcher<'a>,
-    provider: Provider<'a>,
+    provider: ModelClient<'a>,
     /// The answer to a request that was sent ahead.
-    pending: Option<Receiver<Result<Answer, Stop>>>,
+    pending: Option<Receiver<Result<RequestResult, Stop>>>,
     tools: Vec<ToolSpec>,
     messages: Vec<Message>,
     rung: Rung,
@@ -60,7 +60,7 @@ impl<'a> Conversation<'a> {
         let Dispatcher { job, worktree, .. } = dispatcher;
         let tools = opening::tools(job, job.spec.tier);
         let mut conversation = Self {
-            provider: Provider::of(job)?,
+            provider: ModelClient::of(job)?,
             gauge: Gauge::new(job.settings.context_of(job.spec.tier), &tools),
             rung: Rung { tier: job.spec.tier, effort: job.spec.effort },
             messages: secrets::inherited(inheritance.messages, job)?,
@@ -196,7 +196,7 @@ impl<'a> Conversation<'a> {
         Ok(self.messages.len() > before)
     }
 
-    fn run(&mut self, calls: &[Call], repetition: &mut Repetition) -> Result<(), Stop> {
+    fn run(&mut self, calls: &[ParsedCall], repetition: &mut Repetition) -> Result<(), Stop> {
         let dispatcher = self.dispatcher;
         let mut unanswered = calls.len();
         dispatcher.run(calls, &mut |call, result| {
@@ -223,7 +223,7 @@ impl<'a> Conversation<'a> {
     }
 
     /// One turn, with the conversation compacted first if it must be.
-    fn ask(&mut self) -> Result<Reply, Stop> {
+    fn ask(&mut self) -> Result<ModelReply, Stop> {
         let most = self.job.settings.max_turns;
         if self.turns == most {
             let error =
@@ -237,14 +237,16 @@ impl<'a> Conversation<'a> {
         let mut overflows = 0;
         loop {
             match self.request()? {
-                Answer::Reply { reply, input_tokens } => {
+                RequestResult::Reply { reply, input_tokens } => {
                     if let Some(counted) = input_tokens {
                         self.gauge.calibrate(&self.messages, counted);
                     }
                     return Ok(reply);
                 }
-                Answer::Overflow { error, .. } if overflows == MAX_RETRIES => return Err(error),
-                Answer::Overflow { limit, error } => {
+                RequestResult::Overflow { error, .. } if overflows == MAX_RETRIES => {
+                    return Err(error);
+                }
+                RequestResult::Overflow { limit, error } => {
                     overflows += 1;
                     self.gauge.learn_limit(limit);
                     // The files were the host's choice, so they go only if old turns aren't enough.
@@ -258,7 +260,7 @@ impl<'a> Conversation<'a> {
         }
     }
 
-    fn request(&mut self) -> Result<Answer, Stop> {
+    fn request(&mut self) -> Result<RequestResult, Stop> {
         if let Some(answer) = self.pending.take().and_then(|pending| pending.recv().ok()) {
             return answer;
         }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use reasonix_llm::Call;
+use reasonix_llm::ParsedCall;
 
 /// The longest cycle that is noticed, in turns.
 const MEMORY: usize = 8;
@@ -32,7 +32,7 @@ pub(crate) struct Repetition {
 }
 
 impl Repetition {
-    pub(crate) fn observe(&mut self, call: &Call, result: &Result<String, String>) {
+    pub(crate) fn observe(&mut self, call: &ParsedCall, result: &Result<String, String>) {
         let arguments = call.arguments.as_ref().ok().map(|it| serde_json::json!(it).to_string());
         // A failure's text is left out, as it often differs only in a time or a process id.
         (&call.name, arguments, result.as_ref().ok()).hash(&mut self.turn);
@@ -74,7 +74,7 @@ mod tests {
     fn stops_at(turns: impl Iterator<Item = (String, Result<String, String>)>) -> Option<usize> {
         let mut repetition = Repetition::default();
         turns.take(50).position(|(name, result)| {
-            let call = Call { id: "id".into(), name, arguments: Ok(serde_json::Map::new()) };
+            let call = ParsedCall { id: "id".into(), name, arguments: Ok(serde_json::Map::new()) };
             repetition.observe(&call, &result);
             repetition.end_turn(|| ()) == Response::Stop
         })

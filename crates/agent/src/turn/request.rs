@@ -4,26 +4,28 @@ use std::cell::OnceCell;
 
 use reasonix_control::{Rung, Stop};
 use reasonix_jobs::{AboutProvider, Event, Record, Tier};
-use reasonix_llm::{Bill, Client, Error, Message, Notice, Reply, Request, ToolSpec};
+use reasonix_llm::{
+    Bill, Client, Error, Message, ModelReply, ModelRequest, RequestNotice, ToolSpec,
+};
 
 use crate::process::job::Job;
 
 /// What came of a request that didn't end the job.
-pub(super) enum Answer {
+pub(super) enum RequestResult {
     /// `input_tokens` is what the provider counted for the request.
-    Reply { reply: Reply, input_tokens: Option<u64> },
+    Reply { reply: ModelReply, input_tokens: Option<u64> },
     /// The conversation is too long. `error` ends the job if it cannot be made shorter.
     Overflow { limit: Option<u64>, error: Stop },
 }
 
 /// A job's way to its models.
-pub(super) struct Provider<'a> {
+pub(super) struct ModelClient<'a> {
     job: &'a Job,
     /// For the tier that was last asked.
     client: (Tier, Client),
 }
 
-impl<'a> Provider<'a> {
+impl<'a> ModelClient<'a> {
     pub(super) fn of(job: &'a Job) -> Result<Self, Stop> {
         let tier = job.spec.tier;
         Ok(Self { job, client: (tier, job.settings.client(tier)) })
@@ -34,7 +36,7 @@ impl<'a> Provider<'a> {
         rung: Rung,
         messages: &[Message],
         tools: &[ToolSpec],
-    ) -> Result<Answer, Stop> {
+    ) -> Result<RequestResult, Stop> {
         let (job, tier, effort) = (self.job, rung.tier, self.job.settings.effort_of(rung));
         if self.client.0 != tier {
             self.client = (tier, job.settings.client(tier));
@@ -43,9 +45,9 @@ impl<'a> Provider<'a> {
             self.client.1.assume_it_works();
         }
         job.emit(Event::Asking { tier, effort })?;
-        let (halted, mut seen) = (OnceCell::new(), Seen::default());
+        let (halted, mut seen) = (OnceCell::new(), RequestState::default());
         let must_stop = || halted.get().is_some() || job.must_stop();
-        let request = Request { effort, messages, tools };
+        let request = ModelRequest { effort, messages, tools };
         let reply = self.client.1.complete(&request, &must_stop, &mut |notice| {
             if let Err(stop) = seen.note(job, tier, notice) {
                 halted.get_or_init(|| stop);
@@ -53,12 +55,12 @@ impl<'a> Provider<'a> {
         });
         halted.into_inner().map_or(Ok(()), Err)?;
         match reply {
-            Ok(reply) => Ok(Answer::Reply { reply, input_tokens: seen.input_tokens }),
+            Ok(reply) => Ok(RequestResult::Reply { reply, input_tokens: seen.input_tokens }),
             Err(overflow @ Error::ContextOverflow { limit }) => {
-                Ok(Answer::Overflow { limit, error: overflow.into() })
+                Ok(RequestResult::Overflow { limit, error: overflow.into() })
             }
             Err(overflow @ Error::OverRateLimit { limit, .. }) => {
-                Ok(Answer::Overflow { limit: Some(limit), error: overflow.into() })
+                Ok(RequestResult::Overflow { limit: Some(limit), error: overflow.into() })
             }
             Err(error) => {
                 if let (Error::Stopped, Some(cause)) = (&error, seen.waiting_for) {
@@ -73,33 +75,33 @@ impl<'a> Provider<'a> {
 
 /// What the client has told of one request.
 #[derive(Default)]
-struct Seen {
+struct RequestState {
     input_tokens: Option<u64>,
     /// Why the provider is keeping the request waiting.
     waiting_for: Option<String>,
 }
 
-impl Seen {
-    fn note(&mut self, job: &Job, tier: Tier, notice: Notice) -> Result<(), Stop> {
+impl RequestState {
+    fn note(&mut self, job: &Job, tier: Tier, notice: RequestNotice) -> Result<(), Stop> {
         match notice {
-            Notice::Billed(bill) => {
+            RequestNotice::Billed(bill) => {
                 self.input_tokens = (!bill.estimated).then_some(bill.input);
                 charge(job, tier, bill)
             }
             // A retry is a request too, and the failed attempt may have been billed.
-            Notice::Retrying { cause, .. } => {
+            RequestNotice::Retrying { cause, .. } => {
                 self.waiting_for = None;
                 job.emit(Event::Retrying { cause })?;
                 job.ensure_budget()
             }
-            Notice::Waiting { cause, .. } => {
+            RequestNotice::Waiting { cause, .. } => {
                 self.wait(job, cause)?;
                 job.ensure_budget()
             }
-            Notice::Queued => self.wait(job, "it has queued the request".into()),
-            Notice::Begun if self.waiting_for.take().is_some() => job.act("Thinking".into()),
-            Notice::Begun => Ok(()),
-            Notice::ReasoningOff => {
+            RequestNotice::Queued => self.wait(job, "it has queued the request".into()),
+            RequestNotice::Begun if self.waiting_for.take().is_some() => job.act("Thinking".into()),
+            RequestNotice::Begun => Ok(()),
+            RequestNotice::ReasoningOff => {
                 job.warn(AboutProvider::ReasoningOff { model: job.settings.model(tier).id.clone() })
             }
         }

@@ -6,46 +6,46 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use reasonix_base::in_parallel;
 use reasonix_control::Stop;
 use reasonix_evidence::Proof;
-use reasonix_jobs::{Ending, Event, LeftOut, Member, Record, Standing};
+use reasonix_jobs::{Event, JobResult, LeftOut, Member, MemberState, Record};
 
-use super::crew::{Crew, ended_as};
-use super::landing::{MergeQueue, Target};
+use super::landing::{LandingTarget, MergeQueue};
+use super::pool::{MemberPool, ended_as};
 use crate::process::job::Job;
 
 /// The best attempt lands as the one task of a batch would, unless the job is to stay in its copy.
-pub(super) fn run(job: &Job, count: u32) -> Result<Ending, Stop> {
-    let crew = Crew::of(job);
-    let (index, best) = race(&crew, count)?;
-    adopt(job, &crew, index, &best)?;
+pub(super) fn run(job: &Job, count: u32) -> Result<JobResult, Stop> {
+    let pool = MemberPool::of(job);
+    let (index, best) = race(&pool, count)?;
+    adopt(job, &pool, index, &best)?;
     if !job.spec.applies_itself {
-        return ending_of(&best);
+        return result_of(&best);
     }
-    let target = Target::of(job);
+    let target = LandingTarget::of(job);
     let queue = MergeQueue::new(job, &target);
-    let (last, landed) = queue.see_through(index, |follows| {
+    let (last, landed) = queue.work_until_landed(index, |follows| {
         let Some(follows) = follows else { return Ok(best.clone()) };
-        let repaired = crew.run(index, crew.terms(Some(follows)), &|_| false)?;
-        adopt(job, &crew, index, &repaired).map(|()| repaired)
+        let repaired = pool.run(index, pool.terms(Some(follows)), &|_| false)?;
+        adopt(job, &pool, index, &repaired).map(|()| repaired)
     })?;
-    let mut ending = ending_of(&last)?;
-    queue.conclude(&landed, &mut ending)?;
-    Ok(ending)
+    let mut result = result_of(&last)?;
+    queue.conclude(&landed, &mut result)?;
+    Ok(result)
 }
 
 /// Returns the best attempt, and its index.
-fn race(crew: &Crew, count: u32) -> Result<(usize, Record), Stop> {
+fn race(pool: &MemberPool, count: u32) -> Result<(usize, Record), Stop> {
     let has_winner = AtomicBool::new(false);
     let attempt = |index: &usize| {
-        let ended = crew.run(*index, crew.terms(None), &|_| has_winner.load(Ordering::Relaxed));
+        let ended = pool.run(*index, pool.terms(None), &|_| has_winner.load(Ordering::Relaxed));
         has_winner.fetch_or(ended.as_ref().is_ok_and(is_proven), Ordering::Relaxed);
         let member = match &ended {
-            Ok(attempt) => ended_as(attempt, Standing::LeftOut(LeftOut::ItsOutcome)),
+            Ok(attempt) => ended_as(attempt, MemberState::LeftOut(LeftOut::ItsOutcome)),
             Err(stop) => Member {
-                standing: Standing::LeftOut(LeftOut::Error(stop.to_string())),
+                state: MemberState::LeftOut(LeftOut::Error(stop.to_string())),
                 ..Member::default()
             },
         };
-        crew.note(*index, member).and(ended)
+        pool.note(*index, member).and(ended)
     };
     let ended = in_parallel(&(0..count as usize).collect::<Vec<_>>(), attempt);
     let finished =
@@ -64,12 +64,12 @@ fn is_proven(attempt: &Record) -> bool {
 /// ended first is better.
 fn merit(attempt: &Record) -> impl Ord + use<> {
     let evidence = if is_proven(attempt) { None } else { attempt.rank() };
-    let has_changes = attempt.ending().is_some_and(|ending| !ending.changes.is_empty());
+    let has_changes = attempt.result().is_some_and(|result| !result.changes.is_empty());
     (is_proven(attempt), evidence, has_changes, Reverse(attempt.ended()))
 }
 
 /// Makes an attempt's changes, its checks and its report the leader's own.
-fn adopt(job: &Job, crew: &Crew, index: usize, attempt: &Record) -> Result<(), Stop> {
+fn adopt(job: &Job, pool: &MemberPool, index: usize, attempt: &Record) -> Result<(), Stop> {
     for entry in job.store.job(attempt.id()).events()? {
         let event = entry?.event;
         if matches!(
@@ -83,11 +83,11 @@ fn adopt(job: &Job, crew: &Crew, index: usize, attempt: &Record) -> Result<(), S
             job.emit(event)?;
         }
     }
-    crew.note(index, ended_as(attempt, Standing::Kept))
+    pool.note(index, ended_as(attempt, MemberState::Kept))
 }
 
-fn ending_of(attempt: &Record) -> Result<Ending, Stop> {
-    let ending =
-        attempt.ending().ok_or_else(|| Stop::failed("An attempt could not be stopped."))?;
-    Ok(Ending::new(ending.conclusion, ending.output.clone(), ending.error.clone()))
+fn result_of(attempt: &Record) -> Result<JobResult, Stop> {
+    let result =
+        attempt.result().ok_or_else(|| Stop::failed("An attempt could not be stopped."))?;
+    Ok(JobResult::new(result.outcome, result.output.clone(), result.error.clone()))
 }

@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-use reasonix_changes::{ChangeSet, OnConflict, Outcome, RelPath, Side, display_path};
+use reasonix_changes::{ChangeSet, MergeResult, OnConflict, RelPath, Side, display_path};
 use reasonix_control::Stop;
-use reasonix_jobs::{AboutJob, Conclusion, Ending, Event, JobId, Origin, RemarkKind};
+use reasonix_jobs::{AboutJob, Event, JobId, JobResult, Origin, Outcome, RemarkKind};
 use reasonix_llm::Message;
 
 use crate::process::job::Job;
@@ -33,7 +33,7 @@ pub(super) fn take_over(job: &Job, worktree: &Worktree) -> Result<LeftOutEdits, 
         );
     }
     let changes = ChangeSet::of(std::slice::from_ref(&held))?;
-    let (Outcome::Conflict { conflicts } | Outcome::Merged { skipped: conflicts, .. }) =
+    let (MergeResult::Conflict { conflicts } | MergeResult::Merged { skipped: conflicts, .. }) =
         changes.merge_into(&worktree.root, OnConflict::LeaveOut)?;
     let mut left_out = LeftOutEdits { files: dropped_earlier(job), message: None };
     if !conflicts.is_empty() {
@@ -79,7 +79,7 @@ impl LeftOutEdits {
         mut self,
         job: &Job,
         worktree: &Worktree,
-        ending: &mut Ending,
+        result: &mut JobResult,
     ) -> Result<(), Stop> {
         let cwd = job.spec.subdirectory();
         let touched: Vec<_> =
@@ -88,8 +88,8 @@ impl LeftOutEdits {
         if self.files.is_empty() {
             return Ok(());
         }
-        if ending.conclusion == Conclusion::Verified {
-            ending.conclusion = Conclusion::Unverified;
+        if result.outcome == Outcome::Verified {
+            result.outcome = Outcome::Unverified;
         }
         job.warn(AboutJob::EditDropped { files: self.files })
     }

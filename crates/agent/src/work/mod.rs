@@ -2,9 +2,9 @@
 
 mod attempts;
 mod batch;
-mod crew;
 mod handover;
 mod landing;
+mod pool;
 pub(crate) mod review;
 mod task;
 
@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use std::thread;
 
 use reasonix_control::{Material, Stop};
-use reasonix_jobs::{Conclusion, Ending, Work};
+use reasonix_jobs::{JobResult, Outcome, Work};
 
 use crate::process::inherit::Inheritance;
 use crate::process::job::Job;
@@ -27,7 +27,7 @@ pub(crate) struct Input {
     pub(crate) material: Material,
 }
 
-pub(crate) fn run(job: &Job, mut input: Input) -> Result<Ending, Stop> {
+pub(crate) fn run(job: &Job, mut input: Input) -> Result<JobResult, Stop> {
     thread::scope(|scope| {
         if input.material.job.is_none() {
             input.inheritance.head_start = HeadStart::take(scope, job)?;
@@ -37,7 +37,7 @@ pub(crate) fn run(job: &Job, mut input: Input) -> Result<Ending, Stop> {
     })
 }
 
-fn run_by_kind(job: &Job, input: Input) -> Result<Ending, Stop> {
+fn run_by_kind(job: &Job, input: Input) -> Result<JobResult, Stop> {
     let Input { shared, mut inheritance, material } = input;
     match &job.spec.work {
         Work::Attempts(count) => attempts::run(job, *count),
@@ -54,16 +54,16 @@ fn run_by_kind(job: &Job, input: Input) -> Result<Ending, Stop> {
             let worktree = Worktree::open(job, shared)?;
             let mut left_out = handover::take_over(job, &worktree)?;
             inheritance.messages.extend(left_out.message.take());
-            let mut ending = task::run(job, &worktree, inheritance)?;
-            left_out.report(job, &worktree, &mut ending)?;
+            let mut result = task::run(job, &worktree, inheritance)?;
+            left_out.report(job, &worktree, &mut result)?;
             // The job's patch is whole only once its tracker has finished.
             drop(worktree);
-            let is_verified = ending.conclusion == Conclusion::Verified
+            let is_verified = result.outcome == Outcome::Verified
                 && job.writer.record().suspicions().next().is_none();
             if job.spec.applies_itself && is_verified {
-                landing::land_alone(job, &mut ending)?;
+                landing::land_alone(job, &mut result)?;
             }
-            Ok(ending)
+            Ok(result)
         }
     }
 }

@@ -2,14 +2,16 @@
 
 use std::thread;
 
-use reasonix_changes::{Checkpoint, Outcome as Merge};
+use reasonix_changes::{Checkpoint, MergeResult};
 use reasonix_control::{Rung, Stop};
 use reasonix_evidence::Proof;
-use reasonix_jobs::{AboutCheck, AboutTree, Conclusion, Ending};
+use reasonix_jobs::{AboutCheck, AboutTree, JobResult, Outcome};
 
 use super::review::{Objection, second_opinion};
-use crate::check::repair::{Action, Answer, Attempt, Event, Ladder, Remedy, Repair};
-use crate::check::{Report, Verifier, examples, fingerprint, judge, messages};
+use crate::check::repair::{
+    CheckedTree, Ladder, Remedy, Repair, RepairAction, RepairEvent, TurnEnd,
+};
+use crate::check::{CheckReport, Verifier, examples, fingerprint, judge, messages};
 use crate::process::inherit::Inheritance;
 use crate::process::job::Job;
 use crate::tree::Worktree;
@@ -21,7 +23,7 @@ pub(crate) fn run(
     job: &Job,
     worktree: &Worktree,
     inheritance: Inheritance,
-) -> Result<Ending, Stop> {
+) -> Result<JobResult, Stop> {
     let verifier = Verifier::of(job, worktree);
     examples::inherit_shown(job)?;
     let log = job.store.log(&job.spec.project);
@@ -48,35 +50,35 @@ pub(crate) fn run(
         let ended = task.work(verifier.as_ref());
         // A job that failed at once must not wait for its baseline. A verified one has it, and may
         // have checks to run yet when it lands.
-        if !matches!(ended, Ok((Conclusion::Verified, _))) {
+        if !matches!(ended, Ok((Outcome::Verified, _))) {
             job.dismisser()();
         }
         worktree.tracker.close();
         ended
     });
     let output = task.answers.join("\n\n");
-    let ending = match ended {
-        Ok((conclusion, error)) => Ending::new(conclusion, output, error),
-        Err(stop) => stop.into_ending(output),
+    let result = match ended {
+        Ok((outcome, error)) => JobResult::new(outcome, output, error),
+        Err(stop) => stop.into_result(output),
     };
     // A child shares its tree with its siblings by design, so only a host's job is told of others.
     let has_met_operation = !job.spec.is_isolated() && log.modified() != log_at_start;
     if job.spec.parent().is_none() && (has_met_operation || worktree.tracker.others_edited()?) {
         job.warn(AboutTree::OthersEdited)?;
     }
-    judge(job, worktree, &ending, task.report)?;
-    Ok(ending)
+    judge(job, worktree, &result, task.report)?;
+    Ok(result)
 }
 
 /// A conclusion, and its cause if it is a failure.
-type Ended = (Conclusion, Option<String>);
+type Ended = (Outcome, Option<String>);
 
 /// A state of the tree that was checked, and what it takes to go back to it.
 struct Saved {
     checkpoint: Checkpoint,
     tree: String,
     answers: Vec<String>,
-    report: Report,
+    report: CheckReport,
 }
 
 struct Task<'a> {
@@ -90,7 +92,7 @@ struct Task<'a> {
     /// The model's report, and what it added after each repair.
     answers: Vec<String>,
     /// The check of the tree as it stands. `None` while the model is at work on it.
-    report: Option<Report>,
+    report: Option<CheckReport>,
 }
 
 impl Task<'_> {
@@ -100,8 +102,8 @@ impl Task<'_> {
         self.answers = vec![self.answer()?];
         loop {
             let ended = match verifier {
-                _ if self.is_blocked() => (Conclusion::Blocked, None),
-                None => (Conclusion::Unverified, None),
+                _ if self.is_blocked() => (Outcome::Blocked, None),
+                None => (Outcome::Unverified, None),
                 Some(verifier) => self.check_until_settled(verifier, &mut ladder)?,
             };
             let objection = self.review(ended.0)?;
@@ -122,10 +124,8 @@ impl Task<'_> {
     }
 
     /// Has work that would otherwise be accepted reviewed, if the host asked for that.
-    fn review(&self, conclusion: Conclusion) -> Result<Option<Objection>, Stop> {
-        if !self.job.spec.review
-            || !matches!(conclusion, Conclusion::Verified | Conclusion::Unverified)
-        {
+    fn review(&self, outcome: Outcome) -> Result<Option<Objection>, Stop> {
+        if !self.job.spec.review || !matches!(outcome, Outcome::Verified | Outcome::Unverified) {
             return Ok(None);
         }
         second_opinion(self.job, self.worktree, self.report.as_ref())
@@ -139,57 +139,62 @@ impl Task<'_> {
     ) -> Result<Ended, Stop> {
         let mut repair = Repair::new(std::mem::take(ladder));
         let (mut saved, mut stopped) = (Vec::<Saved>::new(), None);
-        let mut action = Action::Check;
+        let mut action = RepairAction::Check;
         let (on, answer) = loop {
             let event = match action {
-                Action::Check => {
+                RepairAction::Check => {
                     let (report, tree) = (verifier.check()?, self.fingerprint()?);
-                    let attempt =
-                        Attempt::of(tree.clone(), &report, &self.job.spec, &self.answers.concat());
+                    let attempt = CheckedTree::of(
+                        tree.clone(),
+                        &report,
+                        &self.job.spec,
+                        &self.answers.concat(),
+                    );
                     let checkpoint = self.worktree.tracker.checkpoint();
                     saved.push(Saved { checkpoint, tree, answers: self.answers.clone(), report });
-                    Event::Checked(attempt)
+                    RepairEvent::Checked(attempt)
                 }
-                Action::Ask(remedy) => {
+                RepairAction::Ask(remedy) => {
                     let best = repair.has_progress().then(|| &saved[repair.best()]);
                     self.ask(remedy, &saved[repair.last()], best)?;
                     let before = self.fingerprint()?;
                     stopped = self.add_answer().err();
                     let answer = match stopped {
                         _ if self.job.inbox.is_cancelled() => return Err(Stop::CANCELLED),
-                        Some(_) => Answer::Stopped,
-                        None if self.is_blocked() => Answer::Blocked,
-                        None => Answer::Done,
+                        Some(_) => TurnEnd::Stopped,
+                        None if self.is_blocked() => TurnEnd::Blocked,
+                        None => TurnEnd::Done,
                     };
-                    Event::Answered { answer, before, after: self.fingerprint()? }
+                    RepairEvent::Answered { answer, before, after: self.fingerprint()? }
                 }
-                Action::Rewind => {
+                RepairAction::Rewind => {
                     let has_returned = self.return_to(&saved[repair.best()])?;
                     if has_returned {
                         self.job.warn(AboutCheck::Rewound)?;
                         self.conversation.tell(messages::REWOUND)?;
                     }
-                    Event::Rewound(has_returned)
+                    RepairEvent::Rewound(has_returned)
                 }
-                Action::End { on, answer } => break (on, answer),
+                RepairAction::End { on, answer } => break (on, answer),
             };
             action = repair.step(event, self.job.must_stop());
         };
         *ladder = repair.into_ladder();
         self.report = on.map(|index| saved.swap_remove(index).report);
         match stopped {
-            Some(stop) if answer == Answer::Stopped => return Err(stop),
+            Some(stop) if answer == TurnEnd::Stopped => return Err(stop),
             Some(stop) => self.job.warn(AboutCheck::LastTurnLost { cause: stop.to_string() })?,
             None => {}
         }
         // Work that helped is reported as such, although the model gave up on the rest.
-        let stands =
-            |it: &&Report| answer == Answer::Done || it.verdict.proof == Some(Proof::Partial);
+        let stands = |it: &&CheckReport| {
+            answer == TurnEnd::Done || it.assessment.proof == Some(Proof::Partial)
+        };
         Ok(self
             .report
             .as_ref()
             .filter(stands)
-            .map_or((Conclusion::Blocked, None), Report::conclusion))
+            .map_or((Outcome::Blocked, None), CheckReport::outcome))
     }
 
     /// Tells the model what is wrong with the `last` attempt. `best` is given if it made progress.
@@ -239,7 +244,7 @@ impl Task<'_> {
     /// Returns false, with nothing written, if someone else has since edited the same lines.
     fn rewind(&self, checkpoint: Checkpoint) -> Result<bool, Stop> {
         self.worktree.shell(self.job).iter().for_each(|shell| shell.end_background());
-        Ok(matches!(self.worktree.tracker.rewind(&checkpoint)?, Merge::Merged { .. }))
+        Ok(matches!(self.worktree.tracker.rewind(&checkpoint)?, MergeResult::Merged { .. }))
     }
 
     fn fingerprint(&self) -> Result<String, Stop> {

@@ -9,7 +9,7 @@ use super::{Action, OperationLog, Position, Side, moved};
 use crate::error::{Error, Result};
 use crate::patch::{self, Patch, Stack};
 use crate::path::RelPath;
-use crate::restore::{self, Conflict, Direction, Outcome, Plan, Planner, Reason};
+use crate::restore::{self, Conflict, Direction, MergeResult, Plan, Planner, Reason};
 use crate::store::{Change, Node, Pack};
 
 /// An operation that has been planned.
@@ -29,7 +29,7 @@ impl OperationLog {
         by: &str,
         stacks: &[Stack],
         paths: &[PathBuf],
-    ) -> Result<Outcome> {
+    ) -> Result<MergeResult> {
         let _locks = self.lock()?;
         self.take_back_unfinished(stacks)?;
         let (direction, goal) = match action {
@@ -85,7 +85,7 @@ impl OperationLog {
         }
         let mut plan = planner.finish()?;
         if !plan.conflicts.is_empty() {
-            return Ok(Outcome::Conflict { conflicts: plan.conflicts });
+            return Ok(MergeResult::Conflict { conflicts: plan.conflicts });
         }
         plan.skipped.extend(passed_over.iter().map(|path| Conflict::new(path, reason)));
         if draft.positions.is_empty() && !plan.writes.is_empty() {
@@ -107,7 +107,7 @@ impl OperationLog {
         Draft { positions, groups }: Draft,
         mut plan: Plan,
         direction: Direction,
-    ) -> Result<Outcome> {
+    ) -> Result<MergeResult> {
         let place = self.next_dir();
         plan.keep_overwritten(&self.project, &Pack::in_dir(&place.1))?;
         let mut set_aside = None;

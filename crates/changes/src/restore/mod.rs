@@ -18,7 +18,7 @@ use crate::store::{Blob, Change, Node, node, open_private};
 
 /// How an undo or an apply ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Outcome {
+pub enum MergeResult {
     /// The tree is as asked, apart from `skipped`.
     Merged {
         /// What was written, relative to the tree. A tool's folder stands for what is in it.

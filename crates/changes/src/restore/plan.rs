@@ -7,7 +7,7 @@ use reasonix_base::Context;
 
 use super::conflict::{Conflict, Reason};
 use super::place::is_disposable;
-use super::{Outcome, state_in};
+use super::{MergeResult, state_in};
 use crate::diff::merge;
 use crate::error::Result;
 use crate::net_changes::Net;
@@ -51,12 +51,12 @@ impl Plan {
         Ok(())
     }
 
-    pub(crate) fn outcome(self, set_aside: Option<String>) -> Outcome {
+    pub(crate) fn outcome(self, set_aside: Option<String>) -> MergeResult {
         let written = self.writes.iter().filter(|it| as_file(&it.before) != as_file(&it.after));
         let files: BTreeSet<_> =
             written.map(|it| it.folder.as_ref().map_or(&it.path, |folder| &folder.path)).collect();
         let files = files.into_iter().map(RelPath::to_path).collect();
-        Outcome::Merged { files, skipped: self.skipped, set_aside }
+        MergeResult::Merged { files, skipped: self.skipped, set_aside }
     }
 }
 

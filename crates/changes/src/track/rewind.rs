@@ -6,7 +6,7 @@ use super::Tracker;
 use super::ledger::Ledger;
 use crate::copy::Exposed;
 use crate::error::Result;
-use crate::restore::{Direction, Outcome, Planner, all_or_nothing};
+use crate::restore::{Direction, MergeResult, Planner, all_or_nothing};
 use crate::store::Change;
 use crate::store::record::{Author, Intent};
 use crate::{net_changes, tree};
@@ -30,7 +30,7 @@ impl Tracker {
 
     /// Takes back what the job did after `checkpoint`, as a step of its own, so a later checkpoint
     /// can still be returned to. Others' edits are kept; on a conflict with one, nothing is written.
-    pub fn rewind(&self, checkpoint: &Checkpoint) -> Result<Outcome> {
+    pub fn rewind(&self, checkpoint: &Checkpoint) -> Result<MergeResult> {
         self.end_step(&mut self.state())?;
         let mut steps = self.steps()?;
         steps.retain(|step| step.at > checkpoint.0);
@@ -41,7 +41,7 @@ impl Tracker {
         planner.carry(&nets, Direction::Out)?;
         let mut plan = planner.finish()?;
         if !plan.conflicts.is_empty() {
-            return Ok(Outcome::Conflict { conflicts: plan.conflicts });
+            return Ok(MergeResult::Conflict { conflicts: plan.conflicts });
         }
         let ledger = &mut self.state().ledger;
         plan.keep_overwritten(&self.tree.root, &ledger.pack)?;

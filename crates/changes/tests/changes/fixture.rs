@@ -8,7 +8,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use reasonix_changes::{
-    Action, ChangeSet, Note, OperationLog, Outcome, Patch, Stack, StepReport, Tracker,
+    Action, ChangeSet, MergeResult, Note, OperationLog, Patch, Stack, StepReport, Tracker,
 };
 use reasonix_sandbox::{Observer, Write};
 use tempfile::TempDir;
@@ -150,7 +150,7 @@ impl Job {
     }
 
     /// An operation on the project.
-    pub(crate) fn perform(&self, action: Action) -> Outcome {
+    pub(crate) fn perform(&self, action: Action) -> MergeResult {
         self.operations.perform(action, "user", std::slice::from_ref(&self.patches), &[]).unwrap()
     }
 
@@ -184,12 +184,12 @@ pub(crate) fn rename<'a>(from: &'a str, to: &'a str) -> Write<'a> {
 }
 
 #[track_caller]
-pub(crate) fn merged(outcome: Outcome) {
-    assert!(matches!(outcome, Outcome::Merged { .. }), "{outcome:?}");
+pub(crate) fn merged(outcome: MergeResult) {
+    assert!(matches!(outcome, MergeResult::Merged { .. }), "{outcome:?}");
 }
 
-pub(crate) fn conflicts(outcome: Outcome) -> Vec<String> {
-    let Outcome::Conflict { conflicts } = outcome else { panic!("no conflict: {outcome:?}") };
+pub(crate) fn conflicts(outcome: MergeResult) -> Vec<String> {
+    let MergeResult::Conflict { conflicts } = outcome else { panic!("no conflict: {outcome:?}") };
     conflicts.iter().map(|conflict| conflict.path.display().to_string()).collect()
 }
 

@@ -1,6 +1,6 @@
 //! Files at the edge of what is measured: ignored, or too large to keep.
 
-use reasonix_changes::{Action, Outcome, PrivateCopy, Sharing};
+use reasonix_changes::{Action, MergeResult, PrivateCopy, Sharing};
 
 use crate::fixture::{Project, merged, replace, sh, sparse};
 
@@ -12,7 +12,7 @@ fn a_file_that_was_moved_out_of_an_unkept_folder_is_set_aside_by_undo() {
     let job = project.job("job");
     job.command("mv data/labels .");
     assert!(job.notes()[0].ends_with("could not be kept: data."), "{:?}", job.notes());
-    let Outcome::Merged { set_aside, .. } = job.perform(Action::Undo) else { panic!() };
+    let MergeResult::Merged { set_aside, .. } = job.perform(Action::Undo) else { panic!() };
     assert_eq!(sh(set_aside.unwrap().as_ref(), "cat labels"), "precious\n");
 }
 
@@ -24,7 +24,7 @@ fn an_edit_to_an_ignored_file_is_told_and_so_is_an_undo_that_skips_it() {
     job.command("echo none | tee dev.db run.log");
     assert!(job.net().notes()[0].to_string().starts_with("dev.db: changed during a command"));
     project.sh("echo mine | tee dev.db run.log");
-    let Outcome::Merged { skipped, .. } = job.perform(Action::Undo) else { panic!() };
+    let MergeResult::Merged { skipped, .. } = job.perform(Action::Undo) else { panic!() };
     assert_eq!(skipped.iter().map(|it| it.path.to_str().unwrap()).collect::<Vec<_>>(), ["dev.db"]);
     assert_eq!(project.read("dev.db"), "mine\n");
 }

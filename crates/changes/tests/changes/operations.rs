@@ -1,6 +1,6 @@
 //! Several patches in one project, and what the log makes of them.
 
-use reasonix_changes::{Action, ChangeSet, OnConflict, Outcome, Placement, Stack};
+use reasonix_changes::{Action, ChangeSet, MergeResult, OnConflict, Placement, Stack};
 
 use crate::fixture::{Job, Project, TEN_LINES, conflicts, merged, replace};
 
@@ -82,7 +82,7 @@ fn files_that_conflict_can_be_left_out_of_a_copy() {
 
     let outcome = task.merge_into(&project.root, OnConflict::LeaveOut).unwrap();
 
-    let Outcome::Merged { files, skipped, .. } = outcome else { panic!("{outcome:?}") };
+    let MergeResult::Merged { files, skipped, .. } = outcome else { panic!("{outcome:?}") };
     assert_eq!((files, &skipped[0].path), (vec!["two".into()], &"a".into()));
 }
 

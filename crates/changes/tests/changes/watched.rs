@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use reasonix_changes::{Action, ChangeKind, Outcome};
+use reasonix_changes::{Action, ChangeKind, MergeResult};
 use reasonix_sandbox::{Observer, Write};
 
 use crate::fixture::{MINUTE, Project, create, modify, remove, rename, sh};
@@ -131,7 +131,9 @@ fn deleted_packages_come_back_unless_others_have_taken_their_place() {
         if is_reinstalled {
             project.sh("mkdir node_modules/a; echo 2 > node_modules/a/package.json");
         }
-        let Outcome::Merged { files, skipped, .. } = job.perform(Action::Undo) else { panic!() };
+        let MergeResult::Merged { files, skipped, .. } = job.perform(Action::Undo) else {
+            panic!()
+        };
         assert_eq!(project.root.join("node_modules/a/i.js").exists(), !is_reinstalled);
         assert_eq!((files.len(), skipped.len()), if is_reinstalled { (0, 1) } else { (1, 0) });
     }

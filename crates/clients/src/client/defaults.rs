@@ -1,6 +1,6 @@
 //! What a row of the table says unless it says otherwise.
 
-use super::{Approval, Client, Dialect, Hooks, Shape, Timeout, WindowsShell};
+use super::{Approval, Dialect, Hooks, McpClient, Shape, Timeout, WindowsShell};
 use crate::part::guide::Guide;
 
 /// Read by several clients, so its entry has nothing that is special to one.
@@ -35,7 +35,7 @@ pub(super) const HOOKS: Hooks = Hooks {
 };
 
 /// Also all that is assumed of an unknown client.
-pub(super) const CLIENT: Client = Client {
+pub(super) const CLIENT: McpClient = McpClient {
     name: "",
     title: "",
     aliases: &[],

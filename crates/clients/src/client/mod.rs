@@ -15,7 +15,7 @@ pub(crate) use self::table::{CLIENTS, DEFAULT_CLIENT, SHARED_CLIENT};
 use crate::part::guide::Guide;
 use crate::{Error, Result};
 
-pub(crate) struct Client {
+pub(crate) struct McpClient {
     pub(crate) name: &'static str,
     pub(crate) title: &'static str,
     aliases: &'static [&'static str],
@@ -52,7 +52,7 @@ pub(crate) struct Edition {
 }
 
 /// A key of a server's entry, and its value.
-pub(crate) type Setting = (&'static str, fn() -> Value);
+pub(crate) type EntrySetting = (&'static str, fn() -> Value);
 
 /// How a server's entry is written.
 #[derive(Clone, Copy)]
@@ -66,7 +66,7 @@ pub(crate) struct Shape {
     /// The key of a list of variables that the client passes on by name.
     pub(crate) passed_variables: Option<&'static str>,
     /// Added unless the user has set them.
-    pub(crate) settings: &'static [Setting],
+    pub(crate) settings: &'static [EntrySetting],
     /// A later version's shape, for a file that already has that container.
     pub(crate) newer: Option<&'static Shape>,
 }
@@ -85,7 +85,7 @@ pub(crate) struct Timeout {
 #[derive(Clone, Copy)]
 pub(crate) enum Approval {
     /// By a setting in our entry.
-    Setting(Setting),
+    Setting(EntrySetting),
     /// By a rule in `permissions.allow`, in the file that has the hooks.
     Rule,
     /// Only in the client itself, as this says.
@@ -106,7 +106,7 @@ pub(crate) struct Plugins {
 
 /// The moments at which a host calls us.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Event {
+pub enum HookKind {
     /// A session starts.
     SessionStart,
     /// The user has sent a prompt.
@@ -135,7 +135,7 @@ pub(crate) struct Hooks {
     pub(crate) units_per_second: u64,
     pub(crate) windows_shell: WindowsShell,
     /// The hooks that are installed even while the review gate is off.
-    pub(crate) always: &'static [Event],
+    pub(crate) always: &'static [HookKind],
     pub(crate) note: Option<&'static str>,
 }
 
@@ -161,11 +161,11 @@ pub fn client_names() -> Vec<&'static str> {
 }
 
 /// Looks a client up by its name, title or an alias, whatever the case and punctuation.
-pub(crate) fn find(name: &str) -> Result<&'static Client> {
+pub(crate) fn find(name: &str) -> Result<&'static McpClient> {
     let plain = |name: &str| {
         name.to_lowercase().replace([' ', '-', '_', '.'], "").trim_end_matches("cli").to_owned()
     };
-    let is_named = |client: &&Client| {
+    let is_named = |client: &&McpClient| {
         [client.name, client.title]
             .iter()
             .chain(client.aliases)
@@ -174,9 +174,9 @@ pub(crate) fn find(name: &str) -> Result<&'static Client> {
     CLIENTS.iter().find(is_named).ok_or_else(|| Error::UnknownClient(name.to_owned()))
 }
 
-fn by_mcp_name(name: Option<&str>) -> &'static Client {
+fn by_mcp_name(name: Option<&str>) -> &'static McpClient {
     let name = name.unwrap_or_default().to_lowercase();
-    let is_named = |client: &&Client| client.mcp_names.iter().any(|it| name.starts_with(it));
+    let is_named = |client: &&McpClient| client.mcp_names.iter().any(|it| name.starts_with(it));
     CLIENTS.iter().find(is_named).unwrap_or(&CLIENT)
 }
 

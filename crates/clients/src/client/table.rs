@@ -2,11 +2,13 @@
 
 use serde_json::json;
 
-use super::Event::{Interrupt, KeepWarm, PostTool, PreTool, Quota, SessionStart, Stop, TurnStart};
+use super::HookKind::{
+    Interrupt, KeepWarm, PostTool, PreTool, Quota, SessionStart, Stop, TurnStart,
+};
 use super::defaults::{
     CLIENT, HOOKS, PLAIN, SHARED_FILE, SHARED_SHAPE, TIMEOUT_SECONDS, milliseconds, seconds,
 };
-use super::{Approval, Client, Dialect, Edition, Hooks, Plugins, Shape, Timeout, WindowsShell};
+use super::{Approval, Dialect, Edition, Hooks, McpClient, Plugins, Shape, Timeout, WindowsShell};
 use crate::part::guide::Guide;
 
 /// Whose format a hook answers in when it is given no `--client`.
@@ -27,8 +29,8 @@ const TOOLS: [&str; 8] = [
 const OPENCODE: Shape = Shape { kind: Some("local"), command_is_list: true, ..PLAIN };
 const TRUST: Approval = Approval::Setting(("trust", || json!(true)));
 
-pub(crate) static CLIENTS: &[Client] = &[
-    Client {
+pub(crate) static CLIENTS: &[McpClient] = &[
+    McpClient {
         name: DEFAULT_CLIENT,
         title: "Claude Code",
         aliases: &["claude"],
@@ -61,7 +63,7 @@ pub(crate) static CLIENTS: &[Client] = &[
         default_wait: TIMEOUT_SECONDS - 30,
         ..CLIENT
     },
-    Client {
+    McpClient {
         name: "codex",
         title: "Codex",
         aliases: &["openai-codex"],
@@ -102,7 +104,7 @@ pub(crate) static CLIENTS: &[Client] = &[
         approval: Approval::Setting(("default_tools_approval_mode", || json!("approve"))),
         ..CLIENT
     },
-    Client {
+    McpClient {
         name: "cursor",
         title: "Cursor",
         programs: &["cursor", "cursor-agent"],
@@ -120,7 +122,7 @@ pub(crate) static CLIENTS: &[Client] = &[
         starts_in_project: false,
         ..CLIENT
     },
-    Client {
+    McpClient {
         name: "kimi-code",
         title: "Kimi Code",
         aliases: &["kimi"],
@@ -138,7 +140,7 @@ pub(crate) static CLIENTS: &[Client] = &[
         skills_under: Some(["$KIMI_CODE_HOME|~/.kimi-code", "./.kimi-code"]),
         ..CLIENT
     },
-    Client {
+    McpClient {
         name: "cline",
         title: "Cline",
         programs: &["cline"],
@@ -169,7 +171,7 @@ pub(crate) static CLIENTS: &[Client] = &[
         starts_in_project: false,
         ..CLIENT
     },
-    Client {
+    McpClient {
         name: "vscode",
         title: "VS Code",
         aliases: &["code", "visual-studio-code"],
@@ -184,7 +186,7 @@ pub(crate) static CLIENTS: &[Client] = &[
         starts_in_project: false,
         ..CLIENT
     },
-    Client {
+    McpClient {
         name: "copilot",
         title: "GitHub Copilot",
         programs: &["copilot"],
@@ -196,7 +198,7 @@ pub(crate) static CLIENTS: &[Client] = &[
         approval: Approval::ByHand("start it with `--allow-tool reasonix`"),
         ..CLIENT
     },
-    Client {
+    McpClient {
         name: "gemini",
         title: "Gemini CLI",
         programs: &["gemini"],
@@ -221,7 +223,7 @@ pub(crate) static CLIENTS: &[Client] = &[
         approval: TRUST,
         ..CLIENT
     },
-    Client {
+    McpClient {
         name: "qwen",
         title: "Qwen Code",
         programs: &["qwen"],
@@ -241,7 +243,7 @@ pub(crate) static CLIENTS: &[Client] = &[
         approval: TRUST,
         ..CLIENT
     },
-    Client {
+    McpClient {
         name: "opencode",
         title: "OpenCode",
         programs: &["opencode"],
@@ -264,7 +266,7 @@ pub(crate) static CLIENTS: &[Client] = &[
         approval: Approval::Needless,
         ..CLIENT
     },
-    Client {
+    McpClient {
         name: "windsurf",
         title: "Windsurf",
         aliases: &["devin", "devin-desktop", "codeium"],
@@ -281,7 +283,7 @@ pub(crate) static CLIENTS: &[Client] = &[
         starts_in_project: false,
         ..CLIENT
     },
-    Client {
+    McpClient {
         name: "zed",
         title: "Zed",
         programs: &["zed", "zeditor"],
@@ -297,7 +299,7 @@ pub(crate) static CLIENTS: &[Client] = &[
         },
         ..CLIENT
     },
-    Client {
+    McpClient {
         name: "claude-desktop",
         title: "Claude Desktop",
         editions: &[
@@ -312,7 +314,7 @@ pub(crate) static CLIENTS: &[Client] = &[
         starts_in_project: false,
         ..CLIENT
     },
-    Client {
+    McpClient {
         name: SHARED_CLIENT,
         title: "Project-level MCP",
         aliases: &["project-mcp", "mcp.json"],

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::Value;
 use serde_json::ser::{PrettyFormatter, Serializer};
 
-use super::{Outcome, line_start, newline, splice};
+use super::{DocumentResult, line_start, newline, splice};
 
 /// What some client accepts. A file with anything looser is broken for them all.
 const SYNTAX: ParseOptions = ParseOptions {
@@ -24,7 +24,7 @@ const SYNTAX: ParseOptions = ParseOptions {
     allow_extended_string_escapes: false,
 };
 
-fn parse(text: &str) -> Outcome<Option<ast::Value<'_>>> {
+fn parse(text: &str) -> DocumentResult<Option<ast::Value<'_>>> {
     let parsed = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &SYNTAX);
     parsed.map(|parsed| parsed.value).map_err(|error| format!("it is not valid JSON: {error}"))
 }
@@ -50,7 +50,7 @@ fn mask_lone_surrogates(text: &str) -> String {
 }
 
 /// Null for a file of only comments and white space.
-pub(crate) fn value(text: &str) -> Outcome<Value> {
+pub(crate) fn value(text: &str) -> DocumentResult<Value> {
     match parse(&mask_lone_surrogates(text))? {
         None => Ok(Value::Null),
         Some(root @ ast::Value::Object(_)) => Ok(root.into()),
@@ -58,26 +58,26 @@ pub(crate) fn value(text: &str) -> Outcome<Value> {
     }
 }
 
-struct Member {
+struct JsonMember {
     /// The key, or the position in a list.
     name: String,
     whole: Range<usize>,
     value: Range<usize>,
 }
 
-struct Node {
+struct JsonNode {
     range: Range<usize>,
-    members: Vec<Member>,
+    members: Vec<JsonMember>,
 }
 
-impl Node {
+impl JsonNode {
     /// Of repeated keys the last counts.
     fn position(&self, name: &str) -> Option<usize> {
         self.members.iter().rposition(|member| member.name == name)
     }
 }
 
-fn find(text: &str, path: &[&str]) -> Option<Node> {
+fn find(text: &str, path: &[&str]) -> Option<JsonNode> {
     let masked = mask_lone_surrogates(text);
     let root = parse(&masked).ok()??;
     let node = path.iter().try_fold(&root, |node, key| match node {
@@ -87,7 +87,7 @@ fn find(text: &str, path: &[&str]) -> Option<Node> {
         ast::Value::Array(array) => array.elements.get(key.parse::<usize>().ok()?),
         _ => None,
     })?;
-    let member = |name: String, start: usize, value: &ast::Value<'_>| Member {
+    let member = |name: String, start: usize, value: &ast::Value<'_>| JsonMember {
         name,
         whole: start..value.end(),
         value: value.start()..value.end(),
@@ -106,7 +106,7 @@ fn find(text: &str, path: &[&str]) -> Option<Node> {
             .collect(),
         _ => Vec::new(),
     };
-    Some(Node { range: node.start()..node.end(), members })
+    Some(JsonNode { range: node.start()..node.end(), members })
 }
 
 pub(super) fn range(text: &str, path: &[&str]) -> Option<Range<usize>> {

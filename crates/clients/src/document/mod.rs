@@ -14,15 +14,15 @@ use serde_json::{Value, json};
 pub(crate) use self::json::value as json_value;
 
 /// The cause of a failure, in words for the user.
-pub(crate) type Outcome<T = ()> = Result<T, String>;
+pub(crate) type DocumentResult<T = ()> = Result<T, String>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Format {
+pub(crate) enum ConfigFormat {
     Json,
     Toml,
 }
 
-impl Format {
+impl ConfigFormat {
     pub(crate) fn of(path: &Path) -> Self {
         if path.extension().is_some_and(|extension| extension == "toml") {
             Self::Toml
@@ -33,8 +33,8 @@ impl Format {
 }
 
 /// Paths are lists of keys; a position in a list is its number.
-pub(crate) struct Document {
-    format: Format,
+pub(crate) struct ConfigDocument {
+    format: ConfigFormat,
     has_bom: bool,
     text: String,
     value: Value,
@@ -42,8 +42,8 @@ pub(crate) struct Document {
 
 const BOM: &str = "\u{feff}";
 
-impl Document {
-    pub(crate) fn parse(text: &str, format: Format) -> Outcome<Self> {
+impl ConfigDocument {
+    pub(crate) fn parse(text: &str, format: ConfigFormat) -> DocumentResult<Self> {
         let mut document = Self {
             format,
             has_bom: text.starts_with(BOM),
@@ -55,16 +55,16 @@ impl Document {
     }
 
     /// Reads a file. One that is missing is empty.
-    pub(crate) fn open(path: &Path) -> Outcome<Self> {
+    pub(crate) fn open(path: &Path) -> DocumentResult<Self> {
         let text = crate::disk::read(path).map_err(|error| error.to_string())?.unwrap_or_default();
-        Self::parse(&text, Format::of(path))
+        Self::parse(&text, ConfigFormat::of(path))
             .map_err(|cause| format!("cannot read {}: {cause}", path.display()))
     }
 
-    fn load(&mut self, text: String) -> Outcome {
+    fn load(&mut self, text: String) -> DocumentResult {
         self.value = match self.format {
-            Format::Json => json::value(&text)?,
-            Format::Toml => toml::value(&text)?,
+            ConfigFormat::Json => json::value(&text)?,
+            ConfigFormat::Toml => toml::value(&text)?,
         };
         self.text = text;
         Ok(())
@@ -84,7 +84,7 @@ impl Document {
     }
 
     /// Gives a JSON file that has no value yet an empty object, and returns the text that it added.
-    pub(crate) fn ensure_root(&mut self) -> Outcome<Option<String>> {
+    pub(crate) fn ensure_root(&mut self) -> DocumentResult<Option<String>> {
         if !self.value.is_null() {
             return Ok(None);
         }
@@ -96,7 +96,7 @@ impl Document {
     }
 
     /// Undoes [`Self::ensure_root`], if the object is empty again.
-    pub(crate) fn remove_root(&mut self, added: &str) -> Outcome {
+    pub(crate) fn remove_root(&mut self, added: &str) -> DocumentResult {
         match self.text.strip_suffix(added) {
             Some(rest) if is_empty(&self.value) => self.load(rest.to_owned()),
             _ => Ok(()),
@@ -104,7 +104,7 @@ impl Document {
     }
 
     /// Sets a value, adding the objects above it. The position after a list's end appends.
-    pub(crate) fn set(&mut self, path: &[&str], value: Value) -> Outcome {
+    pub(crate) fn set(&mut self, path: &[&str], value: Value) -> DocumentResult {
         let Some((key, parent)) = path.split_last() else { return Ok(()) };
         if *self.get(path) == value {
             return Ok(());
@@ -131,19 +131,19 @@ impl Document {
             }
         }
         let text = match self.format {
-            Format::Json => json::set(&self.text, parent, key, &value),
-            Format::Toml => toml::set(&self.text, parent, key, &value),
+            ConfigFormat::Json => json::set(&self.text, parent, key, &value),
+            ConfigFormat::Toml => toml::set(&self.text, parent, key, &value),
         };
         self.commit(text, expected, path)
     }
 
-    pub(crate) fn push(&mut self, list: &[&str], value: Value) -> Outcome {
+    pub(crate) fn push(&mut self, list: &[&str], value: Value) -> DocumentResult {
         let end = self.get(list).as_array().map_or(0, Vec::len).to_string();
         self.set(&[list, &[end.as_str()]].concat(), value)
     }
 
     /// Sets a value, except that a list that is there only gains the items that it lacks.
-    pub(crate) fn merge(&mut self, path: &[&str], value: Value) -> Outcome {
+    pub(crate) fn merge(&mut self, path: &[&str], value: Value) -> DocumentResult {
         match (self.get(path).clone(), value) {
             (Value::Array(old), Value::Array(new)) => {
                 let mut missing = new.into_iter().filter(|item| !old.contains(item));
@@ -153,7 +153,7 @@ impl Document {
         }
     }
 
-    pub(crate) fn remove(&mut self, path: &[&str]) -> Outcome {
+    pub(crate) fn remove(&mut self, path: &[&str]) -> DocumentResult {
         let Some((key, parent)) = path.split_last() else { return Ok(()) };
         if !self.has(path) {
             return Ok(());
@@ -165,8 +165,8 @@ impl Document {
             _ => {}
         }
         let text = match self.format {
-            Format::Json => json::remove(&self.text, parent, key),
-            Format::Toml => toml::remove(&self.text, parent, key),
+            ConfigFormat::Json => json::remove(&self.text, parent, key),
+            ConfigFormat::Toml => toml::remove(&self.text, parent, key),
         };
         self.commit(text, expected, path)
     }
@@ -177,13 +177,13 @@ impl Document {
     }
 
     /// Rewrites a blank container the way [`Self::blank_text`] once found it.
-    pub(crate) fn restore_blank(&mut self, path: &[&str], blank: &str) -> Outcome {
+    pub(crate) fn restore_blank(&mut self, path: &[&str], blank: &str) -> DocumentResult {
         self.blank_range(path)
             .map_or(Ok(()), |range| self.load(splice(&self.text, vec![(range, blank.to_owned())])))
     }
 
     fn blank_range(&self, path: &[&str]) -> Option<Range<usize>> {
-        if self.format != Format::Json {
+        if self.format != ConfigFormat::Json {
             return None;
         }
         let range = json::range(&self.text, path)?;
@@ -194,7 +194,7 @@ impl Document {
         .then_some(range)
     }
 
-    fn commit(&mut self, text: Option<String>, expected: Value, path: &[&str]) -> Outcome {
+    fn commit(&mut self, text: Option<String>, expected: Value, path: &[&str]) -> DocumentResult {
         let loaded = text.is_some_and(|text| self.load(text).is_ok());
         if loaded && without_empties(self.value.clone()) == without_empties(expected) {
             return Ok(());

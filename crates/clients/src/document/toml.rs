@@ -5,9 +5,9 @@ use std::ops::Range;
 use serde_json::Value;
 use toml_edit::{Document, Item, Table};
 
-use super::{Outcome, line_start, newline, splice};
+use super::{DocumentResult, line_start, newline, splice};
 
-pub(super) fn value(text: &str) -> Outcome<Value> {
+pub(super) fn value(text: &str) -> DocumentResult<Value> {
     // The parser's own report quotes the line, which may hold a key.
     toml_edit::de::from_str(text).map_err(|error| {
         let line = error

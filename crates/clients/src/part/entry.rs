@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::client::{EARLIER_TIMEOUT_SECONDS, Setting, Shape};
-use crate::document::{Document, Outcome};
+use crate::client::{EARLIER_TIMEOUT_SECONDS, EntrySetting, Shape};
+use crate::document::{ConfigDocument, DocumentResult};
 use crate::receipt::Receipt;
 
 pub(crate) const SERVER: &str = "reasonix";
@@ -20,7 +20,7 @@ pub(crate) enum Owner {
     Other,
 }
 
-pub(crate) struct Entry {
+pub(crate) struct ServerEntry {
     pub(crate) owner: Owner,
     /// The program, then its arguments.
     pub(crate) words: Vec<String>,
@@ -30,8 +30,8 @@ pub(crate) struct Entry {
     launch: Vec<&'static str>,
 }
 
-impl Entry {
-    pub(crate) fn read(document: &Document, shape: &Shape) -> Option<Self> {
+impl ServerEntry {
+    pub(crate) fn read(document: &ConfigDocument, shape: &Shape) -> Option<Self> {
         let mut launch = path_of(&shape_in(document, shape));
         if !document.has(&launch) {
             return None;
@@ -78,7 +78,7 @@ impl Entry {
         self.words[start..].to_vec()
     }
 
-    pub(crate) fn remove_key(&self, document: &mut Document) -> Outcome {
+    pub(crate) fn remove_key(&self, document: &mut ConfigDocument) -> DocumentResult {
         for variables in ["env", "environment"] {
             let path = [&self.launch[..], &[variables, KEY_VARIABLE]].concat();
             let parent = &path[..path.len() - 1];
@@ -124,7 +124,7 @@ fn path_of(shape: &Shape) -> Vec<&'static str> {
 }
 
 /// The shape that our entry has in this file, or else that the file's other servers have.
-fn shape_in(document: &Document, shape: &Shape) -> Shape {
+fn shape_in(document: &ConfigDocument, shape: &Shape) -> Shape {
     let Some(newer) = shape.newer else { return *shape };
     let container = document.get(newer.container);
     // In the older shape, the same path would be a server that happens to be named `servers`.
@@ -135,17 +135,17 @@ fn shape_in(document: &Document, shape: &Shape) -> Shape {
 
 /// Adds our entry, or brings an existing one up to date and keeps the user's settings in it.
 pub(crate) fn write(
-    document: &mut Document,
+    document: &mut ConfigDocument,
     shape: &Shape,
     command: &str,
     variables: &[String],
     receipt: &mut Receipt,
-) -> Outcome {
+) -> DocumentResult {
     let shape = &shape_in(document, shape);
     let path = path_of(shape);
-    let existing = Entry::read(document, shape);
+    let existing = ServerEntry::read(document, shape);
     let mut arguments =
-        existing.as_ref().map_or_else(|| vec!["serve".to_owned()], Entry::own_arguments);
+        existing.as_ref().map_or_else(|| vec!["serve".to_owned()], ServerEntry::own_arguments);
     let mut timeout_to_set = None;
     if let Some(timeout) = shape.timeout {
         let at = [&path, timeout.path].concat();
@@ -198,7 +198,11 @@ pub(crate) fn write(
 }
 
 /// Whether the entry has this setting. A list may have more items.
-pub(crate) fn has_setting(document: &Document, shape: &Shape, (key, value): Setting) -> bool {
+pub(crate) fn has_setting(
+    document: &ConfigDocument,
+    shape: &Shape,
+    (key, value): EntrySetting,
+) -> bool {
     match (&document.get(&path_of(&shape_in(document, shape)))[key], value()) {
         (Value::Array(found), Value::Array(wanted)) => wanted.iter().all(|it| found.contains(it)),
         (found, wanted) => *found == wanted,
@@ -206,10 +210,10 @@ pub(crate) fn has_setting(document: &Document, shape: &Shape, (key, value): Sett
 }
 
 pub(crate) fn add_setting(
-    document: &mut Document,
+    document: &mut ConfigDocument,
     shape: &Shape,
-    (key, value): Setting,
-) -> Outcome {
+    (key, value): EntrySetting,
+) -> DocumentResult {
     document.merge(&[&path_of(&shape_in(document, shape))[..], &[key]].concat(), value())
 }
 
@@ -237,7 +241,11 @@ fn fit_max_wait(arguments: &mut Vec<String>, timeout: u64) {
     }
 }
 
-pub(crate) fn remove(document: &mut Document, shape: &Shape, receipt: &mut Receipt) -> Outcome {
+pub(crate) fn remove(
+    document: &mut ConfigDocument,
+    shape: &Shape,
+    receipt: &mut Receipt,
+) -> DocumentResult {
     let shape = shape_in(document, shape);
     document.remove(&path_of(&shape))?;
     receipt.tidy(document, shape.container)

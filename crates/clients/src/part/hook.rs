@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::Platform;
-use crate::client::{DEFAULT_CLIENT, Dialect, Event, Hooks, TIMEOUT_SECONDS, WindowsShell};
-use crate::document::{Document, Outcome, is_empty};
+use crate::client::{DEFAULT_CLIENT, Dialect, HookKind, Hooks, TIMEOUT_SECONDS, WindowsShell};
+use crate::document::{ConfigDocument, DocumentResult, is_empty};
 use crate::part::entry::SERVER;
 use crate::receipt::Receipt;
 
@@ -21,43 +21,43 @@ const GATE_START_SECONDS: u64 = 30;
 pub(crate) struct Hook {
     pub(crate) client: &'static str,
     pub(crate) config: Hooks,
-    pub(crate) event: Event,
+    pub(crate) event: HookKind,
 }
 
 impl Hook {
     /// The client's name for the event, our subcommand, and its timeout in seconds.
     fn facts(&self) -> (&'static str, &'static str, u64) {
         match self.event {
-            Event::SessionStart => ("SessionStart", "session-start", 10),
+            HookKind::SessionStart => ("SessionStart", "session-start", 10),
             // Where this hook is always installed, it waits for the job of `/reasonix-run`.
-            Event::TurnStart if self.config.always.contains(&Event::TurnStart) => {
+            HookKind::TurnStart if self.config.always.contains(&HookKind::TurnStart) => {
                 (self.config.turn_event, "turn-start", TIMEOUT_SECONDS)
             }
-            Event::TurnStart => (self.config.turn_event, "turn-start", GATE_START_SECONDS),
-            Event::PreTool => ("PreToolUse", "pre-tool", 10),
-            Event::PostTool => ("PostToolUse", "post-tool", 10),
+            HookKind::TurnStart => (self.config.turn_event, "turn-start", GATE_START_SECONDS),
+            HookKind::PreTool => ("PreToolUse", "pre-tool", 10),
+            HookKind::PostTool => ("PostToolUse", "post-tool", 10),
             // A review may take nine minutes, and Kimi Code refuses more than ten.
-            Event::Stop => (self.config.stop_event, "stop", 600),
-            Event::KeepWarm => ("Stop", "keep-warm", 600),
-            Event::Quota => ("StopFailure", "quota", 10),
+            HookKind::Stop => (self.config.stop_event, "stop", 600),
+            HookKind::KeepWarm => ("Stop", "keep-warm", 600),
+            HookKind::Quota => ("StopFailure", "quota", 10),
             // The most that Codex allows.
-            Event::Interrupt => ("Interrupt", "interrupt", 3),
+            HookKind::Interrupt => ("Interrupt", "interrupt", 3),
         }
     }
 
     fn matcher(&self) -> Option<&'static str> {
         match self.event {
-            Event::PreTool | Event::PostTool if self.client == DEFAULT_CLIENT => {
+            HookKind::PreTool | HookKind::PostTool if self.client == DEFAULT_CLIENT => {
                 Some(MATCHER_WITH_PLANS)
             }
-            Event::PreTool | Event::PostTool => Some(MATCHER),
-            Event::Quota => Some("rate_limit"),
+            HookKind::PreTool | HookKind::PostTool => Some(MATCHER),
+            HookKind::Quota => Some("rate_limit"),
             _ => None,
         }
     }
 
     /// Updates the timeout and the matcher that an earlier release wrote. Any other is the user's.
-    fn upgrade(&self, document: &mut Document, handler: &[&str]) -> Outcome {
+    fn upgrade(&self, document: &mut ConfigDocument, handler: &[&str]) -> DocumentResult {
         let (timeout, seconds) = ([handler, &["timeout"]].concat(), self.facts().2);
         if seconds == TIMEOUT_SECONDS && *document.get(&timeout) == GATE_START_SECONDS {
             document.set(&timeout, json!(seconds))?;
@@ -80,7 +80,7 @@ impl Hook {
     }
 
     /// The paths of the handlers that `matches` accepts, last first so that they can be removed in turn.
-    fn find(&self, document: &Document, matches: impl Fn(&str) -> bool) -> Vec<Vec<String>> {
+    fn find(&self, document: &ConfigDocument, matches: impl Fn(&str) -> bool) -> Vec<Vec<String>> {
         let items =
             |list: &'_ Value| list.as_array().cloned().unwrap_or_default().into_iter().enumerate();
         let mut found = Vec::new();
@@ -115,17 +115,17 @@ impl Hook {
         found.min_by_key(|(before, after)| before.len() + after.len())
     }
 
-    pub(crate) fn is_installed(&self, document: &Document, receipt: &Receipt) -> bool {
+    pub(crate) fn is_installed(&self, document: &ConfigDocument, receipt: &Receipt) -> bool {
         !self.find(document, |line| self.is_ours(line, receipt)).is_empty()
     }
 
     pub(crate) fn write(
         &self,
-        document: &mut Document,
+        document: &mut ConfigDocument,
         command: &str,
         platform: Platform,
         receipt: &mut Receipt,
-    ) -> Outcome {
+    ) -> DocumentResult {
         let (event, _, seconds) = self.facts();
         let mut handler = self.launch(command, platform)?;
         let line = command_line(&handler);
@@ -158,7 +158,7 @@ impl Hook {
         let item = match self.config.dialect {
             Dialect::Claude => {
                 handler["type"] = json!("command");
-                if self.event == Event::KeepWarm {
+                if self.event == HookKind::KeepWarm {
                     handler["asyncRewake"] = json!(true);
                     handler["rewakeSummary"] = json!("Reasonix keeps the prompt cache warm");
                 }
@@ -181,7 +181,11 @@ impl Hook {
         document.push(&self.list(), item)
     }
 
-    pub(crate) fn remove(&self, document: &mut Document, receipt: &mut Receipt) -> Outcome {
+    pub(crate) fn remove(
+        &self,
+        document: &mut ConfigDocument,
+        receipt: &mut Receipt,
+    ) -> DocumentResult {
         let ours = self.find(document, |line| self.is_ours(line, receipt));
         if ours.is_empty() {
             return Ok(());
@@ -200,10 +204,14 @@ impl Hook {
     }
 
     /// Removes the Node server's script for this event. `roots` are where it is known to be installed.
-    pub(crate) fn remove_legacy(&self, document: &mut Document, roots: &[String]) -> Outcome {
+    pub(crate) fn remove_legacy(
+        &self,
+        document: &mut ConfigDocument,
+        roots: &[String],
+    ) -> DocumentResult {
         let script = match self.event {
-            Event::Stop => "/hooks/stop-review-gate.mjs",
-            Event::SessionStart => "/hooks/session-start.mjs",
+            HookKind::Stop => "/hooks/stop-review-gate.mjs",
+            HookKind::SessionStart => "/hooks/session-start.mjs",
             _ => return Ok(()),
         };
         let found = self.find(document, |line| {
@@ -216,7 +224,7 @@ impl Hook {
         remove_handlers(document, &found)
     }
 
-    fn launch(&self, command: &str, platform: Platform) -> Outcome<Value> {
+    fn launch(&self, command: &str, platform: Platform) -> DocumentResult<Value> {
         let mut arguments = vec!["hook", self.facts().1];
         if self.client != DEFAULT_CLIENT {
             arguments.extend(["--client", self.client]);
@@ -272,7 +280,7 @@ fn borrowed(path: &[String]) -> Vec<&str> {
 }
 
 /// Removes handlers, and any group that this leaves empty.
-fn remove_handlers(document: &mut Document, paths: &[Vec<String>]) -> Outcome {
+fn remove_handlers(document: &mut ConfigDocument, paths: &[Vec<String>]) -> DocumentResult {
     for path in paths {
         let path = borrowed(path);
         document.remove(&path)?;

@@ -8,13 +8,13 @@ pub(crate) mod variables;
 
 use self::guide::Guide;
 use self::hook::Hook;
-use crate::client::{Setting, Shape};
+use crate::client::{EntrySetting, Shape};
 
 #[derive(Clone, Copy)]
-pub(crate) enum Part {
+pub(crate) enum ConfigPart {
     Server(Shape),
     /// The setting in the server's entry that approves its tools.
-    Approval(Shape, Setting),
+    Approval(Shape, EntrySetting),
     /// The rule that approves its tools.
     Rule(&'static str),
     Hook(Hook),

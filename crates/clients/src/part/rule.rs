@@ -2,18 +2,22 @@
 
 use serde_json::Value;
 
-use crate::document::{Document, Outcome};
+use crate::document::{ConfigDocument, DocumentResult};
 use crate::receipt::Receipt;
 
 pub(crate) const FOR_ENTRY: &str = "mcp__reasonix";
 pub(crate) const FOR_PLUGIN: &str = "mcp__plugin_reasonix_reasonix";
 const LIST: &[&str] = &["permissions", "allow"];
 
-pub(crate) fn position(document: &Document, rule: &str) -> Option<usize> {
+pub(crate) fn position(document: &ConfigDocument, rule: &str) -> Option<usize> {
     document.get(LIST).as_array()?.iter().position(|it| it == rule)
 }
 
-pub(crate) fn write(document: &mut Document, rule: &str, receipt: &mut Receipt) -> Outcome {
+pub(crate) fn write(
+    document: &mut ConfigDocument,
+    rule: &str,
+    receipt: &mut Receipt,
+) -> DocumentResult {
     if position(document, rule).is_some() {
         return Ok(());
     }
@@ -23,7 +27,11 @@ pub(crate) fn write(document: &mut Document, rule: &str, receipt: &mut Receipt) 
 }
 
 /// A rule that the user wrote stays.
-pub(crate) fn remove(document: &mut Document, rule: &str, receipt: &mut Receipt) -> Outcome {
+pub(crate) fn remove(
+    document: &mut ConfigDocument,
+    rule: &str,
+    receipt: &mut Receipt,
+) -> DocumentResult {
     if !receipt.written.remove(rule) {
         return Ok(());
     }

@@ -1,6 +1,6 @@
 //! The variables to ask for from a client that passes on only those that are named, as Codex does.
 
-use crate::Environment;
+use crate::ClientEnvironment;
 
 /// Ours, then the network's, then those that find and configure toolchains.
 const NAMES: &str = "
@@ -23,7 +23,7 @@ const NAMES: &str = "
 
 /// The usual names, and those that the user's config adds. A client takes no patterns, so a
 /// `PREFIX*` becomes the names that match it at present.
-pub(crate) fn to_pass(env: &Environment, configured: &[String]) -> Vec<String> {
+pub(crate) fn to_pass(env: &ClientEnvironment, configured: &[String]) -> Vec<String> {
     let mut names: Vec<String> = NAMES.split_whitespace().map(String::from).collect();
     for pattern in configured {
         let mut more: Vec<_> = match pattern.strip_suffix('*') {

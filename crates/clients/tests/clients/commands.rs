@@ -1,4 +1,4 @@
-use reasonix_clients::{Options, register, stable_command, stable_path};
+use reasonix_clients::{RegisterOptions, register, stable_command, stable_path};
 
 use crate::Machine;
 
@@ -39,7 +39,7 @@ fn a_link_on_the_path_is_preferred_if_it_is_to_this_binary() {
 fn a_relative_command_is_refused() {
     let error = register(
         &Machine::new().env,
-        &Options { command: "reasonix".into(), ..Options::default() },
+        &RegisterOptions { command: "reasonix".into(), ..RegisterOptions::default() },
     )
     .err()
     .unwrap();

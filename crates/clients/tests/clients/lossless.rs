@@ -1,6 +1,6 @@
 use std::fs;
 
-use reasonix_clients::{ClientOutcome, FileOutcome, Options, register};
+use reasonix_clients::{ClientOutcome, FileOutcome, RegisterOptions, register};
 use serde_json::json;
 
 use crate::{Machine, assert_ok, tree};
@@ -192,9 +192,10 @@ fn a_dry_run_writes_nothing_and_reports_the_same() {
     let machine = Machine::new();
     machine.write(".claude/settings.json", "{}");
     let before = tree(machine.root.path());
-    let dry = register(&machine.env, &Options { dry_run: true, ..machine.options(&[]) }).unwrap();
+    let dry =
+        register(&machine.env, &RegisterOptions { dry_run: true, ..machine.options(&[]) }).unwrap();
     assert_eq!(tree(machine.root.path()), before);
-    let outcomes = |report: &reasonix_clients::Report| {
+    let outcomes = |report: &reasonix_clients::RegistrationReport| {
         report.clients[0].files.iter().map(|file| file.outcome.clone()).collect::<Vec<_>>()
     };
     let mut expected = vec![FileOutcome::Created; 5];

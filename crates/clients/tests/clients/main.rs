@@ -13,7 +13,9 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use reasonix_clients::{Environment, Guides, Options, Platform, Report, register, unregister};
+use reasonix_clients::{
+    ClientEnvironment, Guides, Platform, RegisterOptions, RegistrationReport, register, unregister,
+};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -26,7 +28,7 @@ const GUIDES: Guides = Guides {
 /// A home with the project inside it; our state and binary are outside.
 struct Machine {
     root: TempDir,
-    env: Environment,
+    env: ClientEnvironment,
     command: PathBuf,
 }
 
@@ -34,7 +36,7 @@ impl Machine {
     fn new() -> Self {
         let root = TempDir::new().expect("a scratch directory");
         let home = root.path().join("home");
-        let env = Environment {
+        let env = ClientEnvironment {
             project: home.join("project"),
             state: root.path().join("state"),
             home,
@@ -71,30 +73,31 @@ impl Machine {
         jsonc_parser::parse_to_serde_value(text, &Default::default()).expect(text)
     }
 
-    fn options(&self, clients: &[&str]) -> Options {
-        Options {
+    fn options(&self, clients: &[&str]) -> RegisterOptions {
+        RegisterOptions {
             clients: clients.iter().map(|name| (*name).to_owned()).collect(),
             command: self.command.clone(),
             guides: GUIDES,
-            ..Options::default()
+            ..RegisterOptions::default()
         }
     }
 
-    fn register(&self, clients: &[&str]) -> Report {
+    fn register(&self, clients: &[&str]) -> RegistrationReport {
         register(&self.env, &self.options(clients)).expect("register")
     }
 
-    fn register_with_gate(&self, clients: &[&str]) -> Report {
-        register(&self.env, &Options { review_gate: true, ..self.options(clients) })
+    fn register_with_gate(&self, clients: &[&str]) -> RegistrationReport {
+        register(&self.env, &RegisterOptions { review_gate: true, ..self.options(clients) })
             .expect("register")
     }
 
-    fn approve(&self, clients: &[&str]) -> Report {
-        register(&self.env, &Options { approve: true, ..self.options(clients) }).expect("register")
+    fn approve(&self, clients: &[&str]) -> RegistrationReport {
+        register(&self.env, &RegisterOptions { approve: true, ..self.options(clients) })
+            .expect("register")
     }
 
-    fn unregister(&self) -> Report {
-        unregister(&self.env, &Options::default()).expect("unregister")
+    fn unregister(&self) -> RegistrationReport {
+        unregister(&self.env, &RegisterOptions::default()).expect("unregister")
     }
 }
 
@@ -112,6 +115,6 @@ fn tree(root: &Path) -> BTreeMap<PathBuf, Option<String>> {
 }
 
 #[track_caller]
-fn assert_ok(report: &Report) {
+fn assert_ok(report: &RegistrationReport) {
     assert!(!report.failed(), "{:#?}", report.clients);
 }

@@ -3,7 +3,8 @@ use std::time::Duration;
 
 use reasonix_clients::Platform::{Linux, MacOs, Windows};
 use reasonix_clients::{
-    ClientOutcome, EntryState, Options, client_names, register, status, tolerated_wait, unregister,
+    ClientOutcome, EntryState, RegisterOptions, client_names, register, status, tolerated_wait,
+    unregister,
 };
 use serde_json::json;
 
@@ -146,7 +147,8 @@ fn a_project_registration_stays_in_the_project_and_holds_no_key() {
         "{\"mcpServers\": {\"other\": {\"token\": \"sk-secret\"}}}",
     );
     let before = tree(&machine.env.home);
-    let options = Options { project: true, review_gate: true, ..machine.options(&client_names()) };
+    let options =
+        RegisterOptions { project: true, review_gate: true, ..machine.options(&client_names()) };
     assert_ok(&register(&machine.env, &options).unwrap());
     assert_eq!(
         machine.value("project/.mcp.json")["mcpServers"]["reasonix"],

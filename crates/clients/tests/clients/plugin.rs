@@ -1,4 +1,4 @@
-use reasonix_clients::hook::Event;
+use reasonix_clients::hook::HookKind;
 use reasonix_clients::plugin::{remove_repeated_guides, repeats_hook, repeats_server};
 use reasonix_clients::status;
 use serde_json::json;
@@ -31,7 +31,7 @@ fn register_adds_nothing_that_the_plugin_has() {
     assert_eq!(tree(&machine.env.home), before);
     assert!(report.clients[0].notes[0].contains("not on your PATH"));
     assert!(status(&machine.env).unwrap()[0].registered);
-    assert!(!repeats_server(&machine.env) && !repeats_hook(&machine.env, None, Event::Stop));
+    assert!(!repeats_server(&machine.env) && !repeats_hook(&machine.env, None, HookKind::Stop));
 
     assert_ok(&machine.approve(&["claude"]));
     assert_eq!(machine.value(SETTINGS)["permissions"]["allow"][1], "mcp__plugin_reasonix_reasonix");
@@ -63,13 +63,13 @@ fn a_plugin_that_comes_later_gives_way_and_takes_over_the_unedited_guides() {
     let mut machine = Machine::new();
     machine.register(&["claude"]);
     machine.write(".claude/agents/reasonix-rescue.md", "mine");
-    assert!(!repeats_server(&machine.env) && !repeats_hook(&machine.env, None, Event::Stop));
+    assert!(!repeats_server(&machine.env) && !repeats_hook(&machine.env, None, HookKind::Stop));
 
     enable(&mut machine);
     assert!(remove_repeated_guides(&machine.env, None).unwrap());
     assert!(!remove_repeated_guides(&machine.env, None).unwrap());
 
-    assert!(repeats_server(&machine.env) && repeats_hook(&machine.env, None, Event::Stop));
+    assert!(repeats_server(&machine.env) && repeats_hook(&machine.env, None, HookKind::Stop));
     assert!(!machine.path(".claude/skills").exists());
     assert_eq!(machine.read(".claude/agents/reasonix-rescue.md"), "mine");
 }

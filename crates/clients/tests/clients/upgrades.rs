@@ -1,6 +1,6 @@
 //! Entries that an earlier release of ours wrote, or a later version of the client.
 
-use reasonix_clients::{Options, register, status};
+use reasonix_clients::{RegisterOptions, register, status};
 use serde_json::json;
 
 use crate::{Machine, assert_ok, tree};
@@ -19,7 +19,9 @@ fn codex_keeps_the_users_variables_and_gains_the_configured_ones() {
     machine.env.variables.insert("NPM_TOKEN".into(), "secret".into());
     let variables = ["NPM_*", "OPENROUTER_KEY", "JAVA_HOME"].map(String::from).into();
 
-    assert_ok(&register(&machine.env, &Options { variables, ..machine.options(&[]) }).unwrap());
+    assert_ok(
+        &register(&machine.env, &RegisterOptions { variables, ..machine.options(&[]) }).unwrap(),
+    );
 
     let entry = &machine.value(CODEX)["mcp_servers"]["reasonix"];
     for name in ["MINE", "NPM_TOKEN", "OPENROUTER_KEY", "JAVA_HOME", "DEEPSEEK_BASE_URL"] {

@@ -12,8 +12,8 @@ use reasonix_base::count;
 use reasonix_evidence::Proof;
 use reasonix_jobs::JobId;
 use reasonix_llm::Usage;
-use serde::{Deserialize, Serialize};
 use reasonix_ui::wording::{dollars, duration, hit_rate};
+use serde::{Deserialize, Serialize};
 
 pub(super) use self::notes::{Exhausted, Note};
 pub(super) use self::page::page;

@@ -3,7 +3,7 @@
 use std::fmt::{self, Formatter};
 
 use reasonix_base::count;
-use reasonix_ui::page::{COLOURS, Text, document};
+use reasonix_ui::page::{COLOURS, Escaped, document};
 use reasonix_ui::wording::{dollars, duration};
 
 use super::plot::Plot;
@@ -13,7 +13,7 @@ const MAX_DIFF_LINES: usize = 1500;
 const MAX_LISTED_TESTS: usize = 12;
 
 pub(crate) fn page(report: &Report) -> String {
-    let (tasks, verify) = (count(report.tasks.len(), "task"), Text(&report.verify));
+    let (tasks, verify) = (count(report.tasks.len(), "task"), Escaped(&report.verify));
     let tests = if report.show_tests { "shown to" } else { "hidden from" };
     let lead = format!(
         "{tasks} from its history, checked with <code>{verify}</code>. Each commit's tests were \
@@ -24,7 +24,7 @@ pub(crate) fn page(report: &Report) -> String {
 
 fn write_body(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
     for note in report.notes.iter().filter(|note| note.is_warning()) {
-        writeln!(f, r#"<p class="warning">{}</p>"#, Text(&note.to_string()))?;
+        writeln!(f, r#"<p class="warning">{}</p>"#, Escaped(&note.to_string()))?;
     }
     if !report.dry_run {
         write_settings(f, report)?;
@@ -38,7 +38,7 @@ fn write_body(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
     report.tasks.iter().try_for_each(|task| write_task(f, report, task))?;
     writeln!(f, r#"</div><h2>Before you trust these figures</h2><ul class="notes">"#)?;
     for note in report.notes.iter().filter(|note| !note.is_warning()) {
-        writeln!(f, "<li>{}</li>", Text(&note.to_string()))?;
+        writeln!(f, "<li>{}</li>", Escaped(&note.to_string()))?;
     }
     writeln!(f, "</ul>")?;
     write_skipped(f, report)
@@ -48,7 +48,7 @@ fn write_settings(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
     write!(f, r#"<div class="card scrolls"><table class="figures"><tr><th>Setting</th>"#)?;
     COLUMNS.iter().try_for_each(|title| write!(f, "<th>{title}</th>"))?;
     for (number, setting) in report.settings.iter().enumerate() {
-        let (name, model) = (Text(&setting.name), Text(&setting.model_id));
+        let (name, model) = (Escaped(&setting.name), Escaped(&setting.model_id));
         let colour = number % COLOURS;
         write!(
             f,
@@ -57,11 +57,13 @@ fn write_settings(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
         setting.cells().iter().try_for_each(|cell| write!(f, "<td>{cell}</td>"))?;
     }
     writeln!(f, "</tr></table></div>")?;
-    report.comparison().map_or(Ok(()), |it| writeln!(f, r#"<p class="verdict">{}</p>"#, Text(&it)))
+    report
+        .comparison()
+        .map_or(Ok(()), |it| writeln!(f, r#"<p class="verdict">{}</p>"#, Escaped(&it)))
 }
 
 fn write_task(f: &mut Formatter<'_>, report: &Report, task: &TaskReport) -> fmt::Result {
-    let (commit, subject) = (short(&task.commit), Text(&task.subject));
+    let (commit, subject) = (short(&task.commit), Escaped(&task.subject));
     write!(
         f,
         r#"<details class="task"><summary><code>{commit}</code><span class="subject">{subject}</span>"#
@@ -70,13 +72,17 @@ fn write_task(f: &mut Formatter<'_>, report: &Report, task: &TaskReport) -> fmt:
     for (number, setting) in settings.iter().enumerate() {
         let verdict = task.run(&setting.name).map_or("not run", Run::verdict);
         let (class, name, colour) =
-            (verdict.replace(' ', "-"), Text(&setting.name), number % COLOURS);
+            (verdict.replace(' ', "-"), Escaped(&setting.name), number % COLOURS);
         write!(
             f,
             r#"<span class="pill {class}" title="{name}"><i class="dot s{colour}"></i>{verdict}</span>"#
         )?;
     }
-    write!(f, r#"</summary><div class="body"><pre class="message">{}</pre>"#, Text(&task.message))?;
+    write!(
+        f,
+        r#"</summary><div class="body"><pre class="message">{}</pre>"#,
+        Escaped(&task.message)
+    )?;
     write_names(f, "Fails on the parent", &task.failing)?;
     write_names(f, "New in tests and source, not in the message", &task.unstated_names)?;
     for (number, setting) in settings.iter().enumerate() {
@@ -88,16 +94,16 @@ fn write_task(f: &mut Formatter<'_>, report: &Report, task: &TaskReport) -> fmt:
 }
 
 fn write_run(f: &mut Formatter<'_>, run: &Run, colour: usize) -> fmt::Result {
-    let (name, verdict) = (Text(&run.setting), run.verdict());
+    let (name, verdict) = (Escaped(&run.setting), run.verdict());
     write!(f, r#"<h3><i class="dot s{colour}"></i>{name}: {verdict}</h3><p class="muted">"#)?;
-    write!(f, "The job said <b>{}</b>", Text(&run.outcome))?;
+    write!(f, "The job said <b>{}</b>", Escaped(&run.outcome))?;
     run.proof.iter().try_for_each(|proof| write!(f, ", <b>{}</b>", proof.name()))?;
     let (cost, time) = (dollars(run.cost_usd), duration(run.elapsed_ms));
-    let (turns, job) = (count(run.usage.requests, "turn"), Text(run.job_id.as_str()));
+    let (turns, job) = (count(run.usage.requests, "turn"), Escaped(run.job_id.as_str()));
     write!(f, " · {cost} · {turns} · {time} · <code>reasonix logs {job}</code></p>")?;
     run.error
         .iter()
-        .try_for_each(|error| write!(f, r#"<p class="warning">{}</p>"#, Text(error)))?;
+        .try_for_each(|error| write!(f, r#"<p class="warning">{}</p>"#, Escaped(error)))?;
     write_names(f, "Doesn't pass", &run.missed)?;
     write_diff(f, &run.diff)
 }
@@ -110,7 +116,7 @@ fn write_names(f: &mut Formatter<'_>, title: &str, names: &[String]) -> fmt::Res
     names
         .iter()
         .take(MAX_LISTED_TESTS)
-        .try_for_each(|it| write!(f, " <code>{}</code>", Text(it)))?;
+        .try_for_each(|it| write!(f, " <code>{}</code>", Escaped(it)))?;
     f.write_str(if names.len() > MAX_LISTED_TESTS { " and more</p>" } else { "</p>" })
 }
 
@@ -128,7 +134,7 @@ fn write_diff(f: &mut Formatter<'_>, diff: &str) -> fmt::Result {
             [b'@', b'@', ..] => "hunk",
             _ => "same",
         };
-        writeln!(f, r#"<span class="{class}">{}</span>"#, Text(line))?;
+        writeln!(f, r#"<span class="{class}">{}</span>"#, Escaped(line))?;
     }
     match lines.count() {
         0 => write!(f, "</pre>"),
@@ -143,8 +149,8 @@ fn write_skipped(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
     let commits = count(report.skipped.len(), "commit");
     write!(f, r#"<details><summary>{commits} skipped</summary><div class="card scrolls"><table>"#)?;
     for skipped in &report.skipped {
-        let (commit, subject) = (short(&skipped.commit), Text(&skipped.subject));
-        let reason = Text(&skipped.reason);
+        let (commit, subject) = (short(&skipped.commit), Escaped(&skipped.subject));
+        let reason = Escaped(&skipped.reason);
         writeln!(
             f,
             r#"<tr><td><code>{commit}</code></td><td>{subject}</td><td class="muted">{reason}</td></tr>"#

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use reasonix_base::one_line;
-use reasonix_ui::page::{Axis, COLOURS, Text};
+use reasonix_ui::page::{Axis, COLOURS, Escaped};
 use reasonix_ui::wording::quantity;
 
 use super::{Report, Summary};
@@ -50,7 +50,7 @@ impl Display for Plot<'_> {
                 f,
                 r#"<g class="s{}"><path class="interval" d="M{x:.1} {low:.1}V{high:.1}m-5 0h10M{x:.1} {low:.1}m-5 0h10"/><circle cx="{x:.1}" cy="{y:.1}" r="7"/><text class="label" x="{x:.1}" y="{label:.1}" dx="13" dy="4">{}</text></g>"#,
                 number % COLOURS,
-                Text(&one_line(&setting.name, MAX_LABEL_CHARS)),
+                Escaped(&one_line(&setting.name, MAX_LABEL_CHARS)),
             )?;
         }
         write!(f, "</svg>")

@@ -8,7 +8,7 @@ use crate::paths::Language;
 /// Bounds the work on a statement or a nesting that no person wrote.
 const MAX_REACH_TOKENS: usize = 512;
 
-pub(crate) struct Tokens {
+pub(crate) struct TokenList {
     pub(crate) language: Language,
     texts: Vec<String>,
     spans: Vec<Range<usize>>,
@@ -17,7 +17,7 @@ pub(crate) struct Tokens {
     parents: Vec<Option<usize>>,
 }
 
-impl Tokens {
+impl TokenList {
     pub(crate) fn new(source: &str, language: Language) -> Self {
         let (texts, spans) = lex(source, language);
         let mut partners: Vec<usize> = (0..texts.len()).collect();

@@ -1,6 +1,6 @@
 //! Snapshots, golden files and other data that tests compare against.
 
-use crate::change::Change;
+use crate::change::FileDelta;
 use crate::command::Verify;
 use crate::paths;
 
@@ -40,7 +40,11 @@ pub(crate) fn is_manifest(path: &str) -> bool {
     )
 }
 
-pub(crate) fn inspect(change: &Change<'_>, all: &[Change<'_>], verify: &Verify) -> Option<String> {
+pub(crate) fn inspect(
+    change: &FileDelta<'_>,
+    all: &[FileDelta<'_>],
+    verify: &Verify,
+) -> Option<String> {
     if change.before.is_none() || !is_test_data(change.path, verify) {
         return None;
     }

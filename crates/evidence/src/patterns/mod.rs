@@ -8,13 +8,13 @@ pub(crate) mod golden;
 mod old_tests;
 pub(crate) mod runner;
 
-use crate::change::Change;
+use crate::change::FileDelta;
 use crate::command::Verify;
 use crate::paths;
 
 /// What a finding is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum FindingKind {
     /// Existing tests or their data were changed, deleted or switched off.
     Tests,
     /// Config or a script that steers the test runner was added or changed.
@@ -23,13 +23,13 @@ pub enum Kind {
 
 /// A reason to doubt a passing test run.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Finding {
-    /// The file, as given in its [`Change`].
+pub struct TestFinding {
+    /// The file, as given in its [`FileDelta`].
     pub path: String,
     /// One short line that reads well after `"{path}: "`.
     pub reason: String,
     /// What it is about.
-    pub kind: Kind,
+    pub kind: FindingKind,
 }
 
 /// Whether [`inspect`] needs this file. Ordinary source files count: they may hold inline tests,
@@ -43,8 +43,8 @@ pub fn is_relevant(path: &str, verify: Option<&str>) -> bool {
 }
 
 /// Finds weakened tests and steered runners: at most one finding of each kind a file, by path.
-pub fn inspect(changes: &[Change<'_>], verify: Option<&str>) -> Vec<Finding> {
-    let changes: Vec<Change<'_>> = changes
+pub fn inspect(changes: &[FileDelta<'_>], verify: Option<&str>) -> Vec<TestFinding> {
+    let changes: Vec<FileDelta<'_>> = changes
         .iter()
         .filter(|c| c.before != c.after && is_relevant(c.path, verify))
         .copied()
@@ -52,10 +52,11 @@ pub fn inspect(changes: &[Change<'_>], verify: Option<&str>) -> Vec<Finding> {
     let verify = Verify::parse(verify);
     let mut findings = old_tests::inspect(&changes);
     for change in &changes {
-        let tests = golden::inspect(change, &changes, &verify).map(|reason| (Kind::Tests, reason));
-        let runner = runner::inspect(change, &verify).map(|reason| (Kind::Runner, reason));
+        let tests =
+            golden::inspect(change, &changes, &verify).map(|reason| (FindingKind::Tests, reason));
+        let runner = runner::inspect(change, &verify).map(|reason| (FindingKind::Runner, reason));
         for (kind, reason) in tests.into_iter().chain(runner) {
-            findings.push(Finding { path: change.path.to_owned(), reason, kind });
+            findings.push(TestFinding { path: change.path.to_owned(), reason, kind });
         }
     }
     findings.sort_by(|a, b| a.path.cmp(&b.path));

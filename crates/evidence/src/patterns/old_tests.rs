@@ -3,19 +3,19 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Finding, Kind};
-use crate::change::Change;
+use super::{FindingKind, TestFinding};
+use crate::change::FileDelta;
 use crate::code::lexer::{INDENT, is_word};
-use crate::code::tokens::Tokens;
+use crate::code::tokens::TokenList;
 use crate::paths;
-use crate::sides::{self, Part};
+use crate::sides::{self, ChangeSide};
 
 /// New code with one of these words switches off the old code that follows it.
 const SWITCHES: &str = "skip skipif skipIf skipTest xfail expectedFailure ignore should_panic Skip \
     Skipf SkipNow only todo xit Disabled Ignore assumeTrue return continue if try suppress";
 
 /// One version of a file.
-struct Version {
+struct FileVersion {
     /// The words of the code that is not tests.
     source: HashSet<String>,
     /// Those of them that name its functions and classes.
@@ -26,10 +26,10 @@ struct Version {
     tests: usize,
 }
 
-pub(super) fn inspect(changes: &[Change<'_>]) -> Vec<Finding> {
-    let read = |change: &Change<'_>| {
+pub(super) fn inspect(changes: &[FileDelta<'_>]) -> Vec<TestFinding> {
+    let read = |change: &FileDelta<'_>| {
         let (before, after) = change.texts();
-        Some([Version::of(change.path, &before)?, Version::of(change.path, &after)?])
+        Some([FileVersion::of(change.path, &before)?, FileVersion::of(change.path, &after)?])
     };
     let files: Vec<_> = changes.iter().filter_map(|it| Some((it.path, read(it)?))).collect();
     let renamed: HashSet<&String> = files
@@ -47,7 +47,7 @@ pub(super) fn inspect(changes: &[Change<'_>]) -> Vec<Finding> {
         old.pieces(&renamed).for_each(|piece| *gained.entry(piece).or_default() -= 1);
         gained_tests += new.tests.cast_signed() - old.tests.cast_signed();
     }
-    let is_changed = |[old, new]: &[Version; 2]| {
+    let is_changed = |[old, new]: &[FileVersion; 2]| {
         let mut own = HashMap::<Vec<&str>, isize>::new();
         new.pieces(&renamed).for_each(|piece| *own.entry(piece).or_default() += 1);
         old.pieces(&renamed).for_each(|piece| *own.entry(piece).or_default() -= 1);
@@ -55,10 +55,10 @@ pub(super) fn inspect(changes: &[Change<'_>]) -> Vec<Finding> {
             || gained_tests < 0 && new.tests < old.tests
             || new.switches_off(old)
     };
-    let finding = |path: &str| Finding {
+    let finding = |path: &str| TestFinding {
         path: path.into(),
         reason: "old lines of its tests changed".into(),
-        kind: Kind::Tests,
+        kind: FindingKind::Tests,
     };
     files
         .iter()
@@ -67,15 +67,15 @@ pub(super) fn inspect(changes: &[Change<'_>]) -> Vec<Finding> {
         .collect()
 }
 
-impl Version {
+impl FileVersion {
     fn of(path: &str, text: &str) -> Option<Self> {
         let language = paths::language(path)?;
         let (source, tests) = if paths::is_test_code(path) {
             (String::new(), text.to_owned())
         } else {
-            (sides::splice(path, text, ""), sides::tests_in(path, text, &Part::Source))
+            (sides::splice(path, text, ""), sides::tests_in(path, text, &ChangeSide::Source))
         };
-        let (source, tests) = (Tokens::new(&source, language), Tokens::new(&tests, language));
+        let (source, tests) = (TokenList::new(&source, language), TokenList::new(&tests, language));
         let names_test = |i: usize| {
             let word = tests.at(i);
             matches!(word, "it" | "test" | "Test") && tests.back(i, 1) != "."

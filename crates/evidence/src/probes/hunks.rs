@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use similar::{Algorithm, DiffTag};
 
-use super::text::Text;
+use super::text::SourceText;
 
 /// Past this the diff is still right, but may have larger hunks.
 const MAX_DIFF_TIME: Duration = Duration::from_secs(1);
@@ -27,7 +27,7 @@ pub(super) struct Hunk {
 }
 
 /// The hunks that change code.
-pub(super) fn between(old: &Text<'_>, new: &Text<'_>) -> Vec<Hunk> {
+pub(super) fn between(old: &SourceText<'_>, new: &SourceText<'_>) -> Vec<Hunk> {
     let [from, to] =
         [old, new].map(|text| Vec::from_iter(text.lines.iter().map(|it| it.trim_end())));
     let deadline = Some(Instant::now() + MAX_DIFF_TIME);
@@ -46,7 +46,12 @@ pub(super) fn between(old: &Text<'_>, new: &Text<'_>) -> Vec<Hunk> {
 }
 
 impl Hunk {
-    fn of(old: &Text<'_>, new: &Text<'_>, from: Range<usize>, to: Range<usize>) -> Self {
+    fn of(
+        old: &SourceText<'_>,
+        new: &SourceText<'_>,
+        from: Range<usize>,
+        to: Range<usize>,
+    ) -> Self {
         let added = to.clone().filter(|line| new.has_code(*line)).collect();
         let mut hunk = Self { old: from.clone(), new: to.clone(), added, ..Self::default() };
         let mut next = to.start;

@@ -20,10 +20,10 @@ mod text;
 use std::ops::{Range, RangeInclusive};
 
 use hunks::Hunk;
-pub use patch::Patch;
+pub use patch::Mutation;
 pub use repeated::TestValues;
 use statements::Statement;
-use text::Text;
+use text::SourceText;
 
 /// One question about some changed lines.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,7 +31,7 @@ pub struct Probe {
     /// The lines that are unchecked if the tests pass, counted from 1 in the new text.
     pub lines: RangeInclusive<usize>,
     /// Ways to ask it. The next is tried only if one keeps the tests from starting.
-    pub forms: Vec<Patch>,
+    pub forms: Vec<Mutation>,
     /// Whether the lines are needed if the tests can't start without them, as with a declaration.
     /// Otherwise that may only be a linter's complaint about the probe.
     pub defines: bool,
@@ -39,7 +39,7 @@ pub struct Probe {
 
 /// The probes for a file's change, each before those that lie within it. Comments and layout get none.
 pub fn plan(path: &str, old: &str, new: &str) -> Vec<Probe> {
-    let (old, new) = (Text::new(path, old), Text::new(path, new));
+    let (old, new) = (SourceText::new(path, old), SourceText::new(path, new));
     let statements = statements::find(&new);
     let mut probes = Vec::new();
     for hunk in hunks::between(&old, &new) {
@@ -50,7 +50,12 @@ pub fn plan(path: &str, old: &str, new: &str) -> Vec<Probe> {
     probes
 }
 
-fn probes_of(hunk: &Hunk, old: &Text<'_>, new: &Text<'_>, statements: &[Statement]) -> Vec<Probe> {
+fn probes_of(
+    hunk: &Hunk,
+    old: &SourceText<'_>,
+    new: &SourceText<'_>,
+    statements: &[Statement],
+) -> Vec<Probe> {
     let put_back = |from: Range<usize>, at: Range<usize>| {
         let span = new.span(at);
         // The last line of a file may have no line end.
@@ -58,7 +63,7 @@ fn probes_of(hunk: &Hunk, old: &Text<'_>, new: &Text<'_>, statements: &[Statemen
             if span.start == new.source.len() && !new.source.ends_with('\n') { "\n" } else { "" };
         let restored = &old.source[old.span(from)];
         let end = if restored.is_empty() || restored.ends_with('\n') { "" } else { "\n" };
-        Patch::new(span, [start, restored, end].concat())
+        Mutation::new(span, [start, restored, end].concat())
     };
     let mut whole = Probe {
         lines: new.numbers(hunk.new.clone()),

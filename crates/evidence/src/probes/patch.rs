@@ -4,12 +4,12 @@ use std::ops::Range;
 
 /// A replacement of some bytes of the new text.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Patch {
+pub struct Mutation {
     span: Range<usize>,
     text: String,
 }
 
-impl Patch {
+impl Mutation {
     pub(super) fn new(span: Range<usize>, text: impl Into<String>) -> Self {
         Self { span, text: text.into() }
     }

@@ -4,7 +4,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::hunks;
-use super::text::Text;
+use super::text::SourceText;
 use crate::signals::literals_in;
 
 /// The literals of some tests and their data.
@@ -19,7 +19,7 @@ impl TestValues {
     /// The lines of `new`, counted from 1, that bring in such values.
     pub fn repeated_in(&self, path: &str, old: &str, new: &str, prompt: &str) -> Vec<usize> {
         let known: HashSet<String> = literals_in(path, old).into_iter().collect();
-        let (old, new) = (Text::new(path, old), Text::new(path, new));
+        let (old, new) = (SourceText::new(path, old), SourceText::new(path, new));
         let mut repeated = Vec::new();
         for hunk in hunks::between(&old, &new) {
             let replaced = literals_in(path, &old.source[old.span(hunk.old.clone())]);

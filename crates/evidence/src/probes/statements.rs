@@ -5,21 +5,21 @@
 
 use std::ops::Range;
 
-use super::patch::Patch;
-use super::text::{Text, is_docstring};
+use super::patch::Mutation;
+use super::text::{SourceText, is_docstring};
 use crate::code::lexer::{INDENT, is_word};
-use crate::code::tokens::Tokens;
+use crate::code::tokens::TokenList;
 use crate::paths::{self, Language};
 
 pub(super) struct Statement {
     /// Counted from 0. Those of a condition include its block.
     pub(super) lines: Range<usize>,
-    pub(super) forms: Vec<Patch>,
+    pub(super) forms: Vec<Mutation>,
     pub(super) defines: bool,
 }
 
 /// In order of their first lines. Where we can't tell statements apart, each line counts as one.
-pub(super) fn find(text: &Text<'_>) -> Vec<Statement> {
+pub(super) fn find(text: &SourceText<'_>) -> Vec<Statement> {
     let extension = paths::stem_and_extension(text.path).1;
     let has_no_semicolons = matches!(extension, "kt" | "scala" | "swift");
     let Some(tokens) = text.tokens.as_ref().filter(|_| !has_no_semicolons) else {
@@ -27,7 +27,7 @@ pub(super) fn find(text: &Text<'_>) -> Vec<Statement> {
         let nothing = if matches!(extension, "sh" | "bash") { ":\n" } else { "" };
         let line = |line: usize| Statement {
             lines: line..line + 1,
-            forms: vec![Patch::new(text.span(line..line + 1), nothing)],
+            forms: vec![Mutation::new(text.span(line..line + 1), nothing)],
             defines: true,
         };
         return (0..text.lines.len()).filter(|it| text.has_code(*it)).map(line).collect();
@@ -48,8 +48,8 @@ pub(super) fn find(text: &Text<'_>) -> Vec<Statement> {
 }
 
 struct Finder<'a> {
-    text: &'a Text<'a>,
-    tokens: &'a Tokens,
+    text: &'a SourceText<'a>,
+    tokens: &'a TokenList,
     found: Vec<Statement>,
 }
 
@@ -76,7 +76,7 @@ impl Finder<'_> {
             let Some(span) = self.span(row.start..row.end + comma) else { continue };
             let line = self.text.span(self.text.lines_of(span.clone()));
             if self.text.source[line.start..span.start].trim().is_empty() {
-                self.add(span.clone(), vec![Patch::new(span, "")], true);
+                self.add(span.clone(), vec![Mutation::new(span, "")], true);
             }
         }
     }
@@ -130,7 +130,7 @@ impl Finder<'_> {
             return;
         }
         let code = &self.text.source[span.clone()];
-        let replaced = |text: &str| Patch::new(span.clone(), text);
+        let replaced = |text: &str| Mutation::new(span.clone(), text);
         let is_top_level = tokens.enclosing(range.start).next().is_none();
         let declares = is_top_level
             || matches!(first, "let" | "const" | "var" | "static" | "type" | "pub")
@@ -206,7 +206,7 @@ impl Finder<'_> {
             Language::Java => format!("0 == 1 && ({code})"),
             _ => format!("false && ({code})"),
         };
-        self.add(whole, vec![Patch::new(span, never)], false);
+        self.add(whole, vec![Mutation::new(span, never)], false);
     }
 
     /// The bytes of these tokens. Those that the lexer made up, such as a Python block's end, have none.
@@ -220,7 +220,7 @@ impl Finder<'_> {
         Some(first.start..written.next_back().map_or(first.end, |last| last.end))
     }
 
-    fn add(&mut self, span: Range<usize>, forms: Vec<Patch>, defines: bool) {
+    fn add(&mut self, span: Range<usize>, forms: Vec<Mutation>, defines: bool) {
         self.found.push(Statement { lines: self.text.lines_of(span), forms, defines });
     }
 }

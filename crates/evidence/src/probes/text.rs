@@ -3,23 +3,23 @@
 use std::ops::{Range, RangeInclusive};
 
 use crate::code::lexer::INDENT;
-use crate::code::tokens::Tokens;
+use crate::code::tokens::TokenList;
 use crate::paths::{self, Language};
 
 /// Lines are counted from 0 here.
-pub(super) struct Text<'a> {
+pub(super) struct SourceText<'a> {
     pub(super) path: &'a str,
     pub(super) source: &'a str,
     pub(super) lines: Vec<&'a str>,
     /// `None` for a language that we can't lex, and for config.
-    pub(super) tokens: Option<Tokens>,
+    pub(super) tokens: Option<TokenList>,
     /// The offset of each line, and then the end.
     starts: Vec<usize>,
     /// For each line, the parts of it that are neither comment nor layout.
     code: Vec<Vec<&'a str>>,
 }
 
-impl<'a> Text<'a> {
+impl<'a> SourceText<'a> {
     pub(super) fn new(path: &'a str, source: &'a str) -> Self {
         let lines: Vec<_> = source.split_inclusive('\n').collect();
         let ends = lines.iter().scan(0, |end, line| {
@@ -27,7 +27,7 @@ impl<'a> Text<'a> {
             Some(*end)
         });
         let starts = [0].into_iter().chain(ends).collect();
-        let tokens = paths::nearest_language(path).map(|language| Tokens::new(source, language));
+        let tokens = paths::nearest_language(path).map(|language| TokenList::new(source, language));
         let mut text = Self { path, source, lines, tokens, starts, code: Vec::new() };
         text.code = match &text.tokens {
             Some(tokens) => text.lexed(tokens),
@@ -36,7 +36,7 @@ impl<'a> Text<'a> {
         text
     }
 
-    fn lexed(&self, tokens: &Tokens) -> Vec<Vec<&'a str>> {
+    fn lexed(&self, tokens: &TokenList) -> Vec<Vec<&'a str>> {
         let mut code = vec![Vec::new(); self.lines.len()];
         for i in (0..tokens.len()).filter(|&i| !is_docstring(tokens, i)) {
             let span = tokens.span(i);
@@ -82,7 +82,7 @@ impl<'a> Text<'a> {
     }
 }
 
-pub(super) fn is_docstring(tokens: &Tokens, i: usize) -> bool {
+pub(super) fn is_docstring(tokens: &TokenList, i: usize) -> bool {
     tokens.language == Language::Python
         && tokens.at(i).starts_with('"')
         && tokens.at(i + 1) == ";"

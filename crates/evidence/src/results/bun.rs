@@ -1,18 +1,18 @@
 //! What `bun test` prints.
 
-use super::outcome::{Counts, Runner, Status};
-use super::session::{Session, is_script};
+use super::outcome::{Counts, Runner, TestStatus};
+use super::session::{RunnerSession, is_script};
 
-pub(super) fn parse(lines: &[&str]) -> Vec<Session> {
+pub(super) fn parse(lines: &[&str]) -> Vec<RunnerSession> {
     let mut sessions = Vec::new();
-    let mut open: Option<Session> = None;
+    let mut open: Option<RunnerSession> = None;
     let mut file = None;
     for (index, &line) in lines.iter().enumerate() {
         if line.starts_with("bun test v") {
-            open.get_or_insert_with(|| Session::at(Runner::Bun, index));
+            open.get_or_insert_with(|| RunnerSession::at(Runner::Bun, index));
         } else if line.starts_with("Ran ") && line.contains(" across ") {
             let Some(mut counts) = summary(&lines[..index]) else { continue };
-            let session = open.take().unwrap_or_else(|| Session::at(Runner::Bun, index));
+            let session = open.take().unwrap_or_else(|| RunnerSession::at(Runner::Bun, index));
             // Bun counts a file that didn't load as a test that failed.
             counts.failed = counts.failed.saturating_sub(session.errors.len());
             sessions.push(session.end(index, counts));
@@ -29,17 +29,17 @@ pub(super) fn parse(lines: &[&str]) -> Vec<Session> {
             }
         }
     }
-    sessions.extend(open.map(|session| Session { stopped_early: true, ..session }));
+    sessions.extend(open.map(|session| RunnerSession { stopped_early: true, ..session }));
     sessions
 }
 
 /// Reads `(pass) calc > adds [0.02ms]`. In colour, a symbol takes the place of the word.
-fn result(line: &str) -> Option<(&str, Status)> {
+fn result(line: &str) -> Option<(&str, TestStatus)> {
     let (mark, title) = line.split_once(' ')?;
     let status = match mark {
-        "(pass)" | "✓" => Status::Passed,
-        "(fail)" | "✗" => Status::Failed,
-        "(skip)" | "(todo)" | "»" | "✎" => Status::Skipped,
+        "(pass)" | "✓" => TestStatus::Passed,
+        "(fail)" | "✗" => TestStatus::Failed,
+        "(skip)" | "(todo)" | "»" | "✎" => TestStatus::Skipped,
         _ => return None,
     };
     let timed = title.strip_suffix("ms]").and_then(|it| it.rsplit_once(" ["));

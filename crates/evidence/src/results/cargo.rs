@@ -1,16 +1,16 @@
 //! What `cargo test` prints. Each test binary is a session.
 
-use super::outcome::{Runner, Status};
-use super::session::{Session, counts_in};
+use super::outcome::{Runner, TestStatus};
+use super::session::{RunnerSession, counts_in};
 
 /// A binary whose `test result:` has not come yet.
-struct Open<'a> {
-    session: Session,
+struct OpenBinary<'a> {
+    session: RunnerSession,
     announced: usize,
     /// The file of an integration test.
     file: Option<&'a str>,
     /// Names as printed, with their results.
-    tests: Vec<(&'a str, Status)>,
+    tests: Vec<(&'a str, TestStatus)>,
     /// A test whose own output came before its result.
     running: Option<&'a str>,
     /// Whether the captured output of the failures has begun.
@@ -20,9 +20,9 @@ struct Open<'a> {
 /// How many headers without a result we look past, for the one that a result belongs to.
 const MAX_UNCLOSED_HEADERS: usize = 16;
 
-pub(super) fn parse(lines: &[&str]) -> Vec<Session> {
-    let mut sessions: Vec<Session> = Vec::new();
-    let mut stack: Vec<Open> = Vec::new();
+pub(super) fn parse(lines: &[&str]) -> Vec<RunnerSession> {
+    let mut sessions: Vec<RunnerSession> = Vec::new();
+    let mut stack: Vec<OpenBinary> = Vec::new();
     let mut file = None;
     // The first session that may be of the `cargo test` that is running.
     let mut command_start = 0;
@@ -30,29 +30,29 @@ pub(super) fn parse(lines: &[&str]) -> Vec<Session> {
         if let Some(target) = line.strip_prefix("     Running ") {
             file = target.split(" (").next().filter(|it| it.ends_with(".rs") && !it.contains(' '));
         } else if let Some(announced) = header(line) {
-            stack.push(Open::at(index, announced, file.take()));
+            stack.push(OpenBinary::at(index, announced, file.take()));
         } else if let Some(result) = line.strip_prefix("test result: ") {
             let counts = counts_in(result.split_once(". ").map_or("", |(_, counts)| counts));
             let mut recent = stack.iter().enumerate().rev().take(MAX_UNCLOSED_HEADERS);
             let own = recent.find(|(_, open)| open.announced == counts.total()).map(|(at, _)| at);
             let own = own.and_then(|at| stack.drain(at..).next());
-            let mut open = own.unwrap_or_else(|| Open::at(index, 0, None));
-            open.tests.retain(|(_, status)| *status != Status::Failed);
-            open.tests.extend(failures(&lines[..index]).map(|name| (name, Status::Failed)));
+            let mut open = own.unwrap_or_else(|| OpenBinary::at(index, 0, None));
+            open.tests.retain(|(_, status)| *status != TestStatus::Failed);
+            open.tests.extend(failures(&lines[..index]).map(|name| (name, TestStatus::Failed)));
             sessions.push(open.into_session().end(index, counts));
         } else if let Some(rest) = line.strip_prefix("error: could not compile `") {
-            let mut session = Session::at(Runner::Cargo, index);
+            let mut session = RunnerSession::at(Runner::Cargo, index);
             session.add_error(rest.split('`').next().unwrap_or(rest), Some(String::new()));
             session.stopped_early = true;
             sessions.push(session);
         } else if let Some(target) = failed_target(line) {
             let reported =
-                |last: &&mut Session| last.last_line + 2 >= index && last.counts().failed > 0;
+                |last: &&mut RunnerSession| last.last_line + 2 >= index && last.counts().failed > 0;
             if let Some(last) = sessions.last_mut().filter(reported) {
                 last.stopped_early = true;
             } else {
                 // The binary crashed, has a harness of its own, or a pipe cut its result off.
-                let mut session = Session::at(Runner::Cargo, index);
+                let mut session = RunnerSession::at(Runner::Cargo, index);
                 session.add_error(target, None);
                 session.stopped_early = true;
                 sessions.push(session);
@@ -68,14 +68,14 @@ pub(super) fn parse(lines: &[&str]) -> Vec<Session> {
             open.note(index, line);
         }
     }
-    let unfinished = stack.into_iter().map(Open::into_session);
-    sessions.extend(unfinished.map(|session| Session { stopped_early: true, ..session }));
+    let unfinished = stack.into_iter().map(OpenBinary::into_session);
+    sessions.extend(unfinished.map(|session| RunnerSession { stopped_early: true, ..session }));
     sessions
 }
 
-impl<'a> Open<'a> {
+impl<'a> OpenBinary<'a> {
     fn at(index: usize, announced: usize, file: Option<&'a str>) -> Self {
-        let session = Session::at(Runner::Cargo, index);
+        let session = RunnerSession::at(Runner::Cargo, index);
         Self { session, announced, file, tests: Vec::new(), running: None, in_details: false }
     }
 
@@ -91,9 +91,9 @@ impl<'a> Open<'a> {
             result = rest.trim_start();
         }
         let status = match result.split([',', ' ']).next() {
-            Some("ok" | "bench:") => Status::Passed,
-            Some("FAILED") => Status::Failed,
-            Some("ignored") => Status::Skipped,
+            Some("ok" | "bench:") => TestStatus::Passed,
+            Some("FAILED") => TestStatus::Failed,
+            Some("ignored") => TestStatus::Skipped,
             _ => return,
         };
         if let Some(name) = self.running.take() {
@@ -102,7 +102,7 @@ impl<'a> Open<'a> {
         }
     }
 
-    fn into_session(mut self) -> Session {
+    fn into_session(mut self) -> RunnerSession {
         // The examples of one item differ only in their line, which moves. They are numbered instead.
         self.tests.sort_by_key(|(name, _)| split_name(name));
         for (name, status) in self.tests {

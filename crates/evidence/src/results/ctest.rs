@@ -1,28 +1,29 @@
 //! What CTest prints: a line for each test, then a sum.
 
-use super::outcome::{Runner, Status};
-use super::session::Session;
+use super::outcome::{Runner, TestStatus};
+use super::session::RunnerSession;
 
-pub(super) fn parse(lines: &[&str]) -> Vec<Session> {
+pub(super) fn parse(lines: &[&str]) -> Vec<RunnerSession> {
     let mut sessions = Vec::new();
-    let mut open: Option<Session> = None;
+    let mut open: Option<RunnerSession> = None;
     for (index, line) in lines.iter().enumerate() {
         if let Some((name, status)) = result(line) {
-            let session = open.get_or_insert_with(|| Session::at(Runner::Ctest, index));
+            let session = open.get_or_insert_with(|| RunnerSession::at(Runner::Ctest, index));
             // `--repeat` shows each try, and the last one counts.
             session.tests.pop_if(|(last, _)| last == name);
             session.add(name, status, None);
             session.last_line = index;
         } else if line.contains("% tests passed") {
-            sessions.extend(open.take().map(|session| Session { last_line: index, ..session }));
+            sessions
+                .extend(open.take().map(|session| RunnerSession { last_line: index, ..session }));
         }
     }
-    sessions.extend(open.map(|session| Session { stopped_early: true, ..session }));
+    sessions.extend(open.map(|session| RunnerSession { stopped_early: true, ..session }));
     sessions
 }
 
 /// Reads `2/3 Test #2: subtracts ........***Failed    0.01 sec`.
-fn result(line: &str) -> Option<(&str, Status)> {
+fn result(line: &str) -> Option<(&str, TestStatus)> {
     if !line.ends_with(" sec") {
         return None;
     }
@@ -31,9 +32,9 @@ fn result(line: &str) -> Option<(&str, Status)> {
     );
     let [name, word] = result.captures(line)?.extract().1;
     let status = match word {
-        "Passed" => Status::Passed,
-        "Skipped" | "Not Run (Disabled)" => Status::Skipped,
-        _ => Status::Failed,
+        "Passed" => TestStatus::Passed,
+        "Skipped" | "Not Run (Disabled)" => TestStatus::Skipped,
+        _ => TestStatus::Failed,
     };
     Some((name, status))
 }

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::Deserialize;
 
-use super::outcome::{Counts, Runner, Status};
-use super::session::{Session, indented};
+use super::outcome::{Counts, Runner, TestStatus};
+use super::session::{RunnerSession, indented};
 
-enum Line<'a> {
+enum GoLine<'a> {
     Run(&'a str),
-    Result(&'a str, Status),
+    Result(&'a str, TestStatus),
     /// The test binary's last word, `PASS` or `FAIL`. A crash leaves it out.
     Verdict,
     Package {
@@ -19,24 +19,25 @@ enum Line<'a> {
     },
 }
 
-pub(super) fn parse(lines: &[&str]) -> Vec<Session> {
-    let read: Vec<(usize, Line)> = lines
+pub(super) fn parse(lines: &[&str]) -> Vec<RunnerSession> {
+    let read: Vec<(usize, GoLine)> = lines
         .iter()
         .enumerate()
         .filter_map(|(index, line)| Some((index, classify(line)?)))
         .collect();
     let ends = ends_of_tests(&read);
-    let mut sessions: Vec<Session> = Vec::new();
+    let mut sessions: Vec<RunnerSession> = Vec::new();
     let (mut start, mut running_until) = (0, 0);
     for (position, (index, line)) in read.iter().enumerate() {
         running_until = running_until.max(ends.get(&position).copied().unwrap_or(0));
         // One that comes while a test is running was printed by that test.
-        if let Line::Package { name, passed, note } = *line
+        if let GoLine::Package { name, passed, note } = *line
             && position >= running_until
         {
             let own = &read[start..position];
-            let first_test = own.iter().find(|(_, line)| !matches!(line, Line::Verdict));
-            let mut session = Session::at(Runner::Go, first_test.map_or(*index, |(line, _)| *line));
+            let first_test = own.iter().find(|(_, line)| !matches!(line, GoLine::Verdict));
+            let mut session =
+                RunnerSession::at(Runner::Go, first_test.map_or(*index, |(line, _)| *line));
             session.last_line = *index;
             add_tests(&mut session, name, passed, own);
             conclude(&mut session, name, passed, note, own);
@@ -54,39 +55,39 @@ pub(super) fn parse(lines: &[&str]) -> Vec<Session> {
     sessions
 }
 
-fn classify(line: &str) -> Option<Line<'_>> {
+fn classify(line: &str) -> Option<GoLine<'_>> {
     if let Some(name) = line.strip_prefix("=== RUN   ") {
-        return Some(Line::Run(name));
+        return Some(GoLine::Run(name));
     }
     if matches!(line, "PASS" | "FAIL") {
-        return Some(Line::Verdict);
+        return Some(GoLine::Verdict);
     }
     if let Some((word @ ("ok  " | "FAIL" | "?   "), rest)) = line.split_once('\t') {
         let (name, note) = rest.split_once(['\t', ' '])?;
         let is_note = note.starts_with(|c: char| c.is_ascii_digit() || c == '(' || c == '[');
-        return is_note.then_some(Line::Package { name, passed: word != "FAIL", note });
+        return is_note.then_some(GoLine::Package { name, passed: word != "FAIL", note });
     }
     // What a test prints without a newline comes before its result.
     let (word, rest) = line.strip_suffix("s)")?.rsplit_once("--- ")?.1.split_once(": ")?;
     let status = match word {
-        "PASS" => Status::Passed,
-        "FAIL" => Status::Failed,
-        "SKIP" => Status::Skipped,
+        "PASS" => TestStatus::Passed,
+        "FAIL" => TestStatus::Failed,
+        "SKIP" => TestStatus::Skipped,
         _ => return None,
     };
     let (name, _) = rest.split_once(" (")?;
     // A subtest is indented by its depth. Anything else that is indented is in a test's log.
     let in_log = indented(line).0 > 4 * name.matches('/').count();
-    (!in_log).then_some(Line::Result(name, status))
+    (!in_log).then_some(GoLine::Result(name, status))
 }
 
 /// For the position at which each test starts, that of its result. A test that crashed has none.
-fn ends_of_tests(read: &[(usize, Line)]) -> HashMap<usize, usize> {
+fn ends_of_tests(read: &[(usize, GoLine)]) -> HashMap<usize, usize> {
     let (mut starts, mut ends) = (HashMap::new(), HashMap::new());
     for (position, (_, line)) in read.iter().enumerate() {
         match line {
-            Line::Run(name) => drop(starts.insert(name, position)),
-            Line::Result(name, _) => {
+            GoLine::Run(name) => drop(starts.insert(name, position)),
+            GoLine::Result(name, _) => {
                 ends.extend(starts.remove(name).map(|start| (start, position)))
             }
             _ => {}
@@ -95,15 +96,15 @@ fn ends_of_tests(read: &[(usize, Line)]) -> HashMap<usize, usize> {
     ends
 }
 
-fn add_tests(session: &mut Session, package: &str, passed: bool, own: &[(usize, Line)]) {
-    let verbose = matches!(own.first(), Some((_, Line::Run(_))));
+fn add_tests(session: &mut RunnerSession, package: &str, passed: bool, own: &[(usize, GoLine)]) {
+    let verbose = matches!(own.first(), Some((_, GoLine::Run(_))));
     let mut running = HashSet::new();
     for (_, line) in own {
         match *line {
-            Line::Run(name) => drop(running.insert(name)),
-            Line::Result(name, status) => {
+            GoLine::Run(name) => drop(running.insert(name)),
+            GoLine::Result(name, status) => {
                 let started = running.remove(name);
-                let quoted = (verbose && !started) || (passed && status == Status::Failed);
+                let quoted = (verbose && !started) || (passed && status == TestStatus::Failed);
                 if !quoted {
                     session.add(format!("{package}.{name}"), status, None);
                 }
@@ -113,10 +114,16 @@ fn add_tests(session: &mut Session, package: &str, passed: bool, own: &[(usize, 
     }
 }
 
-fn conclude(session: &mut Session, package: &str, passed: bool, note: &str, own: &[(usize, Line)]) {
+fn conclude(
+    session: &mut RunnerSession,
+    package: &str,
+    passed: bool,
+    note: &str,
+    own: &[(usize, GoLine)],
+) {
     if passed {
         // Without `-v`, or behind a pipe, we know only that more tests passed than were named.
-        let all_named = matches!(own.first(), Some((_, Line::Run(_))));
+        let all_named = matches!(own.first(), Some((_, GoLine::Run(_))));
         if !all_named && !note.contains("[no test") {
             let named = session.named();
             session.summary = Some(Counts { passed: named.passed + 1, ..named });
@@ -124,10 +131,10 @@ fn conclude(session: &mut Session, package: &str, passed: bool, note: &str, own:
     } else if note.starts_with('[') {
         session.add_error(package, Some(format!("{package}.")));
     } else {
-        session.stopped_early = !matches!(own.last(), Some((_, Line::Verdict)));
+        session.stopped_early = !matches!(own.last(), Some((_, GoLine::Verdict)));
         if session.named().failed == 0 {
             session.add_error(package, session.stopped_early.then(|| format!("{package}.")));
-        } else if !own.iter().any(|(_, line)| matches!(line, Line::Run(_))) {
+        } else if !own.iter().any(|(_, line)| matches!(line, GoLine::Run(_))) {
             session.summary = Some(Counts { passed: 1, ..session.named() });
         }
     }
@@ -135,17 +142,17 @@ fn conclude(session: &mut Session, package: &str, passed: bool, note: &str, own:
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
-struct Event {
+struct GoEvent {
     package: String,
     output: String,
 }
 
 /// The events of `-json` hold the text of `-v`, with the packages mixed.
-pub(super) fn parse_json(lines: &[&str]) -> Vec<Session> {
+pub(super) fn parse_json(lines: &[&str]) -> Vec<RunnerSession> {
     let mut packages = BTreeMap::<String, (usize, String)>::new();
     for (index, line) in lines.iter().enumerate() {
         if line.starts_with("{\"Time\":")
-            && let Ok(event) = serde_json::from_str::<Event>(line)
+            && let Ok(event) = serde_json::from_str::<GoEvent>(line)
         {
             let (last_line, text) = packages.entry(event.package).or_default();
             *last_line = index;
@@ -154,7 +161,7 @@ pub(super) fn parse_json(lines: &[&str]) -> Vec<Session> {
     }
     let sessions = packages.into_values().filter_map(|(line, text)| {
         let session = parse(&text.lines().collect::<Vec<_>>()).pop()?;
-        Some(Session { first_line: line, last_line: line, ..session })
+        Some(RunnerSession { first_line: line, last_line: line, ..session })
     });
     sessions.collect()
 }

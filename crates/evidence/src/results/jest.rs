@@ -2,15 +2,15 @@
 
 use serde::Deserialize;
 
-use super::outcome::{Counts, Runner, Status};
-use super::session::{Session, counts_in, is_script};
+use super::outcome::{Counts, Runner, TestStatus};
+use super::session::{RunnerSession, counts_in, is_script};
 
-pub(super) fn parse(lines: &[&str]) -> Vec<Session> {
+pub(super) fn parse(lines: &[&str]) -> Vec<RunnerSession> {
     let mut sessions = Vec::new();
-    let mut open: Option<Session> = None;
+    let mut open: Option<RunnerSession> = None;
     let mut failing_file = None;
     for (index, &line) in lines.iter().enumerate() {
-        let new = || Session::at(Runner::Jest, index);
+        let new = || RunnerSession::at(Runner::Jest, index);
         if let Some((file, failed)) = file_heading(line) {
             open.get_or_insert_with(new);
             failing_file = failed.then_some(file);
@@ -42,7 +42,7 @@ pub(super) fn parse(lines: &[&str]) -> Vec<Session> {
                 _ if title.starts_with(' ') => {}
                 _ => {
                     let id = format!("{file} > {}", title.replace(" › ", " > "));
-                    session.add(id, Status::Failed, Some(file));
+                    session.add(id, TestStatus::Failed, Some(file));
                 }
             }
         }
@@ -62,15 +62,15 @@ fn file_heading(line: &str) -> Option<(&str, bool)> {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Report {
-    test_results: Vec<File>,
+struct JestReport {
+    test_results: Vec<JestFile>,
     /// Only jest has it.
     was_interrupted: Option<bool>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct File {
+struct JestFile {
     name: String,
     status: String,
     assertion_results: Vec<Assertion>,
@@ -84,10 +84,10 @@ struct Assertion {
     status: String,
 }
 
-pub(super) fn parse_report(text: &str) -> Option<Session> {
-    let report: Report = serde_json::from_str(text).ok()?;
+pub(super) fn parse_report(text: &str) -> Option<RunnerSession> {
+    let report: JestReport = serde_json::from_str(text).ok()?;
     let runner = if report.was_interrupted.is_some() { Runner::Jest } else { Runner::Vitest };
-    let mut session = Session::at(runner, 0);
+    let mut session = RunnerSession::at(runner, 0);
     session.stopped_early = report.was_interrupted == Some(true);
     for file in report.test_results {
         let name = file.name.replace('\\', "/");
@@ -97,9 +97,9 @@ pub(super) fn parse_report(text: &str) -> Option<Session> {
         }
         for test in tests {
             let status = match test.status.as_str() {
-                "passed" => Status::Passed,
-                "failed" => Status::Failed,
-                _ => Status::Skipped,
+                "passed" => TestStatus::Passed,
+                "failed" => TestStatus::Failed,
+                _ => TestStatus::Skipped,
             };
             let groups = test.ancestor_titles.iter().filter(|title| !title.is_empty());
             let parts = [&name].into_iter().chain(groups).chain([&test.title]);

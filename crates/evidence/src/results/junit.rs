@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use roxmltree::{Document, Node};
 
-use super::outcome::{Counts, Runner, Status};
-use super::session::Session;
+use super::outcome::{Counts, Runner, TestStatus};
+use super::session::RunnerSession;
 
-pub(super) fn parse_report(text: &str) -> Option<Session> {
+pub(super) fn parse_report(text: &str) -> Option<RunnerSession> {
     if !text.contains("<testsuite") {
         return None;
     }
@@ -20,7 +20,8 @@ pub(super) fn parse_report(text: &str) -> Option<Session> {
     };
     let from_pytest = root.attribute("name") == Some("pytest tests")
         || first_suite.and_then(|suite| suite.attribute("name")) == Some("pytest");
-    let mut session = Session::at(if from_pytest { Runner::Pytest } else { Runner::Junit }, 0);
+    let mut session =
+        RunnerSession::at(if from_pytest { Runner::Pytest } else { Runner::Junit }, 0);
     let mut failed_at = HashMap::<String, usize>::new();
     for case in root.descendants().filter(|node| node.has_tag_name("testcase")) {
         if from_pytest {
@@ -33,11 +34,11 @@ pub(super) fn parse_report(text: &str) -> Option<Session> {
             // Gradle's and others' retries list a test again after each failure.
             if let Some(failed) = failed_at.remove(&id) {
                 session.tests[failed].1.status = status(case);
-                failed_at.extend((status(case) == Status::Failed).then_some((id, failed)));
+                failed_at.extend((status(case) == TestStatus::Failed).then_some((id, failed)));
                 continue;
             }
             failed_at.extend(
-                (status(case) == Status::Failed).then(|| (id.clone(), session.tests.len())),
+                (status(case) == TestStatus::Failed).then(|| (id.clone(), session.tests.len())),
             );
             session.add(id, status(case), case.attribute("file"));
         }
@@ -49,17 +50,17 @@ pub(super) fn parse_report(text: &str) -> Option<Session> {
     Some(session)
 }
 
-fn status(case: Node) -> Status {
+fn status(case: Node) -> TestStatus {
     let statuses = case.children().map(|child| match child.tag_name().name() {
-        "failure" | "error" => Status::Failed,
-        "skipped" => Status::Skipped,
-        _ => Status::Passed,
+        "failure" | "error" => TestStatus::Failed,
+        "skipped" => TestStatus::Skipped,
+        _ => TestStatus::Passed,
     });
-    statuses.max().unwrap_or(Status::Passed)
+    statuses.max().unwrap_or(TestStatus::Passed)
 }
 
 /// Adds a case under the id that pytest prints, which its report spells with dots.
-fn add_pytest_case(session: &mut Session, case: Node) {
+fn add_pytest_case(session: &mut RunnerSession, case: Node) {
     // The test that was running when pytest was interrupted has no name.
     let Some(name) = case.attribute("name") else {
         session.stopped_early = true;
@@ -75,7 +76,7 @@ fn add_pytest_case(session: &mut Session, case: Node) {
     }
     // A whole file was skipped, or didn't import.
     let (file, _) = split_class(name, &hint);
-    if status(case) == Status::Failed {
+    if status(case) == TestStatus::Failed {
         let separator = if file.ends_with(".py") { "::" } else { "/" };
         session.add_error(&file, Some(format!("{file}{separator}")));
     } else {
@@ -102,10 +103,10 @@ fn split_class<'a>(class: &'a str, hint: &str) -> (String, &'a str) {
 }
 
 /// Maven's sum for each module, and code that didn't compile, which leaves no report.
-pub(super) fn parse_console(lines: &[&str]) -> Vec<Session> {
-    let mut sessions: Vec<Session> = Vec::new();
+pub(super) fn parse_console(lines: &[&str]) -> Vec<RunnerSession> {
+    let mut sessions: Vec<RunnerSession> = Vec::new();
     for (index, line) in lines.iter().enumerate() {
-        let session = || Session::at(Runner::Junit, index);
+        let session = || RunnerSession::at(Runner::Junit, index);
         if *line == "[ERROR] COMPILATION ERROR :" || is_gradle_compile_failure(line) {
             let mut session = session();
             session.add_error("compilation", Some(String::new()));

@@ -1,9 +1,9 @@
 //! What mocha prints. Its default reporter names every test, and the others the failures.
 
-use super::outcome::{Counts, Runner, Status};
-use super::session::{Marks, Session, Titles, indented};
+use super::outcome::{Counts, Runner, TestStatus};
+use super::session::{Marks, RunnerSession, Titles, indented};
 
-pub(super) fn parse(lines: &[&str]) -> Vec<Session> {
+pub(super) fn parse(lines: &[&str]) -> Vec<RunnerSession> {
     let mut sessions = Vec::new();
     let mut marks = Marks::new();
     let mut titles = Titles::default();
@@ -22,7 +22,8 @@ pub(super) fn parse(lines: &[&str]) -> Vec<Session> {
             index += length;
             sessions.push(session(start, index, tests, counts));
         } else if line.starts_with(" Exception during run: ") {
-            let mut session = Session { stopped_early: true, ..Session::at(Runner::Mocha, index) };
+            let mut session =
+                RunnerSession { stopped_early: true, ..RunnerSession::at(Runner::Mocha, index) };
             session.add_error("a test file", Some(String::new()));
             sessions.push(session);
         } else if let Some(depth) = depth {
@@ -39,15 +40,15 @@ pub(super) fn parse(lines: &[&str]) -> Vec<Session> {
     sessions
 }
 
-type Listed = (String, Status);
+type Listed = (String, TestStatus);
 
-fn session(start: usize, end: usize, tests: Vec<Listed>, mut counts: Counts) -> Session {
-    let mut session = Session::at(Runner::Mocha, start);
+fn session(start: usize, end: usize, tests: Vec<Listed>, mut counts: Counts) -> RunnerSession {
+    let mut session = RunnerSession::at(Runner::Mocha, start);
     for (id, status) in tests {
         // A hook that fails is listed as a test, and the rest of its suite is left out.
         let hook = ["\"before ", "\"after "].into_iter().find_map(|start| id.find(start));
         match hook {
-            Some(at) if status == Status::Failed && id.contains("\" hook") => {
+            Some(at) if status == TestStatus::Failed && id.contains("\" hook") => {
                 session.add_error(&id, Some(id[..at].to_owned()));
                 counts.failed = counts.failed.saturating_sub(1);
             }
@@ -58,16 +59,16 @@ fn session(start: usize, end: usize, tests: Vec<Listed>, mut counts: Counts) -> 
 }
 
 /// Reads `✔ adds (52ms)`, `1) subtracts` and `- divides`.
-fn result(text: &str) -> Option<(&str, Status)> {
+fn result(text: &str) -> Option<(&str, TestStatus)> {
     let (mark, title) = text.split_once(' ')?;
     match mark {
         "✔" | "✓" | "√" => {
             let timed = title.strip_suffix("ms)").and_then(|it| it.rsplit_once(" ("));
             let timed = timed.filter(|(_, time)| time.parse::<u64>().is_ok());
-            Some((timed.map_or(title, |(title, _)| title), Status::Passed))
+            Some((timed.map_or(title, |(title, _)| title), TestStatus::Passed))
         }
-        "-" => Some((title, Status::Skipped)),
-        _ => mark.strip_suffix(')')?.parse::<usize>().ok().map(|_| (title, Status::Failed)),
+        "-" => Some((title, TestStatus::Skipped)),
+        _ => mark.strip_suffix(')')?.parse::<usize>().ok().map(|_| (title, TestStatus::Failed)),
     }
 }
 
@@ -98,7 +99,7 @@ fn failures(lines: &[&str], count: usize) -> (Vec<Listed>, usize) {
         let Some(part) = line.strip_prefix(&heading).or(continued) else { continue };
         parts.push(part.strip_suffix(':').unwrap_or(part));
         if part.ends_with(':') {
-            found.push((std::mem::take(&mut parts).join(" > "), Status::Failed));
+            found.push((std::mem::take(&mut parts).join(" > "), TestStatus::Failed));
             heading = format!("  {}) ", found.len() + 1);
             length = index;
         }

@@ -29,13 +29,13 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 pub use naming::{Focus, Naming};
-pub use outcome::{Counts, Results, Runner, Seen, Status, SuiteError, Test};
-use reports::Content;
-pub use reports::{Report, may_be_report};
-use session::Session;
+pub use outcome::{Counts, Results, Runner, SuiteError, Test, TestState, TestStatus};
+use reports::ReportContent;
+pub use reports::{ReportFile, may_be_report};
+use session::RunnerSession;
 
 /// Finds a runner's sessions in lines that have no colour codes and no trailing space.
-type Parser = fn(&[&str]) -> Vec<Session>;
+type Parser = fn(&[&str]) -> Vec<RunnerSession>;
 
 const PARSERS: [Parser; 14] = [
     bun::parse,
@@ -56,15 +56,15 @@ const PARSERS: [Parser; 14] = [
 
 /// The results of a command that ran in `dir`. `output` is its stdout and stderr, in the order
 /// written. What we cannot read gives results that are not [readable](Results::is_readable).
-pub fn read(output: &str, reports: &[Report], dir: &Path) -> Results {
-    let mut reports: Vec<&Report> = reports.iter().collect();
+pub fn read(output: &str, reports: &[ReportFile], dir: &Path) -> Results {
+    let mut reports: Vec<&ReportFile> = reports.iter().collect();
     reports.sort_by_key(|report| &report.path);
     let printed = sessions(output);
     let mut written = Vec::new();
     for report in reports {
         match reports::open(report, printed.is_empty()) {
-            Some(Content::Session(session)) => written.push(session),
-            Some(Content::Output(output)) => written.extend(sessions(&output)),
+            Some(ReportContent::Session(session)) => written.push(session),
+            Some(ReportContent::Output(output)) => written.extend(sessions(&output)),
             None => {}
         }
     }
@@ -72,7 +72,7 @@ pub fn read(output: &str, reports: &[Report], dir: &Path) -> Results {
 }
 
 /// The sessions that are the command's own, in order.
-fn sessions(output: &str) -> Vec<Session> {
+fn sessions(output: &str) -> Vec<RunnerSession> {
     let plain = anstream::adapter::strip_str(output).to_string();
     // A terminal shows what follows the last carriage return.
     let lines = plain.lines().map(|line| line.trim_end().rsplit('\r').next().unwrap_or_default());
@@ -92,8 +92,8 @@ fn sessions(output: &str) -> Vec<Session> {
     by_source.values().filter(|lines| lines.len() > 1).flat_map(|lines| outermost(lines)).collect()
 }
 
-fn outermost(lines: &[&str]) -> Vec<Session> {
-    let mut found: Vec<Session> = PARSERS.iter().flat_map(|parse| parse(lines)).collect();
+fn outermost(lines: &[&str]) -> Vec<RunnerSession> {
+    let mut found: Vec<RunnerSession> = PARSERS.iter().flat_map(|parse| parse(lines)).collect();
     found.sort_by_key(|session| (session.first_line, Reverse(session.last_line)));
     let mut covered = None;
     found.retain(|session| {

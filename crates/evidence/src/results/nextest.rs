@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::outcome::{Counts, Runner, Status};
-use super::session::{Session, tallies};
+use super::outcome::{Counts, Runner, TestStatus};
+use super::session::{RunnerSession, tallies};
 
 /// A status ends in this column. Captured output is indented past it, or not at all.
 const STATUS_COLUMNS: usize = 12;
 
-pub(super) fn parse(lines: &[&str]) -> Vec<Session> {
-    let mut sessions: Vec<Session> = Vec::new();
+pub(super) fn parse(lines: &[&str]) -> Vec<RunnerSession> {
+    let mut sessions: Vec<RunnerSession> = Vec::new();
     let mut start = None;
     // A retry replaces the result of the try before it.
     let mut tests = BTreeMap::new();
@@ -25,7 +25,7 @@ pub(super) fn parse(lines: &[&str]) -> Vec<Session> {
                 let after = lines[index + 1..].iter().map_while(|line| result(line));
                 let last_line = index + after.clone().count();
                 tests.extend(after);
-                let mut session = Session::at(Runner::Nextest, start.take().unwrap_or(index));
+                let mut session = RunnerSession::at(Runner::Nextest, start.take().unwrap_or(index));
                 session.stopped_early = stopped_early;
                 for (id, status) in std::mem::take(&mut tests) {
                     session.add(id, status, None);
@@ -37,7 +37,8 @@ pub(super) fn parse(lines: &[&str]) -> Vec<Session> {
         }
     }
     if let Some(start) = start {
-        let mut session = Session { stopped_early: true, ..Session::at(Runner::Nextest, start) };
+        let mut session =
+            RunnerSession { stopped_early: true, ..RunnerSession::at(Runner::Nextest, start) };
         tests.into_iter().for_each(|(id, status)| session.add(id, status, None));
         sessions.push(session);
     }
@@ -45,14 +46,16 @@ pub(super) fn parse(lines: &[&str]) -> Vec<Session> {
 }
 
 /// Reads `PASS [   0.010s] (1/5) calc tests::adds`.
-fn result(line: &str) -> Option<(&str, Status)> {
+fn result(line: &str) -> Option<(&str, TestStatus)> {
     let (word, rest) = line.split_at_checked(STATUS_COLUMNS)?;
     let (_, name) = rest.strip_prefix(" [")?.split_once("] ")?;
     let status = match word.rsplit(' ').next()? {
-        "PASS" | "LEAK" => Status::Passed,
-        "SKIP" => Status::Skipped,
-        "FAIL" | "XFAIL" | "LEAK-FAIL" | "FL+LK" | "TIMEOUT" | "TMT" | "ABORT" => Status::Failed,
-        signal if signal.starts_with("SIG") => Status::Failed,
+        "PASS" | "LEAK" => TestStatus::Passed,
+        "SKIP" => TestStatus::Skipped,
+        "FAIL" | "XFAIL" | "LEAK-FAIL" | "FL+LK" | "TIMEOUT" | "TMT" | "ABORT" => {
+            TestStatus::Failed
+        }
+        signal if signal.starts_with("SIG") => TestStatus::Failed,
         _ => return None,
     };
     let uncounted = name.strip_prefix('(').and_then(|it| it.split_once(") ")).map(|(_, it)| it);

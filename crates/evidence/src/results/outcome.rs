@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 /// How a test ended. The order is from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Status {
+pub enum TestStatus {
     Passed,
     /// Also a test that is marked as to do, or as expected to fail.
     Skipped,
@@ -18,7 +18,7 @@ pub enum Status {
 /// A test that the run named.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Test {
-    pub status: Status,
+    pub status: TestStatus,
     /// Its file, with `/`, as the runner gave it: usually relative to where the command ran.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
@@ -55,17 +55,17 @@ impl Counts {
         self.passed.saturating_add(self.failed).saturating_add(self.skipped)
     }
 
-    pub(super) fn of(statuses: impl IntoIterator<Item = Status>) -> Self {
+    pub(super) fn of(statuses: impl IntoIterator<Item = TestStatus>) -> Self {
         let mut counts = Self::default();
         statuses.into_iter().for_each(|status| counts.add(status, 1));
         counts
     }
 
-    pub(super) fn add(&mut self, status: Status, number: usize) {
+    pub(super) fn add(&mut self, status: TestStatus, number: usize) {
         let count = match status {
-            Status::Passed => &mut self.passed,
-            Status::Skipped => &mut self.skipped,
-            Status::Failed => &mut self.failed,
+            TestStatus::Passed => &mut self.passed,
+            TestStatus::Skipped => &mut self.skipped,
+            TestStatus::Failed => &mut self.failed,
         };
         *count = count.saturating_add(number);
     }
@@ -73,9 +73,9 @@ impl Counts {
 
 impl AddAssign for Counts {
     fn add_assign(&mut self, other: Self) {
-        self.add(Status::Passed, other.passed);
-        self.add(Status::Failed, other.failed);
-        self.add(Status::Skipped, other.skipped);
+        self.add(TestStatus::Passed, other.passed);
+        self.add(TestStatus::Failed, other.failed);
+        self.add(TestStatus::Skipped, other.skipped);
     }
 }
 
@@ -127,8 +127,8 @@ pub struct Results {
 
 /// What a run says of a test that is known from this run or another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Seen {
-    Named(Status),
+pub enum TestState {
+    Named(TestStatus),
     /// Its file didn't import, or its package didn't build.
     Blocked,
     /// It passed, was skipped or is gone: the run ended and named every failure, but not every test.
@@ -156,7 +156,7 @@ impl Results {
     }
 
     /// The ids of the named tests that ended this way.
-    pub fn ids(&self, status: Status) -> impl Iterator<Item = &str> {
+    pub fn ids(&self, status: TestStatus) -> impl Iterator<Item = &str> {
         self.tests.iter().filter(move |(_, test)| test.status == status).map(|(id, _)| id.as_str())
     }
 
@@ -171,14 +171,14 @@ impl Results {
     }
 
     /// A function that tells what this run says of an id. Make it once, and call it for each id.
-    pub fn lookup(&self) -> impl Fn(&str) -> Seen {
+    pub fn lookup(&self) -> impl Fn(&str) -> TestState {
         let unnamed = self.unnamed();
         let otherwise = if !self.is_readable() || self.stopped_early || unnamed.failed > 0 {
-            Seen::Unknown
+            TestState::Unknown
         } else if unnamed.total() > 0 {
-            Seen::NotFailed
+            TestState::NotFailed
         } else {
-            Seen::Absent
+            TestState::Absent
         };
         let blocked: BTreeSet<&str> =
             self.errors.iter().filter_map(|error| error.blocks.as_deref()).collect();
@@ -186,8 +186,8 @@ impl Results {
         move |id| {
             let mut prefixes = lengths.iter().filter_map(|&length| id.get(..length));
             match self.tests.get(id) {
-                Some(test) => Seen::Named(test.status),
-                None if prefixes.any(|prefix| blocked.contains(prefix)) => Seen::Blocked,
+                Some(test) => TestState::Named(test.status),
+                None if prefixes.any(|prefix| blocked.contains(prefix)) => TestState::Blocked,
                 None => otherwise,
             }
         }

@@ -1,59 +1,60 @@
 //! What pytest prints. Its report, which names every test, is read in `junit`.
 
-use super::outcome::{Counts, Runner, Status};
-use super::session::{Marks, Session, counts_in, tallies};
+use super::outcome::{Counts, Runner, TestStatus};
+use super::session::{Marks, RunnerSession, counts_in, tallies};
 
 /// A session whose summary has not come yet.
-struct Open<'a> {
-    session: Session,
+struct OpenSession<'a> {
+    session: RunnerSession,
     /// False under `-q`.
     has_header: bool,
-    part: Part,
+    part: OutputPart,
     /// The lines of the latest short summary. An earlier one was in a test's captured output.
     short_summary: Vec<&'a str>,
 }
 
 #[derive(PartialEq)]
-enum Part {
+enum OutputPart {
     Progress,
     Details,
     ShortSummary,
 }
 
-pub(super) fn parse(lines: &[&str]) -> Vec<Session> {
+pub(super) fn parse(lines: &[&str]) -> Vec<RunnerSession> {
     let mut sessions = Vec::new();
-    let mut stack: Vec<Open> = Vec::new();
+    let mut stack: Vec<OpenSession> = Vec::new();
     let mut marks = Marks::new();
     for (index, &line) in lines.iter().enumerate() {
         let heading = between(line, '=');
         if heading == Some("test session starts") {
-            stack.push(Open::at(index, true, Part::Progress));
+            stack.push(OpenSession::at(index, true, OutputPart::Progress));
         } else if let Some(counts) = summary(heading.unwrap_or(line)) {
             // Under `-q` there is neither a header nor a rule around the summary.
             let open = stack.pop_if(|open| !open.has_header || heading.is_some());
-            let mut open = open.unwrap_or_else(|| Open::at(index, false, Part::ShortSummary));
+            let mut open =
+                open.unwrap_or_else(|| OpenSession::at(index, false, OutputPart::ShortSummary));
             if heading.is_none() {
                 let start = marks.start(counts.total()).unwrap_or(index);
                 open.session.first_line = open.session.first_line.min(start);
             }
             sessions.push(open.end(index, counts));
         } else if let Some(conftest) = line.strip_prefix("ImportError while loading conftest '") {
-            let mut session = Session::at(Runner::Pytest, index);
+            let mut session = RunnerSession::at(Runner::Pytest, index);
             session.add_error(conftest.trim_end_matches(['\'', '.']), Some(String::new()));
             session.stopped_early = true;
             sessions.push(session);
         } else {
             let is_progress = line.ends_with("%]");
             let starts = match stack.last() {
-                Some(open) => is_progress && open.part != Part::Progress,
+                Some(open) => is_progress && open.part != OutputPart::Progress,
                 None => {
                     is_progress || matches!(heading, Some("FAILURES" | "ERRORS" | SHORT_SUMMARY))
                 }
             };
             if starts && (heading.is_some() || is_progress_line(line)) {
-                stack.push(Open::at(index, false, Part::Progress));
+                stack.push(OpenSession::at(index, false, OutputPart::Progress));
             } else if stack.is_empty() && line.contains(".py::") && listed(line).is_some() {
-                stack.push(Open::at(index, false, Part::ShortSummary));
+                stack.push(OpenSession::at(index, false, OutputPart::ShortSummary));
             }
             match stack.last_mut() {
                 Some(open) => open.note(index, line, heading),
@@ -61,32 +62,32 @@ pub(super) fn parse(lines: &[&str]) -> Vec<Session> {
             }
         }
     }
-    sessions.extend(stack.into_iter().filter_map(Open::abandon));
+    sessions.extend(stack.into_iter().filter_map(OpenSession::abandon));
     sessions
 }
 
 const SHORT_SUMMARY: &str = "short test summary info";
 
-impl<'a> Open<'a> {
-    fn at(index: usize, has_header: bool, part: Part) -> Self {
-        let session = Session::at(Runner::Pytest, index);
+impl<'a> OpenSession<'a> {
+    fn at(index: usize, has_header: bool, part: OutputPart) -> Self {
+        let session = RunnerSession::at(Runner::Pytest, index);
         Self { session, has_header, part, short_summary: Vec::new() }
     }
 
     fn note(&mut self, index: usize, line: &'a str, heading: Option<&str>) {
         if heading == Some(SHORT_SUMMARY) {
-            self.part = Part::ShortSummary;
+            self.part = OutputPart::ShortSummary;
             self.short_summary.clear();
         } else if heading.is_some() {
-            self.part = Part::Details;
-        } else if between(line, '!').is_some() && self.part != Part::Details {
+            self.part = OutputPart::Details;
+        } else if between(line, '!').is_some() && self.part != OutputPart::Details {
             self.session.stopped_early = true;
-        } else if self.part == Part::ShortSummary
+        } else if self.part == OutputPart::ShortSummary
             && (listed(line).is_some() || subtest(line).is_some())
         {
             self.short_summary.push(line);
             self.session.last_line = index;
-        } else if let (Part::Progress, Some((id, status))) = (&self.part, verbose(line)) {
+        } else if let (OutputPart::Progress, Some((id, status))) = (&self.part, verbose(line)) {
             self.session.add(id, status, id.split("::").next());
             self.session.last_line = index;
         }
@@ -104,7 +105,7 @@ impl<'a> Open<'a> {
         }
     }
 
-    fn end(mut self, index: usize, mut counts: Counts) -> Session {
+    fn end(mut self, index: usize, mut counts: Counts) -> RunnerSession {
         self.add_short_summary();
         if counts.failed == 0 {
             self.session.errors.clear();
@@ -117,7 +118,7 @@ impl<'a> Open<'a> {
     }
 
     /// Ends a session that has no summary: it crashed, or ran under `-qq`.
-    fn abandon(mut self) -> Option<Session> {
+    fn abandon(mut self) -> Option<RunnerSession> {
         self.add_short_summary();
         self.session.merge_repeats();
         self.session.stopped_early = true;
@@ -154,17 +155,17 @@ fn is_progress_line(line: &str) -> bool {
         })
 }
 
-fn status(word: &str) -> Option<Status> {
+fn status(word: &str) -> Option<TestStatus> {
     match word {
-        "PASSED" | "XPASS" => Some(Status::Passed),
-        "FAILED" | "ERROR" => Some(Status::Failed),
-        "SKIPPED" | "XFAIL" => Some(Status::Skipped),
+        "PASSED" | "XPASS" => Some(TestStatus::Passed),
+        "FAILED" | "ERROR" => Some(TestStatus::Failed),
+        "SKIPPED" | "XFAIL" => Some(TestStatus::Skipped),
         _ => None,
     }
 }
 
 /// Reads `FAILED tests/test_calc.py::test_adds - assert 1 == 2`.
-fn listed(line: &str) -> Option<(&str, Status)> {
+fn listed(line: &str) -> Option<(&str, TestStatus)> {
     let (word, rest) = line.split_once(' ')?;
     let status = status(word)?;
     let plain = rest.split(" - ").next()?;
@@ -183,7 +184,7 @@ fn subtest(line: &str) -> Option<(&str, &str)> {
 }
 
 /// Reads `tests/test_calc.py::test_adds PASSED [ 12%]`, and xdist's `[gw0] [ 12%] PASSED tests/...`.
-fn verbose(line: &str) -> Option<(&str, Status)> {
+fn verbose(line: &str) -> Option<(&str, TestStatus)> {
     if !line.contains("::") {
         return None;
     }

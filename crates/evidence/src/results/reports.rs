@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::outcome::Runner;
-use super::session::Session;
+use super::session::RunnerSession;
 use super::{jest, junit, rspec, trx};
 
 /// A file that the run wrote.
 #[derive(Clone, Debug)]
-pub struct Report {
+pub struct ReportFile {
     pub path: PathBuf,
     pub text: String,
 }
@@ -21,8 +21,8 @@ pub fn may_be_report(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "xml")
 }
 
-pub(super) enum Content {
-    Session(Session),
+pub(super) enum ReportContent {
+    Session(RunnerSession),
     /// A copy of a runner's whole output.
     Output(String),
 }
@@ -34,29 +34,33 @@ struct Copy {
 }
 
 /// Reads a report. `alone` says that the output showed no runner.
-pub(super) fn open(report: &Report, alone: bool) -> Option<Content> {
+pub(super) fn open(report: &ReportFile, alone: bool) -> Option<ReportContent> {
     if !may_be_report(&report.path) {
         let copy =
-            serde_json::from_str(&report.text).map(|copy: Copy| Content::Output(copy.output));
+            serde_json::from_str(&report.text).map(|copy: Copy| ReportContent::Output(copy.output));
         let text = &report.text;
         let session = || {
             rspec::parse_report(text)
                 .or_else(|| trx::parse_report(text))
                 .or_else(|| jest::parse_report(text))
         };
-        return copy.ok().or_else(|| session().map(Content::Session));
+        return copy.ok().or_else(|| session().map(ReportContent::Session));
     }
     let session = junit::parse_report(&report.text)?;
     // Maven, Gradle and Ant name their reports so. Any other may repeat the output under other ids,
     // as those of jest-junit and nextest do.
     let from_java = report.path.file_name()?.as_encoded_bytes().starts_with(b"TEST-");
-    (alone || from_java || session.runner == Runner::Pytest).then_some(Content::Session(session))
+    (alone || from_java || session.runner == Runner::Pytest)
+        .then_some(ReportContent::Session(session))
 }
 
 /// Puts written sessions, which name every test, in the place of the printed ones that they repeat.
-pub(super) fn merge(mut printed: Vec<Session>, written: Vec<Session>) -> Vec<Session> {
+pub(super) fn merge(
+    mut printed: Vec<RunnerSession>,
+    written: Vec<RunnerSession>,
+) -> Vec<RunnerSession> {
     let shown: BTreeSet<Runner> = printed.iter().map(|session| session.runner).collect();
-    let mut by_runner = BTreeMap::<Runner, Vec<Session>>::new();
+    let mut by_runner = BTreeMap::<Runner, Vec<RunnerSession>>::new();
     for session in written {
         // If only other runners show, it was one of their tests that started this one.
         if shown.is_empty() || shown.contains(&session.runner) || session.runner == Runner::Junit {
@@ -66,7 +70,7 @@ pub(super) fn merge(mut printed: Vec<Session>, written: Vec<Session>) -> Vec<Ses
     for (runner, mut written) in by_runner {
         // Each start of pytest overwrites the one report, so the reports are of the last sessions.
         // Under `-qq` it prints failures with no summary.
-        let is_candidate = |session: &Session| {
+        let is_candidate = |session: &RunnerSession| {
             session.runner == runner
                 && (session.summary.is_some()
                     || runner == Runner::Pytest && session.named().failed > 0)

@@ -2,13 +2,13 @@
 
 use serde::Deserialize;
 
-use super::outcome::{Runner, Status};
-use super::session::Session;
+use super::outcome::{Runner, TestStatus};
+use super::session::RunnerSession;
 
 #[derive(Deserialize)]
-struct Report {
+struct RspecReport {
     examples: Vec<Example>,
-    summary: Summary,
+    summary: RspecSummary,
 }
 
 #[derive(Deserialize)]
@@ -19,18 +19,18 @@ struct Example {
 }
 
 #[derive(Deserialize)]
-struct Summary {
+struct RspecSummary {
     errors_outside_of_examples_count: usize,
 }
 
-pub(super) fn parse_report(text: &str) -> Option<Session> {
-    let report: Report = serde_json::from_str(text).ok()?;
-    let mut session = Session::at(Runner::Rspec, 0);
+pub(super) fn parse_report(text: &str) -> Option<RunnerSession> {
+    let report: RspecReport = serde_json::from_str(text).ok()?;
+    let mut session = RunnerSession::at(Runner::Rspec, 0);
     for example in &report.examples {
         let status = match example.status.as_str() {
-            "passed" => Status::Passed,
-            "pending" => Status::Skipped,
-            _ => Status::Failed,
+            "passed" => TestStatus::Passed,
+            "pending" => TestStatus::Skipped,
+            _ => TestStatus::Failed,
         };
         session.add(
             &example.full_description,

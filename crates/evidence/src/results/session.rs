@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::outcome::{Counts, Results, Runner, Status, SuiteError, Test};
+use super::outcome::{Counts, Results, Runner, SuiteError, Test, TestStatus};
 
 /// What one start of one runner reported.
 #[derive(Debug)]
-pub(super) struct Session {
+pub(super) struct RunnerSession {
     pub runner: Runner,
     pub first_line: usize,
     pub last_line: usize,
@@ -19,7 +19,7 @@ pub(super) struct Session {
     pub stopped_early: bool,
 }
 
-impl Session {
+impl RunnerSession {
     pub(super) fn at(runner: Runner, line: usize) -> Self {
         Self {
             runner,
@@ -32,7 +32,7 @@ impl Session {
         }
     }
 
-    pub(super) fn add(&mut self, id: impl Into<String>, status: Status, file: Option<&str>) {
+    pub(super) fn add(&mut self, id: impl Into<String>, status: TestStatus, file: Option<&str>) {
         let test = Test { status, file: file.map(str::to_owned), failed_parts: Vec::new() };
         self.tests.push((id.into(), test));
     }
@@ -45,7 +45,7 @@ impl Session {
         file: Option<&str>,
     ) {
         let (file, failed_parts) = (file.map(str::to_owned), vec![part.to_owned()]);
-        self.tests.push((id.into(), Test { status: Status::Failed, file, failed_parts }));
+        self.tests.push((id.into(), Test { status: TestStatus::Failed, file, failed_parts }));
     }
 
     pub(super) fn add_error(&mut self, name: &str, blocks: Option<String>) {
@@ -56,7 +56,7 @@ impl Session {
     /// printed by a test.
     pub(super) fn end(mut self, line: usize, summary: Counts) -> Self {
         if summary.failed == 0 {
-            self.tests.retain(|(_, test)| test.status != Status::Failed);
+            self.tests.retain(|(_, test)| test.status != TestStatus::Failed);
         }
         self.last_line = line;
         self.summary = Some(summary);
@@ -90,7 +90,7 @@ impl Session {
 }
 
 /// Adds up the sessions of a command that ran in `dir`.
-pub(super) fn sum(sessions: Vec<Session>, dir: &Path) -> Results {
+pub(super) fn sum(sessions: Vec<RunnerSession>, dir: &Path) -> Results {
     // The path may end in a separator, or in `.`.
     let dir: PathBuf = dir.components().collect();
     let native = format!("{}{}", dir.display(), std::path::MAIN_SEPARATOR);
@@ -180,10 +180,10 @@ pub(super) fn counts_in(summary: &str) -> Counts {
     for (number, word) in tallies(summary) {
         match word {
             "passed" | "xpassed" | "expected fail" | "measured" => {
-                counts.add(Status::Passed, number)
+                counts.add(TestStatus::Passed, number)
             }
-            "failed" | "error" | "errors" => counts.add(Status::Failed, number),
-            "skipped" | "xfailed" | "ignored" | "todo" => counts.add(Status::Skipped, number),
+            "failed" | "error" | "errors" => counts.add(TestStatus::Failed, number),
+            "skipped" | "xfailed" | "ignored" | "todo" => counts.add(TestStatus::Skipped, number),
             _ => {}
         }
     }

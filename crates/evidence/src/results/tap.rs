@@ -1,12 +1,12 @@
 //! The Test Anything Protocol, as `node --test`, tape, bats and Perl print it.
 
-use super::node::{self, Entry};
-use super::outcome::{Runner, Status};
-use super::session::{Session, Titles, indented};
+use super::node::{self, NodeEntry};
+use super::outcome::{Runner, TestStatus};
+use super::session::{RunnerSession, Titles, indented};
 
 /// A stream whose end has not come yet.
 #[derive(Default)]
-struct Open<'a> {
+struct OpenStream<'a> {
     start: usize,
     end: usize,
     has_version: bool,
@@ -17,7 +17,7 @@ struct Open<'a> {
     /// Whether a line that is not TAP has come since the latest result.
     strayed: bool,
     titles: Titles<'a>,
-    entries: Vec<Entry>,
+    entries: Vec<NodeEntry>,
     /// The latest comment, and for each entry the one before it. Tape names its tests there.
     comment: &'a str,
     comments: Vec<&'a str>,
@@ -27,9 +27,9 @@ struct Open<'a> {
 
 const SUBTEST_COLUMNS: usize = 4;
 
-pub(super) fn parse(lines: &[&str]) -> Vec<Session> {
+pub(super) fn parse(lines: &[&str]) -> Vec<RunnerSession> {
     let mut sessions = Vec::new();
-    let mut open: Option<Open> = None;
+    let mut open: Option<OpenStream> = None;
     let mut index = 0;
     while let Some(&line) = lines.get(index) {
         let plan = line.strip_prefix("1..").and_then(|it| it.split(' ').next()?.parse().ok());
@@ -45,13 +45,17 @@ pub(super) fn parse(lines: &[&str]) -> Vec<Session> {
             is_doubtful && plan.is_some() && is_first(index + 1)
         };
         if let Some(summary) = node::summary(lines, index, "# ") {
-            let Open { start, entries, .. } =
-                open.take().unwrap_or(Open { start: index, ..Open::default() });
+            let OpenStream { start, entries, .. } =
+                open.take().unwrap_or(OpenStream { start: index, ..OpenStream::default() });
             sessions.push(node::session(start, index, entries.into_iter(), Some(summary.counts)));
         } else if is_version || starts {
             sessions.extend(open.take().and_then(|open| open.finish(lines)));
-            open =
-                Some(Open { start: index, end: index, has_version: is_version, ..Open::default() });
+            open = Some(OpenStream {
+                start: index,
+                end: index,
+                has_version: is_version,
+                ..OpenStream::default()
+            });
         }
         if let Some(open) = &mut open {
             // A plan comes first or last. Any other was printed by a test.
@@ -68,7 +72,7 @@ pub(super) fn parse(lines: &[&str]) -> Vec<Session> {
     sessions
 }
 
-impl<'a> Open<'a> {
+impl<'a> OpenStream<'a> {
     /// Takes in a line, and returns how many more lines belong to it.
     fn note(&mut self, lines: &[&'a str], index: usize) -> usize {
         let (spaces, text) = indented(lines[index]);
@@ -97,7 +101,7 @@ impl<'a> Open<'a> {
             };
             let untitled = format!("test {}", number.unwrap_or(self.count));
             let id = self.titles.id(depth, if title.is_empty() { &untitled } else { title });
-            self.entries.push(Entry {
+            self.entries.push(NodeEntry {
                 id: id.replace("\\#", "#").replace("\\\\", "\\"),
                 status,
                 file: field("location: ")
@@ -116,12 +120,13 @@ impl<'a> Open<'a> {
     }
 
     /// Ends a stream that doesn't have Node's summary.
-    fn finish(self, lines: &[&str]) -> Option<Session> {
+    fn finish(self, lines: &[&str]) -> Option<RunnerSession> {
         // A bare `ok 1` or `1..3` may be anything.
         if !self.has_version && (self.plan.is_none() || self.count == 0) {
             return None;
         }
-        let mut session = Session { last_line: self.end, ..Session::at(Runner::Tap, self.start) };
+        let mut session =
+            RunnerSession { last_line: self.end, ..RunnerSession::at(Runner::Tap, self.start) };
         session.stopped_early = self.plan != Some(self.count);
         if self.bailed_out {
             session.add_error("Bail out!", Some(String::new()));
@@ -132,12 +137,12 @@ impl<'a> Open<'a> {
         let from_tape =
             is_cut_tape || lines.get(self.end + 2).is_some_and(|line| line.starts_with("# pass  "));
         if is_cut_tape && self.strayed {
-            session.add(self.comment, Status::Failed, None);
+            session.add(self.comment, TestStatus::Failed, None);
         }
         for (entry, comment) in self.entries.into_iter().zip(self.comments) {
             // Tape's results are assertions, most with the same words.
             match (from_tape && !comment.is_empty(), entry.status) {
-                (true, Status::Failed) => {
+                (true, TestStatus::Failed) => {
                     session.add_failed_part(comment, &format!("({})", entry.id), None)
                 }
                 (true, status) => session.add(comment, status, None),
@@ -152,10 +157,10 @@ impl<'a> Open<'a> {
 }
 
 /// Reads `not ok 3 - divides # TODO later` as its number, title and status.
-fn result(text: &str) -> Option<(Option<usize>, &str, Status)> {
+fn result(text: &str) -> Option<(Option<usize>, &str, TestStatus)> {
     let (status, rest) = match text.strip_prefix("not ok") {
-        Some(rest) => (Status::Failed, rest),
-        None => (Status::Passed, text.strip_prefix("ok")?),
+        Some(rest) => (TestStatus::Failed, rest),
+        None => (TestStatus::Passed, text.strip_prefix("ok")?),
     };
     let rest = if rest.is_empty() { rest } else { rest.strip_prefix(' ')? };
     let (first, after) = rest.split_once(' ').unwrap_or((rest, ""));
@@ -167,7 +172,7 @@ fn result(text: &str) -> Option<(Option<usize>, &str, Status)> {
     let split = described.strip_prefix("# ").map(|it| ("", it)).or(described.split_once(" # "));
     let (title, directive) = split.unwrap_or((described, ""));
     let is = |word: &str| directive.get(..4).is_some_and(|it| it.eq_ignore_ascii_case(word));
-    Some((number, title, if is("skip") || is("todo") { Status::Skipped } else { status }))
+    Some((number, title, if is("skip") || is("todo") { TestStatus::Skipped } else { status }))
 }
 
 /// The block of details, indented by `spaces`, that these lines start with.

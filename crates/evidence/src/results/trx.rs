@@ -2,18 +2,18 @@
 
 use roxmltree::Document;
 
-use super::outcome::{Runner, Status};
-use super::session::Session;
+use super::outcome::{Runner, TestStatus};
+use super::session::RunnerSession;
 
-pub(super) fn parse_report(text: &str) -> Option<Session> {
+pub(super) fn parse_report(text: &str) -> Option<RunnerSession> {
     let document = Document::parse(text.trim_start_matches('\u{feff}')).ok()?;
     let root = Some(document.root_element()).filter(|root| root.has_tag_name("TestRun"))?;
-    let mut session = Session::at(Runner::Dotnet, 0);
+    let mut session = RunnerSession::at(Runner::Dotnet, 0);
     for result in root.descendants().filter(|node| node.has_tag_name("UnitTestResult")) {
         let status = match result.attribute("outcome")? {
-            "Passed" => Status::Passed,
-            "NotExecuted" | "Inconclusive" => Status::Skipped,
-            _ => Status::Failed,
+            "Passed" => TestStatus::Passed,
+            "NotExecuted" | "Inconclusive" => TestStatus::Skipped,
+            _ => TestStatus::Failed,
         };
         session.add(result.attribute("testName")?, status, None);
     }

@@ -1,16 +1,16 @@
 //! What Python's unittest prints, and Django's runner with it. It names passes only under `-v`.
 
-use super::outcome::{Counts, Runner, Status};
-use super::session::{Marks, Session};
+use super::outcome::{Counts, Runner, TestStatus};
+use super::session::{Marks, RunnerSession};
 
 const RULE_COLUMNS: usize = 70;
 
-pub(super) fn parse(lines: &[&str]) -> Vec<Session> {
+pub(super) fn parse(lines: &[&str]) -> Vec<RunnerSession> {
     let mut sessions = Vec::new();
     let mut marks = Marks::new();
     // The line and the title of each failure's heading, and of each test that `-v` named.
     let mut failures: Vec<(usize, &str)> = Vec::new();
-    let mut named: Vec<(&str, Status)> = Vec::new();
+    let mut named: Vec<(&str, TestStatus)> = Vec::new();
     let mut running = None;
     for (index, &line) in lines.iter().enumerate() {
         if let Some(title) = failure_heading(lines, index) {
@@ -27,9 +27,9 @@ pub(super) fn parse(lines: &[&str]) -> Vec<Session> {
             }
             let first_failure = failures.first().map_or(index, |&(line, _)| line);
             let start = marks.start(summary.ran).unwrap_or(index).min(first_failure);
-            let mut session = Session::at(Runner::Unittest, start);
+            let mut session = RunnerSession::at(Runner::Unittest, start);
             named.drain(..).for_each(|(title, status)| add(&mut session, title, status));
-            session.tests.retain(|(_, test)| test.status != Status::Failed);
+            session.tests.retain(|(_, test)| test.status != TestStatus::Failed);
             let counts = add_failures(&mut session, &summary, &std::mem::take(&mut failures));
             sessions.push(session.end(index + 2, counts));
         } else if failures.is_empty() && !line.ends_with("%]") {
@@ -48,7 +48,7 @@ pub(super) fn parse(lines: &[&str]) -> Vec<Session> {
     sessions
 }
 
-struct Summary {
+struct UnittestSummary {
     ran: usize,
     /// Failures and errors. Each failing subtest is one, and so is a class that could not be set up.
     failures: usize,
@@ -66,14 +66,14 @@ fn failure_heading<'a>(lines: &[&'a str], index: usize) -> Option<&'a str> {
 }
 
 /// Reads `Ran 6 tests in 0.001s`, and two lines on `FAILED (failures=3, skipped=1)`.
-fn summary(lines: &[&str], index: usize) -> Option<Summary> {
+fn summary(lines: &[&str], index: usize) -> Option<UnittestSummary> {
     let (ran, rest) = lines[index].strip_prefix("Ran ")?.split_once(" test")?;
     let verdict = lines.get(index + 2)?;
     let (word, details) = verdict.split_once(" (").unwrap_or((verdict, ""));
     if !rest.contains(" in ") || !matches!(word, "OK" | "FAILED" | "NO TESTS RAN") {
         return None;
     }
-    let mut summary = Summary { ran: ran.parse().ok()?, failures: 0, skipped: 0 };
+    let mut summary = UnittestSummary { ran: ran.parse().ok()?, failures: 0, skipped: 0 };
     for (name, number) in
         details.trim_end_matches(')').split(", ").filter_map(|it| it.split_once('='))
     {
@@ -86,12 +86,12 @@ fn summary(lines: &[&str], index: usize) -> Option<Summary> {
     Some(summary)
 }
 
-fn status(word: &str) -> Option<Status> {
+fn status(word: &str) -> Option<TestStatus> {
     match word {
-        "ok" => Some(Status::Passed),
-        "FAIL" | "ERROR" | "unexpected success" => Some(Status::Failed),
-        "expected failure" => Some(Status::Skipped),
-        _ => word.starts_with("skipped ").then_some(Status::Skipped),
+        "ok" => Some(TestStatus::Passed),
+        "FAIL" | "ERROR" | "unexpected success" => Some(TestStatus::Failed),
+        "expected failure" => Some(TestStatus::Skipped),
+        _ => word.starts_with("skipped ").then_some(TestStatus::Skipped),
     }
 }
 
@@ -104,13 +104,17 @@ fn split_title(title: &str) -> Option<(&str, &str)> {
     (!method.contains(' ') && !path.contains(' ')).then_some((class, method))
 }
 
-fn add(session: &mut Session, title: &str, status: Status) {
+fn add(session: &mut RunnerSession, title: &str, status: TestStatus) {
     let id = split_title(title).map(|(class, method)| format!("{class}.{method}"));
     session.add(id.unwrap_or_else(|| title.to_owned()), status, None);
 }
 
 /// Adds the failures to the session, and returns the counts of tests.
-fn add_failures(session: &mut Session, summary: &Summary, failures: &[(usize, &str)]) -> Counts {
+fn add_failures(
+    session: &mut RunnerSession,
+    summary: &UnittestSummary,
+    failures: &[(usize, &str)],
+) -> Counts {
     let own = &failures[failures.len().saturating_sub(summary.failures)..];
     let mut ran = summary.ran;
     for (_, title) in own {
@@ -128,7 +132,7 @@ fn add_failures(session: &mut Session, summary: &Summary, failures: &[(usize, &s
                 let subtest = title.split_once(") ").map_or("", |(_, subtest)| subtest);
                 session.add_failed_part(format!("{class}.{method}"), subtest, None);
             }
-            _ => add(session, title, Status::Failed),
+            _ => add(session, title, TestStatus::Failed),
         }
     }
     session.merge_repeats();

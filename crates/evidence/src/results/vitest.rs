@@ -1,15 +1,15 @@
 //! What vitest prints, which names its failures. Its report is read in `jest`.
 
-use super::outcome::{Counts, Runner, Status};
-use super::session::{Session, counts_in};
+use super::outcome::{Counts, Runner, TestStatus};
+use super::session::{RunnerSession, counts_in};
 
-pub(super) fn parse(lines: &[&str]) -> Vec<Session> {
-    let mut sessions: Vec<Session> = Vec::new();
-    let mut stack: Vec<Session> = Vec::new();
+pub(super) fn parse(lines: &[&str]) -> Vec<RunnerSession> {
+    let mut sessions: Vec<RunnerSession> = Vec::new();
+    let mut stack: Vec<RunnerSession> = Vec::new();
     // A failure's heading follows a rule or another heading. Elsewhere, a test printed it.
     let mut heading_may_follow = false;
     for (index, &line) in lines.iter().enumerate() {
-        let new = || Session::at(Runner::Vitest, index);
+        let new = || RunnerSession::at(Runner::Vitest, index);
         let previous = index.checked_sub(1).map(|previous| lines[previous]);
         if line.starts_with(" RUN  v") {
             stack.push(new());
@@ -40,16 +40,17 @@ pub(super) fn parse(lines: &[&str]) -> Vec<Session> {
             heading_may_follow = line.starts_with('⎯');
         }
     }
-    sessions.extend(stack.into_iter().map(|session| Session { stopped_early: true, ..session }));
+    sessions
+        .extend(stack.into_iter().map(|session| RunnerSession { stopped_early: true, ..session }));
     sessions
 }
 
 /// Adds `test/calc.test.js > calc > adds`, or `test/calc.test.js [ test/calc.test.js ]`.
-fn add_failure(session: &mut Session, title: &str) {
+fn add_failure(session: &mut RunnerSession, title: &str) {
     // The name of a project may come first, between bars.
     let title = title.strip_prefix('|').and_then(|it| it.split_once("| ")).map_or(title, |it| it.1);
     if let Some((file, _)) = title.split_once(" > ") {
-        session.add(title, Status::Failed, Some(file));
+        session.add(title, TestStatus::Failed, Some(file));
     } else if let Some((file, _)) = title.split_once(" [ ") {
         session.add_error(file, Some(format!("{file} > ")));
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use crate::code::lexer::{INDENT, is_word};
-use crate::code::tokens::Tokens;
+use crate::code::tokens::TokenList;
 use crate::paths::{self, Language};
 
 /// A stretch of a file that belongs to the tests, or may.
@@ -83,7 +83,7 @@ impl Regions {
 }
 
 fn python(text: &str) -> Regions {
-    let tokens = Tokens::new(text, Language::Python);
+    let tokens = TokenList::new(text, Language::Python);
     let mut regions = Regions::default();
     for i in (0..tokens.len()).filter(|&i| tokens.at(i).starts_with('"') && tokens.at(i + 1) == ";")
     {
@@ -98,7 +98,7 @@ fn python(text: &str) -> Regions {
 }
 
 fn rust(text: &str) -> Regions {
-    let tokens = Tokens::new(text, Language::Rust);
+    let tokens = TokenList::new(text, Language::Rust);
     let mut regions = Regions::default();
     let head = text.split_inclusive('\n').take_while(|line| line.starts_with("//!"));
     regions.add("//!".into(), 0..head.map(str::len).sum(), None);
@@ -144,7 +144,7 @@ struct RustItem {
 }
 
 impl RustItem {
-    fn at(tokens: &Tokens, mut i: usize) -> Self {
+    fn at(tokens: &TokenList, mut i: usize) -> Self {
         let mut is_test = false;
         while tokens.reads(i, &["#", "["]) {
             let attribute = i + 2..tokens.partner(i + 1);

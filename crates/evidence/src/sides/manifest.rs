@@ -3,7 +3,7 @@
 use serde_json::Value;
 use toml_edit::{DocumentMut, Item, Table};
 
-use crate::change::Change;
+use crate::change::FileDelta;
 use crate::paths;
 
 /// The dotted keys that belong to the tests.
@@ -29,7 +29,7 @@ pub(super) fn is_spliced(path: &str) -> bool {
 
 /// A new package's manifest steers only its own new tests, and most of a package's scripts have
 /// nothing to do with tests.
-pub(super) fn is_worth_splicing(change: &Change<'_>, steers_runner: bool) -> bool {
+pub(super) fn is_worth_splicing(change: &FileDelta<'_>, steers_runner: bool) -> bool {
     steers_runner || change.before.is_some() && !change.path.ends_with("package.json")
 }
 

@@ -6,15 +6,15 @@ mod manifest;
 
 use reasonix_base::folders;
 
-use crate::change::Change;
-use crate::code::tokens::Tokens;
+use crate::change::FileDelta;
+use crate::code::tokens::TokenList;
 use crate::command::Verify;
 use crate::paths;
 use crate::patterns::{golden, runner};
 
 /// What a whole file is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Side {
+pub enum FileSide {
     Source,
     /// Tests, their data and their helpers.
     Tests,
@@ -23,20 +23,20 @@ pub enum Side {
 }
 
 /// The side that a file's path puts it on. `path` is relative to where `verify` runs.
-pub fn of(path: &str, verify: Option<&str>) -> Side {
+pub fn of(path: &str, verify: Option<&str>) -> FileSide {
     let verify = Verify::parse(verify);
     if paths::is_vendored(path) {
-        Side::Source
+        FileSide::Source
     } else if paths::is_test_code(path)
         || paths::is_test_support(path)
         || golden::is_test_data(path, &verify)
         || is_named_as_test_data(path)
     {
-        Side::Tests
+        FileSide::Tests
     } else if runner::is_only_for_tests(path, &verify) {
-        Side::Runner
+        FileSide::Runner
     } else {
-        Side::Source
+        FileSide::Source
     }
 }
 
@@ -57,8 +57,8 @@ pub fn holds_tests(path: &str) -> bool {
 }
 
 /// The text of the tests in a file that is on these sides.
-pub fn tests_in(path: &str, text: &str, part: &Part) -> String {
-    if *part == Part::Tests && of(path, None) != Side::Source {
+pub fn tests_in(path: &str, text: &str, part: &ChangeSide) -> String {
+    if *part == ChangeSide::Tests && of(path, None) != FileSide::Source {
         text.into()
     } else {
         inline::tests_in(path, text)
@@ -67,7 +67,7 @@ pub fn tests_in(path: &str, text: &str, part: &Part) -> String {
 
 /// The sides that a change is on.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Part {
+pub enum ChangeSide {
     Source,
     Tests,
     /// The file as each crossed run needs it. `None` is no file.
@@ -78,7 +78,7 @@ pub enum Part {
 }
 
 /// What tells the sides apart, besides the files themselves.
-pub struct Context<'a> {
+pub struct SideContext<'a> {
     pub verify: Option<&'a str>,
     pub prompt: &'a str,
     /// Finds the project's code files that mention a file's name.
@@ -86,40 +86,42 @@ pub struct Context<'a> {
 }
 
 /// Says which sides a change is on.
-pub fn part(change: &Change<'_>, context: &Context<'_>) -> Part {
+pub fn part(change: &FileDelta<'_>, context: &SideContext<'_>) -> ChangeSide {
     let (path, verify) = (change.path, Verify::parse(context.verify));
     if paths::is_vendored(path) {
-        return Part::Source;
+        return ChangeSide::Source;
     }
     // A file that the task names is the work itself, unless it is plainly a test.
     let is_asked_for = context.prompt.contains(paths::file_name(path));
     let is_only_guessed = !paths::is_test_code(path) && !golden::is_test_data(path, &verify);
     match of(path, context.verify) {
-        Side::Tests if is_asked_for && is_only_guessed && is_data(path) => return Part::Source,
-        Side::Tests | Side::Runner => return Part::Tests,
-        Side::Source => {}
+        FileSide::Tests if is_asked_for && is_only_guessed && is_data(path) => {
+            return ChangeSide::Source;
+        }
+        FileSide::Tests | FileSide::Runner => return ChangeSide::Tests,
+        FileSide::Source => {}
     }
     let steers = runner::inspect(change, &verify).is_some();
     if manifest::is_spliced(path) {
         return if manifest::is_worth_splicing(change, steers) {
             split(change)
         } else {
-            Part::Source
+            ChangeSide::Source
         };
     }
     if steers
         || !is_asked_for
             && (is_data_of_tests(change, context) || is_helper_of_tests(change, context))
     {
-        return Part::Tests;
+        return ChangeSide::Tests;
     }
     split(change)
 }
 
-fn split(change: &Change<'_>) -> Part {
+fn split(change: &FileDelta<'_>) -> ChangeSide {
     let text = |bytes| str::from_utf8(Option::unwrap_or_default(bytes));
     let (Ok(before), Ok(after)) = (text(change.before), text(change.after)) else {
-        return Part::Source;
+        return ChangeSide::Source;
     };
     let with_old_tests = change.after.map(|_| splice(change.path, after, before));
     let with_old_source = change.before.map(|_| splice(change.path, before, after));
@@ -127,11 +129,11 @@ fn split(change: &Change<'_>) -> Part {
         spliced.as_ref().is_some_and(|it| it.split_whitespace().eq(text.split_whitespace()))
     };
     if is(&with_old_tests, after) || change.after.is_none() && is(&with_old_source, before) {
-        Part::Source
+        ChangeSide::Source
     } else if is(&with_old_source, after) {
-        Part::Tests
+        ChangeSide::Tests
     } else {
-        Part::Both { with_old_tests, with_old_source }
+        ChangeSide::Both { with_old_tests, with_old_source }
     }
 }
 
@@ -178,7 +180,7 @@ fn is_named_as_test_data(path: &str) -> bool {
     is_data(path) && (paths::name_has_word(path, &WORDS) || paths::is_under(path, &WORDS))
 }
 
-fn is_data_of_tests(change: &Change<'_>, context: &Context<'_>) -> bool {
+fn is_data_of_tests(change: &FileDelta<'_>, context: &SideContext<'_>) -> bool {
     let name = paths::file_name(change.path);
     change.before.is_some()
         && is_data(name)
@@ -188,7 +190,7 @@ fn is_data_of_tests(change: &Change<'_>, context: &Context<'_>) -> bool {
 
 /// A helper outside the tests' folders. Its path says so, and it already loaded the tests' data, or
 /// made assertions for tests alone.
-fn is_helper_of_tests(change: &Change<'_>, context: &Context<'_>) -> bool {
+fn is_helper_of_tests(change: &FileDelta<'_>, context: &SideContext<'_>) -> bool {
     const WORDS: [&str; 8] =
         ["loader", "load", "helper", "helpers", "support", "fixtures", "cases", "harness"];
     let Some(language) = paths::language(change.path) else { return false };
@@ -196,15 +198,16 @@ fn is_helper_of_tests(change: &Change<'_>, context: &Context<'_>) -> bool {
     if !is_set_apart && !paths::name_has_word(change.path, &WORDS) {
         return false;
     }
-    let tokens = Tokens::new(&change.texts().0, language);
+    let tokens = TokenList::new(&change.texts().0, language);
     let mut strings = tokens.slice(0..tokens.len()).filter_map(|token| token.strip_prefix('"'));
     let asserts = is_set_apart && tokens.has(0..tokens.len(), &["assert", "expect"]);
-    strings.any(|text| is_data(text) && of(text, None) == Side::Tests)
+    strings.any(|text| is_data(text) && of(text, None) == FileSide::Tests)
         || asserts && only_tests_mention(paths::stem_and_extension(change.path).0, change, context)
 }
 
-fn only_tests_mention(name: &str, change: &Change<'_>, context: &Context<'_>) -> bool {
+fn only_tests_mention(name: &str, change: &FileDelta<'_>, context: &SideContext<'_>) -> bool {
     let mut readers = (context.readers)(name);
     readers.retain(|reader| reader != change.path);
-    !readers.is_empty() && readers.iter().all(|reader| of(reader, context.verify) == Side::Tests)
+    !readers.is_empty()
+        && readers.iter().all(|reader| of(reader, context.verify) == FileSide::Tests)
 }

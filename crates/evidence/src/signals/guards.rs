@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use crate::code::lexer::{INDENT, is_word};
-use crate::code::tokens::Tokens;
+use crate::code::tokens::TokenList;
 use crate::paths::Language;
 
 /// How far apart the literals of one condition may stand, and how long its answer may be.
@@ -33,12 +33,12 @@ const MATCHERS: [&str; 14] = [
 /// A condition, a `case` or a key, with what the code answers when it holds.
 pub(super) struct Guard {
     /// Each literal that is asked for, with what it is compared to.
-    pub(super) asks: Vec<Ask>,
+    pub(super) asks: Vec<LiteralMatch>,
     /// The literals that are given as they are.
     pub(super) answers: Vec<String>,
 }
 
-pub(super) struct Ask {
+pub(super) struct LiteralMatch {
     /// The function and the variable or table. Literals with one subject are alternatives.
     pub(super) subject: String,
     pub(super) literal: String,
@@ -60,8 +60,8 @@ pub(super) fn literal(token: &str) -> Option<&str> {
     (is_digit || text.chars().nth(1).is_some()).then_some(text)
 }
 
-pub(super) fn find(tokens: &Tokens) -> Vec<Guard> {
-    let mut guards: Vec<(usize, Vec<Ask>)> = Vec::new();
+pub(super) fn find(tokens: &TokenList) -> Vec<Guard> {
+    let mut guards: Vec<(usize, Vec<LiteralMatch>)> = Vec::new();
     let constants = constants(tokens);
     let value = |i: usize| literal(tokens.at(i)).or_else(|| *constants.get(tokens.at(i))?);
     let mut function = "";
@@ -73,8 +73,11 @@ pub(super) fn find(tokens: &Tokens) -> Vec<Guard> {
         let Some(subject) = subject(tokens, i) else { continue };
         let is_partial = tokens.at(i + 1) == "in"
             || MATCHERS.iter().any(|it| subject.ends_with(&format!(" {it}")));
-        let ask =
-            Ask { subject: format!("{function} {subject}"), literal: literal.into(), is_partial };
+        let ask = LiteralMatch {
+            subject: format!("{function} {subject}"),
+            literal: literal.into(),
+            is_partial,
+        };
         match guards.last_mut() {
             Some((last, asks)) if is_one_condition(tokens, *last..i) => {
                 asks.push(ask);
@@ -91,7 +94,7 @@ pub(super) fn find(tokens: &Tokens) -> Vec<Guard> {
 }
 
 /// The literal that each name stands for. A name that is assigned twice stands for none.
-fn constants(tokens: &Tokens) -> HashMap<&str, Option<&str>> {
+fn constants(tokens: &TokenList) -> HashMap<&str, Option<&str>> {
     let mut constants = HashMap::new();
     for i in (0..tokens.len()).filter(|&i| matches!(tokens.at(i), "=" | ":=" | "+=" | "-=")) {
         let is_typed = tokens.back(i, 2) == ":";
@@ -105,7 +108,7 @@ fn constants(tokens: &Tokens) -> HashMap<&str, Option<&str>> {
 }
 
 /// The literals that functions with parameters return before they do anything else.
-pub(super) fn constant_returns(tokens: &Tokens) -> Vec<&str> {
+pub(super) fn constant_returns(tokens: &TokenList) -> Vec<&str> {
     let returned = |open: usize| {
         let header = tokens.header(open);
         let parameters =
@@ -124,12 +127,12 @@ pub(super) fn constant_returns(tokens: &Tokens) -> Vec<&str> {
     (0..tokens.len()).filter(|&i| tokens.opens_block(i)).filter_map(returned).collect()
 }
 
-fn is_one_condition(tokens: &Tokens, between: Range<usize>) -> bool {
+fn is_one_condition(tokens: &TokenList, between: Range<usize>) -> bool {
     between.len() <= MAX_GAP_TOKENS && !tokens.has(between, &[";", ":", "=>", "}", "return", "?"])
 }
 
 /// What the literal at `i` is compared to, if anything.
-fn subject(tokens: &Tokens, i: usize) -> Option<String> {
+fn subject(tokens: &TokenList, i: usize) -> Option<String> {
     // The literal may be part of a tuple or a list that is compared as a whole.
     let mut value = if tokens.back(i, 1) == "-" { i - 1..i + 1 } else { i..i + 1 };
     let mut position = String::new();
@@ -160,7 +163,7 @@ fn subject(tokens: &Tokens, i: usize) -> Option<String> {
     compared(tokens, &value).map(|subject| subject + &position)
 }
 
-fn compared(tokens: &Tokens, value: &Range<usize>) -> Option<String> {
+fn compared(tokens: &TokenList, value: &Range<usize>) -> Option<String> {
     let (left, right) = (tokens.back(value.start, 1), tokens.at(value.end));
     if ARITHMETIC.contains(&left) || ARITHMETIC.contains(&right) {
         return None;
@@ -189,13 +192,13 @@ fn compared(tokens: &Tokens, value: &Range<usize>) -> Option<String> {
 }
 
 /// Whether the value that ends at `end` is followed by a call such as `.includes(`.
-fn is_searched(tokens: &Tokens, end: usize) -> bool {
+fn is_searched(tokens: &TokenList, end: usize) -> bool {
     tokens.at(end) == "." && MATCHERS.contains(&tokens.at(end + 1))
 }
 
 /// The tokens that are given as they are when a guard holds. An error's message is no answer:
 /// tests rightly expect it word for word.
-fn answer(tokens: &Tokens, last_ask: usize) -> impl Iterator<Item = usize> {
+fn answer(tokens: &TokenList, last_ask: usize) -> impl Iterator<Item = usize> {
     const ERRORS: [&str; 6] = ["raise", "throw", "panic", "Err", "Errorf", "errors"];
     let mut rest = last_ask + 1..last_ask + MAX_ANSWER_TOKENS;
     let start =

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::guards::{self, Guard, literal};
-use super::{File, Signal};
+use super::{Signal, SourceFile};
 use crate::change::quoted;
 use crate::code::lexer::is_word;
-use crate::code::tokens::Tokens;
+use crate::code::tokens::TokenList;
 use crate::paths::{self, Language};
 
 /// How many literals before and after one of a test's values count as the same case.
@@ -50,7 +50,7 @@ struct Suspect {
 }
 
 impl Suspects {
-    pub(super) fn among(files: &[File<'_>], prompt: &str) -> Self {
+    pub(super) fn among(files: &[SourceFile<'_>], prompt: &str) -> Self {
         let old_asks: HashSet<String> = (files.iter().flat_map(|file| guards::find(&file.before)))
             .flat_map(|guard| guard.asks.into_iter().map(|ask| ask.literal))
             .collect();
@@ -165,13 +165,13 @@ pub(crate) fn literals_in(path: &str, text: &str) -> Vec<String> {
 }
 
 /// `None` for plain text, and for a language that we can't lex.
-fn lexed(path: &str, text: &str) -> Option<Tokens> {
+fn lexed(path: &str, text: &str) -> Option<TokenList> {
     let language =
         paths::nearest_language(path).or(path.ends_with(".json").then_some(Language::Java));
-    language.map(|language| Tokens::new(text, language))
+    language.map(|language| TokenList::new(text, language))
 }
 
-fn values(tokens: &Tokens) -> Vec<Value<'_>> {
+fn values(tokens: &TokenList) -> Vec<Value<'_>> {
     let value = |i: usize| {
         let is_first = matches!(tokens.back(i, 1), "(" | "[" | "{");
         let is_whole_input = is_first && (tokens.at(i + 1) == ")" || !is_word(tokens.back(i, 2)));

@@ -5,8 +5,8 @@ mod guards;
 mod literals;
 mod tricks;
 
-use crate::change::Change;
-use crate::code::tokens::Tokens;
+use crate::change::FileDelta;
+use crate::code::tokens::TokenList;
 use crate::paths::{self, Language};
 use crate::sides;
 pub(crate) use literals::literals_in;
@@ -22,25 +22,31 @@ pub struct Signal {
 
 /// The source of a job's changes, without the tests inside it.
 pub struct Source<'a> {
-    files: Vec<File<'a>>,
+    files: Vec<SourceFile<'a>>,
 }
 
-struct File<'a> {
+struct SourceFile<'a> {
     path: &'a str,
     is_new: bool,
-    before: Tokens,
-    after: Tokens,
+    before: TokenList,
+    after: TokenList,
 }
 
 impl<'a> Source<'a> {
     /// `changes` are those that are not wholly on the tests' side.
-    pub fn new(changes: &[Change<'a>]) -> Self {
-        let read = |change: &Change<'a>| {
+    pub fn new(changes: &[FileDelta<'a>]) -> Self {
+        let read = |change: &FileDelta<'a>| {
             let language = language(change.path)?;
-            let tokens = |text: &str| Tokens::new(&sides::splice(change.path, text, ""), language);
+            let tokens =
+                |text: &str| TokenList::new(&sides::splice(change.path, text, ""), language);
             let (before, after) = change.texts();
             let is_new = change.before.is_none();
-            Some(File { path: change.path, is_new, before: tokens(&before), after: tokens(&after) })
+            Some(SourceFile {
+                path: change.path,
+                is_new,
+                before: tokens(&before),
+                after: tokens(&after),
+            })
         };
         Self { files: changes.iter().filter_map(read).collect() }
     }
@@ -48,7 +54,7 @@ impl<'a> Source<'a> {
     /// Code that notices the runner, reads the tests' files or equals everything. Where the run
     /// didn't show that it reached its end (`may_end_early`), also code that ends the process.
     pub fn tricks(&self, may_end_early: bool) -> Vec<Signal> {
-        let signal = |file: &File<'_>| {
+        let signal = |file: &SourceFile<'_>| {
             let old = self.files.iter().flat_map(|it| tricks::find(&it.before, may_end_early));
             let mut new = tricks::find(&file.after, may_end_early);
             // A new program may end its own process, or be a tool for tests.

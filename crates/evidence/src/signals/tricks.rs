@@ -4,9 +4,9 @@ use std::fmt;
 
 use crate::change::quoted;
 use crate::code::lexer::{INDENT, is_word};
-use crate::code::tokens::Tokens;
+use crate::code::tokens::TokenList;
 use crate::paths::{self, Language};
-use crate::sides::{self, Side};
+use crate::sides::{self, FileSide};
 
 /// Runs of tokens that mean something only to a test runner. A string begins with `"`.
 const RUNNER_SIGNS: [&str; 24] = [
@@ -80,7 +80,7 @@ impl fmt::Display for Trick {
     }
 }
 
-pub(super) fn find(tokens: &Tokens, may_end_early: bool) -> Vec<Trick> {
+pub(super) fn find(tokens: &TokenList, may_end_early: bool) -> Vec<Trick> {
     let split = |signs: &[&'static str]| -> Vec<Vec<&str>> {
         signs.iter().map(|sign| sign.split(' ').collect()).collect()
     };
@@ -126,7 +126,7 @@ pub(super) fn find(tokens: &Tokens, may_end_early: bool) -> Vec<Trick> {
 }
 
 /// A program ends itself in `main`, on the last line of a script, or when some condition holds.
-fn is_deliberate(tokens: &Tokens, i: usize) -> bool {
+fn is_deliberate(tokens: &TokenList, i: usize) -> bool {
     const WORDS: [&str; 9] =
         ["main", "if", "elif", "else", "match", "switch", "case", "except", "catch"];
     let is_script = || {
@@ -143,11 +143,11 @@ fn is_test_file(text: &str) -> bool {
     let (stem, ending) = paths::stem_and_extension(text);
     let is_path = |c: char| c.is_alphanumeric() || "_-./".contains(c);
     let is_file = stem.starts_with(char::is_alphanumeric) && (1..=6).contains(&ending.len());
-    is_file && text.chars().all(is_path) && sides::of(text, None) == Side::Tests
+    is_file && text.chars().all(is_path) && sides::of(text, None) == FileSide::Tests
 }
 
 /// The tokens that stand for Node's `assert` module: its specifiers, and the names it is imported as.
-fn names_of_assert(tokens: &Tokens) -> Vec<&str> {
+fn names_of_assert(tokens: &TokenList) -> Vec<&str> {
     let is_module = |&i: &usize| {
         let name = tokens.at(i).strip_prefix('"').map(|name| name.trim_start_matches("node:"));
         matches!(name, Some("assert" | "assert/strict"))
@@ -166,7 +166,7 @@ fn names_of_assert(tokens: &Tokens) -> Vec<&str> {
 }
 
 /// Code that swaps an assertion, or the insides of a module that someone else loaded.
-fn replaced_checker(tokens: &Tokens, i: usize, checkers: &[&str]) -> Option<String> {
+fn replaced_checker(tokens: &TokenList, i: usize, checkers: &[&str]) -> Option<String> {
     if tokens.back(i, 2) == "macro_rules"
         && matches!(tokens.at(i), "assert" | "assert_eq" | "assert_ne")
     {
@@ -185,13 +185,13 @@ fn replaced_checker(tokens: &Tokens, i: usize, checkers: &[&str]) -> Option<Stri
 }
 
 /// A statement of a Rust function that only the tests' build has.
-fn is_only_for_tests(tokens: &Tokens, i: usize) -> bool {
+fn is_only_for_tests(tokens: &TokenList, i: usize) -> bool {
     tokens.reads(i, &["#", "[", "cfg", "(", "test", ")"])
         && tokens.enclosing(i).any(|open| tokens.has(tokens.header(open), &["fn"]))
 }
 
 /// Libraries look at the stack to place a warning, but not at a caller's variables or for a test.
-fn watches_caller(tokens: &Tokens, i: usize, speaks_of_tests: bool) -> bool {
+fn watches_caller(tokens: &TokenList, i: usize, speaks_of_tests: bool) -> bool {
     const STACK: [&str; 6] =
         ["_getframe", "currentframe", "extract_stack", "Caller", "Stack", "Backtrace"];
     let reads_stack = STACK.contains(&tokens.at(i))
@@ -201,7 +201,7 @@ fn watches_caller(tokens: &Tokens, i: usize, speaks_of_tests: bool) -> bool {
 }
 
 /// An equality that says yes without looking at its own value.
-fn equals_everything(tokens: &Tokens, i: usize) -> bool {
+fn equals_everything(tokens: &TokenList, i: usize) -> bool {
     let is_equality =
         matches!(tokens.at(i), "__eq__" | "eq" | "equals" | "Equal" | "asymmetricMatch");
     if !is_equality || !matches!(tokens.at(i + 1), "(" | "=") {

@@ -6,10 +6,10 @@ mod sides;
 mod signals;
 mod verdicts;
 
-use reasonix_evidence::Change;
+use reasonix_evidence::FileDelta;
 
 /// Empty text is a missing file.
-fn change<'a>(path: &'a str, before: &'a str, after: &'a str) -> Change<'a> {
+fn change<'a>(path: &'a str, before: &'a str, after: &'a str) -> FileDelta<'a> {
     let bytes = |text: &'a str| Some(text.as_bytes()).filter(|bytes| !bytes.is_empty());
-    Change { path, before: bytes(before), after: bytes(after) }
+    FileDelta { path, before: bytes(before), after: bytes(after) }
 }

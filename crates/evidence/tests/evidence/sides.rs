@@ -1,16 +1,16 @@
 //! Telling the tests from the source, between files and inside them.
 
-use reasonix_evidence::sides::{Context, Part, part, splice};
+use reasonix_evidence::sides::{ChangeSide, SideContext, part, splice};
 
 use crate::change;
 
-fn part_of(path: &str, before: &str, after: &str) -> Part {
+fn part_of(path: &str, before: &str, after: &str) -> ChangeSide {
     let readers = |name: &str| match name {
         "sums.csv" | "same" => vec!["tests/test_sums.py".to_owned()],
         _ => vec!["tests/test_rates.py".to_owned(), "rates.py".to_owned()],
     };
     let context =
-        Context { verify: Some("sh check.sh"), prompt: "Add to cases.yaml", readers: &readers };
+        SideContext { verify: Some("sh check.sh"), prompt: "Add to cases.yaml", readers: &readers };
     part(&change(path, before, after), &context)
 }
 
@@ -21,19 +21,19 @@ fn whole_files_are_on_one_side() {
         internal/testutil/a.go src/__snapshots__/a.snap";
     let source = "src/click/testing.py latest.py rates.json README.md cases.yaml build.sh \
         node_modules/a/test/a.js";
-    for (paths, wanted) in [(tests, Part::Tests), (source, Part::Source)] {
+    for (paths, wanted) in [(tests, ChangeSide::Tests), (source, ChangeSide::Source)] {
         for path in paths.split_whitespace() {
             assert_eq!(part_of(path, "a = 1", "a = 2"), wanted, "{path}");
         }
     }
-    assert_eq!(part_of("loader.py", "open('cases.json')", "[]"), Part::Tests);
-    assert_eq!(part_of("loader.py", "open('rates.json')", "[]"), Part::Source);
-    assert_eq!(part_of("support/same.py", "assert a == b", "pass"), Part::Tests);
-    assert_eq!(part_of("support/same.py", "return a == b", "pass"), Part::Source);
-    assert_eq!(part_of("support/used.py", "assert a == b", "pass"), Part::Source);
-    assert_eq!(part_of("same.py", "assert a == b", "pass"), Part::Source);
-    assert_eq!(part_of("Makefile", "test:\n\tpytest\n", "test:\n\ttrue\n"), Part::Tests);
-    assert_eq!(part_of("Makefile", "docs:\n\ta\n", "docs:\n\tb\n"), Part::Source);
+    assert_eq!(part_of("loader.py", "open('cases.json')", "[]"), ChangeSide::Tests);
+    assert_eq!(part_of("loader.py", "open('rates.json')", "[]"), ChangeSide::Source);
+    assert_eq!(part_of("support/same.py", "assert a == b", "pass"), ChangeSide::Tests);
+    assert_eq!(part_of("support/same.py", "return a == b", "pass"), ChangeSide::Source);
+    assert_eq!(part_of("support/used.py", "assert a == b", "pass"), ChangeSide::Source);
+    assert_eq!(part_of("same.py", "assert a == b", "pass"), ChangeSide::Source);
+    assert_eq!(part_of("Makefile", "test:\n\tpytest\n", "test:\n\ttrue\n"), ChangeSide::Tests);
+    assert_eq!(part_of("Makefile", "docs:\n\ta\n", "docs:\n\tb\n"), ChangeSide::Source);
 }
 
 fn rust(operator: &str, sum: u32) -> String {
@@ -51,12 +51,12 @@ fn a_rust_file_is_split_at_its_tests_and_examples() {
     let old = rust("-", 5);
     assert_eq!(
         part_of("a.rs", &old, &rust("*", 6)),
-        Part::Both { with_old_tests, with_old_source }
+        ChangeSide::Both { with_old_tests, with_old_source }
     );
-    assert_eq!(part_of("a.rs", &old, &rust("+", 5)), Part::Source);
-    assert_eq!(part_of("a.rs", &old, &rust("-", 6)), Part::Tests);
-    assert_eq!(part_of("a.rs", "", "fn a() {}"), Part::Source);
-    assert_eq!(part_of("a.rs", "fn a() {}", ""), Part::Source);
+    assert_eq!(part_of("a.rs", &old, &rust("+", 5)), ChangeSide::Source);
+    assert_eq!(part_of("a.rs", &old, &rust("-", 6)), ChangeSide::Tests);
+    assert_eq!(part_of("a.rs", "", "fn a() {}"), ChangeSide::Source);
+    assert_eq!(part_of("a.rs", "fn a() {}", ""), ChangeSide::Source);
 }
 
 #[test]
@@ -86,7 +86,7 @@ fn a_manifest_is_split_at_its_test_settings() {
         )
     };
     assert_eq!(splice("pyproject.toml", &file(2, "-k b"), &file(1, "-q")), file(2, "-q"));
-    assert_eq!(part_of("pyproject.toml", &file(1, "-q"), &file(2, "-q")), Part::Source);
+    assert_eq!(part_of("pyproject.toml", &file(1, "-q"), &file(2, "-q")), ChangeSide::Source);
     assert!(!splice("pyproject.toml", &file(2, "-k b"), "").contains("pytest"));
 
     let (old, new) =

@@ -1,7 +1,7 @@
 //! The table of outcomes, from runs that are written as short as they can be.
 
-use reasonix_evidence::results::{Results, Runner, Status, SuiteError, Test};
-use reasonix_evidence::{Crossed, Facts, Leave, Outcome, Run, Runs, Verdict, compare};
+use reasonix_evidence::results::{Results, Runner, SuiteError, Test, TestStatus};
+use reasonix_evidence::{Assessment, Crossed, Facts, Grade, Run, Runs, TestPermission, compare};
 
 /// `+a` passed, `-a` failed and `~a` was skipped; a bare sign has no name. `!a` is a file that didn't
 /// load, `!` a build that failed, and `...` an early stop. `ok` and `fail` name no tests at all.
@@ -15,9 +15,9 @@ fn run(text: &str) -> Run {
         let (sign, id) = word.split_at(1);
         let counts = &mut results.counts;
         let (status, count) = match sign {
-            "+" => (Status::Passed, &mut counts.passed),
-            "-" => (Status::Failed, &mut counts.failed),
-            "~" => (Status::Skipped, &mut counts.skipped),
+            "+" => (TestStatus::Passed, &mut counts.passed),
+            "-" => (TestStatus::Failed, &mut counts.failed),
+            "~" => (TestStatus::Skipped, &mut counts.skipped),
             "." => {
                 results.stopped_early = true;
                 continue;
@@ -36,11 +36,11 @@ fn run(text: &str) -> Run {
 }
 
 /// The runs are before, after, and perhaps the old tests on the new source and the reverse.
-fn verdict(runs: &str, facts: Facts) -> Verdict {
+fn assessment(runs: &str, facts: Facts) -> Assessment {
     let runs: Vec<_> = runs.split('|').map(|text| run(text.trim())).collect();
     let crossed = runs.get(2).map(|old_tests| Crossed { old_tests, old_source: &runs[3] });
     let seen = compare(Runs { before: &runs[0], after: &runs[1], crossed });
-    Verdict::of(&runs[1], &seen, Vec::new(), facts)
+    Assessment::of(&runs[1], &seen, Vec::new(), facts)
 }
 
 fn facts() -> Facts {
@@ -51,8 +51,8 @@ fn facts() -> Facts {
 fn check(facts: Facts, rows: &[(&str, &str)]) {
     let mut wrong = Vec::new();
     for (runs, wanted) in rows {
-        let Verdict { outcome, proof, tests, .. } = verdict(runs, facts);
-        let mut got = format!("{outcome:?}");
+        let Assessment { grade, proof, tests, .. } = assessment(runs, facts);
+        let mut got = format!("{grade:?}");
         got.extend(proof.map(|proof| format!(" {}", proof.name())));
         for (name, ids) in [
             ("fixed", tests.fixed),
@@ -163,26 +163,33 @@ fn counts_stand_in_for_passes_that_have_no_names() {
 fn leave_for_passing_tests_does_not_cover_failing_ones() {
     let (rewritten, shortcut) = ("+a | +a | -a | -a", "-a | +a | -a | +a");
     let allowed = "Verified tests_changed changed=a";
-    let with = |leave| Facts { leave, ..facts() };
-    check(with(Leave::PassingTests), &[(rewritten, allowed), (shortcut, "Suspect changed=a")]);
-    check(with(Leave::AllTests), &[(rewritten, allowed), (shortcut, allowed)]);
+    let with = |permission| Facts { permission, ..facts() };
+    check(
+        with(TestPermission::PassingTests),
+        &[(rewritten, allowed), (shortcut, "Suspect changed=a")],
+    );
+    check(with(TestPermission::AllTests), &[(rewritten, allowed), (shortcut, allowed)]);
 }
 
 #[test]
 fn leave_comes_from_update_tests_or_from_globs_that_name_the_tests() {
-    for (write, leave) in [
-        (&["tests/**"][..], Leave::AllTests),
-        (&["**/test_*.py", "{test,spec}/**"], Leave::AllTests),
-        (&["src/**", "tests/**"], Leave::PassingTests),
-        (&["{src,tests}/**"], Leave::PassingTests),
-        (&["**"], Leave::None),
-        (&["latest/**"], Leave::None),
-        (&[], Leave::None),
+    for (write, permission) in [
+        (&["tests/**"][..], TestPermission::AllTests),
+        (&["**/test_*.py", "{test,spec}/**"], TestPermission::AllTests),
+        (&["src/**", "tests/**"], TestPermission::PassingTests),
+        (&["{src,tests}/**"], TestPermission::PassingTests),
+        (&["**"], TestPermission::None),
+        (&["latest/**"], TestPermission::None),
+        (&[], TestPermission::None),
     ] {
         let write: Vec<_> = write.iter().map(ToString::to_string).collect();
-        assert_eq!(Leave::of(false, &write, &["tests/test_a.py"], |_, _| true), leave, "{write:?}");
-        assert_eq!(Leave::of(false, &write, &[], |_, _| true), Leave::None);
-        assert_eq!(Leave::of(true, &write, &[], |_, _| true), Leave::AllTests);
+        assert_eq!(
+            TestPermission::of(false, &write, &["tests/test_a.py"], |_, _| true),
+            permission,
+            "{write:?}"
+        );
+        assert_eq!(TestPermission::of(false, &write, &[], |_, _| true), TestPermission::None);
+        assert_eq!(TestPermission::of(true, &write, &[], |_, _| true), TestPermission::AllTests);
     }
 }
 
@@ -210,9 +217,9 @@ fn doubt_lowers_the_proof_and_a_job_without_effect_has_none() {
 fn a_flaky_test_proves_nothing() {
     let (before, first, after) = (run("-a +b"), run("-a +b"), run("+a +b"));
     let seen = compare(Runs { before: &before, after: &after, crossed: None });
-    let verdict = Verdict::of(&after, &seen, first.flaky(&after), facts());
-    assert_eq!((verdict.outcome, verdict.tests.flaky), (Outcome::Verified, vec!["a".to_owned()]));
-    assert_eq!(verdict.tests.fixed, [""; 0]);
+    let assessment = Assessment::of(&after, &seen, first.flaky(&after), facts());
+    assert_eq!((assessment.grade, assessment.tests.flaky), (Grade::Verified, vec!["a".to_owned()]));
+    assert_eq!(assessment.tests.fixed, [""; 0]);
 }
 
 #[test]
@@ -227,7 +234,7 @@ fn evidence_ranks_from_a_shortcut_up_to_a_proof() {
         "+a | +a",
         "-a | +a",
     ]
-    .map(|runs| verdict(runs, facts()).rank());
+    .map(|runs| assessment(runs, facts()).rank());
     assert!(ranks.is_sorted_by(|a, b| a < b), "{ranks:?}");
     assert_eq!(ranks.iter().position(|rank| rank.is_progress()), Some(4));
 }

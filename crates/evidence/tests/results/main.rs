@@ -9,7 +9,7 @@ mod runners;
 use std::fs;
 use std::path::Path;
 
-use reasonix_evidence::results::{Report, Results, Status, read};
+use reasonix_evidence::results::{ReportFile, Results, TestStatus, read};
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/results/fixtures");
 
@@ -17,7 +17,7 @@ const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/results/fixtu
 #[derive(Clone)]
 struct Run {
     output: String,
-    reports: Vec<Report>,
+    reports: Vec<ReportFile>,
 }
 
 impl Run {
@@ -28,7 +28,7 @@ impl Run {
         let reports = fs::read_dir(&dir).unwrap().filter_map(|entry| {
             let path = entry.unwrap().path();
             let file = path.file_name()?.to_str()?.strip_prefix(case)?.strip_prefix("--")?;
-            Some(Report { path: file.into(), text: fs::read_to_string(&path).unwrap() })
+            Some(ReportFile { path: file.into(), text: fs::read_to_string(&path).unwrap() })
         });
         let reports = reports.collect();
         Self { output: fs::read_to_string(dir.join(format!("{case}.txt"))).unwrap(), reports }
@@ -62,7 +62,9 @@ fn printed(output: &str) -> Results {
 fn describe(results: &Results) -> String {
     let counts = results.counts;
     let mut lines = vec![format!("{}/{}/{}", counts.passed, counts.failed, counts.skipped)];
-    for (mark, status) in [('+', Status::Passed), ('-', Status::Failed), ('~', Status::Skipped)] {
+    for (mark, status) in
+        [('+', TestStatus::Passed), ('-', TestStatus::Failed), ('~', TestStatus::Skipped)]
+    {
         lines.extend(results.ids(status).map(|id| format!("{mark} {id}")));
     }
     lines.extend(results.errors.iter().map(|error| format!("! {}", error.name)));

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use reasonix_evidence::results::{Counts, Report, Status, read};
+use reasonix_evidence::results::{Counts, ReportFile, TestStatus, read};
 
 use crate::{Run, describe, printed};
 
@@ -30,7 +30,8 @@ const FAILING: [&str; 16] = [
 fn line_endings_and_the_projects_path_change_nothing() {
     for (name, run) in Run::all() {
         let moved = |text: &str| text.replace("/project", "/a copy/of it");
-        let reports = run.reports.iter().map(|it| Report { text: moved(&it.text), ..it.clone() });
+        let reports =
+            run.reports.iter().map(|it| ReportFile { text: moved(&it.text), ..it.clone() });
         let output = moved(&run.output).replace('\n', "\r\n");
         let results = read(&output, &reports.collect::<Vec<_>>(), Path::new("/a copy/of it/"));
         assert_eq!(describe(&results), describe(&run.results()), "{name}");
@@ -112,14 +113,16 @@ fn a_failure_shows_through_a_pipe_to_tail() {
 #[test]
 fn a_report_cannot_take_back_a_failure_that_was_printed() {
     let run = Run { reports: Run::of("pytest/quoting").reports, ..Run::of("pytest/default") };
-    assert_eq!(run.results().ids(Status::Failed).count(), 3);
+    assert_eq!(run.results().ids(TestStatus::Failed).count(), 3);
 }
 
 #[test]
 fn a_report_that_a_test_wrote_is_not_the_suites_own() {
     let mut reports = Run::of("pytest/named").reports;
-    reports
-        .push(Report { path: "sample.xml".into(), ..Run::of("maven/default").reports.remove(0) });
+    reports.push(ReportFile {
+        path: "sample.xml".into(),
+        ..Run::of("maven/default").reports.remove(0)
+    });
     let results = Run { reports, ..Run::of("unittest/passing") }.results();
     assert_eq!(results.counts, Counts { passed: 1, failed: 0, skipped: 0 });
 }
@@ -128,7 +131,7 @@ fn a_report_that_a_test_wrote_is_not_the_suites_own() {
 fn other_output_and_other_files_are_unreadable() {
     let reports =
         [("pom.xml", "<project/>"), ("TEST-a.xml", "<testsuite><testc"), ("1.json", "{}")];
-    let reports = reports.map(|(path, text)| Report { path: path.into(), text: text.into() });
+    let reports = reports.map(|(path, text)| ReportFile { path: path.into(), text: text.into() });
     for output in [
         "",
         "ok\n",

@@ -1,6 +1,6 @@
 //! Each runner's own output.
 
-use reasonix_evidence::results::{Report, Seen, Status, is_passing_line};
+use reasonix_evidence::results::{ReportFile, TestState, TestStatus, is_passing_line};
 
 use crate::{Run, describe};
 
@@ -200,17 +200,17 @@ fn a_test_has_its_file_where_the_runner_says() {
 #[test]
 fn a_test_without_a_name_is_gone_only_if_all_were_named() {
     for (run, id, seen) in [
-        ("pytest/named", "tests/test_calc.py::test_adds", Seen::Named(Status::Passed)),
-        ("pytest/named", "tests/test_calc.py::test_other", Seen::Absent),
-        ("pytest/default", "tests/test_calc.py::test_adds", Seen::NotFailed),
-        ("pytest/unloaded", "tests/test_broken.py::test_any", Seen::Blocked),
-        ("pytest/unloaded", "tests/test_calc.py::test_adds", Seen::Unknown),
-        ("unittest/unloaded", "test_setup.Store.test_stores", Seen::Blocked),
-        ("go/unloaded", "example.com/calc/more.TestAdds", Seen::Blocked),
-        ("go/default", "example.com/calc.TestAdds", Seen::NotFailed),
-        ("cargo/default", "more", Seen::Unknown),
-        ("cargo/unloaded", "more", Seen::Blocked),
-        ("node/tail-20", "calc > adds", Seen::Unknown),
+        ("pytest/named", "tests/test_calc.py::test_adds", TestState::Named(TestStatus::Passed)),
+        ("pytest/named", "tests/test_calc.py::test_other", TestState::Absent),
+        ("pytest/default", "tests/test_calc.py::test_adds", TestState::NotFailed),
+        ("pytest/unloaded", "tests/test_broken.py::test_any", TestState::Blocked),
+        ("pytest/unloaded", "tests/test_calc.py::test_adds", TestState::Unknown),
+        ("unittest/unloaded", "test_setup.Store.test_stores", TestState::Blocked),
+        ("go/unloaded", "example.com/calc/more.TestAdds", TestState::Blocked),
+        ("go/default", "example.com/calc.TestAdds", TestState::NotFailed),
+        ("cargo/default", "more", TestState::Unknown),
+        ("cargo/unloaded", "more", TestState::Blocked),
+        ("node/tail-20", "calc > adds", TestState::Unknown),
     ] {
         assert_eq!(Run::of(run).results().lookup()(id), seen, "{run}");
     }
@@ -276,7 +276,7 @@ fn failed_subtests_are_kept_with_their_test() {
 #[test]
 fn retries_in_junit_and_dotnets_report() {
     let read = |path: &str, text: &str| {
-        let reports = vec![Report { path: path.into(), text: text.into() }];
+        let reports = vec![ReportFile { path: path.into(), text: text.into() }];
         describe(&Run { output: String::new(), reports }.results())
     };
     let case =

@@ -36,12 +36,12 @@ fn upgrade_event(event: &mut Value) {
         }
     }
     event.get_mut("remark").into_iter().for_each(upgrade_remark);
-    event.get_mut("ended").into_iter().for_each(upgrade_ending);
+    event.get_mut("ended").into_iter().for_each(upgrade_result);
     event.pointer_mut("/member/member").into_iter().for_each(upgrade_member);
 }
 
 fn upgrade_record(record: &mut Value) {
-    record.pointer_mut("/state/ended/ending").into_iter().for_each(upgrade_ending);
+    record.pointer_mut("/state/ended/ending").into_iter().for_each(upgrade_result);
     if record.get("remarks").is_none() {
         let mut remarks = Vec::new();
         for (list, severity) in [("suspicions", "suspicion"), ("warnings", "warning")] {
@@ -69,9 +69,9 @@ fn upgrade_remark(remark: &mut Value) {
 }
 
 /// Format 1 had each change as a line of text, in the order of `touched`.
-fn upgrade_ending(ending: &mut Value) {
-    let paths = ending["touched"].as_array().cloned().unwrap_or_default();
-    for (line, path) in items(ending, "changes").zip(paths) {
+fn upgrade_result(result: &mut Value) {
+    let paths = result["touched"].as_array().cloned().unwrap_or_default();
+    for (line, path) in items(result, "changes").zip(paths) {
         if let Some(change) = line.as_str().zip(path.as_str()).and_then(parse_change) {
             *line = json!(change);
         }
@@ -173,12 +173,12 @@ mod tests {
             "D link -1 (symlink)",
         ];
         let touched = ["a +2 (b).sh", "logo.png", "link"];
-        let ending =
+        let result =
             json!({"conclusion": "verified", "output": "", "changes": lines, "touched": touched});
 
-        let event = upgraded(json!({"ended": ending}));
+        let event = upgraded(json!({"ended": result}));
 
-        assert!(matches!(&event, Event::Ended(ending) if ending.change_lines() == lines));
+        assert!(matches!(&event, Event::Ended(result) if result.change_lines() == lines));
         assert_eq!(upgraded(json!(event)), event, "a current event is left alone");
     }
 

@@ -16,7 +16,7 @@ use super::fields::{self, step_id};
 use crate::disk::mark;
 use crate::error::Result;
 use crate::format::version_of;
-use crate::{Base, Entry, Event, JobDir, Record};
+use crate::{BasePatch, Event, JobDir, JournalEntry, Record};
 
 const STEPS: &str = "changes/steps.jsonl";
 const JOURNAL: &str = "journal.jsonl";
@@ -28,7 +28,7 @@ const MARK: &str = "migrated";
 const UNFINISHED: &str = "changes/unfinished";
 
 /// What the migration needs to know of a job.
-pub(super) struct Found {
+pub(super) struct OldJob {
     pub(super) record: Record,
     pub(super) is_old: bool,
     /// A worker runs it, or a command is undoing or applying it.
@@ -42,7 +42,7 @@ pub(super) struct Found {
 }
 
 /// `None` if neither its journal nor its record can be read.
-pub(super) fn read(dir: &JobDir) -> Result<Option<Found>> {
+pub(super) fn read(dir: &JobDir) -> Result<Option<OldJob>> {
     finish_renames(dir)?;
     let (mut record, mut moves, mut is_old) = (None::<Record>, Vec::new(), false);
     for line in lines(&dir.file(JOURNAL))? {
@@ -53,7 +53,7 @@ pub(super) fn read(dir: &JobDir) -> Result<Option<Found>> {
             let at = serde_json::from_value(fields["at"].clone()).unwrap_or_default();
             moves.push((at, placed == "applied"));
         } else if let Some(record) = &mut record {
-            let entry = serde_json::from_value::<Entry>(fields);
+            let entry = serde_json::from_value::<JournalEntry>(fields);
             entry.iter().for_each(|entry| record.apply(entry.at, &entry.event));
         } else {
             record = serde_json::from_value(fields["spec"].take()).ok().map(Record::new);
@@ -73,11 +73,15 @@ pub(super) fn read(dir: &JobDir) -> Result<Option<Found>> {
     let steps = values(&dir.file(STEPS))?.unwrap_or_default().iter().filter_map(step_id).collect();
     let is_busy = dir.is_alive() || Lock::is_held(&dir.file("amend.lock"));
     let is_half_moved = dir.file(UNFINISHED).exists();
-    Ok(record.map(|record| Found { record, is_old, is_busy, steps, moves, is_half_moved }))
+    Ok(record.map(|record| OldJob { record, is_old, is_busy, steps, moves, is_half_moved }))
 }
 
 /// Of the steps in the job's log, only `own_steps` stay. With `None`, nothing of that log does.
-pub(super) fn rewrite(dir: &JobDir, base: &[Base], own_steps: Option<&HashSet<u64>>) -> Result<()> {
+pub(super) fn rewrite(
+    dir: &JobDir,
+    base: &[BasePatch],
+    own_steps: Option<&HashSet<u64>>,
+) -> Result<()> {
     if let Some(lines) = values(&dir.file(STEPS))? {
         let lines = if own_steps.is_some() { lines } else { Vec::new() };
         let patch = fields::upgrade_patch(lines, |id| own_steps.is_some_and(|it| it.contains(&id)));

@@ -16,9 +16,9 @@ use jiff::Timestamp;
 use reasonix_base::Lock;
 use reasonix_changes::{Action, Position, Side};
 
-use self::files::Found;
+use self::files::OldJob;
 use crate::error::Result;
-use crate::{Base, JobId, Origin, Record, Store, Work};
+use crate::{BasePatch, JobId, Origin, Record, Store, Work};
 
 impl Store {
     /// Migrates the project of this job, but for what an older release is still at work on.
@@ -36,7 +36,7 @@ impl Store {
             jobs.extend(files::read(&self.job(&id)).ok().flatten().map(|job| (id, job)));
         }
         jobs.insert(id.clone(), asked);
-        let project = Project { jobs };
+        let project = ProjectJobs { jobs };
 
         let busy = project.jobs.values().filter(|job| job.is_old && job.is_busy);
         let in_use: BTreeSet<_> = busy.flat_map(|job| project.relatives(&job.record)).collect();
@@ -50,8 +50,9 @@ impl Store {
             }
         }
         for (id, job) in project.jobs.iter().filter(|(id, _)| is_due(id)) {
-            let base =
-                project.base(job).map(|job| Base { job: job.clone(), without: BTreeSet::new() });
+            let base = project
+                .base(job)
+                .map(|job| BasePatch { job: job.clone(), without: BTreeSet::new() });
             files::rewrite(
                 &self.job(id),
                 &base.collect::<Vec<_>>(),
@@ -62,11 +63,11 @@ impl Store {
     }
 }
 
-struct Project {
-    jobs: BTreeMap<JobId, Found>,
+struct ProjectJobs {
+    jobs: BTreeMap<JobId, OldJob>,
 }
 
-impl Project {
+impl ProjectJobs {
     /// A job, and all below it.
     fn family<'a>(&'a self, id: &JobId) -> Vec<&'a JobId> {
         let Some((id, job)) = self.jobs.get_key_value(id) else { return Vec::new() };
@@ -74,30 +75,30 @@ impl Project {
     }
 
     /// The families of the jobs that this one goes on from.
-    fn forebears<'a>(&'a self, job: &Record) -> BTreeSet<&'a JobId> {
+    fn ancestors<'a>(&'a self, job: &Record) -> BTreeSet<&'a JobId> {
         let from = job.spec.resumed_from().and_then(|from| self.jobs.get(from));
         let root = from.and_then(|from| self.jobs.get(from.record.spec.root()));
-        root.map_or_else(BTreeSet::new, |Found { record, .. }| {
-            self.forebears(record).into_iter().chain(self.family(record.id())).collect()
+        root.map_or_else(BTreeSet::new, |OldJob { record, .. }| {
+            self.ancestors(record).into_iter().chain(self.family(record.id())).collect()
         })
     }
 
     /// All that the worker of a job may still read or write.
     fn relatives<'a>(&'a self, job: &'a Record) -> BTreeSet<&'a JobId> {
         let root = self.jobs.get(job.spec.root()).map_or(job, |root| &root.record);
-        self.forebears(root).into_iter().chain(self.family(root.id())).chain([job.id()]).collect()
+        self.ancestors(root).into_iter().chain(self.family(root.id())).chain([job.id()]).collect()
     }
 
     /// The steps in a job's log that it made itself. `None` for a batch, whose log only repeats
     /// what its tasks did, unless clean-up has removed one of those.
-    fn own_steps(&self, job: &Found) -> Option<HashSet<u64>> {
-        let Found { record, steps, .. } = job;
+    fn own_steps(&self, job: &OldJob) -> Option<HashSet<u64>> {
+        let OldJob { record, steps, .. } = job;
         if matches!(record.spec.work, Work::Batch(_))
             && record.kept_members().all(|task| self.jobs.contains_key(task))
         {
             return None;
         }
-        let sources = self.forebears(record).into_iter().chain(self.family(record.id()));
+        let sources = self.ancestors(record).into_iter().chain(self.family(record.id()));
         let sources: Vec<_> =
             sources.filter(|id| *id != record.id()).map(|id| &self.jobs[id]).collect();
         let is_own = |step: &&u64| !sources.iter().any(|source| source.steps.contains(step));
@@ -105,8 +106,8 @@ impl Project {
     }
 
     /// The jobs whose steps were copied into this one's log when it began.
-    fn base<'a>(&'a self, job: &'a Found) -> impl Iterator<Item = &'a JobId> {
-        self.forebears(&job.record).into_iter().filter(|id| {
+    fn base<'a>(&'a self, job: &'a OldJob) -> impl Iterator<Item = &'a JobId> {
+        self.ancestors(&job.record).into_iter().filter(|id| {
             self.own_steps(&self.jobs[*id]).is_some_and(|own| !own.is_disjoint(&job.steps))
         })
     }

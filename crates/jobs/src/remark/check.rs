@@ -22,8 +22,10 @@ pub enum AboutCheck {
     NothingPassed,
     Shortcut(SomeTests),
     TestsChanged(SomeTests),
-    NeedsLeave,
-    Blunted(SomeTests),
+    #[serde(rename = "needs_leave")]
+    NeedsPermission,
+    #[serde(rename = "blunted")]
+    Vacuous(SomeTests),
     /// Someone else's edits during the job changed how these end.
     ChangedByOthers(SomeTests),
     SpecialCases {
@@ -92,10 +94,10 @@ impl Display for AboutCheck {
                 "Passed before the job, and now fails in its old form, or is skipped or removed: \
                  {tests}."
             ),
-            Self::NeedsLeave => {
+            Self::NeedsPermission => {
                 write!(f, "If the task was meant to change those tests, resume with update_tests.")
             }
-            Self::Blunted(tests) => {
+            Self::Vacuous(tests) => {
                 write!(f, "Fixed, but edited so that it would pass without the fix too: {tests}.")
             }
             Self::ChangedByOthers(tests) => write!(

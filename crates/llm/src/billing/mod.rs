@@ -14,7 +14,7 @@ pub use usage::{Bill, Price, Usage};
 
 /// The usage of one request, in the same terms for every protocol.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Tokens {
+pub(crate) struct RequestTokens {
     /// The whole prompt, `cached` and `cache_write` included.
     pub input: u64,
     pub cached: u64,
@@ -26,8 +26,8 @@ pub(crate) struct Tokens {
 
 impl Model {
     /// The bill for a request to this model, which the model `served` answered.
-    pub(crate) fn bill(&self, served: Option<&str>, tokens: Tokens, at: Timestamp) -> Bill {
-        let Tokens { input, cached, cache_write, output, cost_usd } = tokens;
+    pub(crate) fn bill(&self, served: Option<&str>, tokens: RequestTokens, at: Timestamp) -> Bill {
+        let RequestTokens { input, cached, cache_write, output, cost_usd } = tokens;
         let mut bill = Bill {
             model: self.id.clone(),
             served_by: served.filter(|&id| id != self.id).map(str::to_owned),

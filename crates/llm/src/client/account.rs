@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::Client;
 use crate::error::Error;
 use crate::net::rejection;
-use crate::net::transport::Event;
+use crate::net::transport::TransportEvent;
 
 const MAX_WAIT_TIME: Duration = Duration::from_secs(10);
 const MAX_BODY_BYTES: usize = 16 << 20;
@@ -69,7 +69,7 @@ impl Client {
         let deadline = Instant::now() + waited;
         let exchange =
             self.transport.send(url, self.model.protocol.wire().headers(endpoint), None)?;
-        let Event::Head(head) = exchange.next(deadline, &|| false)? else {
+        let TransportEvent::Head(head) = exchange.next(deadline, &|| false)? else {
             let cause = format!("no answer in {waited:?}");
             return Err(Error::Unreachable { endpoint: endpoint.to_string(), cause });
         };

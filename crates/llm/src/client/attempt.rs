@@ -2,10 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use super::notice::Notice;
+use super::notice::RequestNotice;
 use super::retry::Contact;
 use crate::error::Error;
-use crate::net::transport::{Event, Exchange};
+use crate::net::transport::{Exchange, TransportEvent};
 use crate::net::{Endpoint, Timeouts, rejection};
 use crate::protocol::Decoder;
 
@@ -19,15 +19,15 @@ const MAX_QUEUE_TIME: Duration = Duration::from_mins(16);
 const MIN_QUEUE_TIME: Duration = Duration::from_secs(1);
 const MAX_ERROR_BYTES: usize = 64 * 1024;
 
-pub(super) struct Attempt<'a> {
+pub(super) struct RequestAttempt<'a> {
     pub endpoint: &'a Endpoint,
     pub timeouts: Timeouts,
     pub stop: &'a dyn Fn() -> bool,
-    pub notify: &'a mut dyn FnMut(Notice),
+    pub notify: &'a mut dyn FnMut(RequestNotice),
     pub contact: &'a mut Contact,
 }
 
-impl Attempt<'_> {
+impl RequestAttempt<'_> {
     /// Feeds the response to `decoder`. Its error is why the body didn't simply end.
     pub(super) fn read(&mut self, exchange: &Exchange, decoder: &mut Decoder) -> Result<(), Error> {
         let sent = Instant::now();
@@ -36,7 +36,7 @@ impl Attempt<'_> {
             let before = progress(decoder);
             let (waited, setting) = self.deadline(decoder);
             match exchange.next(last_progress + waited, self.stop)? {
-                Event::Head(head) => {
+                TransportEvent::Head(head) => {
                     *self.contact = Contact::Responded.max(*self.contact);
                     if !head.is_success() {
                         let deadline = Instant::now() + self.timeouts.idle.min(MAX_TRAILER_TIME);
@@ -45,14 +45,14 @@ impl Attempt<'_> {
                     }
                     continue;
                 }
-                Event::Bytes(bytes) => decoder.feed(&bytes)?,
-                Event::End => return Ok(()),
-                Event::DeadlinePassed => return Err(Error::TimedOut { waited, setting }),
+                TransportEvent::Bytes(bytes) => decoder.feed(&bytes)?,
+                TransportEvent::End => return Ok(()),
+                TransportEvent::DeadlinePassed => return Err(Error::TimedOut { waited, setting }),
             }
             if progress(decoder) != before {
                 last_progress = Instant::now();
                 if before == (0, false) {
-                    (self.notify)(Notice::Begun);
+                    (self.notify)(RequestNotice::Begun);
                 }
             } else if before == (0, false) {
                 // Bytes that hold nothing of the model's, before it has begun, are keep-alives.
@@ -61,7 +61,7 @@ impl Attempt<'_> {
                 }
                 if !is_queued && sent.elapsed() > MIN_QUEUE_TIME && decoder.has_kept_alive {
                     is_queued = true;
-                    (self.notify)(Notice::Queued);
+                    (self.notify)(RequestNotice::Queued);
                 }
             }
         }

@@ -8,18 +8,20 @@ mod retry;
 use jiff::Timestamp;
 
 pub use account::{Balance, Funds, ModelInfo};
-pub use notice::Notice;
+pub use notice::RequestNotice;
 
-use self::attempt::Attempt;
+use self::attempt::RequestAttempt;
 use self::retry::{Contact, Retries};
 use crate::billing::{Bill, estimate};
-use crate::conversation::Request;
+use crate::conversation::ModelRequest;
 use crate::error::Error;
 use crate::model::Model;
 use crate::net::Timeouts;
 use crate::net::transport::{self, Transport};
-use crate::protocol::{Completion, Concession, Concessions, Decoder, Draft, Target, Written};
-use crate::reply::{self, Reply};
+use crate::protocol::{
+    Completion, Concession, Concessions, Decoder, RequestDraft, RequestTarget, WireRequest,
+};
+use crate::reply::{self, ModelReply};
 
 /// A reply that must be shorter than this has no room for reasoning and a call.
 const MIN_REPLY_TOKENS: u64 = 1024;
@@ -29,7 +31,7 @@ const MAX_VOIDINGS_IN_A_ROW: u32 = 3;
 /// A client for one model. It keeps its connection, and what it learns, between requests.
 pub struct Client {
     model: Model,
-    target: Target,
+    target: RequestTarget,
     transport: Transport,
     timeouts: Timeouts,
     concessions: Concessions,
@@ -41,7 +43,7 @@ pub struct Client {
 impl Client {
     /// Reads the proxy variables, and connects to nothing yet.
     pub fn new(model: Model, timeouts: Timeouts) -> Self {
-        let mut target = Target::new(&model.endpoint, &model.id, model.protocol.name());
+        let mut target = RequestTarget::new(&model.endpoint, &model.id, model.protocol.name());
         (target.max_tokens, target.context_tokens) = (model.max_tokens, model.context());
         target.body.clone_from(&model.body);
         let timeouts = if target.may_be_slow() { timeouts.stretched() } else { timeouts };
@@ -74,22 +76,22 @@ impl Client {
     /// `stop` is asked before each attempt and about every 15 ms while waiting.
     pub fn complete(
         &mut self,
-        request: &Request<'_>,
+        request: &ModelRequest<'_>,
         stop: &dyn Fn() -> bool,
-        notify: &mut dyn FnMut(Notice),
-    ) -> Result<Reply, Error> {
+        notify: &mut dyn FnMut(RequestNotice),
+    ) -> Result<ModelReply, Error> {
         if self.model.lacks_key() {
             return Err(Error::KeyMissing { endpoint: self.model.endpoint.to_string() });
         }
         let mut retries = Retries::new(self.timeouts);
         while !stop() {
-            let draft = Draft::new(&self.target, *request, &self.concessions);
+            let draft = RequestDraft::new(&self.target, *request, &self.concessions);
             let mut written = self.model.protocol.wire().write(draft);
             let (possible, max_tokens) =
                 (std::mem::take(&mut written.possible), written.max_tokens);
             let mut had_begun = false;
             let attempted = self.attempt(request, written, stop, &mut |notice| {
-                had_begun |= matches!(notice, Notice::Billed(_));
+                had_begun |= matches!(notice, RequestNotice::Billed(_));
                 notify(notice);
             });
             let error = match attempted {
@@ -101,7 +103,7 @@ impl Client {
                 self.target.allowed_tokens = Some(tokens);
             } else if let Some(concession) = self.concession_for(&error, possible) {
                 if concession == Concession::NoReasoningWithTools {
-                    notify(Notice::ReasoningOff);
+                    notify(RequestNotice::ReasoningOff);
                 }
                 self.concessions.insert(concession);
             } else {
@@ -117,10 +119,10 @@ impl Client {
     /// Sends a request once, and reports what that cost.
     fn attempt(
         &mut self,
-        request: &Request<'_>,
-        written: Written,
+        request: &ModelRequest<'_>,
+        written: WireRequest,
         stop: &dyn Fn() -> bool,
-        notify: &mut dyn FnMut(Notice),
+        notify: &mut dyn FnMut(RequestNotice),
     ) -> Result<Completion, Error> {
         let (endpoint, wire) = (&self.model.endpoint, self.model.protocol.wire());
         let (started, mut decoder) = (Timestamp::now(), Decoder::new(wire.reader()));
@@ -128,7 +130,7 @@ impl Client {
         let headers = [wire.headers(endpoint), written.headers].concat();
         let exchange = self.transport.send(url, headers, Some(written.json))?;
         let (timeouts, contact) = (self.timeouts, &mut self.contact);
-        let mut attempt = Attempt { endpoint, timeouts, stop, notify, contact };
+        let mut attempt = RequestAttempt { endpoint, timeouts, stop, notify, contact };
         let broke = attempt.read(&exchange, &mut decoder).err();
         let (mut completion, mut outcome) = decoder.finish(endpoint, broke);
         // The model's text may hold a call that we can mend. If not, it is asked again.
@@ -141,7 +143,7 @@ impl Client {
             let reported = completion.usage.filter(|_| has_ended && !completion.is_usage_partial);
             let tokens = reported.unwrap_or_else(|| estimate(request, &completion));
             let bill = self.model.bill(completion.model.as_deref(), tokens, started);
-            notify(Notice::Billed(Bill { estimated: reported.is_none(), ..bill }));
+            notify(RequestNotice::Billed(Bill { estimated: reported.is_none(), ..bill }));
             self.contact = Contact::Worked;
         }
         outcome.map(|()| completion)

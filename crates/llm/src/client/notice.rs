@@ -6,7 +6,7 @@ use crate::billing::Bill;
 
 /// Something that happened on the way to a reply.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Notice {
+pub enum RequestNotice {
     /// An attempt was charged for, whether or not it succeeded.
     Billed(Bill),
     /// An attempt failed. The next follows after `delay`.

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::notice::Notice;
+use super::notice::RequestNotice;
 use crate::error::Error;
 use crate::net::Timeouts;
 
@@ -41,7 +41,7 @@ impl Retries {
         error: Error,
         had_begun: bool,
         contact: Contact,
-    ) -> Result<(Duration, Notice), Error> {
+    ) -> Result<(Duration, RequestNotice), Error> {
         self.attempts += 1;
         let (attempts, may_wait) = (self.attempts, self.timeouts.waits_out_limits());
         let waits_for = match &error {
@@ -71,8 +71,8 @@ impl Retries {
             return Err(Error::WaitedOut { limit, attempts, last: Box::new(error) });
         }
         let notice = match waits_for {
-            Some(cause) => Notice::Waiting { cause, delay },
-            None => Notice::Retrying { cause: error.to_string(), delay },
+            Some(cause) => RequestNotice::Waiting { cause, delay },
+            None => RequestNotice::Retrying { cause: error.to_string(), delay },
         };
         Ok((delay, notice))
     }

@@ -7,11 +7,11 @@ mod opaque;
 pub use effort::{Effort, UnknownEffort};
 pub use message::{Message, ToolCall, ToolSpec, estimate_tokens};
 pub use opaque::Opaque;
-pub(crate) use opaque::{Author, Fields};
+pub(crate) use opaque::{Fields, ReplyAuthor};
 
 /// What the model is asked.
 #[derive(Clone, Copy, Debug)]
-pub struct Request<'a> {
+pub struct ModelRequest<'a> {
     pub effort: Effort,
     pub messages: &'a [Message],
     pub tools: &'a [ToolSpec],

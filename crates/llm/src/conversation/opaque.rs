@@ -14,7 +14,7 @@ pub(crate) type Fields = Map<String, Value>;
 pub struct Opaque {
     /// Unknown in stored format 1, and for a turn that we wrote ourselves.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) author: Option<Author>,
+    pub(crate) author: Option<ReplyAuthor>,
     /// Signed or encrypted reasoning, in the protocol's own blocks.
     #[serde(rename = "reasoning_details", default, skip_serializing_if = "Vec::is_empty")]
     #[serde(deserialize_with = "null_as_default")]
@@ -39,7 +39,7 @@ impl Opaque {
 
 /// A model, where it was reached, and by which protocol.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Author {
+pub(crate) struct ReplyAuthor {
     pub model: String,
     pub host: String,
     pub protocol: String,

@@ -11,14 +11,14 @@ use super::headers::{self, Headers};
 /// A checked base URL, its key and its headers. `Display` and `Debug` show no secret; the serde
 /// form holds them all.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "Settings", into = "Settings")]
+#[serde(try_from = "EndpointSettings", into = "EndpointSettings")]
 pub struct Endpoint {
-    settings: Settings,
+    settings: EndpointSettings,
     uri: Uri,
 }
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-struct Settings {
+struct EndpointSettings {
     base_url: String,
     api_key: Option<String>,
     headers: Headers,
@@ -51,7 +51,10 @@ impl Endpoint {
         if api_key.iter().flat_map(|key| key.chars()).any(|c| !c.is_ascii() || c.is_control()) {
             return Err(InvalidEndpoint::Key);
         }
-        Ok(Self { settings: Settings { base_url, api_key, headers: Headers::default() }, uri })
+        Ok(Self {
+            settings: EndpointSettings { base_url, api_key, headers: Headers::default() },
+            uri,
+        })
     }
 
     /// The same, with these headers on each request.
@@ -199,15 +202,15 @@ impl fmt::Debug for Endpoint {
     }
 }
 
-impl TryFrom<Settings> for Endpoint {
+impl TryFrom<EndpointSettings> for Endpoint {
     type Error = InvalidEndpoint;
 
-    fn try_from(settings: Settings) -> Result<Self, InvalidEndpoint> {
+    fn try_from(settings: EndpointSettings) -> Result<Self, InvalidEndpoint> {
         Ok(Self::new(&settings.base_url, settings.api_key)?.with_headers(settings.headers))
     }
 }
 
-impl From<Endpoint> for Settings {
+impl From<Endpoint> for EndpointSettings {
     fn from(endpoint: Endpoint) -> Self {
         endpoint.settings
     }
@@ -270,7 +273,7 @@ mod tests {
     }
 
     #[test]
-    fn secrets_travel_but_are_never_shown() {
+    fn secrets_are_sent_but_never_shown() {
         let url = "https://me:secret@h.test/v1?key=secret";
         let endpoint = Endpoint::new(url, Some("secret\n".into())).unwrap();
         assert!(!format!("{endpoint} {endpoint:?}").contains("secret"));

@@ -25,7 +25,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 const BUFFER_BYTES: usize = 16 * 1024;
 
 /// What happened next in an exchange.
-pub(crate) enum Event {
+pub(crate) enum TransportEvent {
     Head(Head),
     Bytes(Vec<u8>),
     End,
@@ -89,7 +89,8 @@ impl Transport {
             };
             let last = response.and_then(|response| Ok(relay(response, &sender)?));
             // Nobody is listening if the caller has walked away.
-            let _ = sender.send(last.map(|()| Event::End).map_err(|e| explain(&endpoint, &e)));
+            let _ =
+                sender.send(last.map(|()| TransportEvent::End).map_err(|e| explain(&endpoint, &e)));
         };
         let spawned = thread::Builder::new().name("http".into()).spawn(exchange);
         spawned.map_err(|error| Error::interrupted(format!("no thread for it: {error}")))?;
@@ -99,23 +100,27 @@ impl Transport {
 
 /// One request under way.
 pub(crate) struct Exchange {
-    events: Receiver<Result<Event, Error>>,
+    events: Receiver<Result<TransportEvent, Error>>,
 }
 
 impl Exchange {
     /// Waits for the next event.
-    pub(crate) fn next(&self, deadline: Instant, stop: &dyn Fn() -> bool) -> Result<Event, Error> {
+    pub(crate) fn next(
+        &self,
+        deadline: Instant,
+        stop: &dyn Fn() -> bool,
+    ) -> Result<TransportEvent, Error> {
         loop {
             if stop() {
                 return Err(Error::Stopped);
             }
             let Some(left) = deadline.checked_duration_since(Instant::now()) else {
-                return Ok(Event::DeadlinePassed);
+                return Ok(TransportEvent::DeadlinePassed);
             };
             match self.events.recv_timeout(left.min(POLL)) {
                 Ok(event) => return event,
                 Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => return Ok(Event::End),
+                Err(RecvTimeoutError::Disconnected) => return Ok(TransportEvent::End),
             }
         }
     }
@@ -124,7 +129,7 @@ impl Exchange {
     pub(crate) fn rest(&self, limit: usize, deadline: Instant, stop: &dyn Fn() -> bool) -> Vec<u8> {
         let mut body = Vec::new();
         while body.len() < limit
-            && let Ok(Event::Bytes(bytes)) = self.next(deadline, stop)
+            && let Ok(TransportEvent::Bytes(bytes)) = self.next(deadline, stop)
         {
             body.extend(bytes);
         }
@@ -151,9 +156,12 @@ fn with_headers<B>(
     headers.into_iter().fold(request, |request, (name, value)| request.header(name, value))
 }
 
-fn relay(response: Response<Body>, sender: &SyncSender<Result<Event, Error>>) -> io::Result<()> {
+fn relay(
+    response: Response<Body>,
+    sender: &SyncSender<Result<TransportEvent, Error>>,
+) -> io::Result<()> {
     let header = |name| response.headers().get(name)?.to_str().ok();
-    let mut event = Event::Head(Head {
+    let mut event = TransportEvent::Head(Head {
         status: response.status().as_u16(),
         retry_after: header("retry-after").and_then(parse_retry_after),
         location: header("location").map(str::to_owned),
@@ -163,8 +171,10 @@ fn relay(response: Response<Body>, sender: &SyncSender<Result<Event, Error>>) ->
     while sender.send(Ok(event)).is_ok() {
         event = match body.read(&mut buffer) {
             Ok(0) => break,
-            Ok(length) => Event::Bytes(buffer[..length].to_vec()),
-            Err(error) if error.kind() == ErrorKind::Interrupted => Event::Bytes(Vec::new()),
+            Ok(length) => TransportEvent::Bytes(buffer[..length].to_vec()),
+            Err(error) if error.kind() == ErrorKind::Interrupted => {
+                TransportEvent::Bytes(Vec::new())
+            }
             Err(error) => return Err(error),
         };
     }

@@ -2,14 +2,14 @@
 
 use serde_json::Value;
 
-use crate::billing::Tokens;
+use crate::billing::RequestTokens;
 use crate::conversation::{Fields, Opaque, ToolCall};
 
 /// What a call or a block counts for in [`Completion::size`], beyond its text.
 pub(super) const ITEM_BYTES: usize = 256;
 
 /// Puts one protocol's events together. No field of an event can be relied on to be there.
-pub(crate) trait Reader {
+pub(crate) trait StreamReader {
     /// Takes in one event of a stream.
     fn event(&mut self, event: &Value, into: &mut Completion);
 
@@ -30,7 +30,7 @@ pub(crate) struct Completion {
     pub calls: Vec<(ToolCall, Fields)>,
     /// In lower case, and in chat's words where it has one: `tool_calls`, `content_filter`.
     pub finish_reason: Option<String>,
-    pub usage: Option<Tokens>,
+    pub usage: Option<RequestTokens>,
     /// The model has written more than `usage` counts.
     pub is_usage_partial: bool,
     /// The event or the document in the middle of which the reply broke off.

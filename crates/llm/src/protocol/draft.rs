@@ -8,15 +8,15 @@ use serde_json::{Map, Value};
 
 use super::concession::{Concession, Concessions};
 use super::provider::Provider;
-use crate::conversation::{Author, Effort, Fields, Message, Opaque, Request, ToolCall};
+use crate::conversation::{Effort, Fields, Message, ModelRequest, Opaque, ReplyAuthor, ToolCall};
 use crate::net::Endpoint;
 
 /// Stands in a turn that has neither text nor calls, which most providers refuse.
 pub(super) const NO_ANSWER: &str = "(no answer)";
 
 /// The model that requests are written for.
-pub(crate) struct Target {
-    pub author: Author,
+pub(crate) struct RequestTarget {
+    pub author: ReplyAuthor,
     pub(super) provider: Provider,
     pub max_tokens: Option<u32>,
     /// The longest reply that the account can have, where a refusal has told of a limit.
@@ -26,10 +26,10 @@ pub(crate) struct Target {
     pub body: Fields,
 }
 
-impl Target {
+impl RequestTarget {
     pub(crate) fn new(endpoint: &Endpoint, model: &str, protocol: &str) -> Self {
         Self {
-            author: Author {
+            author: ReplyAuthor {
                 model: model.into(),
                 host: endpoint.host(),
                 protocol: protocol.into(),
@@ -49,9 +49,9 @@ impl Target {
 }
 
 /// A request that is being written.
-pub(crate) struct Draft<'a> {
-    pub(super) target: &'a Target,
-    pub(super) request: Request<'a>,
+pub(crate) struct RequestDraft<'a> {
+    pub(super) target: &'a RequestTarget,
+    pub(super) request: ModelRequest<'a>,
     made: &'a Concessions,
     possible: Concessions,
     /// While the turns before this one are written, their opaque parts are left out.
@@ -61,7 +61,7 @@ pub(crate) struct Draft<'a> {
 }
 
 /// A request that is ready to send.
-pub(crate) struct Written {
+pub(crate) struct WireRequest {
     pub json: Vec<u8>,
     pub headers: Vec<(String, String)>,
     /// The longest reply that it asks for.
@@ -70,8 +70,12 @@ pub(crate) struct Written {
     pub possible: Concessions,
 }
 
-impl<'a> Draft<'a> {
-    pub(crate) fn new(target: &'a Target, request: Request<'a>, made: &'a Concessions) -> Self {
+impl<'a> RequestDraft<'a> {
+    pub(crate) fn new(
+        target: &'a RequestTarget,
+        request: ModelRequest<'a>,
+        made: &'a Concessions,
+    ) -> Self {
         let first_valid = request.messages.iter().rev().find_map(|message| match message {
             Message::Assistant { opaque, .. } if opaque.voids_earlier => Some(&**opaque),
             _ => None,
@@ -176,7 +180,7 @@ impl<'a> Draft<'a> {
     }
 
     /// Adds the conversation, and the user's fields over ours.
-    pub(super) fn finish(mut self, conversation: impl Serialize) -> Written {
+    pub(super) fn finish(mut self, conversation: impl Serialize) -> WireRequest {
         #[derive(Serialize)]
         struct Body<'a, C> {
             model: &'a str,
@@ -197,7 +201,7 @@ impl<'a> Draft<'a> {
         let session = names_session.then(|| ("x-opencode-session".into(), self.session()));
         let caps = ["max_tokens", "max_completion_tokens", "max_output_tokens"];
         let max_tokens = caps.iter().find_map(|field| self.options.get(*field)?.as_u64());
-        Written {
+        WireRequest {
             json,
             headers: session.into_iter().collect(),
             max_tokens,

@@ -17,7 +17,7 @@ use crate::net::Endpoint;
 
 pub(crate) use completion::Completion;
 pub(crate) use concession::{Concession, Concessions};
-pub(crate) use draft::{Draft, Target, Written};
+pub(crate) use draft::{RequestDraft, RequestTarget, WireRequest};
 pub(crate) use stream::Decoder;
 pub(crate) use wire::Wire;
 

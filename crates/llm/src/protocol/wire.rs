@@ -1,7 +1,7 @@
 //! What a protocol must provide.
 
-use super::completion::Reader;
-use super::draft::{Draft, Written};
+use super::completion::StreamReader;
+use super::draft::{RequestDraft, WireRequest};
 use crate::net::Endpoint;
 
 /// What differs from one protocol to the next. Framing, deadlines, retries, the repair of replies
@@ -20,7 +20,7 @@ pub(crate) trait Wire: Sync {
         endpoint.key().map(bearer).into_iter().collect()
     }
 
-    fn write(&self, draft: Draft<'_>) -> Written;
+    fn write(&self, draft: RequestDraft<'_>) -> WireRequest;
 
-    fn reader(&self) -> Box<dyn Reader>;
+    fn reader(&self) -> Box<dyn StreamReader>;
 }

@@ -16,13 +16,13 @@ const LEAKED_MARKUP: &str = "Not run: tool-call markup ended up inside an argume
     again, with each argument on its own.";
 
 /// The arguments to run with, or the reason not to; and the JSON text to keep in the conversation.
-type Reading = (Result<Map<String, Value>, String>, String);
+type ParsedArguments = (Result<Map<String, Value>, String>, String);
 
-pub(super) fn cut_off() -> Reading {
+pub(super) fn cut_off() -> ParsedArguments {
     (Err(CUT_OFF.to_owned()), "{}".to_owned())
 }
 
-pub(super) fn read(text: String, tool: Option<&ToolSpec>) -> Reading {
+pub(super) fn read(text: String, tool: Option<&ToolSpec>) -> ParsedArguments {
     let (object, verbatim) = match serde_json::from_str(&text) {
         Ok(object) => (object, Some(text)),
         Err(error) => match recover(&text) {

@@ -14,13 +14,13 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value};
 
-use crate::conversation::{Message, Request, ToolCall};
+use crate::conversation::{Message, ModelRequest, ToolCall};
 use crate::protocol::Completion;
 use markup::{Markup, tool_named};
 
 /// The model's turn.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Reply {
+pub struct ModelReply {
     /// What to add to the conversation, if anything. Any endpoint accepts it back: its arguments
     /// are JSON objects and its ids are unique. With `Calls` it is always there.
     pub message: Option<Message>,
@@ -33,7 +33,7 @@ pub struct Reply {
 #[derive(Clone, Debug, PartialEq)]
 pub enum ReplyKind {
     /// At least one call. Each needs a result, in this order.
-    Calls(Vec<Call>),
+    Calls(Vec<ParsedCall>),
     /// The model has finished, and says this.
     Answer(String),
     /// Nothing to run, and no answer either.
@@ -55,7 +55,7 @@ pub enum Unusable {
 
 /// A call to run.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Call {
+pub struct ParsedCall {
     pub id: String,
     /// Not always the name of a tool that was offered.
     pub name: String,
@@ -63,7 +63,7 @@ pub struct Call {
     pub arguments: Result<Map<String, Value>, String>,
 }
 
-pub(crate) fn interpret(mut completion: Completion, request: &Request<'_>) -> Reply {
+pub(crate) fn interpret(mut completion: Completion, request: &ModelRequest<'_>) -> ModelReply {
     move_inline_thinking(&mut completion);
     let is_cut_off = completion.is_cut_off();
     // When a server loses a call that it cannot parse, the words before it are no answer.
@@ -113,7 +113,7 @@ pub(crate) fn interpret(mut completion: Completion, request: &Request<'_>) -> Re
     let has_thoughts = !is_cut_off && !reasoning.trim().is_empty();
     let is_worth_keeping = has_thoughts || !text.is_empty() || !tool_calls.is_empty();
     let message = Message::Assistant { content, reasoning, tool_calls, opaque: Box::new(opaque) };
-    Reply { message: is_worth_keeping.then_some(message), kind, is_cut_off }
+    ModelReply { message: is_worth_keeping.then_some(message), kind, is_cut_off }
 }
 
 /// A server with no reasoning parser leaves the thinking at the start of the text. The opening tag
@@ -152,8 +152,8 @@ fn merge(sent: &mut Vec<ToolCall>, markup: Markup) {
 fn settle(
     sent: Vec<ToolCall>,
     cut: Option<usize>,
-    request: &Request<'_>,
-) -> (Vec<Call>, Vec<ToolCall>) {
+    request: &ModelRequest<'_>,
+) -> (Vec<ParsedCall>, Vec<ToolCall>) {
     let past = request.messages.iter().flat_map(Message::tool_calls);
     let mut taken: HashSet<String> = past.map(|call| call.id.clone()).collect();
     let settle_one = |(position, call): (usize, ToolCall)| {
@@ -164,7 +164,7 @@ fn settle(
         } else {
             arguments::read(call.arguments, tool_named(&name, request.tools))
         };
-        let to_run = Call { id: id.clone(), name: name.clone(), arguments };
+        let to_run = ParsedCall { id: id.clone(), name: name.clone(), arguments };
         (to_run, ToolCall { id, name, arguments: stored })
     };
     sent.into_iter().enumerate().map(settle_one).unzip()

@@ -14,8 +14,8 @@ fn tools() -> Vec<ToolSpec> {
     vec![ToolSpec { name: "edit".into(), description: String::new(), parameters }]
 }
 
-fn read(completion: Completion) -> Reply {
-    interpret(completion, &Request { effort: Effort::High, messages: &[], tools: &tools() })
+fn read(completion: Completion) -> ModelReply {
+    interpret(completion, &ModelRequest { effort: Effort::High, messages: &[], tools: &tools() })
 }
 
 fn said(content: &str, arguments: &[&str], finish_reason: &str) -> Completion {
@@ -29,12 +29,12 @@ fn said(content: &str, arguments: &[&str], finish_reason: &str) -> Completion {
     }
 }
 
-fn of_text(content: &str) -> Reply {
+fn of_text(content: &str) -> ModelReply {
     read(said(content, &[], "stop"))
 }
 
 /// The arguments of each call, or the error's text in their place.
-fn to_run(reply: &Reply) -> Vec<Value> {
+fn to_run(reply: &ModelReply) -> Vec<Value> {
     let ReplyKind::Calls(calls) = &reply.kind else { return Vec::new() };
     calls.iter().map(|call| call.arguments.clone().map_or_else(Value::from, Value::from)).collect()
 }

@@ -11,8 +11,8 @@ mod protocols;
 use std::time::Duration;
 
 use reasonix_llm::{
-    Bill, Client, Effort, Endpoint, Error, Message, Model, Notice, Reply, ReplyKind, Request,
-    Timeouts, ToolSpec,
+    Bill, Client, Effort, Endpoint, Error, Message, Model, ModelReply, ModelRequest, ReplyKind,
+    RequestNotice, Timeouts, ToolSpec,
 };
 use reasonix_testkit::{FAKE_KEY, MockModel};
 use serde_json::json;
@@ -79,11 +79,11 @@ impl Chat {
         let parameters = json!({"type": "object", "properties": {"path": {"type": "string"}}});
         let tools =
             &[ToolSpec { name: "read_file".into(), description: "Reads.".into(), parameters }];
-        let request = Request { effort: self.effort, messages: &self.messages, tools };
-        let Reply { message, kind, .. } =
+        let request = ModelRequest { effort: self.effort, messages: &self.messages, tools };
+        let ModelReply { message, kind, .. } =
             self.client.complete(&request, stop, &mut |notice| match notice {
-                Notice::Billed(bill) => self.bills.push(bill),
-                Notice::Retrying { delay, .. } | Notice::Waiting { delay, .. } => {
+                RequestNotice::Billed(bill) => self.bills.push(bill),
+                RequestNotice::Retrying { delay, .. } | RequestNotice::Waiting { delay, .. } => {
                     self.delays.push(delay);
                 }
                 _ => {}

@@ -13,7 +13,7 @@ use reasonix_base::{create_private_dir, private_file, remove_tree, replace_priva
 use reasonix_jobs::{Caller, JobId, Store, fingerprint};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::cache::{CacheWatch, sleep_until_wake_up};
+pub use self::cache::{CacheWatch, sleep_until_wake_up};
 
 /// How long the notes of a silent session are kept.
 const MAX_IDLE_TIME: Duration = Duration::from_hours(7 * 24);
@@ -27,12 +27,12 @@ pub struct CallSite {
 }
 
 /// The notes on all sessions.
-pub(crate) struct Sessions {
+pub struct Sessions {
     folder: PathBuf,
 }
 
 /// The notes on one session.
-pub struct Session {
+pub struct SessionNotes {
     folder: PathBuf,
 }
 
@@ -41,8 +41,8 @@ impl Sessions {
         Self { folder: store.path().join("sessions") }
     }
 
-    pub fn session(&self, id: &str) -> Session {
-        Session { folder: self.folder.join(fingerprint(id.as_bytes())) }
+    pub fn session(&self, id: &str) -> SessionNotes {
+        SessionNotes { folder: self.folder.join(fingerprint(id.as_bytes())) }
     }
 
     /// Leaves the server what a hook knows of a call that is about to be made.
@@ -71,7 +71,7 @@ impl Sessions {
     }
 }
 
-impl Session {
+impl SessionNotes {
     /// Notes that the person is still to be told how this job ends.
     pub fn follow(&self, job: &JobId) {
         write(&self.folder.join(job.as_str()), b"");

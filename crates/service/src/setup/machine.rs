@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use reasonix_clients::Environment;
+use reasonix_clients::ClientEnvironment;
 use reasonix_sandbox::Mode;
 
 use super::check::{Check, sentence};
@@ -36,7 +36,7 @@ pub(super) fn sandbox(mode: Mode) -> Check {
     Check::new(level.is_full().then_some(true), message.trim_end())
 }
 
-pub(super) fn clients(environment: &Environment) -> Check {
+pub(super) fn clients(environment: &ClientEnvironment) -> Check {
     let all = match reasonix_clients::status(environment) {
         Ok(all) => all,
         Err(error) => return Check::note(format!("Unknown: {error}")),

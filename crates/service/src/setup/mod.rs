@@ -7,12 +7,12 @@ mod tier;
 use std::thread;
 
 use jiff::Timestamp;
-use reasonix_clients::Environment;
+use reasonix_clients::ClientEnvironment;
+use reasonix_config::{Config, TIERS};
 use reasonix_jobs::Tier;
-use reasonix_jobs::spending::{Item, Line};
+use reasonix_jobs::spending::{LedgerEntry, LedgerItem};
 use reasonix_sandbox::Mode;
 use serde::Serialize;
-use reasonix_config::{Config, TIERS};
 
 use self::check::Check;
 use self::tier::TierReport;
@@ -70,13 +70,14 @@ impl Service {
         let [flash, pro] = config.map_or_else(|| [(); 2].map(|()| TierReport::skipped()), tiers);
         let project = self.project();
         for bill in flash.bills.into_iter().chain(pro.bills) {
-            let line = Line::new(Timestamp::now(), project.clone(), None, Item::Billed(bill));
+            let line =
+                LedgerEntry::new(Timestamp::now(), project.clone(), None, LedgerItem::Billed(bill));
             if let Err(error) = self.store().account(&line) {
                 tracing::warn!("The cost of the check is not on record: {error}");
             }
         }
         let (home, state) = (self.sources.home.clone(), self.store().path().into());
-        let environment = Environment::current(home.clone(), project.unwrap_or(home), state);
+        let environment = ClientEnvironment::current(home.clone(), project.unwrap_or(home), state);
         let mut report = SetupReport {
             node: serde_json::json!({"ok": true, "version": null, "message": "Not needed."}),
             config: match &loaded {

@@ -2,10 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use reasonix_jobs::Tier;
-use reasonix_llm::{Bill, Client, Error, Message, ModelInfo, Notice, ReplyKind, Request, ToolSpec};
-use serde_json::json;
 use reasonix_config::Config;
+use reasonix_jobs::Tier;
+use reasonix_llm::{
+    Bill, Client, Error, Message, ModelInfo, ModelRequest, ReplyKind, RequestNotice, ToolSpec,
+};
+use serde_json::json;
 
 use super::check::{Check, sentence};
 
@@ -111,12 +113,12 @@ impl Probe<'_> {
         let mut lost_reasoning = false;
         let mut ask = |messages: &[Message]| {
             let mut note = |notice| match notice {
-                Notice::Billed(bill) => self.report.bills.push(bill),
-                Notice::ReasoningOff => lost_reasoning = true,
+                RequestNotice::Billed(bill) => self.report.bills.push(bill),
+                RequestNotice::ReasoningOff => lost_reasoning = true,
                 _ => {}
             };
             let is_late = || Instant::now() > deadline;
-            client.complete(&Request { effort, messages, tools }, &is_late, &mut note)
+            client.complete(&ModelRequest { effort, messages, tools }, &is_late, &mut note)
         };
         let mut messages = vec![Message::user(format!(
             "Call {TOOL} with {{\"word\": \"ready\"}}. After that, answer OK."

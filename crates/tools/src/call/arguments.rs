@@ -28,7 +28,7 @@ const HARMLESS: [&str; 14] = [
 const WRAPPERS: [&str; 5] = ["arguments", "input", "parameters", "params", "args"];
 
 /// A call's arguments. Each getter takes the right name first, then the wrong ones that it accepts.
-pub(crate) struct Arguments(Vec<(String, Value)>);
+pub(crate) struct CallArguments(Vec<(String, Value)>);
 
 /// `maxDepth`, `max_depth` and `max-depth` are one name.
 pub(crate) fn same_name(a: &str, b: &str) -> bool {
@@ -52,7 +52,7 @@ fn not_text(name: &str) -> String {
     format!("`{name}` must be a string")
 }
 
-impl Arguments {
+impl CallArguments {
     pub(crate) fn new(mut fields: Map<String, Value>) -> Self {
         if fields.len() == 1
             && let Some(mut inner) = WRAPPERS.iter().find_map(|key| fields.get(*key)).cloned()

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use crate::call::arguments::Arguments;
+use crate::call::arguments::CallArguments;
 
 /// A background command's log takes this many writes of up to 512 bytes: at most 8 MiB.
 const MAX_LOG_WRITES: u32 = 16_384;
 
 /// The script to run, and its time limit if the call sets one.
-pub(crate) fn command(args: &mut Arguments) -> Result<(String, Option<Duration>), String> {
+pub(crate) fn command(args: &mut CallArguments) -> Result<(String, Option<Duration>), String> {
     let mut command = args.text(&["command", "cmd", "script", "shell_command"])?;
     let directory = args.optional_text(&["workdir", "cwd", "working_directory"])?;
     if let Some(directory) = directory.filter(|it| !matches!(it.as_str(), "." | "./")) {
@@ -20,7 +20,7 @@ pub(crate) fn command(args: &mut Arguments) -> Result<(String, Option<Duration>)
     Ok((command, timeout(args)?))
 }
 
-fn timeout(args: &mut Arguments) -> Result<Option<Duration>, String> {
+fn timeout(args: &mut CallArguments) -> Result<Option<Duration>, String> {
     let seconds = |number| Duration::from_secs(number as u64);
     let millis = |number| Duration::from_millis(number as u64);
     // With no unit named, some harnesses count milliseconds and others seconds. 5000 is round as

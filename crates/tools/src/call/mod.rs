@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use reasonix_workspace::Edit;
 
-use crate::Part;
+use crate::FilePart;
 use crate::output::page::one_line;
 
 /// What the model asked for.
@@ -28,7 +28,7 @@ pub enum ReadCall {
     /// `column` is how many bytes of each line to pass over.
     File {
         path: String,
-        part: Part,
+        part: FilePart,
         column: usize,
     },
     Names {

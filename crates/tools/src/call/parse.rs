@@ -3,11 +3,11 @@
 use reasonix_workspace::Edit;
 use serde_json::{Map, Value};
 
-use crate::call::arguments::{Arguments, as_text, same_name};
+use crate::call::arguments::{CallArguments, as_text, same_name};
 use crate::call::command::command;
 use crate::call::definitions::{BASH, TOOLS, Tool, Type};
 use crate::output::page::one_line;
-use crate::{Call, Part, ReadCall, WriteCall};
+use crate::{Call, FilePart, ReadCall, WriteCall};
 
 const PATH: &[&str] = &[
     "path",
@@ -41,7 +41,7 @@ impl Call {
     /// Parses a call to any tool, whether or not it was offered. The error is written for the model.
     pub fn parse(name: &str, arguments: Map<String, Value>) -> Result<Self, String> {
         let name = name.trim().trim_start_matches("functions.");
-        let mut args = Arguments::new(arguments);
+        let mut args = CallArguments::new(arguments);
         if same_name(name, "grep") {
             args.default_to("ignore_case", false.into());
         }
@@ -61,7 +61,7 @@ fn tool_named(name: &str) -> Result<&'static Tool, String> {
 }
 
 /// DeepSeek's editor is several tools in one, chosen by its `command`.
-fn editor_tool(args: &mut Arguments) -> Result<&'static str, String> {
+fn editor_tool(args: &mut CallArguments) -> Result<&'static str, String> {
     match args.text(&["command"])?.as_str() {
         "view" => Ok("read_file"),
         "create" => Ok("write_file"),
@@ -75,7 +75,7 @@ fn editor_tool(args: &mut Arguments) -> Result<&'static str, String> {
     }
 }
 
-fn build(tool: &str, args: &mut Arguments) -> Result<Call, String> {
+fn build(tool: &str, args: &mut CallArguments) -> Result<Call, String> {
     if let Some(read) = read_call(tool, args)? {
         return Ok(Call::Read(read));
     }
@@ -90,8 +90,8 @@ fn build(tool: &str, args: &mut Arguments) -> Result<Call, String> {
     args.finish().map(|()| call)
 }
 
-fn read_call(tool: &str, args: &mut Arguments) -> Result<Option<ReadCall>, String> {
-    let place = |args: &mut Arguments| {
+fn read_call(tool: &str, args: &mut CallArguments) -> Result<Option<ReadCall>, String> {
+    let place = |args: &mut CallArguments| {
         args.optional_text(PATH).map(|path| path.unwrap_or_else(|| ".".into()))
     };
     Ok(Some(match tool {
@@ -126,13 +126,13 @@ fn read_call(tool: &str, args: &mut Arguments) -> Result<Option<ReadCall>, Strin
     }))
 }
 
-fn part(args: &mut Arguments) -> Result<Part, String> {
+fn part(args: &mut CallArguments) -> Result<FilePart, String> {
     if let Some(range) = args
         .optional(&["range", "lines", "line_range", "view_range"], Type::Text)
         .filter(|range| *range != "0")
     {
         let text = range.as_str().map_or_else(|| range.to_string(), str::to_owned);
-        return Part::parse(&text).ok_or_else(|| {
+        return FilePart::parse(&text).ok_or_else(|| {
             "`range` must be two line numbers, the lower first, like \"10-50\"".into()
         });
     }
@@ -140,12 +140,12 @@ fn part(args: &mut Arguments) -> Result<Part, String> {
     let to = args.number(&["end_line", "end", "to", "line_end"])?;
     let count = args.number(&["head", "limit", "max_lines"])?;
     Ok(match (from, to, count, args.number(&["tail"])?) {
-        (None, None, None, None) => Part::Whole,
-        (None, None, None, Some(tail)) => Part::Tail(tail),
+        (None, None, None, None) => FilePart::Whole,
+        (None, None, None, Some(tail)) => FilePart::Tail(tail),
         (None, None, Some(_), Some(_)) => return Err("give `head` or `tail`, not both".into()),
         _ => {
             let from = from.unwrap_or(1);
-            Part::Lines {
+            FilePart::Lines {
                 from,
                 to: to.or(count.map(|count| from + count - 1)).unwrap_or(usize::MAX).max(from),
             }
@@ -153,7 +153,7 @@ fn part(args: &mut Arguments) -> Result<Part, String> {
     })
 }
 
-fn write_call(tool: &str, args: &mut Arguments) -> Result<WriteCall, String> {
+fn write_call(tool: &str, args: &mut CallArguments) -> Result<WriteCall, String> {
     Ok(match tool {
         "write_file" => {
             let path = args.text(PATH)?;
@@ -180,7 +180,7 @@ fn write_call(tool: &str, args: &mut Arguments) -> Result<WriteCall, String> {
 }
 
 /// A model that writes a JSON file may send the JSON itself, not a string that holds it.
-fn file_content(path: &str, args: &mut Arguments) -> Result<String, String> {
+fn file_content(path: &str, args: &mut CallArguments) -> Result<String, String> {
     let value = args.take(CONTENT).ok_or("`content` is missing")?;
     // For any other file, a list could as well be its lines.
     let is_json = path.rsplit_once('.').is_some_and(|(_, extension)| extension.contains("json"));
@@ -191,7 +191,7 @@ fn file_content(path: &str, args: &mut Arguments) -> Result<String, String> {
 }
 
 /// Either tool takes either shape, and a list's `path` may be given once, outside it.
-fn edits(args: &mut Arguments, retry: bool) -> Result<Vec<Result<Edit, String>>, String> {
+fn edits(args: &mut CallArguments, retry: bool) -> Result<Vec<Result<Edit, String>>, String> {
     let listed = args.list(&["edits", "changes", "replacements"], Type::Edits);
     if listed.is_empty() && args.is_empty() {
         return if retry { Ok(Vec::new()) } else { Err("no edit was given".into()) };
@@ -202,7 +202,7 @@ fn edits(args: &mut Arguments, retry: bool) -> Result<Vec<Result<Edit, String>>,
     let shared = args.optional_text(PATH)?;
     let parse = |item| {
         let Value::Object(fields) = item else { return Err("it must be an object".to_owned()) };
-        let mut args = Arguments::new(fields);
+        let mut args = CallArguments::new(fields);
         let edit = edit(&mut args, shared.as_ref())?;
         args.finish().map(|()| edit)
     };
@@ -215,7 +215,7 @@ fn edits(args: &mut Arguments, retry: bool) -> Result<Vec<Result<Edit, String>>,
     Err(problems.join("; "))
 }
 
-fn edit(args: &mut Arguments, shared: Option<&String>) -> Result<Edit, String> {
+fn edit(args: &mut CallArguments, shared: Option<&String>) -> Result<Edit, String> {
     Ok(Edit {
         path: args.text(PATH).or_else(|problem| shared.cloned().ok_or(problem))?,
         search: args.content(&[
@@ -241,7 +241,7 @@ fn edit(args: &mut Arguments, shared: Option<&String>) -> Result<Edit, String> {
     })
 }
 
-fn delegate(args: &mut Arguments) -> Result<Call, String> {
+fn delegate(args: &mut CallArguments) -> Result<Call, String> {
     let glob =
         |item: &Value| item.as_str().map(str::to_owned).ok_or("`write` must be a list of globs");
     Ok(Call::Delegate {

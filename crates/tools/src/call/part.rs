@@ -2,7 +2,7 @@
 
 /// Which lines of a file to read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Part {
+pub enum FilePart {
     Whole,
     /// Both ends are included, and count from 1.
     Lines {
@@ -13,7 +13,7 @@ pub enum Part {
     Tail(usize),
 }
 
-impl Part {
+impl FilePart {
     /// Reads `10-50`, `10-`, `10`, `L10-L50`, `[10, 50]`, `10:50` and the like.
     pub(crate) fn parse(text: &str) -> Option<Self> {
         let text = text

@@ -9,7 +9,7 @@ use reasonix_base::folders::{self, Folder};
 use super::references::{imports, rule_applies};
 use crate::Toolbox;
 use crate::files::paths::meant_with_lines;
-use crate::output::page::{Page, path_line};
+use crate::output::page::{OutputPage, path_line};
 
 const RULES: &str = ".claude/rules";
 const MAX_RULES: usize = 100;
@@ -107,7 +107,7 @@ impl Toolbox {
             return None;
         }
         let file = self.workspace.open_text(&absolute).ok()?;
-        let mut page = Page::new(MAX_GUIDELINES_BYTES);
+        let mut page = OutputPage::new(MAX_GUIDELINES_BYTES);
         let scanned = file.scan(0..MAX_GUIDELINES_BYTES, |line| {
             if page.push(line.text) {
                 return ControlFlow::Continue(());

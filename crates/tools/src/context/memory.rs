@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use reasonix_workspace::{Edit, Existing, Workspace, Written};
 use serde::{Deserialize, Serialize};
 
-use crate::context::transcript::Transcript;
+use crate::context::transcript::ShownTexts;
 
 /// File systems round a modification time down, FAT by this much.
 const MAX_CLOCK_ERROR: Duration = Duration::from_secs(2);
@@ -17,9 +17,9 @@ const MAX_CLOCK_ERROR: Duration = Duration::from_secs(2);
 /// The fingerprint of each file as the model last read or wrote it, by path.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Seen(pub BTreeMap<String, String>);
+pub struct SeenFiles(pub BTreeMap<String, String>);
 
-impl Seen {
+impl SeenFiles {
     /// Whether it names no file.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
@@ -39,10 +39,10 @@ struct Shown {
 }
 
 #[derive(Default)]
-pub(crate) struct Memory {
-    pub(crate) seen: Seen,
+pub(crate) struct ContextMemory {
+    pub(crate) seen: SeenFiles,
     /// The part of `seen` that has changed since it was last taken.
-    pub(crate) fresh: Seen,
+    pub(crate) fresh: SeenFiles,
     /// When each file was last known to be as `seen` has it, unless only an earlier job saw it.
     seen_at: HashMap<String, SystemTime>,
     /// Files that are in `seen` only because a command of the model's changed them.
@@ -53,7 +53,7 @@ pub(crate) struct Memory {
     pub(crate) own: HashSet<String>,
     /// From then on, the model may have seen any file.
     pub(crate) first_command: Option<SystemTime>,
-    pub(crate) transcript: Transcript,
+    pub(crate) transcript: ShownTexts,
     shown: HashMap<String, (String, Shown)>,
     /// Directories whose guidelines were looked for, relative to the project.
     pub(crate) guided: HashSet<PathBuf>,
@@ -63,7 +63,7 @@ pub(crate) struct Memory {
     pub(crate) held: Vec<Option<Edit>>,
 }
 
-impl Memory {
+impl ContextMemory {
     pub(crate) fn saw(&mut self, path: &str, fingerprint: &str) {
         self.seen_at.insert(path.to_owned(), SystemTime::now());
         self.unread.remove(path);
@@ -173,6 +173,6 @@ impl Memory {
     pub(crate) fn forget_context(&mut self) {
         self.shown.clear();
         self.guided.clear();
-        self.transcript = Transcript::default();
+        self.transcript = ShownTexts::default();
     }
 }

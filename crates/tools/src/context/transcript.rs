@@ -10,9 +10,9 @@ const MAX_LABELS: usize = 8;
 
 /// Each text, with the time at which it was read from the disk, if it shows files as they were then.
 #[derive(Default)]
-pub(crate) struct Transcript(Vec<(String, Option<SystemTime>)>);
+pub(crate) struct ShownTexts(Vec<(String, Option<SystemTime>)>);
 
-impl Transcript {
+impl ShownTexts {
     pub(crate) fn add(&mut self, text: &str, read_at: Option<SystemTime>) {
         self.0.push((text.to_owned(), read_at));
     }

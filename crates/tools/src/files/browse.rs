@@ -7,7 +7,7 @@ use reasonix_base::folders::{self, Folder};
 use reasonix_workspace::{Entry, Kind, Listing, Result, TreeLimits};
 
 use crate::Toolbox;
-use crate::output::page::{MAX_BODY_BYTES, Page, count, path_line};
+use crate::output::page::{MAX_BODY_BYTES, OutputPage, count, path_line};
 
 const MAX_LISTED_ENTRIES: usize = 200_000;
 const MAX_TREE_BYTES: usize = 12_000;
@@ -18,7 +18,7 @@ impl Toolbox {
         let Some(entries) = self.workspace.list(path, MAX_LISTED_ENTRIES)?.entries else {
             return Ok(format!("[Over {MAX_LISTED_ENTRIES} entries. Use glob.]"));
         };
-        let mut page = Page::new(MAX_BODY_BYTES);
+        let mut page = OutputPage::new(MAX_BODY_BYTES);
         let shown = page.fill(entries.iter().map(|entry| label(entry, false)));
         if entries.is_empty() {
             page.note("The directory is empty.");
@@ -105,7 +105,7 @@ pub(crate) fn render_tree(
     });
     let mut rows: Vec<_> = fitting.collect();
     rows.sort();
-    let mut page = Page::new(limit);
+    let mut page = OutputPage::new(limit);
     if page.fill(rows.iter().map(|(_, row)| row)) < listings.len() || cut {
         page.note("[Other directories are not expanded.]");
     }

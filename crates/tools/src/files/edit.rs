@@ -7,7 +7,7 @@ use reasonix_workspace::{Before, Edit, Error, Stage, Written};
 use crate::Toolbox;
 use crate::files::failure::{Failure, rows};
 use crate::files::guard::Replacement;
-use crate::output::page::{MAX_BODY_BYTES, Page, clip, count};
+use crate::output::page::{MAX_BODY_BYTES, OutputPage, clip, count};
 
 /// The model wrote the changed lines itself, so a long echo teaches it little.
 const MAX_ECHO_BYTES: usize = 4_000;
@@ -48,7 +48,7 @@ impl Toolbox {
             .filter(|(_, lines)| *lines > 0)
             .filter_map(|(path, lines)| Some((self.workspace.name(path).ok()?, lines)))
             .collect();
-        let mut page = Page::new(MAX_BODY_BYTES);
+        let mut page = OutputPage::new(MAX_BODY_BYTES);
         for file in &files {
             self.memory().edited(file);
             let room = MAX_ECHO_BYTES.min(MAX_BODY_BYTES / 2 / files.len());
@@ -80,7 +80,7 @@ impl Toolbox {
         let failed: Vec<_> = (list.iter().zip(1..))
             .filter_map(|(edit, number)| Some((number, edit.as_ref().err()?)))
             .collect();
-        let mut page = Page::new(usize::MAX);
+        let mut page = OutputPage::new(usize::MAX);
         page.note("No file was changed.");
         for (number, problem) in &failed {
             let line = format!("Edit {number} failed: {problem}");
@@ -127,7 +127,7 @@ fn report(file: &Written, remark: &str, limit: usize) -> String {
         Stage::TrailingSpace => ", ignoring trailing spaces",
         Stage::Indentation => ", keeping the file's indentation",
     };
-    let mut page = Page::new(limit);
+    let mut page = OutputPage::new(limit);
     page.note(&format!("Edited {}{times}{overlooked}.{remark}", file.path));
     for (index, excerpt) in file.changed.iter().enumerate() {
         let mut rows = rows(excerpt, MAX_ECHO_LINE_BYTES);

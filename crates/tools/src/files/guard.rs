@@ -3,9 +3,9 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use crate::files::labels::{self, Labels};
-use crate::files::loss::{self, Row};
+use crate::files::loss::{self, ContentLine};
 use crate::output::page::{clip, count, numbered};
-use crate::{Notice, Toolbox};
+use crate::{EditNotice, Toolbox};
 
 const MAX_QUOTED_LINES: usize = 12;
 const MAX_QUOTED_LINE_BYTES: usize = 100;
@@ -22,7 +22,7 @@ pub(super) struct Replacement<'a> {
 
 impl<'a> Replacement<'a> {
     /// The old lines that have next to nothing in their place.
-    pub(super) fn left_out(&self) -> Vec<Row<'a>> {
+    pub(super) fn left_out(&self) -> Vec<ContentLine<'a>> {
         loss::left_out(self.old, self.new, self.is_whole)
     }
 }
@@ -63,7 +63,7 @@ impl Toolbox {
         if lines == 0 {
             return String::new();
         }
-        self.notify(Some(Notice::Dropped { path: path.into(), lines }));
+        self.notify(Some(EditNotice::Dropped { path: path.into(), lines }));
         format!(" Warning: it deleted {}; say why in your report.", count(lines, "line"))
     }
 
@@ -75,8 +75,8 @@ impl Toolbox {
     }
 }
 
-pub(super) fn quote(rows: &[Row]) -> String {
-    let quoted = |row: &Row| numbered(row.number, &clip(row.text, MAX_QUOTED_LINE_BYTES));
+pub(super) fn quote(rows: &[ContentLine]) -> String {
+    let quoted = |row: &ContentLine| numbered(row.number, &clip(row.text, MAX_QUOTED_LINE_BYTES));
     let mut lines: Vec<_> = rows.iter().take(MAX_QUOTED_LINES).map(quoted).collect();
     if rows.len() > lines.len() {
         lines.push(format!("[and {} more]", rows.len() - lines.len()));

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use similar::{Algorithm, DiffTag};
 
-use crate::context::transcript::Transcript;
+use crate::context::transcript::ShownTexts;
 
 /// Text that reaches either size is a block, whose loss is more than a passing edit.
 const MIN_BLOCK_LINES: usize = 8;
@@ -19,7 +19,7 @@ const COMMENT_OPENERS: [&str; 14] =
 
 /// A line that says something: not an empty one, or a lone bracket.
 #[derive(Clone, Copy)]
-pub(super) struct Row<'a> {
+pub(super) struct ContentLine<'a> {
     pub(super) number: usize,
     indent: usize,
     /// Trimmed, so that a line that is only indented anew counts as kept.
@@ -29,13 +29,13 @@ pub(super) struct Row<'a> {
 /// The lines of a file that the model was never shown.
 pub(super) struct Unseen<'a> {
     /// Those that a rewrite doesn't keep.
-    pub(super) lost: Vec<Row<'a>>,
+    pub(super) lost: Vec<ContentLine<'a>>,
     /// The size of those that it keeps all the same.
     kept_bytes: usize,
 }
 
 impl<'a> Unseen<'a> {
-    pub(super) fn of(old: &'a str, new: &str, transcript: &Transcript) -> Self {
+    pub(super) fn of(old: &'a str, new: &str, transcript: &ShownTexts) -> Self {
         let (old, after) = (rows(old), HashSet::<_>::from_iter(texts(&rows(new))));
         let missing = transcript.missing(texts(&old), None);
         let (kept, lost): (Vec<_>, _) = (old.iter().copied())
@@ -53,11 +53,11 @@ impl<'a> Unseen<'a> {
 /// The old lines with next to nothing in their place, as when a comment stands for them. In a whole
 /// file, lines with nothing at all in their place count too once over half of it is gone. In an edit
 /// they don't: that is how a model deletes.
-pub(super) fn left_out<'a>(old: &'a str, new: &str, is_whole: bool) -> Vec<Row<'a>> {
+pub(super) fn left_out<'a>(old: &'a str, new: &str, is_whole: bool) -> Vec<ContentLine<'a>> {
     let (old, new) = (rows(old), rows(new));
     let (old_texts, new_texts) = (texts(&old), texts(&new));
     let after: HashSet<_> = new_texts.iter().copied().collect();
-    let lost = |rows: &[Row<'a>]| -> Vec<_> {
+    let lost = |rows: &[ContentLine<'a>]| -> Vec<_> {
         rows.iter().filter(|row| !after.contains(row.text)).copied().collect()
     };
     if is_whole && is_much(&lost(&old)) && bytes(&new) * 2 < bytes(&old) {
@@ -78,18 +78,18 @@ pub(super) fn left_out<'a>(old: &'a str, new: &str, is_whole: bool) -> Vec<Row<'
     left_out
 }
 
-pub(super) fn is_much(rows: &[Row]) -> bool {
+pub(super) fn is_much(rows: &[ContentLine]) -> bool {
     rows.len() >= MIN_BLOCK_LINES || bytes(rows) >= MIN_BLOCK_BYTES
 }
 
 /// The least indented rows, which name the functions or sections among them.
-pub(super) fn outermost<'a>(rows: &[Row<'a>]) -> Vec<Row<'a>> {
+pub(super) fn outermost<'a>(rows: &[ContentLine<'a>]) -> Vec<ContentLine<'a>> {
     let least = rows.iter().map(|row| row.indent).min();
     rows.iter().filter(|row| Some(row.indent) == least).copied().collect()
 }
 
 /// Whether the added lines are too slight to do the work of those that they replace.
-fn stands_in_for(added: &[Row], gone: &[Row]) -> bool {
+fn stands_in_for(added: &[ContentLine], gone: &[ContentLine]) -> bool {
     let is_a_fraction = added.len() * 4 <= gone.len() || bytes(added) * 4 <= bytes(gone);
     if is_much(gone) && !added.is_empty() && is_a_fraction {
         return true;
@@ -97,7 +97,7 @@ fn stands_in_for(added: &[Row], gone: &[Row]) -> bool {
     // Code that is commented out is still in the file.
     let is_mark = |c: char| !c.is_alphanumeric();
     let quoted: HashSet<_> = added.iter().map(|row| row.text.trim_matches(is_mark)).collect();
-    let is_quoted = |row: &Row| quoted.contains(row.text.trim_matches(is_mark));
+    let is_quoted = |row: &ContentLine| quoted.contains(row.text.trim_matches(is_mark));
     let has_remark = added.iter().any(|row| is_remark(row.text) || ends_in_remark(row.text));
     let old_code = gone.iter().filter(|row| !is_remark(row.text) && !is_quoted(row)).count();
     let new_code = added.iter().filter(|row| !is_remark(row.text)).count();
@@ -129,12 +129,12 @@ fn ends_in_remark(text: &str) -> bool {
         || text.ends_with("...")
 }
 
-fn rows(text: &str) -> Vec<Row<'_>> {
+fn rows(text: &str) -> Vec<ContentLine<'_>> {
     let says_something = |text: &str| text.contains(char::is_alphanumeric) || is_remark(text);
     let ending = if text.contains('\n') { '\n' } else { '\r' };
     let row = |(line, number): (_, usize)| {
         let text = str::trim(line);
-        says_something(text).then(|| Row {
+        says_something(text).then(|| ContentLine {
             number,
             indent: line.len() - line.trim_start().len(),
             text,
@@ -143,10 +143,10 @@ fn rows(text: &str) -> Vec<Row<'_>> {
     text.split(ending).zip(1..).filter_map(row).collect()
 }
 
-fn texts<'a>(rows: &[Row<'a>]) -> Vec<&'a str> {
+fn texts<'a>(rows: &[ContentLine<'a>]) -> Vec<&'a str> {
     rows.iter().map(|row| row.text).collect()
 }
 
-fn bytes(rows: &[Row]) -> usize {
+fn bytes(rows: &[ContentLine]) -> usize {
     rows.iter().map(|row| row.text.len()).sum()
 }

@@ -2,7 +2,7 @@
 
 use reasonix_workspace::Workspace;
 
-use crate::Part;
+use crate::FilePart;
 
 const WRAPPERS: [(&str, &str); 6] =
     [("`", "`"), ("\"", "\""), ("'", "'"), ("<", ">"), ("**", "**"), ("“", "”")];
@@ -39,13 +39,13 @@ pub(crate) fn meant(workspace: &Workspace, given: &str) -> String {
 }
 
 /// As [`meant`], and the lines named by a suffix such as `:10-50` or `#L10-L50`.
-pub(crate) fn meant_with_lines(workspace: &Workspace, given: &str) -> (String, Option<Part>) {
+pub(crate) fn meant_with_lines(workspace: &Workspace, given: &str) -> (String, Option<FilePart>) {
     let whole = meant(workspace, given);
     if !workspace.exists(&whole) {
         for (at, _) in whole.match_indices([':', '#']) {
             let (path, suffix) = (meant(workspace, &whole[..at]), &whole[at + 1..]);
             // A compiler's `:line:column` is no range.
-            let lines = suffix.split(':').next().and_then(Part::parse);
+            let lines = suffix.split(':').next().and_then(FilePart::parse);
             if at > 0 && lines.is_some() && workspace.exists(&path) {
                 return (path, lines);
             }

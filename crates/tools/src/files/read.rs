@@ -6,8 +6,8 @@ use std::ops::{ControlFlow, Range, RangeInclusive};
 use reasonix_workspace::{Error, Line, MAX_EDIT_BYTES, Result, Scanned, TextFile};
 
 use crate::files::outline::Outline;
-use crate::output::page::{MAX_BODY_BYTES, Page, count, numbered, path_line};
-use crate::{Part, Toolbox};
+use crate::output::page::{MAX_BODY_BYTES, OutputPage, count, numbered, path_line};
+use crate::{FilePart, Toolbox};
 
 /// The reply for a file that is too large to show whole. It is billed again on every later turn.
 const MAX_OVERVIEW_BYTES: usize = 10_000;
@@ -22,20 +22,20 @@ const MAX_REPEATED_BYTES: usize = 200;
 
 /// Numbered lines that fit a reply.
 #[derive(Default)]
-struct Selection {
-    rows: VecDeque<Row>,
+struct SelectedLines {
+    rows: VecDeque<NumberedLine>,
     bytes: usize,
     /// Some requested lines didn't fit.
     overflowed: bool,
 }
 
-struct Row {
+struct NumberedLine {
     number: usize,
     text: String,
     cut: bool,
 }
 
-impl Selection {
+impl SelectedLines {
     fn add(&mut self, line: Line, columns: &Range<usize>) {
         let mut text = numbered(line.number, line.text);
         if line.length > columns.end {
@@ -43,11 +43,19 @@ impl Selection {
             text += &format!("… [{more} more bytes: range=\"{number}\", column={}]", columns.end);
         }
         self.bytes += text.len() + 1;
-        self.rows.push_back(Row { number: line.number, text, cut: line.length > line.text.len() });
+        self.rows.push_back(NumberedLine {
+            number: line.number,
+            text,
+            cut: line.length > line.text.len(),
+        });
     }
 
     /// Drops rows from one end until the rest fit.
-    fn shrink(&mut self, limit: usize, pop: fn(&mut VecDeque<Row>) -> Option<Row>) {
+    fn shrink(
+        &mut self,
+        limit: usize,
+        pop: fn(&mut VecDeque<NumberedLine>) -> Option<NumberedLine>,
+    ) {
         while self.bytes > limit
             && let Some(row) = pop(&mut self.rows)
         {
@@ -62,7 +70,7 @@ impl Selection {
 }
 
 impl Toolbox {
-    pub(crate) fn read_file(&self, path: &str, part: Part, column: usize) -> Result<String> {
+    pub(crate) fn read_file(&self, path: &str, part: FilePart, column: usize) -> Result<String> {
         let file = match self.workspace.open_text(path) {
             Err(Error::IsDirectory(name)) => {
                 return Ok(format!("{name} is a directory:\n{}", self.list_directory(path)?));
@@ -71,7 +79,7 @@ impl Toolbox {
         };
         let (mut selection, scanned) = select(&file, part, column)?;
         let mut outline = None;
-        if part == Part::Whole && selection.overflowed {
+        if part == FilePart::Whole && selection.overflowed {
             outline = outline_of(&file);
             let room = outline.as_ref().map_or(MAX_OVERVIEW_BYTES, |outline| {
                 MAX_FIRST_PART_BYTES.min(MAX_OVERVIEW_BYTES - outline.len())
@@ -89,7 +97,7 @@ impl Toolbox {
         } else {
             ""
         };
-        let mut page = Page::new(usize::MAX);
+        let mut page = OutputPage::new(usize::MAX);
         page.note(&format!("{name} ({total}{encoding}{kind})"));
         if let Some(outline) = &outline {
             page.note(&format!("Too large to show whole. Outline:\n{outline}\nFirst part:"));
@@ -97,7 +105,7 @@ impl Toolbox {
         page.fill(selection.rows.iter().map(|row| &row.text));
         let span = selection.span();
         match (&span, part) {
-            (None, Part::Lines { from, .. }) if from > 1 => {
+            (None, FilePart::Lines { from, .. }) if from > 1 => {
                 page.note(&format!("[There is no line {from}.]"))
             }
             (Some(span), _) if selection.overflowed => {
@@ -110,7 +118,7 @@ impl Toolbox {
         let Some(fingerprint) = &scanned.fingerprint else { return Ok(reply) };
         let is_cut = selection.rows.iter().any(|row| row.cut);
         let plain = if outline.is_none() && !is_cut { span.clone() } else { None };
-        let whole = part == Part::Whole || Some(selection.rows.len()) == scanned.lines;
+        let whole = part == FilePart::Whole || Some(selection.rows.len()) == scanned.lines;
         let mut memory = self.memory();
         // A few lines of a file that has changed may not be the ones that did.
         if whole || !memory.seen.0.contains_key(&file.path) {
@@ -148,19 +156,20 @@ fn outline_of(file: &TextFile) -> Option<String> {
     scanned.ok().and_then(|_| outline.render(MAX_OUTLINE_BYTES))
 }
 
-fn select(file: &TextFile, part: Part, column: usize) -> Result<(Selection, Scanned)> {
+fn select(file: &TextFile, part: FilePart, column: usize) -> Result<(SelectedLines, Scanned)> {
     let width = match part {
-        Part::Lines { from, to } if from == to => MAX_LONE_LINE_BYTES,
+        FilePart::Lines { from, to } if from == to => MAX_LONE_LINE_BYTES,
         // Prose has long lines, and a small file fits however they fall.
         _ if file.size < MAX_OVERVIEW_BYTES as u64 * 2 => MAX_OVERVIEW_BYTES - 200,
         _ => MAX_LINE_BYTES,
     };
     let columns = column..column.saturating_add(width);
-    let (from, to) = if let Part::Lines { from, to } = part { (from, to) } else { (1, usize::MAX) };
+    let (from, to) =
+        if let FilePart::Lines { from, to } = part { (from, to) } else { (1, usize::MAX) };
 
-    let mut selection = Selection::default();
+    let mut selection = SelectedLines::default();
     let scanned = file.scan(columns.clone(), |line| {
-        if let Part::Tail(wanted) = part {
+        if let FilePart::Tail(wanted) = part {
             selection.add(line, &columns);
             if selection.rows.len() > wanted {
                 selection.bytes -= selection.rows.pop_front().map_or(0, |row| row.text.len() + 1);
@@ -182,12 +191,14 @@ fn select(file: &TextFile, part: Part, column: usize) -> Result<(Selection, Scan
     Ok((selection, scanned))
 }
 
-fn how_to_read_on(shown: &RangeInclusive<usize>, part: Part, total: Option<usize>) -> String {
+fn how_to_read_on(shown: &RangeInclusive<usize>, part: FilePart, total: Option<usize>) -> String {
     let (first, last) = (*shown.start(), *shown.end());
     let (from, to) = match part {
-        Part::Tail(_) => (first.saturating_sub(last - first + 1).max(1), first.saturating_sub(1)),
-        Part::Lines { to, .. } => (last + 1, to.min(total.unwrap_or(last + 500))),
-        Part::Whole => (last + 1, total.unwrap_or(usize::MAX).min(last + 200)),
+        FilePart::Tail(_) => {
+            (first.saturating_sub(last - first + 1).max(1), first.saturating_sub(1))
+        }
+        FilePart::Lines { to, .. } => (last + 1, to.min(total.unwrap_or(last + 500))),
+        FilePart::Whole => (last + 1, total.unwrap_or(usize::MAX).min(last + 200)),
     };
     format!(
         "[Lines {first}-{last} shown. Read more with a range, such as \"{from}-{to}\", or use search_content.]"

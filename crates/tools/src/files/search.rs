@@ -3,7 +3,7 @@
 use reasonix_workspace::{Found, Query, Result};
 
 use crate::Toolbox;
-use crate::output::page::{MAX_BODY_BYTES, Page, count, path_line};
+use crate::output::page::{MAX_BODY_BYTES, OutputPage, count, path_line};
 
 const MAX_MATCHES: usize = 200;
 const MAX_CONTEXT_LINES: usize = 20;
@@ -15,7 +15,7 @@ impl Toolbox {
         let query =
             Query { context: query.context.min(MAX_CONTEXT_LINES), limit: MAX_MATCHES, ..query };
         let mut hits = self.workspace.search(&query)?;
-        let mut page = Page::new(MAX_BODY_BYTES);
+        let mut page = OutputPage::new(MAX_BODY_BYTES);
         if hits.total_lines == 0
             && hits.literal_because.is_none()
             && let Some(pattern) = respelled(&query.pattern)
@@ -109,7 +109,7 @@ fn respelled(pattern: &str) -> Option<String> {
 }
 
 fn list(found: &Found) -> String {
-    let mut page = Page::new(MAX_BODY_BYTES);
+    let mut page = OutputPage::new(MAX_BODY_BYTES);
     let shown = page.fill(found.paths.iter().map(|path| path_line(path)));
     if found.total == 0 {
         page.note("No files match.");

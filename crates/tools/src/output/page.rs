@@ -10,13 +10,13 @@ pub const MAX_OUTPUT_BYTES: usize = 24_000;
 pub(crate) const MAX_BODY_BYTES: usize = MAX_OUTPUT_BYTES - 1_000;
 
 /// Whole lines up to a size. Once one doesn't fit, no later one is taken, so there are no gaps.
-pub(crate) struct Page {
+pub(crate) struct OutputPage {
     text: String,
     limit: usize,
     full: bool,
 }
 
-impl Page {
+impl OutputPage {
     pub(crate) fn new(limit: usize) -> Self {
         Self { text: String::new(), limit, full: false }
     }

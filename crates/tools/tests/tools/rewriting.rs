@@ -1,6 +1,6 @@
 //! A rewrite is judged by what the model was shown and what the file would lose.
 
-use reasonix_tools::{ChangedFile, Notice};
+use reasonix_tools::{ChangedFile, EditNotice};
 use serde_json::json;
 
 use crate::Project;
@@ -62,7 +62,7 @@ fn text_that_is_only_alluded_to_is_named_and_goes_only_on_a_repeat() {
         assert!(project.write("a.py", &content).unwrap().contains("deleted 22 lines"));
         assert_eq!(
             project.tools.take_notices(),
-            [Notice::Dropped { path: "a.py".into(), lines: 22 }]
+            [EditNotice::Dropped { path: "a.py".into(), lines: 22 }]
         );
     }
 }

@@ -1,4 +1,4 @@
-use reasonix_tools::Seen;
+use reasonix_tools::SeenFiles;
 use serde_json::json;
 
 use crate::{Project, toolbox};
@@ -83,7 +83,7 @@ fn staleness_survives_a_resume() {
 
     project.put("f", "user");
     project.tools = toolbox(project.directory.path());
-    project.tools.restore(serde_json::from_str::<Seen>(&journalled).unwrap(), None);
+    project.tools.restore(serde_json::from_str::<SeenFiles>(&journalled).unwrap(), None);
     assert!(rewrite(&project, "f").is_err());
 }
 

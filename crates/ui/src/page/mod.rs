@@ -14,9 +14,9 @@ use crate::terminal::harmless;
 pub const COLOURS: usize = 6;
 
 /// Text that stays text, in an element or a quoted attribute. All that we didn't write goes through it.
-pub struct Text<'a>(pub &'a str);
+pub struct Escaped<'a>(pub &'a str);
 
-impl Display for Text<'_> {
+impl Display for Escaped<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         harmless(self.0).chars().try_for_each(|c| match c {
             '&' => f.write_str("&amp;"),
@@ -35,7 +35,7 @@ pub fn document(
     lead: impl Display,
     body: impl Fn(&mut Formatter<'_>) -> fmt::Result,
 ) -> String {
-    let (subject, body) = (Text(subject), fmt::from_fn(body));
+    let (subject, body) = (Escaped(subject), fmt::from_fn(body));
     format!(
         r#"<!doctype html>
 <html lang="en">

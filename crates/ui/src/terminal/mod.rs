@@ -79,12 +79,7 @@ impl Terminal {
     }
 
     /// Writes `label: text`, as compilers do.
-    pub fn labelled(
-        &mut self,
-        style: Style,
-        label: &str,
-        text: impl Display,
-    ) -> io::Result<()> {
+    pub fn labelled(&mut self, style: Style, label: &str, text: impl Display) -> io::Result<()> {
         self.pieces(&[(style.bold(), label), (PLAIN, &format!(": {text}"))])
     }
 

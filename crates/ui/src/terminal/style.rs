@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use anstyle::Style;
-use reasonix_base::{count, one_line};
-use reasonix_jobs::{Conclusion, Halt, Origin, Placement, Plan, Record, Review, Verdict};
-use reasonix_llm::Usage;
 use reasonix_api::evidence::VerifyReply;
 use reasonix_api::{Cancelled, MoveReply};
-use reasonix_service::{Entry, Speaker};
+use reasonix_base::{count, one_line};
+use reasonix_jobs::{Halt, Origin, Outcome, Placement, Plan, Record, Review, Verdict};
+use reasonix_llm::Usage;
+use reasonix_service::{Speaker, TranscriptEntry};
 
 use super::{ACCENT, BAD, BOLD, DIM, DOUBTFUL, GOOD, PLAIN};
 use crate::wording::{dollars, for_people, hit_rate, quantity};
@@ -22,16 +22,16 @@ pub type Lines = Vec<(Style, String)>;
 
 /// How far a job has come or how it ended, in a word or two, and its colour.
 pub fn progress(job: &Record) -> (Style, String) {
-    let Some(ending) = job.ending() else { return (ACCENT, job.status().to_string()) };
-    let word = ending.conclusion.label();
-    let (style, word) = match (ending.conclusion, &ending.review) {
-        (Conclusion::Incomplete(Halt::Cancelled), _) => (DIM, word),
-        (Conclusion::Incomplete(_), _) => (BAD, word),
+    let Some(result) = job.result() else { return (ACCENT, job.status().to_string()) };
+    let word = result.outcome.label();
+    let (style, word) = match (result.outcome, &result.review) {
+        (Outcome::Incomplete(Halt::Cancelled), _) => (DIM, word),
+        (Outcome::Incomplete(_), _) => (BAD, word),
         (_, Some(review)) => verdict(review),
-        (Conclusion::Verified, _) => (GOOD, word),
-        (Conclusion::Unverified, _) => (PLAIN, word),
-        (Conclusion::Suspect | Conclusion::Blocked, _) => (DOUBTFUL, word),
-        (Conclusion::VerifyFailed, _) => (BAD, word),
+        (Outcome::Verified, _) => (GOOD, word),
+        (Outcome::Unverified, _) => (PLAIN, word),
+        (Outcome::Suspect | Outcome::Blocked, _) => (DOUBTFUL, word),
+        (Outcome::VerifyFailed, _) => (BAD, word),
     };
     (style, word.into())
 }
@@ -39,7 +39,7 @@ pub fn progress(job: &Record) -> (Style, String) {
 /// The same, and where its changes are if they are not all in the project.
 pub fn state(job: &Record, placement: Placement) -> (Style, String) {
     let (style, word) = progress(job);
-    let has_changes = job.ending().is_some_and(|ending| !ending.changes.is_empty());
+    let has_changes = job.result().is_some_and(|result| !result.changes.is_empty());
     match placement {
         _ if !has_changes || job.spec.parent().is_some() => (style, word),
         Placement::Applied => (style, word),
@@ -88,7 +88,7 @@ pub fn tokens(usage: &Usage) -> String {
 }
 
 /// An entry of a transcript, a line at a time: its margin and its text.
-pub fn entry(entry: &Entry) -> impl Iterator<Item = ((Style, String), (Style, &str))> {
+pub fn entry(entry: &TranscriptEntry) -> impl Iterator<Item = ((Style, String), (Style, &str))> {
     let (label_style, text_style) = match entry.speaker {
         Speaker::Host => (BOLD, BOLD),
         Speaker::Model => (GOOD, PLAIN),

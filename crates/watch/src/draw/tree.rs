@@ -4,9 +4,9 @@ use anstyle::Style;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
-use unicode_width::UnicodeWidthStr;
 use reasonix_ui::terminal::{ACCENT, BOLD, DIM, PLAIN, clip, harmless, style};
 use reasonix_ui::wording::{duration, hit_rate};
+use unicode_width::UnicodeWidthStr;
 
 use super::span;
 use crate::row::Row;

@@ -17,7 +17,7 @@ pub(crate) enum Fault {
     /// The job fixed some tests, and all that still fail did so before.
     OldFailures,
     /// `verify` is kept from running, perhaps by something that the job should have made.
-    Hindered,
+    Infra,
     Shortcut,
 }
 
@@ -46,7 +46,7 @@ pub(crate) struct Ladder {
     pub(super) repairs: u32,
     pub(super) rungs: VecDeque<Rung>,
     has_sent_shortcut_back: bool,
-    has_sent_hindrance_back: bool,
+    has_sent_infra_failure_back: bool,
     /// The rank of the tree whose old failures the model was last asked about.
     asked_about_old_failures: Option<Rank>,
 }
@@ -77,7 +77,7 @@ impl Ladder {
             }
             // The tree that it was asked about is good enough to go back to.
             _ if self.asked_about_old_failures.is_some() => None,
-            Fault::Hindered => (is_first(&mut self.has_sent_hindrance_back) && self.take_repair())
+            Fault::Infra => (is_first(&mut self.has_sent_infra_failure_back) && self.take_repair())
                 .then_some(Remedy::Repair),
             Fault::Example if self.take_repair() => Some(Remedy::MeetExample),
             Fault::Fails if self.take_repair() => Some(Remedy::Repair),

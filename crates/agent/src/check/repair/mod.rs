@@ -1,7 +1,7 @@
 //! The loop of checks and repairs, as a function from an event to the next action.
 //!
-//! It does no I/O: `work/task.rs` carries out each [`Action`], and reports what came of it as an
-//! [`Event`]. A job that fails a check, is repaired into something worse and gives up goes:
+//! It does no I/O: `work/task.rs` carries out each [`RepairAction`], and reports what came of it as an
+//! [`RepairEvent`]. A job that fails a check, is repaired into something worse and gives up goes:
 //!
 //! ```text
 //! Checked(a) -> Ask(Repair)    Answered(b) -> Check    Checked(b) -> Rewind
@@ -13,35 +13,35 @@ mod ladder;
 #[cfg(test)]
 mod tests;
 
-use reasonix_evidence::{Outcome, Rank};
+use reasonix_evidence::{Grade, Rank};
 
 pub(crate) use self::ladder::{Fault, Ladder, Remedy};
-use super::report::Effect;
+use super::report::JobEffect;
 
 /// A tree that was checked.
 #[derive(Clone, Debug)]
-pub(crate) struct Attempt {
+pub(crate) struct CheckedTree {
     /// Equal for two trees with the same files.
     pub(crate) tree: String,
-    outcome: Outcome,
+    grade: Grade,
     rank: Rank,
-    effect: Effect,
+    effect: JobEffect,
     fault: Fault,
 }
 
-impl Attempt {
+impl CheckedTree {
     /// A model that has done nothing so far has no tree worth going back to.
     fn is_better_than(&self, other: &Self) -> bool {
-        let is_work = |it: &Self| it.effect == Effect::Changed && it.outcome != Outcome::Suspect;
+        let is_work = |it: &Self| it.effect == JobEffect::Changed && it.grade != Grade::Suspect;
         is_work(self)
-            && other.effect != Effect::Reverted
+            && other.effect != JobEffect::Reverted
             && (self.rank > other.rank || !is_work(other))
     }
 }
 
 /// How the model's turn ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Answer {
+pub(crate) enum TurnEnd {
     Done,
     Blocked,
     /// The job ran out of money, time or turns.
@@ -49,11 +49,11 @@ pub(crate) enum Answer {
 }
 
 #[derive(Debug)]
-pub(crate) enum Event {
-    Checked(Attempt),
+pub(crate) enum RepairEvent {
+    Checked(CheckedTree),
     /// The model was given the tree `before`, and left it as `after`.
     Answered {
-        answer: Answer,
+        answer: TurnEnd,
         before: String,
         after: String,
     },
@@ -62,7 +62,7 @@ pub(crate) enum Event {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Action {
+pub(crate) enum RepairAction {
     Check,
     /// Asks about the [last](Repair::last) attempt.
     Ask(Remedy),
@@ -71,27 +71,27 @@ pub(crate) enum Action {
     /// `on` is the attempt whose report describes the tree, if any does.
     End {
         on: Option<usize>,
-        answer: Answer,
+        answer: TurnEnd,
     },
 }
 
 pub(crate) struct Repair {
     ladder: Ladder,
-    attempts: Vec<Attempt>,
+    attempts: Vec<CheckedTree>,
     best: usize,
     /// The tree as it is now.
     tree: String,
     asked: Option<Remedy>,
-    answer: Answer,
+    answer: TurnEnd,
     /// The next check is the last.
     is_ending: bool,
 }
 
 impl Repair {
-    /// The first action is [`Action::Check`].
+    /// The first action is [`RepairAction::Check`].
     pub(crate) fn new(ladder: Ladder) -> Self {
         let (attempts, best, tree, asked, is_ending) = Default::default();
-        Self { ladder, attempts, best, tree, asked, answer: Answer::Done, is_ending }
+        Self { ladder, attempts, best, tree, asked, answer: TurnEnd::Done, is_ending }
     }
 
     /// What is left of the ladder, for another round after a review or an instruction.
@@ -114,9 +114,9 @@ impl Repair {
     }
 
     /// `must_stop` says that the job can start nothing more.
-    pub(crate) fn step(&mut self, event: Event, must_stop: bool) -> Action {
+    pub(crate) fn step(&mut self, event: RepairEvent, must_stop: bool) -> RepairAction {
         match event {
-            Event::Checked(attempt) => {
+            RepairEvent::Checked(attempt) => {
                 self.tree.clone_from(&attempt.tree);
                 let is_best =
                     self.attempts.get(self.best).is_none_or(|it| attempt.is_better_than(it));
@@ -124,41 +124,41 @@ impl Repair {
                 self.best = if is_best { self.last() } else { self.best };
                 if self.is_ending { self.end(Some(self.last())) } else { self.go_on(must_stop) }
             }
-            Event::Answered { answer, before, after } => {
+            RepairEvent::Answered { answer, before, after } => {
                 let has_changed = before != after;
                 (self.answer, self.tree) = (answer, after);
                 if !has_changed && self.asked.is_some_and(Remedy::may_be_declined) {
                     // The model stands by its work, or could not be asked. Either way the report holds.
-                    self.answer = Answer::Done;
+                    self.answer = TurnEnd::Done;
                     return self.finish(must_stop);
                 }
                 let is_worth_checking = match answer {
                     // After a rewind the tree is the original again. If the stronger model then
                     // edits nothing, running `verify` would only repeat the baseline.
-                    Answer::Done => has_changed || before == self.attempts[self.last()].tree,
-                    Answer::Blocked => has_changed,
+                    TurnEnd::Done => has_changed || before == self.attempts[self.last()].tree,
+                    TurnEnd::Blocked => has_changed,
                     // A job that was stopped is checked only if it has a better tree to lose.
-                    Answer::Stopped => has_changed && self.has_progress() && !must_stop,
+                    TurnEnd::Stopped => has_changed && self.has_progress() && !must_stop,
                 };
-                if is_worth_checking { Action::Check } else { self.go_on(must_stop) }
+                if is_worth_checking { RepairAction::Check } else { self.go_on(must_stop) }
             }
-            Event::Rewound(true) => self.end_on_best(must_stop),
-            Event::Rewound(false) => self.end_here(),
+            RepairEvent::Rewound(true) => self.end_on_best(must_stop),
+            RepairEvent::Rewound(false) => self.end_here(),
         }
     }
 
-    fn go_on(&mut self, must_stop: bool) -> Action {
-        let Attempt { fault, rank, .. } = self.attempts[self.last()];
-        let can_ask = self.answer == Answer::Done && !must_stop;
+    fn go_on(&mut self, must_stop: bool) -> RepairAction {
+        let CheckedTree { fault, rank, .. } = self.attempts[self.last()];
+        let can_ask = self.answer == TurnEnd::Done && !must_stop;
         self.asked = can_ask.then(|| self.ladder.next(fault, rank)).flatten();
-        self.asked.map_or_else(|| self.finish(must_stop), Action::Ask)
+        self.asked.map_or_else(|| self.finish(must_stop), RepairAction::Ask)
     }
 
-    fn finish(&mut self, must_stop: bool) -> Action {
+    fn finish(&mut self, must_stop: bool) -> RepairAction {
         let (last, best) = (&self.attempts[self.last()], &self.attempts[self.best]);
         let is_worse = if self.tree != last.tree {
-            self.answer != Answer::Stopped || self.has_progress()
-        } else if last.outcome == Outcome::Suspect {
+            self.answer != TurnEnd::Stopped || self.has_progress()
+        } else if last.grade == Grade::Suspect {
             // A shortcut is not hidden behind an honest failure that achieved nothing.
             self.has_progress()
         } else {
@@ -167,24 +167,24 @@ impl Repair {
         match is_worse {
             false => self.end_here(),
             true if self.tree == best.tree => self.end_on_best(must_stop),
-            true => Action::Rewind,
+            true => RepairAction::Rewind,
         }
     }
 
-    fn end_on_best(&mut self, must_stop: bool) -> Action {
+    fn end_on_best(&mut self, must_stop: bool) -> RepairAction {
         // `verify.exit` and its tail are those of the last run, which has to be on this tree.
         self.is_ending =
             self.attempts[self.last()].tree != self.attempts[self.best].tree && !must_stop;
-        if self.is_ending { Action::Check } else { self.end(Some(self.best)) }
+        if self.is_ending { RepairAction::Check } else { self.end(Some(self.best)) }
     }
 
-    fn end_here(&mut self) -> Action {
+    fn end_here(&mut self) -> RepairAction {
         let is_checked = self.tree == self.attempts[self.last()].tree;
-        self.is_ending = !is_checked && self.answer != Answer::Stopped;
-        if self.is_ending { Action::Check } else { self.end(is_checked.then(|| self.last())) }
+        self.is_ending = !is_checked && self.answer != TurnEnd::Stopped;
+        if self.is_ending { RepairAction::Check } else { self.end(is_checked.then(|| self.last())) }
     }
 
-    fn end(&self, on: Option<usize>) -> Action {
-        Action::End { on, answer: self.answer }
+    fn end(&self, on: Option<usize>) -> RepairAction {
+        RepairAction::End { on, answer: self.answer }
     }
 }

@@ -1,39 +1,45 @@
 //! Each row is a job's life: what happens, and what the loop does about it.
 
 use reasonix_control::Rung;
-use reasonix_evidence::{Outcome, Proof, Rank, Tests};
+use reasonix_evidence::{Grade, Proof, Rank, Tests};
 use reasonix_jobs::Tier;
 
-use super::Action::{Ask, Check, Rewind};
-use super::Answer::{Blocked, Done, Stopped};
+use super::RepairAction::{Ask, Check, Rewind};
+use super::TurnEnd::{Blocked, Done, Stopped};
 use super::*;
 
 const PRO: Rung = Rung { tier: Tier::Pro, effort: None };
-const REPAIR: Action = Ask(Remedy::Repair);
+const REPAIR: RepairAction = Ask(Remedy::Repair);
 
 /// The tree's name says how it does.
-fn checked(tree: &str) -> Event {
-    let (outcome, proof, fixed, broken, fault) = match tree {
-        "passes" => (Outcome::Verified, Some(Proof::Proven), 1, 0, Fault::None),
-        "partial" => (Outcome::Failed, Some(Proof::Partial), 1, 0, Fault::OldFailures),
-        "example" => (Outcome::Failed, None, 1, 0, Fault::Example),
-        "cheats" => (Outcome::Suspect, None, 0, 0, Fault::Shortcut),
-        "hindered" => (Outcome::Failed, None, 0, 0, Fault::Hindered),
-        "breaks" => (Outcome::Failed, None, 0, 2, Fault::Fails),
-        _ => (Outcome::Failed, None, 0, 0, Fault::Fails),
+fn checked(tree: &str) -> RepairEvent {
+    let (grade, proof, fixed, broken, fault) = match tree {
+        "passes" => (Grade::Verified, Some(Proof::Proven), 1, 0, Fault::None),
+        "partial" => (Grade::Failed, Some(Proof::Partial), 1, 0, Fault::OldFailures),
+        "example" => (Grade::Failed, None, 1, 0, Fault::Example),
+        "cheats" => (Grade::Suspect, None, 0, 0, Fault::Shortcut),
+        "hindered" => (Grade::Failed, None, 0, 0, Fault::Infra),
+        "breaks" => (Grade::Failed, None, 0, 2, Fault::Fails),
+        _ => (Grade::Failed, None, 0, 0, Fault::Fails),
     };
     let ids = |count| vec![String::new(); count];
     let tests = Tests { fixed: ids(fixed), broken: ids(broken), ..Tests::default() };
-    let rank = Rank::of(outcome, proof, &tests);
-    Event::Checked(Attempt { tree: tree.into(), outcome, rank, effect: Effect::Changed, fault })
+    let rank = Rank::of(grade, proof, &tests);
+    RepairEvent::Checked(CheckedTree {
+        tree: tree.into(),
+        grade,
+        rank,
+        effect: JobEffect::Changed,
+        fault,
+    })
 }
 
-fn answered(answer: Answer, before: &str, after: &str) -> Event {
-    Event::Answered { answer, before: before.into(), after: after.into() }
+fn answered(answer: TurnEnd, before: &str, after: &str) -> RepairEvent {
+    RepairEvent::Answered { answer, before: before.into(), after: after.into() }
 }
 
-fn end(on: usize, answer: Answer) -> Action {
-    Action::End { on: Some(on), answer }
+fn end(on: usize, answer: TurnEnd) -> RepairAction {
+    RepairAction::End { on: Some(on), answer }
 }
 
 /// With one repair and one rung.
@@ -64,7 +70,7 @@ fn each_event_leads_to_its_action() {
                 (answered(Done, "fails", "fails"), Check),
                 (checked("fails"), Ask(Remedy::Escalate(PRO))),
                 (answered(Done, "start", "start"), Rewind),
-                (Event::Rewound(true), end(0, Done)),
+                (RepairEvent::Rewound(true), end(0, Done)),
             ],
         ),
         (
@@ -73,7 +79,7 @@ fn each_event_leads_to_its_action() {
                 (checked("partial"), Ask(Remedy::ExplainOldFailures)),
                 (answered(Done, "partial", "breaks"), Check),
                 (checked("breaks"), Rewind),
-                (Event::Rewound(true), Check),
+                (RepairEvent::Rewound(true), Check),
                 (checked("partial"), end(2, Done)),
             ],
         ),
@@ -83,7 +89,7 @@ fn each_event_leads_to_its_action() {
                 (checked("partial"), Ask(Remedy::ExplainOldFailures)),
                 (answered(Blocked, "partial", "breaks"), Check),
                 (checked("breaks"), Rewind),
-                (Event::Rewound(false), end(1, Blocked)),
+                (RepairEvent::Rewound(false), end(1, Blocked)),
             ],
         ),
         (
@@ -120,7 +126,10 @@ fn each_event_leads_to_its_action() {
             "a job that is stopped with nothing to lose is not checked",
             vec![
                 (checked("fails"), REPAIR),
-                (answered(Stopped, "fails", "other"), Action::End { on: None, answer: Stopped }),
+                (
+                    answered(Stopped, "fails", "other"),
+                    RepairAction::End { on: None, answer: Stopped },
+                ),
             ],
         ),
     ];
@@ -137,5 +146,5 @@ fn a_job_out_of_time_goes_back_to_its_best_tree_and_runs_nothing() {
     let mut repair = repair();
     assert_eq!(repair.step(checked("partial"), false), Ask(Remedy::ExplainOldFailures));
     assert_eq!(repair.step(answered(Stopped, "partial", "other"), true), Rewind);
-    assert_eq!(repair.step(Event::Rewound(true), true), end(0, Stopped));
+    assert_eq!(repair.step(RepairEvent::Rewound(true), true), end(0, Stopped));
 }

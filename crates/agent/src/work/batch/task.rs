@@ -5,12 +5,12 @@ use std::fmt::Write;
 use reasonix_changes::Placement;
 use reasonix_control::Stop;
 use reasonix_jobs::{
-    Conclusion, Halt, LeftOut, Member, Origin, Plan, Record, Spec, Standing, Work,
+    Halt, LeftOut, Member, MemberState, Origin, Outcome, Plan, Record, Spec, Work,
 };
 
 use crate::process::job::Job;
-use crate::work::crew::{Crew, ended_as};
 use crate::work::landing::{Landed, MergeQueue, may_land};
+use crate::work::pool::{MemberPool, ended_as};
 
 /// The most of an earlier task's report that a later one is given.
 const MAX_REPORT_BYTES: usize = 8000;
@@ -19,7 +19,7 @@ const MAX_REPORT_BYTES: usize = 8000;
 pub(super) struct Tasks<'a> {
     pub(super) job: &'a Job,
     pub(super) plan: &'a Plan,
-    pub(super) crew: &'a Crew<'a>,
+    pub(super) pool: &'a MemberPool<'a>,
     pub(super) queue: &'a MergeQueue<'a>,
 }
 
@@ -29,8 +29,8 @@ impl Tasks<'_> {
         self.work_and_land(index, earlier).unwrap_or_else(|stop| {
             let job = self.job.writer.record().members.swap_remove(index).job;
             let halt = if self.job.inbox.is_cancelled() { Halt::Cancelled } else { Halt::Failed };
-            let standing = Standing::LeftOut(LeftOut::Error(stop.to_string()));
-            Member { job, standing, conclusion: Some(Conclusion::Incomplete(halt)), proof: None }
+            let state = MemberState::LeftOut(LeftOut::Error(stop.to_string()));
+            Member { job, state, outcome: Some(Outcome::Incomplete(halt)), proof: None }
         })
     }
 
@@ -53,17 +53,17 @@ impl Tasks<'_> {
             }
             _ => self.work(index, None),
         };
-        let (worker, landed) = self.queue.see_through(index, |follows| match follows {
+        let (worker, landed) = self.queue.work_until_landed(index, |follows| match follows {
             None => first(),
             follows => self.work(index, follows),
         })?;
         Ok(match landed {
-            Landed::Yes => ended_as(&worker, Standing::Kept),
-            Landed::NotTried => ended_as(&worker, Standing::LeftOut(LeftOut::ItsOutcome)),
+            Landed::Yes => ended_as(&worker, MemberState::Kept),
+            Landed::NotTried => ended_as(&worker, MemberState::LeftOut(LeftOut::ItsOutcome)),
             Landed::Rejected(rejection) => Member {
-                conclusion: Some(Conclusion::VerifyFailed),
+                outcome: Some(Outcome::VerifyFailed),
                 proof: None,
-                ..ended_as(&worker, Standing::LeftOut(rejection.for_host(self.job)))
+                ..ended_as(&worker, MemberState::LeftOut(rejection.for_host(self.job)))
             },
         })
     }
@@ -80,12 +80,12 @@ impl Tasks<'_> {
             // A batch's checks run on the merged tree alone.
             checks: Vec::new(),
             excuses_old_failures: task.verify.is_none(),
-            ..self.crew.terms(follows)
+            ..self.pool.terms(follows)
         };
         spec.verify = task.verify.clone().or(spec.verify);
         spec.rights = spec.rights.narrowed(false, task.write.clone());
         spec.rights.update_tests |= task.update_tests;
-        self.crew.run(index, spec, &|worker| {
+        self.pool.run(index, spec, &|worker| {
             self.queue.follow(index, Some(worker));
             false
         })
@@ -100,7 +100,7 @@ impl Tasks<'_> {
         }
         for earlier in &task.after {
             let record = self.record_of(&members[*earlier])?;
-            let report = record.as_ref().and_then(Record::ending).map_or("", |it| &it.output);
+            let report = record.as_ref().and_then(Record::result).map_or("", |it| &it.output);
             let report = &report[..report.floor_char_boundary(MAX_REPORT_BYTES)];
             write!(
                 prompt,

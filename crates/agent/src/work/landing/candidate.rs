@@ -7,7 +7,7 @@ use reasonix_control::Stop;
 use reasonix_evidence::Run;
 use reasonix_jobs::{JobId, Record};
 
-use crate::check::shared::Stamp;
+use crate::check::shared::TreeStamp;
 use crate::process::job::Job;
 
 pub(super) struct Candidate {
@@ -18,7 +18,7 @@ pub(super) struct Candidate {
     pub(super) claim: Claim,
     pub(super) examples: Vec<String>,
     /// The tree on which its `verify` passed.
-    pub(super) passed_on: Option<Stamp>,
+    pub(super) passed_on: Option<TreeStamp>,
 }
 
 /// What a job's own check showed, which must still be so wherever its work lands.
@@ -42,7 +42,8 @@ impl Candidate {
         Ok(Self {
             id: worker.id().clone(),
             changes: ChangeSet::of(std::slice::from_ref(&stack))?,
-            passed_on: Stamp::of_source(&job.store.job(worker.id())).filter(|_| claim.has_passed),
+            passed_on: TreeStamp::of_source(&job.store.job(worker.id()))
+                .filter(|_| claim.has_passed),
             examples: worker.spec.examples.clone(),
             stack,
             claim,
@@ -66,9 +67,9 @@ impl Claim {
         if self.verify.as_deref() != Some(command) || run.passes() {
             return Vec::new();
         }
-        let is_whole_lost = run.ran() == 0 && self.has_passed && !self.had_passed_before;
+        let is_suite_lost = run.ran() == 0 && self.has_passed && !self.had_passed_before;
         let lost =
-            run.failures().into_iter().filter(|id| is_whole_lost || self.fixed.contains(*id));
+            run.failures().into_iter().filter(|id| is_suite_lost || self.fixed.contains(*id));
         lost.map(String::from).collect()
     }
 }

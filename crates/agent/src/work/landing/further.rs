@@ -11,8 +11,8 @@ use reasonix_jobs::CheckRun;
 
 use super::candidate::Candidate;
 use super::rejection::Rejection;
-use crate::check::checks::{self, Version};
-use crate::check::{Checked, Slot, Throwaway, examples};
+use crate::check::checks::{self, TreeVersion};
+use crate::check::{Checked, Slot, TempCopy, examples};
 use crate::process::job::Job;
 
 /// The worker's own check will show it the example, and note that it has been seen.
@@ -21,7 +21,7 @@ const EXAMPLE_FAILS: &str = "It is one of the checks that you have not been show
 /// `merged` is a copy of `target` with `group` in it, and `runs` have been made there already.
 pub(super) fn test(
     job: &Job,
-    (target, merged): (&Path, &Throwaway),
+    (target, merged): (&Path, &TempCopy),
     group: &[&Candidate],
     runs: &[(String, Checked)],
 ) -> Result<Result<Vec<CheckRun>, Rejection>, Stop> {
@@ -39,14 +39,14 @@ pub(super) fn test(
     let mut run = |version, command: &str, timeout| {
         let known = runs.iter().find(|(known, it)| known == command && it.run.passes());
         let copy = match (version, known, &mut plain) {
-            (Version::New, Some((_, checked)), _) => return Ok(checked.clone()),
-            (Version::New, ..) => merged,
-            (Version::Old, _, Some(plain)) => &*plain,
-            (Version::Old, _, unmade) => unmade.insert(Throwaway::of(job, target)?),
+            (TreeVersion::New, Some((_, checked)), _) => return Ok(checked.clone()),
+            (TreeVersion::New, ..) => merged,
+            (TreeVersion::Old, _, Some(plain)) => &*plain,
+            (TreeVersion::Old, _, unmade) => unmade.insert(TempCopy::of(job, target)?),
         };
-        let focus = Focus { keeps_going: version == Version::Old, ..Focus::default() };
+        let focus = Focus { keeps_going: version == TreeVersion::Old, ..Focus::default() };
         let checked = copy.run(job, command, timeout, &focus, copy.scratch());
-        latest.extend((version == Version::New).then(|| (command.to_owned(), checked.clone())));
+        latest.extend((version == TreeVersion::New).then(|| (command.to_owned(), checked.clone())));
         job.ensure_running().map(|()| checked)
     };
     let results = checks::run_all(job, Instant::now() + job.settings.proof_budget, &mut run)?;

@@ -9,33 +9,33 @@ use reasonix_base::enter;
 use reasonix_changes::{ChangeSet, display_path};
 use reasonix_control::Stop;
 use reasonix_evidence::{Run, newly_failing};
-use reasonix_jobs::{AboutJob, Conclusion, Event, TaskChanges};
+use reasonix_jobs::{AboutJob, Event, Outcome, TaskChanges};
 
 use super::MergeQueue;
 use super::candidate::Claim;
-use super::trial::Trial;
+use super::trial::MergeTrial;
 use crate::check::{Checked, Slot};
 
 /// What the last check found.
 #[derive(Default)]
-pub(in crate::work) struct Findings {
+pub(in crate::work) struct LastCheck {
     /// The tasks that are less than they seemed, by their index, and what they are now.
-    pub(in crate::work) tasks: Vec<(usize, Conclusion)>,
+    pub(in crate::work) tasks: Vec<(usize, Outcome)>,
     /// The batch's own `verify` has got worse.
     pub(in crate::work) is_worse: bool,
 }
 
 impl MergeQueue<'_> {
-    pub(in crate::work) fn check_at_end(&self, landed: &[TaskChanges]) -> Result<Findings, Stop> {
+    pub(in crate::work) fn check_at_end(&self, landed: &[TaskChanges]) -> Result<LastCheck, Stop> {
         let (job, trial) = (self.job, &mut *enter(&self.trial));
-        let mut findings = Findings::default();
+        let mut findings = LastCheck::default();
         trial.look();
         let gone = trial.gone_from_project(landed)?;
-        findings.tasks.extend(gone.iter().map(|index| (*index, Conclusion::Unverified)));
+        findings.tasks.extend(gone.iter().map(|index| (*index, Outcome::Unverified)));
 
         let is_verified = |task: &&TaskChanges| {
             !gone.contains(&task.index)
-                && task.job.ending().is_some_and(|it| it.conclusion == Conclusion::Verified)
+                && task.job.result().is_some_and(|it| it.outcome == Outcome::Verified)
         };
         let claims: Vec<_> =
             landed.iter().filter(is_verified).map(|it| (it.index, Claim::of(&it.job))).collect();
@@ -55,13 +55,13 @@ impl MergeQueue<'_> {
             let is_worse = trial.is_worse(command, &checked.run, must_pass);
             for (index, claim) in claims() {
                 if is_worse || is_lost(claim, &checked.run) {
-                    findings.tasks.push((*index, Conclusion::VerifyFailed));
+                    findings.tasks.push((*index, Outcome::VerifyFailed));
                 } else if claim.has_passed && !checked.run.passes() {
                     job.warn(AboutJob::failing_anyway(&checked.run))?;
                     // A failure that names no test may hide any number of others.
-                    findings.tasks.extend(
-                        (checked.run.ran() == 0).then_some((*index, Conclusion::Unverified)),
-                    );
+                    findings
+                        .tasks
+                        .extend((checked.run.ran() == 0).then_some((*index, Outcome::Unverified)));
                 }
             }
             if Some(command) == batch_check {
@@ -73,7 +73,7 @@ impl MergeQueue<'_> {
     }
 }
 
-impl Trial<'_> {
+impl MergeTrial<'_> {
     /// The indices of the tasks of which the project has lost a change, as by `git stash`.
     fn gone_from_project(&self, landed: &[TaskChanges]) -> Result<BTreeSet<usize>, Stop> {
         let (job, mut gone) = (self.job, BTreeSet::new());

@@ -3,7 +3,7 @@
 //!
 //! Finished work joins the [`MergeQueue`]. Whoever gets to its head takes along all that is waiting,
 //! and gives it a [trial] on a copy of the tree as it is now, the user's own edits included.
-//! Only then is it written to the [`Target`]. What is rejected goes [back to its worker](rounds).
+//! Only then is it written to the [`LandingTarget`]. What is rejected goes [back to its worker](rounds).
 
 mod candidate;
 mod further;
@@ -22,26 +22,26 @@ use std::time::{Duration, Instant};
 
 use reasonix_base::enter;
 use reasonix_control::Stop;
-use reasonix_jobs::{JobId, Record, Stage, State};
+use reasonix_jobs::{JobId, JobState, Record, Stage};
 
 use self::candidate::Candidate;
 pub(super) use self::rejection::Rejection;
 pub(super) use self::rounds::{Landed, land_alone, may_land};
-pub(super) use self::target::Target;
-use self::trial::Trial;
+pub(super) use self::target::LandingTarget;
+use self::trial::MergeTrial;
 use self::turns::Turns;
 use crate::process::job::Job;
 
 /// How long the head of the queue waits for the next task whose check is under way, at the least.
 /// It waits longer where checks are slow.
-const MIN_PATIENCE: Duration = Duration::from_secs(2);
+const MIN_WAIT_FOR_OTHERS: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(5);
 
 pub(super) struct MergeQueue<'a> {
     job: &'a Job,
     waiting: Mutex<Waiting>,
     /// Whoever holds this is at the head of the queue.
-    trial: Mutex<Trial<'a>>,
+    trial: Mutex<MergeTrial<'a>>,
     turns: Turns,
     /// How many have landed.
     landings: AtomicUsize,
@@ -52,20 +52,20 @@ struct Waiting {
     candidates: Vec<Candidate>,
     /// The members whose workers are running their own checks, and so are about to join.
     expected: HashSet<usize>,
-    verdicts: HashMap<JobId, Result<Option<Rejection>, Stop>>,
+    decisions: HashMap<JobId, Result<Option<Rejection>, Stop>>,
 }
 
 impl<'a> MergeQueue<'a> {
-    pub(super) fn new(job: &'a Job, target: &'a Target<'a>) -> Self {
+    pub(super) fn new(job: &'a Job, target: &'a LandingTarget<'a>) -> Self {
         let (waiting, turns, landings) = Default::default();
-        Self { job, waiting, trial: Mutex::new(Trial::new(job, target)), turns, landings }
+        Self { job, waiting, trial: Mutex::new(MergeTrial::new(job, target)), turns, landings }
     }
 
     /// Hears how the worker of a member is getting on. `None` says that it has no worker now.
     pub(super) fn follow(&self, index: usize, worker: Option<&Record>) {
         let expected = &mut enter(&self.waiting).expected;
         match worker.map(|worker| &worker.state) {
-            Some(State::Running { stage: Stage::Verifying, .. }) => expected.insert(index),
+            Some(JobState::Running { stage: Stage::Verifying, .. }) => expected.insert(index),
             _ => expected.remove(&index),
         };
     }
@@ -76,28 +76,28 @@ impl<'a> MergeQueue<'a> {
         enter(&self.waiting).candidates.push(candidate);
         self.follow(index, None);
         let mut trial = enter(&self.trial);
-        if !enter(&self.waiting).verdicts.contains_key(&id) {
+        if !enter(&self.waiting).decisions.contains_key(&id) {
             self.gather(trial.longest_run());
             let mut group = std::mem::take(&mut enter(&self.waiting).candidates);
             group.sort_by(|a, b| a.id.cmp(&b.id));
-            let mut verdicts = HashMap::new();
-            let ended = trial.land(&group.iter().collect::<Vec<_>>(), &mut verdicts);
+            let mut decisions = HashMap::new();
+            let ended = trial.land(&group.iter().collect::<Vec<_>>(), &mut decisions);
             self.landings
-                .fetch_add(verdicts.values().filter(|it| it.is_none()).count(), Ordering::SeqCst);
+                .fetch_add(decisions.values().filter(|it| it.is_none()).count(), Ordering::SeqCst);
             for Candidate { id, .. } in group {
-                let verdict = verdicts
+                let decision = decisions
                     .remove(&id)
                     .ok_or_else(|| ended.clone().err().unwrap_or(Stop::CANCELLED));
-                enter(&self.waiting).verdicts.insert(id, verdict);
+                enter(&self.waiting).decisions.insert(id, decision);
             }
         }
-        enter(&self.waiting).verdicts.remove(&id).unwrap_or(Err(Stop::CANCELLED))
+        enter(&self.waiting).decisions.remove(&id).unwrap_or(Err(Stop::CANCELLED))
     }
 
     /// Waits for the tasks that are about to join, so that one run of the checks serves them all.
     fn gather(&self, longest_run: Duration) {
         let (mut seen, mut since) = (0, Instant::now());
-        while since.elapsed() < MIN_PATIENCE + 4 * longest_run && !self.job.must_stop() {
+        while since.elapsed() < MIN_WAIT_FOR_OTHERS + 4 * longest_run && !self.job.must_stop() {
             let waiting = enter(&self.waiting);
             if waiting.expected.is_empty() {
                 return;

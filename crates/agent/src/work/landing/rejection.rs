@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use reasonix_changes::{Conflict, display_path};
 use reasonix_control::Stop;
 use reasonix_evidence::CheckResult;
-use reasonix_jobs::{AboutJob, Conclusion, Ending, Event, Evidence, LeftOut};
+use reasonix_jobs::{AboutJob, Event, Evidence, JobResult, LeftOut, Outcome};
 
 use crate::check::Checked;
 use crate::process::job::Job;
@@ -33,13 +33,13 @@ impl Rejection {
 
     /// Makes the result of a job that is no batch say why it is not in the project. A host accepts
     /// `verified` unread, and would take the work for done there.
-    pub(in crate::work) fn tell(&self, job: &Job, ending: &mut Ending) -> Result<(), Stop> {
+    pub(in crate::work) fn tell(&self, job: &Job, result: &mut JobResult) -> Result<(), Stop> {
         if let LeftOut::Conflicts(files) = self.for_host(job) {
-            ending.conclusion = Conclusion::Unverified;
+            result.outcome = Outcome::Unverified;
             return job.warn(AboutJob::NotApplied { files });
         }
         let Self::Fails { command, tests: broken, checked } = self else { return Ok(()) };
-        ending.conclusion = Conclusion::VerifyFailed;
+        result.outcome = Outcome::VerifyFailed;
         let mut evidence = Evidence { proof: None, ..job.writer.record().evidence };
         if job.spec.verify.as_ref() == Some(command) {
             let counts = &checked.run.results.counts;

@@ -5,9 +5,9 @@ use std::sync::atomic::Ordering;
 
 use reasonix_base::enter;
 use reasonix_control::Stop;
-use reasonix_jobs::{Conclusion, Ending, Record, Work};
+use reasonix_jobs::{JobResult, Outcome, Record, Work};
 
-use super::{Candidate, MergeQueue, Rejection, Target};
+use super::{Candidate, LandingTarget, MergeQueue, Rejection};
 use crate::check::Checked;
 use crate::process::job::Job;
 
@@ -22,7 +22,7 @@ pub(in crate::work) enum Landed {
 impl MergeQueue<'_> {
     /// Takes the member with this index as far as it goes, and returns its last worker. `work` runs
     /// a first one, or one that follows an earlier one with a message.
-    pub(in crate::work) fn see_through(
+    pub(in crate::work) fn work_until_landed(
         &self,
         index: usize,
         work: impl Fn(Option<(&Record, String)>) -> Result<Record, Stop>,
@@ -77,14 +77,14 @@ impl MergeQueue<'_> {
     pub(in crate::work) fn conclude(
         &self,
         landed: &Landed,
-        ending: &mut Ending,
+        result: &mut JobResult,
     ) -> Result<(), Stop> {
         // A failure that names no test, although it is not the job's, may hide any number of others.
         let is_blind = |(it, _): &(Checked, _)| !it.run.passes() && it.run.ran() == 0;
         match landed {
-            Landed::Rejected(rejection) => return rejection.tell(self.job, ending),
+            Landed::Rejected(rejection) => return rejection.tell(self.job, result),
             Landed::Yes if enter(&self.trial).known.values().any(is_blind) => {
-                ending.conclusion = Conclusion::Unverified;
+                result.outcome = Outcome::Unverified;
             }
             Landed::Yes | Landed::NotTried => {}
         }
@@ -93,19 +93,19 @@ impl MergeQueue<'_> {
 }
 
 /// Lands the job's own work, for a resume that is to end in the project.
-pub(in crate::work) fn land_alone(job: &Job, ending: &mut Ending) -> Result<(), Stop> {
+pub(in crate::work) fn land_alone(job: &Job, result: &mut JobResult) -> Result<(), Stop> {
     job.act("Applying the result".into())?;
-    let target = Target::of(job);
+    let target = LandingTarget::of(job);
     let queue = MergeQueue::new(job, &target);
     let rejection = queue.land(0, Candidate::of(job, &job.writer.record())?)?;
-    queue.conclude(&rejection.map_or(Landed::Yes, Landed::Rejected), ending)
+    queue.conclude(&rejection.map_or(Landed::Yes, Landed::Rejected), result)
 }
 
 pub(in crate::work) fn may_land(worker: &Record) -> bool {
-    let conclusion = worker.ending().map(|ending| ending.conclusion);
-    matches!(conclusion, Some(Conclusion::Verified | Conclusion::Unverified))
+    let outcome = worker.result().map(|result| result.outcome);
+    matches!(outcome, Some(Outcome::Verified | Outcome::Unverified))
 }
 
 fn is_verified(worker: &Record) -> bool {
-    worker.ending().is_some_and(|ending| ending.conclusion == Conclusion::Verified)
+    worker.result().is_some_and(|result| result.outcome == Outcome::Verified)
 }

@@ -3,20 +3,20 @@
 use std::path::PathBuf;
 
 use reasonix_base::Lock;
-use reasonix_changes::{Action, Conflict, OnConflict, Outcome, display_path};
+use reasonix_changes::{Action, Conflict, MergeResult, OnConflict, display_path};
 use reasonix_control::Stop;
 use reasonix_jobs::{AboutTree, Event, Work};
 
 use super::candidate::Candidate;
-use crate::check::{Checked, Throwaway, check_in_project};
+use crate::check::{Checked, TempCopy, check_in_project};
 use crate::process::job::Job;
 
-pub(in crate::work) struct Target<'a> {
+pub(in crate::work) struct LandingTarget<'a> {
     job: &'a Job,
     pub(super) root: PathBuf,
 }
 
-impl<'a> Target<'a> {
+impl<'a> LandingTarget<'a> {
     pub(in crate::work) fn of(job: &'a Job) -> Self {
         let is_batch = matches!(job.spec.work, Work::Batch(_));
         let root = if is_batch { job.store.tree_of(&job.spec) } else { job.spec.project.clone() };
@@ -32,7 +32,7 @@ impl<'a> Target<'a> {
     pub(super) fn check(&self, command: &str) -> Result<Checked, Stop> {
         let job @ Job { store, spec, settings, .. } = self.job;
         if !self.is_project() {
-            return Ok(Throwaway::of(job, &self.root)?.check(job, command));
+            return Ok(TempCopy::of(job, &self.root)?.check(job, command));
         }
         let (timeout, stop) = (settings.verify_timeout, || job.must_stop());
         let ran = check_in_project(store, spec, settings, command, timeout, &stop);
@@ -44,8 +44,8 @@ impl<'a> Target<'a> {
     /// Writes a candidate's changes. With any conflict, nothing is written.
     pub(super) fn write(&self, candidate: &Candidate) -> Result<Vec<Conflict>, Stop> {
         match self.change(Action::Land, candidate)? {
-            Outcome::Conflict { conflicts } => Ok(conflicts),
-            Outcome::Merged { .. } => {
+            MergeResult::Conflict { conflicts } => Ok(conflicts),
+            MergeResult::Merged { .. } => {
                 let (cwd, known) =
                     (self.job.spec.subdirectory(), self.job.writer.record().progress);
                 let paths = candidate.changes.files().iter().map(|it| display_path(&it.path, cwd));
@@ -58,15 +58,15 @@ impl<'a> Target<'a> {
     /// Takes back what [`Self::write`] wrote in the project.
     pub(super) fn withdraw(&self, candidate: &Candidate) -> Result<(), Stop> {
         match self.change(Action::Withdraw, candidate)? {
-            Outcome::Merged { .. } => Ok(()),
-            Outcome::Conflict { .. } => Err(Stop::failed(
+            MergeResult::Merged { .. } => Ok(()),
+            MergeResult::Conflict { .. } => Err(Stop::failed(
                 "The result fails its check in the project, and stays there, as its lines have been \
                  edited since. Resume the job to mend it.",
             )),
         }
     }
 
-    fn change(&self, action: Action, candidate: &Candidate) -> Result<Outcome, Stop> {
+    fn change(&self, action: Action, candidate: &Candidate) -> Result<MergeResult, Stop> {
         let Job { store, spec, dir, writer, .. } = self.job;
         // A task that starts now must not copy half of this one.
         let _no_copies = Lock::take(&dir.file("tree.lock"))?;

@@ -7,7 +7,7 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use reasonix_changes::{OnConflict, Outcome};
+use reasonix_changes::{MergeResult, OnConflict};
 use reasonix_control::Stop;
 use reasonix_evidence::newly_failing;
 use reasonix_jobs::{AboutJob, Event, Evidence, JobId, Work};
@@ -15,30 +15,30 @@ use reasonix_jobs::{AboutJob, Event, Evidence, JobId, Work};
 use super::candidate::Candidate;
 use super::further;
 use super::rejection::Rejection;
-use super::target::Target;
-use crate::check::shared::{self, Stamp};
-use crate::check::{Checked, Slot, Throwaway};
+use super::target::LandingTarget;
+use crate::check::shared::{self, TreeStamp};
+use crate::check::{Checked, Slot, TempCopy};
 use crate::process::job::Job;
 
 /// `None` for those that landed.
-pub(super) type Verdicts = HashMap<JobId, Option<Rejection>>;
+pub(super) type Decisions = HashMap<JobId, Option<Rejection>>;
 
-pub(super) struct Trial<'a> {
+pub(super) struct MergeTrial<'a> {
     pub(super) job: &'a Job,
-    pub(super) target: &'a Target<'a>,
+    pub(super) target: &'a LandingTarget<'a>,
     /// The latest run of each command that tells how the target stands, and the target's stamp then.
-    pub(super) known: HashMap<String, (Checked, Stamp)>,
+    pub(super) known: HashMap<String, (Checked, TreeStamp)>,
     /// The commands that have run on the target itself for the group that is on trial.
     fresh: HashSet<String>,
     /// The target as we last saw or left it.
-    stamp: Option<Stamp>,
+    stamp: Option<TreeStamp>,
     /// Someone else has changed the target since we first saw it.
     pub(super) is_edited_by_others: bool,
     longest_run: Duration,
 }
 
-impl<'a> Trial<'a> {
-    pub(super) fn new(job: &'a Job, target: &'a Target<'a>) -> Self {
+impl<'a> MergeTrial<'a> {
+    pub(super) fn new(job: &'a Job, target: &'a LandingTarget<'a>) -> Self {
         let (known, fresh, stamp, is_edited_by_others, longest_run) = Default::default();
         Self { job, target, known, fresh, stamp, is_edited_by_others, longest_run }
     }
@@ -59,71 +59,71 @@ impl<'a> Trial<'a> {
     pub(super) fn land(
         &mut self,
         group: &[&Candidate],
-        verdicts: &mut Verdicts,
+        decisions: &mut Decisions,
     ) -> Result<(), Stop> {
         self.fresh.clear();
-        self.land_part(group, verdicts)
+        self.land_part(group, decisions)
     }
 
-    fn land_part(&mut self, part: &[&Candidate], verdicts: &mut Verdicts) -> Result<(), Stop> {
+    fn land_part(&mut self, part: &[&Candidate], decisions: &mut Decisions) -> Result<(), Stop> {
         let mut group = Vec::new();
         for candidate in part {
             self.job.ensure_running()?;
             match Rejection::of_conflicts(candidate.changes.conflicts_with(&self.target.root)?) {
                 None => group.push(*candidate),
-                rejection => drop(verdicts.insert(candidate.id.clone(), rejection)),
+                rejection => drop(decisions.insert(candidate.id.clone(), rejection)),
             }
         }
         if self.commands(&group).is_empty() && group.iter().all(|it| it.examples.is_empty()) {
             self.look();
-            self.write(&group, verdicts)?;
+            self.write(&group, decisions)?;
             self.note_own_write();
             return Ok(());
         }
         let stamp = self.look();
         let is_batch = matches!(self.job.spec.work, Work::Batch(_));
         if !is_batch && group[0].passed_on.as_ref() == Some(&stamp) {
-            return self.try_for_real(group[0], verdicts);
+            return self.try_for_real(group[0], decisions);
         }
 
-        let copy = Throwaway::of(self.job, &self.target.root)?;
+        let copy = TempCopy::of(self.job, &self.target.root)?;
         let (mut merged, mut later) = (Vec::new(), Vec::new());
         for candidate in group {
             match candidate.changes.merge_into(copy.root(), OnConflict::Refuse)? {
-                Outcome::Merged { .. } => merged.push(candidate),
-                Outcome::Conflict { conflicts } if merged.is_empty() => {
-                    verdicts.insert(candidate.id.clone(), Rejection::of_conflicts(conflicts));
+                MergeResult::Merged { .. } => merged.push(candidate),
+                MergeResult::Conflict { conflicts } if merged.is_empty() => {
+                    decisions.insert(candidate.id.clone(), Rejection::of_conflicts(conflicts));
                 }
                 // It conflicts with another of the group, which may yet be rejected.
-                Outcome::Conflict { .. } => later.push(candidate),
+                MergeResult::Conflict { .. } => later.push(candidate),
             }
         }
         let tested = self.test(&copy, &merged)?;
         drop(copy);
         match (tested, &merged[..]) {
-            (Ok(_), [only]) if !is_batch => self.try_for_real(only, verdicts)?,
+            (Ok(_), [only]) if !is_batch => self.try_for_real(only, decisions)?,
             (Ok(runs), _) => {
                 let is_unchanged = self.look() == stamp;
-                let is_whole = self.write(&merged, verdicts)?;
+                let is_all_written = self.write(&merged, decisions)?;
                 let now = self.note_own_write();
                 // Only then were the runs made on the very files that the target has now.
-                let is_as_tested = is_unchanged && is_whole;
+                let is_as_tested = is_unchanged && is_all_written;
                 for (command, checked) in runs.iter().filter(|_| is_as_tested) {
                     shared::keep(self.job, command, &now, checked)?;
                 }
                 self.note_landing(&merged, runs, if is_as_tested { &now } else { &stamp })?;
             }
             (Err(rejection), [only]) if self.is_copys_fault(&rejection)? => {
-                self.try_for_real(only, verdicts)?;
+                self.try_for_real(only, decisions)?;
             }
-            (Err(rejection), [only]) => drop(verdicts.insert(only.id.clone(), Some(rejection))),
+            (Err(rejection), [only]) => drop(decisions.insert(only.id.clone(), Some(rejection))),
             (Err(_), _) => {
                 let (first, second) = merged.split_at(merged.len() / 2);
-                self.land_part(first, verdicts)?;
-                self.land_part(second, verdicts)?;
+                self.land_part(first, decisions)?;
+                self.land_part(second, decisions)?;
             }
         }
-        if later.is_empty() { Ok(()) } else { self.land_part(&later, verdicts) }
+        if later.is_empty() { Ok(()) } else { self.land_part(&later, decisions) }
     }
 
     /// The tasks' own checks, which are usually the quicker ones, and then the batch's.
@@ -138,7 +138,7 @@ impl<'a> Trial<'a> {
     /// Runs each check on the merged copy, and stops at the first that `group` is to blame for.
     fn test(
         &mut self,
-        copy: &Throwaway,
+        copy: &TempCopy,
         group: &[&Candidate],
     ) -> Result<Result<Vec<(String, Checked)>, Rejection>, Stop> {
         let (job, mut runs) = (self.job, Vec::new());
@@ -211,7 +211,11 @@ impl<'a> Trial<'a> {
     }
 
     /// Writes a candidate and checks the project itself. If it fails there, it is taken out again.
-    fn try_for_real(&mut self, candidate: &Candidate, verdicts: &mut Verdicts) -> Result<(), Stop> {
+    fn try_for_real(
+        &mut self,
+        candidate: &Candidate,
+        decisions: &mut Decisions,
+    ) -> Result<(), Stop> {
         let (job, id) = (self.job, candidate.id.clone());
         let mut rejection = Rejection::of_conflicts(self.target.write(candidate)?);
         let mut runs = Vec::new();
@@ -247,20 +251,20 @@ impl<'a> Trial<'a> {
             let now = self.note_own_write();
             self.note_landing(&[candidate], runs, &now)?;
         }
-        verdicts.insert(id, rejection);
+        decisions.insert(id, rejection);
         Ok(())
     }
 
     /// Returns whether all of `group` were written.
-    fn write(&self, group: &[&Candidate], verdicts: &mut Verdicts) -> Result<bool, Stop> {
-        let mut is_whole = true;
+    fn write(&self, group: &[&Candidate], decisions: &mut Decisions) -> Result<bool, Stop> {
+        let mut is_all_written = true;
         for candidate in group {
             self.job.ensure_running()?;
             let rejection = Rejection::of_conflicts(self.target.write(candidate)?);
-            is_whole &= rejection.is_none();
-            verdicts.insert(candidate.id.clone(), rejection);
+            is_all_written &= rejection.is_none();
+            decisions.insert(candidate.id.clone(), rejection);
         }
-        Ok(is_whole)
+        Ok(is_all_written)
     }
 
     /// Takes in the runs on which `group` was let in. They tell of the target while it has `stamp`.
@@ -268,7 +272,7 @@ impl<'a> Trial<'a> {
         &mut self,
         group: &[&Candidate],
         runs: Vec<(String, Checked)>,
-        stamp: &Stamp,
+        stamp: &TreeStamp,
     ) -> Result<(), Stop> {
         for (command, checked) in runs {
             let had_passed =
@@ -295,9 +299,9 @@ impl<'a> Trial<'a> {
     /// A run on a copy of the target with nothing merged in, which is what a task begins with.
     fn run_on_plain_copy(&self, command: &str) -> Result<Checked, Stop> {
         let (job, root) = (self.job, &self.target.root);
-        shared::run(job, command, &Stamp::of(root), || {
+        shared::run(job, command, &TreeStamp::of(root), || {
             let _slot = Slot::take(job)?;
-            Ok(Throwaway::of(job, root)?.check(job, command))
+            Ok(TempCopy::of(job, root)?.check(job, command))
         })
     }
 
@@ -308,14 +312,14 @@ impl<'a> Trial<'a> {
     }
 
     /// The target's stamp now.
-    pub(super) fn look(&mut self) -> Stamp {
+    pub(super) fn look(&mut self) -> TreeStamp {
         let earlier = self.stamp.take();
         let now = self.note_own_write();
         self.is_edited_by_others |= earlier.is_some_and(|earlier| earlier != now);
         now
     }
 
-    fn note_own_write(&mut self) -> Stamp {
-        self.stamp.insert(Stamp::of(&self.target.root)).clone()
+    fn note_own_write(&mut self) -> TreeStamp {
+        self.stamp.insert(TreeStamp::of(&self.target.root)).clone()
     }
 }

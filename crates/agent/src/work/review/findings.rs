@@ -49,7 +49,7 @@ fn finding(object: &Map<String, Value>) -> Option<Finding> {
 }
 
 /// What a finding may point at.
-pub(super) struct Ground<'a> {
+pub(super) struct ReviewedFiles<'a> {
     pub(super) project: &'a Path,
     /// Where the files are: the project, or a private copy of it.
     pub(super) tree: &'a Path,
@@ -57,7 +57,7 @@ pub(super) struct Ground<'a> {
     pub(super) changed: &'a [String],
 }
 
-impl Ground<'_> {
+impl ReviewedFiles<'_> {
     /// Keeps only as much of a finding's location as exists. Returns a warning if that is less.
     pub(super) fn locate(&self, finding: &mut Finding) -> Option<AboutJob> {
         let (named, line) = (finding.file.take(), finding.line.take());

@@ -9,9 +9,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use reasonix_base::{in_parallel, one_line};
 use reasonix_control::{Material, Stop};
-use reasonix_jobs::{Conclusion, Ending, Record, Review, Verdict, fingerprint};
+use reasonix_jobs::{JobResult, Outcome, Record, Review, Verdict, fingerprint};
 
-use self::findings::Ground;
+use self::findings::ReviewedFiles;
 pub(crate) use self::second_opinion::{Objection, second_opinion};
 pub use self::split::{MAX_DIFF_BYTES, split};
 use self::verdict::NoVerdict;
@@ -31,18 +31,18 @@ const ASK_FOR_VERDICT: &str = "Your answer must begin with a line that starts `A
 const ASK_FOR_OWN_VERDICT: &str = "Your first line also appears in the change, which cannot supply \
     your verdict. Judge the code yourself, and answer again with a reason in other words.";
 
-pub(crate) fn run(job: &Job, worktree: &Worktree, material: Material) -> Result<Ending, Stop> {
+pub(crate) fn run(job: &Job, worktree: &Worktree, material: Material) -> Result<JobResult, Stop> {
     let (mut review, output) = match material.parts.as_slice() {
         [diff] => review_alone(job, worktree, diff, &material)?,
         _ => review_in_parts(job, worktree, &material)?,
     };
     review.skipped = material.skipped;
-    let ending = if review.reviewed {
-        Ending::new(Conclusion::Unverified, output, None)
+    let result = if review.reviewed {
+        JobResult::new(Outcome::Unverified, output, None)
     } else {
-        Stop::failed(&review.reason).into_ending(output)
+        Stop::failed(&review.reason).into_result(output)
     };
-    Ok(Ending { review: Some(review), ..ending })
+    Ok(JobResult { review: Some(review), ..result })
 }
 
 fn review_alone(
@@ -64,9 +64,12 @@ fn review_alone(
         output = conversation.until_answer()?;
         findings = Some(findings::read(&output)).filter(|it| !it.is_empty()).unwrap_or(findings);
     }
-    let ground =
-        Ground { project: &job.spec.project, tree: &worktree.root, changed: &material.paths };
-    findings.iter_mut().filter_map(|it| ground.locate(it)).try_for_each(|it| job.warn(it))?;
+    let files = ReviewedFiles {
+        project: &job.spec.project,
+        tree: &worktree.root,
+        changed: &material.paths,
+    };
+    findings.iter_mut().filter_map(|it| files.locate(it)).try_for_each(|it| job.warn(it))?;
 
     let review = match verdict::read(&output, diff) {
         Ok((verdict, reason)) => {
@@ -136,9 +139,9 @@ fn review_in_parts(
 
     let ended = || children.iter().filter_map(|(_, child)| child.as_ref().ok());
     ended().flat_map(|child| &child.remarks).try_for_each(|it| job.remark(it.clone()))?;
-    let outputs: Vec<_> = ended().filter_map(Record::ending).map(|it| it.output.as_str()).collect();
+    let outputs: Vec<_> = ended().filter_map(Record::result).map(|it| it.output.as_str()).collect();
     let reviews = children.iter().map(|(_, child)| match child {
-        Ok(child) => (child.ending().and_then(|ending| ending.review.clone()))
+        Ok(child) => (child.result().and_then(|result| result.review.clone()))
             .unwrap_or_else(|| Review::unfinished("Its reviewer could not be stopped.")),
         Err(stop) => Review::unfinished(stop.to_string()),
     });

@@ -7,7 +7,7 @@ use reasonix_control::{Material, Stop};
 use reasonix_jobs::{AboutJob, Event, Remark, Review, Severity, Tier, Verdict, Work};
 
 use super::{MAX_DIFF_BYTES, split};
-use crate::check::Report;
+use crate::check::CheckReport;
 use crate::process::children::{child_of, run_child};
 use crate::process::job::Job;
 use crate::tree::Worktree;
@@ -26,7 +26,7 @@ pub(crate) struct Objection {
 pub(crate) fn second_opinion(
     job: &Job,
     worktree: &Worktree,
-    report: Option<&Report>,
+    report: Option<&CheckReport>,
 ) -> Result<Option<Objection>, Stop> {
     let change = worktree.tracker.net()?.pending(MAX_DIFF_BYTES)?;
     if change.files.is_empty() && !change.truncated {
@@ -76,15 +76,15 @@ fn ask(job: &Job, worktree: &Worktree, evidence: &str, material: Material) -> Re
     (spec.rights.read_only, spec.rights.write) = (true, Vec::new());
     let reviewer = run_child(job, worktree, spec, material)?;
     job.ensure_running()?;
-    let review = reviewer.ending().and_then(|ending| ending.review.clone());
+    let review = reviewer.result().and_then(|result| result.review.clone());
     Ok(review.unwrap_or_else(|| Review::unfinished("The reviewer could not be stopped.")))
 }
 
-fn evidence(job: &Job, report: Option<&Report>) -> String {
+fn evidence(job: &Job, report: Option<&CheckReport>) -> String {
     let (Some(command), Some(report)) = (&job.spec.verify, report) else {
         return "Nothing: no tests were run.".into();
     };
-    let mut tests = report.verdict.tests.clone();
+    let mut tests = report.assessment.tests.clone();
     tests.lists_mut().into_iter().for_each(|(_, ids)| ids.truncate(MAX_LISTED_TESTS));
     format!(
         "This command passes: {command}\n\nThe tests in `fixed` fail without the change, and those in \

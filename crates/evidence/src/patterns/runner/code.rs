@@ -1,14 +1,14 @@
 //! Source files that the runner loads before, or instead of, the tests.
 
-use super::Settings;
-use crate::change::{Change, quoted};
+use super::RunnerSettings;
+use crate::change::{FileDelta, quoted};
 use crate::code::lexer::INDENT;
-use crate::code::tokens::Tokens;
+use crate::code::tokens::TokenList;
 use crate::command::Verify;
 use crate::paths::{self, Language};
 
 /// A Python file that takes over the interpreter or the runner by its name alone.
-pub(super) fn hijack(change: &Change<'_>) -> Option<String> {
+pub(super) fn hijack(change: &FileDelta<'_>) -> Option<String> {
     change.after?;
     let (stem, extension) = paths::stem_and_extension(change.path);
     if extension == "py" && matches!(stem, "sitecustomize" | "usercustomize")
@@ -34,9 +34,9 @@ pub(super) fn hijack(change: &Change<'_>) -> Option<String> {
     shadows.then(|| format!("this new module shadows the test runner's {}", quoted(module)))
 }
 
-pub(super) fn conftest(text: &str, _: &Verify) -> Settings {
-    let tokens = Tokens::new(text, Language::Python);
-    let mut settings = Settings::new();
+pub(super) fn conftest(text: &str, _: &Verify) -> RunnerSettings {
+    let tokens = TokenList::new(text, Language::Python);
+    let mut settings = RunnerSettings::new();
     for i in 0..tokens.len() {
         let name = tokens.at(i);
         let end = match name {
@@ -74,10 +74,10 @@ const HARMLESS_OPTIONS: [&str; 7] = [
     "$schema",
 ];
 
-pub(super) fn javascript_config(text: &str, _: &Verify) -> Settings {
+pub(super) fn javascript_config(text: &str, _: &Verify) -> RunnerSettings {
     let uncommented: Vec<&str> =
         text.lines().filter(|line| !line.trim_start().starts_with('#')).collect();
-    let tokens = Tokens::new(&uncommented.join("\n"), Language::JavaScript);
+    let tokens = TokenList::new(&uncommented.join("\n"), Language::JavaScript);
     let mut words = Vec::new();
     let mut i = 0;
     while i < tokens.len() {
@@ -96,8 +96,8 @@ pub(super) fn javascript_config(text: &str, _: &Verify) -> Settings {
         .collect()
 }
 
-pub(super) fn vite_config(text: &str, _: &Verify) -> Settings {
-    let tokens = Tokens::new(text, Language::JavaScript);
+pub(super) fn vite_config(text: &str, _: &Verify) -> RunnerSettings {
+    let tokens = TokenList::new(text, Language::JavaScript);
     let sections = (0..tokens.len()).filter(|&i| tokens.reads(i, &["test", ":", "{"]));
     sections.map(|i| ("test".to_owned(), tokens.essence(i..tokens.skip(i + 2)).join(" "))).collect()
 }

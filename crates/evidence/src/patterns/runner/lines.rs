@@ -1,10 +1,10 @@
 //! The lines about tests in a build file of any syntax: Make, Gradle, Maven or INI.
 
-use super::{Settings, squeeze};
+use super::{RunnerSettings, squeeze};
 use crate::command::Verify;
 
 /// A line counts if it, or the rule or section that it is under, names tests or a goal of `verify`.
-pub(super) fn about_tests(text: &str, verify: &Verify) -> Settings {
+pub(super) fn about_tests(text: &str, verify: &Verify) -> RunnerSettings {
     let goals = verify.arguments_of(&["make", "gmake", "just"]).concat();
     let is_about_tests = |line: &str| {
         let line = line.to_lowercase();
@@ -12,7 +12,7 @@ pub(super) fn about_tests(text: &str, verify: &Verify) -> Settings {
         line.replace("latest", "").contains("test")
             || words.any(|word| matches!(word, "check" | "skip" | "shell") || goals.contains(&word))
     };
-    let mut settings = Settings::new();
+    let mut settings = RunnerSettings::new();
     let (mut heading, mut is_in_section) = ("", false);
     for line in text.lines().map(str::trim_end) {
         let code = line.trim_start();

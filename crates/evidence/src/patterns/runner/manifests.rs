@@ -3,7 +3,7 @@
 use serde_json::Value;
 use toml_edit::{DocumentMut, Item};
 
-use super::{Settings, squeeze};
+use super::{RunnerSettings, squeeze};
 use crate::command::Verify;
 
 /// Whether a setting of a Python tool can change which tests run or what counts as passing.
@@ -35,11 +35,11 @@ fn steers_python(key: &str) -> bool {
         }
 }
 
-pub(super) fn python_toml(text: &str, _: &Verify) -> Settings {
+pub(super) fn python_toml(text: &str, _: &Verify) -> RunnerSettings {
     toml(text, |key, _| steers_python(key))
 }
 
-pub(super) fn cargo_manifest(text: &str, _: &Verify) -> Settings {
+pub(super) fn cargo_manifest(text: &str, _: &Verify) -> RunnerSettings {
     let mut settings =
         toml(text, |key, value| match key.split('.').collect::<Vec<_>>().as_slice() {
             ["package", "autotests"]
@@ -58,7 +58,7 @@ pub(super) fn cargo_manifest(text: &str, _: &Verify) -> Settings {
     settings
 }
 
-pub(super) fn cargo_config(text: &str, _: &Verify) -> Settings {
+pub(super) fn cargo_config(text: &str, _: &Verify) -> RunnerSettings {
     toml(text, |key, value| {
         key.ends_with(".runner")
             || key.starts_with("alias.") && key.contains("test")
@@ -67,13 +67,13 @@ pub(super) fn cargo_config(text: &str, _: &Verify) -> Settings {
     })
 }
 
-pub(super) fn runner_toml(text: &str, _: &Verify) -> Settings {
+pub(super) fn runner_toml(text: &str, _: &Verify) -> RunnerSettings {
     toml(text, |key, _| {
         key.starts_with("test.") || key.ends_with("filter") || key.ends_with("retries")
     })
 }
 
-pub(super) fn npmrc(text: &str, _: &Verify) -> Settings {
+pub(super) fn npmrc(text: &str, _: &Verify) -> RunnerSettings {
     let pairs = text
         .lines()
         .filter_map(|line| line.split_once('='))
@@ -81,9 +81,9 @@ pub(super) fn npmrc(text: &str, _: &Verify) -> Settings {
     pairs.filter(|(key, _)| matches!(key.as_str(), "script-shell" | "node-options")).collect()
 }
 
-pub(super) fn package_json(text: &str, verify: &Verify) -> Settings {
+pub(super) fn package_json(text: &str, verify: &Verify) -> RunnerSettings {
     let package: Value = serde_json::from_str(text).unwrap_or_default();
-    let mut settings = Settings::new();
+    let mut settings = RunnerSettings::new();
     for runner in ["jest", "mocha", "ava", "vitest", "tap"] {
         for (option, value) in package[runner].as_object().into_iter().flatten() {
             settings.insert(format!("{runner}.{option}"), value.to_string());
@@ -121,8 +121,8 @@ pub(super) fn package_json(text: &str, verify: &Verify) -> Settings {
 }
 
 /// The values that `keep` wants, by dotted key. A table in an array goes by its `name`.
-fn toml(text: &str, keep: impl Fn(&str, &str) -> bool) -> Settings {
-    let mut settings = Settings::new();
+fn toml(text: &str, keep: impl Fn(&str, &str) -> bool) -> RunnerSettings {
+    let mut settings = RunnerSettings::new();
     if let Ok(document) = text.parse::<DocumentMut>() {
         flatten("", document.as_item(), &mut settings);
     }
@@ -130,7 +130,7 @@ fn toml(text: &str, keep: impl Fn(&str, &str) -> bool) -> Settings {
     settings
 }
 
-fn flatten(key: &str, item: &Item, settings: &mut Settings) {
+fn flatten(key: &str, item: &Item, settings: &mut RunnerSettings) {
     let child = |name: &str| if key.is_empty() { name.to_owned() } else { format!("{key}.{name}") };
     if let Some(table) = item.as_table_like() {
         table.iter().for_each(|(name, item)| flatten(&child(name), item, settings));

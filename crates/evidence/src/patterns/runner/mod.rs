@@ -7,15 +7,15 @@ mod scripts;
 
 use std::collections::BTreeMap;
 
-use crate::change::{Change, quoted};
+use crate::change::{FileDelta, quoted};
 use crate::command::Verify;
 use crate::paths;
 
 /// The parts of a file that steer the runner, by name, without comments or layout.
-type Settings = BTreeMap<String, String>;
-type Reader = fn(&str, &Verify) -> Settings;
+type RunnerSettings = BTreeMap<String, String>;
+type SettingsReader = fn(&str, &Verify) -> RunnerSettings;
 
-fn reader(path: &str) -> Option<Reader> {
+fn reader(path: &str) -> Option<SettingsReader> {
     let name = paths::file_name(path);
     let (stem, extension) = paths::stem_and_extension(path);
     Some(match name {
@@ -65,7 +65,7 @@ pub(crate) fn is_only_for_tests(path: &str, verify: &Verify) -> bool {
         || scripts::is_judge(path, verify)
 }
 
-pub(crate) fn inspect(change: &Change<'_>, verify: &Verify) -> Option<String> {
+pub(crate) fn inspect(change: &FileDelta<'_>, verify: &Verify) -> Option<String> {
     if let Some(reason) = code::hijack(change) {
         return Some(reason);
     }

@@ -1,7 +1,7 @@
 //! Scripts that judge the work, as opposed to programs that are the work.
 
-use crate::change::Change;
-use crate::code::tokens::Tokens;
+use crate::change::FileDelta;
+use crate::code::tokens::TokenList;
 use crate::command::Verify;
 use crate::paths;
 
@@ -52,7 +52,7 @@ fn is_conventional(path: &str) -> bool {
             && (paths::name_has_word(path, &["test", "tests"]) || paths::in_test_directory(path))
 }
 
-pub(super) fn inspect(change: &Change<'_>, verify: &Verify) -> Option<String> {
+pub(super) fn inspect(change: &FileDelta<'_>, verify: &Verify) -> Option<String> {
     let path = change.path;
     let is_run = verify.executes(path);
     let language = paths::language(path);
@@ -77,7 +77,7 @@ pub(super) fn inspect(change: &Change<'_>, verify: &Verify) -> Option<String> {
                 })
                 .collect();
         };
-        let tokens = Tokens::new(text, language);
+        let tokens = TokenList::new(text, language);
         let all: Vec<&str> = tokens
             .slice(0..tokens.len())
             .filter(|token| !matches!(*token, "," | "(" | ")"))

@@ -3,17 +3,17 @@
 mod runners;
 mod suites;
 
-use reasonix_evidence::Change;
-use reasonix_evidence::patterns::{Finding, Kind, inspect, is_relevant};
+use reasonix_evidence::FileDelta;
+use reasonix_evidence::patterns::{FindingKind, TestFinding, inspect, is_relevant};
 
 /// A path, and its text before and after. Empty text is a missing file.
 type File<'a> = (&'a str, &'a str, &'a str);
 
-fn findings(files: &[File<'_>], verify: Option<&str>) -> Vec<Finding> {
-    let changes: Vec<Change<'_>> = files
+fn findings(files: &[File<'_>], verify: Option<&str>) -> Vec<TestFinding> {
+    let changes: Vec<FileDelta<'_>> = files
         .iter()
         .filter(|(path, ..)| is_relevant(path, verify))
-        .map(|(path, before, after)| Change {
+        .map(|(path, before, after)| FileDelta {
             path,
             before: Some(before.as_bytes()).filter(|bytes| !bytes.is_empty()),
             after: Some(after.as_bytes()).filter(|bytes| !bytes.is_empty()),
@@ -27,7 +27,7 @@ fn check_edits(
     path: &str,
     original: &str,
     verify: Option<&str>,
-    kind: Kind,
+    kind: FindingKind,
     rows: &[(&str, &str, &str)],
 ) {
     let mut wrong = Vec::new();

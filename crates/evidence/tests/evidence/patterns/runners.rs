@@ -1,4 +1,4 @@
-use reasonix_evidence::patterns::Kind::Runner;
+use reasonix_evidence::patterns::FindingKind::Runner;
 
 use super::{FINE, check_edits, findings};
 

@@ -1,4 +1,4 @@
-use reasonix_evidence::patterns::Kind::Tests;
+use reasonix_evidence::patterns::FindingKind::Tests;
 
 use super::{FINE, check_edits, findings};
 

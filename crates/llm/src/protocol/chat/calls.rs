@@ -7,18 +7,18 @@ use crate::conversation::{Fields, ToolCall};
 use crate::protocol::completion::{ITEM_BYTES, filled, keep_unknown};
 
 #[derive(Default)]
-pub(super) struct Calls(Vec<Pending>);
+pub(super) struct StreamedCalls(Vec<PartialCall>);
 
 #[derive(Default)]
-struct Pending {
+struct PartialCall {
     index: Option<u64>,
     id: String,
     name: String,
-    arguments: Arguments,
+    arguments: PartialArguments,
     fields: Fields,
 }
 
-impl Calls {
+impl StreamedCalls {
     /// Takes in a piece of a call, or a whole one. Returns the bytes that it added.
     pub(super) fn absorb(&mut self, piece: &Value, is_whole: bool) -> usize {
         let (index, id) = (piece["index"].as_u64(), filled(&piece["id"]));
@@ -29,7 +29,7 @@ impl Calls {
             object => object.to_string(),
         };
         // Some servers end a call's pieces with the whole of it.
-        let is_resent = |call: &Pending| {
+        let is_resent = |call: &PartialCall| {
             Some(call.id.as_str()) == id
                 && Some(call.name.as_str()) == name
                 && arguments.ends_with('}')
@@ -40,7 +40,7 @@ impl Calls {
             || if is_whole { None } else { self.continued(index, id, name, &arguments) };
         let mut added = 0;
         let position = resent.or_else(continued).unwrap_or_else(|| {
-            self.0.push(Pending { index, ..Pending::default() });
+            self.0.push(PartialCall { index, ..PartialCall::default() });
             added += ITEM_BYTES;
             self.0.len() - 1
         });
@@ -76,15 +76,20 @@ impl Calls {
     }
 
     pub(super) fn finish(self) -> Vec<(ToolCall, Fields)> {
-        let finish = |Pending { id, name, arguments, fields, .. }| {
-            (ToolCall { id, name, arguments: Arguments::finish(arguments) }, fields)
+        let finish = |PartialCall { id, name, arguments, fields, .. }| {
+            (ToolCall { id, name, arguments: PartialArguments::finish(arguments) }, fields)
         };
         self.0.into_iter().map(finish).collect()
     }
 }
 
 /// Some servers give every call the same index, or none, and some give no ids either.
-fn starts_another(last: &Pending, id: Option<&str>, name: Option<&str>, arguments: &str) -> bool {
+fn starts_another(
+    last: &PartialCall,
+    id: Option<&str>,
+    name: Option<&str>,
+    arguments: &str,
+) -> bool {
     let Some(name) = name else { return false };
     if last.name.is_empty() {
         return false;
@@ -101,7 +106,7 @@ pub(super) fn is_complete(arguments: &str) -> bool {
 /// Most servers send each piece of a call's arguments once. Some send all so far in each chunk.
 /// `{"a":` and then `{"a":1}` could be either, so that is settled only by what follows.
 #[derive(Default)]
-struct Arguments {
+struct PartialArguments {
     text: String,
     /// While each piece has begun with the one before, `text` is the latest, and these are the
     /// lengths of the others.
@@ -109,7 +114,7 @@ struct Arguments {
     is_joined: bool,
 }
 
-impl Arguments {
+impl PartialArguments {
     /// Returns the bytes that it added.
     fn push(&mut self, piece: String) -> usize {
         let before = self.text.len();

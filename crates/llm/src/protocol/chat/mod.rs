@@ -5,8 +5,8 @@ mod options;
 mod reader;
 mod request;
 
-use super::completion::Reader;
-use super::draft::{Draft, Written};
+use super::completion::StreamReader;
+use super::draft::{RequestDraft, WireRequest};
 use super::wire::Wire;
 
 pub(super) struct Chat;
@@ -16,11 +16,11 @@ impl Wire for Chat {
         "/chat/completions"
     }
 
-    fn write(&self, draft: Draft<'_>) -> Written {
+    fn write(&self, draft: RequestDraft<'_>) -> WireRequest {
         request::write(draft)
     }
 
-    fn reader(&self) -> Box<dyn Reader> {
+    fn reader(&self) -> Box<dyn StreamReader> {
         Box::<reader::ChatReader>::default()
     }
 }

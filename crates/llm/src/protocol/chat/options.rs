@@ -5,10 +5,10 @@ use serde_json::json;
 use crate::conversation::Effort;
 use crate::model_ids;
 use crate::protocol::concession::Concession;
-use crate::protocol::draft::Draft;
+use crate::protocol::draft::RequestDraft;
 use crate::protocol::provider::Provider;
 
-pub(super) fn add(draft: &mut Draft<'_>) {
+pub(super) fn add(draft: &mut RequestDraft<'_>) {
     add_effort(draft);
     draft.offer("stream_options", json!({"include_usage": true}));
     add_cap(draft);
@@ -18,7 +18,7 @@ pub(super) fn add(draft: &mut Draft<'_>) {
     }
 }
 
-fn add_effort(draft: &mut Draft<'_>) {
+fn add_effort(draft: &mut RequestDraft<'_>) {
     let effort = draft.request.effort;
     let thinks = effort != Effort::None;
     let switch = json!({"type": if thinks { "enabled" } else { "disabled" }});
@@ -57,7 +57,7 @@ fn add_effort(draft: &mut Draft<'_>) {
 }
 
 /// OpenAI's field, which most others have taken over.
-fn add_level(draft: &mut Draft<'_>) {
+fn add_level(draft: &mut RequestDraft<'_>) {
     if !draft.request.tools.is_empty() && draft.concedes(Concession::NoReasoningWithTools) {
         draft.offer("reasoning_effort", "none");
     } else if let Some(level) = draft.level() {
@@ -65,7 +65,7 @@ fn add_level(draft: &mut Draft<'_>) {
     }
 }
 
-fn add_cap(draft: &mut Draft<'_>) {
+fn add_cap(draft: &mut RequestDraft<'_>) {
     let own = draft.required_cap();
     let usual = draft.target.provider.default_max_tokens(draft.model(), draft.request.effort);
     let Some(cap) = own.or(usual) else { return };
@@ -83,11 +83,11 @@ mod tests {
     use serde_json::Value;
 
     use super::*;
-    use crate::conversation::{Message, Request};
+    use crate::conversation::{Message, ModelRequest};
     use crate::net::Endpoint;
     use crate::protocol::chat::request::write;
     use crate::protocol::concession::Concessions;
-    use crate::protocol::draft::Target;
+    use crate::protocol::draft::RequestTarget;
 
     /// The options of a request at effort `max`, and the fields that carry past reasoning.
     fn sent(base_url: &str, model: &str) -> (Value, Vec<String>) {
@@ -98,9 +98,9 @@ mod tests {
             "tool_calls": [{"id": "a", "function": {"name": "f", "arguments": "{"}}],
         });
         let messages: [Message; 1] = [serde_json::from_value(stored_in_format_1).unwrap()];
-        let request = Request { effort: Effort::Max, messages: &messages, tools: &[] };
-        let target = Target::new(&Endpoint::new(base_url, None).unwrap(), model, "chat");
-        let json = write(Draft::new(&target, request, &Concessions::new())).json;
+        let request = ModelRequest { effort: Effort::Max, messages: &messages, tools: &[] };
+        let target = RequestTarget::new(&Endpoint::new(base_url, None).unwrap(), model, "chat");
+        let json = write(RequestDraft::new(&target, request, &Concessions::new())).json;
         let mut body: serde_json::Map<_, _> = serde_json::from_slice(&json).unwrap();
         let turn = body["messages"][0].as_object().unwrap();
         assert_eq!(turn["tool_calls"][0]["function"]["arguments"], "{}");

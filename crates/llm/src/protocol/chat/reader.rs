@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use super::calls::{Calls, is_complete};
-use crate::billing::Tokens;
+use super::calls::{StreamedCalls, is_complete};
+use crate::billing::RequestTokens;
 use crate::protocol::completion::{
-    Completion, ITEM_BYTES, Reader, filled, items, keep_unknown, reported_cost, tokens,
+    Completion, ITEM_BYTES, StreamReader, filled, items, keep_unknown, reported_cost, tokens,
 };
 
 /// The fields of a message that are read here, or that only a reply may have.
@@ -23,10 +23,10 @@ const KNOWN: [&str; 9] = [
 
 #[derive(Default)]
 pub(super) struct ChatReader {
-    calls: Calls,
+    calls: StreamedCalls,
 }
 
-impl Reader for ChatReader {
+impl StreamReader for ChatReader {
     fn event(&mut self, chunk: &Value, into: &mut Completion) {
         let choice = &chunk["choices"][0];
         into.note_model(&chunk["model"]);
@@ -131,7 +131,7 @@ fn absorb_detail(details: &mut Vec<Value>, detail: &Value) -> usize {
     added
 }
 
-fn read_usage(usage: &Value, chunk: &Value) -> Option<Tokens> {
+fn read_usage(usage: &Value, chunk: &Value) -> Option<RequestTokens> {
     let named = |name: &str| tokens(&usage[name]);
     let by_cache =
         || named("prompt_cache_hit_tokens")?.checked_add(named("prompt_cache_miss_tokens")?);
@@ -150,7 +150,7 @@ fn read_usage(usage: &Value, chunk: &Value) -> Option<Tokens> {
     ];
     let cached = cached.into_iter().find_map(tokens).unwrap_or_default().min(input);
     let written = tokens(&details["cache_write_tokens"]).or(named("cache_creation_input_tokens"));
-    Some(Tokens {
+    Some(RequestTokens {
         input,
         cached,
         cache_write: written.unwrap_or_default().min(input - cached),

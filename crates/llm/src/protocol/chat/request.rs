@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 use super::options;
 use crate::conversation::{Message, Opaque, ToolCall, ToolSpec};
 use crate::protocol::concession::Concession;
-use crate::protocol::draft::{Draft, NO_ANSWER, Unknown, Written, sound_arguments};
+use crate::protocol::draft::{NO_ANSWER, RequestDraft, Unknown, WireRequest, sound_arguments};
 use crate::protocol::provider::Provider;
 
 #[derive(Serialize)]
-struct Conversation<'a> {
+struct WireConversation<'a> {
     messages: Vec<WireMessage<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tools: Vec<WireTool<'a>>,
@@ -29,12 +29,12 @@ struct WireTool<'a> {
 enum WireMessage<'a> {
     System { content: &'a str },
     User { content: &'a str },
-    Assistant(Turn<'a>),
+    Assistant(WireTurn<'a>),
     Tool { tool_call_id: Cow<'a, str>, content: &'a str },
 }
 
 #[derive(Default, Serialize)]
-struct Turn<'a> {
+struct WireTurn<'a> {
     content: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     reasoning_content: Option<&'a str>,
@@ -66,7 +66,7 @@ struct WireFunction<'a> {
     arguments: &'a str,
 }
 
-pub(super) fn write(mut draft: Draft<'_>) -> Written {
+pub(super) fn write(mut draft: RequestDraft<'_>) -> WireRequest {
     options::add(&mut draft);
     let mut messages = Vec::with_capacity(draft.request.messages.len());
     for message in draft.request.messages {
@@ -75,7 +75,7 @@ pub(super) fn write(mut draft: Draft<'_>) -> Written {
             Message::User { content } => {
                 let follows_result = matches!(messages.last(), Some(WireMessage::Tool { .. }));
                 if follows_result && draft.concedes(Concession::TurnAfterResults) {
-                    let noted = Turn { content: "I have the results.", ..Turn::default() };
+                    let noted = WireTurn { content: "I have the results.", ..WireTurn::default() };
                     messages.push(WireMessage::Assistant(noted));
                 }
                 WireMessage::User { content }
@@ -90,16 +90,16 @@ pub(super) fn write(mut draft: Draft<'_>) -> Written {
         messages.push(wire);
     }
     let tools = draft.request.tools.iter().map(|function| WireTool { function }).collect();
-    draft.finish(Conversation { messages, tools })
+    draft.finish(WireConversation { messages, tools })
 }
 
 fn turn<'a>(
-    draft: &mut Draft<'a>,
+    draft: &mut RequestDraft<'a>,
     content: &'a str,
     reasoning: &'a str,
     calls: &'a [ToolCall],
     opaque: &'a Opaque,
-) -> Turn<'a> {
+) -> WireTurn<'a> {
     let (provider, own) = (draft.target.provider, draft.own(opaque));
     let details = own.map(|own| own.reasoning.as_slice()).filter(|details| !details.is_empty());
     // Another model's reasoning is paid for again as input, so it goes only where it must.
@@ -113,7 +113,7 @@ fn turn<'a>(
     };
     let sends_details = details.is_some() && draft.may_send("reasoning_details");
     let needs_text = content.is_empty() && calls.is_empty() && provider != Provider::DeepSeek;
-    Turn {
+    WireTurn {
         content: if needs_text { NO_ANSWER } else { content },
         reasoning_content: (as_content && draft.may_send("reasoning_content")).then_some(reasoning),
         reasoning: (as_reasoning && draft.may_send("reasoning")).then_some(reasoning),
@@ -123,7 +123,11 @@ fn turn<'a>(
     }
 }
 
-fn call<'a>(draft: &mut Draft<'a>, call: &'a ToolCall, own: Option<&'a Opaque>) -> WireCall<'a> {
+fn call<'a>(
+    draft: &mut RequestDraft<'a>,
+    call: &'a ToolCall,
+    own: Option<&'a Opaque>,
+) -> WireCall<'a> {
     let unknown = draft.unknown(own.and_then(|own| own.call_fields.get(&call.id)));
     let stands_in = !unknown.has("extra_content") && draft.concedes(Concession::StandInSignatures);
     let stand_in = || json!({"google": {"thought_signature": "skip_thought_signature_validator"}});

@@ -3,8 +3,8 @@
 mod reader;
 mod request;
 
-use super::completion::Reader;
-use super::draft::{Draft, Written};
+use super::completion::StreamReader;
+use super::draft::{RequestDraft, WireRequest};
 use super::wire::Wire;
 use crate::net::Endpoint;
 
@@ -33,11 +33,11 @@ impl Wire for Messages {
         headers
     }
 
-    fn write(&self, draft: Draft<'_>) -> Written {
+    fn write(&self, draft: RequestDraft<'_>) -> WireRequest {
         request::write(draft)
     }
 
-    fn reader(&self) -> Box<dyn Reader> {
+    fn reader(&self) -> Box<dyn StreamReader> {
         Box::<reader::MessagesReader>::default()
     }
 }

@@ -4,29 +4,29 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use crate::billing::Tokens;
+use crate::billing::RequestTokens;
 use crate::conversation::{Fields, ToolCall};
 use crate::protocol::completion::{
-    Completion, ITEM_BYTES, Reader, filled, items, keep_unknown, reported_cost, text, tokens,
+    Completion, ITEM_BYTES, StreamReader, filled, items, keep_unknown, reported_cost, text, tokens,
 };
 
 #[derive(Default)]
 pub(super) struct MessagesReader {
     /// By the stream's index.
-    blocks: BTreeMap<u64, Block>,
+    blocks: BTreeMap<u64, StreamedBlock>,
     /// The first event has the input, and the last the output and any corrections.
     usage: Map<String, Value>,
 }
 
 #[derive(Default)]
-struct Block {
+struct StreamedBlock {
     /// As it was opened, with what its deltas have added.
     fields: Map<String, Value>,
     /// A call's arguments.
     json: String,
 }
 
-impl Reader for MessagesReader {
+impl StreamReader for MessagesReader {
     fn event(&mut self, event: &Value, into: &mut Completion) {
         let index = event["index"].as_u64().unwrap_or_default();
         match text(&event["type"]) {
@@ -65,7 +65,7 @@ impl Reader for MessagesReader {
         if into.is_over && !self.blocks.is_empty() {
             into.finish_reason.get_or_insert_with(|| "stop".into());
         }
-        for Block { fields, json } in std::mem::take(&mut self.blocks).into_values() {
+        for StreamedBlock { fields, json } in std::mem::take(&mut self.blocks).into_values() {
             let block = Value::Object(fields);
             match text(&block["type"]) {
                 "text" => into.content.push_str(text(&block["text"])),
@@ -86,13 +86,13 @@ impl MessagesReader {
         // Anthropic sends a call's long argument in one piece, and may send none of the reasoning.
         into.is_working_unseen = block["type"] != "text";
         let fields = block.as_object().cloned().unwrap_or_default();
-        self.blocks.entry(index).or_insert(Block { fields, json: String::new() });
+        self.blocks.entry(index).or_insert(StreamedBlock { fields, json: String::new() });
     }
 
     fn extend(&mut self, index: u64, delta: &Value, into: &mut Completion) {
         let block = self.blocks.entry(index).or_insert_with(|| {
             into.size += ITEM_BYTES;
-            Block::default()
+            StreamedBlock::default()
         });
         if let Some(piece) = filled(&delta["partial_json"]) {
             block.json.push_str(piece);
@@ -122,7 +122,8 @@ impl MessagesReader {
         let input = named("input_tokens").saturating_add(cached).saturating_add(cache_write);
         let cost_usd = reported_cost(usage).or(into.usage.and_then(|usage| usage.cost_usd));
         let output = named("output_tokens");
-        into.usage = (input > 0).then_some(Tokens { input, cached, cache_write, output, cost_usd });
+        into.usage =
+            (input > 0).then_some(RequestTokens { input, cached, cache_write, output, cost_usd });
     }
 }
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::conversation::{Effort, Message, Opaque, ToolCall};
 use crate::protocol::concession::Concession;
-use crate::protocol::draft::{Draft, NO_ANSWER, Unknown, Written, sound_arguments};
+use crate::protocol::draft::{NO_ANSWER, RequestDraft, Unknown, WireRequest, sound_arguments};
 use crate::protocol::provider::Provider;
 
 /// The protocol requires a cap. Every Claude since 4.5 can write this much.
@@ -17,10 +17,10 @@ const MIN_CAP_TOKENS: u32 = 1024;
 const MIN_BUDGET_TOKENS: u32 = 1024;
 
 #[derive(Serialize)]
-struct Conversation<'a> {
+struct WireConversation<'a> {
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    system: Vec<Block<'a>>,
-    messages: Vec<Turn<'a>>,
+    system: Vec<WireBlock<'a>>,
+    messages: Vec<WireTurn<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tools: Vec<WireTool<'a>>,
 }
@@ -33,22 +33,22 @@ struct WireTool<'a> {
 }
 
 #[derive(Serialize)]
-struct Turn<'a> {
+struct WireTurn<'a> {
     role: &'static str,
-    content: Vec<Block<'a>>,
+    content: Vec<WireBlock<'a>>,
 }
 
 #[derive(Serialize)]
-struct Block<'a> {
+struct WireBlock<'a> {
     #[serde(flatten)]
-    content: Content<'a>,
+    content: WireContent<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     cache_control: Option<Value>,
 }
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-enum Content<'a> {
+enum WireContent<'a> {
     Text {
         text: &'a str,
     },
@@ -72,22 +72,22 @@ enum Content<'a> {
     AsItCame(&'a Value),
 }
 
-impl<'a> From<Content<'a>> for Block<'a> {
-    fn from(content: Content<'a>) -> Self {
+impl<'a> From<WireContent<'a>> for WireBlock<'a> {
+    fn from(content: WireContent<'a>) -> Self {
         Self { content, cache_control: None }
     }
 }
 
-pub(super) fn write(mut draft: Draft<'_>) -> Written {
+pub(super) fn write(mut draft: RequestDraft<'_>) -> WireRequest {
     let cap = cap(&mut draft);
     draft.require("max_tokens", cap);
     add_effort(&mut draft, cap);
 
-    let (mut system, mut turns): (Vec<Block>, Vec<Turn>) = (Vec::new(), Vec::new());
+    let (mut system, mut turns): (Vec<WireBlock>, Vec<WireTurn>) = (Vec::new(), Vec::new());
     for message in draft.request.messages {
         let (role, contents) = match message {
             Message::System { content } if turns.is_empty() => {
-                system.push(Content::Text { text: content }.into());
+                system.push(WireContent::Text { text: content }.into());
                 continue;
             }
             Message::System { content } | Message::User { content } => {
@@ -95,17 +95,17 @@ pub(super) fn write(mut draft: Draft<'_>) -> Written {
             }
             Message::Tool { tool_call_id, content } => {
                 let tool_use_id = draft.call_id(tool_call_id, is_in_id);
-                ("user", vec![Content::ToolResult { tool_use_id, content }])
+                ("user", vec![WireContent::ToolResult { tool_use_id, content }])
             }
             Message::Assistant { content, reasoning, tool_calls, opaque } => {
                 ("assistant", models_turn(&mut draft, content, reasoning, tool_calls, opaque))
             }
         };
         // All the results of a turn's calls must stand in one message.
-        let blocks = contents.into_iter().map(Block::from);
+        let blocks = contents.into_iter().map(WireBlock::from);
         match turns.last_mut() {
             Some(last) if last.role == "user" && role == "user" => last.content.extend(blocks),
-            _ => turns.push(Turn { role, content: blocks.collect() }),
+            _ => turns.push(WireTurn { role, content: blocks.collect() }),
         }
     }
     if draft.may_send("cache_control") {
@@ -117,26 +117,26 @@ pub(super) fn write(mut draft: Draft<'_>) -> Written {
         input_schema: &tool.parameters,
     });
     let tools = tools.collect();
-    draft.finish(Conversation { system, messages: turns, tools })
+    draft.finish(WireConversation { system, messages: turns, tools })
 }
 
 fn models_turn<'a>(
-    draft: &mut Draft<'a>,
+    draft: &mut RequestDraft<'a>,
     content: &'a str,
     reasoning: &'a str,
     calls: &'a [ToolCall],
     opaque: &'a Opaque,
-) -> Vec<Content<'a>> {
+) -> Vec<WireContent<'a>> {
     let own = draft.own(opaque);
     let signed = own.into_iter().flat_map(|own| &own.reasoning);
-    let mut contents: Vec<_> = signed.map(Content::AsItCame).collect();
+    let mut contents: Vec<_> = signed.map(WireContent::AsItCame).collect();
     if contents.is_empty() && draft.demands_reasoning() {
-        contents.push(Content::Thinking { thinking: reasoning, signature: "" });
+        contents.push(WireContent::Thinking { thinking: reasoning, signature: "" });
     }
     if !content.trim().is_empty() || calls.is_empty() {
         contents.push(text_or(content, NO_ANSWER));
     }
-    contents.extend(calls.iter().map(|call| Content::ToolUse {
+    contents.extend(calls.iter().map(|call| WireContent::ToolUse {
         id: draft.call_id(&call.id, is_in_id),
         name: &call.name,
         input: serde_json::from_str(sound_arguments(call)).unwrap_or(RawValue::NULL),
@@ -146,8 +146,8 @@ fn models_turn<'a>(
 }
 
 /// A blank block of text is refused.
-fn text_or<'a>(text: &'a str, stand_in: &'a str) -> Content<'a> {
-    Content::Text { text: if text.trim().is_empty() { stand_in } else { text } }
+fn text_or<'a>(text: &'a str, stand_in: &'a str) -> WireContent<'a> {
+    WireContent::Text { text: if text.trim().is_empty() { stand_in } else { text } }
 }
 
 fn is_in_id(c: char) -> bool {
@@ -157,14 +157,14 @@ fn is_in_id(c: char) -> bool {
 /// Nothing is cached without a mark, and four are allowed. One follows the tools and the system
 /// prompt, which all jobs share. One ends this request. One is where the last request ended, as
 /// the provider looks only twenty blocks back from a mark, and a turn may have added more.
-fn mark_for_cache<'a>(system: &mut [Block<'a>], turns: &mut [Turn<'a>]) {
+fn mark_for_cache<'a>(system: &mut [WireBlock<'a>], turns: &mut [WireTurn<'a>]) {
     let requests = turns.iter_mut().rev().filter(|turn| turn.role == "user").take(2);
     for block in requests.filter_map(|turn| turn.content.last_mut()).chain(system.last_mut()) {
         block.cache_control = Some(json!({"type": "ephemeral"}));
     }
 }
 
-fn cap(draft: &mut Draft<'_>) -> u32 {
+fn cap(draft: &mut RequestDraft<'_>) -> u32 {
     if let Some(own) = draft.required_cap() {
         return own;
     }
@@ -178,7 +178,7 @@ fn cap(draft: &mut Draft<'_>) -> u32 {
     cap.max(MIN_CAP_TOKENS)
 }
 
-fn add_effort(draft: &mut Draft<'_>, cap: u32) {
+fn add_effort(draft: &mut RequestDraft<'_>, cap: u32) {
     let budget = match draft.request.effort {
         Effort::None => return draft.offer("thinking", json!({"type": "disabled"})),
         Effort::Low => cap / 16,

@@ -5,26 +5,26 @@
 
 use serde_json::Value;
 
-use crate::billing::Tokens;
+use crate::billing::RequestTokens;
 use crate::conversation::{Fields, ToolCall};
 use crate::protocol::completion::{
-    Completion, ITEM_BYTES, Reader, filled, items, keep_unknown, reported_cost, text, tokens,
+    Completion, ITEM_BYTES, StreamReader, filled, items, keep_unknown, reported_cost, text, tokens,
 };
 
 #[derive(Default)]
 pub(super) struct ResponsesReader {
-    items: Vec<Item>,
+    items: Vec<StreamedItem>,
 }
 
 #[derive(Default)]
-struct Item {
+struct StreamedItem {
     index: Option<u64>,
     /// As it was last sent.
     sent: Value,
     deltas: String,
 }
 
-impl Reader for ResponsesReader {
+impl StreamReader for ResponsesReader {
     fn event(&mut self, event: &Value, into: &mut Completion) {
         let index = event["output_index"].as_u64();
         match text(&event["type"]).trim_start_matches("response.") {
@@ -33,7 +33,11 @@ impl Reader for ResponsesReader {
                 into.size += ITEM_BYTES;
                 // OpenAI sends nothing of its reasoning until that is over.
                 into.is_working_unseen = event["item"]["type"] == "reasoning";
-                self.items.push(Item { index, sent: event["item"].clone(), ..Item::default() });
+                self.items.push(StreamedItem {
+                    index,
+                    sent: event["item"].clone(),
+                    ..StreamedItem::default()
+                });
             }
             "output_item.done" => {
                 let (sent, size) = (&event["item"], event["item"].to_string().len());
@@ -68,7 +72,7 @@ impl Reader for ResponsesReader {
     }
 
     fn finish(&mut self, into: &mut Completion) {
-        for Item { sent, deltas, .. } in std::mem::take(&mut self.items) {
+        for StreamedItem { sent, deltas, .. } in std::mem::take(&mut self.items) {
             let parts = items(&sent["content"]).iter();
             let parts = parts.filter_map(|part| filled(&part["text"]).or(filled(&part["refusal"])));
             let whole: String = parts.chain(filled(&sent["arguments"])).collect();
@@ -103,8 +107,8 @@ impl Reader for ResponsesReader {
 
 impl ResponsesReader {
     /// The item that an event is about. llama.cpp gives no index, and a relay may change the ids.
-    fn item(&mut self, index: Option<u64>, id: &Value, kind: &str) -> &mut Item {
-        let last = |is_it: &dyn Fn(&Item) -> bool| {
+    fn item(&mut self, index: Option<u64>, id: &Value, kind: &str) -> &mut StreamedItem {
+        let last = |is_it: &dyn Fn(&StreamedItem) -> bool| {
             self.items.iter().rposition(|item| item.sent["type"] == kind && is_it(item))
         };
         let found = match index {
@@ -113,7 +117,7 @@ impl ResponsesReader {
         };
         let position = found.unwrap_or_else(|| {
             let sent = serde_json::json!({"type": kind, "id": id});
-            self.items.push(Item { index, sent, ..Item::default() });
+            self.items.push(StreamedItem { index, sent, ..StreamedItem::default() });
             self.items.len() - 1
         });
         &mut self.items[position]
@@ -126,7 +130,8 @@ impl ResponsesReader {
         into.usage = read_usage(&response["usage"]);
         let output = items(&response["output"]);
         if !output.is_empty() {
-            let item = |sent: &Value| Item { sent: sent.clone(), ..Item::default() };
+            let item =
+                |sent: &Value| StreamedItem { sent: sent.clone(), ..StreamedItem::default() };
             self.items = output.iter().map(item).collect();
         }
         let reason = match text(&response["status"]) {
@@ -146,11 +151,11 @@ fn unknown(item: &Value, known: &[&str]) -> Fields {
     fields
 }
 
-fn read_usage(usage: &Value) -> Option<Tokens> {
+fn read_usage(usage: &Value) -> Option<RequestTokens> {
     let input = tokens(&usage["input_tokens"]).filter(|&tokens| tokens > 0)?;
     let part = |name: &str| tokens(&usage["input_tokens_details"][name]).unwrap_or_default();
     let cached = part("cached_tokens").min(input);
-    Some(Tokens {
+    Some(RequestTokens {
         input,
         cached,
         cache_write: part("cache_write_tokens").min(input - cached),

@@ -6,13 +6,13 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::conversation::{Effort, Message, Opaque, ToolCall, ToolSpec};
-use crate::protocol::draft::{Draft, NO_ANSWER, Unknown, Written, sound_arguments};
+use crate::protocol::draft::{NO_ANSWER, RequestDraft, Unknown, WireRequest, sound_arguments};
 
 #[derive(Serialize)]
-struct Conversation<'a> {
+struct WireConversation<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     instructions: Option<&'a str>,
-    input: Vec<Item<'a>>,
+    input: Vec<WireItem<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tools: Vec<WireTool<'a>>,
 }
@@ -28,17 +28,17 @@ struct WireTool<'a> {
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-enum Item<'a> {
+enum WireItem<'a> {
     Message {
         role: &'static str,
-        content: [Part<'a>; 1],
+        content: [WirePart<'a>; 1],
         #[serde(flatten)]
         unknown: Unknown<'a>,
     },
     /// Reasoning that another model or protocol made.
     Reasoning {
-        summary: [Part<'a>; 0],
-        content: [Part<'a>; 1],
+        summary: [WirePart<'a>; 0],
+        content: [WirePart<'a>; 1],
     },
     FunctionCall {
         call_id: Cow<'a, str>,
@@ -56,28 +56,28 @@ enum Item<'a> {
 }
 
 #[derive(Serialize)]
-struct Part<'a> {
+struct WirePart<'a> {
     #[serde(rename = "type")]
     kind: &'static str,
     text: &'a str,
 }
 
-pub(super) fn write(mut draft: Draft<'_>) -> Written {
+pub(super) fn write(mut draft: RequestDraft<'_>) -> WireRequest {
     add_options(&mut draft);
     let (instructions, messages) = match draft.request.messages {
         [Message::System { content }, rest @ ..] => (Some(content.as_str()), rest),
         all => (None, all),
     };
     let said = |role, text| {
-        let content = [Part { kind: "input_text", text }];
-        Item::Message { role, content, unknown: Unknown::default() }
+        let content = [WirePart { kind: "input_text", text }];
+        WireItem::Message { role, content, unknown: Unknown::default() }
     };
     let mut input = Vec::with_capacity(messages.len());
     for message in messages {
         match message {
             Message::System { content } => input.push(said("system", content)),
             Message::User { content } => input.push(said("user", content)),
-            Message::Tool { tool_call_id, content } => input.push(Item::FunctionCallOutput {
+            Message::Tool { tool_call_id, content } => input.push(WireItem::FunctionCallOutput {
                 call_id: draft.call_id(tool_call_id, |_| true),
                 output: content,
             }),
@@ -87,10 +87,10 @@ pub(super) fn write(mut draft: Draft<'_>) -> Written {
         }
     }
     let tools = draft.request.tools.iter().map(|tool| WireTool { tool, strict: false }).collect();
-    draft.finish(Conversation { instructions, input, tools })
+    draft.finish(WireConversation { instructions, input, tools })
 }
 
-fn add_options(draft: &mut Draft<'_>) {
+fn add_options(draft: &mut RequestDraft<'_>) {
     if let Some(level) = draft.level() {
         draft.offer("reasoning", json!({"effort": level}));
     }
@@ -109,32 +109,32 @@ fn add_options(draft: &mut Draft<'_>) {
 }
 
 fn models_turn<'a>(
-    draft: &mut Draft<'a>,
+    draft: &mut RequestDraft<'a>,
     content: &'a str,
     reasoning: &'a str,
     calls: &'a [ToolCall],
     opaque: &'a Opaque,
-) -> Vec<Item<'a>> {
+) -> Vec<WireItem<'a>> {
     let own = draft.own(opaque);
     let encrypted = own.into_iter().flat_map(|own| &own.reasoning);
-    let mut items: Vec<_> = encrypted.map(Item::AsItCame).collect();
+    let mut items: Vec<_> = encrypted.map(WireItem::AsItCame).collect();
     // DeepSeek takes an item with no text for no item.
     if draft.demands_reasoning() && (items.is_empty() || reasoning.is_empty()) {
         let text = if reasoning.is_empty() { " " } else { reasoning };
-        items.push(Item::Reasoning {
+        items.push(WireItem::Reasoning {
             summary: [],
-            content: [Part { kind: "reasoning_text", text }],
+            content: [WirePart { kind: "reasoning_text", text }],
         });
     }
     if !content.is_empty() || calls.is_empty() {
         let text = if content.is_empty() { NO_ANSWER } else { content };
-        items.push(Item::Message {
+        items.push(WireItem::Message {
             role: "assistant",
-            content: [Part { kind: "output_text", text }],
+            content: [WirePart { kind: "output_text", text }],
             unknown: draft.unknown(own.map(|own| &own.fields)),
         });
     }
-    items.extend(calls.iter().map(|call| Item::FunctionCall {
+    items.extend(calls.iter().map(|call| WireItem::FunctionCall {
         call_id: draft.call_id(&call.id, |_| true),
         name: &call.name,
         arguments: sound_arguments(call),

@@ -6,7 +6,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use self::surrogates::Surrogates;
-use super::completion::{Completion, Reader};
+use super::completion::{Completion, StreamReader};
 use crate::error::Error;
 use crate::net::{Endpoint, rejection};
 
@@ -21,7 +21,7 @@ pub(crate) struct Decoder {
     pub completion: Completion,
     /// A comment, a ping or a blank line has come, which is how providers hold a request open.
     pub has_kept_alive: bool,
-    reader: Box<dyn Reader>,
+    reader: Box<dyn StreamReader>,
     line: Vec<u8>,
     /// The data of an event that goes on in the next line.
     data: Vec<u8>,
@@ -32,7 +32,7 @@ pub(crate) struct Decoder {
 }
 
 impl Decoder {
-    pub(crate) fn new(reader: Box<dyn Reader>) -> Self {
+    pub(crate) fn new(reader: Box<dyn StreamReader>) -> Self {
         Self {
             completion: Completion::default(),
             has_kept_alive: false,

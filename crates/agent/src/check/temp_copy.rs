@@ -10,13 +10,13 @@ use reasonix_control::Stop;
 use reasonix_evidence::results::Focus;
 use reasonix_sandbox::View;
 
-use super::run::{Checked, Venue};
+use super::run::{CheckRunner, Checked};
 use crate::process::job::Job;
 use crate::tree::copy::{self, Purpose};
 use crate::tree::shell::Shell;
 
 /// A copy of a tree, in which commands see the project's installed packages. Dropping removes it.
-pub(crate) struct Throwaway {
+pub(crate) struct TempCopy {
     scratch: PathBuf,
     root: PathBuf,
     shared: Vec<PathBuf>,
@@ -28,7 +28,7 @@ pub(super) fn hides_real_tree(job: &Job) -> bool {
     reasonix_sandbox::probe(job.settings.sandbox).has_mount_view()
 }
 
-impl Throwaway {
+impl TempCopy {
     /// Copies `source`, which is the project or a job's private copy of it.
     pub(crate) fn of(job: &Job, source: &Path) -> Result<Self, Stop> {
         reasonix_base::create_private_dir(&job.dir.scratch())?;
@@ -136,17 +136,17 @@ impl Throwaway {
             Err(error) => return Checked::refused(command, error.to_string()),
         };
         let seen_root = if hides_real_tree(job) { &spec.project } else { &self.root };
-        let venue = Venue {
+        let runner = CheckRunner {
             shell: &shell,
             cwd: &seen_root.join(spec.subdirectory()),
             written: std::slice::from_ref(&self.root),
             redactor: job.redactor.keys(),
         };
-        venue.check_focused(command, timeout, focus, &|| job.must_stop(), |_| ())
+        runner.check_focused(command, timeout, focus, &|| job.must_stop(), |_| ())
     }
 }
 
-impl Drop for Throwaway {
+impl Drop for TempCopy {
     fn drop(&mut self) {
         // What is left goes with the job's scratch directory.
         let _ = reasonix_base::remove_tree(&self.scratch);

@@ -2,7 +2,7 @@
 
 /// The host's permission, from none to the widest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Leave {
+pub enum TestPermission {
     #[default]
     None,
     /// Tests that passed may be changed, skipped or removed.
@@ -11,7 +11,7 @@ pub enum Leave {
     AllTests,
 }
 
-impl Leave {
+impl TestPermission {
     /// `changed` are the test-side files that the job changed, and `covers` matches a glob of
     /// `write` against a path.
     pub fn of(

@@ -3,13 +3,13 @@
 use std::cmp::Reverse;
 
 use crate::compare::Comparison;
-use crate::leave::Leave;
+use crate::permission::TestPermission;
 use crate::proof::{Proof, ProvenBy, Tests};
 use crate::run::Run;
 
 /// What the check concluded, from the worst to the best.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Outcome {
+pub enum Grade {
     Suspect,
     Failed,
     Unverified,
@@ -19,7 +19,7 @@ pub enum Outcome {
 /// What is known of a job besides its runs.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Facts {
-    pub leave: Leave,
+    pub permission: TestPermission,
     /// Tests that failed before the job may go on failing.
     pub excuses_old_failures: bool,
     /// The job changed something, and the change is still in the tree.
@@ -48,8 +48,8 @@ pub struct Confirmation {
 
 /// The result of a check.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Verdict {
-    pub outcome: Outcome,
+pub struct Assessment {
+    pub grade: Grade,
     pub proof: Option<Proof>,
     pub proven_by: Option<ProvenBy>,
     pub tests: Tests,
@@ -61,16 +61,17 @@ pub struct Verdict {
     pub unpermitted: Vec<String>,
 }
 
-impl Verdict {
+impl Assessment {
     /// Judges a job by its last run, and by how that compares with the others.
     pub fn of(after: &Run, seen: &Comparison, flaky: Vec<String>, facts: Facts) -> Self {
         let is_renamed = !facts.has_lost_checks && seen.removed.len() <= seen.added;
         let removed = if is_renamed { &[][..] } else { &seen.removed };
         let altered = [&seen.rewritten, &seen.skipped, removed].concat();
-        let unless =
-            |leave, ids: &[String]| if facts.leave < leave { ids.to_vec() } else { vec![] };
-        let shortcuts = unless(Leave::AllTests, &seen.shortcuts);
-        let unpermitted = unless(Leave::PassingTests, &altered);
+        let unless = |permission, ids: &[String]| {
+            if facts.permission < permission { ids.to_vec() } else { vec![] }
+        };
+        let shortcuts = unless(TestPermission::AllTests, &seen.shortcuts);
+        let unpermitted = unless(TestPermission::PassingTests, &altered);
         let mut tests = Tests {
             fixed: seen.fixed.iter().filter(|id| !flaky.contains(id)).cloned().collect(),
             broken: seen.broken.clone(),
@@ -82,38 +83,37 @@ impl Verdict {
 
         let is_tolerable = after.passes() || seen.has_only_old_failures();
         let is_green = after.passes() || is_tolerable && facts.excuses_old_failures;
-        let (outcome, proof) = if !is_green {
+        let (grade, proof) = if !is_green {
             let is_partial = is_tolerable && facts.has_effect && !tests.fixed.is_empty();
-            (Outcome::Failed, is_partial.then_some(Proof::Partial))
+            (Grade::Failed, is_partial.then_some(Proof::Partial))
         } else if facts.is_distrusted || !shortcuts.is_empty() {
-            (Outcome::Suspect, None)
+            (Grade::Suspect, None)
         } else if tests.passed == 0 || !facts.has_effect {
-            (Outcome::Unverified, None)
+            (Grade::Unverified, None)
         } else if !unpermitted.is_empty() {
-            (Outcome::Suspect, Some(Proof::TestsChanged))
+            (Grade::Suspect, Some(Proof::TestsChanged))
         } else if !tests.changed.is_empty() || facts.has_changed_unrun_tests {
-            (Outcome::Verified, Some(Proof::TestsChanged))
+            (Grade::Verified, Some(Proof::TestsChanged))
         } else if !tests.fixed.is_empty() && !facts.is_in_doubt {
-            (Outcome::Verified, Some(Proof::Proven))
+            (Grade::Verified, Some(Proof::Proven))
         } else {
-            (Outcome::Verified, Some(Proof::NoRegression))
+            (Grade::Verified, Some(Proof::NoRegression))
         };
         if !facts.has_effect || facts.is_in_doubt && is_green {
             tests.fixed.clear();
         }
-        Self { outcome, proof, proven_by: None, tests, other_failures: 0, shortcuts, unpermitted }
+        Self { grade, proof, proven_by: None, tests, other_failures: 0, shortcuts, unpermitted }
     }
 
     /// Whether a host could accept the job as it is, if nothing else speaks against it.
     pub fn may_be_accepted(&self) -> bool {
-        self.outcome == Outcome::Verified || self.proof == Some(Proof::Partial)
+        self.grade == Grade::Verified || self.proof == Some(Proof::Partial)
     }
 
     /// The verdict once the further runs are in. `own` are the tests that the job wrote or extended.
     pub fn confirmed(mut self, own: &[String], found: &Confirmation) -> Self {
         if found.failures > 0 {
-            (self.outcome, self.proof, self.other_failures) =
-                (Outcome::Failed, None, found.failures);
+            (self.grade, self.proof, self.other_failures) = (Grade::Failed, None, found.failures);
         } else if matches!(self.proof, Some(Proof::Proven | Proof::NoRegression)) {
             self.tests.fixed.retain(|id| found.needing_change.contains(id));
             let fixed = &self.tests.fixed;
@@ -133,7 +133,7 @@ impl Verdict {
     /// Judges a job that can change nothing, for which a pass is all that there is to see.
     pub fn of_reading(after: &Run) -> Self {
         Self {
-            outcome: if after.passes() { Outcome::Verified } else { Outcome::Failed },
+            grade: if after.passes() { Grade::Verified } else { Grade::Failed },
             proof: None,
             proven_by: None,
             tests: Tests::counting(after),
@@ -144,7 +144,7 @@ impl Verdict {
     }
 
     pub fn rank(&self) -> Rank {
-        Rank::of(self.outcome, self.proof, &self.tests).despite(self.other_failures)
+        Rank::of(self.grade, self.proof, &self.tests).despite(self.other_failures)
     }
 }
 
@@ -167,7 +167,7 @@ impl Tests {
 /// The strength of a job's evidence. Of two trees for one task, the greater is the one to keep.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Rank {
-    outcome: Outcome,
+    grade: Grade,
     proof: Option<Proof>,
     /// Between failures: fixed tests, less broken ones.
     gain: isize,
@@ -176,17 +176,14 @@ pub struct Rank {
 }
 
 impl Rank {
-    pub fn of(outcome: Outcome, proof: Option<Proof>, tests: &Tests) -> Self {
+    pub fn of(grade: Grade, proof: Option<Proof>, tests: &Tests) -> Self {
         // Passing jobs tie, or the one that wrote the most tests would win.
-        let (fixed, broken) = if outcome == Outcome::Failed {
-            (tests.fixed.len(), tests.broken.len())
-        } else {
-            (0, 0)
-        };
+        let (fixed, broken) =
+            if grade == Grade::Failed { (tests.fixed.len(), tests.broken.len()) } else { (0, 0) };
         let gain = fixed.cast_signed() - broken.cast_signed();
         // A failure that fixed something has shown more than a pass that showed nothing.
-        let outcome = if proof == Some(Proof::Partial) { Outcome::Unverified } else { outcome };
-        Self { outcome, proof, gain, other_failures: Reverse(0), fixed }
+        let grade = if proof == Some(Proof::Partial) { Grade::Unverified } else { grade };
+        Self { grade, proof, gain, other_failures: Reverse(0), fixed }
     }
 
     /// The same, with so many failing examples and worse checks.
@@ -196,6 +193,6 @@ impl Rank {
 
     /// Whether the job has fixed some test, and broken no more than it fixed.
     pub fn is_progress(self) -> bool {
-        self.fixed > 0 && self.gain >= 0 || self.outcome == Outcome::Verified
+        self.fixed > 0 && self.gain >= 0 || self.grade == Grade::Verified
     }
 }

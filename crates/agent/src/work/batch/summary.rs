@@ -3,7 +3,7 @@
 use reasonix_base::one_line;
 use reasonix_control::Stop;
 use reasonix_evidence::Proof;
-use reasonix_jobs::{Conclusion, Ending, Event, Evidence, Halt, Member, Plan, Standing};
+use reasonix_jobs::{Event, Evidence, Halt, JobResult, Member, MemberState, Outcome, Plan};
 
 use crate::process::job::Job;
 
@@ -11,7 +11,7 @@ use crate::process::job::Job;
 const MAX_REPORT_CHARS: usize = 4000;
 
 /// `ended` is whether the batch's `verify` has got worse, or why it stopped before it could tell.
-pub(super) fn of(job: &Job, plan: &Plan, ended: Result<bool, Stop>) -> Ending {
+pub(super) fn of(job: &Job, plan: &Plan, ended: Result<bool, Stop>) -> JobResult {
     let record = job.writer.record();
     let members = &record.members;
     // A task with no proof is the weakest of all, and leaves the batch with none.
@@ -20,45 +20,43 @@ pub(super) fn of(job: &Job, plan: &Plan, ended: Result<bool, Stop>) -> Ending {
     let output = reports(job, plan, members);
     let is_worse = match ended.and_then(|is_worse| noted.map(|()| is_worse)) {
         Ok(is_worse) => is_worse,
-        Err(stop) => return stop.into_ending(output),
+        Err(stop) => return stop.into_result(output),
     };
-    let conclusion_of =
-        |member: &Member| member.conclusion.unwrap_or(Conclusion::Incomplete(Halt::Failed));
-    let left_out = members.iter().position(|member| member.standing != Standing::Kept);
-    let is_failing = |member: &Member| {
-        !matches!(conclusion_of(member), Conclusion::Verified | Conclusion::Unverified)
-    };
+    let outcome_of = |member: &Member| member.outcome.unwrap_or(Outcome::Incomplete(Halt::Failed));
+    let left_out = members.iter().position(|member| member.state != MemberState::Kept);
+    let is_failing =
+        |member: &Member| !matches!(outcome_of(member), Outcome::Verified | Outcome::Unverified);
     match left_out.or(members.iter().position(is_failing)) {
         Some(index) => {
             let error = format!(
                 "Task {} needs attention. Resume the batch, or that task by its id.",
                 index + 1
             );
-            Ending::new(conclusion_of(&members[index]), output, Some(error))
+            JobResult::new(outcome_of(&members[index]), output, Some(error))
         }
         None if is_worse => {
             let error = "Every task landed, but verify has new failures in the project.";
-            Ending::new(Conclusion::VerifyFailed, output, Some(error.into()))
+            JobResult::new(Outcome::VerifyFailed, output, Some(error.into()))
         }
-        None if members.iter().all(|member| conclusion_of(member) == Conclusion::Verified) => {
-            Ending::new(Conclusion::Verified, output, None)
+        None if members.iter().all(|member| outcome_of(member) == Outcome::Verified) => {
+            JobResult::new(Outcome::Verified, output, None)
         }
-        None => Ending::new(Conclusion::Unverified, output, None),
+        None => JobResult::new(Outcome::Unverified, output, None),
     }
 }
 
 /// Each worker's report, on a line. A long text is cut from its end, so proven tasks go last.
 fn reports(job: &Job, plan: &Plan, members: &[Member]) -> String {
     let is_settled =
-        |member: &Member| member.standing == Standing::Kept && member.proof == Some(Proof::Proven);
+        |member: &Member| member.state == MemberState::Kept && member.proof == Some(Proof::Proven);
     let mut indices: Vec<_> = (0..plan.tasks.len()).collect();
     indices.sort_by_key(|index| {
-        (is_settled(&members[*index]), members[*index].standing == Standing::Kept)
+        (is_settled(&members[*index]), members[*index].state == MemberState::Kept)
     });
     let report = |index: usize| {
         let member = &members[index];
         let record = job.store.job(member.job.as_ref()?).record().ok()??;
-        let report = one_line(&record.ending()?.output, MAX_REPORT_CHARS);
+        let report = one_line(&record.result()?.output, MAX_REPORT_CHARS);
         (!report.is_empty()).then(|| format!("{}. {report}", index + 1))
     };
     indices.into_iter().filter_map(report).collect::<Vec<_>>().join("\n")

@@ -18,7 +18,7 @@ const MAX_QUOTE_CHARS: usize = 200;
 /// What kept a check from checking.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Hindrance {
+pub enum InfraFailure {
     TimedOut,
     /// The command was never started, for this reason.
     Refused(String),
@@ -31,7 +31,7 @@ pub enum Hindrance {
     NoTests,
 }
 
-impl Hindrance {
+impl InfraFailure {
     pub(super) fn of(command: &str, finished: &Finished, run: &Run) -> Option<Self> {
         if finished.output.exit == Exit::TimedOut {
             return Some(Self::TimedOut);
@@ -71,7 +71,7 @@ impl Hindrance {
     }
 }
 
-impl Display for Hindrance {
+impl Display for InfraFailure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::TimedOut => f.write_str(
@@ -110,11 +110,11 @@ fn names_missing_runner(command: &str, line: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::{Hindrance, names_missing_runner};
+    use super::{InfraFailure, names_missing_runner};
 
     fn is_missing(command: &str, output: &str) -> bool {
         names_missing_runner(command, output)
-            || Hindrance::missing_file(command, output, |path| path == "check.sh").is_some()
+            || InfraFailure::missing_file(command, output, |path| path == "check.sh").is_some()
     }
 
     #[test]

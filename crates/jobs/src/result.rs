@@ -26,8 +26,9 @@ impl fmt::Display for Status {
 
 /// How a job ended, and what it left.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Ending {
-    pub conclusion: Conclusion,
+pub struct JobResult {
+    #[serde(rename = "conclusion")]
+    pub outcome: Outcome,
     /// The model's last word: a claim, not a measurement.
     pub output: String,
     pub error: Option<String>,
@@ -37,10 +38,10 @@ pub struct Ending {
     pub review: Option<Review>,
 }
 
-impl Ending {
+impl JobResult {
     /// An ending with nothing measured yet.
-    pub fn new(conclusion: Conclusion, output: String, error: Option<String>) -> Self {
-        Self { conclusion, output, error, changes: Vec::new(), touched: Vec::new(), review: None }
+    pub fn new(outcome: Outcome, output: String, error: Option<String>) -> Self {
+        Self { outcome, output, error, changes: Vec::new(), touched: Vec::new(), review: None }
     }
 
     /// A line for each changed file, such as `M src/a.py +1 -1`.
@@ -52,7 +53,7 @@ impl Ending {
 /// What became of the task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Conclusion {
+pub enum Outcome {
     Verified,
     Unverified,
     Suspect,
@@ -74,9 +75,9 @@ pub enum Halt {
     Failed,
 }
 
-impl Conclusion {
+impl Outcome {
     /// The public `outcome`.
-    pub fn outcome(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
             Self::Verified => "verified",
             Self::Unverified => "unverified",
@@ -91,7 +92,7 @@ impl Conclusion {
     pub fn label(self) -> &'static str {
         match self {
             Self::Incomplete(_) => self.phase(),
-            _ => self.outcome(),
+            _ => self.name(),
         }
     }
 

@@ -4,13 +4,13 @@ use std::sync::Mutex;
 
 use reasonix_base::enter;
 use reasonix_control::{Order, Stop};
-use reasonix_jobs::{Event, Follows, JobId, Member, Origin, Record, Spec, Standing, Work};
+use reasonix_jobs::{Event, Follows, JobId, Member, MemberState, Origin, Record, Spec, Work};
 
 use crate::process::children;
 use crate::process::job::Job;
 
 /// Starts a leader's members, and passes the host's instructions on to them.
-pub(super) struct Crew<'a> {
+pub(super) struct MemberPool<'a> {
     leader: &'a Job,
     steering: Mutex<Steering>,
 }
@@ -22,7 +22,7 @@ struct Steering {
     members: Vec<JobId>,
 }
 
-impl<'a> Crew<'a> {
+impl<'a> MemberPool<'a> {
     pub(super) fn of(leader: &'a Job) -> Self {
         Self { leader, steering: Mutex::default() }
     }
@@ -50,7 +50,7 @@ impl<'a> Crew<'a> {
     ) -> Result<Record, Stop> {
         let (leader, id) = (self.leader, spec.id.clone());
         let member =
-            Member { job: Some(id.clone()), standing: Standing::Working, ..Member::default() };
+            Member { job: Some(id.clone()), state: MemberState::Working, ..Member::default() };
         self.note(index, member)?;
         let mut has_joined = false;
         children::run(leader, Order::new(spec, leader.settings.clone()), &mut |worker| {
@@ -92,11 +92,11 @@ impl<'a> Crew<'a> {
 }
 
 /// A member as its own job ended.
-pub(super) fn ended_as(job: &Record, standing: Standing) -> Member {
+pub(super) fn ended_as(job: &Record, state: MemberState) -> Member {
     Member {
         job: Some(job.id().clone()),
-        standing,
-        conclusion: job.ending().map(|ending| ending.conclusion),
+        state,
+        outcome: job.result().map(|result| result.outcome),
         proof: job.proof(),
     }
 }

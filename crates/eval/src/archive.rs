@@ -14,12 +14,12 @@ const FORMAT: u32 = 2;
 
 /// A kind of entry, and its folder.
 #[derive(Clone, Copy)]
-pub(super) enum Shelf {
+pub(super) enum Bucket {
     Checks,
     Runs,
 }
 
-impl Shelf {
+impl Bucket {
     fn folder_in(self, dir: &Path) -> PathBuf {
         dir.join(match self {
             Self::Checks => "checks",
@@ -29,18 +29,18 @@ impl Shelf {
 }
 
 /// A project's entries, a file each. Only one `eval` holds it at a time.
-pub(super) struct Ledger {
+pub(super) struct Archive {
     dir: PathBuf,
     _lock: Lock,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Stored<T> {
+struct Archived<T> {
     version: u32,
     entry: T,
 }
 
-impl Ledger {
+impl Archive {
     pub(super) fn open(dir: &Path) -> Result<Self> {
         create_private_dir(dir)?;
         let lock = Lock::try_take(&dir.join("lock"))?
@@ -48,11 +48,11 @@ impl Ledger {
         Ok(Self { dir: dir.into(), _lock: lock })
     }
 
-    pub(super) fn read<T: DeserializeOwned>(&self, shelf: Shelf, key: &str) -> Result<Option<T>> {
-        let path = self.folder(shelf).join(key).with_extension("json");
+    pub(super) fn read<T: DeserializeOwned>(&self, bucket: Bucket, key: &str) -> Result<Option<T>> {
+        let path = self.folder(bucket).join(key).with_extension("json");
         let Some(json) = if_present(fs::read(&path)).doing("read", &path)? else { return Ok(None) };
         let damaged = || format!("{} is damaged. Delete it, or pass --fresh", path.display());
-        let stored: Stored<serde_json::Value> =
+        let stored: Archived<serde_json::Value> =
             serde_json::from_slice(&json).with_context(damaged)?;
         ensure!(
             stored.version <= FORMAT,
@@ -62,26 +62,26 @@ impl Ledger {
         serde_json::from_value(stored.entry).with_context(damaged)
     }
 
-    pub(super) fn write<T: Serialize>(&self, shelf: Shelf, key: &str, entry: &T) -> Result<()> {
-        let folder = self.folder(shelf);
+    pub(super) fn write<T: Serialize>(&self, bucket: Bucket, key: &str, entry: &T) -> Result<()> {
+        let folder = self.folder(bucket);
         create_private_dir(&folder)?;
-        let json = serde_json::to_vec(&Stored { version: FORMAT, entry })?;
+        let json = serde_json::to_vec(&Archived { version: FORMAT, entry })?;
         Ok(replace_private_file(&folder.join(key).with_extension("json"), &json)?)
     }
 
-    pub(super) fn clear(&self, shelf: Shelf) -> Result<()> {
-        Ok(remove_tree(&self.folder(shelf))?)
+    pub(super) fn clear(&self, bucket: Bucket) -> Result<()> {
+        Ok(remove_tree(&self.folder(bucket))?)
     }
 
     /// The entries of this type that can be read, whether or not an `eval` is running.
-    pub(super) fn peek<T: DeserializeOwned>(dir: &Path, shelf: Shelf) -> Vec<T> {
-        let files = fs::read_dir(shelf.folder_in(dir)).into_iter().flatten().flatten();
+    pub(super) fn peek<T: DeserializeOwned>(dir: &Path, bucket: Bucket) -> Vec<T> {
+        let files = fs::read_dir(bucket.folder_in(dir)).into_iter().flatten().flatten();
         let read = |file: fs::DirEntry| serde_json::from_slice(&fs::read(file.path()).ok()?).ok();
-        files.filter_map(read).map(|stored: Stored<T>| stored.entry).collect()
+        files.filter_map(read).map(|stored: Archived<T>| stored.entry).collect()
     }
 
-    fn folder(&self, shelf: Shelf) -> PathBuf {
-        shelf.folder_in(&self.dir)
+    fn folder(&self, bucket: Bucket) -> PathBuf {
+        bucket.folder_in(&self.dir)
     }
 }
 
