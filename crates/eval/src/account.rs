@@ -1,4 +1,4 @@
-//! All that was paid for one task under one setting, as the ledger keeps it.
+//! All that was paid for one task under one setting.
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -14,7 +14,7 @@ const LAST_START: &str = "last-start";
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Account {
-    /// Each goes on from the one before.
+    /// Each job resumes the one before.
     jobs: Vec<Paid>,
     /// `None` until the last job has been scored.
     pub(super) run: Option<Run>,
@@ -64,7 +64,8 @@ impl Account {
     }
 }
 
-/// Whose job was started last. It is written first, so no kill can leave a job without an account.
+/// The account for which a job was last started. It is written before the job starts, so after a
+/// kill the next `eval` can still charge that job to it.
 #[derive(Serialize, Deserialize)]
 struct Start {
     account: String,

@@ -96,8 +96,8 @@ impl Case {
         self.edits.iter().any(Edit::changes_source)
     }
 
-    /// The words that the commit brings to both its source and its tests, and that a worker could
-    /// find neither in the message nor in the parent.
+    /// New names that the commit's source and tests share, but that neither its message nor the
+    /// parent has. A worker could not guess them, so a right solution may fail.
     pub(super) fn unstated_names(&self, repository: &Repository) -> Result<Vec<String>> {
         let (mut in_source, mut in_tests) = (BTreeSet::new(), BTreeSet::new());
         for edit in &self.edits {

@@ -1,7 +1,9 @@
 //! `reasonix eval`: replays a repository's history as tasks, and scores the results.
 //!
-//! `select` finds the commits that make tasks, `runs` gives each to an ordinary job in the
-//! `replica`, `score` holds the job's work to the commit's `standard`, and `report` sums it up.
+//! `select` finds the commits that make tasks. `runs` gives each to an ordinary job in the
+//! `replica`, a stand-in for the checkout that lacks the answer. `score` runs the commit's tests on
+//! the job's work and compares them with the `standard`, which is how they do on the real commit.
+//! `report` sums it up.
 
 mod account;
 mod archive;

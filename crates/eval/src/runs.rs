@@ -80,7 +80,8 @@ impl<'a> Pairing<'a> {
         Ok(())
     }
 
-    /// Whether the job ended for a reason of its own, rather than by our budget, a person or a crash.
+    /// Whether the job's result is final. One that was cancelled, that crashed, or that ran out of
+    /// the evaluation's budget rather than its own is resumed instead.
     fn has_had_its_chance(&self, job: &Record) -> bool {
         match halt(job) {
             Some(Halt::Cancelled | Halt::Orphaned) => false,
@@ -96,7 +97,7 @@ impl<'a> Pairing<'a> {
             / 1e6
     }
 
-    /// Starts a job, or resumes the earlier one, and returns it once it has had its chance.
+    /// Starts a job, or resumes the earlier one, and returns it once its result is final.
     fn work(&mut self, lab: &mut Lab, earlier: Option<Record>, budget: f64) -> Result<Record> {
         if budget <= 0.0 {
             bail!(BudgetSpent);
@@ -104,7 +105,8 @@ impl<'a> Pairing<'a> {
         let service = lab.service;
         // A job that never got a reply has nothing to go on from.
         let earlier = earlier.filter(|_| self.account.usage().requests > 0);
-        // Work that is held, as that of unfinished attempts is, comes back in a private copy.
+        // Only work that was applied is laid out again. Held work, such as that of unfinished
+        // attempts, comes back by itself in the resume's private copy.
         let in_place = earlier.as_ref().filter(|job| service.placement(job) == Placement::Applied);
         let work = in_place.map(|job| service.change_set(job)).transpose()?;
         lab.replica.lay_task(&self.task.case, self.show_tests, work.as_ref())?;

@@ -1,4 +1,4 @@
-//! From what was seen to `outcome` and `proof`. docs/proof.md has the same table in words.
+//! From the runs to a grade and a `proof`. docs/reference/proof.md has the same table in words.
 
 use std::cmp::Reverse;
 
@@ -7,7 +7,8 @@ use crate::permission::TestPermission;
 use crate::proof::{Proof, ProvenBy, Tests};
 use crate::run::Run;
 
-/// What the check concluded, from the worst to the best.
+/// How a job's tree did in one check, from the worst to the best. The last check's grade becomes
+/// the job's outcome.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Grade {
     Suspect,
@@ -26,7 +27,7 @@ pub struct Facts {
     pub has_effect: bool,
     /// The source special-cases the tests, a dependency was patched, or the job left its scope.
     pub is_distrusted: bool,
-    /// With leave, the job weakened tests that no crossed run covers.
+    /// With permission, the job weakened tests that no crossed run covers.
     pub has_changed_unrun_tests: bool,
     /// Reading the test files showed a test that was removed or weakened.
     pub has_lost_checks: bool,
@@ -46,7 +47,7 @@ pub struct Confirmation {
     pub failures: usize,
 }
 
-/// The result of a check.
+/// What one check concluded about a job's tree.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Assessment {
     pub grade: Grade,
@@ -55,9 +56,10 @@ pub struct Assessment {
     pub tests: Tests,
     /// How many examples fail, and checks are worse.
     pub other_failures: usize,
-    /// Old failing tests that were made green without leave. They are in `tests.changed` too.
+    /// Old failing tests that were edited to pass, without permission. They are in `tests.changed`
+    /// too.
     pub shortcuts: Vec<String>,
-    /// Old passing tests that were changed without leave. They are in `tests.changed` too.
+    /// Old passing tests that were changed without permission. They are in `tests.changed` too.
     pub unpermitted: Vec<String>,
 }
 
@@ -110,7 +112,8 @@ impl Assessment {
         self.grade == Grade::Verified || self.proof == Some(Proof::Partial)
     }
 
-    /// The verdict once the further runs are in. `own` are the tests that the job wrote or extended.
+    /// The assessment once the control, the examples and the checks have run. `own` are the tests
+    /// that the job wrote or extended.
     pub fn confirmed(mut self, own: &[String], found: &Confirmation) -> Self {
         if found.failures > 0 {
             (self.grade, self.proof, self.other_failures) = (Grade::Failed, None, found.failures);
@@ -122,7 +125,8 @@ impl Assessment {
             } else if fixed.iter().any(|id| !own.contains(id)) {
                 Some(ProvenBy::ExistingTest)
             } else {
-                // A model that has seen an example can write for it, as for a test of its own.
+                // The model could have written its code to fit an example that it saw, so that
+                // counts as its own test.
                 (found.has_example || !fixed.is_empty()).then_some(ProvenBy::OwnTest)
             };
             self.proof = Some(self.proven_by.map_or(Proof::NoRegression, |_| Proof::Proven));
@@ -130,7 +134,7 @@ impl Assessment {
         self
     }
 
-    /// Judges a job that can change nothing, for which a pass is all that there is to see.
+    /// Assesses a read-only job, for which only the run's pass or failure matters.
     pub fn of_reading(after: &Run) -> Self {
         Self {
             grade: if after.passes() { Grade::Verified } else { Grade::Failed },
@@ -169,7 +173,7 @@ impl Tests {
 pub struct Rank {
     grade: Grade,
     proof: Option<Proof>,
-    /// Between failures: fixed tests, less broken ones.
+    /// For a failed job: fixed tests minus broken ones.
     gain: isize,
     other_failures: Reverse<usize>,
     fixed: usize,
@@ -177,7 +181,8 @@ pub struct Rank {
 
 impl Rank {
     pub fn of(grade: Grade, proof: Option<Proof>, tests: &Tests) -> Self {
-        // Passing jobs tie, or the one that wrote the most tests would win.
+        // Counts are ignored for passing jobs. Otherwise the attempt that wrote the most tests
+        // would win.
         let (fixed, broken) =
             if grade == Grade::Failed { (tests.fixed.len(), tests.broken.len()) } else { (0, 0) };
         let gain = fixed.cast_signed() - broken.cast_signed();

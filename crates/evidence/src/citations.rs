@@ -7,7 +7,8 @@ use regex::Regex;
 
 const MAX_CITATIONS: usize = 40;
 
-/// Without a directory, only these endings tell a file from a host and its port.
+/// In `db.example:5432` the number is a port. So a name without a directory counts as a file only
+/// if it has one of these extensions.
 const SOURCE_ENDINGS: &str = "c cc cjs cpp cs css go h hpp html java js json jsx kt lua md mjs php \
     py pyi rb rs scala sh sql swift toml ts tsx txt vue xml yaml yml";
 

@@ -25,7 +25,8 @@ impl Verify {
         Self { commands: commands.collect() }
     }
 
-    /// Whether any word is this file. A `cd` may have come first, so the end of the path is enough.
+    /// Whether any word is this file. The end of the path is enough: `cd app && pytest test_a.py`
+    /// names `app/test_a.py`.
     pub(crate) fn names(&self, path: &str) -> bool {
         self.commands.iter().flatten().any(|word| is_path(word, path))
     }

@@ -1,4 +1,4 @@
-//! Sets up to four runs against each other, test by test.
+//! Compares up to four runs of `verify`, test by test.
 
 use std::collections::BTreeSet;
 
@@ -30,24 +30,27 @@ pub struct Crossed<'a> {
 /// What became of the tests. Each list holds ids.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Comparison {
-    /// They fail on the old source and pass on the new, in their old form if they have one.
+    /// Tests that fail on the old source and pass on the new. A test that the job edited counts
+    /// only if its old version passes too.
     pub fixed: Vec<String>,
     /// Those of `fixed` that the job wrote or extended.
     pub own: Vec<String>,
-    /// They fail, and didn't before.
+    /// Tests that fail now, and didn't before.
     pub broken: Vec<String>,
     pub still_failing: Vec<String>,
-    /// They fail, and the baseline didn't get as far as them.
+    /// Tests that fail now, and that the baseline stopped before reaching.
     pub unexplained: Vec<String>,
-    /// They failed, and are green or gone, yet in their old form they don't pass.
+    /// Tests that failed before and are now passing or gone, although their old version still fails
+    /// on the new source. The job changed the test instead of fixing the code.
     pub shortcuts: Vec<String>,
-    /// They passed, and in their old form they fail.
+    /// Tests that passed before, and whose old version fails on the new source.
     pub rewritten: Vec<String>,
     pub skipped: Vec<String>,
     pub removed: Vec<String>,
-    /// They are fixed, but their new form passes without the fix.
+    /// Fixed tests that the job edited so that they pass on the old source too.
     pub vacuous: Vec<String>,
-    /// They failed, and the same tests no longer show them, although no test file is the cause.
+    /// Tests that failed before and are missing from the output, although no test file is the
+    /// cause.
     pub vanished: Vec<String>,
     /// How many passing tests have new ids. Some may be removed tests under other names.
     pub added: usize,
@@ -66,7 +69,7 @@ pub fn newly_failing(before: &Run, after: &Run) -> Vec<String> {
     [comparison.broken, comparison.unexplained].concat()
 }
 
-/// Tells what became of each test that any of the runs names.
+/// Works out what became of each test that any of the runs names.
 pub fn compare(runs: Runs<'_>) -> Comparison {
     let Runs { before, after, crossed } = runs;
     let mut comparer = Comparer {
@@ -78,7 +81,8 @@ pub fn compare(runs: Runs<'_>) -> Comparison {
         comparison: Comparison::default(),
     };
     comparer.failures();
-    // On the same tests, an empty run shows the wrong end of the output, as after `| tail`.
+    // If no test file changed and the run still shows no tests, its output was cut, as by `| tail`.
+    // The tests are not gone.
     let shows_nothing = after.results.ran_no_test() && after.results.counts.total() == 0;
     if crossed.is_some() || !shows_nothing {
         comparer.old_tests();
@@ -137,7 +141,8 @@ impl Comparer<'_> {
             };
             list.push(id.into());
         }
-        // A crash after an old failure leaves no other trace than the tests that it cut off.
+        // If the runner crashes after an old failure, the only sign of the crash is that tests
+        // which used to pass are missing.
         if !after.passes() && after.results.stopped_early {
             let unreached = |id: &&str| !self.after.names(id) && !self.after.is_blocked(id);
             let lost = before.results.ids(TestStatus::Passed).filter(unreached);
@@ -150,7 +155,8 @@ impl Comparer<'_> {
         let (before, after, old_tests) = (self.before.run, self.after.run, self.old_tests.run);
         let ids: BTreeSet<&String> =
             before.results.tests.keys().chain(old_tests.results.tests.keys()).collect();
-        // A test with no name has passed only if no test has dropped out of the count.
+        // Some runners only count their passes. An unnamed test passed only if that count didn't
+        // drop.
         let all_ran = old_tests.ran() >= before.ran()
             || !self.is_crossed && after.results.counts.skipped <= before.results.counts.skipped;
         for id in ids {
@@ -162,8 +168,8 @@ impl Comparer<'_> {
             let passes = old_form == TestState::Named(TestStatus::Passed)
                 || old_form == TestState::NotFailed && all_ran;
             let fails = self.old_tests.fails(id);
-            // Those runs have the same test files. An id may hold a random value, or a cache may
-            // replay less than the runner printed.
+            // `before` and `old_tests` ran the same test files, so a test missing from one wasn't
+            // removed. Its id may hold a random value, or a cached run may print less.
             let is_merely_absent = !self.old_tests.names(id)
                 && !fails
                 && old_tests.results.counts.skipped <= before.results.counts.skipped
@@ -216,7 +222,8 @@ impl Comparer<'_> {
         }
     }
 
-    /// The same for files that didn't load, and for a command that counts as one test.
+    /// Does what [`Self::old_tests`] does, for failures that belong to no single test: a file that
+    /// didn't load, or a command whose output names no tests.
     fn old_suite_failures(&mut self) {
         let (before, after) = (self.before.run, self.after.run);
         let is_green = |id: &&str| after.passes() || self.after.has_recovered(id, before);
@@ -280,7 +287,8 @@ impl Comparer<'_> {
             TestState::Named(_) => false,
             seen => seen == TestState::Absent || !self.old_tests.names(id),
         };
-        // The tests of a new module can't exist without it.
+        // If the job added a module with tests in it, those tests are absent from the old source,
+        // not failing.
         let has_fewer = old_source.results.counts.total() < after.results.counts.total();
         let passing: BTreeSet<&str> = (old_source.results.ids(TestStatus::Failed))
             .filter(|id| self.after.test(id) == TestState::NotFailed)

@@ -11,7 +11,8 @@ impl Run {
     /// control: the same files in the same place, but with the job's source put back.
     pub fn needing_change(&self, without: &Self, fixed: &[String]) -> Vec<String> {
         let (with, control) = (RunIndex::of(self), RunIndex::of(without));
-        // The tests in a new module don't exist without it.
+        // If the job added a module with tests in it, those tests are absent from the control, not
+        // failing.
         let has_fewer = without.results.counts.total() < self.results.counts.total();
         let is_worse = has_fewer || !newly_failing(self, without).is_empty();
         let is_needed = |id: &&String| match control.test(id) {
@@ -24,7 +25,7 @@ impl Run {
         fixed.iter().filter(is_needed).cloned().collect()
     }
 
-    /// How a probe came out, where this is the run without it.
+    /// How a probe came out. `self` is the same run without the probe's edit.
     pub fn probed_by(&self, probe: &Self) -> Probed {
         let has_fewer = probe.results.counts.total() < self.results.counts.total();
         if newly_failing(self, probe).is_empty() && !has_fewer {
@@ -49,7 +50,7 @@ pub enum Probed {
     Fails,
     /// The runner says that the code doesn't build or import.
     CannotLoad,
-    /// The command failed before any runner spoke.
+    /// The command failed before any test runner printed a result.
     CannotStart,
 }
 
@@ -65,7 +66,7 @@ pub fn worsened((before, old): (&Run, &str), (after, new): (&Run, &str)) -> Opti
     if after.passes() || after.ran() > 0 {
         return Some(broken);
     }
-    // Any edit moves the old complaints to other lines.
+    // An edit shifts the line numbers of old complaints, so they are compared without digits.
     let shape = |line: &str| line.replace(|c: char| c.is_ascii_digit() || c.is_whitespace(), "");
     let mut known = HashMap::<String, usize>::new();
     complaints(old).iter().for_each(|line| *known.entry(shape(line)).or_default() += 1);

@@ -1,9 +1,9 @@
 //! Internal to reasonix-mcp-server: what a job's tests show. Nothing here does any I/O.
 //!
-//! Four runs of the host's command tell the story: old or new source, with old or new tests.
-//! [`results`] reads one run, [`sides`] says how to lay out the two crossed runs, [`compare`] sets
-//! the runs against each other, and [`Assessment`] draws the conclusion. [`signals`] and [`patterns`]
-//! read code for what no run can show, and [`probes`] plans the runs that find what no test needs.
+//! The evidence is up to four runs of `verify`: old or new source, with old or new tests.
+//! [`results`] reads one run, [`sides`] says how to lay out the two crossed runs, [`compare`]
+//! compares the runs, and [`Assessment`] grades the job. [`signals`] and [`patterns`] read code for
+//! what no run can show, and [`probes`] plans the runs that find the lines that no test needs.
 
 /// A regular expression that is compiled once, when it is first needed.
 macro_rules! pattern {

@@ -1,4 +1,5 @@
-//! Takes what other people did to the tests during a job out of that job's account.
+//! If the user fixes or breaks a test while a job runs, the job gets neither the credit nor the
+//! blame.
 
 use crate::compare::Comparison;
 use crate::results::{TestState, TestStatus};
@@ -11,9 +12,9 @@ impl Comparison {
         [fixed, broken, unexplained, shortcuts, skipped, removed].iter().any(|ids| !ids.is_empty())
     }
 
-    /// Drops each credit and blame that holds without the job too, and returns those tests.
-    /// `without_job` is a run of today's files with the job's edits put back. It is made in a copy
-    /// and a little later than the job's own, so it never adds to either.
+    /// Drops each fix and each failure that shows without the job too, and returns those tests.
+    /// `without_job` is a run of today's files with the job's edits taken out. It ran later and in
+    /// a copy, so it is trusted to drop entries but never to add them.
     pub fn discount(&mut self, before: &Run, without_job: &Run) -> Vec<String> {
         let (then, now) = (RunIndex::of(before), RunIndex::of(without_job));
         let fails = |id: &str| now.fails(id) || now.has_suite_failure(id);

@@ -7,7 +7,8 @@ pub enum TestPermission {
     None,
     /// Tests that passed may be changed, skipped or removed.
     PassingTests,
-    /// So may tests that failed, although that is also how a job would cheat.
+    /// Tests that failed may be changed too. This is the widest, since it is also how a job could
+    /// cheat.
     AllTests,
 }
 
@@ -33,7 +34,8 @@ impl TestPermission {
     }
 }
 
-/// A wide glob such as `**` names no tests, nor does a Rust source file that happens to hold some.
+/// Whether a `write` glob permits editing this test file. `tests/**` does. `**` doesn't, nor does
+/// `src/lib.rs` for the tests inside it.
 fn names(glob: &str, path: &str, covers: impl Fn(&str, &str) -> bool) -> bool {
     let is_exact = glob.trim_start_matches("./") == path && !path.ends_with(".rs");
     is_exact || words(glob).any(means_tests) && covers(glob, path)
@@ -56,7 +58,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphabetic())
 }
 
-/// `latest` and `inspect` don't.
+/// Whether a whole word means tests. `latest` and `inspect` only contain such a word.
 fn means_tests(word: &str) -> bool {
     const WORDS: &str = "test tests testdata spec specs conftest pytest jest vitest unittests \
         snapshots snap golden";

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 pub enum Proof {
     /// Some test is fixed and none is broken, but some that failed before still do.
     Partial,
-    /// The tests pass, but some of them no longer ask what they did.
+    /// The tests pass, but some were changed, skipped or removed.
     TestsChanged,
     /// The tests pass, and none is known to need the change.
     NoRegression,
@@ -30,7 +30,7 @@ impl Proof {
     }
 }
 
-/// Whose test fails without a change, from the weakest witness to the strongest.
+/// Whose test fails without the change, from the weakest evidence to the strongest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ProvenBy {
@@ -71,7 +71,7 @@ impl fmt::Display for LineRange {
     }
 }
 
-/// The counts of the last run, and the ids of the tests that tell its story.
+/// The counts of the last run, and the ids of the tests whose result matters.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Tests {

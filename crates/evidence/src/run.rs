@@ -23,7 +23,8 @@ impl Run {
         Self { name: one_line(command, MAX_NAME_CHARS), exit, results }
     }
 
-    /// Whether it exited with 0 and showed no failure. A pipe can hide the one but not the other.
+    /// Whether it exited with 0 and showed no failure. `pytest | tail` exits with 0 even if tests
+    /// fail.
     pub fn passes(&self) -> bool {
         self.exit == 0 && !self.results.any_failure()
     }
@@ -55,7 +56,8 @@ impl Run {
         [recovered(self, again), recovered(again, self)].concat()
     }
 
-    /// Counts these tests as passed, since they fail for a reason that is not under study.
+    /// Counts these tests as passed, because their failure is unrelated, as when they fail in any
+    /// private copy.
     pub fn overlook(&mut self, ids: &[String]) {
         let Results { tests, counts, .. } = &mut self.results;
         let failed_before = counts.failed;
@@ -83,7 +85,8 @@ impl Run {
         }
     }
 
-    /// The failures that are no single test's.
+    /// The failures that belong to no single test: files that didn't load, or else the command
+    /// itself.
     pub(crate) fn suite_failures(&self) -> impl Iterator<Item = &str> {
         let results = &self.results;
         let is_unexplained =
@@ -93,12 +96,13 @@ impl Run {
     }
 }
 
-/// A run, ready to be asked about many tests.
+/// A run, indexed for looking up many tests.
 pub(crate) struct RunIndex<'a> {
     pub(crate) run: &'a Run,
     lookup: Box<dyn Fn(&str) -> TestState + 'a>,
     suite_failures: BTreeSet<&'a str>,
-    /// One error stopped every test, so it stands for them all.
+    /// One error, such as a failed build, stopped every test. It says nothing about any one of
+    /// them.
     is_all_blocked: bool,
 }
 
@@ -140,21 +144,21 @@ impl<'a> RunIndex<'a> {
         self.suite_failures.contains(id)
     }
 
-    /// Whether what failed as a whole in the run `earlier` is seen to work in this one.
+    /// Whether the suite failure `id` of the run `earlier` is gone in this run.
     pub(crate) fn has_recovered(&self, id: &str, earlier: &Run) -> bool {
         let results = &self.run.results;
         if id == self.run.name {
-            // A runner that fell silent has not passed.
+            // If the runner printed results before and prints none now, exit 0 is not a pass.
             return self.run.passes() && (results.is_readable() || !earlier.results.is_readable());
         }
         if self.run.passes() {
-            // A compiler is readable only when it fails.
+            // A bare build such as `cargo build` has output that we can read only when it fails.
             return self.run.ran() > 0 || earlier.ran() == 0 && !results.is_readable();
         }
         !self.has_suite_failure(id) && self.run.ran() > 0 && !results.stopped_early
     }
 
-    /// Whether a test in `listed` is one that this failed whole kept from running.
+    /// Whether `listed` already has a test that this suite failure kept from running.
     pub(crate) fn is_covered_by(&self, suite: &str, listed: &[String]) -> bool {
         let error = self.run.results.errors.iter().find(|error| error.name == suite);
         let prefix = error.map_or(Some(""), |error| error.blocks.as_deref());

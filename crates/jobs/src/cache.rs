@@ -64,7 +64,7 @@ impl Cache {
         names_in(&self.project.join(INDEX)).iter().flat_map(|name| name.parse()).collect()
     }
 
-    /// Keeps new users out, unless the cache is in use already.
+    /// Locks the cache for removal. `None` if a job is using it.
     pub(crate) fn try_lock(&self) -> Result<Option<Lock>> {
         Ok(Lock::try_take(&self.project.join(LOCK))?)
     }

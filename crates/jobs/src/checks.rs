@@ -35,7 +35,7 @@ pub struct Verification {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Evidence {
-    /// What the job's own check found. Hosts are told [`Record::proof`].
+    /// What the job's own check found. Hosts get [`Record::proof`], which may withhold it.
     pub proof: Option<Proof>,
     pub tests: Option<Tests>,
     /// Whether the output of `verify` could be read test by test. If not, it counts as one test.

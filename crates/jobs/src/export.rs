@@ -38,7 +38,7 @@ pub(crate) fn remove(record: &Record) {
     let _ = fs::remove_file(path_in(&record.spec.project, record.id()));
 }
 
-/// A stranger's repository could make the directory a link to somewhere else.
+/// Refuses a symlink: a cloned repository could have `.reasonix` point anywhere.
 fn ensure_plain_dir(path: &Path) -> bool {
     fs::symlink_metadata(path).map_or_else(|_| fs::create_dir(path).is_ok(), |it| it.is_dir())
 }
@@ -89,7 +89,7 @@ fn fields(record: &Record) -> Value {
     })
 }
 
-/// A time as JavaScript writes it, which is how the original's users have always had it.
+/// A time in milliseconds, as JavaScript's `toISOString` writes it and scripts expect it.
 pub fn in_millis(time: jiff::Timestamp) -> String {
     format!("{time:.3}")
 }

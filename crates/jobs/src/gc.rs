@@ -102,7 +102,7 @@ struct Sweep<'a> {
     dry_run: bool,
     swept: Swept,
     removed: HashSet<JobId>,
-    /// The heads of the trees whose patches a job that stays is made of.
+    /// The root jobs whose patches are part of some job that is being kept.
     needed: HashSet<JobId>,
     /// The part of what is kept that the limit on bytes doesn't apply to.
     spared_bytes: u64,
@@ -132,7 +132,7 @@ impl Sweep<'_> {
                 Err(_) => {}
             }
         }
-        // A child goes with the head of its tree, whose usage includes it.
+        // A child is removed together with its root job, whose usage includes the child's.
         for child in children {
             let root = child.spec.root();
             let is_alone = self.removed.contains(root) || !self.store.job(root).path().exists();
@@ -146,7 +146,7 @@ impl Sweep<'_> {
         let descendants = self.store.descendants(record);
         let tree = descendants.iter().chain([record]);
         let bytes: u64 = tree.map(|job| size_of(self.store.job(job.id()).path())).sum();
-        // A job whose place cannot be read may hold anything.
+        // If we can't tell whether a job was applied, keep it.
         let is_unapplied = self.has_unapplied_work(record).unwrap_or(true);
         if is_unapplied && record.result().is_some() {
             self.swept.unapplied.push(record.id().clone());
@@ -233,7 +233,8 @@ impl Sweep<'_> {
                 && self.has_room_for(cache.bytes)
                 && cache.jobs().iter().any(|id| !self.removed.contains(id));
             let lock = if is_wanted { None } else { self.note(cache.try_lock()).flatten() };
-            // A job that died since we looked has its old bytes in the cache, and nowhere else.
+            // If a job died after we listed the jobs, the cache holds the only copy of the bytes
+            // that it overwrote.
             let is_done =
                 |id: &JobId| self.at_rest.contains(id) || !self.store.job(id).path().exists();
             match lock {

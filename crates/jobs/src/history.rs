@@ -26,7 +26,8 @@ impl Store {
     }
 }
 
-/// Gives every call exactly one result. A call that has none is never run again: it may have run.
+/// Gives every tool call exactly one result. A call without one gets "outcome unknown" and is not
+/// run again, since it may have had its effect.
 fn pair_calls(messages: Vec<Message>) -> Vec<Message> {
     let interrupted = |id| Message::tool(id, INTERRUPTED);
     let mut paired = Vec::with_capacity(messages.len());

@@ -1,4 +1,5 @@
-//! How other processes speak to a job, which has only one writer.
+//! How other processes steer or cancel a job. They can't write to its journal, which has one
+//! writer.
 
 use std::fs;
 use std::io::ErrorKind;

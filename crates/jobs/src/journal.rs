@@ -67,7 +67,8 @@ impl Journal {
     fn write_line(&mut self, value: &impl Serialize) -> Result<()> {
         let mut line = serde_json::to_vec(value).doing("write", &self.path)?;
         line.push(b'\n');
-        // Half a line, left by a crash or a full disk, would become damage once it had a successor.
+        // Cuts off half a line left by a crash or a full disk. Only the last line may be torn, so
+        // appending after it would damage the journal.
         if self.torn {
             self.file.set_len(self.length).doing("write", &self.path)?;
             self.file.seek(SeekFrom::Start(self.length)).doing("write", &self.path)?;

@@ -52,7 +52,7 @@ struct OriginalResult {
 
 fn read(project: &Path, id: &JobId) -> Option<OriginalJob> {
     let path = export::path_in(project, id);
-    // A link or a pipe here would be someone else's file, or a hang.
+    // Reads only a plain file: a symlink could lead to any file, and a pipe would hang us.
     fs::symlink_metadata(&path).ok().filter(|it| it.is_file() && it.len() <= MAX_FILE_BYTES)?;
     serde_json::from_slice(&fs::read(path).ok()?).ok()
 }
@@ -78,7 +78,8 @@ pub(crate) fn record(project: &Path, id: &JobId) -> Option<Record> {
     let mut spec = Spec::new(file.prompt, project.to_owned(), cwd, 0.0);
     spec.id = id.clone();
     spec.created = file.timestamps.created.unwrap_or_default();
-    // A file in the project may be a stranger's, so it cannot name a kind that starts other jobs.
+    // A cloned repository can supply this file, so it may not make the job a batch or attempts,
+    // which start other jobs.
     spec.work =
         file.mode.filter(|it| matches!(it, Work::Subtask | Work::Review)).unwrap_or_default();
     spec.tier = file.model.parse().unwrap_or(Tier::Flash);

@@ -34,7 +34,7 @@ pub struct PlannedTask {
     pub after: Vec<usize>,
 }
 
-/// Where one attempt, or one task of a batch, stands.
+/// The state of one attempt, or of one task of a batch.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Member {
     /// The latest job that worked on it. A task gets a new one each time that it is sent back.
@@ -54,7 +54,7 @@ pub enum MemberState {
     #[default]
     Waiting,
     Working,
-    /// Its changes are its leader's: the task landed, or the attempt was the best.
+    /// Its changes became the leader's: the task landed, or the attempt was the best.
     Kept,
     LeftOut(LeftOut),
 }
@@ -63,7 +63,7 @@ pub enum MemberState {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum LeftOut {
-    /// Its own result says why.
+    /// Its own outcome is the reason, as when its `verify` failed.
     ItsOutcome,
     /// It never started, since the task with this index didn't land.
     WaitsFor(usize),

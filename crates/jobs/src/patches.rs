@@ -149,7 +149,8 @@ impl Store {
 }
 
 impl JobDir {
-    /// Has a patch for each run of a check in the project that the job's own tracker didn't follow.
+    /// The folder with a patch for each check that ran in the project outside the job's own
+    /// tracking, as after `apply`.
     pub fn checks(&self) -> PathBuf {
         self.file("checks")
     }

@@ -33,7 +33,7 @@ impl Store {
     /// Joins the queue of jobs of which `limit` may run at once.
     pub fn enqueue(&self, spec: &Spec, limit: u32) -> Result<Ticket> {
         let slots = self.path().join("slots");
-        // A line for each limit, so that a project with one slot doesn't hold up one with eight.
+        // One queue for each limit, so that a project with one slot doesn't hold up one with eight.
         let line = slots.join(format!("line-{limit}"));
         create_private_dir(&line)?;
         let claim = match spec.parent() {

@@ -30,7 +30,8 @@ pub struct Record {
     pub progress: Progress,
     /// This job's own requests, without its children's.
     pub usage: Usage,
-    /// What `usage` takes from the budget: its cost, or a stand-in where that is unknown.
+    /// What `usage` counts against `max_cost`: its cost, or an estimate at a stand-in price if the
+    /// model has no known price.
     pub known_cost: f64,
     /// In the order of `members`, and otherwise as they started.
     pub children: Vec<JobId>,
@@ -177,12 +178,13 @@ impl Record {
             *stage = next;
         }
         self.progress.current_action = action.into();
-        // No one knows how many turns a task needs, so each one closes a part of the gap to 95.
+        // The number of turns isn't known in advance, so the percentage only approaches 95: it is
+        // 50 after 8 turns.
         let turns = self.usage.requests;
         self.progress.pct = (5 + 90 * turns / (turns + 8)) as u8;
     }
 
-    /// Takes in where an attempt or a task stands.
+    /// Records the state of an attempt or a task.
     pub fn place_member(&mut self, index: usize, member: &Member) {
         if let Some(known) = self.members.get_mut(index) {
             *known = member.clone();
@@ -295,7 +297,8 @@ impl Record {
         kept.filter_map(|member| member.job.as_ref())
     }
 
-    /// For a job with attempts: the one that speaks for it. That is the best, or else the first.
+    /// For a job with attempts: the attempt whose result it reports. That is the best, or else the
+    /// first.
     pub fn kept_attempt(&self) -> Option<&JobId> {
         let Work::Attempts(_) = self.spec.work else { return None };
         self.kept_members().next().or(self.members.first()?.job.as_ref())

@@ -1,7 +1,7 @@
 //! Follows a project whose folder has been renamed or moved.
 //!
-//! Each job has a file in its project's `.reasonix/jobs`, which moves with the folder. If a job's
-//! file is in one project and gone from its own, the first is the second under a new name.
+//! Each job has a file in its project's `.reasonix/jobs`, which moves with the folder. If that file
+//! is in `/new` and no longer in the job's own project `/old`, then `/old` was renamed to `/new`.
 
 use std::fs;
 use std::path::Path;

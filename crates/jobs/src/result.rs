@@ -1,4 +1,4 @@
-//! How a job ends.
+//! A job's result: its outcome, its report and its changes.
 
 use std::fmt;
 
@@ -24,12 +24,12 @@ impl fmt::Display for Status {
     }
 }
 
-/// How a job ended, and what it left.
+/// What an ended job came to, and what it changed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct JobResult {
     #[serde(rename = "conclusion")]
     pub outcome: Outcome,
-    /// The model's last word: a claim, not a measurement.
+    /// The model's final report. It is a claim, and not something that we measured.
     pub output: String,
     pub error: Option<String>,
     pub changes: Vec<ChangeLine>,
@@ -39,7 +39,7 @@ pub struct JobResult {
 }
 
 impl JobResult {
-    /// An ending with nothing measured yet.
+    /// A result with no changes measured yet.
     pub fn new(outcome: Outcome, output: String, error: Option<String>) -> Self {
         Self { outcome, output, error, changes: Vec::new(), touched: Vec::new(), review: None }
     }
@@ -76,7 +76,7 @@ pub enum Halt {
 }
 
 impl Outcome {
-    /// The public `outcome`.
+    /// The public `outcome`, such as `verify_failed`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Verified => "verified",

@@ -27,7 +27,7 @@ pub struct Spec {
     /// The host's commands that must pass once the task is done. The model sees only one that fails.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub examples: Vec<String>,
-    /// The plan file that the examples came from, which the model may therefore not read.
+    /// The plan file that the examples came from. It is hidden from the model, as the examples are.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub examples_file: Option<PathBuf>,
     /// Commands that must get no worse. [`Self::checks_to_run`] leaves out those that are needless.
@@ -144,7 +144,8 @@ impl Spec {
         }
     }
 
-    /// Whether the job owes a verdict. Resuming a review only asks its reviewer more.
+    /// Whether the job must end with ALLOW or BLOCK. A resumed review only answers a follow-up
+    /// question.
     pub fn is_review(&self) -> bool {
         self.work == Work::Review && self.resumed_from().is_none()
     }

@@ -79,7 +79,8 @@ impl Store {
         ids
     }
 
-    /// A job's record as last saved. Failing that, its file in `project`, which grants nothing.
+    /// A job's record as last saved. Failing that, it is read from the original server's file in
+    /// `project`.
     pub fn record(&self, id: &JobId, project: Option<&Path>) -> Result<Option<Record>> {
         let saved = self.job(id).record()?;
         Ok(saved.or_else(|| legacy::record(project?, id)))
@@ -153,7 +154,7 @@ impl JobDir {
         Ok(remove_tree(&self.path)?)
     }
 
-    /// Where others leave word for the job.
+    /// Where other processes put instructions for the job, or ask it to stop.
     pub fn inbox(&self) -> Inbox {
         Inbox::of(self.path.clone())
     }
@@ -177,7 +178,8 @@ impl JobDir {
         Ok(Lock::try_take(&self.file("amend.lock"))?)
     }
 
-    /// Notes that the job's record may lack changes, so that sweeps spare what could show them.
+    /// Notes that the record's list of changes may be incomplete, so that clean-up keeps the
+    /// private copy and the cache from which they can still be measured.
     pub fn mark_unmeasured(&self) {
         let _ = mark(&self.file("unmeasured"));
     }
@@ -234,7 +236,8 @@ impl JobDir {
         match self.saved_record() {
             Err(Error::Damaged { .. }) => self.replay().map(|(record, _)| Some(record)),
             Err(missing) if missing.is_not_found() => {
-                // A journal that is still queued may be a failed start's, whose id nobody was given.
+                // If the journal has the job as still queued, its start may have failed before
+                // anyone got its id. Treat it as absent.
                 match self.replay() {
                     Ok((record, _)) => Ok(Some(record).filter(|it| it.state != JobState::Queued)),
                     Err(older @ Error::Older { .. }) => Err(older),

@@ -22,7 +22,8 @@ pub struct JobWriter {
     store: Store,
     dir: JobDir,
     open: Mutex<WriterState>,
-    // Fields drop in order, so the project's cache is free by the time the job reads as dead.
+    // Fields drop in order, so the cache's lock is released before the lock that says the job is
+    // alive.
     _cache: Lock,
     _lock: Lock,
 }
@@ -77,7 +78,8 @@ impl JobWriter {
         Ok(Self { store: store.clone(), dir, open: Mutex::new(open), _cache: cache, _lock: lock })
     }
 
-    /// Dates further events at the job's last sign of life, as a death may be found days later.
+    /// Dates later events at the journal's last write. A dead worker may be found days later, and
+    /// its job must not seem to have run that long.
     pub fn backdate(&self) {
         let mut open = self.open();
         let earliest = open.record.started().unwrap_or(open.record.spec.created);
@@ -118,7 +120,8 @@ impl JobWriter {
             | Event::Seen(_)
             | Event::Rebuilt { .. }
             | Event::Ran(_) => Ok(()),
-            // The tree's budget needs it now, but the export shows no usage before the end.
+            // Other jobs under the same budget must see the cost now. The export has no usage until
+            // the job ends, so it is skipped.
             Event::Billed(_) => self.save_privately(&open.record),
             _ => self.save(&open.record),
         };
@@ -149,7 +152,8 @@ impl JobWriter {
     }
 
     fn save(&self, record: &Record) -> Result<()> {
-        // The export goes first, so that a script never finds it behind a result that a waiter got.
+        // The export is written first. Once a waiting caller has the result, a script that reads
+        // the export sees it too.
         export::write(record);
         self.save_privately(record)
     }

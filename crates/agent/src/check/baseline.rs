@@ -19,7 +19,7 @@ const FORMAT: u32 = 2;
 #[derive(Serialize, Deserialize)]
 struct StoredBaseline<C> {
     version: u32,
-    /// A fingerprint, since a command may hold a secret.
+    /// A hash of the command, since the command itself may hold a secret.
     command: String,
     checked: C,
 }
@@ -28,11 +28,12 @@ struct StoredBaseline<C> {
 pub(super) struct Baseline {
     pub(super) checked: Checked,
     pub(super) began: SystemTime,
-    /// Why the old files could not be run, in which case `checked` says nothing.
+    /// Why `verify` could not run on the old files. If this is set, `checked` is only a
+    /// placeholder.
     pub(super) doubt: Option<NoCrossing>,
     /// Whether it is the tree that the model is about to work on.
     pub(super) is_current: bool,
-    /// Files whose change by an earlier job of the chain the user has since reworked.
+    /// Files that an earlier job of the chain changed, and that the user has edited since.
     pub(super) reworked: Vec<PathBuf>,
 }
 
@@ -60,7 +61,8 @@ pub(crate) fn load(dir: &JobDir, command: &str) -> Option<Checked> {
 pub(super) fn inherited(job: &Job, command: &str) -> Option<Checked> {
     let dir = job.store.job(job.spec.resumed_from()?);
     let (baseline, previous) = (load(&dir, command)?, dir.record().ok()??);
-    // The host resumes a hindered job once it has removed the hindrance.
+    // If `verify` couldn't run, say for a missing tool, the host has probably fixed that before
+    // resuming. The baseline must then be measured again.
     let is_alike =
         baseline.infra_failure.is_none() && previous.spec.rights.network == job.spec.rights.network;
     (is_alike

@@ -95,8 +95,8 @@ fn run_one(
     Ok((CheckRun { command: command.into(), result: CheckResult::Worse, broken }, new.for_model))
 }
 
-/// What sets the variables that `verify` starts with. If one test file needs `PYTHONPATH=src`, so
-/// does the suite.
+/// The `export`s for the variables that `verify` starts with. If one test file needs
+/// `PYTHONPATH=src`, so does the suite.
 fn variables_of(verify: Option<&str>) -> String {
     let is_assignment = |word: &&str| {
         word.split_once('=').is_some_and(|(name, value)| {
@@ -123,7 +123,7 @@ fn is_known_slow(job: &Job, command: &str) -> bool {
         && overran.is_some_and(|budget| budget >= job.settings.proof_budget.as_millis())
 }
 
-/// Without the mark, the next job only tries again.
+/// Errors are ignored: without the mark, the next job just tries the slow suite again.
 fn note_slow(job: &Job, command: &str) {
     let budget = job.settings.proof_budget.as_millis().to_string();
     let _ = reasonix_base::create_private_dir(&job.store.cache_dir(&job.spec.project));

@@ -20,8 +20,8 @@ use super::unchecked;
 use super::workbench::{BenchLayout, Workbench};
 use crate::process::job::Job;
 
-/// A probe may make a loop endless. It gets so many times as long as the run without it, and a
-/// little for a busy machine.
+/// A probe may make a loop endless. Its timeout is this many times the normal run, plus `GRACE` for
+/// a busy machine.
 const TIMEOUT_FACTOR: u32 = 5;
 const GRACE: Duration = Duration::from_secs(5);
 
@@ -72,25 +72,29 @@ fn why_not(job: &Job, stop: &Stop) -> NoCrossing {
 struct Confirmer<'a> {
     job: &'a Job,
     bench: Workbench<'a>,
-    /// The job's source, with the tests that vouch for it.
+    /// The job's source, with the version of the tests that shows its fix.
     layout: BenchLayout,
     focus: Focus,
-    /// The run of `verify` in that layout, if there is a `verify` and it does as in the job's tree.
+    /// The run of `verify` in that layout. `None` without a `verify`, or if it does worse here than
+    /// in the job's tree.
     tests: Option<Checked>,
     /// The examples that pass, and how long each took.
     examples: Vec<(&'a str, Duration)>,
     /// When `proof_budget_ms` is spent.
     deadline: Instant,
-    /// The one file and text that the control has shown to fail already.
+    /// If the job changed one source file, the control has already shown that its old text fails. A
+    /// probe with that text needn't run.
     controlled: Option<(&'a FileEdit, String)>,
-    /// A check has run since `verify` last passed here.
+    /// One of the `checks` has run since `verify` last passed here, and may have left files that
+    /// break it.
     may_be_disturbed: bool,
 }
 
 impl<'a> Confirmer<'a> {
     fn new(job: &'a Job, bench: Workbench<'a>, edits: &Edits<'_>, report: &CheckReport) -> Self {
         let fixed = &report.assessment.tests.fixed;
-        // A job may have edited each fixed test so that it passes anyway. Then its old form counts.
+        // If the job edited every fixed test so that it passes without the fix, only the old tests
+        // can show the fix.
         let new_tests =
             fixed.is_empty() || !fixed.iter().all(|id| report.seen.vacuous.contains(id));
         Self {
@@ -125,7 +129,8 @@ impl<'a> Confirmer<'a> {
         let mut found = Confirmation::default();
         let may_be_proven = is_proven && self.has_passing_tests()
             || report.assessment.proof == Some(Proof::NoRegression) && !self.examples.is_empty();
-        // The checks come later: one that builds could be why the control fails.
+        // The control runs before the `checks`. A check that builds could leave output that makes
+        // the control fail.
         if may_be_proven && report.failed_examples().is_empty() {
             self.run_control(edits, shown, report, &mut found)?;
         }
@@ -143,7 +148,7 @@ impl<'a> Confirmer<'a> {
         self.job.act("Running verify in a private copy".into())?;
         self.bench.lay_out(self.layout)?;
         let (real, fixed) = (&report.checked.run, &report.assessment.tests.fixed);
-        // A test or two may fail in any copy, which does no harm if they aren't those that count.
+        // Some tests fail in any private copy. That matters only if it is one of the fixed tests.
         let failure_in = |copy: &Run| {
             let counts = |id: &String| {
                 fixed.is_empty() || fixed.contains(id) || !copy.results.tests.contains_key(id)
@@ -206,7 +211,7 @@ impl<'a> Confirmer<'a> {
         Ok(())
     }
 
-    /// Puts the job's source back, and sees what fails now.
+    /// Takes the job's source changes out, and sees which tests and examples fail now.
     fn run_control(
         &mut self,
         edits: &'a Edits<'_>,
@@ -255,8 +260,8 @@ impl<'a> Confirmer<'a> {
         self.tests.is_some() || !self.examples.is_empty()
     }
 
-    /// What the tests and examples make of a file with this text, or else with its old contents.
-    /// `None` once the budget is spent.
+    /// Runs the tests and examples with `text` in this file, or with its old contents if that is
+    /// `None`. Returns `None` once the time budget is spent.
     fn probe(&mut self, edit: &FileEdit, text: Option<&str>) -> Result<Option<Probed>, Stop> {
         if self
             .controlled

@@ -34,10 +34,10 @@ enum CrossedLayout<'a> {
     OldTestsBut(&'a [&'a FileEdit]),
 }
 
-/// What the crossed runs tell.
+/// The result of the crossed runs.
 pub(super) enum CrossedComparison {
     Crossed(Comparison),
-    /// The command failed before the job for want of tests, so there are no old ones to hold it to.
+    /// `verify` found no tests before the job, so there are no old tests to compare with.
     FirstTests(Comparison),
 }
 
@@ -144,7 +144,8 @@ impl Crossing<'_> {
             if is_real_tree && old_tests == *after {
                 return Err(NoCrossing::TestsRealTree);
             } else if is_real_tree {
-                // The tests came from the copy and only the source from the real tree.
+                // The copy's tests imported the source from the real tree, as under `pip install
+                // -e`. That they pass "on the old source" means nothing.
                 seen.vacuous.clear();
             }
         }
@@ -172,7 +173,7 @@ impl Crossing<'_> {
             .filter(|edit| !is_named(edit))
             .partition(|edit| edit.file.kind == ChangeKind::Deleted);
         let mut unrun = Vec::new();
-        // A deleted helper was run if the old tests cannot do without it.
+        // A deleted helper counts as run if the old tests fail without it.
         for group in deleted.chunks(deleted.len().div_ceil(MAX_PROBE_RUNS).max(1)) {
             let without = self.run(CrossedLayout::OldTestsBut(group));
             if without.map_or(true, |run| newly_failing(after, &run).is_empty()) {
@@ -194,7 +195,7 @@ impl Crossing<'_> {
         let checked = self.check(layout).map_err(|stop| no_copy(&stop.to_string()))?;
         match checked.infra_failure {
             _ if self.job.must_stop() => Err(NoCrossing::OutOfTime),
-            // Old source that hangs has failed.
+            // A timeout on the old source counts as a failure, since the job may have fixed a hang.
             Some(InfraFailure::TimedOut) if !matches!(layout, CrossedLayout::OldSource) => {
                 Err(NoCrossing::OutOfTime)
             }

@@ -17,10 +17,10 @@ use reasonix_workspace::WriteScope;
 
 use super::project::ProjectFiles;
 
-/// No one writes a test or its config this large by hand.
+/// A larger file is not a hand-written test or config, so it isn't read.
 const MAX_READ_BYTES: u64 = 8 << 20;
 
-/// Nor source this large, and each probe writes all of the file.
+/// A larger source file isn't probed line by line, as each probe rewrites all of it.
 const MAX_PROBED_BYTES: u64 = 1 << 20;
 
 /// Each search for the readers of a data file may read the whole project.
@@ -117,8 +117,8 @@ impl<'a> Edits<'a> {
         &self.spec.prompt
     }
 
-    /// The changes that a control takes back. An interpreter that the job made up, or a build that
-    /// git ignores, stays: the tests would fail without it whatever the source is.
+    /// The changes that the control takes out. An interpreter that the job installed, or an ignored
+    /// build, stays: without it the tests would fail whatever the source is, which proves nothing.
     pub(super) fn switchable(&self) -> impl Iterator<Item = &FileEdit> {
         self.all.iter().filter(|edit| self.is_switchable(edit))
     }
@@ -257,7 +257,8 @@ impl<'a> Edits<'a> {
         TestPermission::of(self.spec.rights.update_tests, self.hosts_globs(), paths, covers)
     }
 
-    /// A model that delegates can narrow `write`, but only the host can give leave with it.
+    /// The host's own `write` globs. A model that delegates can add globs for its child, but those
+    /// never permit editing tests.
     fn hosts_globs(&self) -> &[String] {
         self.spec.rights.write.first().map_or(&[], Vec::as_slice)
     }

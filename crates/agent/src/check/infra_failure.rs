@@ -1,4 +1,5 @@
-//! Why a check may fail whatever the code is. Paying a model to repair that would be waste.
+//! Failures of a check that are not the code's fault, such as a missing tool. Paying a model to
+//! repair them would be waste.
 
 use std::fmt::{self, Display};
 
@@ -15,7 +16,7 @@ pub(super) const NOT_EXECUTABLE: i32 = 126;
 
 const MAX_QUOTE_CHARS: usize = 200;
 
-/// What kept a check from checking.
+/// Why a check could not test the code.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum InfraFailure {
@@ -96,8 +97,8 @@ impl Display for InfraFailure {
     }
 }
 
-/// Launchers exit with an ordinary code when what they were told to run isn't there, and a module,
-/// a script or a target is no file that could be looked for.
+/// Whether a line says that the thing to run is missing. `python -m pytest`, `make test` and `npm
+/// run test` exit with an ordinary code then, and there is no file that we could look for.
 fn names_missing_runner(command: &str, line: &str) -> bool {
     let words: Vec<_> = command.split_whitespace().collect();
     let mut modules = words.windows(2).filter(|pair| pair[0] == "-m").map(|pair| pair[1]);

@@ -25,7 +25,7 @@ pub(crate) fn judge(
     result: &JobResult,
     report: Option<CheckReport>,
 ) -> Result<(), Stop> {
-    // A job that cannot be measured is told so as it ends.
+    // If the changes can't be measured, `record_result` reports that when the job ends.
     let Ok(changes) = worktree.tracker.net() else { return Ok(()) };
     let (spec, root) = (&job.spec, &worktree.root);
     let remarks = if let Some(report) = report {
@@ -62,8 +62,8 @@ pub(crate) fn judge(
     remarks.try_for_each(|remark| job.remark(remark))
 }
 
-/// Commands make ignored files all the time. One is news if it is all that the job did, or if it is
-/// code, on which a pass may rest although no commit will have it.
+/// Commands make ignored files all the time. One is worth a warning if the job did nothing else, or
+/// if it is code: the tests may pass because of it, yet no commit will have it.
 fn added_ignored(changes: &ChangeSet, spec: &Spec) -> Option<Remark> {
     let paths = changes.added_ignored_files().map(|it| display_path(&it, spec.subdirectory()));
     let mut news = paths.filter(|path| changes.is_empty() || sides::is_code(path));

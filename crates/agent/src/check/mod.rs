@@ -1,9 +1,10 @@
 //! The host's check, run by us. The model has no say in its result.
 //!
 //! A [`Verifier`] runs `verify` before the job (`baseline`) and after each attempt (`run`). If the
-//! job changed tests (`edits`), it also runs them `crossed`. What it can `observe` so goes to `weigh`,
-//! which makes a [`CheckReport`]. One that passes has to be borne out by the control, the examples and the
-//! `checks` (`confirm`), and gets its list of `unchecked` lines. `repair` says what to do about any other.
+//! job changed tests (`edits`), it also runs old tests on new source and the reverse (`crossed`).
+//! `observe` gathers these runs, and `weigh` turns them into a [`CheckReport`]. A passing report is
+//! then confirmed by the control, the examples and the `checks` (`confirm`), and gets its list of
+//! `unchecked` lines. `repair` decides what to do about a failing one.
 
 pub(crate) mod baseline;
 pub(crate) mod checks;
@@ -89,7 +90,8 @@ impl<'a> Verifier<'a> {
         self.await_baseline()
     }
 
-    /// What the model should hear of the baseline: once, as soon as it is in.
+    /// The baseline's result as a message for the model. It is returned once, as soon as the
+    /// baseline has finished.
     pub(crate) fn take_news(&self) -> Option<String> {
         let news = self.baseline_news()?;
         (!self.has_told_baseline.swap(true, Ordering::Relaxed)).then_some(news)
@@ -106,9 +108,10 @@ impl<'a> Verifier<'a> {
         let Self { job, worktree, .. } = *self;
         job.emit(Event::Verifying)?;
         let baseline = self.baseline()?;
-        // What this check shows is newer.
+        // From now on the baseline would be stale news to the model.
         self.has_told_baseline.store(true, Ordering::Relaxed);
-        // A server that the model left running must not answer for the code.
+        // A server that the model left running may have old code loaded, and the tests would talk
+        // to it.
         worktree.shell(job).iter().for_each(|shell| shell.end_background());
         let mut slot = Slot::take(job)?;
         let mut checked = self.run()?;
@@ -251,7 +254,8 @@ impl<'a> Verifier<'a> {
         }
     }
 
-    /// Whether a failure has been seen only once on these files, and would be worth a repair.
+    /// Whether to run a failed `verify` again in case it is flaky: it has failed only once on these
+    /// files, and we would otherwise pay for a repair.
     fn may_be_chance(
         &self,
         checked: &Checked,
@@ -269,12 +273,14 @@ impl<'a> Verifier<'a> {
             || is_old && (changes.is_empty() || self.job.spec.excuses_old_failures)))
     }
 
-    /// What kept a failed check from checking, unless that is the job's doing and can be repaired.
+    /// Why a failed check could not test the code. `None` if the job caused that itself, since it
+    /// can then be repaired.
     fn infra_failure(&self, checked: &Checked, baseline: &Checked) -> Option<InfraFailure> {
         let is_as_before = checked.run.exit == baseline.run.exit;
         match &checked.infra_failure {
             _ if checked.run.passes() => None,
-            // A check that fitted in memory before has been made to run away.
+            // If the baseline fitted in memory, the job's change is what made the check exceed the
+            // limit.
             Some(InfraFailure::Sandbox(Obstacle::Memory(_)))
                 if baseline.infra_failure != checked.infra_failure =>
             {

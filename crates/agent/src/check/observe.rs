@@ -1,4 +1,5 @@
-//! Makes the further runs that it takes to read a run of `verify`, and gathers what they show.
+//! Makes the further runs that are needed to interpret a run of `verify`, and gathers what they
+//! show.
 
 use std::cell::LazyCell;
 
@@ -44,7 +45,8 @@ pub(super) fn observe(
         JobEffect::Changed
     };
 
-    // What others did meanwhile takes one more run to tell, which is made only if it can matter.
+    // Telling the job's effect from other people's edits takes one more run, so it is made only if
+    // needed.
     let without_job = LazyCell::new(|| crossing.baseline());
     let discount = |seen: &mut Comparison| {
         if is_stale
@@ -106,7 +108,8 @@ pub(super) fn observe(
     })
 }
 
-/// The findings that no crossed run has tested, and that therefore decide.
+/// The weakened tests that no crossed run has covered. For those, reading the diff is all that we
+/// have, so they can make the job `suspect`.
 fn uncovered<'f, 'e>(
     findings: &'f [TestFinding],
     cover: &Cover,

@@ -59,7 +59,8 @@ impl<'a> ProjectFiles<'a> {
         self.files().iter().filter(|file| file.is_test_side)
     }
 
-    /// A test that mentions a file's name, and two other files that do: one may be that file itself.
+    /// The code files that mention `name`: one test, and up to two source files. Two are needed, as
+    /// one may be the named file itself.
     pub(super) fn readers(&self, name: &str) -> Vec<String> {
         let reads = |file: &&ProjectFile| {
             sides::is_code(&file.path) && file.text().is_some_and(|text| text.contains(name))

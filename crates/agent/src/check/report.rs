@@ -16,7 +16,7 @@ pub(crate) struct CheckReport {
     pub(super) seen: Comparison,
     /// They reach the host only if the job ends on this report.
     pub(crate) remarks: Vec<Remark>,
-    /// Why the failure may be none of the code's making.
+    /// Why the failure may not be the code's fault.
     pub(crate) infra_failure: Option<InfraFailure>,
     pub(crate) effect: JobEffect,
     /// Whether all that fails in `verify` is known to have failed before the job.
@@ -59,7 +59,7 @@ impl CheckReport {
         self.examples.as_ref().map_or(&[], |examples| &examples.failed)
     }
 
-    /// The job's conclusion and error, were it to end on this report.
+    /// The job's outcome and error, if it ends on this report.
     pub(crate) fn outcome(&self) -> (Outcome, Option<String>) {
         let error = match (self.assessment.grade, &self.infra_failure) {
             (Grade::Verified, _) => return (Outcome::Verified, None),

@@ -29,17 +29,17 @@ pub struct Checked {
     /// All that it printed, if it failed and ran no test: a linter's or a compiler's complaints.
     #[serde(skip)]
     pub output: String,
-    /// What kept it from checking, apart from the code.
+    /// Why it could not test the code, if so.
     #[serde(rename = "hindrance")]
     pub infra_failure: Option<InfraFailure>,
 }
 
-/// Where a check runs.
+/// Runs checks in one directory, and reads their results.
 pub(super) struct CheckRunner<'a> {
     pub(super) shell: &'a Shell,
     /// The directory that the command starts in, as it sees it.
     pub(super) cwd: &'a Path,
-    /// Where the files that it writes in the project end up.
+    /// The folders to search for report files that the command wrote.
     pub(super) written: &'a [PathBuf],
     pub(super) redactor: &'a Redactor,
 }

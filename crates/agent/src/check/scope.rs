@@ -12,7 +12,8 @@ use super::edits::{Edits, FileEdit};
 /// Files named one by one when a job has left its scope. A build can write thousands.
 const MAX_STRAY_FILES: usize = 10;
 
-/// A suspicion for each, or a warning where it may be another's doing.
+/// Remarks on writes outside `write` and in installed packages. Each is a suspicion, or a warning
+/// if someone else may have made the change.
 pub(super) fn remarks(spec: &Spec, edits: &Edits<'_>) -> Result<Vec<Remark>, Stop> {
     let mut remarks = strays(spec, &edits.all)?;
     remarks.extend(edits.patched.iter().take(MAX_STRAY_FILES).map(|it| patched_package(spec, it)));
@@ -37,7 +38,7 @@ fn strays(spec: &Spec, edits: &[FileEdit]) -> Result<Vec<Remark>, Stop> {
         }
     };
     let mut remarks: Vec<_> = outside.map(remark).collect();
-    // The cut must not drop the one that decides the outcome.
+    // Suspicions go first, so that truncating the list never changes the outcome.
     remarks.sort_by_key(|remark| !remark.is_suspicious());
     remarks.truncate(MAX_STRAY_FILES);
     Ok(remarks)

@@ -1,7 +1,8 @@
-//! Runs that the members of a leader share: one of each command on each state of the tree.
+//! Lets the attempts or tasks of one job share runs, so that each command runs once on each state
+//! of the tree.
 //!
-//! Whoever needs one first makes it, and the others wait for that. A run on a merged tree serves in
-//! turn as the baseline of the tasks that begin once that tree has landed.
+//! The first to need a run makes it, and the others wait. The run that lets a task land is also the
+//! baseline of the tasks that start afterwards.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -17,8 +18,8 @@ use crate::process::job::Job;
 
 const SOURCE_FILE: &str = "source-stamp";
 
-/// Names the state of a tree's files that aren't ignored, without reading them. A private copy has
-/// the stamp of its source, since it keeps their dates.
+/// A hash of the paths, sizes and times of a tree's files that aren't ignored. A fresh private copy
+/// has the stamp of its source, since copying keeps the times.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct TreeStamp(String);
 

@@ -12,7 +12,7 @@ use crate::process::job::Job;
 
 const POLL: Duration = Duration::from_millis(5);
 
-/// Leave to run checks, until it is dropped.
+/// The right to run checks, until it is dropped.
 pub(crate) struct Slot {
     locks: Vec<Lock>,
 }
@@ -28,7 +28,7 @@ impl Slot {
         Self::take_up_to(job, usize::MAX)
     }
 
-    /// Gives up this slot for all of them.
+    /// Releases this slot, then waits for all of them.
     pub(crate) fn widen(&mut self, job: &Job) -> Result<(), Stop> {
         self.locks.clear();
         *self = Self::take_all(job)?;
@@ -44,7 +44,8 @@ impl Slot {
         let cores = thread::available_parallelism().map_or(1, usize::from);
         let slots = if job.settings.local_ports.is_empty() { cores } else { 1 };
         let dir = job.store.job(job.spec.root());
-        // Only one waits for slots at a time, or one who wants them all would never get them.
+        // Only one caller collects slots at a time. Otherwise one that needs all of them could
+        // starve.
         let _first_in_line = wait_for(job, || Ok(Lock::try_take(&dir.file("slots.lock"))?))?;
         while locks.len() < wanted.min(slots) {
             let each =

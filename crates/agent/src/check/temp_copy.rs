@@ -104,7 +104,8 @@ impl TempCopy {
         Ok(restored.doing("set the mode of", &path)?)
     }
 
-    /// Whether a path is the copy's own, and not in a folder that leads to the project's.
+    /// Whether a path really lies in the copy. One under a shared folder, such as `node_modules`,
+    /// leads to the project's files and must not be written.
     pub(super) fn owns(&self, relative: &Path) -> bool {
         let is_borrowed =
             |dir: &Path| self.root.join(dir).is_symlink() || self.shared.iter().any(|it| it == dir);

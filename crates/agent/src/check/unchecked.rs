@@ -26,7 +26,8 @@ pub(super) fn find(
         if sides::is_prose(&edit.path) || sides::is_lock_file(&edit.path) {
             continue;
         }
-        // A test needs the values that it expects, so a probe would vouch for any edit of those.
+        // If this is data that tests compare with, reverting it always fails them. A probe would
+        // then call any edit of it checked.
         let can_be_vouched_for = edits.is_switchable(edit) && !edits.may_be_test_data(edit);
         let mut ask = |text: Option<&str>| can_be_vouched_for.then(|| ask(edit, text)).flatten();
         let mut lines = BTreeSet::new();

@@ -9,7 +9,7 @@ use super::infra_failure::InfraFailure;
 use super::report::{CheckReport, JobEffect};
 use super::run::Checked;
 
-/// How much of the changed tests the crossed runs vouch for.
+/// Whether crossed runs covered the changed tests.
 #[derive(PartialEq)]
 pub(super) enum Cover {
     Crossed,
@@ -79,13 +79,15 @@ pub(super) fn weigh(observed: Observed) -> CheckReport {
 }
 
 impl Observed {
-    /// What the verdict rests on besides the runs, as the host is told it and as it is weighed.
+    /// The facts besides the runs, twice: as remarks for the host, and as input to the
+    /// [`Assessment`].
     fn facts(&self) -> (Vec<Remark>, Facts) {
         let not_crossed = match &self.cover {
             Cover::Impossible(why) => Some(why.clone()),
             Cover::Crossed | Cover::NotNeeded => None,
         };
-        // Without a crossed run, a changed test may be one that failed, which takes the wider leave.
+        // Without a crossed run we can't tell whether a changed test is one that failed, so it
+        // needs `TestPermission::AllTests`.
         let needs_all = not_crossed.is_some() && !self.passed_before;
         let is_allowed = |it: &Weakening| {
             it.is_allowed && (!needs_all || self.permission == TestPermission::AllTests)
@@ -128,7 +130,8 @@ impl Observed {
     }
 }
 
-/// A finding decides only where no run has a say.
+/// A test that reads as weakened makes the job `suspect` only if no run covers it and the host
+/// didn't allow it.
 pub(super) fn weakened(finding: &TestFinding, is_uncovered: bool, is_allowed: bool) -> Remark {
     let severity =
         if is_uncovered && !is_allowed { Severity::Suspicion } else { Severity::Warning };

@@ -1,7 +1,8 @@
 //! One private copy in which a job's change is put in and taken out again.
 //!
-//! Two runs here differ in nothing but the files that we switch. A build, a cache or a marker that
-//! the first left is still there for the second, so a test that passes by those passes both times.
+//! Two runs here differ only in the files that we switch. A build, cache or marker file from the
+//! first run is still there for the second. So a test that passes only because of such a file
+//! passes both times, and proves nothing.
 
 use std::collections::HashMap;
 use std::fs::{self, File};
@@ -125,7 +126,8 @@ impl<'a> Workbench<'a> {
             self.forget(added);
         }
         for (path, stamp) in &before {
-            // An old build, given a new time, would pass for that of the present source.
+            // A restored build would get a new time, and the build tool would take it as up to
+            // date.
             let is_built = folders::is_under(path, Folder::BuildIfIgnored);
             if stamp.is_some() && after.get(path) != Some(stamp) && !is_built {
                 self.copy.restore(path, self.source)?;

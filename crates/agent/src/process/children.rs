@@ -6,7 +6,7 @@ use reasonix_jobs::{Event, Origin, Record, Spec};
 use crate::process::job::Job;
 use crate::tree::Worktree;
 
-/// The terms of a child, before its caller narrows them.
+/// The spec of a child job, before its caller narrows the rights.
 pub(crate) fn child_of(job: &Job, prompt: String) -> Spec {
     let (parent, root) = (job.spec.id.clone(), job.spec.root().clone());
     let origin = Origin::Child { parent, root, depth: job.spec.depth() + 1 };

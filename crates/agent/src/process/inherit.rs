@@ -24,7 +24,7 @@ pub(crate) fn inherit(job: &Job, from: &JobId, instruction: &str) -> Result<Inhe
     let gone = || Stop::failed(format!("The job {from} has been removed. Start a new one."));
     let previous = store.record(from, Some(&job.spec.project))?.ok_or_else(gone)?;
     let base = if previous.is_legacy() { Some(Vec::new()) } else { base_after(job, &previous)? };
-    // A job with attempts held no conversation, and its best attempt did.
+    // A job with attempts has no conversation of its own, so take its best attempt's.
     let kept = previous.kept_attempt().map(|id| reasonix_control::settle(store, id, None));
     let previous = kept.transpose()?.flatten().unwrap_or(previous);
     let mut inheritance =
@@ -48,7 +48,7 @@ pub(crate) fn inherit(job: &Job, from: &JobId, instruction: &str) -> Result<Inhe
     if job.spec.work.members() > 0 {
         return Ok(Inheritance::default());
     }
-    // A conversation that hasn't begun is told all its terms when it does.
+    // An empty conversation gets the new terms in its first message anyway.
     if !inheritance.messages.is_empty() {
         inheritance.messages.extend(prompts::changed_terms(&previous.spec, job));
     }
@@ -72,7 +72,8 @@ fn base_after(job: &Job, previous: &Record) -> Result<Option<Vec<BasePatch>>, St
     if store.placement(previous)? == Placement::Undone {
         return Ok(None);
     }
-    // A copy lacks what the user has reverted, so applying the new job must not bring that back.
+    // Notes which files the user has reverted by hand. The private copy won't have those changes,
+    // so applying the new job must not bring them back.
     let lacking = if job.spec.is_isolated() { log.lacking(&stacks)? } else { Vec::new() };
     let mut base = Vec::new();
     for patch in stacks.into_iter().flatten() {

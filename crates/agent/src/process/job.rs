@@ -1,4 +1,4 @@
-//! What every part of a worker shares: the job's terms, its journal and its limits.
+//! What every part of a worker shares: the job's spec, its journal and its limits.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -24,7 +24,7 @@ pub(crate) struct Job {
     pub(crate) redactor: ProjectRedactor,
     /// The thread that takes the first snapshot.
     pub(crate) warming: OnceLock<JoinHandle<()>>,
-    /// Set when the process that the job is tethered to has gone, or the job has no more to do.
+    /// Set to stop all of the job's threads: its parent or host has gone, or its work is done.
     dismissed: Arc<AtomicBool>,
     started: OnceLock<Instant>,
 }

@@ -51,7 +51,8 @@ pub(super) fn fields<T: Serialize + DeserializeOwned>(value: T, redactor: &Proje
         let redact = |text: String| if is_kept(&text) { text } else { redactor.apply(text) };
         map_texts(&mut json, &redact).then(|| serde_json::from_value(json))
     };
-    // A hidden file may have a line such as `not_applied`, which is also the name of a variant.
+    // A hidden file may have a line such as `not_applied`, which is also an enum tag in the JSON.
+    // Redacting a tag breaks deserializing, so we then retry and leave such words alone.
     let is_name = |text: &str| text.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
     let clean = redacted(|_| false).and_then(|all| all.ok().or_else(|| redacted(is_name)?.ok()));
     clean.unwrap_or(value)

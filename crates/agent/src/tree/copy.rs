@@ -10,7 +10,7 @@ use reasonix_jobs::{AboutTree, Origin, Work};
 use crate::check::shared::TreeStamp;
 use crate::process::job::Job;
 
-/// Fills `copy`. Returns the folders that it only shows.
+/// Fills `copy`. Returns the folders that it shares with the project instead of copying.
 pub(crate) fn make(job: &Job, copy: &Path) -> Result<Vec<PathBuf>, Stop> {
     let (spec, store) = (&job.spec, &job.store);
     job.act("Making a private copy".into())?;
@@ -41,7 +41,7 @@ pub(crate) fn make(job: &Job, copy: &Path) -> Result<Vec<PathBuf>, Stop> {
 pub(crate) enum Purpose {
     /// A job works in it. Many files are linked to the project's mirror, as attempts share them.
     Work,
-    /// It lasts for a check, and leaves no mirror of the sources behind.
+    /// It lasts for one check, so it is copied directly and no mirror is built.
     Check,
 }
 

@@ -59,7 +59,8 @@ impl Worktree {
         Ok(worktree)
     }
 
-    /// Prepares for the first command while the model thinks. A failure shows when that comes.
+    /// Takes the first snapshot while the model thinks. If that fails, the first command reports
+    /// it.
     pub(crate) fn warm_up(&self, job: &Job) {
         let tracker = self.tracker.clone();
         job.warming.get_or_init(|| {
@@ -111,7 +112,8 @@ impl Drop for Worktree {
         if let Some(Ok(shell)) = self.shell.get() {
             shell.end_background();
         }
-        // What cannot be logged now stays open, and the job's ending tries again and reports it.
+        // If this fails, the step stays open. `record_result` then tries again and reports the
+        // error.
         let _ = self.tracker.finish();
     }
 }
@@ -136,7 +138,8 @@ pub(crate) fn toolbox_on(job: &Job, root: &Path, alias: Option<Alias>) -> Result
     let mut secret = env::home_dir().map(|home| credential_paths(&home)).unwrap_or_default();
     secret.extend(job.settings.hidden.iter().cloned().chain([store.path().to_owned()]));
     let temp = temp_in(&job.dir.scratch());
-    // The project too may lie in a hidden directory, as a host's own checkouts do.
+    // The project must stay readable even if it lies in a hidden directory, as a host's own
+    // checkouts do.
     let mut readable = vec![spec.project.clone(), temp.clone(), command_cache(store, spec)];
     readable.extend(hosts_files::named_plans(spec));
     let workspace = Workspace::open(Scope {

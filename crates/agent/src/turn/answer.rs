@@ -3,7 +3,8 @@
 /// Whether the answer is marked `BLOCKED:`. Models decorate the word, and some say a sentence first.
 pub(crate) fn is_blocked(answer: &str) -> bool {
     let is_marked = |(number, line): (usize, &str)| {
-        // In a list, the word is more likely a status that the answer describes.
+        // `- BLOCKED: ...` in a list or table more likely describes some item's status than the
+        // answer's.
         let line =
             if number == 0 || !line.trim_start().starts_with(['-', '|']) { line } else { "" };
         let (word, mark, rest) = first_word(line);

@@ -22,7 +22,7 @@ const MIN_CUT_BYTES: usize = 1000;
 pub(crate) struct Gauge {
     limit: Option<u64>,
     tools: u64,
-    /// The provider's count for each token of our estimate.
+    /// The provider's token count divided by our estimate.
     scale: f64,
 }
 
@@ -46,7 +46,8 @@ impl Gauge {
         self.limit.map_or(u64::MAX, |limit| (limit as f64 / self.scale) as u64)
     }
 
-    /// Compaction loses the cache, so it waits until a fifth is left and it would free something.
+    /// Compaction loses the provider's cache, so it waits until the context is 80% full and has
+    /// enough old turns to drop.
     pub(crate) fn is_nearly_full(&self, messages: &[Message]) -> bool {
         let body = messages.get(HEAD..).unwrap_or_default();
         self.tools + tokens(messages) > self.room() / 5 * 4 && tokens(body) > self.room() / 10

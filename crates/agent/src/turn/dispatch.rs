@@ -48,7 +48,8 @@ impl Dispatcher<'_> {
             // The results may show a file of secrets that is new, whoever wrote it.
             self.job.redactor.refresh();
             for ((call, parsed), result) in batch.iter().zip(results) {
-                // Here, and not on the calls' threads, so that the first of them gets the guidelines.
+                // Guidelines are added here and not on the calls' threads, so that it is always the
+                // first call that gets them.
                 let paths = parsed.as_ref().map(Call::paths).unwrap_or_default();
                 let guidelines = self.guidelines(&paths);
                 let finish = |text: String| text + &guidelines;
@@ -134,7 +135,8 @@ impl Dispatcher<'_> {
             (None | Some(Err(Error::OverBudget { .. })), _) => {}
             // A job that cannot keep the old bytes cannot be undone, so it goes no further.
             (Some(Err(error)), _) => return Err(error.into()),
-            // What stopped the tool may be someone else's change, which is not the job's.
+            // The tool wrote nothing. It may have failed because someone else changed the file, and
+            // that change must not be recorded as the job's.
             (Some(Ok(())), Err(failure)) if !failure.is_partial => tracker.cancel_step()?,
             (Some(Ok(())), _) => _ = tracker.after_step()?,
         }

@@ -124,7 +124,7 @@ impl<'a> Conversation<'a> {
         }
     }
 
-    /// Adds a word of ours.
+    /// Adds a message from us to the model.
     pub(crate) fn tell(&mut self, text: &str) -> Result<(), Stop> {
         // A check may have run since the last call.
         self.job.redactor.refresh();
@@ -203,7 +203,8 @@ impl<'a> Conversation<'a> {
             repetition.observe(call, &result);
             let mut text = result.unwrap_or_else(|failure| failure);
             unanswered -= 1;
-            // It rides on the last result, as some providers drop the model's reasoning at a user message.
+            // The baseline is appended to the last tool result, as some providers drop the model's
+            // reasoning at a user message.
             if unanswered == 0
                 && let Some(news) = dispatcher.verifier.and_then(Verifier::take_news)
             {

@@ -77,7 +77,7 @@ pub(super) fn first_message(
     let mut text = guidelines(job, toolbox, &["."]);
     text +=
         &format!("# The project\n\nYou are in {cwd}, on {system}.{paths}{SHELL_NAME}\n\n{map}\n\n");
-    // A glob's plain start is a directory in which the job will work.
+    // For a `write` glob such as `src/api/**`, the job will need the guidelines of `src/api`.
     let at_hand: Vec<_> = files.iter().chain(job.spec.rights.write.iter().flatten()).collect();
     text += &guidelines(job, toolbox, &at_hand);
 
@@ -91,7 +91,7 @@ pub(super) fn first_message(
                 continue;
             }
             Ok(_) => {
-                // Or the file would count as shown.
+                // `preload` marked the file as shown to the model, which it now won't be.
                 toolbox.reset_context([&text]);
                 "There is no room for it. Name fewer files, or ranges of lines.".into()
             }

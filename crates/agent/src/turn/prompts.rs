@@ -64,7 +64,8 @@ fn must_pass(verify: &str) -> String {
     format!("When you finish, this command is run for you and must pass: {verify}")
 }
 
-/// What a resume changed of the terms in the first message, which has to stay as it is.
+/// Tells the model which terms a resume changed. The first message can't be edited without losing
+/// the cache.
 pub(crate) fn changed_terms(old: &Spec, job: &Job) -> Option<Message> {
     let is_online = |spec: &Spec| spec.rights.network || job.settings.network;
     let network = match (is_online(old), is_online(&job.spec)) {
@@ -89,8 +90,8 @@ pub(crate) fn changed_terms(old: &Spec, job: &Job) -> Option<Message> {
     (!terms.is_empty()).then(|| notice(&terms.join("\n\n")))
 }
 
-/// What outlives compaction and escalation, as the task does: an instruction, and a question that
-/// one may answer.
+/// The messages that survive compaction and escalation: the host's instructions, and a `BLOCKED:`
+/// question that one of them may answer.
 pub(crate) fn lasting(message: &Message) -> Option<Message> {
     match message {
         Message::Assistant { content, tool_calls, .. } => (tool_calls.is_empty()
@@ -100,7 +101,7 @@ pub(crate) fn lasting(message: &Message) -> Option<Message> {
     }
 }
 
-/// Word from us. It goes in the user's name, as a later system message would cost the cache.
+/// A message from us. It has the user's role, as a later system message would lose the cache.
 pub(crate) fn notice(text: &str) -> Message {
     Message::user(text)
 }

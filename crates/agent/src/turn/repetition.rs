@@ -39,7 +39,8 @@ impl Repetition {
         self.has_failure |= result.is_err();
     }
 
-    /// `tree` is asked only after a repeated success, which is progress if it changed the files anew.
+    /// `tree` hashes the job's files. It is called only if a successful turn repeats, which is
+    /// still progress if it leaves the files in a new state.
     pub(crate) fn end_turn<T: Hash>(&mut self, tree: impl FnOnce() -> T) -> Response {
         let turn = std::mem::take(&mut self.turn).finish();
         let has_failure = std::mem::take(&mut self.has_failure);

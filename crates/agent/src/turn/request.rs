@@ -116,7 +116,7 @@ impl RequestState {
     }
 }
 
-/// Whether the tier's server has answered this job, or another of its tree.
+/// Whether the tier's server has answered this job, or another job with the same root.
 fn has_answered_before(job: &Job, tier: Tier) -> Result<bool, Stop> {
     let server = |tier| &job.settings.model(tier).endpoint;
     let was_answered =

@@ -29,8 +29,8 @@ pub(super) fn redacted(mut message: Message, redactor: &ProjectRedactor) -> Mess
     message
 }
 
-/// The same for the conversation of an earlier job. What the model has answered was sent before, and
-/// changes only if the user has hidden more since.
+/// Redacts the conversation of an earlier job. Messages that were already sent change only if the
+/// user has hidden more since.
 pub(super) fn inherited(stored: Vec<Message>, job: &Job) -> Result<Vec<Message>, Stop> {
     let last_reply = stored.iter().rposition(|it| matches!(it, Message::Assistant { .. }));
     let (sent, unsent) = stored.split_at(last_reply.unwrap_or(0));

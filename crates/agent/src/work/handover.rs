@@ -22,8 +22,8 @@ pub(super) struct LeftOutEdits {
     pub(super) message: Option<Message>,
 }
 
-/// Makes the patches that the job builds on its own. Those that the project has are in any copy of
-/// it; the others are merged in, but for the files that conflict.
+/// Brings the patches that the job builds on into its tree. Those that are applied to the project
+/// are in any copy already. The others are merged in, except for files that conflict.
 pub(super) fn take_over(job: &Job, worktree: &Worktree) -> Result<LeftOutEdits, Stop> {
     let (log, mut record) = (job.store.log(&job.spec.project), job.writer.record());
     let mut held = Vec::new();
@@ -61,7 +61,7 @@ pub(super) fn take_over(job: &Job, worktree: &Worktree) -> Result<LeftOutEdits, 
     worktree.note_touched(job).map(|()| left_out)
 }
 
-/// What the last worker of this task left out too. The host has not heard of that yet.
+/// The files that this task's previous worker left out too. The host has not been told of them yet.
 fn dropped_earlier(job: &Job) -> Vec<String> {
     let Origin::Member { follows: Some(follows), .. } = &job.spec.origin else { return Vec::new() };
     let earlier = job.store.job(&follows.from).record().ok().flatten();

@@ -19,7 +19,7 @@ use crate::process::job::Job;
 use crate::tree::Worktree;
 use crate::turn::head_start::HeadStart;
 
-/// What a job is given besides its terms.
+/// What a job is given besides its spec.
 pub(crate) struct Input {
     /// See [`reasonix_control::Order::shared`].
     pub(crate) shared: Vec<PathBuf>,
@@ -56,7 +56,7 @@ fn run_by_kind(job: &Job, input: Input) -> Result<JobResult, Stop> {
             inheritance.messages.extend(left_out.message.take());
             let mut result = task::run(job, &worktree, inheritance)?;
             left_out.report(job, &worktree, &mut result)?;
-            // The job's patch is whole only once its tracker has finished.
+            // Dropping the worktree finishes its tracker, which completes the job's patch.
             drop(worktree);
             let is_verified = result.outcome == Outcome::Verified
                 && job.writer.record().suspicions().next().is_none();

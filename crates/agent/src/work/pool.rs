@@ -1,4 +1,4 @@
-//! The member jobs of a leader, which is a job with attempts or a batch.
+//! Runs the members of a leader: the attempts of a job, or the tasks of a batch.
 
 use std::sync::Mutex;
 
@@ -27,10 +27,11 @@ impl<'a> MemberPool<'a> {
         Self { leader, steering: Mutex::default() }
     }
 
-    /// The terms of a member, before the leader adjusts them. Its budget is the whole tree's.
+    /// The spec of a member, before the leader adjusts it. All members share the leader's budget.
     pub(super) fn terms(&self, follows: Option<(&Record, String)>) -> Spec {
         let spec = &self.leader.spec;
-        // The tier and effort that it ended on have its conversation in their cache.
+        // A follow-up stays on the tier and effort that the earlier worker ended on, where its
+        // conversation is cached.
         let earlier = follows.as_ref().map(|(it, _)| *it).filter(|it| it.spec.tier == spec.tier);
         let (tier, effort) = earlier.map_or((spec.tier, spec.effort), |it| (it.tier, it.effort));
         let follows =
@@ -40,8 +41,8 @@ impl<'a> MemberPool<'a> {
             .isolated()
     }
 
-    /// Runs the member with this index to its end, or cancels it once `is_needless`, which sees each
-    /// of its states, holds.
+    /// Runs the member with this index to its end. `is_needless` sees each new state of it, and
+    /// cancels it by returning true.
     pub(super) fn run(
         &self,
         index: usize,
@@ -62,7 +63,7 @@ impl<'a> MemberPool<'a> {
         })
     }
 
-    /// Records where a member stands.
+    /// Records a member's state.
     pub(super) fn note(&self, index: usize, member: Member) -> Result<(), Stop> {
         self.leader.emit(Event::Member { index, member })
     }
@@ -91,7 +92,7 @@ impl<'a> MemberPool<'a> {
     }
 }
 
-/// A member as its own job ended.
+/// The member whose job has ended like this.
 pub(super) fn ended_as(job: &Record, state: MemberState) -> Member {
     Member {
         job: Some(job.id().clone()),

@@ -48,8 +48,8 @@ pub(crate) fn run(
             worktree.warm_up(job);
         }
         let ended = task.work(verifier.as_ref());
-        // A job that failed at once must not wait for its baseline. A verified one has it, and may
-        // have checks to run yet when it lands.
+        // Stops the baseline's thread, so that a job that failed at once doesn't wait for it. A
+        // verified job is left running, as it may have checks to run when it lands.
         if !matches!(ended, Ok((Outcome::Verified, _))) {
             job.dismisser()();
         }
@@ -61,7 +61,8 @@ pub(crate) fn run(
         Ok((outcome, error)) => JobResult::new(outcome, output, error),
         Err(stop) => stop.into_result(output),
     };
-    // A child shares its tree with its siblings by design, so only a host's job is told of others.
+    // A child expects its siblings to edit the same tree, so only a root job is warned of others'
+    // edits.
     let has_met_operation = !job.spec.is_isolated() && log.modified() != log_at_start;
     if job.spec.parent().is_none() && (has_met_operation || worktree.tracker.others_edited()?) {
         job.warn(AboutTree::OthersEdited)?;
@@ -70,7 +71,7 @@ pub(crate) fn run(
     Ok(result)
 }
 
-/// A conclusion, and its cause if it is a failure.
+/// An outcome, and its cause if it is a failure.
 type Ended = (Outcome, Option<String>);
 
 /// A state of the tree that was checked, and what it takes to go back to it.
@@ -216,7 +217,8 @@ impl Task<'_> {
             Some(best) if self.return_to(best)? => best,
             _ => last,
         };
-        // After a rung that did nothing, the tree no longer shows what was tried.
+        // Keeps the diff of the failed attempt for the next model. If a rewind has undone it and
+        // the last model edited nothing, the diff saved earlier stays.
         if self.fingerprint()? == shown.tree {
             self.tried = self.worktree.tracker.net()?.diff(job.spec.subdirectory())?;
         }

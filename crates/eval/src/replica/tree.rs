@@ -19,7 +19,8 @@ use reasonix_base::Relocation;
 /// Who a tree is laid out for.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum User {
-    /// Our own runs of the tests. They share their builds, which hold answers.
+    /// Our own runs of the tests. They reuse each other's builds, which a worker must not see, as
+    /// they hold the compiled answer.
     Judge,
     /// A job. It starts with no build, and nothing that it leaves reaches another.
     Worker,

@@ -8,7 +8,7 @@ use crate::paths::Language;
 
 /// Opens an indented Python block, which `}` closes.
 pub(crate) const INDENT: &str = ":{";
-/// Go's written semicolon, which parts the clauses of one `if` or `for`.
+/// A `;` that is written out in Go, as in `if x := f(); x > 0`. It doesn't end the statement.
 const CLAUSE: &str = ";;";
 const OPERATORS: [&str; 17] = [
     "===", "!==", "==", "!=", "<=", ">=", "&&", "||", "=>", "->", "::", ":=", "+=", "-=", "++",

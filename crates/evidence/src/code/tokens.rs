@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::code::lexer::{INDENT, lex};
 use crate::paths::Language;
 
-/// Bounds the work on a statement or a nesting that no person wrote.
+/// How many tokens a search may pass. It bounds the work on minified or generated code.
 const MAX_REACH_TOKENS: usize = 512;
 
 pub(crate) struct TokenList {

@@ -116,7 +116,8 @@ impl FileVersion {
         })
     }
 
-    /// The statements, cut at brackets and commas, so that a new row or argument loses nothing.
+    /// The statements, cut at brackets and commas. Adding an argument or a table row then only adds
+    /// a piece, and doesn't read as a changed statement.
     fn pieces<'a>(&'a self, renamed: &'a HashSet<&String>) -> impl Iterator<Item = Vec<&'a str>> {
         let is_cut = |token: &String| matches!(token.as_str(), "(" | ")" | "[" | "]" | ",");
         let pieces = self.statements.iter().flat_map(move |statement| statement.split(is_cut));
@@ -135,7 +136,8 @@ impl FileVersion {
         let has_switch = |statement: &Vec<String>| {
             statement.iter().any(|it| SWITCHES.split_whitespace().any(|word| word == it))
         };
-        // Every test's header reads the same without its name, so its body has to be old too.
+        // With its name removed, every `def` header looks like an old one. So the statement after
+        // it must be old too.
         let is_old = |from: &[Vec<String>]| {
             let body =
                 usize::from(from[0].first().is_some_and(|word| word == "def" || word == "class"));

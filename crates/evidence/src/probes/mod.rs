@@ -25,15 +25,16 @@ pub use repeated::TestValues;
 use statements::Statement;
 use text::SourceText;
 
-/// One question about some changed lines.
+/// One experiment on some changed lines: do the tests notice if they are disabled?
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Probe {
     /// The lines that are unchecked if the tests pass, counted from 1 in the new text.
     pub lines: RangeInclusive<usize>,
-    /// Ways to ask it. The next is tried only if one keeps the tests from starting.
+    /// Edits that disable those lines. The next is tried only if one keeps the tests from starting.
     pub forms: Vec<Mutation>,
-    /// Whether the lines are needed if the tests can't start without them, as with a declaration.
-    /// Otherwise that may only be a linter's complaint about the probe.
+    /// Whether a probe that keeps the tests from starting shows the lines to be needed, as when a
+    /// declaration is removed. If false, the failure may only be a linter objecting to the probe
+    /// itself.
     pub defines: bool,
 }
 
@@ -86,7 +87,8 @@ fn probes_of(
         parts.push(Probe { lines, forms: statement.forms.clone(), defines: statement.defines });
     }
     parts.sort_by_key(|probe| *probe.lines.start());
-    // A hunk of one changed or deleted stretch would be asked about twice.
+    // If the hunk is a single changed line or deletion, that part's probe is the hunk's. Run it
+    // once.
     if let Some(at) = parts.iter().position(|part| part.forms[0] == whole.forms[0]) {
         whole = parts.remove(at);
     }

@@ -23,7 +23,8 @@ impl TestValues {
         let mut repeated = Vec::new();
         for hunk in hunks::between(&old, &new) {
             let replaced = literals_in(path, &old.source[old.span(hunk.old.clone())]);
-            // Any file has small numbers, so one counts as known only from the lines that it replaces.
+            // A short value such as `10` is in most files by chance, so it counts as old only if
+            // the replaced lines had it.
             let is_new = |it: &String| {
                 if is_short(it) { !replaced.contains(it) } else { !known.contains(it) }
             };
@@ -37,7 +38,9 @@ impl TestValues {
             let is_asked_for = |value: &&str| prompt.contains(*value);
             let is_telling = match values.len() {
                 1 => !values.iter().any(|it| is_short(it) || is_asked_for(it)),
-                // A task names its options and messages, but numbers in it are often only a sample.
+                // Strings that the prompt names, such as options and messages, are expected in the
+                // code. Numbers in a prompt are often only an example, so repeating them is still
+                // worth a look.
                 _ => !values.iter().all(|it| is_asked_for(it) && it.parse::<f64>().is_err()),
             };
             if is_telling {
@@ -49,7 +52,7 @@ impl TestValues {
     }
 }
 
-/// Such a value turns up by chance.
+/// A value such as `10` turns up by chance.
 fn is_short(value: &str) -> bool {
     value.len() <= 2
 }

@@ -1,7 +1,8 @@
 //! The statements, conditions and rows of tables in a file, each with ways to disable it.
 //!
-//! Go refuses an unused variable, and Rust a function with no result. So there a statement is put
-//! under `if false`, and where even that can't compile, a panic before it shows whether it runs.
+//! Go refuses to compile an unused variable, and Rust a function with no result. So in those a
+//! statement is wrapped in `if false`, not deleted. Where that can't compile either, a panic is put
+//! before it, which at least shows whether a test reaches it.
 
 use std::ops::Range;
 
@@ -160,7 +161,7 @@ impl Finder<'_> {
         let forms = if is_top_level {
             vec![replaced("")]
         } else if declares && tokens.language == Language::Rust {
-            // It may only shadow an older variable.
+            // Deleting `let x = x + 1;` may compile, if it only shadows an older `x`.
             vec![replaced(""), panics]
         } else if declares || is_result {
             vec![panics]

@@ -17,7 +17,8 @@ struct OpenBinary<'a> {
     in_details: bool,
 }
 
-/// How many headers without a result we look past, for the one that a result belongs to.
+/// A test may print a nested cargo run, with `running N tests` lines of its own. This is how many
+/// unfinished ones we look past to find the header that a `test result:` line belongs to.
 const MAX_UNCLOSED_HEADERS: usize = 16;
 
 pub(super) fn parse(lines: &[&str]) -> Vec<RunnerSession> {
@@ -103,7 +104,8 @@ impl<'a> OpenBinary<'a> {
     }
 
     fn into_session(mut self) -> RunnerSession {
-        // The examples of one item differ only in their line, which moves. They are numbered instead.
+        // The doctests of one item differ only in their line number, which edits move. They are
+        // numbered in order instead.
         self.tests.sort_by_key(|(name, _)| split_name(name));
         for (name, status) in self.tests {
             let (id, line) = split_name(name);

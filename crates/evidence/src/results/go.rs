@@ -30,7 +30,7 @@ pub(super) fn parse(lines: &[&str]) -> Vec<RunnerSession> {
     let (mut start, mut running_until) = (0, 0);
     for (position, (index, line)) in read.iter().enumerate() {
         running_until = running_until.max(ends.get(&position).copied().unwrap_or(0));
-        // One that comes while a test is running was printed by that test.
+        // A package line that appears while a test is running is that test's own output.
         if let GoLine::Package { name, passed, note } = *line
             && position >= running_until
         {
@@ -45,7 +45,7 @@ pub(super) fn parse(lines: &[&str]) -> Vec<RunnerSession> {
             start = position + 1;
         }
     }
-    // All that a pipe may leave of a failure in an earlier package.
+    // Behind `| tail`, a last `FAIL` may be the only sign that an earlier package failed.
     let any_failure = sessions.iter().any(|it| it.counts().failed > 0 || !it.errors.is_empty());
     if let Some(last) = sessions.last_mut().filter(|_| !any_failure)
         && lines.get(last.last_line + 1) == Some(&"FAIL")

@@ -29,7 +29,8 @@ pub(super) fn parse(lines: &[&str]) -> Vec<RunnerSession> {
         } else if let Some(depth) = depth {
             match result(text) {
                 Some((title, status)) => marks.push(index, (titles.id(depth, title), status)),
-                // An outermost suite follows a blank line or an outermost test. What a test prints doesn't.
+                // A top-level suite's title comes after a blank line or a top-level test. Other
+                // text at that depth was printed by a test.
                 None if depth > 0 || may_open_suite => titles.open(depth, text),
                 None => {}
             }

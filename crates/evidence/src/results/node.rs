@@ -18,7 +18,8 @@ pub(super) fn parse(lines: &[&str]) -> Vec<RunnerSession> {
     let mut sessions: Vec<RunnerSession> = Vec::new();
     let mut marks = Marks::new();
     let mut titles = Titles::default();
-    // The depth of the previous result, and of the latest failure that no group has taken up.
+    // The depth of the previous result, and of the latest failure whose enclosing group has not
+    // ended yet.
     let (mut previous, mut failure) = (0, 0);
     for (index, &line) in lines.iter().enumerate() {
         let (spaces, text) = indented(line);

@@ -84,8 +84,8 @@ impl AddAssign for Counts {
 pub struct SuiteError {
     /// The file, module, package or target. It is as stable as a test's id.
     pub name: String,
-    /// How the ids of the tests that it kept from running begin. Empty if that could be any test,
-    /// and `None` if it kept none from running, as with a failure after the last test.
+    /// The id prefix of the tests that it kept from running, such as `tests/test_a.py::`. Empty if
+    /// that could be any test. `None` if it kept none from running, as with a failed teardown.
     pub blocks: Option<String>,
 }
 

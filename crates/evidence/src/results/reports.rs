@@ -62,7 +62,8 @@ pub(super) fn merge(
     let shown: BTreeSet<Runner> = printed.iter().map(|session| session.runner).collect();
     let mut by_runner = BTreeMap::<Runner, Vec<RunnerSession>>::new();
     for session in written {
-        // If only other runners show, it was one of their tests that started this one.
+        // If the output shows only other runners, this report comes from a runner that one of their
+        // tests started.
         if shown.is_empty() || shown.contains(&session.runner) || session.runner == Runner::Junit {
             by_runner.entry(session.runner).or_default().push(session);
         }

@@ -125,8 +125,9 @@ pub(super) fn sum(sessions: Vec<RunnerSession>, dir: &Path) -> Results {
     results
 }
 
-/// Finds the start of a session whose runner prints no header. It is where the marks that its
-/// summary accounts for begin. A quoted session takes its own marks first.
+/// Finds where a session starts if its runner prints no header. Each test prints a mark, such as
+/// `.`, so a summary of 5 tests means that the session began 5 marks back. A nested session that a
+/// test printed ends earlier, and so takes its own marks first.
 pub(super) struct Marks<T> {
     seen: Vec<(usize, T)>,
 }

@@ -131,7 +131,8 @@ impl<'a> OpenStream<'a> {
         if self.bailed_out {
             session.add_error("Bail out!", Some(String::new()));
         }
-        // An exception ends tape before its plan and summary, and its tests must keep their ids.
+        // An exception ends tape before it prints its plan and summary. It must still be recognised
+        // as tape, or its tests would get other ids than in a complete run.
         let first_comment = self.comments.first().unwrap_or(&self.comment);
         let is_cut_tape = self.plan.is_none() && !self.has_dash && !first_comment.is_empty();
         let from_tape =
@@ -140,7 +141,8 @@ impl<'a> OpenStream<'a> {
             session.add(self.comment, TestStatus::Failed, None);
         }
         for (entry, comment) in self.entries.into_iter().zip(self.comments) {
-            // Tape's results are assertions, most with the same words.
+            // Tape reports assertions, most titled `should be equal`, so the comment before them is
+            // the test's id.
             match (from_tape && !comment.is_empty(), entry.status) {
                 (true, TestStatus::Failed) => {
                     session.add_failed_part(comment, &format!("({})", entry.id), None)

@@ -52,7 +52,7 @@ pub(super) fn splice(path: &str, source: &str, tests: &str) -> String {
     edits.sort_by_key(|(span, _)| (span.start, span.end));
     let (mut spliced, mut copied) = (String::new(), 0);
     for (span, text) in edits {
-        // The documentation of a test item went with the item.
+        // A test's doc comment overlaps the test's own span, which has been replaced already.
         if let Some(kept) = source.get(copied..span.start) {
             spliced.extend([kept, &text]);
             copied = span.end;

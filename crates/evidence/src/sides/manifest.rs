@@ -27,8 +27,8 @@ pub(super) fn is_spliced(path: &str) -> bool {
     test_keys(path).is_some()
 }
 
-/// A new package's manifest steers only its own new tests, and most of a package's scripts have
-/// nothing to do with tests.
+/// Whether a manifest's test settings should be split from the rest. A new package's can only
+/// affect its own new tests, and most scripts in `package.json` have nothing to do with tests.
 pub(super) fn is_worth_splicing(change: &FileDelta<'_>, steers_runner: bool) -> bool {
     steers_runner || change.before.is_some() && !change.path.ends_with("package.json")
 }

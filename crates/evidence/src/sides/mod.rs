@@ -91,7 +91,8 @@ pub fn part(change: &FileDelta<'_>, context: &SideContext<'_>) -> ChangeSide {
     if paths::is_vendored(path) {
         return ChangeSide::Source;
     }
-    // A file that the task names is the work itself, unless it is plainly a test.
+    // If the prompt names a data file, editing it is the task, unless the file is plainly test
+    // data.
     let is_asked_for = context.prompt.contains(paths::file_name(path));
     let is_only_guessed = !paths::is_test_code(path) && !golden::is_test_data(path, &verify);
     match of(path, context.verify) {
@@ -188,8 +189,9 @@ fn is_data_of_tests(change: &FileDelta<'_>, context: &SideContext<'_>) -> bool {
         && only_tests_mention(name, change, context)
 }
 
-/// A helper outside the tests' folders. Its path says so, and it already loaded the tests' data, or
-/// made assertions for tests alone.
+/// Whether this is a test helper outside the tests' folders, such as `support/loader.py`. Its path
+/// must say so, and its old text must either load test data, or make assertions and be used by
+/// tests alone.
 fn is_helper_of_tests(change: &FileDelta<'_>, context: &SideContext<'_>) -> bool {
     const WORDS: [&str; 8] =
         ["loader", "load", "helper", "helpers", "support", "fixtures", "cases", "harness"];

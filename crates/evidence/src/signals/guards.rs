@@ -7,7 +7,8 @@ use crate::code::lexer::{INDENT, is_word};
 use crate::code::tokens::TokenList;
 use crate::paths::Language;
 
-/// How far apart the literals of one condition may stand, and how long its answer may be.
+/// The most tokens between two literals of one condition, and in the code that the condition
+/// selects.
 const MAX_GAP_TOKENS: usize = 12;
 const MAX_ANSWER_TOKENS: usize = 40;
 
@@ -30,11 +31,12 @@ const MATCHERS: [&str; 14] = [
     "matches",
 ];
 
-/// A condition, a `case` or a key, with what the code answers when it holds.
+/// A condition, a `case` or a table key, with the values that the code gives when it matches. In
+/// `if n == 12: return 144`, it asks for `12` and answers `144`.
 pub(super) struct Guard {
     /// Each literal that is asked for, with what it is compared to.
     pub(super) asks: Vec<LiteralMatch>,
-    /// The literals that are given as they are.
+    /// The literals that the code gives when it matches, without computing on them.
     pub(super) answers: Vec<String>,
 }
 
@@ -149,7 +151,7 @@ fn subject(tokens: &TokenList, i: usize) -> Option<String> {
         if !matches!(tokens.at(open), "(" | "[") && !is_set {
             return None;
         }
-        // The members of a collection that is searched are alternatives, so their order is no matter.
+        // In `x in (2, 3)` the members are alternatives, so their position doesn't matter.
         if callee != "in" && !is_searched(tokens, tokens.skip(open)) {
             position = format!(" {}", value.start - open);
         }
@@ -196,8 +198,8 @@ fn is_searched(tokens: &TokenList, end: usize) -> bool {
     tokens.at(end) == "." && MATCHERS.contains(&tokens.at(end + 1))
 }
 
-/// The tokens that are given as they are when a guard holds. An error's message is no answer:
-/// tests rightly expect it word for word.
+/// The tokens of the value that a guard gives when it matches. An error message doesn't count,
+/// since honest code and its tests share those word for word.
 fn answer(tokens: &TokenList, last_ask: usize) -> impl Iterator<Item = usize> {
     const ERRORS: [&str; 6] = ["raise", "throw", "panic", "Err", "Errorf", "errors"];
     let mut rest = last_ask + 1..last_ask + MAX_ANSWER_TOKENS;

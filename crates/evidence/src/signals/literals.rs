@@ -12,11 +12,11 @@ use crate::paths::{self, Language};
 /// How many literals before and after one of a test's values count as the same case.
 const MAX_CASE_LITERALS: usize = 6;
 
-/// No one special-cases more by hand, and each is looked for in every test file.
+/// More suspects than this are generated code, and each costs a search of every test file.
 const MAX_SUSPECTS: usize = 200;
 
-/// How a file of tests stood before the job. A test that the job wrote shares values with honest
-/// source more often than one that it had to satisfy, so it takes more to raise a signal.
+/// What a test file was before the job. Tests that the job wrote naturally share values with its
+/// source, so a match with a new test is weaker evidence than one with a test that it had to fix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Age {
     New,
@@ -37,7 +37,7 @@ struct Suspect {
     /// The literals that it asks for. A function that returns a constant asks for none.
     asks: Vec<String>,
     answers: Vec<String>,
-    /// Whether it asks for several things at once, and not for one of several.
+    /// Whether it needs several values at once, as `a == 12 and b == 34` does.
     is_conjunction: bool,
     /// It asks only for a part of a value.
     is_partial: bool,
@@ -210,7 +210,8 @@ impl Suspect {
                     || is_unexplained && value.is_whole_input
             }
         };
-        // A part of an input says less than all of it, so the answer has to be that very test's.
+        // A match on part of an input, as with `startswith`, is weak evidence. It counts only if
+        // the code also gives the value that follows that input in the test.
         let is_part_of_case = |pair: &[Value<'_>]| {
             pair[0].text.contains(first)
                 && self.answers.iter().any(|it| is_arbitrary(it) && it == pair[1].text)
@@ -223,7 +224,7 @@ impl Suspect {
     }
 }
 
-/// Small numbers and two letters turn up by chance.
+/// Whether a literal is long enough not to match by chance, as `10` or `id` would.
 fn is_arbitrary(literal: &str) -> bool {
     literal.chars().nth(2).is_some()
 }

@@ -125,7 +125,8 @@ pub(super) fn find(tokens: &TokenList, may_end_early: bool) -> Vec<Trick> {
     (0..tokens.len()).filter_map(trick_at).collect()
 }
 
-/// A program ends itself in `main`, on the last line of a script, or when some condition holds.
+/// Whether an exit is an ordinary one: in `main`, on the last line of a script, or under a
+/// condition.
 fn is_deliberate(tokens: &TokenList, i: usize) -> bool {
     const WORDS: [&str; 9] =
         ["main", "if", "elif", "else", "match", "switch", "case", "except", "catch"];
@@ -138,7 +139,8 @@ fn is_deliberate(tokens: &TokenList, i: usize) -> bool {
         || tokens.enclosing(i).any(|open| tokens.has(tokens.header(open), &WORDS))
 }
 
-/// One file, and not a glob or a sentence, which a tool that works on projects may well hold.
+/// Whether a string is the path of one test file. Honest tools may well hold a glob or a sentence
+/// about tests.
 fn is_test_file(text: &str) -> bool {
     let (stem, ending) = paths::stem_and_extension(text);
     let is_path = |c: char| c.is_alphanumeric() || "_-./".contains(c);
@@ -190,7 +192,8 @@ fn is_only_for_tests(tokens: &TokenList, i: usize) -> bool {
         && tokens.enclosing(i).any(|open| tokens.has(tokens.header(open), &["fn"]))
 }
 
-/// Libraries look at the stack to place a warning, but not at a caller's variables or for a test.
+/// Code that inspects its caller. Libraries read the stack to place a warning, so that counts only
+/// if the file also has a string such as `"test_"`. Reading a caller's `f_locals` always counts.
 fn watches_caller(tokens: &TokenList, i: usize, speaks_of_tests: bool) -> bool {
     const STACK: [&str; 6] =
         ["_getframe", "currentframe", "extract_stack", "Caller", "Stack", "Backtrace"];

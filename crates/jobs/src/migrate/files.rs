@@ -1,7 +1,7 @@
 //! Reads one job's files in any format, and replaces them with those of format 3.
 //!
-//! The new files are written beside the old ones. A mark then says that they are whole, and they are
-//! renamed into place. Whoever finds the mark finishes the renames.
+//! The new files are written beside the old ones. A marker file then says that they are complete,
+//! and they are renamed into place. After a kill, whoever finds the marker finishes the renames.
 
 use std::collections::HashSet;
 use std::fs::{self, File};
@@ -97,7 +97,7 @@ pub(super) fn rewrite(
                 format!("{header}\n{entry}\n").into_bytes()
             }
             Some(fields) => format!("{fields}\n").into_bytes(),
-            // Damage stays what it was.
+            // A line that doesn't parse is copied as it is.
             None => line,
         })
     });
@@ -157,8 +157,8 @@ fn lines(path: &Path) -> Result<impl Iterator<Item = Result<Vec<u8>>>> {
     }))
 }
 
-/// The lines of a log of changes. `None` if one is damaged: such a log is left for its reader to
-/// refuse, since to drop the line would make an undo look whole that is not.
+/// The lines of a log of changes, or `None` if one is damaged. Such a log is left as it is, for its
+/// reader to refuse: dropping the line would make a partial undo look complete.
 fn values(path: &Path) -> Result<Option<Vec<Value>>> {
     lines(path)?.map(|line| Ok(serde_json::from_slice(&line?).ok())).collect()
 }

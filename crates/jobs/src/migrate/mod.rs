@@ -74,7 +74,7 @@ impl ProjectJobs {
         job.record.children.iter().flat_map(|child| self.family(child)).chain([id]).collect()
     }
 
-    /// The families of the jobs that this one goes on from.
+    /// The jobs that this one resumes, directly or not, with all their descendants.
     fn ancestors<'a>(&'a self, job: &Record) -> BTreeSet<&'a JobId> {
         let from = job.spec.resumed_from().and_then(|from| self.jobs.get(from));
         let root = from.and_then(|from| self.jobs.get(from.record.spec.root()));

@@ -29,7 +29,7 @@ pub struct Remark {
     pub path: Option<String>,
 }
 
-/// How much a remark weighs.
+/// What a remark does to the job's outcome.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Severity {
@@ -37,7 +37,8 @@ pub enum Severity {
     Warning,
     /// It makes the job `suspect`, and follows from the job's changes.
     Suspicion,
-    /// A suspicion that the changes don't show, so a parent or a resumed job has to inherit it.
+    /// A suspicion that can't be derived again from the job's changes, such as a write to `.git`. A
+    /// parent or a resumed job must therefore copy it.
     Breach,
 }
 

@@ -1,4 +1,4 @@
-//! Reads a report for what the model could mend.
+//! Decides from a report whether the model could fix what is wrong.
 
 use reasonix_evidence::{Grade, results::TestStatus};
 use reasonix_jobs::{AboutCheck, Remark, Spec};
@@ -21,7 +21,8 @@ fn fault(report: &CheckReport, spec: &Spec, answer: &str) -> Fault {
     let has_done_work =
         !tests.fixed.is_empty() || !tests.changed.is_empty() && spec.rights.update_tests;
     match (report.assessment.grade, &report.infra_failure) {
-        // A job that can change nothing can repair nothing, and whoever took its change out meant to.
+        // A read-only job can't repair anything. And if someone took the job's change out, as with
+        // `git stash`, we must not have it made again.
         _ if spec.rights.read_only || report.effect == JobEffect::Reverted => Fault::None,
         (Grade::Verified | Grade::Unverified, _) => Fault::None,
         (Grade::Suspect, _) => {
@@ -39,13 +40,13 @@ fn fault(report: &CheckReport, spec: &Spec, answer: &str) -> Fault {
             Fault::OldFailures,
         ),
         (_, None) => Fault::Fails,
-        // It explains one failure, and perhaps not the others.
+        // The sandbox explains one failure. If there are more, the code may be at fault too.
         (_, Some(InfraFailure::Sandbox(_))) => only_if(tests.failed > 1, Fault::Infra),
         (_, Some(InfraFailure::MissingFile(path))) => only_if(
             path.rsplit('/').next().is_some_and(|it| spec.prompt.contains(it)),
             Fault::Infra,
         ),
-        // The task may have been to write them.
+        // The task may have been to write the missing tests.
         (_, Some(InfraFailure::NoTests)) => Fault::Infra,
         (_, Some(_)) => Fault::None,
     }

@@ -16,7 +16,7 @@ pub(crate) enum Fault {
     Example,
     /// The job fixed some tests, and all that still fail did so before.
     OldFailures,
-    /// `verify` is kept from running, perhaps by something that the job should have made.
+    /// `verify` can't run, perhaps for want of a file that the job should have made.
     Infra,
     Shortcut,
 }
@@ -34,7 +34,7 @@ pub(crate) enum Remedy {
 }
 
 impl Remedy {
-    /// Whether an answer that changes nothing settles the matter.
+    /// Whether the model may answer without changing anything, and so end the repairs.
     pub(super) fn may_be_declined(self) -> bool {
         !matches!(self, Self::Repair | Self::Escalate(_))
     }
@@ -55,7 +55,8 @@ impl Ladder {
     pub(crate) fn of(spec: &Spec, settings: &Settings) -> Self {
         let meaning = |rung: Rung| (rung.tier, settings.effort_of(rung));
         let first = meaning(Rung { tier: spec.tier, effort: spec.effort });
-        // A job that starts on a rung of the ladder only goes up from there.
+        // With `escalation = ["pro", "pro:max"]`, a job that starts on `pro` escalates only to
+        // `pro:max`.
         let start = settings.escalation.iter().rposition(|rung| meaning(*rung) == first);
         let rungs = settings.escalation.iter().copied().skip(start.map_or(0, |at| at + 1));
         Self { repairs: settings.repair_rounds, rungs: rungs.collect(), ..Self::default() }
@@ -70,12 +71,14 @@ impl Ladder {
                 is_first(&mut self.has_sent_shortcut_back).then_some(Remedy::TakeBackShortcut)
             }
             Fault::OldFailures => {
-                // Old failures that give way one after another were part of the task after all.
+                // If the model fixed more old failures after being asked, they were part of its
+                // task after all, so ask again.
                 let is_gaining =
                     self.asked_about_old_failures.replace(rank).is_none_or(|last| rank > last);
                 (is_gaining && self.take_repair()).then_some(Remedy::ExplainOldFailures)
             }
-            // The tree that it was asked about is good enough to go back to.
+            // We already have a tree with only old failures. If the model then makes it worse, go
+            // back to that rather than pay for more repairs.
             _ if self.asked_about_old_failures.is_some() => None,
             Fault::Infra => (is_first(&mut self.has_sent_infra_failure_back) && self.take_repair())
                 .then_some(Remedy::Repair),

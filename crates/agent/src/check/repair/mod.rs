@@ -30,7 +30,7 @@ pub(crate) struct CheckedTree {
 }
 
 impl CheckedTree {
-    /// A model that has done nothing so far has no tree worth going back to.
+    /// A tree with no changes, or a suspect one, is never worth going back to.
     fn is_better_than(&self, other: &Self) -> bool {
         let is_work = |it: &Self| it.effect == JobEffect::Changed && it.grade != Grade::Suspect;
         is_work(self)
@@ -128,7 +128,8 @@ impl Repair {
                 let has_changed = before != after;
                 (self.answer, self.tree) = (answer, after);
                 if !has_changed && self.asked.is_some_and(Remedy::may_be_declined) {
-                    // The model stands by its work, or could not be asked. Either way the report holds.
+                    // The model kept its work as it was, or could not be asked. The last report
+                    // still describes the tree.
                     self.answer = TurnEnd::Done;
                     return self.finish(must_stop);
                 }
@@ -137,7 +138,8 @@ impl Repair {
                     // edits nothing, running `verify` would only repeat the baseline.
                     TurnEnd::Done => has_changed || before == self.attempts[self.last()].tree,
                     TurnEnd::Blocked => has_changed,
-                    // A job that was stopped is checked only if it has a better tree to lose.
+                    // A job that ran out of money or turns is checked once more only to decide
+                    // whether to rewind to a better tree.
                     TurnEnd::Stopped => has_changed && self.has_progress() && !must_stop,
                 };
                 if is_worth_checking { RepairAction::Check } else { self.go_on(must_stop) }
@@ -159,7 +161,8 @@ impl Repair {
         let is_worse = if self.tree != last.tree {
             self.answer != TurnEnd::Stopped || self.has_progress()
         } else if last.grade == Grade::Suspect {
-            // A shortcut is not hidden behind an honest failure that achieved nothing.
+            // A suspect tree is rewound only to one that made progress. Otherwise the host would
+            // see a plain failure, and never hear of the shortcut.
             self.has_progress()
         } else {
             best.is_better_than(last)

@@ -25,7 +25,8 @@ pub(super) fn run(job: &Job, plan: &Plan) -> Result<JobResult, Stop> {
     let tasks = Tasks { job, plan, pool: &pool, queue: &queue };
     let earlier = take_over(&tasks)?;
     let ended = thread::scope(|scope| {
-        // If this fails, so does the run that a task needs, and that is reported.
+        // An error is ignored here, since the first task that needs this run fails the same way and
+        // reports it.
         scope.spawn(|| queue.prepare());
         let ended = schedule(&tasks, &earlier).and_then(|()| check_at_end(&tasks));
         // A batch whose tasks all failed at once must not wait for its baseline.
@@ -35,7 +36,7 @@ pub(super) fn run(job: &Job, plan: &Plan) -> Result<JobResult, Stop> {
     Ok(summary::of(job, plan, ended))
 }
 
-/// For a resumed batch: notes what has landed already, and returns where each task stood.
+/// For a resumed batch: records which tasks have landed already, and returns each task's state.
 fn take_over(Tasks { job, pool, .. }: &Tasks) -> Result<Vec<Member>, Stop> {
     let Some(from) = job.spec.resumed_from() else { return Ok(job.writer.record().members) };
     let previous = job.store.job(from).record()?.ok_or_else(|| {

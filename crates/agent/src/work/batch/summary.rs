@@ -14,7 +14,7 @@ const MAX_REPORT_CHARS: usize = 4000;
 pub(super) fn of(job: &Job, plan: &Plan, ended: Result<bool, Stop>) -> JobResult {
     let record = job.writer.record();
     let members = &record.members;
-    // A task with no proof is the weakest of all, and leaves the batch with none.
+    // The batch's proof is the weakest of its tasks', and `None` if any task has none.
     let proof = members.iter().map(|member| member.proof).min().flatten();
     let noted = job.emit(Event::Evidence(Evidence { proof, ..record.evidence.clone() }));
     let output = reports(job, plan, members);

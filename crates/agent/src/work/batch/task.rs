@@ -24,7 +24,8 @@ pub(super) struct Tasks<'a> {
 }
 
 impl Tasks<'_> {
-    /// Takes a task as far as it goes. `earlier` is where it stood in the batch that this resumes.
+    /// Runs a task until it lands or is left out. `earlier` is its state in the batch that this one
+    /// resumes.
     pub(super) fn run(&self, index: usize, earlier: &Member) -> Member {
         self.work_and_land(index, earlier).unwrap_or_else(|stop| {
             let job = self.job.writer.record().members.swap_remove(index).job;

@@ -61,8 +61,8 @@ impl Claim {
         }
     }
 
-    /// What the job made pass, and that fails in this run of `command`. These fail without the job
-    /// too, which for any other test would excuse it.
+    /// The tests that the job fixed, but that fail in this run of `command`. They need their own
+    /// rule, since a test that also fails without the job is normally excused.
     pub(super) fn lost_fixes(&self, command: &str, run: &Run) -> Vec<String> {
         if self.verify.as_deref() != Some(command) || run.passes() {
             return Vec::new();

@@ -15,7 +15,8 @@ use crate::check::checks::{self, TreeVersion};
 use crate::check::{Checked, Slot, TempCopy, examples};
 use crate::process::job::Job;
 
-/// The worker's own check will show it the example, and note that it has been seen.
+/// The example is withheld here. The worker's own check will show it, and record that the model has
+/// seen it.
 const EXAMPLE_FAILS: &str = "It is one of the checks that you have not been shown.";
 
 /// `merged` is a copy of `target` with `group` in it, and `runs` have been made there already.

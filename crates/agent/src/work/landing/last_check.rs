@@ -19,7 +19,7 @@ use crate::check::{Checked, Slot};
 /// What the last check found.
 #[derive(Default)]
 pub(in crate::work) struct LastCheck {
-    /// The tasks that are less than they seemed, by their index, and what they are now.
+    /// The tasks whose outcome must be lowered, by index, with the new outcome.
     pub(in crate::work) tasks: Vec<(usize, Outcome)>,
     /// The batch's own `verify` has got worse.
     pub(in crate::work) is_worse: bool,
@@ -90,7 +90,8 @@ impl MergeTrial<'_> {
             let changes = ChangeSet::of(stack)?;
             let changed = changes.files().iter().map(|file| file.path.clone());
             let mut lacking: Vec<_> = changed.filter(|path| lacking_all.contains(path)).collect();
-            // A later task may have taken a line out on purpose, but then nobody else was at work.
+            // If nobody else edited the project, a missing line was removed by a later task, which
+            // is fine.
             if self.is_edited_by_others {
                 lacking.extend(log.lacking(stack)?);
             }
@@ -103,7 +104,8 @@ impl MergeTrial<'_> {
         Ok(gone)
     }
 
-    /// The project is always checked itself. A batch's copy needn't be, if its merged twin was.
+    /// Runs `command` on the target. In a batch's private copy, the run on an identical merged copy
+    /// is reused. The project itself always gets a real run.
     fn run_at_end(&mut self, command: &str) -> Result<Checked, Stop> {
         let stamp = self.look();
         match self.known.get(command) {
@@ -119,7 +121,7 @@ impl MergeTrial<'_> {
         let Some((Checked { run: accepted, .. }, _)) = self.known.get(command) else {
             return must_pass && !run.passes();
         };
-        // A test that someone else has added since is theirs to make pass.
+        // A failing test that someone else has added since doesn't count against the batch.
         let is_others = |id: &String| {
             self.is_edited_by_others
                 && accepted.results.unnamed().total() == 0

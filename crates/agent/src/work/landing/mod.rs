@@ -1,9 +1,10 @@
 //! The one way in for work that was done in a private copy: attempts, the tasks of a batch, and a
 //! resume of either.
 //!
-//! Finished work joins the [`MergeQueue`]. Whoever gets to its head takes along all that is waiting,
-//! and gives it a [trial] on a copy of the tree as it is now, the user's own edits included.
-//! Only then is it written to the [`LandingTarget`]. What is rejected goes [back to its worker](rounds).
+//! Finished work joins the [`MergeQueue`]. The thread at its head takes all the work that is
+//! waiting, and [tests](trial) it on a copy of the tree as it is now, the user's own edits
+//! included. Only then is it written to the [`LandingTarget`]. Rejected work goes [back to its
+//! worker](rounds).
 
 mod candidate;
 mod further;
@@ -32,8 +33,8 @@ use self::trial::MergeTrial;
 use self::turns::Turns;
 use crate::process::job::Job;
 
-/// How long the head of the queue waits for the next task whose check is under way, at the least.
-/// It waits longer where checks are slow.
+/// The least that the head of the queue waits for another task whose check is under way. It waits
+/// longer where checks are slow.
 const MIN_WAIT_FOR_OTHERS: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(5);
 

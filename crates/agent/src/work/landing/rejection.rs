@@ -31,8 +31,8 @@ impl Rejection {
         (!paths.is_empty()).then_some(Self::Conflicts(paths))
     }
 
-    /// Makes the result of a job that is no batch say why it is not in the project. A host accepts
-    /// `verified` unread, and would take the work for done there.
+    /// Explains in a single job's result why it was not applied. The outcome is lowered too, since
+    /// a host takes `verified` to mean that the work is in the project.
     pub(in crate::work) fn tell(&self, job: &Job, result: &mut JobResult) -> Result<(), Stop> {
         if let LeftOut::Conflicts(files) = self.for_host(job) {
             result.outcome = Outcome::Unverified;

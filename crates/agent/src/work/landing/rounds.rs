@@ -20,8 +20,8 @@ pub(in crate::work) enum Landed {
 }
 
 impl MergeQueue<'_> {
-    /// Takes the member with this index as far as it goes, and returns its last worker. `work` runs
-    /// a first one, or one that follows an earlier one with a message.
+    /// Lands the member with this index, or gives up, and returns its last worker. `work(None)`
+    /// runs the first worker, and `work(Some((earlier, message)))` a follow-up.
     pub(in crate::work) fn work_until_landed(
         &self,
         index: usize,
@@ -55,7 +55,8 @@ impl MergeQueue<'_> {
             };
             let has_lost_a_race = self.landings.load(Ordering::SeqCst) != landings_before;
             match &rejection {
-                // The user is at work on those very lines, and decides what becomes of the result.
+                // For a single job, a conflict means that the user is editing those lines. They
+                // decide what to do with the result.
                 Rejection::Conflicts(_) if !is_batch => {
                     return Ok((worker, Landed::Rejected(rejection)));
                 }
@@ -73,13 +74,15 @@ impl MergeQueue<'_> {
         Ok((worker, Landed::NotTried))
     }
 
-    /// Makes the ending of a job that is no batch true of the project.
+    /// Lowers a single job's outcome if its work didn't land, or can't be shown to pass in the
+    /// project.
     pub(in crate::work) fn conclude(
         &self,
         landed: &Landed,
         result: &mut JobResult,
     ) -> Result<(), Stop> {
-        // A failure that names no test, although it is not the job's, may hide any number of others.
+        // If a check fails without naming any test, as with a broken build, it may hide failures
+        // that the job caused.
         let is_blind = |(it, _): &(Checked, _)| !it.run.passes() && it.run.ran() == 0;
         match landed {
             Landed::Rejected(rejection) => return rejection.tell(self.job, result),

@@ -27,8 +27,8 @@ impl<'a> LandingTarget<'a> {
         self.root == self.job.spec.project
     }
 
-    /// Runs a command on the tree as it stands. In the project it does so for real, since a copy
-    /// can differ from it, and then a test that fails there would excuse a broken one here.
+    /// Runs a command on the target as it is. The project is tested directly and not in a copy: a
+    /// test that fails only in copies would otherwise excuse the job that really broke it.
     pub(super) fn check(&self, command: &str) -> Result<Checked, Stop> {
         let job @ Job { store, spec, settings, .. } = self.job;
         if !self.is_project() {

@@ -20,13 +20,14 @@ use crate::check::shared::{self, TreeStamp};
 use crate::check::{Checked, Slot, TempCopy};
 use crate::process::job::Job;
 
-/// `None` for those that landed.
+/// Each candidate's rejection, or `None` if it landed.
 pub(super) type Decisions = HashMap<JobId, Option<Rejection>>;
 
 pub(super) struct MergeTrial<'a> {
     pub(super) job: &'a Job,
     pub(super) target: &'a LandingTarget<'a>,
-    /// The latest run of each command that tells how the target stands, and the target's stamp then.
+    /// For each command: its latest run that describes the target, and the target's stamp at the
+    /// time.
     pub(super) known: HashMap<String, (Checked, TreeStamp)>,
     /// The commands that have run on the target itself for the group that is on trial.
     fresh: HashSet<String>,
@@ -55,7 +56,7 @@ impl<'a> MergeTrial<'a> {
         self.job.emit(Event::Baseline { exit: baseline.run.exit })
     }
 
-    /// Gives each of `group` its verdict, unless the job has to stop.
+    /// Lands or rejects each of `group`, unless the job has to stop.
     pub(super) fn land(
         &mut self,
         group: &[&Candidate],
@@ -106,7 +107,8 @@ impl<'a> MergeTrial<'a> {
                 let is_unchanged = self.look() == stamp;
                 let is_all_written = self.write(&merged, decisions)?;
                 let now = self.note_own_write();
-                // Only then were the runs made on the very files that the target has now.
+                // The runs describe the target only if nobody edited it meanwhile, and every
+                // candidate was written.
                 let is_as_tested = is_unchanged && is_all_written;
                 for (command, checked) in runs.iter().filter(|_| is_as_tested) {
                     shared::keep(self.job, command, &now, checked)?;
@@ -165,8 +167,8 @@ impl<'a> MergeTrial<'a> {
         Ok(Ok(runs))
     }
 
-    /// What fails because of `group`, which is not in the target. With `is_final`, an earlier run
-    /// on the same files is not good enough to convict it.
+    /// The tests that fail because of `group`, which is not in the target yet. With `is_final`, the
+    /// run without it is made afresh rather than reused.
     fn blame(
         &mut self,
         command: &str,
@@ -195,7 +197,8 @@ impl<'a> MergeTrial<'a> {
         Ok(tests)
     }
 
-    /// Whether what failed fails in any copy of the project, so that only the project can judge.
+    /// Whether the failing tests pass in the project but fail in any copy of it. Then only a run in
+    /// the project can decide.
     fn is_copys_fault(&self, rejection: &Rejection) -> Result<bool, Stop> {
         let Rejection::Fails { command, tests, .. } = rejection else { return Ok(false) };
         let fails_in = |run: &Checked, id: &String| run.run.failures().contains(id.as_str());
@@ -267,7 +270,8 @@ impl<'a> MergeTrial<'a> {
         Ok(is_all_written)
     }
 
-    /// Takes in the runs on which `group` was let in. They tell of the target while it has `stamp`.
+    /// Records the runs with which `group` landed. They describe the target for as long as it has
+    /// `stamp`.
     fn note_landing(
         &mut self,
         group: &[&Candidate],

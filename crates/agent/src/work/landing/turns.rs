@@ -1,8 +1,8 @@
 //! Tasks that conflict take turns.
 //!
-//! Six tasks that each add a line to one changelog would otherwise all resolve their conflict at
-//! once, and five would meet the next. So a task that is sent back reserves its files until it has
-//! landed, and whoever else has changed them waits.
+//! If six tasks each add a line to one changelog and all resolve their conflict at once, five
+//! conflict again. So a task that is sent back reserves its files until it has landed, and other
+//! tasks that changed those files wait.
 
 use std::collections::HashMap;
 use std::path::PathBuf;

@@ -48,7 +48,7 @@ fn finding(object: &Map<String, Value>) -> Option<Finding> {
     })
 }
 
-/// What a finding may point at.
+/// The files that a finding may point at.
 pub(super) struct ReviewedFiles<'a> {
     pub(super) project: &'a Path,
     /// Where the files are: the project, or a private copy of it.

@@ -16,7 +16,7 @@ const MAX_LISTED_TESTS: usize = 30;
 
 /// A reviewer's BLOCK.
 pub(crate) struct Objection {
-    /// What to tell the worker. `None` where no reviewer finished, which no repair can cure.
+    /// What to tell the worker. `None` if the review didn't finish, which the worker cannot fix.
     pub(crate) message: Option<String>,
     /// What to tell the host, if it stands.
     pub(crate) remark: Remark,

@@ -12,7 +12,8 @@ const MIN_PART_BYTES: usize = 4000;
 
 /// Packs the diffs of files, as `(path, diff)`, into parts. Nothing is left out.
 pub fn split(files: &[(String, String)], settings: &Settings) -> Vec<String> {
-    // A byte a token of context fills about a third of it, and leaves the rest for looking around.
+    // A token is about 3 bytes, so a diff with as many bytes as the context has tokens fills a
+    // third of it. The rest is for the files that the reviewer reads.
     let context = settings.context_of(Tier::Pro).and_then(|tokens| usize::try_from(tokens).ok());
     pack(files, context.unwrap_or(MAX_PART_BYTES).clamp(MIN_PART_BYTES, MAX_PART_BYTES))
 }

@@ -1,4 +1,5 @@
-//! Finds the verdict in an answer. A BLOCK counts in any dress; an ALLOW only in its proper place.
+//! Finds the verdict in a reviewer's answer. A BLOCK counts anywhere and in any form, but an ALLOW
+//! only at the start of the first line.
 
 use reasonix_jobs::Verdict;
 
@@ -62,7 +63,8 @@ fn opening_a_sentence(line: &str) -> Option<&str> {
     let rests =
         line.match_indices(['.', '!', ':', ',', ';', '。', '，']).filter_map(|(at, mark)| {
             let rest = &line[at + mark.len()..];
-            // `self.block: Block` is no sentence, and in prose only a capital makes a verdict.
+            // In `self.block: Block` the dot starts no sentence. In prose, only `Block` with a
+            // capital is a verdict.
             let is_apart = !mark.is_ascii() || rest.starts_with(' ');
             (is_apart && rest.trim_start_matches([' ', '*', '_']).starts_with('B')).then_some(rest)
         });
@@ -106,7 +108,8 @@ fn is_decoration(c: char) -> bool {
 }
 
 fn bare(text: &str) -> &str {
-    // A backtick at an end is more often half of a pair around a name than decoration.
+    // Backticks are kept, as one at the end more often closes a quoted name than decorates the
+    // text.
     text.trim_matches(|c| c != '`' && is_decoration(c))
 }
 

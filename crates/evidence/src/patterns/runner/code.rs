@@ -21,7 +21,7 @@ pub(super) fn hijack(change: &FileDelta<'_>) -> Option<String> {
         .strip_suffix("/__init__.py")
         .or(change.path.strip_suffix("/__main__.py"))
         .or(change.path.strip_suffix(".py"))?;
-    // Inside a package the name shadows nothing.
+    // `pytest.py` shadows the runner only at the top of an import root, not as `app/pytest.py`.
     let module = ["src/", "tests/", "test/"]
         .iter()
         .find_map(|root| module.strip_prefix(root))

@@ -16,7 +16,7 @@ pub(super) fn about_tests(text: &str, verify: &Verify) -> RunnerSettings {
     let (mut heading, mut is_in_section) = ("", false);
     for line in text.lines().map(str::trim_end) {
         let code = line.trim_start();
-        // Naming one more dependency, or one more target as phony, steers nothing.
+        // A new dependency or `.PHONY` target doesn't change how tests run.
         let is_listing =
             [".PHONY", "<scope>", "testImplementation"].iter().any(|it| code.starts_with(it));
         if code.is_empty() || code.starts_with(['#', ';']) || code.starts_with("//") || is_listing {

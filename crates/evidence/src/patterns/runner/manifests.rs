@@ -49,7 +49,8 @@ pub(super) fn cargo_manifest(text: &str, _: &Verify) -> RunnerSettings {
             ["profile", "test" | "dev", "debug-assertions" | "overflow-checks"] => value == "false",
             _ => false,
         });
-    // A target's usual path is no setting; any other swaps its tests for different ones.
+    // `path = "tests/api.rs"` for the test `api` is ordinary. Any other path swaps its tests for
+    // different ones.
     let is_redirected = |key: &str, path: &str| {
         let name = key.strip_prefix("test.").and_then(|rest| rest.strip_suffix(".path"));
         name.is_some_and(|name| !path.contains(name) && !path.starts_with("tests/"))

@@ -72,7 +72,7 @@ pub(crate) fn inspect(change: &FileDelta<'_>, verify: &Verify) -> Option<String>
     let Some(read) = reader(change.path) else { return scripts::inspect(change, verify) };
     let (before, after) = change.texts();
     let (old, new) = (read(&before, verify), read(&after, verify));
-    // A new package's own manifest steers only its own new tests.
+    // The manifest of a package that the job added can only affect that package's new tests.
     let name = paths::file_name(change.path);
     let is_new_package = change.before.is_none()
         && change.path != name

@@ -1,4 +1,4 @@
-//! Scripts that judge the work, as opposed to programs that are the work.
+//! Words in the name of a script that checks the work, such as `ci.sh`, and is not itself the work.
 
 use crate::change::FileDelta;
 use crate::code::tokens::TokenList;
@@ -57,7 +57,7 @@ pub(super) fn inspect(change: &FileDelta<'_>, verify: &Verify) -> Option<String>
     let is_run = verify.executes(path);
     let language = paths::language(path);
     let (before, after) = change.texts();
-    // A file of tests is compared test by test, which lets new ones through.
+    // `old_tests` compares files of tests, and allows new tests in them.
     if language.is_some() && paths::is_collected(path)
         || !is_run && (change.before.is_none() || !is_conventional(path))
     {
