@@ -1,5 +1,5 @@
-//! The review gate. A review that fails counts as a BLOCK elsewhere, but here that could keep the
-//! host from ever stopping, so the gate lets go and warns.
+//! The review gate. Elsewhere a review that fails counts as BLOCK. Here that could keep the host
+//! from ever stopping, so the gate lets it stop and warns the user.
 
 use std::fmt::Write;
 use std::fs;
@@ -53,7 +53,8 @@ struct Memory {
     obstacle: String,
 }
 
-/// Marks an edge of a turn, if the gate is on. Whatever is in the way is reported at the stop.
+/// Records the start or the end of a turn, if the gate is on. Errors are ignored here and reported
+/// by the stop hook.
 pub(super) fn note(service: &Service, input: &HookInput, edge: fn(&Turn) -> Result<()>) {
     if let Some(project) = service.project()
         && service.config().is_ok_and(|config| config.review_gate)
@@ -85,7 +86,8 @@ pub(super) fn decide(service: &Service, input: &HookInput) -> Decision {
             memory.obstacle = obstacle;
             cannot_run(&error)
         });
-        // A block that is not remembered could repeat for ever, so this failure lets go too.
+        // If we can't save that we blocked, the block could repeat for ever. So the host may stop
+        // then too.
         memory.write(&path).map(|()| decision)
     });
     decided.unwrap_or_else(|error| cannot_run(&error))
@@ -128,7 +130,7 @@ fn judge(service: &Service, input: &HookInput, subject: Subject, memory: &mut Me
         ));
     }
 
-    // Trying such a change again would only add each later turn to it.
+    // A change that is too large isn't retried, as each later turn would only make it larger.
     let is_too_large = subject.is_too_large();
     let wait = Wait { limit: MAX_REVIEW_TIME, observer: &mut |_| true };
     let ReviewReply { review, job_id, .. } = service.review_subject(subject, None, wait);

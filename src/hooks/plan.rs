@@ -17,7 +17,8 @@ use serde::{Deserialize, Serialize};
 const MAX_PROPOSAL_AGE: Duration = Duration::from_hours(12);
 
 const APPROVED: &str = "The user has approved this plan.";
-/// A plan that the person refuses with Esc before typing `/clear` looks the same to our hooks.
+/// Our hooks can't tell "approve and clear" from Esc followed by `/clear`, so this note is
+/// conditional.
 const MAY_BE_APPROVED: &str = "This applies only if you are now asked to implement a plan.";
 
 /// A plan that awaits approval. If the person chooses to clear the context, Claude Code runs no
@@ -47,7 +48,7 @@ fn take_proposal(service: &Service, is_wanted: impl Fn(&Proposal) -> bool) -> Op
     fs::remove_file(path).ok().filter(|()| age < MAX_PROPOSAL_AGE).map(|()| proposal)
 }
 
-/// A session that goes on has had its answer to the plan.
+/// If the session gets another prompt, the person has answered the plan without clearing.
 pub(super) fn forget_proposal(service: &Service, input: &HookInput) {
     take_proposal(service, |proposal| proposal.session == input.session_id);
 }

@@ -57,7 +57,7 @@ impl Turn {
         Ok(Self { _cache: store.hold_cache(&project)?, project, folder })
     }
 
-    /// A turn that has had no verdict goes on, as when the user interrupts it or adds to it.
+    /// Starts a turn, unless the last one has had no verdict yet, as when the user interrupted it.
     pub(super) fn begin(&self) -> Result<()> {
         if self.start().is_some_and(|start| start.is_under_way) {
             return Ok(());

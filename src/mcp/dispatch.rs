@@ -16,7 +16,7 @@ pub(super) struct Call<'a> {
     pub(super) observer: WaitObserver<'a>,
 }
 
-/// The arguments that are no part of a request: which job, and how to answer.
+/// The arguments that every tool handles alike: which job, how long to wait, and what to show.
 #[derive(Deserialize)]
 struct Envelope {
     job_id: Option<String>,

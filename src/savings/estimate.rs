@@ -45,7 +45,8 @@ impl<'a> Estimator<'a> {
     /// What a request paid extra because the context of the one before had left the cache.
     pub(super) fn miss(&self, before: &HostRequest, request: &HostRequest) -> Option<f64> {
         let shared = before.tokens.input.min(request.tokens.input);
-        // Under half is a lost cache. A shorter context after a compaction was never in it.
+        // It is a miss if under half of the shared context was cached. A context that shrank was
+        // compacted, and was never in the cache.
         let is_miss = request.tokens.cached < shared / 2
             && request.tokens.input >= before.tokens.input
             && request.model == before.model;

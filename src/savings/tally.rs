@@ -138,8 +138,9 @@ impl<'a> Tally<'a> {
         Kind::CouldDelegate
     }
 
-    /// Alone, the host would still have made its own reads and edits and its closing answer, on a
-    /// warm cache. The calls to us, the wake-ups and the misses are the price of delegating.
+    /// Without us, the host would still have made its own reads, edits and closing answer, on a
+    /// warm cache. Its calls to us, the wake-ups and the cache misses count as the cost of
+    /// delegating.
     fn add_delegating_turn(&mut self, prompt: Prompt, turn: &HostTurn, jobs: Vec<Job>) {
         let own: Vec<_> = hosts_own(turn).collect();
         let miss_of =
@@ -156,7 +157,7 @@ impl<'a> Tally<'a> {
         let at_hand = own.iter().find(|request| !request.does_own_work).or(own.last());
         let at_hand = at_hand.copied().unwrap_or(&turn.requests[0]);
         alone += jobs.iter().map(|job| self.estimator.by_the_host(job, at_hand)).sum::<f64>();
-        // Whatever the turn's first request had to write to the cache, it would have alone too.
+        // The host would have paid for the first request's cache write without us too.
         let opening = own.first().filter(|first| !first.does_own_work);
         alone += opening.and_then(|first| self.estimator.cold_start(first)).unwrap_or(0.0);
 

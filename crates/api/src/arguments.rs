@@ -94,7 +94,8 @@ fn drop_fillers(value: &mut Value) {
     }
 }
 
-/// `checks: []` asks for no checks, unless the host fills other arguments with nothing too.
+/// `checks: []` means "run no checks". But a host that fills other arguments with `[]` or `""` too
+/// only means "absent".
 fn keep_empty_checks(given: &mut Value) {
     let Some(mut others) = given.as_object().cloned() else { return };
     if others.remove("checks") == Some(json!([])) {

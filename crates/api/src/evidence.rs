@@ -75,7 +75,8 @@ impl EvidenceReply {
         Self { proof, proven_by, unchecked, tests, examples, checks, more }
     }
 
-    /// The rule that hosts are given.
+    /// Whether a host may accept the result without reading its diff, by the rule in the server's
+    /// instructions.
     pub fn may_be_accepted_unread(&self) -> bool {
         self.proven_by > Some(ProvenBy::OwnTest) && self.unchecked.is_empty()
     }

@@ -83,7 +83,7 @@ fn spare_size(value: &Value) -> usize {
     if value.is_null() { 0 } else { full_size(value) }
 }
 
-/// The tasks that landed lose their words first, since they ask the least of the host.
+/// Tasks that landed are shortened first, since the host needn't act on them.
 fn shorten_tasks(tasks: &mut [Value], excess: usize) {
     let fields =
         (0..tasks.len()).flat_map(|index| (0..SPARE_FIELDS.len()).map(move |it| (index, it)));
@@ -101,7 +101,8 @@ fn shorten_tasks(tasks: &mut [Value], excess: usize) {
     }
 }
 
-/// A batch's `output` has a line for each task. The longest give way, so that short ones stay whole.
+/// A batch's `output` has a line for each task. The longest lines are cut, so that short ones stay
+/// complete.
 fn shorten_reports(output: &mut String, excess: usize) {
     let sizes: Vec<_> = output.lines().map(|line| size(&line.into())).collect();
     let whole: usize = sizes.iter().sum();

@@ -39,7 +39,7 @@ pub fn fit_optional(value: &mut Value, schema: &Value, read_json: ReadJson) -> b
     {
         *value = only.take();
     }
-    // Of an argument that the schema doesn't describe, nothing is known.
+    // If the schema has no type for this argument, the text `"null"` may be meant literally.
     fit_required(value, schema, read_json) && !(type_of(schema).is_some() && spells_null(value))
 }
 
@@ -108,7 +108,7 @@ fn convert(value: &Value, wanted: &str, schema: &Value, read_json: ReadJson) -> 
         ("boolean", Value::Number(number)) => {
             convert(&number.to_string().into(), wanted, schema, read_json)
         }
-        // A fraction's spelling, as in 1.10, is already lost.
+        // Only integers are converted: `1.10` has already been parsed as `1.1`.
         ("string", Value::Number(number)) if !number.is_f64() => Some(number.to_string().into()),
         ("string", Value::Bool(flag)) => Some(flag.to_string().into()),
         ("object", Value::String(text)) => read_json(text).filter(Value::is_object),

@@ -1,4 +1,4 @@
-//! The folders and files that tools fill, known by name. This is the only list of them.
+//! The folders and files that tools fill, known by name.
 
 use std::path::{Component, Path};
 

@@ -54,7 +54,8 @@ impl Lock {
 
 impl Drop for Lock {
     fn drop(&mut self) {
-        // Closing alone leaves it held by any child that another thread has forked but not yet run.
+        // Closing the file isn't enough. If another thread has just forked a child, that child
+        // holds the lock too until it calls `exec`.
         let _ = self.0.unlock();
     }
 }

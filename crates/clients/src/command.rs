@@ -1,4 +1,4 @@
-//! A path to our binary that will still work next month.
+//! Finds a path to our binary that outlives a package runner's cache or an upgrade.
 
 use std::fs;
 use std::path::{Path, PathBuf};

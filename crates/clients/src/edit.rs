@@ -40,7 +40,8 @@ impl ConfigEditor {
         }
         let mut document =
             ConfigDocument::parse(old.unwrap_or_default(), ConfigFormat::of(&file.path))?;
-        // Parts leave in the reverse of the order that they came in, so that each finds the layout that it left.
+        // Parts are removed in the reverse order of adding them, so that each removal restores the
+        // layout from before its addition.
         let leaving = file.parts.iter().rev().filter(|(_, want)| *want == Want::Absent);
         let staying = file.parts.iter().filter(|(_, want)| *want != Want::Absent);
         for &(part, want) in leaving.chain(staying) {
@@ -110,7 +111,8 @@ impl ConfigEditor {
             Some(ref entry @ ServerEntry { key: Some(ref key), .. })
                 if entry.owner == Owner::NodeServer || !wanted =>
             {
-                // Only one key can be handed back, and backups hold none, so any other must stay where it is.
+                // We can save only one key for the user, and backups have theirs blanked. So a
+                // second, different key must stay in its entry.
                 if self.found_key.get_or_insert_with(|| key.clone()) == key {
                     entry.remove_key(document)?;
                 } else if wanted {

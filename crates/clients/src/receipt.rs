@@ -16,8 +16,9 @@ pub(crate) struct Receipt {
     created: BTreeSet<String>,
     /// How containers that were there, but empty, were written.
     blanks: BTreeMap<String, String>,
-    /// Our hook commands and rules, or a guide's text: the binary may have any name, the user may
-    /// have written the same rule, and the text may differ between releases.
+    /// The hook commands, rules and guides that we wrote. We can't recognise them otherwise: the
+    /// binary may have any name, the user may have written the same rule, and a guide differs
+    /// between releases.
     pub(crate) written: BTreeSet<String>,
 }
 

@@ -121,7 +121,7 @@ impl<'a> RegistrationRun<'a> {
         }
         let (outcome, backup) = self.apply(client, file).unwrap_or_else(|cause| {
             let snippet = self.editor.snippet(file);
-            // A broken file that we have nothing to add to or take from is none of our business.
+            // A broken file is an error only if we have something to add to it or remove from it.
             let concerns_us = file.adds_anything()
                 || self.store.receipt(&path) != Receipt::default()
                 || disk::read(&path)

@@ -56,7 +56,7 @@ impl ConfigFile {
         read_text(path)?.map(|text| Self::parse(path, text)).transpose()
     }
 
-    /// Reads a file that another product owns. Unless it has our table, it is none of our business.
+    /// Reads a file that another product owns. It is ignored unless it has our table.
     pub(super) fn read_shared(path: &Path) -> Result<Option<Self>> {
         let is_our_header = |line: &str| {
             let name = line.trim().strip_prefix('[').map(str::trim_start);
@@ -142,7 +142,8 @@ impl ConfigFile {
                         );
                     }
                 }
-                // A table's header holds every key after it, which is easily overlooked.
+                // In TOML every key after `[reasonix.pro]` belongs to that table, which is easily
+                // overlooked.
                 None if let Some((_, own)) = name.split_once('.')
                     && keys::find(own, None).is_some() =>
                 {
@@ -168,12 +169,14 @@ impl ConfigFile {
             }
             let of_array = item.as_array_of_tables().into_iter().flatten();
             let mut inner: Vec<&dyn TableLike> = of_array.map(|it| it as _).collect();
-            // A key cannot slip into braces, so `body = { ... }` may hold any name.
+            // A key can't end up inside `body = { ... }` by mistake, so an inline table may hold
+            // any name.
             inner.extend(item.as_table_like().filter(|_| item.is_table() || !is_in_use));
             for inner in inner {
                 self.ensure_no_restriction_is_lost(inner, &[path, &[name]].concat())?;
             }
-            // Ignoring `network = true` loosens nothing, and a key of ours is no misspelling.
+            // An ignored `network = true` loosens nothing. And a valid key that only resembles a
+            // restriction is not a misspelling.
             let meant = restrictions::meant_by(name, keys::RESTRICTIONS)
                 .filter(|meant| *meant != "network" || item.as_bool() != Some(true))
                 .filter(|meant| *meant == name || keys::find(name, None).is_none());

@@ -10,7 +10,8 @@ use super::file::read_text;
 
 /// Each such file in a folder of the project.
 pub(super) fn read_all(project: &Path, folder: &Path) -> Result<Vec<IgnoreFile>> {
-    // They are among the protected names, or a job could uncover files for the next one.
+    // The names come from the protected list. If a job could edit one of these files, it could
+    // reveal hidden files to the next job.
     let names = PROTECTED.iter().filter(|name| name.ends_with("ignore") || **name == ".aiexclude");
     let place = project.join(folder);
     let texts = names.filter_map(|name| read_text(&place.join(name)).transpose());

@@ -119,8 +119,8 @@ impl Config {
             .filter_map(|it| it.key.as_ref()?.variable())
     }
 
-    /// Whether [`KEY_VARIABLE`] is the key of the shared server. It isn't if the config names
-    /// another variable for that server, or this one for another server.
+    /// Whether [`KEY_VARIABLE`] holds the key for the server in `[reasonix]`. It doesn't if
+    /// `api_key_env` names another variable there, or names this one for a tier on another server.
     pub fn uses_key_variable(&self) -> bool {
         let named =
             |provider: &ProviderTable| Some(provider.key_variable.as_ref()? == KEY_VARIABLE);

@@ -221,7 +221,7 @@ fn api_key(config: &mut Config, value: &Setting) -> SetResult {
 fn api_key_env(config: &mut Config, value: &Setting) -> SetResult {
     let name = value.text()?.trim_start_matches('$').trim_matches(['{', '}']);
     let is_in_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
-    // Some providers' keys would pass for a name, but not for a short one, or one in capitals.
+    // Catches a key pasted in place of a variable's name: long, and with lower-case letters.
     let may_be_a_key = name.len() > 24 && name.contains(|c: char| c.is_ascii_lowercase());
     if !name.chars().all(is_in_name) || may_be_a_key {
         return Err("must be a variable's name, such as \"OPENAI_API_KEY\". A key itself goes in \

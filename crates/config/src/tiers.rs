@@ -88,7 +88,8 @@ impl ProviderTable {
             Endpoint::new(base_url, key.and_then(KeySource::value)).map_err(|cause| {
                 anyhow!("{}: {cause}.", key.map_or("The config", KeySource::source))
             })?;
-        // A tier is usually set apart in order to use a server on the user's own network.
+        // A tier with its own `base_url` on the private network is most likely a local server,
+        // which needs no key.
         let may_go_without = endpoint.is_loopback() || is_apart && endpoint.is_nearby();
         model.needs_key = !may_go_without;
         model.endpoint = endpoint.with_headers(inherited.with(&self.headers));

@@ -28,15 +28,15 @@ pub(super) struct Asks<'a> {
 struct TrustReceipt {
     version: u32,
     config: String,
-    /// A release ignores the keys that it doesn't know, so consent given under it can't cover
-    /// those. Format 1 has none.
+    /// The keys that the user consented to. An older release ignores keys that it doesn't know, so
+    /// consent given there must not cover them after an upgrade. Format 1 has no list.
     #[serde(default)]
     keys: Vec<String>,
 }
 
 impl<'a> Asks<'a> {
-    /// `proposed` is the config with the file in it. What that loosens counts only if it goes
-    /// beyond each of the user's `own`.
+    /// `proposed` is the config with the project's file applied. A setting needs consent only if it
+    /// is looser than in both of the user's `own` configs.
     pub(super) fn of(file: &'a ConfigFile, proposed: &Config, own: [&Config; 2]) -> Self {
         let mut asks = Self { file, keys: Vec::new(), shown: Vec::new() };
         for key in KEYS {

@@ -1,7 +1,7 @@
 //! Lets any reader enforce the time limit of a worker that is too frozen to do so itself.
 //!
-//! A file's time of modification says when the job's time is up. The worker keeps moving it, since
-//! its own clock stands still while the machine sleeps, and since ending takes time too.
+//! The modification time of a file says when the job's time is up. A healthy worker keeps moving
+//! it, since its own clock stops while the machine sleeps, and since ending a job takes time too.
 
 use std::fs::{self, File};
 use std::thread;

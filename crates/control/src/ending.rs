@@ -10,7 +10,7 @@ use reasonix_jobs::{
 use crate::stop::Stop;
 use crate::supervise;
 
-/// Ends the job. Where the disk refuses, the writer's own record still tells the truth.
+/// Ends the job. If the disk is full, the writer's record in memory still has the true result.
 pub fn record_result(store: &Store, writer: &JobWriter, mut result: JobResult) {
     writer.release_reserve();
     let job = writer.record();
@@ -99,12 +99,12 @@ fn measure(
     Ok(())
 }
 
-/// Makes a child's breaches its parent's, to be judged with its changes. So too any doubts about its
-/// bill.
+/// Copies a child's breaches, and any doubts about its bill, to its parent.
 fn take_in(store: &Store, writer: &JobWriter, child: &JobId) -> Result<(), Stop> {
     let dir = store.job(child);
     dir.is_unmeasured().then(|| measure_again(store, child)).transpose()?;
-    // A member worked in a tree of its own, and its leader has taken what it wanted of that.
+    // A member worked in its own copy, and its leader has already taken the remarks of the one that
+    // it kept.
     let shares_tree = writer.record().members.is_empty();
     // A child that never started has no journal.
     for entry in dir.events().into_iter().flatten().map_while(Result::ok) {

@@ -29,7 +29,8 @@ impl Order {
         let glob =
             spec.examples_file.as_ref().map(|file| file.to_string_lossy().replace('\\', "/"));
         if let Some(glob) = glob.filter(|glob| !settings.hide.globs.contains(glob)) {
-            // Its prompts are no secrets, to be redacted wherever they turn up.
+            // The plan file is hidden for its examples. It is also revealed to the redactor, or its
+            // prompts would be redacted as secrets.
             settings.reveal.push(glob.clone());
             settings.hide.globs.push(glob);
         }

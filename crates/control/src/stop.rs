@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use reasonix_jobs::{Halt, JobResult, Outcome};
 
-/// The end of a job, on its way up the stack.
+/// Why a job must end now. It is passed up the stack as an error.
 #[derive(Clone, Debug)]
 pub struct Stop {
     halt: Halt,

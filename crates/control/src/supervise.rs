@@ -41,7 +41,8 @@ pub fn settle(store: &Store, id: &JobId, project: Option<&Path>) -> Result<Optio
     match found {
         Some(record) if record.result().is_none() && !dir.is_alive() => adopt(store, id).map(Some),
         Some(record) if dir.is_unmeasured() && !dir.is_alive() => {
-            // While the cause lasts, the record says what is missing.
+            // If measuring fails again, the record keeps its warning that the changes are
+            // incomplete.
             Ok(Some(measure_again(store, id).unwrap_or(record)))
         }
         found => Ok(found),

@@ -83,7 +83,7 @@ pub enum Error {
          variables"
     )]
     Unreachable { endpoint: String, cause: String },
-    /// A limit that passes by itself: too many requests of ours, or of everyone's.
+    /// A temporary limit: too many requests from this account, or an overloaded provider.
     #[error("the provider is limiting requests ({said}): wait, or lower max_parallel_jobs")]
     RateLimited { said: String, retry_after: Option<Duration> },
     #[error("the provider failed ({said}): try again later")]
@@ -103,7 +103,7 @@ pub enum Error {
         reasonix_base::count(*attempts, "attempt")
     )]
     WaitedOut { limit: Duration, attempts: u32, last: Box<Error> },
-    /// Every attempt failed in a way that might have passed.
+    /// Every attempt failed with an error that is usually temporary.
     #[error("after {attempts} attempts, {last}")]
     GaveUp { attempts: u32, last: Box<Error> },
 }

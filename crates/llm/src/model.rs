@@ -15,7 +15,8 @@ pub struct Model {
     /// The provider's id for it.
     pub id: String,
     pub endpoint: Endpoint,
-    /// Without a key, nothing is sent to it, since the prompt would leave this machine in vain.
+    /// Whether to refuse to send a request without a key. The prompt would leave this machine only
+    /// to be rejected.
     pub needs_key: bool,
     pub protocol: Protocol,
     pub toolset: Toolset,

@@ -1,7 +1,7 @@
 //! Finds the files that hold secrets, and notices when they come or change.
 //!
-//! A folder is listed once. After that its time shows whether it has gained a file, so a later look
-//! costs one `stat` for each folder and each such file.
+//! A folder is listed once. After that its modification time shows whether it has gained a file, so
+//! a later scan costs one `stat` for each folder and each file of secrets.
 
 use std::collections::{HashSet, VecDeque};
 use std::fs;
@@ -15,9 +15,9 @@ use reasonix_base::{Hide, PathGlobs};
 
 use crate::names::is_named_for_credentials;
 
-/// How many names a look at the shallowest folders reads.
+/// How many entries the quick first scan reads, shallowest folders first.
 const MAX_SHALLOW_ENTRIES: usize = 500;
-/// A job may be started in a home directory.
+/// Bounds the full scan, as a job may be started in a huge folder.
 const MAX_ENTRIES: usize = 2_000_000;
 /// For each place outside the project that a glob names, which may be `/`.
 const MAX_OUTSIDE_ENTRIES: usize = 2_000;
@@ -39,7 +39,8 @@ pub(crate) enum Role {
     Credentials,
     HiddenDotenv,
     Hidden,
-    /// A hidden log or the like. Its lines are what the same program will print again.
+    /// A hidden log or the like. Its lines aren't treated as secrets, since running the program
+    /// again prints the same ones.
     HiddenOutput,
     Revealed,
 }
@@ -81,7 +82,8 @@ impl Roles {
     }
 }
 
-/// A file's size and time. `None` if it is missing, or so new that it could change again unnoticed.
+/// A file's size and time. `None` if it is missing, or was written so recently that another write
+/// could leave the same time.
 type FileStamp = Option<(u64, SystemTime)>;
 
 #[derive(Default)]

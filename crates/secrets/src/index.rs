@@ -16,7 +16,7 @@ pub(crate) const GRAM_BYTES: usize = 6;
 pub(crate) const MIN_FRAGMENT_BYTES: usize = 8;
 /// The same for a passphrase, whose short pieces are ordinary words.
 const MIN_PLAIN_FRAGMENT_BYTES: usize = 16;
-/// With a gram this often, every fragment holds a whole one.
+/// Grams are indexed at this interval, so that every fragment of `MIN_FRAGMENT_BYTES` contains one.
 const STRIDE: usize = MIN_FRAGMENT_BYTES - GRAM_BYTES + 1;
 const FILTER_BITS: u32 = 20;
 
@@ -43,7 +43,7 @@ struct GramPosition {
 
 /// A secret, or a piece of one, in a text.
 pub(crate) struct Match {
-    /// With its context, if it has any.
+    /// The secret with its context, such as `DB_PASSWORD=`, if it has any.
     pub(crate) whole: Range<usize>,
     pub(crate) secret: Range<usize>,
     pub(crate) origin: SecretOrigin,
@@ -96,7 +96,8 @@ impl SecretIndex {
         if odd.is_empty() {
             return offsets.map(|offset| (offset, MIN_PLAIN_FRAGMENT_BYTES.min(length))).collect();
         }
-        // Source may well hold a key's plain start, such as `sk_live_`, so that alone is no match.
+        // Source code may well have a key's plain prefix, such as `sk_live_`, so only grams that
+        // are mostly random are indexed.
         let mut is_odd = vec![false; length];
         odd.into_iter().for_each(|part| is_odd[part].fill(true));
         let min_length = |offset: usize| {

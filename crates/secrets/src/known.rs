@@ -81,9 +81,11 @@ impl Known {
         self.read_changed();
     }
 
-    /// Learns what a text points to: the dotenv files that it names, and old values in its diffs.
+    /// Learns the secrets that a text could show: those in the dotenv files that it names, and old
+    /// values in its diffs.
     pub(crate) fn study(&mut self, text: &str) {
-        // Listing a large project would delay the first request, and plain words need no list.
+        // Listing a large project would delay the first request, so that is done only if the text
+        // has something that looks like a key.
         if !self.files.is_complete() {
             let project = self.roles.project.to_string_lossy();
             if text.split(&*project).any(words::may_hold_secret) {

@@ -7,7 +7,8 @@ use reasonix_base::secret_names::is_secret_word;
 
 use crate::words;
 
-/// Too ambiguous to keep a variable from commands, which could break them. A marker breaks nothing.
+/// Words that make a value worth redacting, but that are too ambiguous to withhold the variable
+/// from commands. Withholding can break a command, and redacting cannot.
 const MORE_SECRET_WORDS: [&str; 4] = ["PEPPER", "PIN", "PW", "SALT"];
 
 /// How strongly a name says that its value is a secret.

@@ -1,6 +1,7 @@
 //! Tells which matches are no secret after all, so that source is shown as it is.
 //!
-//! This reads the project, so it is done only for a text that is about to be redacted, and only once.
+//! This searches the project, so it is done only for text that is about to be redacted, and once
+//! for each text.
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -23,7 +24,7 @@ pub(crate) struct Public {
 #[derive(Clone, Copy, PartialEq)]
 enum Visibility {
     Private,
-    /// Source holds it that is not committed. A real key may have been pasted there.
+    /// It is in source that isn't committed. A real key may have been pasted there.
     InNewSource,
     /// It is committed in a file that is not hidden, or `reveal` names its file.
     Public,
@@ -65,7 +66,7 @@ impl Public {
             searcher.find_overlapping_iter(bytes).map(|found| found.pattern().as_usize()).collect()
         };
         let found_at = |path: &Path| found_in(&files::read(path).unwrap_or_default());
-        // A hidden list of files must not make their names secret.
+        // If a hidden file lists paths of the project, those paths are not secrets.
         let by_name = |(text, origin): &(&str, SecretOrigin)| {
             let is_path = origin.is_guess() && roles.project.join(text).exists();
             if is_path { Visibility::InNewSource } else { Visibility::Private }

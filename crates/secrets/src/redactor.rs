@@ -30,13 +30,15 @@ impl ProjectRedactor {
         self.redact(text, TextAuthor::Anyone)
     }
 
-    /// A host's task or instruction, as it may be stored. A value that only looks secret is there
-    /// on purpose: it stays until [`Self::apply`], and its marker may then be written to any file.
+    /// Redacts a host's task or instruction for storing. A value that only looks secret was put
+    /// there on purpose, so it stays until [`Self::apply`]. The model may then write its marker to
+    /// any file.
     pub fn apply_to_task(&self, text: String) -> String {
         self.redact(text, TextAuthor::Host)
     }
 
-    /// What the model wrote, or was sent before. Only what is surely a secret is taken out of that.
+    /// Redacts what the model wrote, or was sent before. Only certain secrets are removed, and not
+    /// guesses.
     pub fn apply_to_seen(&self, text: String) -> String {
         self.redact(text, TextAuthor::Model)
     }
@@ -61,7 +63,8 @@ impl ProjectRedactor {
         self.known().read_new(Depth::Full);
     }
 
-    /// Learns what a command could print: the dotenv files that it names, and what git has of old.
+    /// Learns the secrets that a command could print: those in the dotenv files that it names, and
+    /// old versions in git.
     pub fn before_command(&self, script: &str) {
         let mut known = self.known();
         known.study(script);
@@ -141,7 +144,8 @@ enum TextAuthor {
     Model,
 }
 
-/// A hidden file may be too large to learn, and its diff says whose lines these are.
+/// Removes the hunks of hidden files from a diff. Such a file may be too large to learn line by
+/// line, but the diff's header names it.
 fn without_hidden_changes(text: String, known: &Known) -> String {
     let mut sections = diff::sections(&text);
     sections.retain(|section| known.role_of(section).is_some_and(Role::is_hidden));

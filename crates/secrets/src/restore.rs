@@ -50,7 +50,7 @@ impl ProjectRedactor {
         path: &Path,
         old: &str,
     ) -> Result<String, Unrestorable> {
-        // After a resume, this is how we come to know the markers that the file was shown with.
+        // Redacting the old text also teaches us its markers, which a resumed job doesn't know yet.
         let may_have_secrets = markers::any_in(&self.apply(old.to_owned())) || is_dotenv(path);
         let text = self.restore(text, |marker, known| match known {
             _ if old.contains(marker) => Ok(marker.into()),

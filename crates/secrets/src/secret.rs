@@ -9,7 +9,7 @@ pub(crate) struct Secret {
     pub(crate) origin: SecretOrigin,
 }
 
-/// Where a secret comes from. Of two origins for one text, the later holds.
+/// Where a secret comes from. If a text has two origins, the one later in this list wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum SecretOrigin {
     /// It only looks like a secret.
@@ -26,7 +26,8 @@ pub(crate) enum SecretOrigin {
 }
 
 impl SecretOrigin {
-    /// Whether source code that holds the text, committed or not, shows it to be no secret.
+    /// Whether it is only a guess. A guess is dropped if the project's source has the same text,
+    /// committed or not.
     pub(crate) fn is_guess(self) -> bool {
         self <= Self::Plain
     }

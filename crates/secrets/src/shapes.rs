@@ -79,7 +79,7 @@ fn assigned(text: &str) -> impl Iterator<Item = &str> {
         let is_in_name = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
         let name = &before[before.trim_end_matches(is_in_name).len()..];
         let is_variable = !name.contains(char::is_lowercase) && text[at..].starts_with('=');
-        // In data, a mere `key` is an id.
+        // In data such as `{"key": "a1b2c3"}`, `key` alone names an id and not a secret.
         let least = if is_variable { NameSays::Perhaps } else { NameSays::Secret };
         if NameSays::of(name) < least || ["key", "keys", "Key"].contains(&name) {
             return None;

@@ -98,7 +98,8 @@ fn in_assignment(
         found.extend(spellings(value, origin));
     } else if says > NameSays::Nothing || is_long {
         found.extend((!lead.is_empty()).then(|| Secret::after(lead, value, origin)));
-        // A test prints `swordfish` without its name. But `PASSWORD=password` hides no more words.
+        // A test may print `swordfish` without its variable's name, so the word itself is redacted.
+        // With `PASSWORD=password` it isn't, or every "password" would be.
         if (says == NameSays::Secret || is_long) && NameSays::of(value) < NameSays::Secret {
             found.push(Secret::new(value, SecretOrigin::Plain));
         }

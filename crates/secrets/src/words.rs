@@ -1,8 +1,8 @@
-//! Tells text that people made up, such as `us-east-1`, from text that was generated.
+//! Tells text that a person chose, such as `us-east-1`, from text that was randomly generated.
 
 use std::ops::Range;
 
-/// Long enough for a size in bytes, and too short for a card or an account.
+/// A number up to this long may be a size in bytes. A longer one may be a card or an account.
 const MAX_NUMBER_DIGITS: usize = 10;
 /// As in `sha256`.
 const MAX_SUFFIX_DIGITS: usize = 3;
@@ -87,7 +87,8 @@ fn is_word(part: &str) -> bool {
     part.len() - letters.len() <= MAX_SUFFIX_DIGITS
         && letters.bytes().all(|byte| byte.is_ascii_alphabetic())
         && of_name(letters).all(can_be_said)
-        // `MyAppName` has one short hump, and random letters have many.
+        // `MyAppName` splits into words of which only one is short. Random letters split into many
+        // short ones.
         && of_name(letters).filter(|word| word.len() <= 2).count() <= 1
 }
 

@@ -100,7 +100,8 @@ fn ensure_no_circle(plan: &Plan) -> Result<()> {
     {
         can_start[next] = true;
     }
-    // Each task that is left waits for another such, so following them leads into a circle.
+    // Every task that can't start waits for another that can't, so following them must reach a
+    // cycle.
     let first = can_start.iter().position(|can| !can);
     let path = std::iter::successors(first, |index| waits_for(*index, &can_start));
     let mut inside = path.skip(plan.tasks.len());

@@ -1,4 +1,4 @@
-//! What a job takes from the host's session that asked for it, and what that session is owed.
+//! What a job takes from the host session that started it, and what that session is told of it.
 
 use std::path::Path;
 use std::thread;
@@ -57,14 +57,14 @@ impl Service {
             let redact = |text| redactor.apply(text);
             reasonix_transcripts::conversation(log, &self.host_folders(), &spec.project, &redact)
         });
-        // `/reasonix-run` may be a session's first prompt, but a call never comes first. Other
-        // hosts name no call, and are told that the prompt must stand alone.
+        // Warn only for a tool call, which always has a conversation before it. `/reasonix-run` may
+        // be a session's first prompt, and other hosts are told that a prompt must stand alone.
         if spec.conversation.is_none() && caller.call.is_some() {
             order.remarks.push(Remark::warning(RemarkKind::Text(NO_CONVERSATION.into())));
         }
     }
 
-    /// Has our hooks tell the caller's person how a job ends, even if its reply is never shown.
+    /// Makes our hooks tell the person how a job ends, even if the host never shows its reply.
     pub(super) fn follow_for_caller(&self, spec: &Spec) {
         let session = self.caller.as_ref().and_then(|caller| caller.session.as_ref());
         if let Some(session) = session.filter(|_| !spec.is_review()) {

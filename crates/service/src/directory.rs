@@ -79,8 +79,8 @@ impl Service {
         }
     }
 
-    /// Refuses a directory that a host may have started us in by chance. A plain folder passes if
-    /// the user is known or assumed to have `chosen` it.
+    /// Refuses a directory that a host may have started us in by accident, such as its own install
+    /// folder. A folder with no sign of a project passes if the user has `chosen` it.
     pub fn ensure_is_project(&self, cwd: Option<&str>, chosen: bool) -> Result<()> {
         // What is wrong with any other directory is said when the job starts.
         let Ok(Directory { project, cwd }) = self.directory(cwd) else { return Ok(()) };

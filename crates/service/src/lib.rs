@@ -92,7 +92,7 @@ impl Service {
         }
     }
 
-    /// Where a job's changes are. If that cannot be read, they may be anywhere.
+    /// Where a job's changes are. If the log can't be read, they count as partly applied.
     pub fn placement(&self, job: &Record) -> Placement {
         self.store().placement(job).unwrap_or(Placement::Partly)
     }

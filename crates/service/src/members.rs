@@ -100,7 +100,7 @@ impl Service {
         Ok((!names.is_empty()).then(|| some_of(&names)))
     }
 
-    /// The job whose conversation stands for this one's: itself, or its best attempt.
+    /// The job whose conversation is shown or resumed for this one: itself, or its best attempt.
     pub(super) fn speaker_for(&self, job: &Record) -> Record {
         let kept = job.kept_attempt().and_then(|id| self.read(id, None).ok()?);
         kept.unwrap_or_else(|| job.clone())
@@ -118,7 +118,8 @@ impl Service {
         Ok(leader)
     }
 
-    /// A kept member's changes are its leader's too, so while those are held they move together.
+    /// Refuses to apply or undo a kept member alone while its leader is held, since their changes
+    /// are the same.
     pub(super) fn ensure_movable_alone(&self, job: &Record) -> Result<()> {
         let Some(leader) = self.ensure_leader_ended(job)? else { return Ok(()) };
         let (id, leader_id) = (job.id(), leader.id());
@@ -131,7 +132,7 @@ impl Service {
     }
 }
 
-/// A member with no conclusion was cut off with its leader.
+/// A member with no outcome was cut off when its leader ended.
 fn outcome_of(member: &Member) -> &'static str {
     member.outcome.map_or("incomplete", Outcome::name)
 }
@@ -155,7 +156,8 @@ fn task_summary(
             "It landed, but the last check in the project could not vouch for it. See the warnings."
                 .into()
         }
-        // As when the task changed nothing, which landing would otherwise hide.
+        // Shows why a landed task is unverified, as when it changed nothing. "Landed" alone would
+        // hide that.
         MemberState::Kept if member.outcome == Some(Outcome::Unverified) => {
             match task.and_then(|task| task.warnings().into_iter().next()) {
                 Some(warning) => format!("{facts}. {warning}"),

@@ -14,7 +14,8 @@ use reasonix_llm::Usage;
 use super::reading::OrderedDiff;
 use super::{Service, Wait};
 
-/// A result that needs no reading carries only the files of its diff that fit in this.
+/// If a host may accept the result unread, the reply has only the files of the diff that fit in
+/// this many bytes.
 const MAX_UNREAD_DIFF_BYTES: usize = 2000;
 
 impl Service {

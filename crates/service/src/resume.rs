@@ -38,7 +38,8 @@ impl Service {
             reply.warnings().extend(unapplied_terms(&request));
             return Ok(reply);
         }
-        // A job whose inbox is closed is only measuring its changes.
+        // If steering failed, the job has closed its inbox and is about to end, so we wait for
+        // that.
         let job =
             self.wait_for(job, Wait { limit: Duration::from_secs(30), observer: &mut |_| true })?;
         ensure!(job.result().is_some(), "Job {} is finishing. Resume it in a moment.", job.id());
@@ -66,7 +67,7 @@ impl Service {
         let mut spec = job.spec.derive(Origin::Resume { from: job.id().clone(), instruction });
         self.settle_kind_and_tree(&job, &mut spec);
         let speaker = self.speaker_for(&job);
-        // The tier and effort that it ended on have its conversation in their cache.
+        // Stay on the tier and effort that the job ended on, where its conversation is cached.
         spec.tier = request.model.unwrap_or(speaker.tier);
         spec.effort = if spec.tier == speaker.tier { speaker.effort } else { None };
         let directory = Directory { project: spec.project.clone(), cwd: spec.cwd.clone() };
@@ -89,7 +90,8 @@ impl Service {
                 job.id()
             );
             spec.rights.write = vec![checked_write(&request.write, &spec.cwd)?];
-            // The answer to a question becomes work on the code, which the config's check is for.
+            // When a read-only job is resumed with the right to write, it gets the config's
+            // `verify`, like any job that edits.
             if std::mem::take(&mut spec.rights.read_only) && spec.verify.is_none() {
                 spec.verify = checked_verify(config.verify.clone(), &directory, &config)?;
             }
@@ -114,8 +116,9 @@ impl Service {
         self.reply(self.launch(order, &config)?, summary, wait)
     }
 
-    /// A job with attempts goes on as its best attempt alone. That, like any member, ends in the
-    /// project unless the host asked for isolation, and works there once its changes are there.
+    /// A job with attempts is resumed as a plain task, from its best attempt. A resumed member's
+    /// result is applied to the project unless the host asked for isolation. If its changes are
+    /// already there, it works in place.
     fn settle_kind_and_tree(&self, job: &Record, spec: &mut Spec) {
         if let Work::Attempts(_) = spec.work {
             spec.work = Work::Task;
@@ -132,8 +135,8 @@ impl Service {
         }
     }
 
-    /// A job that has resumed the same one already. A host may pass the id that it first knew the
-    /// work by, and so fork it.
+    /// An earlier resume of the same job. Hosts often pass the first id again instead of the
+    /// latest, which forks the work.
     fn rival_of_resume(&self, job: &Record) -> Option<AboutJob> {
         let later = self.roots(Some(&job.spec.project)).take_while(|it| it.id() > job.id());
         let mut resumes = later.filter(|later| later.spec.resumed_from() == Some(job.id()));

@@ -19,7 +19,8 @@ pub struct Subject {
     pub(super) change: Pending,
     /// The job that made the change, if the project doesn't have it.
     pub(super) held_by: Option<JobId>,
-    /// The same for the same change in the same tree. A verdict rests on the code around it too.
+    /// Equal only for the same change in the same tree, since a verdict depends on the surrounding
+    /// code too.
     pub fingerprint: String,
 }
 

@@ -110,7 +110,8 @@ impl Service {
                 |names| format!("Built on this job, and still in the project: {names}. {advice}.");
             reply.warnings.extend(self.built_on(job)?.map(warning));
         } else if side == Side::Undone && store.placement(job)? == Placement::Undone {
-            // As when the user has made the same fix again by hand.
+            // The job is undone, yet its changes may be in the project again, as when the user has
+            // redone the fix by hand.
             let changes = self.change_set(job)?;
             let is_back = !changes.is_empty() && changes.missing_from(project)?.is_empty();
             reply.warnings.extend(is_back.then(|| CAME_BACK.to_owned()));

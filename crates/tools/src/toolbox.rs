@@ -28,7 +28,7 @@ pub struct Toolbox {
 pub struct WriteFailure {
     /// For the model.
     pub text: String,
-    /// The disk had no room, which no further call can cure.
+    /// The disk is full, so no further call will succeed.
     pub is_disk_full: bool,
     /// Some of the change was made, and stays.
     pub is_partial: bool,

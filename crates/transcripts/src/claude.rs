@@ -252,7 +252,8 @@ impl Claude {
         if line.is_meta == Some(true) || !matches!(origin, None | Some("human" | "sdk")) {
             return;
         }
-        // A marked prompt that is one text was typed, even if it starts with a tag of its own.
+        // If the log says where a prompt came from and it is one plain text, the person typed it,
+        // even if it starts with a tag.
         let is_typed = line.origin.is_some() && blocks.is_empty();
         let words: Vec<_> = texts.iter().filter_map(|text| persons_words(text, is_typed)).collect();
         if !words.is_empty() {

@@ -67,7 +67,7 @@ pub fn conversation(
             _ => continue,
         };
         let most = if kind == Kind::Plan { MAX_PLAN_BYTES } else { MAX_MESSAGE_BYTES };
-        // Half of a secret would no longer be recognised.
+        // Redact before shortening, since half of a secret would no longer be recognised.
         let text = if text.len() > most { shortened(&redact(text), most) } else { text };
         if kind == Kind::Prompt || !text.trim().is_empty() {
             words.add(kind, text);
@@ -157,7 +157,8 @@ impl Words {
                 Kind::Summary => "host_summary",
                 Kind::Plan => "approved_plan",
             };
-            // A message must not be able to end itself, and go on in another's name.
+            // A closing tag in a message is escaped, or the text after it could pose as another
+            // speaker.
             let text = text.trim().replace(&format!("</{tag}>"), &format!("<\\/{tag}>"));
             format!("<{tag}>\n{text}\n</{tag}>")
         }));

@@ -60,8 +60,8 @@ impl Folders {
         }
     }
 
-    /// The real path of a file, if that is one of the plans that a host saves. A link from there
-    /// to the host's credentials is none.
+    /// The real path of a file, if it is one of the plans that a host saves. A symlink in the
+    /// plans' folder that leads elsewhere, such as to credentials, doesn't count.
     pub fn plan(&self, path: &Path) -> Option<PathBuf> {
         let real = dunce::canonicalize(path).ok().filter(|real| real.is_file())?;
         let is_in =

@@ -3,8 +3,8 @@
 //! A [`LogReader`] turns either host's log into one stream of [`HostEvent`]s, a line at a time. The
 //! [`conversation`] for a worker and the [`HostTurn`]s of a bill are both sums of those events.
 //!
-//! The formats are nobody's contract. So nothing here fails: what is unknown is skipped, and what
-//! is damaged is counted in [`Gaps`].
+//! Neither host documents its format, and either may change it. So nothing here fails: what is
+//! unknown is skipped, and what is damaged is counted in [`Gaps`].
 
 mod claude;
 mod codex;

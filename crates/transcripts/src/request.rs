@@ -125,8 +125,9 @@ impl HostRequest {
     /// When to wake a host whose latest request this is, and which has waited for a job `since`
     /// then. `None` if the cache is lost already, or not worth one more wake-up.
     ///
-    /// Nobody knows how long the job will take. So we stop once the wake-ups together would cost as
-    /// much as a miss, and the wait never costs more than twice the better choice in hindsight.
+    /// Nobody knows how long the job will take. So we stop waking the host once the wake-ups
+    /// together would cost as much as one cache miss. The wait then never costs more than twice
+    /// what the best choice would have.
     pub fn next_wake_up(&self, since: Timestamp, prices: &Prices) -> Option<Timestamp> {
         let (interval, rates) = (self.cache.wake_up_interval()?, self.rates(prices)?);
         let due = self.at.checked_add(interval).ok()?;

@@ -23,7 +23,7 @@ pub struct HostTurn {
     pub edits: bool,
     /// The ids of its calls that start a job.
     pub calls: Vec<String>,
-    /// The latest word on each job that the host heard of.
+    /// The latest reply that the host got about each job.
     pub jobs: Vec<JobReply>,
     calls_in_background: usize,
 }

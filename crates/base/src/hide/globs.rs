@@ -90,7 +90,8 @@ pub(super) fn outermost(mut roots: Vec<PathBuf>) -> Vec<PathBuf> {
     roots
 }
 
-/// Whether `/name`, as an absolute path, would take in the system or the project itself.
+/// Whether `/name` can only mean the project's own `name`. As an absolute path it would hide the
+/// system, or the project itself.
 fn is_only_anchored(glob: &str, project: &Path) -> bool {
     let Some(below) = glob.strip_prefix('/') else { return false };
     let name = below.trim_end_matches(['/', '*']);

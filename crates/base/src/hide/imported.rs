@@ -8,7 +8,7 @@ use super::{BadGlob, HideRules, IgnoreFile, PathGlobs};
 use crate::folders::{self, Folder};
 use crate::secret_names::is_dotenv;
 
-/// A name that only a rule for a whole folder matches.
+/// A made-up file name. A rule that matches it in some folder must be a rule for that whole folder.
 const ANY_NAME: &str = "_";
 
 #[derive(Clone, Debug, Default)]
@@ -87,7 +87,8 @@ impl Imported {
                 None => false,
                 Some(Folder::Dependencies) => true,
                 Some(Folder::Cache | Folder::Build) => !is_dotenv(path),
-                // `bin/deploy.pem` is singled out as a secret, while `dist/**` or `*.js` is about a build.
+                // A rule such as `bin/deploy.pem` names a secret, so it applies to commands too.
+                // `dist/**` or `*.js` only keeps a build out of the host's way.
                 Some(Folder::BuildIfIgnored) => {
                     let is_script = [&b".js"[..], b".css"].iter().any(|it| name.ends_with(it));
                     let is_whole = self.matches(&place.join(ANY_NAME));

@@ -7,10 +7,11 @@ use std::path::Path;
 
 use xattr::FileExt;
 
-/// Where Linux keeps an access control list. Without it, the group would get the list's mask.
+/// Where Linux keeps a file's access control list. If it weren't copied, the file's group would get
+/// the permissions of the list's mask.
 const ACCESS_LIST: &str = "system.posix_acl_access";
 
-/// These vouch for the old contents alone.
+/// These attributes describe the old contents, so they aren't copied.
 const OF_CONTENTS: [&str; 3] = ["security.capability", "security.ima", "security.evm"];
 
 pub(crate) fn copy_owner(original: &Metadata, file: &File) {
@@ -22,7 +23,7 @@ pub(crate) fn copy_owner(original: &Metadata, file: &File) {
 pub(crate) fn copy_attributes(original: &Path, file: &File) {
     let Ok(names) = xattr::list_deref(original) else { return };
     let mut names: Vec<_> = names.filter(|name| OF_CONTENTS.iter().all(|it| name != it)).collect();
-    // The list may take away the right to set the others.
+    // The access list is set last, as it may take away our right to set other attributes.
     names.sort_by_key(|name| name == ACCESS_LIST);
     // A new file starts with its directory's default list, which the original may not have.
     let _ = file.remove_xattr(ACCESS_LIST);

@@ -9,7 +9,8 @@ pub(crate) const SHARED_SHAPE: Shape = Shape { kind: Some("stdio"), ..PLAIN };
 
 /// Room for a job's default limit of 90 minutes, and for the reply.
 pub(crate) const TIMEOUT_SECONDS: u64 = 5430;
-/// What earlier releases wrote. It is ours to raise, while any other value is the user's.
+/// The timeout that earlier releases wrote. We raise that one, but any other value is the user's
+/// choice and stays.
 pub(crate) const EARLIER_TIMEOUT_SECONDS: u64 = 1830;
 
 pub(super) const PLAIN: Shape = Shape {

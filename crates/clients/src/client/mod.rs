@@ -23,7 +23,7 @@ pub(crate) struct McpClient {
     pub(crate) programs: &'static [&'static str],
     /// Each edition that exists is written; with none, the first.
     pub(crate) editions: &'static [Edition],
-    /// Other names for one file: the first is used unless another exists.
+    /// Alternative names of the project's config file. The first is used unless another exists.
     pub(crate) project_files: &'static [&'static str],
     pub(crate) shape: Shape,
     pub(crate) hooks: Option<Hooks>,
@@ -47,7 +47,7 @@ pub(crate) struct McpClient {
 /// One of the forms in which a client is installed, such as VS Code Insiders.
 pub(crate) struct Edition {
     pub(crate) directory: &'static str,
-    /// Other names for one file, relative to `directory` unless they are templates.
+    /// Alternative names of its config file, relative to `directory` unless they are templates.
     pub(crate) files: &'static [&'static str],
 }
 

@@ -183,7 +183,8 @@ pub(super) fn remove(text: &str, parent: &[&str], key: &str) -> Option<String> {
         }
     }
     let ends_line = text[end..].trim_start_matches([' ', '\t']).starts_with(['\r', '\n']);
-    // The line break before the member may be what ends a comment, so it goes only if another follows.
+    // The line break before the member may end a `//` comment. So it is removed only if another
+    // line break follows the member.
     if !starts_line(text, start) {
         start = text[..start].trim_end().len();
     } else if ends_line {

@@ -70,7 +70,7 @@ impl ServerEntry {
         let (Some(serve), Owner::Us) = (serve, self.owner) else {
             return vec!["serve".to_owned()];
         };
-        // What comes before `serve` is a launcher's, unless it is our own option.
+        // Words before `serve` belong to a launcher such as `npx`, apart from our own `--config`.
         let start = self.words[..serve]
             .iter()
             .position(|word| word.starts_with("--config"))
@@ -99,7 +99,8 @@ fn owner(words: &[String]) -> Owner {
         .is_some_and(|name| name.to_lowercase().starts_with(SERVER));
     let names_package = words.iter().any(|word| word.contains("reasonix-mcp-server"));
     let serves = arguments.iter().any(|word| word == "serve");
-    // Under another name, only its arguments tell our program from any other that serves.
+    // If the binary was renamed, only its arguments tell it from any other program with a `serve`
+    // command.
     let is_our_option =
         |word: &String| [MAX_WAIT, "--config"].iter().any(|it| word.starts_with(it));
     let is_renamed = || {

@@ -39,7 +39,8 @@ impl Model {
         };
         if cost_usd.is_none() {
             let (prices, ran) = (&self.prices, served.unwrap_or(&self.id));
-            // A provider charges for the model that ran, but the user's word on a price is final.
+            // The price is that of the model that really ran, unless the user set one for the id
+            // that we asked for.
             bill.price = (prices.own(&self.id))
                 .or_else(|| prices.for_prompt(ran, input, at))
                 .or_else(|| prices.for_prompt(&self.id, input, at).filter(|_| self.goes_by(ran)));

@@ -75,8 +75,8 @@ const LONG_PROMPTS: [(&str, u64, f64, f64); 5] = [
     ("gpt-5.4", 272_000, 2.0, 1.5),
 ];
 
-/// China's public holidays, first day to last, with the days off that bridge them. One of a later
-/// year is billed at the peak rate, so never too low.
+/// China's public holidays, first day to last, with the days off that bridge them. A holiday that
+/// isn't listed is billed at the peak rate, so a bill is never too low.
 const HOLIDAYS: [(Date, Date); 14] = [
     (date(2026, 1, 1), date(2026, 1, 3)),
     (date(2026, 2, 15), date(2026, 2, 23)),

@@ -94,7 +94,7 @@ pub struct Usage {
     pub cached: u64,
     pub output: u64,
     pub requests: u64,
-    /// `None` once any bill had no price, as a partial sum would pass for the whole.
+    /// `None` if any bill had no price, since a partial sum would be mistaken for the total.
     pub cost_usd: Option<f64>,
     /// Some of the tokens were counted from characters.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

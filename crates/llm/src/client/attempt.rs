@@ -15,7 +15,8 @@ const MAX_TRAILER_TIME: Duration = Duration::from_secs(5);
 const MAX_DRAIN_TIME: Duration = Duration::from_millis(50);
 /// DeepSeek gives up on a queued request after 15 minutes. Past that, nobody is going to answer.
 const MAX_QUEUE_TIME: Duration = Duration::from_mins(16);
-/// A keep-alive that comes sooner than this is a greeting, and no sign of a queue.
+/// Some servers send a keep-alive at once. Only one that comes later than this means that the
+/// request is queued.
 const MIN_QUEUE_TIME: Duration = Duration::from_secs(1);
 const MAX_ERROR_BYTES: usize = 64 * 1024;
 

@@ -25,7 +25,8 @@ use crate::reply::{self, ModelReply};
 
 /// A reply that must be shorter than this has no room for reasoning and a call.
 const MIN_REPLY_TOKENS: u64 = 1024;
-/// A provider that refuses signed reasoning in this many turns in a row takes none at all.
+/// After this many turns in a row in which the provider refused our signed reasoning, we stop
+/// sending it.
 const MAX_VOIDINGS_IN_A_ROW: u32 = 3;
 
 /// A client for one model. It keeps its connection, and what it learns, between requests.
@@ -133,7 +134,8 @@ impl Client {
         let mut attempt = RequestAttempt { endpoint, timeouts, stop, notify, contact };
         let broke = attempt.read(&exchange, &mut decoder).err();
         let (mut completion, mut outcome) = decoder.finish(endpoint, broke);
-        // The model's text may hold a call that we can mend. If not, it is asked again.
+        // The provider rejected the model's tool call but gave us its text, from which we may
+        // recover the call. If not, the model is asked again.
         if let Err(Error::CallRefused { text }) = outcome {
             (completion.content, completion.calls) = (text, Vec::new());
             (completion.finish_reason, outcome) = (Some("tool_calls".into()), Ok(()));
@@ -149,7 +151,8 @@ impl Client {
         outcome.map(|()| completion)
     }
 
-    /// Marks a whole reply with who made it, and under which concession.
+    /// Marks a complete reply with the model that made it, and with whether earlier signed
+    /// reasoning was left out.
     fn accept(&mut self, mut completion: Completion) -> Completion {
         self.has_been_answered = true;
         let voids_earlier = self.concessions.contains(&Concession::NoOpaque);
@@ -162,11 +165,12 @@ impl Client {
         completion
     }
 
-    /// A lower cap on the reply that may get the request past this error. Providers set the whole
-    /// cap aside, from the balance or from a minute's tokens, before the model has written anything.
+    /// A lower `max_tokens` that may get the request past this error. Providers reserve the full
+    /// `max_tokens` against the balance or the rate limit before the model writes anything.
     fn shorter_reply_for(&self, error: &Error, sent: Option<u64>) -> Option<u32> {
         let tokens = match *error {
-            // The next requests will find a little less in the account.
+            // Ask for 90% of what is affordable, as the balance will be a little lower at the next
+            // request.
             Error::NoBalance { affordable, .. } => affordable? / 10 * 9,
             Error::OverRateLimit { limit, requested, .. } if sent? <= requested => limit / 4,
             _ => return None,
@@ -178,7 +182,7 @@ impl Client {
 
     /// The way to write the request differently that may get it past this error.
     fn concession_for(&self, error: &Error, possible: Concessions) -> Option<Concession> {
-        // DeepSeek takes all that it is sent, so its complaint is about something else.
+        // DeepSeek accepts every field that we send, so no concession would help.
         if self.model.endpoint.is_deepseek() {
             return None;
         }
@@ -201,7 +205,8 @@ impl Client {
         }
     }
 
-    /// No conversation is short enough if the cap on the reply fills the context by itself.
+    /// If `max_tokens` alone fills the context, compacting can't help, so the error says to lower
+    /// it.
     fn explained(&self, error: Error) -> Error {
         match (error, self.model.max_tokens) {
             (Error::ContextOverflow { limit: Some(limit) }, Some(cap))

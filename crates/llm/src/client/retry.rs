@@ -9,7 +9,7 @@ use crate::net::Timeouts;
 /// An address that has never answered is more likely wrong than down.
 const MAX_RETRIES_BEFORE_CONTACT: u32 = 2;
 
-/// How far requests to an endpoint have come.
+/// The best response that an endpoint has given so far. It decides how long a failure is retried.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Contact {
     None,
@@ -23,7 +23,8 @@ pub(super) enum Contact {
 pub(super) struct Retries {
     timeouts: Timeouts,
     attempts: u32,
-    /// Those that count against the number of retries.
+    /// The failures that count against `retries`. Rate limits and outages that are waited out
+    /// don't.
     faults: u32,
     /// When the provider began to fail without the model having written anything since.
     failing_since: Option<Instant>,

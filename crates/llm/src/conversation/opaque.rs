@@ -25,8 +25,9 @@ pub struct Opaque {
     /// Those of each call, by its id. Gemini's signatures are among them.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) call_fields: BTreeMap<String, Fields>,
-    /// The provider had refused those of the earlier turns, and made this turn without them. They
-    /// stay out of every later request, also after a resume, as this one's signature depends on that.
+    /// The provider refused the opaque parts of the earlier turns, so this turn was made without
+    /// them. Its signature covers that history, so they must stay out of every later request too,
+    /// also after a resume.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) voids_earlier: bool,
 }

@@ -1,5 +1,5 @@
-//! What a provider's error codes say. A code is meant for programs, so it outranks the status and the
-//! message: a 429 is a passing limit or a spent budget, and only the code tells which.
+//! What a provider's error codes say. A code is meant for programs, so it outranks the status and
+//! the message: a 429 can be a temporary limit or a spent budget, and only the code tells which.
 
 use serde_json::Value;
 

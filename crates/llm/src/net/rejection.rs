@@ -61,7 +61,8 @@ const NO_MODEL: [&str; 6] = [
     "no such model",
 ];
 const MODERATED: [&str; 3] = ["content exists risk", "content_filter", "moderation"];
-/// Groq and OpenRouter give a day's quota the code of a minute's.
+/// Groq and OpenRouter use one error code for daily and per-minute limits, so only these words tell
+/// them apart.
 const LONG_PERIODS: [&str; 4] = ["per day", "per-day", "daily", "monthly"];
 
 /// The parts of a response's head that matter here.
@@ -154,7 +155,8 @@ fn classify(
         None => (is_limit || codes.implied_status() == Some(429), codes.implied_status()),
         given => (is_limit, given),
     };
-    // "Limit 30000, Requested 45000". A limit that passes also says how much is used.
+    // "Limit 30000, Requested 45000" means that one request is over the limit, so waiting won't
+    // help.
     let sizes = number_after(&words, "limit").zip(number_after(&words, "requested"));
     if let Some((limit, requested)) = sizes.filter(|(limit, requested)| requested > limit)
         && matches!(status, Some(413 | 429))
@@ -172,7 +174,7 @@ fn classify(
         _ if codes.is_quota() => Error::QuotaSpent { said },
         _ if codes.is_policy() => Error::Moderated { said },
         _ if affordable.is_some() => Error::NoBalance { said, affordable },
-        // A provider that says when to come back doesn't need paying first.
+        // A 402 with `Retry-After` is a temporary limit, and not an empty balance.
         Some(402) if retry_after.is_some() => Error::RateLimited { said, retry_after },
         _ if status == Some(402) || codes.is_balance() || says(&NO_BALANCE) => {
             Error::NoBalance { said, affordable }

@@ -1,4 +1,4 @@
-//! HTTP that can be walked away from.
+//! HTTP requests that the caller can abandon at any moment.
 //!
 //! A blocked lookup, connect or read can't be interrupted, so each exchange runs on a thread of its
 //! own and hands over what it reads. A thread that is left behind ends at its next read or timeout.
@@ -88,7 +88,7 @@ impl Transport {
                 None => with_headers(agent.get(url), headers).call(),
             };
             let last = response.and_then(|response| Ok(relay(response, &sender)?));
-            // Nobody is listening if the caller has walked away.
+            // Sending fails if the caller has abandoned the request, which is fine.
             let _ =
                 sender.send(last.map(|()| TransportEvent::End).map_err(|e| explain(&endpoint, &e)));
         };

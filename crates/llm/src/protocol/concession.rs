@@ -1,8 +1,9 @@
 //! What an endpoint won't take, learnt from its refusals.
 //!
-//! An address doesn't tell which server or model is behind it. So a request is first written in
-//! full, and notes each way in which it could give ground. A refusal that asks for one of those
-//! costs nothing, and the request is sent again, as is every later one, with that concession.
+//! A URL doesn't tell which server or model is behind it. So a request is first sent with every
+//! field, and records the ways in which it could be simplified. If the server refuses it, say with
+//! "unknown field stream_options", it is sent again with that concession, and so is every later
+//! request. Refusals cost nothing.
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -71,8 +72,8 @@ impl Concession {
         }
     }
 
-    /// Whether it may be what a refusal that names nothing is about. Effort is sent with every
-    /// request, so it can't be the cause once one has passed.
+    /// Whether to try this when a refusal names no cause. Effort is in every request, so it can't
+    /// be the cause once one request has succeeded.
     pub(crate) fn is_worth_a_guess(&self, has_been_answered: bool) -> bool {
         match self {
             Self::TurnAfterResults | Self::NoOpaque => true,

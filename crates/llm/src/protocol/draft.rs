@@ -11,7 +11,7 @@ use super::provider::Provider;
 use crate::conversation::{Effort, Fields, Message, ModelRequest, Opaque, ReplyAuthor, ToolCall};
 use crate::net::Endpoint;
 
-/// Stands in a turn that has neither text nor calls, which most providers refuse.
+/// The text that we send for a turn with neither text nor calls, which most providers refuse.
 pub(super) const NO_ANSWER: &str = "(no answer)";
 
 /// The model that requests are written for.
@@ -54,7 +54,8 @@ pub(crate) struct RequestDraft<'a> {
     pub(super) request: ModelRequest<'a>,
     made: &'a Concessions,
     possible: Concessions,
-    /// While the turns before this one are written, their opaque parts are left out.
+    /// The first turn whose opaque parts are still valid. Those of the turns before it are left
+    /// out.
     first_valid: Option<&'a Opaque>,
     /// The fields beside the conversation.
     options: Map<String, Value>,
@@ -92,7 +93,8 @@ impl<'a> RequestDraft<'a> {
         &self.target.author.model
     }
 
-    /// Whether this concession has been made. Ask only where it would change the request.
+    /// Whether this concession has been made. If not, it is recorded as possible, so ask only where
+    /// it would change the request.
     pub(super) fn concedes(&mut self, concession: Concession) -> bool {
         let is_made = self.made.contains(&concession);
         if !is_made {
@@ -145,7 +147,8 @@ impl<'a> RequestDraft<'a> {
         }
         let is_own = match &opaque.author {
             Some(author) => *author == self.target.author,
-            // Stored format 1 names no author, and has opaque parts only from here.
+            // Jobs stored in format 1 name no author. Their opaque parts can only have come from
+            // OpenRouter's chat API.
             None => {
                 self.target.provider == Provider::OpenRouter
                     && self.target.author.protocol == "chat"
@@ -236,7 +239,8 @@ pub(super) fn sound_arguments(call: &ToolCall) -> &str {
 fn merge(ours: &mut Map<String, Value>, theirs: &Map<String, Value>) {
     for (name, value) in theirs {
         match (ours.get_mut(name), value) {
-            // Tables of two types, such as two kinds of `thinking`, have no fields in common.
+            // An object with its own `type`, such as another kind of `thinking`, replaces ours
+            // instead of being merged with it.
             (Some(Value::Object(inner)), Value::Object(more)) if !more.contains_key("type") => {
                 merge(inner, more);
             }

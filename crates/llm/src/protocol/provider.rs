@@ -1,4 +1,4 @@
-//! Providers that their address gives away, and what is known to suit each.
+//! Providers that we recognise by their address, and the settings that suit each.
 
 use crate::conversation::Effort;
 use crate::model_ids;

@@ -1,4 +1,5 @@
-//! Tells "Now let me run the tests." from an answer. In doubt, it is an answer.
+//! Recognises a reply that only announces an action, such as "Now let me run the tests." When in
+//! doubt, a reply is a final answer.
 
 const LONGEST_SENTENCE: usize = 160;
 
@@ -23,7 +24,7 @@ const ACTIONS: &str = "add analyze apply begin build call change check confirm c
 /// Words that turn an announcement into an offer or a question.
 const HEDGES: [&str; 10] =
     [" you", "if needed", "if asked", "later", "?", "？", "如果", "如需", "您", "你"];
-/// Signs that the sentence does what it says by saying it: "Let me list them: a and b."
+/// A colon shows that the sentence delivers what it announces: "Let me list them: a and b."
 const DELIVERIES: [&str; 2] = [": ", "："];
 /// What follows the verb when the model is signing off: "I'll make no more changes."
 const SIGN_OFFS: [&str; 7] =
@@ -60,7 +61,7 @@ const CHINESE_DONE: [&str; 9] =
 
 /// Whether the last sentence says that the model is about to do something.
 pub(super) fn ends_with_one(text: &str) -> bool {
-    // Giving up often ends with what would be needed.
+    // A `BLOCKED:` answer often ends with "I would need to...", which is no announcement.
     if text.trim_start_matches(['*', '#', ' ']).starts_with("BLOCKED") {
         return false;
     }

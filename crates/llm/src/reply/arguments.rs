@@ -32,7 +32,8 @@ pub(super) fn read(text: String, tool: Option<&ToolSpec>) -> ParsedArguments {
         },
     };
     let (mut object, verbatim) = match unwrapped(&object, tool) {
-        // Replaying the wrapper would teach the model to repeat it.
+        // The call is stored without its wrapper, or the model would see it in its history and
+        // repeat it.
         Some(inner) => (inner, None),
         None => (object, verbatim),
     };

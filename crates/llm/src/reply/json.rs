@@ -77,7 +77,8 @@ fn closing_quote(text: &str) -> Option<usize> {
 fn mend_string(raw: &str) -> Option<String> {
     let has_stray = escapes(raw).any(|escape| !is_valid_escape(escape));
     let has = |letters: &[char]| escapes(raw).any(|escape| escape.starts_with(letters));
-    // `\'` may or may not keep its backslash, and `src\new\dir` has no line break in it.
+    // These are ambiguous, so we don't guess: `\'` may or may not need its backslash, and the `\n`
+    // in `src\new\dir` is not a line break.
     if has(&['\'']) || has_stray && has(&['n', 'r', 't']) && may_be_windows_path(raw) {
         return None;
     }

@@ -44,14 +44,16 @@ pub(super) fn find(text: &str, tools: &[ToolSpec]) -> Option<Markup> {
             arguments: Value::Object(arguments).to_string(),
         }));
         rest = after.trim_start();
-        // Past any prose, the model is going on from results that it has made up.
+        // Stop at the first prose after a call. Any later calls rest on results that the model made
+        // up.
         if !is_tagged(rest) && untagged(rest, tools).is_none() {
             return Some(Markup { start, calls, ends_text: rest.is_empty() });
         }
     }
 }
 
-/// A call in a code fence isn't run. Nor is it an answer, if the fence is all there is or never ends.
+/// Where a code fence with a call in it starts, if the fence is the whole reply or is never closed.
+/// Such a call isn't run, but the reply is no final answer either.
 fn doubtful_start(text: &str, tools: &[ToolSpec]) -> Option<usize> {
     let mut fences = text.match_indices("```").map(|(at, _)| at);
     let (first, count) = (fences.next()?, 1 + fences.count());
@@ -145,7 +147,8 @@ fn parse<'a>(text: &'a str, tools: &[ToolSpec]) -> Option<Parsed<'a>> {
     Some((calls, closed.or(rest.is_empty().then_some(rest))?))
 }
 
-/// Without tags a call is told from an example only by nothing else following it.
+/// Without tags, JSON counts as a call only if nothing but calls follows it. Otherwise it is an
+/// example.
 fn only_untagged_calls(mut text: &str, tools: &[ToolSpec]) -> bool {
     if text.starts_with(char::is_whitespace) {
         return false;

@@ -66,7 +66,8 @@ pub struct ParsedCall {
 pub(crate) fn interpret(mut completion: Completion, request: &ModelRequest<'_>) -> ModelReply {
     move_inline_thinking(&mut completion);
     let is_cut_off = completion.is_cut_off();
-    // When a server loses a call that it cannot parse, the words before it are no answer.
+    // If the finish reason is `tool_calls` but no call came, the server dropped one that it
+    // couldn't parse. The text before it is then no final answer.
     let meant_to_call = completion.finish_reason.as_deref() == Some("tool_calls");
     let Completion { mut content, mut reasoning, mut opaque, calls: streamed, .. } = completion;
     let is_named = |call: &ToolCall| !call.name.trim().is_empty();
@@ -109,7 +110,8 @@ pub(crate) fn interpret(mut completion: Completion, request: &ModelRequest<'_>) 
     } else {
         ReplyKind::Answer(text.to_owned())
     };
-    // Reasoning that ran into the limit is usually a loop, which would be paid for and continued.
+    // Reasoning that hit the output limit is usually a loop. Keeping it would cost tokens, and the
+    // model would continue it.
     let has_thoughts = !is_cut_off && !reasoning.trim().is_empty();
     let is_worth_keeping = has_thoughts || !text.is_empty() || !tool_calls.is_empty();
     let message = Message::Assistant { content, reasoning, tool_calls, opaque: Box::new(opaque) };

@@ -65,7 +65,7 @@ fn is_call(text: &str, tools: &[ToolSpec], is_whole: bool) -> bool {
     (first_argument.is_some() || is_applied) && !follows_word && !text.ends_with(['.', '。'])
 }
 
-/// A tool that wasn't offered, such as `bash` by another harness's name, is told by the first tag.
+/// Recognises a call to a tool that we didn't offer by its first tag, such as `<tool name="exec">`.
 fn is_tagged_as_call(text: &str) -> bool {
     let tag = text.strip_prefix(['<', '[']).and_then(|it| it.split(['>', ']']).next());
     let tag = tag.unwrap_or_default().to_ascii_lowercase();

@@ -1,9 +1,9 @@
 //! Fits a wait to the host's prompt cache.
 //!
-//! A provider forgets a prompt after some minutes without a request, and the host's next request
-//! then pays for its whole context again. One short request in time is much cheaper. A host that
-//! is blocked in a call makes it when the wait ends early. Claude Code, when it has moved the call
-//! to the background, makes it when a hook wakes it.
+//! A provider drops a cached prompt after some minutes without a request, and the host's next
+//! request then pays for its whole context again. One short request in time is much cheaper. If the
+//! host is blocked in our call, we cause that request by ending the wait early. If Claude Code has
+//! moved the call to the background, a hook wakes it.
 
 use std::path::{Path, PathBuf};
 use std::thread;
@@ -15,11 +15,13 @@ use reasonix_transcripts::last_request;
 
 use super::CallSite;
 
-/// By then the host has logged the request that it has just made, and most questions are answered.
+/// How long to wait before reading the host's log. By then it has its latest request, and most
+/// quick calls have returned.
 const TIME_TO_LOG: SignedDuration = SignedDuration::from_secs(1);
 /// A reply may go on for this long after the call in it has begun.
 const REST_OF_REPLY: SignedDuration = SignedDuration::from_secs(30);
-/// A log that gave no reason to wake the host may only have been behind.
+/// If the log gives no reason to wake the host, it may just be behind, so we look again after this
+/// long.
 const TIME_TO_LOOK_AGAIN: SignedDuration = SignedDuration::from_secs(60);
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 

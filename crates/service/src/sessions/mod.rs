@@ -1,7 +1,7 @@
 //! What we remember of a host's sessions. The server and each hook are separate processes, so they
 //! leave each other notes as small files.
 //!
-//! A note only improves on what would happen without it, so one that can't be written is no error.
+//! Everything still works without a note, so a failure to write one is ignored.
 
 mod cache;
 

@@ -23,8 +23,9 @@ pub(crate) fn command(args: &mut CallArguments) -> Result<(String, Option<Durati
 fn timeout(args: &mut CallArguments) -> Result<Option<Duration>, String> {
     let seconds = |number| Duration::from_secs(number as u64);
     let millis = |number| Duration::from_millis(number as u64);
-    // With no unit named, some harnesses count milliseconds and others seconds. 5000 is round as
-    // the first, 1800 as the second, and no one asks for more than an hour in seconds.
+    // With no unit given, some harnesses mean milliseconds and others seconds. We read over 3600,
+    // or a round number such as 1000 or 1500, as milliseconds, and anything else, such as 1800, as
+    // seconds.
     let either = |number: usize| {
         let is_millis = number > 3600 || (number >= 1000 && number.is_multiple_of(500));
         if is_millis { millis(number) } else { seconds(number) }

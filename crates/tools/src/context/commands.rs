@@ -14,7 +14,7 @@ const MAX_NAMED_FILES: usize = 12;
 /// How things stood when a command began.
 pub struct CommandStart {
     at: SystemTime,
-    /// Files that someone else had changed since the model saw them.
+    /// Files that someone else had changed since the model last saw them.
     stale: HashSet<String>,
 }
 

@@ -42,8 +42,9 @@ impl Toolbox {
         text
     }
 
-    /// Projects often keep the same text as `AGENTS.md` and as `CLAUDE.md`. So the second counts
-    /// only in place of the first, unless the host is Claude Code, which goes by the second.
+    /// Projects often have the same text in `AGENTS.md` and `CLAUDE.md`, so `CLAUDE.md` is read
+    /// only if there is no `AGENTS.md`. If the host is Claude Code, it is also read when the two
+    /// differ.
     fn add_directory(&self, directory: &Path, text: &mut String) {
         let [agents, claude] = ["AGENTS.md", "CLAUDE.md"].map(|name| directory.join(name));
         let has_agents = self.add_file(&agents, 0, text);

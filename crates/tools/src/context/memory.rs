@@ -51,15 +51,16 @@ pub(crate) struct ContextMemory {
     pub(crate) glimpsed: HashSet<String>,
     /// Files that the model's command made, or changed after the model had seen all of them.
     pub(crate) own: HashSet<String>,
-    /// From then on, the model may have seen any file.
+    /// When the model ran its first command. From then on it may have seen any file, as with `cat`.
     pub(crate) first_command: Option<SystemTime>,
     pub(crate) transcript: ShownTexts,
     shown: HashMap<String, (String, Shown)>,
-    /// Directories whose guidelines were looked for, relative to the project.
+    /// Directories that have been searched for guidelines, relative to the project.
     pub(crate) guided: HashSet<PathBuf>,
     /// Hashes of the rewrites that were refused once.
     pub(crate) questioned: HashSet<u64>,
-    /// The last list of edits, if it failed, with a gap for each edit that did.
+    /// The last `multi_edit`, if it failed. Each edit that failed is `None`, for a retry to fill
+    /// in.
     pub(crate) held: Vec<Option<Edit>>,
 }
 
@@ -124,14 +125,15 @@ impl ContextMemory {
         file.text.trim().is_empty() || !self.transcript.missing(lines, since).is_empty()
     }
 
-    /// An edit shows only its own lines, so a file that was stale before it is still stale.
+    /// Records an edit. Its result shows only the changed lines, so a file that someone else had
+    /// changed before the edit still counts as stale.
     pub(crate) fn edited(&mut self, file: &Written) {
         if self.seen.0.get(&file.path).is_none_or(|known| Some(known) == file.old.as_ref()) {
             self.saw(&file.path, &file.new);
         }
     }
 
-    /// Knowledge follows a file, or the files of a directory, to a new name.
+    /// After a move or a copy, what the model has seen of the old paths holds for the new ones.
     pub(crate) fn carry(&mut self, from: &str, to: &str) {
         let moved = self.seen.0.iter().filter_map(|(path, fingerprint)| {
             let rest =

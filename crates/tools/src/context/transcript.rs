@@ -1,4 +1,4 @@
-//! The text that is in the model's conversation, to tell which lines of a file it has before it.
+//! The texts in the model's conversation, to tell which lines of a file it has been shown.
 
 use std::collections::HashSet;
 use std::time::SystemTime;

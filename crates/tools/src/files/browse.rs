@@ -71,7 +71,8 @@ impl Toolbox {
     }
 }
 
-/// How many levels of source say as much about a project as a directory of this name.
+/// How far down the project map a directory of this name is pushed, in levels of depth.
+/// `node_modules` counts as 8 levels deeper than it is.
 fn detour(name: &Path) -> usize {
     if folders::by_name(name.as_os_str().as_encoded_bytes())
         .is_some_and(|it| it != Folder::BuildIfIgnored)

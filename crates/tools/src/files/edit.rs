@@ -69,7 +69,8 @@ impl Toolbox {
         Ok(edit)
     }
 
-    /// Names every fault, and keeps the other edits for a retry. `faults` count only the readable edits.
+    /// Reports every edit that failed, and keeps the others for a retry. The indices in `faults`
+    /// skip the edits that could not be parsed.
     fn hold(&self, mut list: Vec<Sent>, faults: Vec<(usize, Error)>) -> Failure {
         let faults = BTreeMap::from_iter(faults);
         for (index, edit) in list.iter_mut().filter(|edit| edit.is_ok()).enumerate() {

@@ -1,4 +1,5 @@
-//! Questions new text that would damage a file, whether it comes as a rewrite or as an edit.
+//! Refuses new text that would damage a file, whether it comes as a rewrite or as an edit. Most
+//! refusals are lifted if the model sends the same text again.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
@@ -67,7 +68,7 @@ impl Toolbox {
         format!(" Warning: it deleted {}; say why in your report.", count(lines, "line"))
     }
 
-    /// Whether this very text was questioned before. From this call on, it was.
+    /// Whether this exact text was refused before. Calling this records it as refused.
     fn is_repeat(&self, text: Replacement) -> bool {
         let mut hasher = DefaultHasher::new();
         text.hash(&mut hasher);

@@ -1,4 +1,5 @@
-//! Measures what a rewrite or an edit would take out of a file. No word is read, so it holds in any language.
+//! Finds the lines that a rewrite or an edit would drop, as when a model writes `// rest
+//! unchanged`. It goes by sizes and not by phrases, so it works in any language.
 
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
@@ -7,10 +8,10 @@ use similar::{Algorithm, DiffTag};
 
 use crate::context::transcript::ShownTexts;
 
-/// Text that reaches either size is a block, whose loss is more than a passing edit.
+/// Losing this many lines, or this many bytes, is more than an ordinary edit.
 const MIN_BLOCK_LINES: usize = 8;
 const MIN_BLOCK_BYTES: usize = 1_000;
-/// An edit quotes what it replaces, so the loss of a line or two is one that the model has seen.
+/// An edit quotes the text that it replaces, so the model knows if it drops a line or two.
 const MIN_EDIT_LINES: usize = 3;
 /// Past this, a diff gets coarser but stays correct.
 const MAX_DIFF_TIME: Duration = Duration::from_millis(500);

@@ -120,7 +120,8 @@ impl Toolbox {
         let plain = if outline.is_none() && !is_cut { span.clone() } else { None };
         let whole = part == FilePart::Whole || Some(selection.rows.len()) == scanned.lines;
         let mut memory = self.memory();
-        // A few lines of a file that has changed may not be the ones that did.
+        // Reading a few lines of a file that has changed doesn't show the model the change, so the
+        // file stays stale.
         if whole || !memory.seen.0.contains_key(&file.path) {
             memory.saw(&file.path, fingerprint);
         }

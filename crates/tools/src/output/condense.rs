@@ -14,7 +14,8 @@ const GAP_BYTES: usize = 32;
 /// How many lines after a failure usually say where and why.
 const FAILURE_CONTEXT_LINES: usize = 3;
 
-/// A few passing tests are what the model asked about. More are only paid for on every later turn.
+/// Up to this many lines of passing tests are kept. More would only be paid for again on every
+/// later turn.
 const MAX_PASSING_LINES: usize = 10;
 
 static FAILURE: LazyLock<Option<Regex>> = LazyLock::new(|| {
@@ -83,10 +84,11 @@ fn clean(bytes: &[u8]) -> Vec<String> {
     cleaned
 }
 
-/// The first passing line gives way to a count of them all.
+/// Replaces the lines of passing tests with one line that counts them.
 fn without_passes(mut lines: Vec<String>) -> Vec<String> {
     let passing: Vec<_> = (0..lines.len()).filter(|&row| is_passing_line(&lines[row])).collect();
-    // With nothing else in the output, the model has picked these lines out.
+    // If the output is nothing but passing lines, the model filtered for them, as with `grep PASS`,
+    // so they stay.
     if passing.len() > MAX_PASSING_LINES && passing.len() < lines.len() {
         lines[passing[0]] = format!("[{} lines of passing tests are left out]", passing.len());
         lines.retain(|line| !is_passing_line(line));
@@ -114,7 +116,7 @@ impl Choice {
             }
             let after_gap = row > 0 && !self.kept[row - 1];
             let before_gap = self.kept.get(row + 1) == Some(&false);
-            // Keeping a line splits a gap, shortens it or closes it.
+            // Each gap costs a note. Keeping a line may split a gap in two, shorten it or close it.
             let spent = self.spent
                 + self.costs[row]
                 + GAP_BYTES * (usize::from(after_gap) + usize::from(before_gap))
@@ -138,7 +140,7 @@ fn select(lines: &[String], incomplete: bool, limit: usize) -> String {
         kept: vec![false; count],
         spent: GAP_BYTES,
     };
-    // Summaries come last, so the end is served first.
+    // Summaries come last in an output, so the end gets its share of the budget first.
     choice.take((0..count).rev(), limit * 2 / 5);
     choice.take(0..count, choice.spent + limit * 3 / 20);
     let mut distinct = HashSet::new();

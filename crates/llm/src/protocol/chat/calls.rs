@@ -103,13 +103,13 @@ pub(super) fn is_complete(arguments: &str) -> bool {
     arguments.trim_end().ends_with('}') && serde_json::from_str::<IgnoredAny>(arguments).is_ok()
 }
 
-/// Most servers send each piece of a call's arguments once. Some send all so far in each chunk.
-/// `{"a":` and then `{"a":1}` could be either, so that is settled only by what follows.
+/// Most servers send each piece of a call's arguments once, but some resend all the text so far in
+/// each chunk. `{"a":` followed by `{"a":1}` could be either, so we decide only when more has come.
 #[derive(Default)]
 struct PartialArguments {
     text: String,
-    /// While each piece has begun with the one before, `text` is the latest, and these are the
-    /// lengths of the others.
+    /// While each piece starts with the one before, `text` is the latest piece and these are the
+    /// lengths of the earlier ones, from which they can be rebuilt.
     earlier: Vec<usize>,
     is_joined: bool,
 }

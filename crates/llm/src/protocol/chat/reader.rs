@@ -136,7 +136,7 @@ fn read_usage(usage: &Value, chunk: &Value) -> Option<RequestTokens> {
     let by_cache =
         || named("prompt_cache_hit_tokens")?.checked_add(named("prompt_cache_miss_tokens")?);
     let input = named("prompt_tokens").or_else(|| named("input_tokens")).or_else(by_cache);
-    // No prompt is empty: zeros are a server's way of not counting.
+    // A prompt always has tokens, so a count of 0 means that the server doesn't count.
     let input = input.filter(|&tokens| tokens > 0)?;
     let output = named("completion_tokens").or_else(|| named("output_tokens"));
     // Some providers count reasoning in the total alone.

@@ -55,7 +55,8 @@ struct WireCall<'a> {
     function: WireFunction<'a>,
     #[serde(flatten)]
     unknown: Unknown<'a>,
-    /// Only ever a stand-in: Gemini's own is among the unknown fields.
+    /// Set only to the stand-in signature. A real signature of Gemini's is sent back with the
+    /// unknown fields.
     #[serde(skip_serializing_if = "Option::is_none")]
     extra_content: Option<Value>,
 }

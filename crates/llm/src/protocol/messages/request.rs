@@ -154,9 +154,9 @@ fn is_in_id(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_' || c == '-'
 }
 
-/// Nothing is cached without a mark, and four are allowed. One follows the tools and the system
-/// prompt, which all jobs share. One ends this request. One is where the last request ended, as
-/// the provider looks only twenty blocks back from a mark, and a turn may have added more.
+/// Anthropic caches only up to a `cache_control` mark, and allows four. We set one after the system
+/// prompt, which all jobs share, and one at the end of this request. A third goes where the last
+/// request ended, as Anthropic looks back only twenty blocks from a mark and a turn may add more.
 fn mark_for_cache<'a>(system: &mut [WireBlock<'a>], turns: &mut [WireTurn<'a>]) {
     let requests = turns.iter_mut().rev().filter(|turn| turn.role == "user").take(2);
     for block in requests.filter_map(|turn| turn.content.last_mut()).chain(system.last_mut()) {

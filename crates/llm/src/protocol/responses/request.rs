@@ -118,7 +118,7 @@ fn models_turn<'a>(
     let own = draft.own(opaque);
     let encrypted = own.into_iter().flat_map(|own| &own.reasoning);
     let mut items: Vec<_> = encrypted.map(WireItem::AsItCame).collect();
-    // DeepSeek takes an item with no text for no item.
+    // DeepSeek ignores a reasoning item with empty text, so it gets a space.
     if draft.demands_reasoning() && (items.is_empty() || reasoning.is_empty()) {
         let text = if reasoning.is_empty() { " " } else { reasoning };
         items.push(WireItem::Reasoning {

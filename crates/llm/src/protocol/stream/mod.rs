@@ -75,7 +75,8 @@ impl Decoder {
     }
 
     fn judge(&mut self, endpoint: &Endpoint, broke: Option<Error>) -> Result<(), Error> {
-        // A stream that breaks off within a field's name hasn't become some other kind of body.
+        // A stream that breaks off at `dat` is still a stream. That fragment must not be read as a
+        // document.
         if ["data:", "event:", "id:"].iter().any(|field| field.as_bytes().starts_with(&self.line)) {
             self.line.clear();
         }
