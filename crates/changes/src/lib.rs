@@ -9,7 +9,7 @@ mod copy;
 mod diff;
 mod error;
 mod file_change;
-mod git;
+pub mod git;
 mod net_changes;
 mod note;
 mod operations;
@@ -36,4 +36,5 @@ pub use operations::{
 pub use patch::{Patch, Stack};
 pub use path::{RelPath, display_path};
 pub use restore::{Conflict, MergeResult, OnConflict, Reason};
+pub use store::node::stamp;
 pub use track::{Checkpoint, StepReport, Tracker};

@@ -5,9 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use reasonix_changes::git_command;
-
-use super::git;
+use reasonix_changes::{git, git_command};
 
 /// How far back the search for tasks goes.
 pub(super) const MAX_COMMITS: usize = 1000;
@@ -138,7 +136,7 @@ impl Repository {
     }
 
     pub(super) fn patch(&self, parent: &str, commit: &str) -> Result<String> {
-        git::text(self.git().args(["diff-tree", "-p", "-M", parent, commit]))
+        Ok(git::text(self.git().args(["diff-tree", "-p", "-M", parent, commit]))?)
     }
 
     /// Whether any file of a commit has this word.

@@ -9,7 +9,6 @@ mod account;
 mod archive;
 mod case;
 mod evaluate;
-mod git;
 mod history;
 mod lab;
 mod options;

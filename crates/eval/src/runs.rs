@@ -66,7 +66,7 @@ impl<'a> Pairing<'a> {
             Some(job) if self.has_had_its_chance(&job) && halt(&job) != Some(Halt::Failed) => job,
             earlier => self.work(lab, earlier, budget)?,
         };
-        let (run, diff) = score(lab, self, &job)?;
+        let (run, diff) = score(lab, self.task, self.setting, &self.account, &job)?;
         (self.account.run, self.account.diff) = (Some(run), diff);
         self.save(lab)
     }

@@ -3,33 +3,40 @@
 use anyhow::{Context, Result};
 use reasonix_jobs::{Halt, Outcome, Record};
 
+use super::account::Account;
 use super::lab::Lab;
 use super::report::Run;
-use super::runs::Pairing;
 use super::select::Task;
+use super::setting::Setting;
 
 const MAX_MISSED_TESTS: usize = 20;
 const MAX_DIFF_BYTES: usize = 256 << 10;
 
 /// The run that an ended job makes, and its diff.
-pub(super) fn score(lab: &mut Lab, pairing: &Pairing, job: &Record) -> Result<(Run, String)> {
+pub(super) fn score(
+    lab: &mut Lab,
+    task: &Task,
+    setting: &Setting,
+    account: &Account,
+    job: &Record,
+) -> Result<(Run, String)> {
     let result = job.result().context("The job has not ended.")?;
-    let mut missed = missed_tests(lab, pairing.task, job)?;
+    let mut missed = missed_tests(lab, task, job)?;
     missed.truncate(MAX_MISSED_TESTS);
-    let mut diff = pairing.setting.config.settings.redactor().apply(lab.service.diff(job)?);
+    let mut diff = setting.config.settings.redactor().apply(lab.service.diff(job)?);
     diff.truncate(diff.floor_char_boundary(MAX_DIFF_BYTES));
 
-    let usage = pairing.account.usage();
+    let usage = account.usage();
     let has_failed = result.outcome == Outcome::Incomplete(Halt::Failed);
     let run = Run {
-        setting: pairing.setting.name.clone(),
+        setting: setting.name.clone(),
         job_id: job.id().clone(),
         solved: missed.is_empty(),
         outcome: result.outcome.name().into(),
         proof: job.proof(),
         cost_usd: usage.cost_usd,
         usage,
-        elapsed_ms: pairing.account.elapsed_ms(),
+        elapsed_ms: account.elapsed_ms(),
         missed,
         error: if has_failed { result.error.clone() } else { None },
         diff: String::new(),

@@ -1,18 +1,13 @@
 //! The committed versions of files with secrets, which `git log -p` and `git show` print.
 
 use std::collections::HashSet;
-use std::io::{Read, Write};
 use std::path::Path;
-use std::process::Stdio;
-use std::thread;
 
-use reasonix_changes::git_command;
+use reasonix_changes::git;
 
 use crate::files::{Role, Roles};
 
 const MAX_COMMITS: usize = 10_000;
-/// The most that is read of what one git command prints.
-const MAX_OUTPUT_BYTES: u64 = 64 << 20;
 
 /// The versions that the latest commits of all branches and stashes added or replaced.
 pub(crate) fn old_versions(roles: &Roles) -> Vec<(Role, Vec<u8>)> {
@@ -56,19 +51,5 @@ pub(crate) fn read_blobs<'a>(project: &Path, names: impl Iterator<Item = &'a str
 
 /// What git prints. Without git or a repository, that is nothing.
 pub(crate) fn git(project: &Path, arguments: &[&str], input: &[u8]) -> Vec<u8> {
-    let mut output = Vec::new();
-    let mut command = git_command(project);
-    command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-    if project.join(".git").exists()
-        && let Ok(mut child) = command.spawn()
-    {
-        let (stdin, stdout) = (child.stdin.take(), child.stdout.take());
-        thread::scope(|scope| {
-            scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input)));
-            let _ = stdout.map(|stdout| stdout.take(MAX_OUTPUT_BYTES).read_to_end(&mut output));
-            let _ = child.kill();
-        });
-        let _ = child.wait();
-    }
-    output
+    if project.join(".git").exists() { git::ask(project, arguments, input) } else { Vec::new() }
 }

@@ -2,12 +2,11 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 use anyhow::Result;
 use reasonix_agent::MAX_DIFF_BYTES;
-use reasonix_changes::ChangeSet;
 use reasonix_changes::review::{Pending, pending};
+use reasonix_changes::{ChangeSet, git};
 use reasonix_jobs::{JobId, Placement, Record, fingerprint};
 
 /// A skipped file up to this size is known by its contents, and a larger one by its size.
@@ -76,9 +75,5 @@ fn identify(project: &Path, change: &Pending, surroundings: &str) -> String {
 
 /// What git prints, which is nothing of use before the first commit.
 pub fn git_output(project: &Path, arguments: &[&str]) -> String {
-    let mut git = Command::new("git");
-    // In a git hook this may name some other repository.
-    git.env_remove("GIT_DIR");
-    let output = git.args(arguments).current_dir(project).stdin(Stdio::null()).output();
-    output.map(|it| String::from_utf8_lossy(&it.stdout).into_owned()).unwrap_or_default()
+    String::from_utf8_lossy(&git::ask(project, arguments, &[])).into_owned()
 }

@@ -1,4 +1,4 @@
-//! The user's git. All but [`writer`] only ask it questions.
+//! Runs git. In the user's repository, all but `writer` only ask it questions.
 
 pub(crate) mod repository;
 mod sections;
@@ -41,6 +41,40 @@ pub fn git_command(dir: &Path) -> Command {
     command
 }
 
+/// The most that [`ask`] reads of what one command prints.
+const MAX_ANSWER_BYTES: u64 = 64 << 20;
+
+/// What a [`git_command`] prints. It must succeed.
+pub fn output(command: &mut Command) -> Result<Vec<u8>> {
+    output_for(command, &[])
+}
+
+/// The same as text, without the last line's end.
+pub fn text(command: &mut Command) -> Result<String> {
+    Ok(String::from_utf8_lossy(&output(command)?).trim_end_matches('\n').to_owned())
+}
+
+/// What a [`git_command`] prints, given this input. It must succeed.
+pub fn output_for(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
+    let mut git = Git::spawn(command, "git")?;
+    // If git stops reading, its exit code says why.
+    let bytes = git.exchange(|stdin| stdin.write_all(input).or(Ok(())))?;
+    git.finish().map(|()| bytes)
+}
+
+/// What git prints in `dir`, whether or not it succeeds. Without git, that is nothing.
+pub fn ask(dir: &Path, args: &[&str], input: &[u8]) -> Vec<u8> {
+    let (Ok(mut git), mut bytes) = (Git::start(dir, args), Vec::new()) else { return Vec::new() };
+    let stdin = git.child.stdin.take();
+    thread::scope(|scope| {
+        scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input)));
+        let _ = git.output.by_ref().take(MAX_ANSWER_BYTES).read_to_end(&mut bytes);
+        // Ending git frees the writer, if git had more to print and has stopped reading.
+        drop(git);
+    });
+    bytes
+}
+
 /// A running git, which is ended when dropped.
 pub(crate) struct Git {
     child: Child,
@@ -55,13 +89,13 @@ impl Git {
     pub(crate) fn start(dir: &Path, args: &[&str]) -> Result<Self> {
         let mut command = git_command(dir);
         command.args(args);
-        let mut git = Self::spawn(command, args.first().unwrap_or(&""))?;
+        let mut git = Self::spawn(&mut command, &format!("git {}", args.first().unwrap_or(&"")))?;
         git.what += &format!(" in {}", dir.display());
         git.hint = ". Check that `git status` works there";
         Ok(git)
     }
 
-    fn spawn(mut command: Command, name: &str) -> Result<Self> {
+    fn spawn(command: &mut Command, name: &str) -> Result<Self> {
         let cannot_run = |cause: io::Error| {
             Error::Git(format!("cannot run git ({cause}); install it and put it on PATH"))
         };
@@ -78,7 +112,7 @@ impl Git {
                 kept[..kept.len().min(8)].join(&b' ')
             })
         });
-        Ok(Self { child, output, errors, what: format!("`git {name}` failed"), hint: "" })
+        Ok(Self { child, output, errors, what: format!("`{name}` failed"), hint: "" })
     }
 
     /// Gives git all its input, and returns all its output.
@@ -146,6 +180,6 @@ impl Drop for Git {
 }
 
 /// The items of git's `-z` output.
-pub(crate) fn items(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub fn items(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output.split(|&byte| byte == 0).filter(|item| !item.is_empty())
 }

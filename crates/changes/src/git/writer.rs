@@ -73,7 +73,8 @@ impl Writer {
                 asked.extend([b"./", path.bytes(), b"\0"].concat());
             }
         }
-        let mut git = Git::spawn(self.command(["check-ignore", "-z", "--stdin"]), "check-ignore")?;
+        let mut git =
+            Git::spawn(&mut self.command(["check-ignore", "-z", "--stdin"]), "git check-ignore")?;
         let ignored = git.exchange(|input| Ok(input.write_all(&asked).doing("ask", "git")?))?;
         // It fails if none is ignored.
         drop(git);
@@ -201,11 +202,11 @@ impl Writer {
 
 /// The one line that a successful run prints.
 fn line(
-    command: Command,
+    mut command: Command,
     name: &str,
     input: impl FnOnce(&mut ChildStdin) -> Result<()> + Send,
 ) -> Result<String> {
-    let mut git = Git::spawn(command, name)?;
+    let mut git = Git::spawn(&mut command, &format!("git {name}"))?;
     let output = git.exchange(input);
     // If git gave up early, its own words say more than the broken pipe does.
     git.finish()?;

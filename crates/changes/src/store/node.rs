@@ -154,7 +154,7 @@ pub(crate) fn changed_at(metadata: &Metadata) -> u64 {
 
 /// Changes whenever the entry does, unless twice within a tick of the file system's clock. Never
 /// zero.
-pub(crate) fn stamp(metadata: &Metadata) -> u64 {
+pub fn stamp(metadata: &Metadata) -> u64 {
     // SplitMix64's finaliser, since stamps are stored and must be the same in every release.
     let round = |hash: u64, value: u64| {
         let x = (hash ^ value).wrapping_add(0x9e37_79b9_7f4a_7c15);

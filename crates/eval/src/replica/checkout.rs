@@ -9,9 +9,8 @@ use std::process::Command;
 
 use anyhow::{Context as _, Result};
 use reasonix_base::{Context, create_private_dir, remove_tree};
-use reasonix_changes::git_command;
+use reasonix_changes::{git, git_command};
 
-use crate::git;
 use crate::history::{Change, object_directory};
 
 const SUBMODULE: &str = "160000 ";

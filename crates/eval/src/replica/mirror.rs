@@ -4,13 +4,12 @@ use std::collections::{HashMap, HashSet};
 use std::fs::{self, File, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use anyhow::Result;
-use reasonix_base::{Context, if_present, remove_tree};
+use reasonix_base::{Context, Relocation, if_present, may_name_checkout, remove_tree};
+use reasonix_changes::stamp;
 
 use super::installed::entries_of;
-use reasonix_base::{Relocation, may_name_checkout};
 
 /// Launchers and pointers are short. A larger file among them is a program.
 const MAX_POINTER_BYTES: u64 = 1 << 20;
@@ -18,30 +17,8 @@ const MAX_POINTER_BYTES: u64 = 1 << 20;
 /// Copies from the real checkout into the replica.
 pub(super) struct Mirror {
     relocation: Relocation,
-    /// Each copied file as we left it.
-    stamps: HashMap<PathBuf, Stamp>,
-}
-
-#[derive(PartialEq)]
-struct Stamp {
-    bytes: u64,
-    modified: Option<SystemTime>,
-    /// Unlike the time of modification, a command cannot set this back.
-    #[cfg(unix)]
-    changed: (i64, i64),
-}
-
-impl Stamp {
-    fn of(file: &Metadata) -> Self {
-        #[cfg(unix)]
-        use std::os::unix::fs::MetadataExt;
-        Self {
-            bytes: file.len(),
-            modified: file.modified().ok(),
-            #[cfg(unix)]
-            changed: (file.ctime(), file.ctime_nsec()),
-        }
-    }
+    /// The stamp of each copy as we left it. It includes the change time, which no command can set back.
+    stamps: HashMap<PathBuf, u64>,
 }
 
 impl Mirror {
@@ -64,11 +41,11 @@ impl Mirror {
             }
             return self.update_folder(real, &copy, withheld);
         }
-        let is_intact = found.is_some_and(|it| self.stamps.get(real) == Some(&Stamp::of(&it)));
+        let is_intact = found.is_some_and(|it| self.stamps.get(real) == Some(&stamp(&it)));
         if !is_intact && (source.is_file() || source.is_symlink()) {
             remove(&copy)?;
             self.copy(real, &source, &copy).doing("copy", real)?;
-            let stamp = Stamp::of(&copy.symlink_metadata().doing("read", &copy)?);
+            let stamp = stamp(&copy.symlink_metadata().doing("read", &copy)?);
             self.stamps.insert(real.into(), stamp);
         }
         Ok(())
