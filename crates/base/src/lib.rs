@@ -4,6 +4,7 @@ pub mod coerce;
 pub mod folders;
 mod hide;
 mod io;
+pub mod json_lines;
 mod lock;
 mod parallel;
 mod permissions;

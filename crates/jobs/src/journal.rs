@@ -1,13 +1,13 @@
-//! The journal: JSON Lines, a header and then an event a line.
+//! The journal: [JSON Lines](json_lines), a header and then an event a line.
 //!
-//! A line counts once its newline is there. So a crash can only tear the last line, which is
-//! dropped; anything else that doesn't parse is damage, and an error.
+//! A torn last line is dropped. Anything else that doesn't parse is damage, and an error.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Seek, SeekFrom, Write};
+use std::io::{Seek, SeekFrom};
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use reasonix_base::json_lines::{self, LineReader};
 use reasonix_base::{Context, FORMAT, private_file};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -47,8 +47,9 @@ impl Journal {
 
     /// Goes on from where a reader found the end.
     pub(crate) fn continue_after(reader: JournalReader) -> Result<Self> {
-        let file = private_file().open(&reader.path).doing("open", &reader.path)?;
-        Ok(Self { path: reader.path, file, length: reader.length, torn: true })
+        let path = reader.lines.path().to_owned();
+        let file = private_file().open(&path).doing("open", &path)?;
+        Ok(Self { path, file, length: reader.lines.bytes_read(), torn: true })
     }
 
     /// When the journal was last written to.
@@ -65,8 +66,6 @@ impl Journal {
     }
 
     fn write_line(&mut self, value: &impl Serialize) -> Result<()> {
-        let mut line = serde_json::to_vec(value).doing("write", &self.path)?;
-        line.push(b'\n');
         // Cuts off half a line left by a crash or a full disk. Only the last line may be torn, so
         // appending after it would damage the journal.
         if self.torn {
@@ -74,47 +73,33 @@ impl Journal {
             self.file.seek(SeekFrom::Start(self.length)).doing("write", &self.path)?;
         }
         self.torn = true;
-        self.file.write_all(&line).doing("write", &self.path)?;
+        self.length += json_lines::write_line(&self.file, value).doing("write", &self.path)?;
         self.torn = false;
-        self.length += line.len() as u64;
         Ok(())
     }
 }
 
 /// Reads a journal an event at a time. After the end, it yields what has been appended since.
 pub struct JournalReader {
-    path: PathBuf,
-    file: BufReader<File>,
-    length: u64,
-    lines: u64,
+    lines: LineReader,
+    /// The number of the last line that was read.
+    number: u64,
 }
 
 impl JournalReader {
     pub(crate) fn open(path: PathBuf) -> Result<(Spec, Self)> {
-        let file = BufReader::new(File::open(&path).doing("read", &path)?);
-        let mut reader = Self { path, file, length: 0, lines: 0 };
-        let line = reader.next_line()?.unwrap_or_default();
-        format::ensure_current(&line, &reader.path)?;
+        let mut reader = Self { lines: LineReader::open(&path)?, number: 0 };
+        let line = reader.lines.next().transpose()?.unwrap_or_default();
+        format::ensure_current(&line, &path)?;
         let header: JournalHeader<Spec> = reader.parse(&line)?;
         Ok((header.spec, reader))
     }
 
-    fn next_line(&mut self) -> Result<Option<Vec<u8>>> {
-        let mut line = Vec::new();
-        self.file.read_until(b'\n', &mut line).doing("read", &self.path)?;
-        if line.last() != Some(&b'\n') {
-            self.file.seek(SeekFrom::Start(self.length)).doing("read", &self.path)?;
-            return Ok(None);
-        }
-        self.length += line.len() as u64;
-        self.lines += 1;
-        Ok(Some(line))
-    }
-
-    fn parse<T: DeserializeOwned>(&self, line: &[u8]) -> Result<T> {
+    fn parse<T: DeserializeOwned>(&mut self, line: &[u8]) -> Result<T> {
+        self.number += 1;
         serde_json::from_slice(line).map_err(|cause| Error::Damaged {
-            path: self.path.clone(),
-            line: self.lines.max(1),
+            path: self.lines.path().to_owned(),
+            line: self.number,
             cause: cause.to_string(),
         })
     }
@@ -124,6 +109,6 @@ impl Iterator for JournalReader {
     type Item = Result<JournalEntry>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.next_line().transpose().map(|line| self.parse(&line?))
+        self.lines.next().map(|line| self.parse(&line?))
     }
 }

@@ -1,10 +1,11 @@
 //! A job's log on disk: JSON Lines that refer to a pack beside them.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use reasonix_base::{Context, FORMAT, Lock, if_present};
+use reasonix_base::json_lines::{LineReader, write_line};
+use reasonix_base::{Context, FORMAT, Lock};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -43,27 +44,17 @@ pub(crate) fn parse<T: DeserializeOwned>(json: &[u8], path: &Path) -> Result<T> 
 /// line is dropped.
 pub(crate) fn read(dir: &Path, mut visit: impl FnMut(Record)) -> Result<()> {
     let path = path_in(dir);
-    let Some(file) = if_present(File::open(&path)).doing("open", &path)? else { return Ok(()) };
-    let mut reader = BufReader::new(file);
-    let (mut line, pack) = (Vec::new(), Pack::in_dir(dir));
-    for number in 0_u64.. {
-        line.clear();
-        reader.read_until(b'\n', &mut line).doing("read", &path)?;
-        match (line.last(), number) {
-            (Some(b'\n'), 0) => Header::check(&line, &path)?,
-            (Some(b'\n'), _) => {
-                let mut record = parse(&line, &path)?;
-                match &mut record {
-                    Record::Intent(intent) => pack.claim_change(&mut intent.change),
-                    Record::Step(step) => {
-                        step.changes.iter_mut().for_each(|it| pack.claim_change(it))
-                    }
-                    Record::Begin(_) => {}
-                }
-                visit(record);
-            }
-            _ => break,
+    let (mut lines, pack) = (LineReader::all(&path)?, Pack::in_dir(dir));
+    let Some(header) = lines.next() else { return Ok(()) };
+    Header::check(&header?, &path)?;
+    for line in lines {
+        let mut record = parse(&line?, &path)?;
+        match &mut record {
+            Record::Intent(intent) => pack.claim_change(&mut intent.change),
+            Record::Step(step) => step.changes.iter_mut().for_each(|it| pack.claim_change(it)),
+            Record::Begin(_) => {}
         }
+        visit(record);
     }
     Ok(())
 }
@@ -101,8 +92,8 @@ impl Appender {
     /// Once this returns, the record outlives the process. Only [`Self::sync`] makes it outlive a
     /// power cut.
     pub(crate) fn append(&mut self, record: &Record) -> Result<()> {
-        let mut file = self.file.take().map_or_else(|| self.open(), Ok)?;
-        if let Err(cause) = write_line(&mut file, record) {
+        let file = self.file.take().map_or_else(|| self.open(), Ok)?;
+        if let Err(cause) = write_line(&file, record) {
             return Ok(Err(cause).doing("write", path_in(&self.dir))?);
         }
         (self.file, self.is_synced) = (Some(file), false);
@@ -124,22 +115,16 @@ impl Appender {
     fn open(&mut self) -> Result<File> {
         let path = path_in(&self.dir);
         let end = cut_torn_line(&open_private(&path)?).doing("write", &path)?;
-        let mut file = File::options().append(true).open(&path).doing("open", &path)?;
+        let file = File::options().append(true).open(&path).doing("open", &path)?;
         if end == 0 {
-            write_line(&mut file, &Header::CURRENT).doing("write", &path)?;
+            write_line(&file, &Header::CURRENT).doing("write", &path)?;
             self.is_new = true;
         }
         Ok(file)
     }
 }
 
-fn write_line(file: &mut File, value: &impl Serialize) -> io::Result<()> {
-    let mut line = serde_json::to_vec(value)?;
-    line.push(b'\n');
-    file.write_all(&line)
-}
-
-/// Returns the length that is left.
+/// Cuts off a last line that has no newline. Returns the length that is left.
 pub(crate) fn cut_torn_line(mut file: &File) -> io::Result<u64> {
     let len = file.metadata()?.len();
     let (mut end, mut buffer) = (len, [0; 4096]);

@@ -4,11 +4,12 @@
 //! and they are renamed into place. After a kill, whoever finds the marker finishes the renames.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
-use std::io::{BufRead, BufReader, BufWriter, Write};
+use std::fs;
+use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use reasonix_base::json_lines::LineReader;
 use reasonix_base::{Context, FORMAT, Lock, if_present, private_file};
 use serde_json::{Value, json};
 
@@ -45,7 +46,7 @@ pub(super) struct OldJob {
 pub(super) fn read(dir: &JobDir) -> Result<Option<OldJob>> {
     finish_renames(dir)?;
     let (mut record, mut moves, mut is_old) = (None::<Record>, Vec::new(), false);
-    for line in lines(&dir.file(JOURNAL))? {
+    for line in LineReader::all(&dir.file(JOURNAL))? {
         let line = line?;
         is_old |= record.is_none() && version_of(&line) < FORMAT;
         let Some(mut fields) = upgraded(&line) else { continue };
@@ -88,7 +89,7 @@ pub(super) fn rewrite(
         stage(&dir.file(STEPS), patch.iter().map(|line| Ok(format!("{line}\n").into_bytes())))?;
     }
     let (builds_on, path) = (Event::BuildsOn(base.to_vec()), dir.file(JOURNAL));
-    let journal = lines(&path)?.map(|line| {
+    let journal = LineReader::all(&path)?.map(|line| {
         let line = line?;
         Ok(match upgraded(&line) {
             Some(fields) if fields.pointer("/event/placed").is_some() => Vec::new(),
@@ -145,20 +146,8 @@ fn upgraded(json: &[u8]) -> Option<Value> {
     Some(fields)
 }
 
-/// The whole lines of a file, each with its end. A missing file has none.
-fn lines(path: &Path) -> Result<impl Iterator<Item = Result<Vec<u8>>>> {
-    let mut file = if_present(File::open(path)).doing("read", path)?.map(BufReader::new);
-    Ok(std::iter::from_fn(move || {
-        let mut line = Vec::new();
-        match file.as_mut()?.read_until(b'\n', &mut line).doing("read", path) {
-            Ok(_) => line.ends_with(b"\n").then_some(Ok(line)),
-            Err(error) => Some(Err(error.into())),
-        }
-    }))
-}
-
 /// The lines of a log of changes, or `None` if one is damaged. Such a log is left as it is, for its
 /// reader to refuse: dropping the line would make a partial undo look complete.
 fn values(path: &Path) -> Result<Option<Vec<Value>>> {
-    lines(path)?.map(|line| Ok(serde_json::from_slice(&line?).ok())).collect()
+    LineReader::all(path)?.map(|line| Ok(serde_json::from_slice(&line?).ok())).collect()
 }
