@@ -297,7 +297,7 @@ impl FromStr for Tier {
     fn from_str(name: &str) -> Result<Self, String> {
         match name.trim().to_ascii_lowercase().as_str() {
             "flash" | "deepseek-flash" | "deepseek-v4-flash" => Ok(Self::Flash),
-            "pro" | "deepseek-pro" | "deepseek-v4-pro" => Ok(Self::Pro),
+            "pro" | "deepseek-v4-pro" => Ok(Self::Pro),
             _ => Err(format!(
                 "Unknown model {name:?}. Use deepseek-v4-flash or deepseek-v4-pro; the config keys \
                  model_default and model_pro map them to any provider's ids."
