@@ -53,7 +53,7 @@ pub struct ChangeLine {
     pub detail: Option<Detail>,
 }
 
-/// What the counts of lines don't tell.
+/// What the line counts do not show.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Detail {
@@ -85,8 +85,8 @@ pub struct FileChange {
     /// Relative to the tree.
     pub path: PathBuf,
     pub kind: ChangeKind,
-    /// Someone else may have made it: the command's writes could not be watched, or the worker died
-    /// while the file was being written.
+    /// Someone else may have made this change: the command's writes could not be watched, or the
+    /// worker died while the file was being written.
     pub uncertain: bool,
     /// A command made the change, and git ignores the file.
     pub ignored: bool,
@@ -133,7 +133,7 @@ impl FileChange {
         Ok(self.patch(&self.seen_from(subdir), context_lines, &Effort::new())?.text)
     }
 
-    /// Makes the file in a private copy what it was before the job.
+    /// Restores the file in a private copy to its state before the job.
     pub fn revert_in(&self, copy: &Path) -> Result<()> {
         crate::restore::force(copy, &[(&self.location, self.old.clone())])
     }

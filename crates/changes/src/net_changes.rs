@@ -9,13 +9,14 @@ use crate::store::node::is_dir;
 use crate::store::record::{Fact, Step};
 use crate::store::{Change, FolderKind, Node};
 
-/// The job's whole effect on one path.
+/// The job's net change to one path.
 #[derive(Clone, Debug)]
 pub(crate) struct Net {
-    /// `before` includes what others did between the job's steps, wherever that can be told apart.
+    /// `before` includes other people's edits between the job's steps, where they can be separated
+    /// from the job's.
     pub(crate) change: Change,
-    /// What undo aims for. It differs from `change.before` when someone reworked the job's own
-    /// lines between two steps: their version of those lines is not ours to take away.
+    /// The state that undo restores. It differs from `change.before` when someone edited the job's
+    /// own lines between two steps, since undo must keep their version of those lines.
     pub(crate) undone: Option<Node>,
 }
 
@@ -39,10 +40,11 @@ impl Net {
             *self = Self::new(next);
             return Ok(());
         }
-        // Each change of a check starts from what the user had, not from what checks left.
+        // Each change made by a check starts from the user's version, not from what an earlier
+        // check left.
         let is_restart = self.change.by_check && self.change.before == next.before;
         let Self { change, undone } = self;
-        // A change of mode alone may have kept no contents, which this one then has.
+        // A mode-only change may have stored just a hash. Take the contents from the later change.
         for state in [&mut change.before, &mut change.after, &mut *undone] {
             if let (Some(Node::File { blob, .. }), Some(Node::File { blob: kept, .. })) =
                 (state, &next.before)
@@ -55,7 +57,7 @@ impl Net {
         let is_new_dir = is_dir(&next.before) && is_dir(&change.after) && !is_dir(&change.before);
         if next.before != change.after && !is_new_dir && !is_restart {
             let factored = merge::states(&change.after, &next.before, &change.before)?;
-            // An artifact that is rebuilt between steps is nobody's work.
+            // A build artifact that was rebuilt between steps is not an edit to preserve.
             let is_rebuilt = change.before.is_none() && next.is_minor() && next.is_artifact();
             if *undone != change.before && !is_rebuilt {
                 *undone = merge::states(&change.after, &next.before, undone)?.value;
@@ -70,7 +72,7 @@ impl Net {
         Ok(())
     }
 
-    /// Adds a change that may have been made side by side with this one, as another task's is.
+    /// Adds a change that may have been made concurrently with this one, such as another task's.
     fn combine(&mut self, next: Self) -> Result<()> {
         let (Change { before, after, .. }, mut next) = (&self.change, next.change);
         let merged = merge::carry(&next.before, after, &next.after)?;
@@ -89,7 +91,7 @@ impl Net {
     }
 }
 
-/// All that some steps did.
+/// The net effect of some steps.
 #[derive(Debug, Default)]
 pub(crate) struct Folded {
     /// In path order.
@@ -109,7 +111,8 @@ pub(crate) fn fold(steps: Vec<Step>) -> Result<Folded> {
             }
         }
     }
-    // Old packages cannot go back among new ones that stay.
+    // If a folder such as `node_modules` has writes that undo cannot revert, restoring the rest
+    // would mix old and new packages.
     let is_overtaken = |change: &Change| {
         let folder = change.folder.as_ref();
         let whole =

@@ -1,4 +1,4 @@
-//! A job's own changes, as any process can read and complete them.
+//! A job's own changes, stored so that any process can read them or finish recording them.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -18,7 +18,8 @@ pub struct Patch {
     pub dir: PathBuf,
     /// It was made in the project itself, not in a private copy.
     pub is_in_place: bool,
-    /// Paths that the jobs which build on it began without, because they conflicted or were undone.
+    /// Paths that were left out when later jobs started from this patch, because they conflicted or
+    /// were undone.
     pub without: BTreeSet<RelPath>,
 }
 
@@ -30,7 +31,7 @@ impl Patch {
         Self { id, dir, is_in_place, without: BTreeSet::new() }
     }
 
-    /// Whether its job changed any file that a person would miss.
+    /// Whether its job changed any file other than build artifacts.
     pub fn has_changes(&self) -> Result<bool> {
         Ok(self
             .steps()?
@@ -43,7 +44,7 @@ impl Patch {
         self.steps_at(|_| true)
     }
 
-    /// Its steps, with only their changes to the paths that `is_wanted` picks.
+    /// Its steps, filtered to the paths for which `is_wanted` is true.
     pub(crate) fn steps_at(&self, is_wanted: impl Fn(&RelPath) -> bool) -> Result<Vec<Step>> {
         let mut steps = log::steps(&self.dir)?;
         for step in &mut steps {

@@ -35,8 +35,8 @@ pub fn pending(dir: &Path, base: Option<&str>, max_bytes: usize) -> Result<Pendi
     Ok(collector.finish())
 }
 
-/// The diff between two versions of one file, where `None` stands for no file. Binary files and lock
-/// files are noted as skipped.
+/// The diff between two versions of one file, where `None` means that it does not exist. Binary
+/// files and lock files are listed as skipped.
 pub fn between(path: &str, old: Option<Vec<u8>>, new: Option<Vec<u8>>) -> Pending {
     let (path, mut collector) = (RelPath::new(path), Collector::new(usize::MAX));
     let [old, new] = [old, new].map(|bytes| bytes.map(|bytes| Side { mode: Some(0o644), bytes }));
@@ -84,8 +84,8 @@ impl Collector {
         }
     }
 
-    /// Notes a file that is too large to compare, given the start of each version. Unread text is
-    /// never passed over.
+    /// Records a file that is too large to compare, given the first bytes of each version. A text
+    /// file marks the review as truncated, so that it is never skipped silently.
     pub(crate) fn add_oversized(&mut self, path: &RelPath, samples: &[Vec<u8>]) {
         if samples
             .iter()

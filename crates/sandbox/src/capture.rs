@@ -85,7 +85,7 @@ impl<'a> Capture<'a> {
         self.tail.drain(..self.tail.len().saturating_sub(MAX_KEPT_BYTES));
     }
 
-    /// A full disk costs the file, not the command's result.
+    /// If the disk is full, drop the spill file, but keep the command's result.
     fn write(&mut self, bytes: &[u8]) {
         if self.spill.as_mut().is_some_and(|file| file.write_all(bytes).is_err()) {
             self.spill = None;

@@ -1,4 +1,4 @@
-//! What a sandbox asks of the guard, and what the guard tells it. Only Linux has a guard.
+//! The guard's configuration, and what it reports back. Only Linux has a guard.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -20,11 +20,12 @@ pub(crate) struct Duties {
     pub(crate) observer: Option<Arc<dyn Observer>>,
 }
 
-/// What the guard has seen of one helper's processes. It holds the lock on this while it judges a call.
+/// What the guard has observed of one helper's processes. It holds the lock on this while it
+/// handles a system call.
 #[derive(Default)]
 pub(crate) struct Findings {
     pub(crate) refused: Vec<Obstacle>,
-    /// Protected paths, relative to the tree, that were written with nothing to confine the writer.
+    /// Protected paths, relative to the tree, that an unconfined command wrote.
     pub(crate) protected_writes: BTreeSet<PathBuf>,
     /// Working files made in the real project's dependency folders, to be removed with the helper.
     pub(crate) working_files: BTreeSet<PathBuf>,

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::syscall::Syscall;
 
-/// Hears of writes in the tree that commands work on, while the writing process waits.
+/// Is told of each write in the tree that commands work on, while the writing process waits.
 ///
 /// It is called from the sandbox's own threads, for background processes too.
 pub trait Observer: Send + Sync {

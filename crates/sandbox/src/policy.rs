@@ -58,8 +58,9 @@ pub struct Policy {
 pub struct View {
     /// The checkout. With [`Level::has_mount_view`](crate::Level::has_mount_view) it appears at the project's path.
     pub copy: PathBuf,
-    /// Paths, relative to the project, that show the real ones. Such a file cannot be written. What is
-    /// written in such a directory goes to the copy's own, as the upper layer of an overlay.
+    /// Paths, relative to the project, that are shared with the real project. Shared files are
+    /// read-only. Writes in a shared directory go to the copy's own directory, as the upper layer
+    /// of an overlay.
     pub shared: Vec<PathBuf>,
     /// For the overlays' working files. It is on the copy's file system.
     pub scratch: PathBuf,

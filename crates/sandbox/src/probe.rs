@@ -21,7 +21,7 @@ pub(crate) fn probe_in(mode: Mode, temp: Option<&Path>) -> Level {
         level.mechanism = Mechanism::Unconfined("the config says sandbox = \"off\"".into());
     }
     level.watches_writes = level.guard && !crate::level::is_switched_on("REASONIX_NO_WATCH");
-    // With nothing to confine, the guard has no other duty.
+    // Without confinement, the guard is only needed to watch writes.
     level.guard &= level.watches_writes || level.is_confined();
     level
 }

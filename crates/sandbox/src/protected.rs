@@ -34,14 +34,16 @@ impl<'a> Snapshot<'a> {
         let is_exposed = |name: &&&str| match level.mechanism {
             _ if layout.read_only || level.is_guarded() => false,
             Mechanism::Seatbelt => false,
-            // A mount needs a file or directory to sit on. An isolated job's copy is given the real `.git`.
+            // A mount can only protect a path that exists. An isolated job's copy is given the real
+            // `.git`.
             Mechanism::Namespaces => {
                 !tree.join(name).symlink_metadata().is_ok_and(|found| !found.is_symlink())
             }
             Mechanism::Landlock | Mechanism::Unconfined(_) => true,
         };
         let parts = |name: &&'static str| match *name {
-            // The rest of these changes all the time, and none of it is executed.
+            // Only these are watched: the rest of a repository changes all the time, and is never
+            // executed.
             ".git" if !tree.join(name).is_file() => vec![".git/config", ".git/hooks"],
             ".jj" => vec![".jj/repo/config.toml"],
             ".hg" => vec![".hg/hgrc"],

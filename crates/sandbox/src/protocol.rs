@@ -23,7 +23,7 @@ pub(crate) struct Setup {
     pub(crate) layout: Layout,
     /// The guard must see reads too.
     pub(crate) guards_reads: bool,
-    /// Names this helper's working files apart from those of others.
+    /// Keeps this helper's working files apart from those of other helpers.
     pub(crate) id: String,
 }
 
@@ -40,7 +40,7 @@ pub(crate) struct Script {
     /// The directory to start in, as the command sees it.
     pub(crate) cwd: PathBuf,
     pub(crate) variables: Vec<(OsString, OsString)>,
-    /// What it leaves running may live on.
+    /// Its background processes may outlive it.
     pub(crate) keeps_background: bool,
     /// The most that all its processes may hold, in MiB.
     pub(crate) memory_mb: u32,

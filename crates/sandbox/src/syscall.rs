@@ -5,8 +5,8 @@
 
 use std::{fs, io};
 
-/// A thread that has spent this many more clock ticks in its own code has left the kernel. The
-/// kernel only estimates that time, so one tick proves nothing.
+/// A thread that has spent this many more clock ticks in user mode has left the kernel. The kernel
+/// only estimates that time, so one tick proves nothing.
 const USER_TICKS_AS_PROOF: u64 = 3;
 
 /// One system call of a job's process. The default is a call of which nothing is known.
@@ -18,7 +18,7 @@ pub struct Syscall {
     pub thread: u32,
     number: i64,
     arguments: [u64; 6],
-    /// The thread's time in its own code, when it was first seen running.
+    /// The thread's user-mode time when it was first seen running.
     user_ticks: Option<u64>,
 }
 
@@ -39,7 +39,8 @@ impl Syscall {
         Self { id, thread, number, arguments, user_ticks: None }
     }
 
-    /// Looks at the thread. One that computes without a pause is judged only by a later look.
+    /// Inspects the thread. For a CPU-bound one, only a later call can tell that the system call
+    /// has returned.
     pub fn progress(&mut self) -> Progress {
         if self.thread == 0 {
             return Progress::Unknown;

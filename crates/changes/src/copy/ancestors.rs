@@ -1,4 +1,5 @@
-//! What lies around a copy that cannot appear at the project's own path.
+//! Recreates the project's parent directories around a copy that cannot be mounted at the project's
+//! own path.
 //!
 //! A project at `/work/app` may depend on `../shared`. Its copy is put at `X/work/app`, and
 //! `X/work/shared` is a symlink to `/work/shared`, as is every other entry on the way up.
@@ -15,7 +16,8 @@ use crate::store::node::symlink;
 /// A directory such as `/tmp` may hold any number of entries.
 const MAX_LINKS_IN_A_DIRECTORY: usize = 2_000;
 
-/// The `X` of the copy that was asked for at `dest`.
+/// The directory that stands in for `/` (`X` in the module's example), for a copy requested at
+/// `dest`.
 pub(super) fn folder_of(dest: &Path) -> PathBuf {
     dest.with_added_extension("in")
 }
@@ -27,7 +29,8 @@ pub(super) fn nest(project: &Path, dest: &Path) -> Result<PathBuf> {
     let root = stand_in(project);
     create_private_dir(&root)?;
     for real in project.ancestors().skip(1) {
-        // Tools look for settings such as `.cargo` in every directory above, and some add them up.
+        // Tools read settings such as `.cargo` from every ancestor directory. Linking one that is
+        // also a real ancestor of the copy would apply it twice.
         let is_found_anyway = |name: &[u8]| name.starts_with(b".") && top.starts_with(real);
         let entries = fs::read_dir(real).into_iter().flatten().flatten();
         for entry in entries.take(MAX_LINKS_IN_A_DIRECTORY) {

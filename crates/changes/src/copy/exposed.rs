@@ -1,7 +1,8 @@
 //! Lets a merge treat a private copy as plain files.
 //!
-//! A copy's file may lie in the lower layer of an overlay, be a hard link to the user's, or name the
-//! copy where the project's names the project. While it is exposed, it is none of these.
+//! A file in a copy may be in the lower layer of an overlay, be a hard link to the user's file, or
+//! contain the copy's path in place of the project's. Exposing it turns it into an ordinary file
+//! with the project's path, until it is closed.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -26,7 +27,7 @@ pub(crate) struct Exposed {
 #[derive(Default)]
 struct Entry {
     folder: Option<FolderKind>,
-    /// Only the lower layer has it.
+    /// The path exists only in the overlay's lower layer.
     is_below: bool,
     was_whiteout: bool,
 }
@@ -44,7 +45,7 @@ impl Exposed {
             }
             paths.entry(path.clone()).or_default().folder = folder.as_ref().map(|it| it.kind);
         }
-        // All are judged first, as a whiteout that goes no longer hides what is below it.
+        // Classify every path before changing any: removing a whiteout reveals what was below it.
         for (path, entry) in &mut paths {
             entry.is_below = tree.layer_of(path) != tree.root && is_reachable(&tree.project, path);
         }
@@ -55,7 +56,7 @@ impl Exposed {
         Ok(this)
     }
 
-    /// Makes what the paths now hold a part of the copy again.
+    /// Reverses [`open`](Self::open), keeping whatever was written to the paths.
     pub(crate) fn close(mut self) -> Result<()> {
         self.cover_all()
     }

@@ -1,4 +1,4 @@
-//! The folders that the sandbox shows by an overlay mount, as we see them from outside it.
+//! Reads the sandbox's overlay mounts from outside the sandbox, by combining their layers.
 //!
 //! The project's folder is the lower layer, and the copy's is the upper. The upper holds what was
 //! written, a *whiteout* for each path that was deleted, and a mark on each *opaque* directory,
@@ -61,7 +61,7 @@ impl Tree {
     }
 }
 
-/// Copies one entry of a layer. Of a directory it takes nothing that is inside.
+/// Copies one entry of a layer. A directory is created empty.
 pub(super) fn copy_entry(from: &Path, metadata: &Metadata, to: &Path) -> io::Result<()> {
     if metadata.is_dir() {
         fs::create_dir(to).and_then(|()| set_mode(to, mode_of(metadata) | 0o700))

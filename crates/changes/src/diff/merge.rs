@@ -9,13 +9,13 @@ use crate::diff::{self, Effort};
 use crate::error::Result;
 use crate::store::{Blob, Node};
 
-/// The result of a merge. Where the sides clash, it holds `kept`'s version and is not `clean`.
+/// The result of a merge. On a conflict, it holds `kept`'s version and `clean` is false.
 pub(crate) struct Merged<T> {
     pub(crate) value: T,
     pub(crate) clean: bool,
 }
 
-/// Makes in `kept` the change that leads from `base` to `other`.
+/// Three-way merge: applies the change from `base` to `other` to `kept`.
 pub(crate) fn states(
     base: &Option<Node>,
     kept: &Option<Node>,
@@ -31,7 +31,7 @@ pub(crate) fn states(
     else {
         return Ok(whole);
     };
-    // Each permission bit merges on its own, and a bit cannot clash.
+    // Each permission bit is merged separately, so modes never conflict.
     let changed_bits = base_mode ^ other_mode;
     let mode = (kept_mode & !changed_bits) | (other_mode & changed_bits);
     let mut blob = pick(base, kept, other);
@@ -44,8 +44,8 @@ pub(crate) fn states(
     Ok(Merged { value: Some(Node::File { mode, blob: blob.value }), clean: blob.clean })
 }
 
-/// As [`states`], but a change that `kept` has already is no clash, even beside another edit. It has
-/// it if taking it out and making it again gives `kept` back.
+/// As [`states`], but a change that `kept` already contains is not a conflict, even next to another
+/// edit. `kept` contains it if reverting and reapplying it gives `kept` back.
 pub(crate) fn carry(
     base: &Option<Node>,
     kept: &Option<Node>,
@@ -62,8 +62,8 @@ pub(crate) fn carry(
     Ok(merged)
 }
 
-/// Git's `merge=union`: where the sides clash, `kept`'s lines are followed by `other`'s. `None` if
-/// they are not both text files.
+/// Git's `merge=union`: on a conflict, `kept`'s lines are followed by `other`'s. `None` unless both
+/// are text files.
 pub(crate) fn union(
     base: &Option<Node>,
     kept: &Option<Node>,
@@ -84,7 +84,8 @@ pub(crate) fn union(
 }
 
 pub(crate) fn text_union(base: &[u8], kept: &[u8], other: &[u8]) -> Option<Vec<u8>> {
-    // Lines that can be taken out of `kept` are in it already, and must not be added twice.
+    // If the change can be reverted from `kept`, then `kept` already contains it and it must not be
+    // added twice.
     if text(other, kept, base).is_some() {
         return Some(kept.to_vec());
     }
@@ -126,8 +127,8 @@ struct Edit<'a> {
 }
 
 impl Edit<'_> {
-    /// Edits of neighbouring lines are independent, unless their order is in doubt, one may be a
-    /// copy of the other, or joining them would join two lines.
+    /// Edits of adjacent lines conflict only if their order is ambiguous, one may duplicate the
+    /// other, or applying both would join two lines.
     fn clashes_with(&self, other: &Self, neighbours_clash: bool) -> bool {
         if self.base.end < other.base.start || other.base.end < self.base.start {
             return false;
@@ -161,7 +162,7 @@ fn edits<'a>(base: &[&'a [u8]], side: &'a [&'a [u8]], effort: &Effort) -> Vec<Ed
     spans.into_iter().map(|(base, new)| Edit { base, lines: &side[new] }).collect()
 }
 
-/// Merges by lines. Binary data has none, and gives `None`.
+/// Merges line by line. `None` for binary data.
 fn bytes(base: &[u8], kept: &[u8], other: &[u8], on_clash: OnClash) -> Option<Merged<Vec<u8>>> {
     let encoding = utf16(base);
     if [base, kept, other]
@@ -182,7 +183,8 @@ fn bytes(base: &[u8], kept: &[u8], other: &[u8], on_clash: OnClash) -> Option<Me
         if near.clone().any(|ours| *ours == edit) {
             continue;
         }
-        // In UTF-16 a newline byte can be half of a character, so neighbours may share one.
+        // In UTF-16 a newline byte can be half of a character, so edits of adjacent lines count as
+        // a conflict.
         let clashes = near.any(|ours| ours.clashes_with(&edit, encoding.is_some()));
         if clashes && (on_clash == OnClash::KeepOurs || encoding.is_some()) {
             clean = false;
@@ -195,7 +197,7 @@ fn bytes(base: &[u8], kept: &[u8], other: &[u8], on_clash: OnClash) -> Option<Me
     let mut merged: Vec<&[u8]> = Vec::new();
     let mut at = 0;
     for edit in chosen {
-        // Edits overlap, or follow a last line that has no end, only where both sides are kept.
+        // Only a union merge has edits that overlap, or that follow a last line with no newline.
         merged.extend(&base[at..edit.base.start.max(at)]);
         if !edit.lines.is_empty() && merged.last().is_some_and(|line| !line.ends_with(b"\n")) {
             merged.push(b"\n");

@@ -17,8 +17,8 @@ pub(crate) const MAX_BYTES: u64 = 32 << 20;
 /// How many unchanged lines a diff usually shows on each side of a change.
 pub const CONTEXT_LINES: usize = 3;
 
-/// Time for a batch of diffs. Once it is spent, diffs are still correct but may not be the
-/// shortest.
+/// A time budget for a batch of diffs. Once it is spent, diffs are still correct but may not be
+/// minimal.
 pub(crate) struct Effort(Instant);
 
 impl Effort {
@@ -88,7 +88,7 @@ impl UnifiedDiff {
         patch
     }
 
-    /// The stand-in for a file over [`MAX_BYTES`].
+    /// The placeholder diff for a file larger than [`MAX_BYTES`].
     pub(crate) fn too_large(path: &RelPath) -> Self {
         Self {
             text: format!("File {path} changed, and is too large to compare\n"),

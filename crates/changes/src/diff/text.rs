@@ -20,7 +20,7 @@ pub(crate) fn decode(bytes: &[u8]) -> Option<(Cow<'_, str>, &'static Encoding)> 
     })
 }
 
-/// U+FFFD would hide a change from one stray byte to another.
+/// Replacing invalid bytes with U+FFFD would hide a change from one invalid byte to another.
 fn with_stray_bytes_escaped(bytes: &[u8]) -> String {
     let chunks = bytes.utf8_chunks();
     chunks.map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect()

@@ -1,4 +1,4 @@
-//! Runs git. In the user's repository, all but `writer` only ask it questions.
+//! Runs git. Only the `writer` module changes the user's repository; everything else is read-only.
 
 pub(crate) mod repository;
 mod sections;
@@ -20,8 +20,8 @@ pub fn project_root(cwd: &Path) -> PathBuf {
 const KEPT_VARIABLES: [&str; 4] =
     ["GIT_EXEC_PATH", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM"];
 
-/// Git in `dir`, deaf to variables that name another repository. It asks no question, fetches nothing
-/// and takes no lock that it can do without.
+/// A git command in `dir` that ignores variables such as `GIT_DIR`. It never prompts, fetches or
+/// takes optional locks.
 pub fn git_command(dir: &Path) -> Command {
     let mut command = Command::new("git");
     for (name, _) in std::env::vars_os() {
@@ -41,20 +41,20 @@ pub fn git_command(dir: &Path) -> Command {
     command
 }
 
-/// The most that [`ask`] reads of what one command prints.
+/// The most output that [`ask`] reads from one command.
 const MAX_ANSWER_BYTES: u64 = 64 << 20;
 
-/// What a [`git_command`] prints. It must succeed.
+/// The standard output of a [`git_command`]. A non-zero exit is an error.
 pub fn output(command: &mut Command) -> Result<Vec<u8>> {
     output_for(command, &[])
 }
 
-/// The same as text, without the last line's end.
+/// As [`output`], as text without the trailing newline.
 pub fn text(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8_lossy(&output(command)?).trim_end_matches('\n').to_owned())
 }
 
-/// What a [`git_command`] prints, given this input. It must succeed.
+/// As [`output`], with `input` on standard input.
 pub fn output_for(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
     let mut git = Git::spawn(command, "git")?;
     // If git stops reading, its exit code says why.
@@ -62,20 +62,21 @@ pub fn output_for(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
     git.finish().map(|()| bytes)
 }
 
-/// What git prints in `dir`, whether or not it succeeds. Without git, that is nothing.
+/// Git's standard output in `dir`, whatever its exit code. Empty if git is not installed.
 pub fn ask(dir: &Path, args: &[&str], input: &[u8]) -> Vec<u8> {
     let (Ok(mut git), mut bytes) = (Git::start(dir, args), Vec::new()) else { return Vec::new() };
     let stdin = git.child.stdin.take();
     thread::scope(|scope| {
         scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input)));
         let _ = git.output.by_ref().take(MAX_ANSWER_BYTES).read_to_end(&mut bytes);
-        // Ending git frees the writer, if git had more to print and has stopped reading.
+        // Killing git unblocks the writing thread, if git is stuck printing and has stopped
+        // reading.
         drop(git);
     });
     bytes
 }
 
-/// A running git, which is ended when dropped.
+/// A running git process, which is killed when dropped.
 pub(crate) struct Git {
     child: Child,
     pub(crate) output: BufReader<ChildStdout>,
@@ -156,7 +157,7 @@ impl Git {
         line.trim().split_once(" blob ")?.1.parse().ok()
     }
 
-    /// Waits for the end, which must be a success.
+    /// Waits for git to exit. A non-zero exit is an error.
     pub(crate) fn finish(mut self) -> Result<()> {
         let status = self.child.wait().map_err(|cause| self.failure(cause))?;
         if status.success() {

@@ -1,4 +1,4 @@
-//! A repository's uncommitted changes, asked of git's plumbing, which never refreshes the index.
+//! Collects a repository's uncommitted changes. Uses git's plumbing, which never writes the index.
 
 use std::collections::HashSet;
 use std::fs::File;
@@ -56,7 +56,8 @@ impl Repository<'_> {
 
     /// The last commit, or the empty tree if the branch has none yet.
     fn head(&self) -> Result<String> {
-        // A damaged branch fails `symbolic-ref` too, and so is not taken for a new one.
+        // A corrupt branch fails `symbolic-ref` too, so it is not mistaken for one with no commits
+        // yet.
         self.ask(&["rev-parse", "--verify", "HEAD"]).or_else(|error| {
             self.ask(&["symbolic-ref", "HEAD"]).map_err(|_| error).and_then(|_| self.empty_tree())
         })
@@ -134,7 +135,8 @@ impl Repository<'_> {
         args.extend(["--no-color", "--ignore-submodules=dirty", "--submodule=short"]);
         args.extend((stage == Stage::Index).then_some("--cached"));
         args.extend([start, "--"]);
-        // What is staged is mostly in the work tree's diff already, and then takes no more room.
+        // Most staged changes are already in the work tree's diff, and do not count against the
+        // limit again.
         let staged_room =
             collector.room.saturating_add(collector.diffs.values().map(String::len).sum());
         let mut git = Git::start(&self.root, &args)?;
@@ -151,7 +153,7 @@ impl Repository<'_> {
 
     fn take(&self, section: Section, stage: Stage, collector: &mut Collector) -> Result<()> {
         let shown = self.shown(&section.path);
-        // Renaming source to a name that is passed over must not hide its removal.
+        // Renaming a source file to a skipped name, such as `x.lock`, must not hide its removal.
         let was_source = section
             .renamed_from
             .as_ref()
@@ -165,8 +167,8 @@ impl Repository<'_> {
             Ok(body) if !section.binary && !section.cut && !body.contains('\0') => {
                 own.add(&shown, &format!("{header}{body}"))
             }
-            // Attributes and encodings make git call text binary, and the reverse, so the contents
-            // decide.
+            // Git's idea of binary depends on attributes and misjudges UTF-16, so decide from the
+            // contents.
             _ => {
                 let [old, new] = &section.blobs;
                 let old = old.as_deref().map(|id| self.stored_version(id)).transpose()?;
@@ -215,7 +217,7 @@ impl Repository<'_> {
             }
         }
         let [mut old, new] = [old, new].map(|version| version.map(|version| version.side));
-        // Text that takes the place of binary data is all new.
+        // Text that replaces binary data is shown as all added.
         if new
             .as_ref()
             .is_some_and(|new| !new.bytes.is_empty() && text::decode(&new.bytes).is_some())
@@ -271,8 +273,7 @@ impl Version {
     }
 }
 
-/// The hunks of a staged diff that the work tree has taken back, and that a commit would still
-/// include.
+/// The staged hunks that were reverted in the work tree. A commit would still include them.
 fn staged_only(staged: &str, work_tree: &str) -> String {
     let seen: HashSet<&str> = work_tree.lines().collect();
     let is_unseen = |hunk: &&str| {

@@ -13,13 +13,13 @@ const MAX_HEADER: usize = 64 << 10;
 pub(super) struct Section {
     pub(super) path: RelPath,
     pub(super) renamed_from: Option<RelPath>,
-    /// The lines before the contents, without the one that names the blobs.
+    /// The header lines, without the `index` line.
     pub(super) header: Vec<u8>,
     /// The lines from `---` on.
     pub(super) body: Vec<u8>,
     /// The ids of the old and the new blob; `None` where there is no file.
     pub(super) blobs: [Option<String>; 2],
-    /// Git would not show the contents.
+    /// Git reported the file as binary.
     pub(super) binary: bool,
     /// The body is over the limit, and was not read to its end.
     pub(super) cut: bool,
@@ -88,7 +88,8 @@ impl<R: BufRead> Sections<R> {
     }
 }
 
-/// Unless the file was renamed, which later lines say, the line names it twice at equal length.
+/// Parses `diff --git a/PATH b/PATH`, where both paths have the same length. For a rename they
+/// differ, and later header lines correct the result.
 fn path_in_first_line(line: &[u8]) -> RelPath {
     let names = line[START.len()..].strip_suffix(b"\n").unwrap_or_default();
     RelPath::new(unquote(&names[..names.len() / 2]).get(2..).unwrap_or_default())

@@ -1,4 +1,4 @@
-//! Which changes have to move when some patches go into the project or out of it.
+//! Works out which changes must be written to apply or undo some patches.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,19 +12,19 @@ use crate::restore::Direction;
 use crate::store::log;
 use crate::store::node::as_file;
 
-/// Patches of one stack that move as one.
+/// Patches of one stack that are applied or undone together.
 pub(super) struct Group<'a> {
     /// Each with its position before the move.
     pub(super) patches: Vec<(&'a Patch, Position)>,
     pub(super) nets: Vec<Net>,
-    /// When they last went in or out, and as which group of that operation. `None` if they have
-    /// always been held.
+    /// When they were last applied or undone, and their group's index in that operation. `None` if
+    /// they were never applied.
     pub(super) moved_at: Option<(u64, usize)>,
 }
 
 impl OperationLog {
-    /// All that has to move, in the order in which it must: history is unwound from its end, and
-    /// what has always been held follows in the order in which it was made.
+    /// The groups to apply or undo, in order: earlier operations are reversed newest first, and
+    /// patches that were never applied follow in the order in which they were made.
     pub(super) fn groups<'a>(
         &self,
         stacks: impl IntoIterator<Item = &'a Stack>,
@@ -38,8 +38,9 @@ impl OperationLog {
         Ok(groups)
     }
 
-    /// Patches that last moved together do so again, and start from what was written then. Where
-    /// one of them has since gone its own way, the others start from their own steps.
+    /// Patches that were last applied or undone together stay one group, which starts from what
+    /// that operation wrote. If one of them has since been moved alone, the others start from their
+    /// own steps.
     fn groups_of<'a>(&self, stack: &'a Stack, direction: Direction) -> Result<Vec<Group<'a>>> {
         let (mut by_move, mut operations) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::new());
         for patch in stack {
@@ -104,7 +105,7 @@ impl<'a> Group<'a> {
             })?);
         }
         steps.sort_by_key(|step| step.at);
-        // A job that works in the project puts its changes there as it makes them.
+        // The changes of a job that works in the project count as applied when they were made.
         let made_at = steps.last().filter(|_| direction == Direction::Out).map(|it| (it.at, 0));
         Ok(Self { patches, nets: net_changes::fold(steps)?.nets, moved_at: moved_at.max(made_at) })
     }
@@ -124,8 +125,8 @@ impl<'a> Group<'a> {
         Ok(())
     }
 
-    /// Whether all its patches have the same paths in the project, so that what moves is the whole
-    /// of their change to each path.
+    /// Whether the same paths are applied for all its patches, so that each path's combined change
+    /// moves in full.
     pub(super) fn is_uniform(&self) -> bool {
         let view = |(patch, position): &(&Patch, Position)| {
             (position.side == Side::In, &position.except - &patch.without)
@@ -133,7 +134,7 @@ impl<'a> Group<'a> {
         self.patches.windows(2).all(|pair| view(&pair[0]) == view(&pair[1]))
     }
 
-    /// Where a patch of this group is once the group has moved, but for the paths that `stay`.
+    /// A patch's position after its group has moved, except for the paths in `stay`.
     pub(super) fn position_after(
         (patch, before): &(&Patch, Position),
         goal: Side,
@@ -162,7 +163,7 @@ impl<'a> Group<'a> {
     }
 }
 
-/// What groups that are in the project have done to it together. They are the latest first.
+/// The combined change of some applied groups, which are given newest first.
 pub(super) fn combined(groups: &[Group]) -> Result<Vec<Net>> {
     let parts = groups.iter().rev().map(|it| Folded { nets: it.nets.clone(), ..Folded::default() });
     Ok(net_changes::combine(parts)?.nets)

@@ -1,7 +1,7 @@
-//! A project's log of operations: the one record of which patches went into it or out of it, and
-//! the one way in for work that was done in a copy.
+//! A project's log of applies and undos. It is the only record of which patches are in the project,
+//! and the only way for work done in a copy to get there.
 //!
-//! Take an isolated job A that is applied, a resume B of it, and then the user's moves:
+//! For example, take an isolated job A and a resume B of it:
 //!
 //! ```text
 //! operation          moves     A        B
@@ -12,8 +12,8 @@
 //! apply B            [B], [A]  in       in       history is unwound from its end
 //! ```
 //!
-//! The log says what we did, and the tree says what is there, since people stash, switch branch and
-//! redo things by hand. Every operation reads both.
+//! The log records what we did, but the files may differ, since people stash, switch branches and
+//! redo things by hand. So every operation checks both.
 
 mod commit;
 mod group;
@@ -43,7 +43,7 @@ use crate::tree::{self, Tree};
 
 const LOCK: &str = "lock";
 
-/// The operations on one project. Making one touches no disk.
+/// The operations on one project. Constructing it does no I/O.
 #[derive(Clone, Debug)]
 pub struct OperationLog {
     root: PathBuf,
@@ -52,7 +52,7 @@ pub struct OperationLog {
 }
 
 impl OperationLog {
-    /// The log called `name` in `root`, which has those of all projects.
+    /// The log called `name` under `root`, the directory that holds every project's log.
     pub fn new(root: &Path, name: &str, project: &Path) -> Self {
         Self { root: root.to_owned(), dir: root.join(name), project: project.to_owned() }
     }
@@ -65,7 +65,7 @@ impl OperationLog {
         Ok(Stored::history(&self.root, patch)?.map(|stored| Ok(stored?.operation)))
     }
 
-    /// Where the log has a patch, once any operation under way is over.
+    /// A patch's position according to the log, assuming that any operation in progress completes.
     pub fn position(&self, patch: &Patch) -> Result<Position> {
         let last = self.history(patch)?.next().transpose()?;
         let logged = last.and_then(|mut last| last.positions.remove(&patch.id));
@@ -95,7 +95,7 @@ impl OperationLog {
         if placements.iter().all(|(_, placement)| *placement == own) {
             return Ok(own);
         }
-        // A patch with nothing in it can be anywhere.
+        // An empty patch says nothing about where the job's changes are.
         let mut telling = Vec::new();
         for (patch, placement) in placements {
             telling.extend(patch.has_changes()?.then_some(placement));
@@ -103,22 +103,22 @@ impl OperationLog {
         Ok(match telling.last().copied() {
             None => own,
             Some(last) if telling.iter().all(|it| *it == last) => last,
-            // A resume that awaits its own apply.
+            // A resumed job whose own changes have not been applied yet.
             Some(Placement::Held) if stacks.len() == 1 => Placement::Held,
             _ if telling.iter().any(|it| it.is_in_project()) => Placement::Partly,
             _ => Placement::Held,
         })
     }
 
-    /// The job's listed files that the log has in the project, and that are as if it had never
-    /// changed them.
+    /// The job's listed files that the log records as applied, but whose change is missing from the
+    /// project.
     pub fn lacking(&self, stacks: &[Stack]) -> Result<Vec<PathBuf>> {
         let nets = group::combined(&self.groups(stacks, Direction::Out)?)?;
         Ok(Planner::new(&self.project).lacking(&nets)?.iter().map(|it| it.to_path()).collect())
     }
 
-    /// Whether what the job has in the project overwrote or deleted a version of a file that neither
-    /// a build nor the last commit can give back.
+    /// Whether the job's applied changes overwrote or deleted contents that neither a build nor the
+    /// last commit can restore. The job's record is then the only copy.
     pub fn holds_only_copy(&self, stacks: &[Stack]) -> Result<bool> {
         let nets = group::combined(&self.groups(stacks, Direction::Out)?)?;
         let changes = nets.iter().map(|net| &net.change).filter(|change| change.matters());
@@ -135,7 +135,7 @@ impl OperationLog {
         Ok(listed.all(|change| lacking.contains(&change.path.to_path())))
     }
 
-    /// Logs where some patches are, without moving them.
+    /// Records the positions of some patches, without writing to the project.
     pub fn declare(&self, action: Action, by: &str, patches: &[(&Patch, Position)]) -> Result<()> {
         let _lock = lock_private(&self.dir.join(LOCK))?;
         self.begin(self.next_dir(), action, by, patches, Vec::new(), &mut Details::default())?
@@ -147,14 +147,15 @@ impl OperationLog {
         self.dir.join(LATEST).metadata().and_then(|it| it.modified()).ok()
     }
 
-    /// Removes, from all the logs in `root`, the operations of which no patch `is_kept`.
+    /// Removes, from every log in `root`, the operations for which `is_kept` is false of all their
+    /// patches.
     pub fn sweep(root: &Path, is_kept: impl Fn(&str) -> bool) -> Result<()> {
         let entries = |dir: &Path| fs::read_dir(dir).into_iter().flatten().flatten();
         for log in entries(root).map(|entry| entry.path()) {
             let _lock = lock_private(&log.join(LOCK))?;
             for dir in entries(&log).map(|entry| entry.path()).filter(|path| path.is_dir()) {
                 let is_needed = |it: Stored| it.operation.positions.keys().any(|id| is_kept(id));
-                // What cannot be read may be a later release's.
+                // Keep an unreadable operation: a newer release may have written it.
                 if Stored::read(dir.clone()).is_ok_and(|stored| !stored.is_some_and(is_needed)) {
                     stored::remove(&dir)?;
                 }

@@ -1,4 +1,4 @@
-//! Tells lines that the user has moved from lines that are gone.
+//! Distinguishes lines that the user has moved from lines that were deleted.
 //!
 //! To a merge, a function that was cut from one place and pasted in another is simply missing, so
 //! a second apply would add it twice.
@@ -14,11 +14,11 @@ use crate::path::RelPath;
 use crate::store::Node;
 use crate::store::node::{changed_at, nanos};
 
-/// A shorter insertion, such as an import, is in other files for reasons of their own.
+/// A shorter insertion, such as an import, may appear in other files by coincidence.
 const MIN_BYTES_ELSEWHERE: usize = 24;
 const MAX_SEARCHED_BYTES: u64 = 2 << 20;
 
-/// Those of the `lacking` paths whose new lines have turned up somewhere else since a time.
+/// Those `lacking` paths whose added lines have appeared elsewhere after the time `since`.
 pub(super) fn find(
     tree: &Path,
     nets: &[Net],
@@ -61,7 +61,7 @@ fn contents(state: &Option<Node>) -> Result<Vec<u8>> {
     blob.map_or(Ok(Vec::new()), |blob| blob.read())
 }
 
-/// How often `text` has these lines in a row, however they are indented or spaced.
+/// How many times `text` contains these consecutive lines, ignoring indentation and blank lines.
 fn count(lines: &[u8], text: &[u8]) -> usize {
     let [lines, text] = [lines, text].map(|bytes| {
         let trimmed = diff::lines(bytes).into_iter().map(<[u8]>::trim_ascii);

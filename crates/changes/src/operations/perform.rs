@@ -1,4 +1,4 @@
-//! Makes an operation: plans it, logs it, writes it, and marks it as done.
+//! Performs an operation: plans it, logs it, writes the files, and marks it as done.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -16,13 +16,13 @@ use crate::store::{Change, Node, Pack};
 #[derive(Default)]
 struct Draft<'a> {
     positions: Vec<(&'a Patch, Position)>,
-    /// The ids of the patches of each group, and its changes as they turn out.
+    /// For each group: the ids of its patches, and its changes as they will be written.
     groups: Vec<(Vec<String>, Vec<Change>)>,
 }
 
 impl OperationLog {
-    /// Moves a job's changes, or only those within `paths` if there are any. Other edits are kept.
-    /// It is all or nothing, and safe to repeat, also after a kill.
+    /// Applies or undoes a job's changes, limited to `paths` unless that is empty. Other edits are
+    /// kept. It is atomic and idempotent, even after a kill.
     pub fn perform(
         &self,
         action: Action,
@@ -40,10 +40,10 @@ impl OperationLog {
         let mut groups = self.groups(stacks, direction)?;
         let mut planner = Planner::new(&self.project);
         if action == Action::Apply {
-            // What the log has in the project may have been stashed or reverted since.
+            // Changes that the log records as applied may have been stashed or reverted since.
             let mut nets = group::combined(&self.groups(stacks, Direction::Out)?)?;
             if groups.iter().any(|group| !group.nets.is_empty()) {
-                // Where the user has reworked that part, it must not hold up the rest.
+                // If the user has since edited that part, the conflict must not block the rest.
                 nets = planner.without_conflicts(nets)?;
             }
             groups.insert(0, Group { patches: Vec::new(), nets, moved_at: None });
@@ -89,7 +89,8 @@ impl OperationLog {
         }
         plan.skipped.extend(passed_over.iter().map(|path| Conflict::new(path, reason)));
         if draft.positions.is_empty() && !plan.writes.is_empty() {
-            // No patch changes its place, but a kill in these writes must be found again.
+            // No patch changes position, but list them so that recovery finds this operation after
+            // a kill.
             for patch in stacks.iter().flatten() {
                 draft.positions.push((patch, self.position(patch)?));
             }
@@ -130,7 +131,7 @@ impl OperationLog {
         Ok(Plan { writes: details.writes, ..plan }.outcome(set_aside))
     }
 
-    /// Makes it as if no operation on these patches had been cut short.
+    /// Rolls back any interrupted operation on these patches.
     pub fn recover(&self, stacks: &[Stack]) -> Result<()> {
         let _locks = self.lock()?;
         self.take_back_unfinished(stacks)
@@ -150,7 +151,7 @@ impl OperationLog {
         Ok(())
     }
 
-    /// Of the paths that the log has in the project, those whose new lines are now elsewhere.
+    /// The applied paths whose added lines have since been moved elsewhere.
     fn moved(
         &self,
         planner: &mut Planner,
@@ -177,7 +178,8 @@ pub(super) fn keep_within(groups: &mut Vec<Group>, paths: &[PathBuf]) -> BTreeSe
         return others;
     }
     let paths: Vec<_> = paths.iter().map(|path| RelPath::from_path(path)).collect();
-    // The directories above a path come and go with it, unless something else is in them.
+    // Include a wanted path's parent directories, which are created and removed with it unless they
+    // hold other files.
     let is_wanted = |Change { path, .. }: &Change| {
         paths.iter().any(|wanted| path.is_within(wanted) || wanted.is_within(path))
     };
@@ -190,8 +192,8 @@ pub(super) fn keep_within(groups: &mut Vec<Group>, paths: &[PathBuf]) -> BTreeSe
     others
 }
 
-/// Corrects the groups' changes by what the plan settled last: folders that are left alone, parent
-/// directories that have to be made, and large files that have now been kept.
+/// Updates the groups' changes to match the final plan: skipped folders, parent directories to
+/// create, and large files whose contents have now been stored.
 fn match_with_writes(groups: &mut [Vec<Change>], writes: &[Change], direction: Direction) {
     let mut unclaimed: BTreeMap<_, _> = writes.iter().map(|write| (&write.path, write)).collect();
     let written = unclaimed.clone();

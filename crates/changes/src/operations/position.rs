@@ -1,4 +1,4 @@
-//! Where a patch is, by the log.
+//! Whether a patch is applied, according to the log.
 
 use std::collections::BTreeSet;
 use std::ops::Not;
@@ -7,12 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::path::RelPath;
 
-/// Where a job's changes are, by the log and the tree together.
+/// Whether a job's changes are applied, according to both the log and the files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Placement {
     /// In the user's tree.
     Applied,
-    /// Some are: the others were undone by their paths or their task's id, or a kill cut in.
+    /// Only some are applied: the rest were undone by path or by task id, or an operation was
+    /// killed.
     Partly,
     /// Made in a private copy, and not yet applied.
     Held,
@@ -20,7 +21,7 @@ pub enum Placement {
 }
 
 impl Placement {
-    /// Whether there is anything to take out of the project.
+    /// Whether there is anything to undo in the project.
     pub fn is_in_project(self) -> bool {
         matches!(self, Self::Applied | Self::Partly)
     }
@@ -41,17 +42,17 @@ pub enum Side {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Position {
     pub side: Side,
-    /// Of a patch that is in: the paths that are not.
+    /// For an applied patch: the paths that are not applied.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub except: BTreeSet<RelPath>,
-    /// An undo found some of it missing from the tree. It may be gone for good, or come back with a
-    /// branch or a stash, so only the tree can say where it is.
+    /// An undo found part of it missing from the tree. It may be gone, or return with a branch
+    /// switch or `git stash pop`, so the files must be checked each time.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub is_doubtful: bool,
 }
 
 impl Position {
-    /// A patch that is wholly on one side.
+    /// A position with no excepted paths.
     pub fn of(side: Side) -> Self {
         Self { side, except: BTreeSet::new(), is_doubtful: false }
     }

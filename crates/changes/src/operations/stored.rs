@@ -34,19 +34,19 @@ const INDEX: &str = "operations";
 /// In a project's directory. Its date is that of the latest operation.
 pub(super) const LATEST: &str = "latest";
 
-/// What an operation does to the patches that it is given.
+/// What an operation does to its patches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
-    /// Takes out those that are in, and discards those that are held.
+    /// Reverts the applied ones, and discards the held ones.
     Undo,
-    /// Puts in those that are not. Where the user has made the same change by hand, that becomes
-    /// the job's, since they asked for it.
+    /// Applies those that are not applied. If the user already made the same change by hand, it now
+    /// counts as the job's, so undo will revert it.
     Apply,
-    /// The same for a job that writes its own result. A change that is there already stays its
-    /// author's.
+    /// As `Apply`, for a job that applies its own result. A change that is already there does not
+    /// become the job's.
     Land,
-    /// Takes back a landing that failed its check. The patches are held again.
+    /// Reverts a landing that failed its check. The patches are held again.
     Withdraw,
 }
 
@@ -62,16 +62,16 @@ pub struct Operation {
     pub at: u64,
     /// Where it left each patch that it moved.
     pub positions: BTreeMap<String, Position>,
-    /// The patches that it moved as one, in the order in which it did.
+    /// The groups of patches that it moved together, in order.
     pub(super) groups: Vec<Vec<String>>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Details {
-    /// What it set out to write.
+    /// The writes that it planned.
     pub(super) writes: Vec<Change>,
-    /// Each group's changes as they turned out in the project, from the state without them to the
-    /// state with them. The opposite action starts from these, and so is exact.
+    /// Each group's changes as they were written to the project, always in the direction of
+    /// applying. The opposite action starts from these, so it reverses this one exactly.
     pub(super) groups: Vec<Vec<Change>>,
 }
 
@@ -119,7 +119,7 @@ impl Stored {
         self.dir.join(DONE).exists()
     }
 
-    /// `None` if there is no operation in `dir`: it was taken back, or has yet to begin.
+    /// `None` if `dir` holds no operation: it was rolled back, or has not begun.
     pub(super) fn read(dir: PathBuf) -> Result<Option<Self>> {
         let path = dir.join(OPERATION);
         let Some(json) = if_present(fs::read(&path)).doing("read", &path)? else { return Ok(None) };
@@ -156,7 +156,7 @@ impl Stored {
     }
 }
 
-/// Takes the operation in `dir` out of the log in one step, and then frees its files.
+/// Removes the operation in `dir` from the log atomically, and then deletes its files.
 pub(super) fn remove(dir: &Path) -> Result<()> {
     let path = dir.join(OPERATION);
     if_present(fs::remove_file(&path)).doing("remove", &path)?;

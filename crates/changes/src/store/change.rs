@@ -1,4 +1,4 @@
-//! A change to one path, and how prominent it is.
+//! A change to one path, and the flags that decide whether it is listed.
 
 use std::ops::Not;
 
@@ -10,7 +10,7 @@ use super::node::{Node, as_file, is_program};
 use crate::error::Result;
 use crate::path::RelPath;
 
-/// Files that steer a test run by being there, which `.gitignore` must not hide.
+/// Files whose mere presence affects a test run. They are listed even if ignored.
 const STEERING: [&[u8]; 4] = [b"conftest.py", b"pytest.ini", b"sitecustomize.py", b"GNUmakefile"];
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -21,10 +21,10 @@ pub(crate) struct Change {
     pub(crate) before: Option<Node>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) after: Option<Node>,
-    /// A by-product, whatever happened to it.
+    /// A by-product, such as a build artifact. It is never listed.
     #[serde(skip_serializing_if = "Not::not")]
     pub(crate) quiet: bool,
-    /// A check such as `verify` made it, not the job. Undo takes it back, and apply leaves it out.
+    /// Made by a check such as `verify`, not by the job. Undo reverts it, and apply skips it.
     #[serde(skip_serializing_if = "Not::not")]
     pub(crate) by_check: bool,
     /// A command changed it, and git ignores it.
@@ -36,15 +36,15 @@ pub(crate) struct Change {
     /// A file with hard links was written in place, so its other names changed with it.
     #[serde(skip_serializing_if = "Not::not")]
     pub(crate) in_place: bool,
-    /// When `before` was modified, in nanoseconds since 1970, if a build may go by that.
+    /// The modification time of `before`, in nanoseconds since 1970, if a build may depend on it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) dated: Option<u64>,
-    /// The folder under whose name this is reported.
+    /// The tool folder that contains it. The change is reported under that folder's name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) folder: Option<ToolFolder>,
 }
 
-/// A folder that a tool fills.
+/// A folder that a tool fills, such as `node_modules`, `.venv` or `target`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct ToolFolder {
     pub(crate) path: RelPath,
@@ -56,18 +56,19 @@ pub(crate) struct ToolFolder {
 pub(crate) enum FolderKind {
     Dependencies,
     Build,
-    /// Ignored and named like a build's, as `out` and `tmp` are, but people keep files there too.
+    /// An ignored folder such as `out` or `tmp`, which may hold both build output and the user's
+    /// own files.
     Output,
-    /// Bytecode or test state, not worth a word.
+    /// Bytecode or test state, such as `__pycache__`. Never reported.
     Cache,
-    /// The `.git` of a clone inside the project, or its like.
+    /// The `.git`, or another VCS directory, of a repository nested in the project.
     Repository,
-    /// In a private copy, any other folder that only shows the project's.
+    /// In a private copy, any other folder that is shared with the project.
     Shared,
 }
 
 impl FolderKind {
-    /// Whether the folder is of use only as a whole, so that undo restores all of it or none.
+    /// Whether undo must restore all of the folder or none of it.
     pub(crate) fn is_indivisible(self) -> bool {
         matches!(self, Self::Dependencies | Self::Build | Self::Repository)
     }
@@ -78,9 +79,10 @@ impl Change {
         Self { path, before, after, ..Self::default() }
     }
 
-    /// A minor change is restored where that is safe, but is never listed and never a conflict.
-    /// Builds and tests make and rewrite ignored files all the time. Losing one is news, and so is
-    /// a change to settings.
+    /// A minor change is restored where that is safe, but is never listed and never conflicts.
+    /// Changes to ignored files are minor, since builds and tests make them all the time. The
+    /// exceptions are deleting a file that is not an artifact, and changing settings such as `.env`
+    /// or `conftest.py`.
     pub(crate) fn is_minor(&self) -> bool {
         let name = self.path.name();
         let is_lost =
@@ -94,7 +96,7 @@ impl Change {
         as_file(&self.before) != as_file(&self.after) && !self.is_minor()
     }
 
-    /// Of an ignored or quiet file: whether a build or a run makes it again.
+    /// For an ignored or quiet file: whether a build or a test run would regenerate it.
     pub(crate) fn is_artifact(&self) -> bool {
         let is_built_program =
             is_program(&self.before) && (self.after.is_none() || is_program(&self.after));
@@ -105,17 +107,17 @@ impl Change {
             || (self.quiet && is_in_tool_folder())
     }
 
-    /// Whether this is an unlisted change to a file that may be someone's own.
+    /// Whether this is an unlisted change to an existing file that may be the user's own.
     pub(crate) fn is_unlisted_edit(&self) -> bool {
         self.is_minor() && !self.by_check && as_file(&self.before).is_some() && !self.is_artifact()
     }
 
-    /// Whether a person would miss this change: it is to a file, and no build makes it again.
+    /// Whether this changes a file that a build would not regenerate.
     pub(crate) fn matters(&self) -> bool {
         as_file(&self.before) != as_file(&self.after) && !(self.is_minor() && self.is_artifact())
     }
 
-    /// Takes over the outcome and the marks of a later change to the same path.
+    /// Folds in a later change to the same path, taking its `after` and merging its flags.
     pub(crate) fn follow_with(&mut self, next: &Self) {
         self.after.clone_from(&next.after);
         self.ignored = (self.ignored || self.quiet) && (next.ignored || next.quiet);

@@ -17,7 +17,7 @@ pub(crate) fn path_in(dir: &Path) -> PathBuf {
     dir.join("steps.jsonl")
 }
 
-/// The first thing in every JSON file of ours.
+/// The format version that starts each of this crate's JSON files.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Header {
     version: u32,
@@ -70,7 +70,7 @@ pub(crate) fn steps(dir: &Path) -> Result<Vec<Step>> {
     Ok(steps)
 }
 
-/// Keeps apart those who complete the log of a job that has died.
+/// Serializes the processes that recover the log of a dead job.
 pub(crate) fn lock(dir: &Path) -> Result<Lock> {
     lock_private(&dir.join("lock"))
 }
@@ -78,7 +78,7 @@ pub(crate) fn lock(dir: &Path) -> Result<Lock> {
 /// Adds records to a log.
 pub(crate) struct Appender {
     dir: PathBuf,
-    /// Closed after a failure, which may have left a torn line for the next opening to cut off.
+    /// Closed after a failed write, so that reopening truncates any partial line.
     file: Option<File>,
     is_synced: bool,
     is_new: bool,
@@ -89,8 +89,8 @@ impl Appender {
         Self { dir: dir.to_owned(), file: None, is_synced: true, is_new: false }
     }
 
-    /// Once this returns, the record outlives the process. Only [`Self::sync`] makes it outlive a
-    /// power cut.
+    /// Once this returns, the record survives a crash of the process. To survive a power cut it
+    /// needs [`Self::sync`].
     pub(crate) fn append(&mut self, record: &Record) -> Result<()> {
         let file = self.file.take().map_or_else(|| self.open(), Ok)?;
         if let Err(cause) = write_line(&file, record) {

@@ -1,4 +1,4 @@
-//! What the job has done to each path so far, as far as the next step needs to know.
+//! The job's net change to each path so far, kept in memory for the next step.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -8,13 +8,13 @@ use crate::store::{Blob, Change, Id, Node};
 
 #[derive(Default)]
 pub(super) struct History {
-    /// From the first state that the job met to the last that it left.
+    /// Each path's change from the first state that the job saw to the last that it wrote.
     own: BTreeMap<RelPath, Change>,
-    /// The same for what only checks have changed. `after` has no contents.
+    /// The same, for paths that only checks have changed. `after` has no contents.
     leftovers: HashMap<RelPath, Change>,
-    /// Paths whose last version no checkpoint or other log relies on.
+    /// Paths whose latest version may be discarded, since no checkpoint or other log refers to it.
     replaceable: HashSet<RelPath>,
-    /// How many intents and changes need each large blob.
+    /// A reference count for each large blob.
     uses: HashMap<Id, u32>,
 }
 
@@ -40,7 +40,7 @@ impl History {
         hasher.finish()
     }
 
-    /// Makes room for all changes to be [recalled](Self::recall) again.
+    /// Clears the changes, so that they can all be [recalled](Self::recall) again.
     pub(super) fn forget_changes(&mut self) {
         self.own.clear();
     }
@@ -52,8 +52,8 @@ impl History {
         fold_into(&mut self.own, change);
     }
 
-    /// Notes a change that was just logged. Returns a large version between the first and the last,
-    /// which this path can do without.
+    /// Adds a change that was just logged. Returns the id of a large intermediate version that this
+    /// path no longer needs.
     pub(super) fn add(&mut self, change: &Change) -> Option<Id> {
         let previous = self.own.get(&change.path).and_then(|own| own.after.clone());
         let is_continued = self.replaceable.contains(&change.path) && previous == change.before;
@@ -74,7 +74,7 @@ impl History {
         self.uses.get(&large) != Some(&0)
     }
 
-    /// Keeps the current version of every path for good.
+    /// Prevents the current version of every path from being discarded.
     pub(super) fn pin(&mut self) {
         self.replaceable.clear();
     }
@@ -91,7 +91,7 @@ impl History {
         }
     }
 
-    /// What checks have made of `path`, if it is still as they left it.
+    /// The change that checks made to `path`, if the path is still in the state that they left.
     pub(super) fn leftover(&self, path: &RelPath, state: &Option<Node>) -> Option<&Change> {
         self.leftovers.get(path).filter(|left| left.after == *state)
     }
@@ -116,7 +116,7 @@ impl History {
     }
 }
 
-/// Makes `change` the latest part of its path's entry.
+/// Folds `change` into the entry for its path.
 pub(super) fn fold_into(changes: &mut BTreeMap<RelPath, Change>, change: &Change) {
     match changes.get_mut(&change.path) {
         Some(earlier) => earlier.follow_with(change),

@@ -1,7 +1,7 @@
 //! The writes that were allowed, but whose system calls may not have returned.
 //!
-//! Until `open(O_TRUNC)` returns, its file may be untouched or half emptied, and no process shows
-//! it as open. To log the file then would miss all that the job goes on to write.
+//! Until `open(O_TRUNC)` returns, the file may be untouched or partly truncated, and no process
+//! lists it as open. Logging it then would miss everything that the job writes next.
 
 use std::collections::HashMap;
 

@@ -10,9 +10,9 @@ use crate::tree::Class;
 
 #[derive(Default)]
 pub(super) struct Links {
-    /// The names of the files that have several, by inode. Searched for once a step, if at all.
+    /// The paths of files with several hard links, by inode. Computed lazily, at most once a step.
     names: Option<HashMap<u64, BTreeSet<RelPath>>>,
-    /// Paths written since then, which may be new names.
+    /// Paths written since that search, which may be new hard links.
     unexamined: Vec<RelPath>,
 }
 

@@ -1,5 +1,5 @@
-//! How a job learns that another one edited its tree: a step that edits adds its id to a file that
-//! they share. This only decides a warning, so a failure here is passed over.
+//! Lets a job detect that another job edited its tree: each editing step appends its id to a shared
+//! file. This only affects a warning, so failures are ignored.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Seek, SeekFrom, Write};

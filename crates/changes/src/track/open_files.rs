@@ -1,4 +1,5 @@
-//! Which files the job's processes can still write without a further notice from the sandbox.
+//! The files that the job's processes can still write without another notification from the
+//! sandbox.
 
 use std::collections::HashSet;
 use std::fs::{self, Metadata};
@@ -8,7 +9,8 @@ use crate::store::node::{inode, mode_of};
 
 #[derive(Default)]
 pub(super) struct OpenFiles {
-    /// Devices are not compared, since a file system may report several. A false match only delays.
+    /// Devices are not compared, since one file system may report several. A false match only
+    /// delays logging the file.
     inodes: HashSet<u64>,
     pub(super) has_processes: bool,
 }
@@ -31,7 +33,8 @@ impl OpenFiles {
             }
             let maps = fs::read(process.join("maps")).unwrap_or_default();
             open.inodes.extend(String::from_utf8_lossy(&maps).lines().filter_map(shared_inode));
-            // Listed last, to catch a child that took over a file which its parent then closed.
+            // Listed last, to catch a child that inherited a file which its parent has since
+            // closed.
             processes.extend(children(&process));
         }
         Some(open)

@@ -1,4 +1,4 @@
-//! Going back to an earlier state of the job's own work.
+//! Rewinding a job's changes to a checkpoint.
 
 use serde::{Deserialize, Serialize};
 
@@ -28,8 +28,9 @@ impl Tracker {
         Checkpoint(ledger.last_end)
     }
 
-    /// Takes back what the job did after `checkpoint`, as a step of its own, so a later checkpoint
-    /// can still be returned to. Others' edits are kept; on a conflict with one, nothing is written.
+    /// Reverts what the job did after `checkpoint`. The revert is logged as a new step, so later
+    /// checkpoints stay usable. Other people's edits are kept; on a conflict with one, nothing is
+    /// written.
     pub fn rewind(&self, checkpoint: &Checkpoint) -> Result<MergeResult> {
         self.end_step(&mut self.state())?;
         let mut steps = self.steps()?;

@@ -1,4 +1,4 @@
-//! Sorts the paths that a job's commands write by how much care they need.
+//! Classifies the paths that a job's commands write, to decide how each is tracked.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -19,8 +19,8 @@ pub(crate) enum Class {
     Outside,
 }
 
-/// What was there before the job is judged by the rules of that time, so that editing `.gitignore`
-/// hides nothing. What the job makes is judged by the current rules.
+/// Paths that existed before the job are classified by the ignore rules of that time, so that
+/// editing `.gitignore` hides nothing. Paths that the job creates use the current rules.
 pub(crate) struct Classifier {
     tree: Arc<Tree>,
     first_rules: IgnoreRules,
@@ -52,7 +52,8 @@ impl Classifier {
     pub(crate) fn note_made(&mut self, path: &RelPath) {
         self.made.insert(path.key());
         let Some(marked) = folders::marked_by(path.name()) else { return };
-        // A marker in a folder that was there before must not take the care away from its files.
+        // Creating a marker such as `pyvenv.cfg` in an existing folder must not stop its files from
+        // being tracked.
         let Some(dir) = path.parent().filter(|dir| self.made.contains(&dir.key())) else { return };
         if let (Class::Source | Class::Ignored, Some(kind)) =
             (self.of_dir(&dir), folder_kind(marked, true))

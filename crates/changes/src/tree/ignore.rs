@@ -76,7 +76,7 @@ fn read(tree: &Tree, dir: &RelPath) -> DirRules {
 fn compile(files: &[PathBuf]) -> Option<Gitignore> {
     let mut builder = GitignoreBuilder::new(".");
     for bytes in files.iter().filter_map(|file| std::fs::read(file).ok()) {
-        // Like git, pass over a bad pattern, or a comment in another encoding, and keep the rest.
+        // Like git, skip a bad pattern or a comment in another encoding, and keep the rest.
         for line in String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').lines() {
             let _ = builder.add_line(None, line);
         }

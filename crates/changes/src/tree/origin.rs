@@ -1,4 +1,4 @@
-//! What a private copy is a copy of.
+//! The record of where a private copy came from.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -18,7 +18,7 @@ use crate::store::unique;
 pub(crate) struct Origin {
     #[serde(flatten)]
     pub(crate) header: Header,
-    /// Tells this copy from an earlier one at the same path.
+    /// Distinguishes this copy from an earlier one at the same path.
     #[serde(default)]
     pub(crate) id: u64,
     #[serde(with = "any_path")]
@@ -27,7 +27,7 @@ pub(crate) struct Origin {
     /// The `shared` folders are shown by overlays, whose upper layers are the copy's own folders.
     #[serde(default)]
     pub(crate) is_overlaid: bool,
-    /// Tools' files name the copy where the project's name the project.
+    /// Files in tool folders have had the project's path rewritten to the copy's.
     #[serde(default)]
     pub(crate) is_relocated: bool,
     /// When the project was copied, in nanoseconds since 1970. A copy of a copy inherits it.

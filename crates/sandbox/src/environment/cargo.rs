@@ -6,14 +6,14 @@ use std::path::{Component, Path, PathBuf};
 use reasonix_base::folders;
 use toml_edit::DocumentMut;
 
-/// How far below the project's root a cargo workspace is looked for, and among how many entries
-/// of each level. The first command waits for that.
+/// Limits on the search for cargo workspaces below the project's root: its depth, and the entries
+/// at each level. The first command waits for this search.
 const MAX_DEPTH: usize = 2;
 const MAX_ENTRIES: usize = 500;
 
 /// A directory that cargo builds in.
 pub(super) struct Setting {
-    /// Overrides all else.
+    /// The variable that overrides every other setting.
     pub(super) variable: &'static str,
     /// Its key in the `[build]` table of `.cargo/config.toml`.
     key: &'static str,
@@ -62,7 +62,8 @@ impl<'a> Workspaces<'a> {
         Self { project, cargo_home, roots }
     }
 
-    /// The directories outside the project that `setting` comes to. `variable` reads the environment.
+    /// The directories outside the project that `setting` resolves to. `variable` reads the
+    /// environment.
     pub(super) fn outside(
         &self,
         setting: &Setting,
@@ -76,7 +77,7 @@ impl<'a> Workspaces<'a> {
         self.roots.iter().filter_map(place).filter(|dir| !dir.starts_with(self.project)).collect()
     }
 
-    /// The nearest config decides, and a relative path starts above its `.cargo`.
+    /// The nearest config file wins. A relative path is relative to the parent of its `.cargo`.
     fn configured(&self, root: &Path, key: &str) -> Option<PathBuf> {
         let folders = root.ancestors().map(|dir| dir.join(".cargo")).chain(self.cargo_home.clone());
         let mut files = folders.flat_map(|dir| [dir.join("config"), dir.join("config.toml")]);

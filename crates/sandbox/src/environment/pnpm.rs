@@ -1,4 +1,4 @@
-//! Keeps pnpm with the user's store.
+//! Makes pnpm use the user's store.
 //!
 //! pnpm chooses a store by trying a hard link to the home directory, which a confined command cannot
 //! make. It would then start a store in the project, and refuse the `node_modules` that is there.

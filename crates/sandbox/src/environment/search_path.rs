@@ -19,7 +19,8 @@ const MAX_LOGIN_TIME: Duration = Duration::from_secs(5);
 /// nvm, pyenv and the like add themselves. Bash, zsh and fish all understand this.
 const REPORT_PATH: &str = r#"exec "$SHELL" -i -c 'printenv PATH > "$REASONIX_PATH_FILE"'"#;
 
-/// The login shell's `PATH` followed by the host's, if the host's is bare.
+/// If the host's `PATH` has only the system's directories: the login shell's `PATH`, followed by
+/// the host's.
 pub(super) fn completed(variables: &BTreeMap<OsString, OsString>) -> Option<OsString> {
     let home = env::home_dir()?;
     let own = variables.get(OsStr::new("PATH"));

@@ -24,7 +24,7 @@ const MAX_STOP_TIME: Duration = Duration::from_millis(1800);
 
 enum Event {
     Frame(Frame),
-    /// The helper has gone, and left this on its stderr.
+    /// The helper has exited, with this on its stderr.
     Gone(String),
 }
 
@@ -112,7 +112,7 @@ impl Helper {
         ending
     }
 
-    /// Whether background processes live on in it.
+    /// Whether background processes are still running in it.
     pub(crate) fn is_busy(&self) -> bool {
         self.is_busy
     }
@@ -133,7 +133,8 @@ impl Helper {
         if self.is_busy && self.events.recv_timeout(MAX_STOP_TIME).is_err() {
             let _ = self.child.kill();
         }
-        // Children sort after their parents. What someone else has put in a directory keeps it.
+        // In reverse order, children come before their parents. A directory stays if someone else
+        // has put a file in it.
         for path in enter(&self.findings).working_files.iter().rev() {
             let _ = fs::remove_file(path).or_else(|_| fs::remove_dir(path));
         }
@@ -143,8 +144,8 @@ impl Helper {
     }
 }
 
-/// Helpers that have ended their commands. They are reaped later, as taking the mounts down costs as
-/// much as the rest of a run.
+/// Helpers whose commands have ended. They are reaped later, since unmounting takes as long as the
+/// rest of a run.
 #[derive(Default)]
 pub(crate) struct Exiting(Mutex<Vec<Child>>);
 

@@ -119,12 +119,13 @@ impl Layout {
             return;
         }
         self.writable.retain(|path| !path.starts_with(&self.project));
-        // Where writes are watched and nothing is mounted, a copy has dependency folders of its own.
+        // With watched writes but no mounts, a private copy has its own dependency folders.
         let tree = if level.watches_writes { self.visible_tree(level) } else { &self.project };
         self.dependencies = Survey::of(tree).dependencies;
     }
 
-    /// This layout with the files that `hide` matches today hidden, for a system with no guard to match each call.
+    /// This layout, with the files that `hide` currently matches added to `hidden`. For systems
+    /// with no guard to match each call.
     pub(crate) fn hiding(&self, hide: &Hide) -> Self {
         let mut layout = self.clone();
         for path in hide.roots().iter().flat_map(|root| hidden_below(root, hide)) {
@@ -230,7 +231,7 @@ fn create(path: &Path) -> Result<PathBuf> {
     real(path)
 }
 
-/// Creates a store only for a tool that the user has: its parent directory is there.
+/// Creates a store only if its tool is installed, as shown by the store's parent directory.
 fn open_store(store: &Path, home: &Path) -> Option<PathBuf> {
     if store.parent() != Some(home) {
         let _ = fs::create_dir(store);

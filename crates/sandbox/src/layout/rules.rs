@@ -18,7 +18,7 @@ pub(crate) enum Access {
 pub(crate) struct Rules(pub(crate) Vec<(PathBuf, Access)>);
 
 impl Rules {
-    /// Of two rules for one path, the later holds.
+    /// Of two rules for the same path, the later one wins.
     pub(crate) fn new(rules: impl IntoIterator<Item = (PathBuf, Access)>) -> Self {
         let tidy = rules.into_iter().map(|(path, access)| (path.components().collect(), access));
         Self(tidy.collect::<BTreeMap<PathBuf, _>>().into_iter().collect())
@@ -34,8 +34,8 @@ impl Rules {
     }
 }
 
-/// [`Path::starts_with`] for paths with no `.` or doubled slash. The guard asks this of every rule
-/// for every call, so bytes are compared before components are.
+/// [`Path::starts_with`] for paths with no `.` or doubled slash. The guard calls this for every
+/// rule on every system call, so the cheaper byte comparison comes first.
 fn is_within(path: &Path, root: &Path) -> bool {
     path.as_os_str().as_encoded_bytes().starts_with(root.as_os_str().as_encoded_bytes())
         && path.starts_with(root)

@@ -16,7 +16,8 @@ const MAX_FOUND: usize = 64;
 pub(super) fn linked_repository(project: &Path) -> Vec<PathBuf> {
     let follow = |base: &Path, file: &str, prefix: &str| {
         let text = fs::read_to_string(Some(base.join(file)).filter(|path| path.is_file())?).ok()?;
-        // A stranger's `.git` file could otherwise point at a hidden directory and reveal it.
+        // Require a real git directory: a malicious `.git` file could otherwise point at a hidden
+        // directory and expose it.
         dunce::canonicalize(base.join(text.strip_prefix(prefix)?.trim()))
             .ok()
             .filter(|dir| dir.join("HEAD").is_file())
@@ -48,7 +49,7 @@ impl Survey {
             }
             for entry in entries {
                 let (name, Ok(kind)) = (entry.file_name(), entry.file_type()) else { continue };
-                // The helper is told of paths in JSON, which cannot hold other names.
+                // Paths are sent to the helper as JSON, which can only hold UTF-8.
                 if name.to_str().is_none() {
                     continue;
                 }

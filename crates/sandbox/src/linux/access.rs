@@ -45,7 +45,8 @@ pub(super) fn devices() -> impl Iterator<Item = PathBuf> {
 /// The layout's rules, and the system's own writable paths, for a command with no mount namespace.
 pub(super) fn with_system_paths(layout: &Layout, level: &Level) -> Rules {
     let rules = layout.rules();
-    // Landlock cannot take back below a directory what it grants on it. The guard can, but read-only must not rest on it.
+    // Landlock cannot deny a path below a directory that it allows. The guard can, but a read-only
+    // job must not depend on the guard.
     let is_safe = |shared: &&&str| {
         if level.guard {
             return !frozen(layout).any(|path| path.starts_with(shared));
@@ -62,7 +63,8 @@ pub(super) fn with_system_paths(layout: &Layout, level: &Level) -> Rules {
     Rules::new(system.map(|path| (path, Access::Write)).chain(rules.0.iter().cloned()))
 }
 
-/// A second line behind the mounts, which already hide and protect paths. It also forbids changing them.
+/// Defence in depth behind the mounts, which already hide and protect paths. Landlock also forbids
+/// changing the mounts.
 pub(super) fn behind_mounts(layout: &Layout, rules: &Rules) -> Result<RulesetCreated> {
     let mut builder = Builder::new(layout)?;
     builder.grant(Path::new("/"), AccessFs::ReadFile.into(), &[])?;
@@ -146,7 +148,7 @@ impl Builder {
             let entries = fs::read_dir(root).into_iter().flatten().flatten();
             let listed =
                 entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()));
-            // A directory such as /home may let us through and still not be listed.
+            // A directory such as /home may be searchable but not listable.
             let on_the_way = below
                 .iter()
                 .filter_map(|path| path.ancestors().find(|step| step.parent() == Some(root)));

@@ -97,7 +97,7 @@ impl Filter {
         Self { program, listen: !traps.is_empty() }
     }
 
-    /// Applies the filter to this process for good, and returns the listener if it has traps.
+    /// Applies the filter to this process permanently, and returns the listener if it has traps.
     pub(super) fn install(&self) -> io::Result<Option<OwnedFd>> {
         ARCHITECTURE.ok_or(io::ErrorKind::Unsupported)?;
         let program = libc::sock_fprog {
@@ -128,7 +128,7 @@ type Program = Vec<sock_filter>;
 
 fn socket(sockets: Sockets) -> Program {
     let is = |value: libc::c_int, body: Program| when(BPF_JEQ, value as u32, body);
-    // A virtual machine's link to its host belongs to no network namespace.
+    // vsock, a virtual machine's link to its host, is not isolated by a network namespace.
     let mut body = [argument(0), is(libc::AF_VSOCK, fail(libc::EAFNOSUPPORT))].concat();
     if sockets == Sockets::Any {
         return body;

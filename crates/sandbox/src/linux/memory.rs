@@ -26,7 +26,8 @@ pub(crate) fn resident(pid: Pid) -> Option<Resident> {
     })
 }
 
-/// The same memory, with each shared page divided among those who share it.
+/// The process's proportional set size: its memory, with each shared page divided among the
+/// processes that share it.
 pub(crate) fn share_of_memory(pid: Pid, resident: &Resident) -> u64 {
     // Between `vfork` and `exec`, a child shows its parent's memory as its own.
     let is_borrowed = resident.parent.is_some_and(|parent| {
@@ -41,7 +42,8 @@ pub(crate) fn share_of_memory(pid: Pid, resident: &Resident) -> u64 {
     let shares = read(pid, "smaps_rollup");
     match shares.and_then(|it| sum(&it, &["Pss_Anon:", "Pss_Shmem:", "SwapPss:"])) {
         Some(kibibytes) => kibibytes << 10,
-        // It may forbid that file, or have exited, and then its pages are others' or free.
+        // That file is unreadable if the process is undumpable or has exited. Fall back on its
+        // current resident size.
         None => self::resident(pid).map_or(0, |now| now.bytes),
     }
 }

@@ -47,7 +47,7 @@ pub(crate) fn spawn_helper(
     Ok(child)
 }
 
-/// The helper's whole life.
+/// The helper's main function.
 pub(crate) fn serve() -> Result<()> {
     let (caller, setup) = Caller::greet()?;
     rustix::process::set_child_subreaper(Some(rustix::process::getpid()))

@@ -1,4 +1,5 @@
-//! Finds what the kernel permits. A helper does it, since trying changes the process that tries.
+//! Probes what the kernel permits. This runs in a helper, since the attempts change the process
+//! that makes them.
 
 use std::ffi::OsStr;
 use std::io::{self, Write};
@@ -41,7 +42,8 @@ pub(crate) fn run_mode_if_asked(mode: &OsStr) {
     if mode == PROBE {
         try_mechanisms(std::env::args_os().nth(2).map(PathBuf::from).as_deref(), works);
     } else if mode == PROBE_GUARD {
-        // Anyone but root must give up sudo to install a filter, and `sandbox = "off"` is the way to keep it.
+        // Installing a filter disables sudo for anyone but root, and `sandbox = "off"` is how users
+        // keep sudo.
         works(&Level { guard: can_guard(), ..unconfined("") });
     } else {
         return;

@@ -36,7 +36,8 @@ pub(crate) fn start_time(pid: u32) -> Option<u64> {
 
 pub(crate) fn kill(pid: u32, started: u64) -> io::Result<()> {
     let Some(target) = to_pid(pid) else { return Ok(()) };
-    // Opened before the check, the descriptor cannot come to mean another process after it.
+    // Open the pidfd before the check, so that the pid cannot be reused between the check and the
+    // kill.
     let descriptor = process::pidfd_open(target, PidfdFlags::empty());
     if start_time(pid) != Some(started) {
         return Ok(());
@@ -74,6 +75,7 @@ pub(super) fn descendants(root: u32, spared: &[Pid]) -> Vec<u32> {
 /// Whether `pid` is a live process that is not below `root`.
 pub(super) fn is_stranger(pid: u32, root: u32) -> bool {
     let ancestors = std::iter::successors(stat(pid, PARENT), |parent| stat(*parent as u32, PARENT));
-    // An ancestor that exits during the walk cuts it short, and then it doesn't end at init's parent, 0.
+    // If an ancestor exits during the walk, the chain ends early and never reaches 0, the parent of
+    // init.
     ancestors.take_while(|parent| *parent != u64::from(root)).any(|parent| parent == 0)
 }

@@ -1,7 +1,8 @@
 //! Measures the memory that each command holds, with all its processes.
 //!
-//! A limit on address space would break the JVM, Go and Node, which reserve far more than they use,
-//! and binds each process alone. A cgroup is seldom ours to make. So pages in use are sampled.
+//! An address-space limit would break the JVM, Go and Node, which reserve far more than they use,
+//! and it applies to each process separately. We are seldom allowed to create a cgroup. So resident
+//! memory is sampled.
 
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
@@ -10,7 +11,7 @@ use rustix::process::{self, Pid};
 
 use crate::{memory, platform};
 
-/// Measuring takes at most one part in this many of a processor's time.
+/// Measuring takes at most 1/N of one CPU's time.
 const MIN_IDLE_FACTOR: u32 = 10;
 
 /// What a platform tells of one process.
@@ -27,14 +28,15 @@ pub(super) struct Runaway {
     pub(super) processes: Vec<Pid>,
 }
 
-/// A command is known by the id of its shell, also once that has exited.
+/// A command is identified by its shell's pid, even after the shell has exited.
 #[derive(Default)]
 pub(super) struct Meter {
     limit: u64,
     latest: Option<Pid>,
     /// The command of each process at the last sample, and of each shell.
     owners: HashMap<Pid, Pid>,
-    /// Commands that were found over the limit. What they forked as they were killed goes too.
+    /// Commands that exceeded the limit. Processes that they forked while being killed are killed
+    /// too.
     ended: HashSet<Pid>,
     /// `None` while no process is alive, or if the limit is more than the machine has.
     due: Option<Instant>,
@@ -64,7 +66,8 @@ impl Meter {
         let (mut runaways, mut most) = (Vec::new(), 0);
         for (shell, members) in commands {
             let mut bytes: u64 = members.iter().map(|(_, it)| it.bytes).sum();
-            // The exact figure takes a walk of every page table, so it is asked for only now.
+            // The exact figure needs a walk of every page table, so it is only computed once the
+            // estimate is over the limit.
             if bytes > self.limit {
                 bytes = members.iter().map(|(pid, it)| platform::share_of_memory(*pid, it)).sum();
             }
@@ -99,7 +102,7 @@ impl Meter {
     }
 }
 
-/// The machine's memory in bytes, or the most that a number holds if the system won't say.
+/// The machine's memory in bytes, or `u64::MAX` if unknown.
 pub(crate) fn physical_memory() -> u64 {
     // SAFETY: `sysconf` takes no pointers.
     let ask = |name| u64::try_from(unsafe { libc::sysconf(name) }).unwrap_or(u64::MAX);

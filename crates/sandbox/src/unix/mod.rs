@@ -39,7 +39,7 @@ pub(crate) fn leave_terminal(command: &mut Command) {
     unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
 }
 
-/// Lets go of the caller's pipes now, and not at the end of a slow exit.
+/// Closes our ends of the caller's pipes now, and not at the end of a slow exit.
 pub(crate) fn hang_up() {
     if let Ok(nowhere) = std::fs::File::options().write(true).open("/dev/null") {
         let _ = rustix::stdio::dup2_stdout(&nowhere).and(rustix::stdio::dup2_stderr(&nowhere));

@@ -1,4 +1,4 @@
-//! Globs over paths, read in the same way for searches and for `write`.
+//! Globs over paths, with one syntax for searches and for `write`.
 
 use std::path::Path;
 
@@ -39,7 +39,7 @@ impl Globs {
     }
 }
 
-/// The pattern with its brackets standing for themselves, if it has pairs of them.
+/// The pattern with its brackets escaped, if they are balanced.
 fn literal_brackets(pattern: &str) -> Option<String> {
     let opened = pattern.matches('[').count();
     let escaped = |c: char| if matches!(c, '[' | ']') { format!("[{c}]") } else { c.to_string() };

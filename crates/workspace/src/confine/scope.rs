@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use crate::confine::globs::Globs;
 use crate::{Error, Result};
 
-/// The rights of one job.
+/// One job's file permissions.
 #[derive(Clone, Debug, Default)]
 pub struct Scope {
     /// The project, or a private copy of it. Writes are confined to it.
@@ -20,7 +20,8 @@ pub struct Scope {
     pub secret: Vec<PathBuf>,
     /// Exceptions inside `secret`. The root and an alias's copy are exceptions already.
     pub readable: Vec<PathBuf>,
-    /// Where commands keep the files that they see in `/tmp`. Those are read under that name too.
+    /// The real directory behind the commands' `/tmp`. File tools can read its files as `/tmp/NAME`
+    /// too.
     pub temp: Option<PathBuf>,
     /// Set for a job that works in a private copy.
     pub alias: Option<Alias>,
@@ -60,7 +61,7 @@ impl WriteScope {
         self.refusal(path.as_ref()).is_none()
     }
 
-    /// The first set that the path fails, as text.
+    /// The first set of globs that does not allow the path, as text.
     pub(crate) fn refusal(&self, path: &Path) -> Option<&str> {
         let path: PathBuf = path.components().filter(|part| *part != Component::CurDir).collect();
         let inside = path.components().all(|part| matches!(part, Component::Normal(_)));

@@ -13,7 +13,8 @@ const SYSTEM: [&str; 3] = ["/proc", "/sys", "/dev"];
 pub(crate) struct Secrets {
     hidden: Vec<PathBuf>,
     exceptions: Vec<PathBuf>,
-    /// The user's globs, which have no exceptions. They name the project, and hold in its copy too.
+    /// The user's `hide` globs, which have no exceptions. They are written for the project, and
+    /// also apply in its copy.
     pub(crate) hide: Hide,
     alias: Option<Alias>,
 }

@@ -7,7 +7,8 @@ use crate::text::lines::Endings;
 use crate::text::notebook::Notebook;
 use crate::{Edit, Error, Result};
 
-/// Only the changed cells' sources are written anew. A search that no cell holds is sought in the JSON.
+/// Only the changed cells' sources are rewritten. If no cell contains the search text, the raw JSON
+/// is searched.
 pub(crate) fn edit(
     name: &str,
     file: &Document,
@@ -38,7 +39,8 @@ pub(crate) fn edit(
     found.retain(|(_, edited)| edited.stage <= stage);
     let count = found.iter().map(|(_, edited)| edited.count).sum();
     if count > 1 && !edit.replace_all {
-        // The text as shown gives the lines of the matches.
+        // Redo the edit on the rendered text, so that the error has the line numbers that the model
+        // saw.
         let shown = Document::new(name, rendered.as_bytes(), Charset::PLAIN).edit(edit);
         return Err(shown.err().unwrap_or(Error::Ambiguous { path: path(), count, lines: vec![] }));
     }

@@ -1,4 +1,4 @@
-//! Files with changes that exist only in memory, and how they reach the disk: all or none.
+//! Edits that are prepared in memory, and then written to disk atomically.
 
 use std::{fs, io};
 
@@ -77,7 +77,7 @@ impl Workspace {
         self.check_scope(&target)?;
         let old = self.load(&target)?;
         let bytes = old.as_ref().map(|(bytes, _)| bytes.clone()).unwrap_or_default();
-        // An installer or an archive may begin as text.
+        // An installer or an archive may start with text and continue with binary data.
         let has_binary_end = |charset: &Charset| {
             bytes.contains(&0) && !charset.is_utf16() && str::from_utf8(&bytes).is_err()
         };
@@ -103,7 +103,7 @@ impl Workspace {
         if metadata.len() > MAX_EDIT_BYTES {
             return Err(Error::TooLarge { path: name.clone(), action: "edit", limit: "32 MiB" });
         }
-        // A rename would get past the file's own permissions.
+        // Replacing the file by a rename would bypass its read-only permission.
         if metadata.permissions().readonly() {
             return Err(Error::ReadOnlyFile(name.clone()));
         }
@@ -114,7 +114,7 @@ impl Workspace {
     pub(crate) fn commit(&self, drafts: &[Draft], before: Before) -> Result<()> {
         let drafts: Vec<_> = drafts.iter().filter(|draft| draft.is_changed()).collect();
         let Some(first) = drafts.first() else { return Ok(()) };
-        // Only a lone write can be of a new file.
+        // A new file can only come from a single write, never from a list of edits.
         let parents = self.missing_parents(&first.target)?;
         announce(before, parents.iter().chain(drafts.iter().map(|draft| &draft.target)))?;
 

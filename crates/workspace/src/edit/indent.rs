@@ -10,7 +10,8 @@ const TAB_WIDTH: usize = 4;
 pub(crate) struct Reindent<'a> {
     /// The file's indentation for each width in the search.
     levels: BTreeMap<usize, &'a str>,
-    /// Set when the search's first line began after its indentation: what to put before the replacement's.
+    /// Set when the search omits its first line's indentation: the indentation for the
+    /// replacement's first line.
     lead: Option<&'a str>,
     tabs: bool,
 }
@@ -59,7 +60,7 @@ impl<'a> Reindent<'a> {
         fitted.collect()
     }
 
-    /// So many columns of the search make so many of the file.
+    /// The size of one level of indentation: (columns in the search, columns in the file).
     fn step(&self, lines: &[&str]) -> (usize, usize) {
         let mut known = self.levels.iter().map(|(&given, indent)| (given, width(indent)));
         match (known.next(), known.next()) {

@@ -7,7 +7,7 @@ use crate::Excerpt;
 use crate::edit::indent::Reindent;
 use crate::text::lines::{BLANK, Endings, Span, indent_of, line_at, texts};
 
-/// What had to be overlooked for a search to match.
+/// What had to be ignored for a search to match.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
     Exact,
@@ -45,8 +45,9 @@ pub(crate) fn find(
     })
 }
 
-/// A line that is quoted with too little indentation still matches, from inside its indentation.
-/// That is harmless until the edit adds or removes lines, which would land at the wrong depth.
+/// A line that is quoted with too little indentation still matches, starting inside the file's
+/// indentation. That is harmless unless the edit adds or removes lines, which would then be
+/// indented wrongly.
 pub(crate) fn as_whole_lines(
     file: &[Span],
     search: &str,
@@ -90,7 +91,8 @@ fn occurrences(text: &str, search: &str) -> Vec<Range<usize>> {
     found
 }
 
-/// A search may begin and end inside a line, unless whitespace that was overlooked marks the line's edge.
+/// A match may begin and end in mid-line, unless it depends on ignoring whitespace at that end of
+/// the line.
 fn compare(window: &[Span], wanted: &[&str], stage: Stage) -> Option<Range<usize>> {
     let mut range = 0..0;
     for (index, (line, &want)) in window.iter().zip(wanted).enumerate() {
@@ -136,8 +138,8 @@ fn splits_word(left: &str, right: &str) -> bool {
     left.ends_with(word) && right.starts_with(word)
 }
 
-/// The replacement's lines as they should stand in the file. `None` if the search nests its lines differently
-/// from the file, which is a different program and not a matter of whitespace.
+/// The replacement's lines, reindented for the file. `None` if the search nests its lines
+/// differently from the file, since that changes the meaning and not just the whitespace.
 pub(crate) fn fit(
     stage: Stage,
     file: &[Span],
@@ -153,7 +155,7 @@ pub(crate) fn fit(
     Some(Reindent::learn(file, &matched, search, at.start == file[first].start)?.apply(replace))
 }
 
-/// The stretch of the file that shares the most with a search that missed.
+/// The part of the file most similar to a search that did not match.
 pub(crate) fn nearest(lines: &[Span], search: &str) -> Option<Excerpt> {
     const MAX_HEIGHT: usize = 40;
     let wanted: Vec<_> = search
@@ -167,7 +169,8 @@ pub(crate) fn nearest(lines: &[Span], search: &str) -> Option<Excerpt> {
         set.iter().for_each(|word| rows_with.entry(word).or_default().push(row));
     }
 
-    // Each line votes for the starts that would put it beside a like line of the search.
+    // Each line of the file votes for the start positions that would align it with a similar line
+    // of the search.
     let mut votes = vec![0; lines.len()];
     let mut shared = vec![0; wanted.len()];
     for (index, line) in lines.iter().enumerate() {

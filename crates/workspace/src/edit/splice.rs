@@ -54,7 +54,8 @@ impl<'a> Document<'a> {
         Self { name, bytes, charset, text, has_invalid_bytes }
     }
 
-    /// Applies an edit, in whichever way the file stores the accents of its search.
+    /// Applies an edit, whether the file stores the search's accents composed (NFC) or decomposed
+    /// (NFD).
     pub(crate) fn edit(&self, edit: &Edit) -> Result<Edited> {
         let outcome = self.edit_as_spelled(edit);
         if !matches!(outcome, Err(Error::NoMatch { .. })) {
@@ -106,7 +107,7 @@ impl<'a> Document<'a> {
         let deletes_lines =
             replace.is_empty() && search.ends_with('\n') && !search.starts_with(['\r', '\n']);
 
-        // An edit that is about carriage returns means them literally.
+        // An edit that only changes carriage returns, or ends in one, is matched literally.
         let literal = stage == Stage::Exact
             && (search.ends_with('\r')
                 || (search.contains('\r') && endings == Endings::Cr)
@@ -124,7 +125,8 @@ impl<'a> Document<'a> {
                 let line = line_at(&file, at.start);
                 // A match that starts at the LF of a CRLF takes the CR too.
                 at.start = at.start.min(file[line].end());
-                // Or the first line's indentation would be added to that of the line after the last.
+                // Delete the first line's indentation too, or it would be added to the line that
+                // follows the match.
                 if deletes_lines && !search.trim().is_empty() {
                     at.start = matching::start_of_blank_lead(&file, at.start).unwrap_or(at.start);
                 }
@@ -204,7 +206,7 @@ struct LineChange<'a, S> {
     new: &'a [&'a str],
     /// The replacement's lines as they are to be written.
     fitted: &'a [S],
-    /// For new lines, until a line of the match shows otherwise.
+    /// The line ending for new lines, until a matched line shows a different one.
     ending: &'a str,
 }
 
@@ -225,7 +227,8 @@ impl<S: AsRef<str>> LineChange<'_, S> {
                     let fitted = self.fitted[row].as_ref();
                     let (body, padding) = match line {
                         Some(line) if tag == DiffTag::Equal => (line.text, ""),
-                        // Trailing space that neither the search nor the replacement mentions is not theirs to change.
+                        // Keep trailing whitespace that neither the search nor the replacement
+                        // mentions.
                         Some(line)
                             if !fitted.is_empty()
                                 && trailing(fitted).is_empty()

@@ -83,7 +83,8 @@ impl Workspace {
     /// Directories, and whether a limit other than the depth left some out. Ignored files are
     /// omitted; ignored directories are named but not opened.
     ///
-    /// The nearest come first. A step down counts as one, and as `detour` more for its name.
+    /// The nearest directories come first. Each level costs 1, plus `detour` of the directory's
+    /// name.
     pub fn tree(
         &self,
         path: &str,
@@ -125,7 +126,7 @@ impl Workspace {
         let failed = Error::io("list", &place.shown);
         let read: Vec<_> =
             fs::read_dir(&place.real).map_err(failed)?.take(width + 1).flatten().collect();
-        // The file system's order is arbitrary, so a part of it would not be reproducible.
+        // The file system's order is arbitrary, so a partial listing would not be reproducible.
         let entries = (read.len() <= width).then(|| {
             let screened = self.secrets.any_below(&place.real);
             let visible =

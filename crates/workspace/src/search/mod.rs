@@ -33,7 +33,7 @@ pub struct Query {
     pub case_sensitive: bool,
     /// Lines to show around each match.
     pub context: usize,
-    /// Matching lines to pass over.
+    /// Matching lines to skip.
     pub skip: usize,
     /// Matching lines to return.
     pub limit: usize,
@@ -52,7 +52,8 @@ pub struct Hits {
     pub searched: usize,
     /// Files that could not be read to the end.
     pub unreadable: usize,
-    /// Why the pattern is no regular expression, if it was sought as plain text instead.
+    /// Why the pattern is not a valid regular expression, if it was searched for as plain text
+    /// instead.
     pub literal_because: Option<String>,
 }
 

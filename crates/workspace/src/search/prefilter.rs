@@ -1,17 +1,19 @@
 //! Rules files out before a search that ignores case.
 //!
-//! Such a regex stops wherever its first few letters occur, and a query like `def parse_args` begins
-//! with the commonest word in the tree. Seeking the whole phrase in lowered text is much faster.
+//! A case-insensitive regex stops wherever its first few letters occur, and a query like `def
+//! parse_args` begins with the most common word in the tree. Searching lower-cased text for the
+//! whole phrase is much faster.
 
 use memchr::memmem::{self, Finder};
 use regex_syntax::hir::{Hir, HirKind};
 
-/// The regex does as well with a shorter phrase.
+/// For a shorter phrase the regex is just as fast.
 const MIN_PHRASE_BYTES: usize = 4;
-/// The Kelvin sign and the long s: all that matches an ASCII letter without being one.
+/// The Kelvin sign and the long s: the only non-ASCII characters that match an ASCII letter when
+/// case is ignored.
 const LOOKALIKES: [&str; 2] = ["\u{212a}", "\u{17f}"];
 
-/// A phrase that every match holds, in one case or another.
+/// A phrase that every match contains, ignoring case.
 #[derive(Clone)]
 pub(crate) struct Prefilter {
     phrase: Finder<'static>,

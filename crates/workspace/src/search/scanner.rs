@@ -17,7 +17,7 @@ use crate::text::lines::Endings;
 const MAX_IN_MEMORY_BYTES: usize = 1 << 20;
 const MAX_LINE_BYTES: usize = 64 << 20;
 
-/// One thread's means of searching a file as UTF-8, whatever it is stored as.
+/// One thread's state for searching files, which are transcoded to UTF-8.
 pub(crate) struct Scanner {
     matcher: RegexMatcher,
     prefilter: Option<Prefilter>,
@@ -45,7 +45,7 @@ impl Scanner {
         }
     }
 
-    /// Passes over the files that `prefilter` rules out.
+    /// Skips the files that `prefilter` rules out.
     pub(crate) fn with_prefilter(self, prefilter: Option<Prefilter>) -> Self {
         Self { prefilter, ..self }
     }

@@ -103,7 +103,8 @@ impl PathFilter {
 }
 
 impl Workspace {
-    /// Files below `path` whose name holds `part`, in any case. A `part` with a slash is sought in the whole path.
+    /// Files below `path` whose name contains `part`, ignoring case. A `part` with a slash is
+    /// matched against the whole path.
     pub fn find_names(&self, path: &str, part: &str, limit: usize) -> Result<Found> {
         let part = composed(part).to_lowercase();
         self.find(&self.directory(Path::new(path))?, limit, |relative| {
@@ -150,9 +151,9 @@ impl Workspace {
         })
     }
 
-    /// Gives everything but directories, with its path below `start`, to one of the visitors, which has a thread
-    /// to itself. Links are not followed. A directory that is ignored, or whose whole content is, was named on
-    /// purpose, so it is walked in full.
+    /// Calls a visitor with every non-directory and its path below `start`. Each thread has its own
+    /// visitor. Symlinks are not followed. If `start` or everything in it is ignored, the caller
+    /// must have meant it, so ignore rules are turned off.
     pub(crate) fn walk<V: FnMut(&DirEntry, &Path) + Send>(
         &self,
         start: &Place,

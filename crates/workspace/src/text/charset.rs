@@ -51,7 +51,8 @@ impl Charset {
     }
 }
 
-/// Finds where places in the decoded text lie in the file, from its start to its end.
+/// Maps offsets in the decoded text to offsets in the file. They must be asked for in increasing
+/// order.
 pub(crate) struct Offsets<'a> {
     file: &'a [u8],
     decoder: Decoder,

@@ -11,7 +11,8 @@ use crate::text::charset::Charset;
 pub const TEXT_SAMPLE_BYTES: usize = 8 << 10;
 /// How much decides the encoding, from the first byte that is not ASCII.
 const ENCODING_SAMPLE_BYTES: usize = 64 << 10;
-/// With no more non-ASCII bytes than this, statistics are a coin toss and the commonest encodings win.
+/// With this few non-ASCII bytes, statistical detection is unreliable, so the most common encodings
+/// are preferred.
 const SCANT_EVIDENCE: usize = 16;
 
 /// The encoding in which the file tools read and write these bytes, or `None` for binary data.
@@ -38,7 +39,7 @@ pub(crate) fn detect(bytes: &[u8]) -> Option<Charset> {
     Some(Charset { encoding, bom: 0 })
 }
 
-/// As [`detect`], in bounded memory: the ASCII between the two samples is passed over.
+/// As [`detect`], in bounded memory: the ASCII between the two samples is skipped.
 pub(crate) fn sniff(mut reader: impl Read) -> io::Result<Option<Charset>> {
     let mut bytes = Vec::new();
     let mut fill =

@@ -9,7 +9,7 @@ use rustix::io::Errno;
 
 use crate::unix::check;
 
-/// A read within one such block cannot cross into a page that is not there.
+/// A read within one aligned block of this size cannot cross into an unmapped page.
 const BLOCK_BYTES: u64 = 512;
 
 pub(super) struct Call {
@@ -53,7 +53,7 @@ impl Call {
         Ok(OsString::from_vec(text).into())
     }
 
-    /// Writes over the memory that an argument points at. It fails for a constant.
+    /// Overwrites the memory that an argument points to. Fails if that memory is read-only.
     pub(super) fn overwrite(&self, argument: usize, bytes: &[u8]) -> io::Result<()> {
         let (address, length) = (self.arguments[argument], bytes.len());
         let local = libc::iovec { iov_base: bytes.as_ptr().cast_mut().cast(), iov_len: length };

@@ -1,5 +1,6 @@
-//! The calls that only ask about a file. The guard sees them where it leads commands to a private
-//! copy, since `make` would otherwise compare the dates of the user's files.
+//! Calls such as `stat` and `access`, which only query a file. The guard traps them when it
+//! redirects commands to a private copy, since `make` would otherwise compare the times of the
+//! user's files.
 
 use std::ffi::CString;
 use std::io;
@@ -61,7 +62,7 @@ impl Question {
         CALLS.iter().find(|(it, ..)| *it == number).map(|&(_, name, reply)| Self { name, reply })
     }
 
-    /// Asks the same of the absolute path `file`, and gives the caller the reply.
+    /// Makes the same call on the absolute path `file`, and copies the result to the caller.
     pub(super) fn answer(self, call: &Call, file: &Path) -> io::Result<i64> {
         let file = CString::new(file.as_os_str().as_bytes())?;
         let (mut arguments, mut buffer) = (call.arguments, [0_u8; libc::PATH_MAX as usize]);

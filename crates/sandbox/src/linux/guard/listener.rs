@@ -13,7 +13,8 @@ pub(super) struct Listener(OwnedFd);
 
 impl Listener {
     pub(super) fn new(descriptor: OwnedFd) -> Self {
-        // From Linux 6.6 this hands the processor straight over, which makes a trap several times cheaper.
+        // From Linux 6.6 this switches straight to the woken thread on the same CPU, which makes a
+        // trap several times cheaper.
         const SET_FLAGS: u32 = 0x4008_2104;
         const SYNC_WAKE_UP: u64 = 1;
         // SAFETY: the request takes its flags by value.
@@ -24,7 +25,7 @@ impl Listener {
     /// Waits for a call. `None` when no process runs under the filter.
     pub(super) fn next(&self) -> Option<Call> {
         loop {
-            // Older kernels tell of the last process's end only to `poll`.
+            // Older kernels report the last process's exit only through `poll`.
             let mut state = [PollFd::new(&self.0, PollFlags::IN)];
             rustix::io::retry_on_intr(|| poll(&mut state, None)).ok()?;
             if state[0].revents().contains(PollFlags::HUP) {

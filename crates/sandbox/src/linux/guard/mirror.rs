@@ -24,7 +24,8 @@ pub(super) fn fill(layout: &Layout, path: &Path) -> bool {
     let Some(mirror) = mirror_of(layout, path).filter(|it| !it.private.exists()) else {
         return false;
     };
-    // Made aside, as another command may be filling it too. Without it, the tool starts cold.
+    // Built in a temporary directory, since another command may be filling it too. On failure, the
+    // tool starts with an empty cache.
     if let Ok(draft) = tempfile::tempdir_in(&layout.temp) {
         link_tree(&mirror.users, draft.path(), mirror, layout);
         let _ = fs::rename(draft.path(), &mirror.private);
@@ -53,8 +54,8 @@ fn link_tree(from: &Path, to: &Path, mirror: &Shared, layout: &Layout) {
     }
 }
 
-/// Where on disk the file is that commands see at `path`, if it is a hard link that we made. One
-/// that the job's own commands made is to a file that is younger than the sandbox.
+/// The real location of the file that commands see at `path`, if it is a hard link that we made.
+/// The job's own hard links are told apart by their file being newer than the sandbox.
 pub(super) fn borrowed(layout: &Layout, level: &Level, path: &Path) -> Option<PathBuf> {
     let is_mirrored = mirror_of(layout, path).is_some();
     let place = match (&layout.view, path.strip_prefix(layout.visible_tree(level))) {
@@ -72,7 +73,8 @@ pub(super) fn borrowed(layout: &Layout, level: &Level, path: &Path) -> Option<Pa
     (is_mirrored || !is_jobs).then_some(place)
 }
 
-/// Whether a rename could take one of our links to where a write would not be noticed as one.
+/// Whether a rename would move one of our hard links to a place where writes do not trigger
+/// copy-on-write.
 pub(super) fn would_escape(layout: &Layout, level: &Level, from: &Found, to: &Path) -> bool {
     let is_private =
         |path: &Path| path.starts_with(layout.tree()) || path.starts_with(&layout.temp);
@@ -82,7 +84,7 @@ pub(super) fn would_escape(layout: &Layout, level: &Level, from: &Found, to: &Pa
         && (from.kind == Some(FileType::Directory) || borrowed(layout, level, &from.path).is_some())
 }
 
-/// Gives a linked file bytes of its own.
+/// Replaces a hard link with an independent copy.
 pub(super) fn unshare(layout: &Layout, path: &Path) -> io::Result<()> {
     let found = path.symlink_metadata()?;
     let mut copy = tempfile::NamedTempFile::new_in(&layout.temp)?;

@@ -1,9 +1,9 @@
 //! Sees a command's system calls before they run, while the caller waits.
 //!
 //! The guard tells the observer of each write, and enforces what Landlock and mounts cannot: `.git`
-//! inside a writable project, `chmod`, globs, and a test's own port as against the user's database.
-//! A program that changes an argument after the check gets past it, so it only narrows what the
-//! kernel allows. It runs in the sandbox's own process, on a thread for each helper.
+//! inside a writable project, `chmod`, globs, and telling a test's own port from the user's
+//! database. A program can evade it by changing an argument after the check, so it only narrows
+//! what the kernel allows. It runs in the sandbox's own process, with one thread for each helper.
 
 mod caller;
 mod files;
@@ -41,8 +41,8 @@ use crate::protocol::Setup;
 /// How many different refusals are remembered for one command.
 const MAX_REFUSALS: usize = 64;
 
-/// Whether commands get a network namespace. One would hide `local_ports`, so with those the guard
-/// stands in for it.
+/// Whether commands get a network namespace. That would hide `local_ports`, so if there are any the
+/// guard restricts the network instead.
 pub(super) fn has_own_network(layout: &Layout, level: &Level) -> bool {
     level.has_mount_view() && !layout.network && (layout.local_ports.is_empty() || !level.guard)
 }
@@ -123,7 +123,8 @@ impl Guard {
         })
     }
 
-    /// Keeps `pkill node` from the host agent on kernels before 6.12, where Landlock knows nothing of signals.
+    /// Stops `pkill node` from killing the host agent on kernels before 6.12, where Landlock cannot
+    /// restrict signals.
     fn judge_signal(&self, call: &Call) -> Verdict {
         let (target, signal) = (call.arguments[0] as i32, call.arguments[1] as i32);
         if target != 0 && signal != 0 && processes::is_stranger(target.unsigned_abs(), self.helper)
@@ -134,7 +135,8 @@ impl Guard {
     }
 }
 
-/// A flood, as from `rm -rf .git`, pushes out the earliest refusal of its own kind.
+/// When the list is full, as after `rm -rf .git`, a new refusal replaces the earliest of the same
+/// kind.
 fn remember(refused: &mut Vec<Obstacle>, obstacle: Obstacle) {
     if refused.contains(&obstacle) {
         return;

@@ -1,10 +1,10 @@
-//! Leads a command from the real project to its private copy, where no mount can put one in the
-//! other's place.
+//! Redirects a command from the real project to its private copy, where the copy cannot be mounted
+//! over the project.
 //!
-//! A script may hold the project's absolute path, and would then test the user's code in place of the
-//! job's. For `open`, the guard opens the copy's file and hands over the descriptor, and it answers
-//! `stat` and its like itself. `chdir` and `execve` cannot be done for a caller, so their argument
-//! is changed to a short name of the copy.
+//! A script may contain the project's absolute path, and would then test the user's code and not
+//! the job's. For `open`, the guard opens the copy's file and passes the descriptor back. It
+//! answers calls like `stat` itself. `chdir` and `execve` cannot be made on a caller's behalf, so
+//! their argument is overwritten with a short symlink to the copy.
 
 use std::io;
 use std::os::fd::OwnedFd;
@@ -27,7 +27,7 @@ pub(super) struct Redirect {
     rules: Rules,
     /// What the copy only links to, relative to it.
     shared: Vec<PathBuf>,
-    /// A `chdir` could not be changed, so a relative path may lead to the real project too.
+    /// A `chdir` could not be redirected, so relative paths may now lead to the real project too.
     pub(super) has_strays: bool,
     /// A symlink to the copy, made when it is first needed.
     short_name: Option<TempPath>,
@@ -40,8 +40,8 @@ impl Redirect {
         Some(Self { project, copy, rules, shared, has_strays: false, short_name: None })
     }
 
-    /// The copy's path for one of the real project. A copy has no repository of its own, and
-    /// a path with its own rule, such as our state directory, is no part of the project.
+    /// Maps a path in the real project to the copy. `None` for the repository, which a copy lacks,
+    /// and for a path with its own rule, such as our state directory.
     pub(super) fn in_copy(&self, real: &Path) -> Option<PathBuf> {
         let inside = real.strip_prefix(&self.project).ok()?;
         let is_repository = inside.iter().any(|name| folders::is_repository(name.as_bytes()));
@@ -51,7 +51,8 @@ impl Redirect {
             .then(|| self.copy.iter().chain(inside).collect())
     }
 
-    /// Rules out most names without a look at the disk, as programs ask about very many.
+    /// A cheap test that rules out most names without touching the disk, since programs query a
+    /// great many.
     pub(super) fn may_concern(&self, name: &Path) -> bool {
         name.starts_with(&self.project)
             || (self.has_strays && name.is_relative() && !name.as_os_str().is_empty())
@@ -74,8 +75,9 @@ impl Redirect {
         Ok(file)
     }
 
-    /// Makes the call's first argument name `path` in the copy. It must be absolute, as a shell
-    /// keeps it in `$PWD`, and fit where the old one was. Returns whether that could be done.
+    /// Overwrites the call's first argument with `path` in the copy, and returns whether that
+    /// worked. The new path must be absolute, since a shell keeps it in `$PWD`, and no longer than
+    /// the old one.
     pub(super) fn rewrite(&mut self, call: &Call, path: &Path) -> bool {
         if self.short_name.is_none() {
             let link = |name: &Path| symlink(&self.copy, name);

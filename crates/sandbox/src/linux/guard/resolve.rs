@@ -1,4 +1,4 @@
-//! Finds the file that a name leads to, as the kernel is about to for the caller.
+//! Resolves a path the way the kernel is about to for the caller.
 
 use std::ffi::{OsStr, OsString};
 use std::os::fd::OwnedFd;
@@ -51,7 +51,7 @@ impl Root {
         let whole = if name.is_empty() { base } else { base.join(OsStr::from_bytes(name)) };
         // `Path` drops these endings, but they make the kernel follow a link.
         let follow = (follow && !name.is_empty()) || name.ends_with(b"/") || name.ends_with(b"/.");
-        // Most paths hold no link, and one call proves it.
+        // Most paths contain no symlink, which one call can confirm.
         match self.kind(&whole, follow) {
             // From a directory that has been removed, `..` still leads somewhere.
             Ok(None) if whole.components().any(|part| part == Component::ParentDir) => {
@@ -137,7 +137,7 @@ impl Root {
     }
 }
 
-/// Right only for a path that leads through no link.
+/// Removes `..` lexically, which is only correct for a path with no symlinks.
 fn without_dots(path: &Path) -> PathBuf {
     let mut plain = PathBuf::with_capacity(path.as_os_str().len());
     for part in path.components() {

@@ -66,7 +66,8 @@ impl Connections {
 
     pub(super) fn judge(&mut self, call: &Call, files: &mut Files) -> Verdict {
         if call.number == libc::SYS_listen {
-            // Where descriptors cannot be borrowed, as in a container, a test's server must still start.
+            // In a container we may not be allowed to duplicate the socket, and a test's server
+            // must still start.
             return keep_to_loopback(call).map_err(|_| Halt::LEAVE);
         }
         let unreadable =
@@ -114,7 +115,8 @@ impl Connections {
         (!has_own_server && !is_udp(call)).then_some(Obstacle::LocalPort(port))
     }
 
-    /// Another program's server looks like none at all, as it would in a network namespace.
+    /// Refuses a connection to another program's server as if nothing were listening, as a network
+    /// namespace would.
     fn require_own(&mut self, servers: &[String], obstacle: Obstacle) -> Verdict {
         if !servers.iter().all(|inode| self.own.contains(inode)) {
             let processes = processes::descendants(self.helper, &[]);
@@ -162,7 +164,7 @@ fn address(call: &Call) -> io::Result<Vec<u8>> {
     let (start, length) = match call.number {
         libc::SYS_connect => (arguments[1], arguments[2]),
         libc::SYS_sendto => (arguments[4], arguments[5]),
-        // A message header starts with these two.
+        // A `msghdr` starts with the address and its length.
         _ => (call.word(arguments[1])?, call.word(arguments[1].wrapping_add(8))?),
     };
     let length = (length as u32 as usize).min(size_of::<libc::sockaddr_storage>());

@@ -8,12 +8,12 @@ use crate::obstacle::Obstacle;
 
 pub(super) type Verdict<T = ()> = Result<T, Halt>;
 
-/// What becomes of a call.
+/// How a trapped call is answered.
 pub(super) enum Answer {
-    /// The kernel makes it.
+    /// The kernel runs it.
     Continue,
     Fail(Errno),
-    /// The guard has made it, and it returns this.
+    /// The guard has run it, and it returns this value.
     Done(i64),
     /// It returns this file, which the guard has opened in its place.
     Opened {
@@ -22,15 +22,16 @@ pub(super) enum Answer {
     },
 }
 
-/// Why the guard looks no further at a call.
+/// Why the guard stops checking a call.
 pub(super) struct Halt {
-    /// What the call fails with. With none it is left to the kernel.
+    /// The error to fail the call with. `None` lets the kernel run it.
     pub(super) error: Option<Errno>,
     pub(super) obstacle: Option<Obstacle>,
 }
 
 impl Halt {
-    /// The call changes nothing, or fails by itself. `mkdir -p` and `rm -f` depend on the kernel's own error.
+    /// Let the kernel run the call, which changes nothing or will fail anyway. `mkdir -p` and `rm
+    /// -f` depend on the kernel's own error.
     pub(super) const LEAVE: Self = Self { error: None, obstacle: None };
 
     pub(super) fn error(error: Errno) -> Self {
@@ -41,7 +42,7 @@ impl Halt {
         Self { error: Some(error), obstacle: Some(obstacle) }
     }
 
-    /// A namespace will stop the call, and the guard only notes why.
+    /// A namespace will block the call, so the guard only records why.
     pub(super) fn foresee(obstacle: Obstacle) -> Self {
         Self { error: None, obstacle: Some(obstacle) }
     }

@@ -46,7 +46,7 @@ impl Files {
     }
 }
 
-/// One call, while it is judged.
+/// The state for checking one system call.
 struct Case<'a> {
     files: &'a mut Files,
     call: &'a Call,
@@ -114,7 +114,7 @@ impl Case<'_> {
         Ok(Answer::Opened { file, closes_on_exec: has(libc::O_CLOEXEC) })
     }
 
-    /// Judges the opening of `file`.
+    /// Checks whether `file` may be opened with `flags`.
     fn access(&mut self, file: &Found, flags: i32) -> Verdict {
         let has = |wanted: i32| flags & wanted == wanted;
         match file.kind {
@@ -156,7 +156,7 @@ impl Case<'_> {
         self.permit(to)?;
         let Duties { layout, level, .. } = &self.files.duties;
         if mirror::would_escape(layout, level, from, &to.path) {
-            // As between two mounts, `mv` then copies.
+            // `EXDEV` makes `mv` fall back to copying, as it does between two mounts.
             return Err(Halt::error(Errno::XDEV));
         }
         let moves = [(from, to), (to, from)];
@@ -175,7 +175,7 @@ impl Case<'_> {
         self.tell_of(file, write)
     }
 
-    /// A change to the file itself, which would reach its other names.
+    /// A change to the file's inode, which would affect its other hard links.
     fn alter<'f>(&mut self, file: &'f Found, write: fn(&'f Path) -> Write<'f>) -> Verdict {
         self.permit(file)?;
         self.unshare(file)?;
@@ -227,7 +227,7 @@ impl Case<'_> {
     fn unshare(&self, file: &Found) -> Verdict {
         let Duties { layout, level, .. } = &self.files.duties;
         let Some(place) = mirror::borrowed(layout, level, &file.path) else { return Ok(()) };
-        // A descriptor that is open already would go on to reach the user's file.
+        // An open descriptor would still point to the user's file after the link was broken.
         if file.is_by_descriptor {
             return Err(Halt::error(Errno::ACCESS));
         }
@@ -277,8 +277,9 @@ impl Case<'_> {
         })
     }
 
-    /// A name that leads nowhere fails by itself. One that we cannot make out could be any file, so
-    /// it is refused, unless the caller has become another user, as a database server does.
+    /// A path that does not resolve is left to fail in the kernel. One that we cannot inspect could
+    /// be any file, so it is refused, unless the caller has switched user, as a database server
+    /// does.
     fn unresolved(&self, error: &io::Error) -> Halt {
         let leads_nowhere = matches!(
             error.raw_os_error(),

@@ -1,4 +1,4 @@
-//! Judges the calls that name the real project, for a command that works in a private copy.
+//! Handles calls that name the real project, from a command that works in a private copy.
 
 use std::fs::File;
 use std::io::Read;
@@ -13,7 +13,8 @@ use crate::environment::pnpm;
 use crate::obstacle::Obstacle;
 
 impl Case<'_> {
-    /// What a private copy has in place of a file of the real project, unless it only links to that.
+    /// The private copy's counterpart of a file of the real project. `None` if the copy only links
+    /// to the real one.
     pub(super) fn counterpart(&self, real: &Found, follow: bool) -> Option<Found> {
         let redirect = self.files.redirect.as_ref()?;
         let path = redirect.in_copy(&real.path)?;
@@ -22,7 +23,8 @@ impl Case<'_> {
         (is_plain && redirect.is_in_copy(&own.path)).then_some(own)
     }
 
-    /// Has a call whose first argument names the real project name the copy instead.
+    /// Rewrites a call's first argument from a path in the real project to the same path in the
+    /// copy.
     pub(super) fn lead_to_copy(&mut self, executes: bool) -> Verdict {
         let real = self.resolve(operations::path(0), Follow::Never).map_err(|_| Halt::LEAVE)?;
         // Only the folders above are resolved: Python finds its environment by the link's own name.
@@ -51,7 +53,8 @@ impl Case<'_> {
             && pnpm::is_registration(&file.path, &layout.project, layout.home.as_deref())
     }
 
-    /// Answers a question about a file of the real project with what is true of the copy's.
+    /// Answers a call such as `stat` on a file of the real project with the result for the copy's
+    /// file.
     pub(super) fn answer_from_copy(&self, question: Question) -> Verdict<Answer> {
         let redirect = self.files.redirect.as_ref().ok_or(Halt::LEAVE)?;
         let name = question.name.path.and_then(|argument| self.call.text(argument).ok());
@@ -62,8 +65,8 @@ impl Case<'_> {
     }
 }
 
-/// Whether it is all the same to run the real project's program in place of the copy's. An
-/// interpreter opens its script, and so gets the copy's.
+/// Whether running the real project's program is equivalent to running the copy's. That holds for a
+/// script, since its interpreter then opens it and is redirected to the copy's.
 fn may_stand_in(real: &Path, own: &Path) -> bool {
     let identity = |path: &Path| path.metadata().ok().map(|it| (it.dev(), it.ino()));
     let mut start = [0; 2];
