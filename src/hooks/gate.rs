@@ -40,7 +40,7 @@ pub(super) enum Decision {
 /// What the gate last did in a project.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-struct Memory {
+struct GateState {
     version: u32,
     /// The change that it last looked at.
     change: String,
@@ -75,7 +75,7 @@ pub(super) fn decide(service: &Service, input: &HookInput) -> Decision {
         return Decision::LetGo;
     }
     let path = service.store().project_dir(&project).join("gate.json");
-    let decided = Memory::read(&path).and_then(|mut memory| {
+    let decided = GateState::read(&path).and_then(|mut memory| {
         let judged = config.and_then(|_| judge_turn(service, input, project, &mut memory));
         let decision = judged.unwrap_or_else(|error| {
             // No git, or a broken config, would otherwise be mentioned at the end of every turn.
@@ -101,7 +101,7 @@ fn judge_turn(
     service: &Service,
     input: &HookInput,
     project: PathBuf,
-    memory: &mut Memory,
+    memory: &mut GateState,
 ) -> Result<Decision> {
     let turn = Turn::of(service.store(), project, input.session_id.as_deref())?;
     let decision = judge(service, input, turn.change()?, memory);
@@ -113,9 +113,14 @@ fn judge_turn(
     Ok(decision)
 }
 
-fn judge(service: &Service, input: &HookInput, subject: Subject, memory: &mut Memory) -> Decision {
+fn judge(
+    service: &Service,
+    input: &HookInput,
+    subject: Subject,
+    memory: &mut GateState,
+) -> Decision {
     let change = subject.fingerprint.clone();
-    let last = std::mem::replace(memory, Memory { change, ..Memory::default() });
+    let last = std::mem::replace(memory, GateState { change, ..GateState::default() });
     if last.change == memory.change && (!last.failed || input.stop_hook_active) {
         memory.failed = last.failed;
         return Decision::LetGo;
@@ -166,7 +171,7 @@ fn objections(review: &Review, job: Option<&JobId>) -> String {
     text + "\n\nFix what is real, and tell the user why the rest is not."
 }
 
-impl Memory {
+impl GateState {
     /// A file that is missing or damaged only costs one more review.
     fn read(path: &Path) -> Result<Self> {
         let memory: Self =

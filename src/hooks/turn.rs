@@ -33,17 +33,17 @@ pub(super) struct Turn {
 
 /// The tree as it was when the turn started.
 #[derive(Serialize, Deserialize)]
-struct Start {
+struct TurnStart {
     at: Timestamp,
     head: String,
     /// False between turns. The tree is noted then too, for a host that reports no turn's start.
     is_under_way: bool,
-    uncommitted: BTreeMap<String, Version>,
+    uncommitted: BTreeMap<String, SavedVersion>,
     skipped: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Version {
+struct SavedVersion {
     /// The fingerprint of its bytes, which names the copy. `None` for a deleted file or a submodule.
     copy: Option<String>,
     /// The fingerprint of its diff.
@@ -106,7 +106,7 @@ impl Turn {
 
     /// The commit below those that were written in this turn, if there are any. What a pull, a
     /// merge or a change of branch brings in is not the host's work.
-    fn before_own_commits(&self, start: &Start) -> Option<String> {
+    fn before_own_commits(&self, start: &TurnStart) -> Option<String> {
         let range = format!("{}..HEAD", start.head);
         let arguments =
             ["log", "--first-parent", "--no-show-signature", "--format=%at %P", &range, "--"];
@@ -120,7 +120,7 @@ impl Turn {
         parents.last().map(String::from)
     }
 
-    fn start(&self) -> Option<Start> {
+    fn start(&self) -> Option<TurnStart> {
         serde_json::from_slice(&fs::read(self.folder.join(START_FILE)).ok()?).ok()
     }
 
@@ -131,10 +131,10 @@ impl Turn {
         let mut uncommitted = BTreeMap::new();
         for FileDiff { path, diff } in now.files {
             let copy = self.contents(&path).map(|bytes| self.keep(&bytes)).transpose()?;
-            uncommitted.insert(path, Version { copy, diff: fingerprint(diff.as_bytes()) });
+            uncommitted.insert(path, SavedVersion { copy, diff: fingerprint(diff.as_bytes()) });
         }
         let head = git_output(&self.project, &["rev-parse", "HEAD"]).trim().to_owned();
-        let start = Start { at, head, is_under_way, uncommitted, skipped: now.skipped };
+        let start = TurnStart { at, head, is_under_way, uncommitted, skipped: now.skipped };
         replace_private_file(&self.folder.join(START_FILE), &serde_json::to_vec(&start)?)?;
         self.remove_what_is_unused(&start);
         Ok(())
@@ -159,7 +159,7 @@ impl Turn {
     }
 
     /// What cannot be removed only takes room, until the project's cache is swept.
-    fn remove_what_is_unused(&self, start: &Start) {
+    fn remove_what_is_unused(&self, start: &TurnStart) {
         let entries = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
         let copies = start.uncommitted.values().filter_map(|version| version.copy.as_deref());
         let used: HashSet<_> = copies.chain([START_FILE]).collect();

@@ -7,9 +7,9 @@ use serde_json::Value;
 
 /// Knows the batches that still wait for a reply.
 #[derive(Clone, Default)]
-pub(super) struct Outbox(Arc<Mutex<Vec<Batch>>>);
+pub(super) struct Outbox(Arc<Mutex<Vec<OpenBatch>>>);
 
-struct Batch {
+struct OpenBatch {
     awaited: Vec<Value>,
     replies: Vec<Value>,
 }
@@ -18,7 +18,7 @@ impl Outbox {
     /// Holds back the replies to the requests with these ids until all are there.
     pub(super) fn expect_batch(&self, awaited: Vec<Value>) {
         if !awaited.is_empty() {
-            self.batches().push(Batch { awaited, replies: Vec::new() });
+            self.batches().push(OpenBatch { awaited, replies: Vec::new() });
         }
     }
 
@@ -47,7 +47,7 @@ impl Outbox {
         replies.filter(|replies| !replies.is_empty()).map(Value::Array).map_or(Ok(()), write)
     }
 
-    fn batches(&self) -> MutexGuard<'_, Vec<Batch>> {
+    fn batches(&self) -> MutexGuard<'_, Vec<OpenBatch>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

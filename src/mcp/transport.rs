@@ -34,7 +34,7 @@ impl Stdio {
     pub(super) fn open(farewell: Farewell, cancellations: Cancellations) -> Self {
         let (server, incoming) = unbounded_channel();
         let outbox = Outbox::default();
-        let listener = Listener { server, outbox: outbox.clone(), cancellations };
+        let listener = MessageReader { server, outbox: outbox.clone(), cancellations };
         thread::spawn(move || {
             if let Err(error) = listener.listen(&mut io::stdin().lock()) {
                 tracing::warn!("Lost the host: {error}");
@@ -65,13 +65,13 @@ impl rmcp::transport::Transport<RoleServer> for Stdio {
 }
 
 /// Passes on what the server can read, and answers the rest.
-struct Listener {
+struct MessageReader {
     server: UnboundedSender<Incoming>,
     cancellations: Cancellations,
     outbox: Outbox,
 }
 
-impl Listener {
+impl MessageReader {
     fn listen(&self, input: &mut impl BufRead) -> io::Result<()> {
         while let Some(messages) = self.read_line(input)? {
             for message in messages {

@@ -2,7 +2,7 @@
 
 use reasonix_config::Config;
 
-use super::jobs::Fate;
+use super::jobs::JobUse;
 use super::report::{Advice, Delegation};
 
 const MAX_ADVICE: usize = 2;
@@ -33,7 +33,7 @@ impl Leads {
     pub(super) fn add_delegation(&mut self, turn: &Delegation, misses: f64) {
         self.misses_while_waiting += misses;
         let loss = (-turn.estimated_saved_usd() - misses).max(0.0);
-        let all_kept = turn.jobs.iter().all(|job| job.result == Fate::Kept);
+        let all_kept = turn.jobs.iter().all(|job| job.result == JobUse::Kept);
         *if all_kept { &mut self.small_jobs } else { &mut self.lost_jobs } += loss;
     }
 

@@ -1,10 +1,10 @@
-//! The model behind every figure that is called estimated. `docs/savings.md` says what it gets wrong.
+//! The model behind every figure that is called estimated. `docs/reference/savings.md` says what it gets wrong.
 
 use jiff::Timestamp;
 use reasonix_llm::{Price, Prices};
 use reasonix_transcripts::HostRequest;
 
-use super::jobs::{Fate, Job, Successes};
+use super::jobs::{Job, JobUse, Successes};
 
 /// The share of jobs that we take to succeed, for a user who has run none.
 pub(super) const ASSUMED_SUCCESS_RATE: f64 = 0.7;
@@ -63,7 +63,7 @@ impl<'a> Estimator<'a> {
     /// What the host would have paid to do a job's work, on the context of its request `at_hand`.
     /// It makes the worker's requests but the closing one, and reads what the worker read.
     pub(super) fn by_the_host(&self, job: &Job, at_hand: &HostRequest) -> f64 {
-        let rates = at_hand.rates(self.prices).filter(|_| job.result == Fate::Kept);
+        let rates = at_hand.rates(self.prices).filter(|_| job.result == JobUse::Kept);
         let Some(rates) = rates.filter(|_| job.usage.requests > 0) else { return 0.0 };
         let (usage, attempts) = (&job.usage, f64::from(job.attempts.max(1)));
         let requests = (usage.requests as f64 / attempts - 1.0).max(1.0);

@@ -10,12 +10,12 @@ use reasonix_service::Service;
 use reasonix_transcripts::{HostTurn, JobReply};
 use serde::Serialize;
 
-use super::scope::Scope;
+use super::scope::ReportScope;
 
 /// What became of a job. Only one that is `Kept` has spared the host any work.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Fate {
+pub(super) enum JobUse {
     Kept,
     Failed,
     Undone,
@@ -25,7 +25,7 @@ pub(super) enum Fate {
     Unfinished,
 }
 
-impl Fate {
+impl JobUse {
     fn of(service: &Service, job: &Record) -> Self {
         let Some(result) = job.result() else { return Self::Unfinished };
         match result.outcome {
@@ -58,7 +58,7 @@ impl Fate {
 #[derive(Serialize)]
 pub(super) struct Job {
     pub(super) job_id: String,
-    pub(super) result: Fate,
+    pub(super) result: JobUse,
     pub(super) usage: Usage,
     /// The host would have made only one of them.
     #[serde(skip)]
@@ -69,9 +69,9 @@ impl Job {
     /// A job that was cleaned up, or ran on another machine. Its reply is all that we have.
     fn from_reply(reply: &JobReply) -> Self {
         let result = match reply.outcome.as_deref() {
-            Some("verified" | "unverified") => Fate::Kept,
-            Some(_) => Fate::Failed,
-            None => Fate::Unfinished,
+            Some("verified" | "unverified") => JobUse::Kept,
+            Some(_) => JobUse::Failed,
+            None => JobUse::Unfinished,
         };
         let usage = reply.usage.unwrap_or_default();
         Self { job_id: reply.job_id.clone(), result, usage, attempts: 1 }
@@ -99,7 +99,7 @@ impl Trials {
 }
 
 /// A job in the store.
-pub(super) struct Stored {
+pub(super) struct StoredJob {
     pub(super) job: Job,
     pub(super) caller: Caller,
     pub(super) created: Timestamp,
@@ -110,24 +110,24 @@ pub(super) struct Stored {
 /// The jobs that no turn has been charged with yet.
 #[derive(Default)]
 pub(super) struct Jobs {
-    unclaimed: BTreeMap<String, Stored>,
+    unclaimed: BTreeMap<String, StoredJob>,
     by_call: HashMap<String, String>,
     claimed: HashSet<String>,
     pub(super) successes: Successes,
 }
 
 impl Jobs {
-    pub(super) fn load(service: &Service, scope: &Scope) -> Self {
+    pub(super) fn load(service: &Service, scope: &ReportScope) -> Self {
         let mut jobs = Self::default();
         // The jobs of `eval` work in a replica in our state directory, and have their own scores.
         let state = dunce::canonicalize(service.store().path()).unwrap_or_default();
         let is_work = |job: &Record| !job.spec.is_review() && !job.spec.project.starts_with(&state);
         for record in service.roots(None).filter(is_work) {
-            let (job_id, result) = (record.id().to_string(), Fate::of(service, &record));
+            let (job_id, result) = (record.id().to_string(), JobUse::of(service, &record));
             if !record.spec.rights.read_only
-                && matches!(result, Fate::Kept | Fate::Failed | Fate::Undone)
+                && matches!(result, JobUse::Kept | JobUse::Failed | JobUse::Undone)
             {
-                jobs.successes.jobs.add(result == Fate::Kept);
+                jobs.successes.jobs.add(result == JobUse::Kept);
             }
             let attempts = if let Work::Attempts(count) = record.spec.work { count } else { 1 };
             let usage = service.usage(&record).unwrap_or_default();
@@ -136,7 +136,7 @@ impl Jobs {
             let caller = spec.caller.unwrap_or_default();
             jobs.by_call.extend(caller.call.clone().map(|call| (call, job_id.clone())));
             let (created, project, prompt) = (spec.created, spec.project, spec.prompt);
-            jobs.unclaimed.insert(job_id, Stored { job, caller, created, project, prompt });
+            jobs.unclaimed.insert(job_id, StoredJob { job, caller, created, project, prompt });
         }
         let solved = reasonix_eval::solved_tasks(service.store(), scope.project.as_deref());
         solved.into_iter().for_each(|is_solved| jobs.successes.eval.add(is_solved));
@@ -155,11 +155,11 @@ impl Jobs {
         ids.filter_map(find).collect()
     }
 
-    pub(super) fn unclaimed(&self) -> impl Iterator<Item = &Stored> {
+    pub(super) fn unclaimed(&self) -> impl Iterator<Item = &StoredJob> {
         self.unclaimed.values()
     }
 
-    pub(super) fn into_unclaimed(self) -> impl Iterator<Item = Stored> {
+    pub(super) fn into_unclaimed(self) -> impl Iterator<Item = StoredJob> {
         self.unclaimed.into_values()
     }
 }

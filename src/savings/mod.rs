@@ -26,7 +26,7 @@ use reasonix_ui::terminal::{DIM, Terminal};
 
 use self::jobs::Jobs;
 use self::report::Report;
-use self::scope::Scope;
+use self::scope::ReportScope;
 use self::tally::Tally;
 
 /// What to count, and where to report it.
@@ -54,7 +54,8 @@ pub(crate) fn run(
     let today = zone.to_datetime(Timestamp::now()).date();
     let first_day = today.saturating_sub((i32::from(days) - 1).days());
     let since = zone.to_timestamp(first_day.into())?.max(Timestamp::UNIX_EPOCH);
-    let scope = Scope { project: service.project().filter(|_| !options.all), days, since, zone };
+    let scope =
+        ReportScope { project: service.project().filter(|_| !options.all), days, since, zone };
 
     let config = service.config()?;
     let mut sessions = service.host_folders().sessions(since.try_into()?);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-pub(super) struct Scope {
+pub(super) struct ReportScope {
     /// `None` for every project.
     pub(super) project: Option<PathBuf>,
     pub(super) days: u16,
@@ -13,7 +13,7 @@ pub(super) struct Scope {
     pub(super) zone: TimeZone,
 }
 
-impl Scope {
+impl ReportScope {
     pub(super) fn includes(&self, directory: Option<&Path>) -> bool {
         let Some(project) = &self.project else { return true };
         let real = |directory: &Path| dunce::canonicalize(directory).unwrap_or(directory.into());

@@ -8,21 +8,21 @@ use reasonix_transcripts::{Gaps, HostRequest, HostSession, HostTurn};
 
 use super::advice::Leads;
 use super::estimate::Estimator;
-use super::jobs::{Fate, Job, Jobs};
+use super::jobs::{Job, JobUse, Jobs};
 use super::report::{Candidate, Delegation, Prompt, Report, Split, TURN_LENGTHS};
-use super::scope::Scope;
+use super::scope::ReportScope;
 
 const MAX_DEAREST: usize = 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
+enum TurnKind {
     Delegated,
     CouldDelegate,
     Other,
 }
 
 pub(super) struct Tally<'a> {
-    scope: &'a Scope,
+    scope: &'a ReportScope,
     config: &'a Config,
     prices: &'a Prices,
     estimator: Estimator<'a>,
@@ -38,7 +38,7 @@ pub(super) struct Tally<'a> {
 }
 
 impl<'a> Tally<'a> {
-    pub(super) fn new(scope: &'a Scope, config: &'a Config, jobs: Jobs) -> Self {
+    pub(super) fn new(scope: &'a ReportScope, config: &'a Config, jobs: Jobs) -> Self {
         let worker = &config.settings.flash;
         Self {
             scope,
@@ -97,7 +97,7 @@ impl<'a> Tally<'a> {
             self.consider(prompt, &turn, costs.iter().copied().sum())
         } else {
             self.add_delegating_turn(prompt, &turn, jobs);
-            Kind::Delegated
+            TurnKind::Delegated
         };
 
         let spent = &mut self.report.spent;
@@ -120,10 +120,12 @@ impl<'a> Tally<'a> {
 
     /// Counts a turn that the host did itself, if delegating it would have cost less. One that
     /// changed no file is talk or research, of which a worker can prove nothing.
-    fn consider(&mut self, prompt: Prompt, turn: &HostTurn, cost: Option<f64>) -> Kind {
-        let Some(cost_usd) = cost.filter(|_| turn.edits) else { return Kind::Other };
+    fn consider(&mut self, prompt: Prompt, turn: &HostTurn, cost: Option<f64>) -> TurnKind {
+        let Some(cost_usd) = cost.filter(|_| turn.edits) else { return TurnKind::Other };
         let estimate = self.estimator.delegated(&turn.requests, cost_usd);
-        let Some(estimated_usd) = estimate.filter(|it| *it < cost_usd) else { return Kind::Other };
+        let Some(estimated_usd) = estimate.filter(|it| *it < cost_usd) else {
+            return TurnKind::Other;
+        };
         self.leads.add_candidate(&prompt.text, cost_usd - estimated_usd);
         let could = &mut self.report.could_delegate;
         could.turns += 1;
@@ -135,7 +137,7 @@ impl<'a> Tally<'a> {
         );
         could.dearest.insert(place, Candidate { prompt, requests, cost_usd, estimated_usd });
         could.dearest.truncate(MAX_DEAREST);
-        Kind::CouldDelegate
+        TurnKind::CouldDelegate
     }
 
     /// Without us, the host would still have made its own reads, edits and closing answer, on a
@@ -178,7 +180,7 @@ impl<'a> Tally<'a> {
         let all = &mut self.report.delegated;
         for job in &turn.jobs {
             all.jobs += 1;
-            all.lost_jobs += u64::from(job.result != Fate::Kept);
+            all.lost_jobs += u64::from(job.result != JobUse::Kept);
             all.unpriced_jobs += u64::from(job.usage.cost_usd.is_none());
         }
         all.host_requests += turn.host_requests;
@@ -242,11 +244,11 @@ fn hosts_own(turn: &HostTurn) -> impl Iterator<Item = &HostRequest> {
     turn.requests.iter().filter(|request| !request.is_subagents)
 }
 
-fn add_cost(split: &mut Split, kind: Kind, cost: f64) {
+fn add_cost(split: &mut Split, kind: TurnKind, cost: f64) {
     split.cost_usd += cost;
     match kind {
-        Kind::Delegated => split.delegated_usd += cost,
-        Kind::CouldDelegate => split.could_delegate_usd += cost,
-        Kind::Other => {}
+        TurnKind::Delegated => split.delegated_usd += cost,
+        TurnKind::CouldDelegate => split.could_delegate_usd += cost,
+        TurnKind::Other => {}
     }
 }

@@ -12,25 +12,25 @@ use super::review::ReviewReply;
 #[derive(Serialize)]
 pub struct StatusReply {
     #[serde(flatten)]
-    pub state: State,
+    pub state: StatusLine,
     pub elapsed_ms: u64,
     pub model: &'static str,
     #[serde(rename = "parentId")]
     pub parent_id: Option<JobId>,
-    pub children: Option<Vec<State>>,
+    pub children: Option<Vec<StatusLine>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
 }
 
 #[derive(Serialize)]
-pub struct State {
+pub struct StatusLine {
     pub job_id: JobId,
     pub status: Status,
     pub phase: &'static str,
     pub progress: Progress,
 }
 
-impl State {
+impl StatusLine {
     pub fn of(job: &Record) -> Self {
         let (job_id, progress) = (job.id().clone(), job.progress.clone());
         Self { job_id, status: job.status(), phase: job.phase(), progress }

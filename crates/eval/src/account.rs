@@ -67,7 +67,7 @@ impl Account {
 /// The account for which a job was last started. It is written before the job starts, so after a
 /// kill the next `eval` can still charge that job to it.
 #[derive(Serialize, Deserialize)]
-struct Start {
+struct LastStart {
     account: String,
     at: Timestamp,
 }
@@ -76,13 +76,13 @@ pub(super) fn note_start(archive: &Archive, account: &str) -> Result<()> {
     archive.write(
         Bucket::Runs,
         LAST_START,
-        &Start { account: account.into(), at: Timestamp::now() },
+        &LastStart { account: account.into(), at: Timestamp::now() },
     )
 }
 
 /// Enters the replica's latest job in the account that it was started for.
 pub(super) fn enter_last_start(archive: &Archive, service: &Service, job: &Record) -> Result<()> {
-    let start: Option<Start> = archive.read(Bucket::Runs, LAST_START)?;
+    let start: Option<LastStart> = archive.read(Bucket::Runs, LAST_START)?;
     let Some(start) = start.filter(|start| start.at <= job.spec.created) else { return Ok(()) };
     let mut account: Account = archive.read(Bucket::Runs, &start.account)?.unwrap_or_default();
     account.enter(service, job);

@@ -7,7 +7,7 @@ use anyhow::Result;
 use reasonix_changes::display_path;
 use reasonix_evidence::sides::{self, FileSide};
 
-use super::history::{Change, Commit, Repository};
+use super::history::{CommitChange, PastCommit, UserRepository};
 
 /// A commit that changes more is an import or a reformatting, which no message describes.
 pub(super) const MAX_CHANGED_FILES: usize = 200;
@@ -31,24 +31,24 @@ impl Sides {
 }
 
 /// A commit that has a parent.
-pub(super) struct Case {
-    pub(super) commit: Commit,
+pub(super) struct SplitCommit {
+    pub(super) commit: PastCommit,
     pub(super) parent: String,
     /// The changes to files that are all tests.
-    pub(super) tests: Vec<Change>,
+    pub(super) tests: Vec<CommitChange>,
     /// The changes to other files, which may have tests inside too.
-    pub(super) edits: Vec<Edit>,
+    pub(super) edits: Vec<SourceEdit>,
 }
 
 /// The text of a file before and after the commit.
-pub(super) struct Edit {
+pub(super) struct SourceEdit {
     pub(super) path: String,
     pub(super) before: String,
     pub(super) after: String,
 }
 
-impl Edit {
-    fn of(repository: &Repository, change: &Change) -> Result<Self> {
+impl SourceEdit {
+    fn of(repository: &UserRepository, change: &CommitChange) -> Result<Self> {
         let (before, after) = (repository.text(&change.before)?, repository.text(&change.after)?);
         Ok(Self { path: change.name(), before, after })
     }
@@ -74,38 +74,39 @@ impl Edit {
     }
 }
 
-impl Case {
+impl SplitCommit {
     pub(super) fn new(
-        repository: &Repository,
+        repository: &UserRepository,
         sides: &Sides,
-        commit: Commit,
+        commit: PastCommit,
         parent: String,
-        changes: Vec<Change>,
+        changes: Vec<CommitChange>,
     ) -> Result<Self> {
         let (tests, source): (Vec<_>, Vec<_>) =
             changes.into_iter().partition(|change| sides.is_test(&change.name()));
-        let edits = source.iter().map(|it| Edit::of(repository, it)).collect::<Result<_>>()?;
+        let edits =
+            source.iter().map(|it| SourceEdit::of(repository, it)).collect::<Result<_>>()?;
         Ok(Self { commit, parent, tests, edits })
     }
 
     pub(super) fn changes_tests(&self) -> bool {
-        !self.tests.is_empty() || self.edits.iter().any(Edit::changes_tests)
+        !self.tests.is_empty() || self.edits.iter().any(SourceEdit::changes_tests)
     }
 
     pub(super) fn changes_source(&self) -> bool {
-        self.edits.iter().any(Edit::changes_source)
+        self.edits.iter().any(SourceEdit::changes_source)
     }
 
     /// New names that the commit's source and tests share, but that neither its message nor the
     /// parent has. A worker could not guess them, so a right solution may fail.
-    pub(super) fn unstated_names(&self, repository: &Repository) -> Result<Vec<String>> {
+    pub(super) fn unstated_names(&self, repository: &UserRepository) -> Result<Vec<String>> {
         let (mut in_source, mut in_tests) = (BTreeSet::new(), BTreeSet::new());
         for edit in &self.edits {
             in_source.extend(edit.new_words(&edit.with(&edit.after, &edit.before)));
             in_tests.extend(edit.new_words(&edit.with(&edit.before, &edit.after)));
         }
         for change in &self.tests {
-            let edit = Edit::of(repository, change)?;
+            let edit = SourceEdit::of(repository, change)?;
             in_tests.extend(edit.new_words(&edit.after));
         }
         let unstated = &(&in_source & &in_tests) - &words(&self.commit.message);

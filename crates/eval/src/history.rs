@@ -11,7 +11,7 @@ use reasonix_changes::{git, git_command};
 pub(super) const MAX_COMMITS: usize = 1000;
 
 /// A checkout with at least one commit.
-pub(super) struct Repository {
+pub(super) struct UserRepository {
     pub(super) root: PathBuf,
     /// Where `eval` was started, relative to the root. Jobs and tests run there.
     pub(super) subdirectory: PathBuf,
@@ -19,7 +19,7 @@ pub(super) struct Repository {
 
 /// A commit that is not a merge.
 #[derive(Clone)]
-pub(super) struct Commit {
+pub(super) struct PastCommit {
     pub(super) id: String,
     /// `None` for the first commit, and for the oldest in a shallow clone.
     pub(super) parent: Option<String>,
@@ -28,32 +28,32 @@ pub(super) struct Commit {
 }
 
 /// What a commit did to one file.
-pub(super) struct Change {
+pub(super) struct CommitChange {
     /// From the root, as git spells it.
     pub(super) path: Vec<u8>,
-    pub(super) before: Version,
-    pub(super) after: Version,
+    pub(super) before: BlobRef,
+    pub(super) after: BlobRef,
 }
 
 /// A file in one commit. Where it is missing, the mode and the id are all zeros.
-pub(super) struct Version {
+pub(super) struct BlobRef {
     pub(super) mode: String,
     pub(super) id: String,
 }
 
-impl Change {
+impl CommitChange {
     pub(super) fn name(&self) -> String {
         String::from_utf8_lossy(&self.path).into_owned()
     }
 }
 
-impl Version {
+impl BlobRef {
     pub(super) fn is_file(&self) -> bool {
         self.mode.starts_with("100")
     }
 }
 
-impl Repository {
+impl UserRepository {
     pub(super) fn open(root: &Path, cwd: &Path) -> Result<Self> {
         ensure!(
             root.join(".git").exists(),
@@ -79,7 +79,7 @@ impl Repository {
     }
 
     /// The latest commits that touch the subdirectory, newest first.
-    pub(super) fn commits(&self) -> Result<Vec<Commit>> {
+    pub(super) fn commits(&self) -> Result<Vec<PastCommit>> {
         let mut log = git_command(&self.root.join(&self.subdirectory));
         log.args(["log", "-z", "--no-merges", "--date-order", "--no-show-signature"]);
         log.args(["--encoding=UTF-8", "--format=%H%n%P%n%s%n%B", &format!("-{MAX_COMMITS}")]);
@@ -90,7 +90,7 @@ impl Repository {
         let parse = |entry: &[u8]| {
             let entry = String::from_utf8_lossy(entry);
             let mut fields = entry.splitn(4, '\n').map(|field| field.trim().to_owned());
-            Some(Commit {
+            Some(PastCommit {
                 id: fields.next()?,
                 parent: fields.next().filter(|parent| !parent.is_empty()),
                 subject: fields.next()?,
@@ -100,7 +100,7 @@ impl Repository {
         Ok(git::items(&git::output(&mut log)?).filter_map(parse).collect())
     }
 
-    pub(super) fn changes(&self, parent: &str, commit: &str) -> Result<Vec<Change>> {
+    pub(super) fn changes(&self, parent: &str, commit: &str) -> Result<Vec<CommitChange>> {
         let raw = git::output(self.git().args([
             "diff-tree",
             "-r",
@@ -116,16 +116,16 @@ impl Repository {
             else {
                 return None;
             };
-            let version = |mode: &str, id: &str| Version { mode: mode.into(), id: id.into() };
+            let version = |mode: &str, id: &str| BlobRef { mode: mode.into(), id: id.into() };
             let (before, after) = (version(old_mode, old), version(new_mode, new));
-            Some(Change { path: path.to_vec(), before, after })
+            Some(CommitChange { path: path.to_vec(), before, after })
         };
         let changes: Option<_> = items.as_chunks().0.iter().map(parse).collect();
         changes.with_context(|| format!("Cannot read git's list of the changes in {commit}."))
     }
 
     /// A version's text, which is empty if it is missing or no plain file.
-    pub(super) fn text(&self, version: &Version) -> Result<String> {
+    pub(super) fn text(&self, version: &BlobRef) -> Result<String> {
         if !version.is_file() {
             return Ok(String::new());
         }

@@ -14,7 +14,7 @@ use signal_hook::flag;
 
 use super::archive::Archive;
 use super::case::Sides;
-use super::history::Repository;
+use super::history::UserRepository;
 use super::replica::Replica;
 use super::standard::SuiteRun;
 
@@ -45,7 +45,7 @@ impl Interrupt {
 
 pub(super) struct Lab<'a> {
     pub(super) service: &'a Service,
-    pub(super) repository: Repository,
+    pub(super) repository: UserRepository,
     pub(super) sides: Sides,
     pub(super) replica: Replica,
     pub(super) archive: Archive,

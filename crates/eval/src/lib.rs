@@ -33,7 +33,7 @@ use reasonix_ui::terminal::{DIM, Terminal};
 use self::account::Account;
 use self::archive::{Archive, Bucket};
 use self::case::Sides;
-use self::history::Repository;
+use self::history::UserRepository;
 use self::lab::{Interrupt, Lab};
 pub use self::options::EvalOptions;
 use self::replica::Replica;
@@ -86,7 +86,7 @@ fn open_and_evaluate(
     interrupt: &Interrupt,
 ) -> Result<Report> {
     let directory = service.directory(None)?;
-    let repository = Repository::open(&directory.project, &directory.cwd)?;
+    let repository = UserRepository::open(&directory.project, &directory.cwd)?;
     let settings = setting::load(service, &directory.project, &options.compare)?;
     let config = &settings[0].config;
     if !options.dry_run {

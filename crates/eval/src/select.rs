@@ -7,8 +7,8 @@ use reasonix_base::one_line;
 use serde::{Deserialize, Serialize};
 
 use super::archive::{self, Bucket};
-use super::case::{Case, MAX_CHANGED_FILES};
-use super::history::{Commit, MAX_COMMITS};
+use super::case::{MAX_CHANGED_FILES, SplitCommit};
+use super::history::{MAX_COMMITS, PastCommit};
 use super::lab::Lab;
 use super::progress;
 use super::report::{Exhausted, Skipped, short, tally};
@@ -19,13 +19,13 @@ const MAX_BROKEN_IN_A_ROW: usize = 5;
 
 /// A commit that was kept.
 pub(super) struct Task {
-    pub(super) case: Case,
-    pub(super) check: Check,
+    pub(super) case: SplitCommit,
+    pub(super) check: CommitCheck,
 }
 
 /// What the tests showed of a commit and its parent.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Check {
+pub(super) struct CommitCheck {
     pub(super) standard: Standard,
     /// What fails on the parent and passes on the commit. If nothing does, there is no task.
     pub(super) failing: Vec<String>,
@@ -70,7 +70,7 @@ pub(super) struct Selection {
     pub(super) exhausted: Option<Exhausted>,
 }
 
-enum Candidate {
+enum Screened {
     Kept(Box<Task>),
     Skipped(Skip),
 }
@@ -87,11 +87,11 @@ pub(super) fn select(lab: &mut Lab, wanted: usize) -> Result<Selection> {
     for commit in commits {
         lab.interrupt.check()?;
         match examine(lab, &commit)? {
-            Candidate::Kept(task) => {
+            Screened::Kept(task) => {
                 tasks.push(*task);
                 broken = 0;
             }
-            Candidate::Skipped(skip) => {
+            Screened::Skipped(skip) => {
                 match skip {
                     Skip::Broken(_) => broken += 1,
                     Skip::NothingFails => broken = 0,
@@ -111,7 +111,7 @@ pub(super) fn select(lab: &mut Lab, wanted: usize) -> Result<Selection> {
     if tasks.is_empty() {
         ensure_suite_runs(&lab.sides.verify, &skips)?;
     }
-    let skipped = |(commit, skip): (Commit, Skip)| Skipped {
+    let skipped = |(commit, skip): (PastCommit, Skip)| Skipped {
         commit: commit.id,
         subject: commit.subject,
         reason: skip.to_string(),
@@ -128,8 +128,8 @@ pub(super) fn select(lab: &mut Lab, wanted: usize) -> Result<Selection> {
     Ok(Selection { tasks, skipped, exhausted })
 }
 
-fn examine(lab: &mut Lab, commit: &Commit) -> Result<Candidate> {
-    let skip = |skip| Ok(Candidate::Skipped(skip));
+fn examine(lab: &mut Lab, commit: &PastCommit) -> Result<Screened> {
+    let skip = |skip| Ok(Screened::Skipped(skip));
     let Some(parent) = commit.parent.clone() else { return skip(Skip::NoParent) };
     if commit.message.is_empty() {
         return skip(Skip::NoMessage);
@@ -138,7 +138,7 @@ fn examine(lab: &mut Lab, commit: &Commit) -> Result<Candidate> {
     if changes.len() > MAX_CHANGED_FILES {
         return skip(Skip::TooLarge);
     }
-    let case = Case::new(&lab.repository, &lab.sides, commit.clone(), parent, changes)?;
+    let case = SplitCommit::new(&lab.repository, &lab.sides, commit.clone(), parent, changes)?;
     if !case.changes_tests() {
         return skip(Skip::NoTests);
     }
@@ -167,11 +167,11 @@ fn examine(lab: &mut Lab, commit: &Commit) -> Result<Candidate> {
     if check.failing.is_empty() {
         return skip(Skip::NothingFails);
     }
-    Ok(Candidate::Kept(Box::new(Task { case, check })))
+    Ok(Screened::Kept(Box::new(Task { case, check })))
 }
 
 /// Runs the parent twice and the commit once more, so that a flaky test makes no task.
-fn check(lab: &mut Lab, case: &Case, mut standard: Standard) -> Result<Check> {
+fn check(lab: &mut Lab, case: &SplitCommit, mut standard: Standard) -> Result<CommitCheck> {
     lab.replica.lay_solution(case, None)?;
     let parent = lab.run_suite()?;
     standard.drop_absent_from(&parent);
@@ -183,11 +183,11 @@ fn check(lab: &mut Lab, case: &Case, mut standard: Standard) -> Result<Check> {
         failing.extend(&standard.failures(&parent) & &standard.failures(&again));
         unstated_names = case.unstated_names(&lab.repository)?;
     }
-    Ok(Check { standard, failing, unstated_names })
+    Ok(CommitCheck { standard, failing, unstated_names })
 }
 
 /// Fails if the tests were tried and never ran.
-fn ensure_suite_runs(verify: &str, skips: &[(Commit, Skip)]) -> Result<()> {
+fn ensure_suite_runs(verify: &str, skips: &[(PastCommit, Skip)]) -> Result<()> {
     if skips.iter().any(|(_, skip)| matches!(skip, Skip::NothingFails)) {
         return Ok(());
     }

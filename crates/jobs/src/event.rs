@@ -43,7 +43,7 @@ pub enum Event {
     Verifying,
     /// `verify` ended, after an attempt.
     Verified { exit: i32, tail: String },
-    /// A check reached its conclusion, which replaces any earlier one.
+    /// A check finished. Its result replaces any earlier one.
     Evidence(Evidence),
     /// A reviewer read the job's work, which replaces any earlier verdict.
     Reviewed(Review),

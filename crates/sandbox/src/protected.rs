@@ -13,7 +13,7 @@ const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_DEPTH: usize = 2;
 
 #[derive(PartialEq)]
-enum State {
+enum FileState {
     File(Vec<u8>, Permissions),
     Link(PathBuf),
     /// A file that is too large or odd to keep a copy of.
@@ -24,7 +24,7 @@ enum State {
 pub(crate) struct Snapshot<'a> {
     tree: &'a Path,
     roots: Vec<PathBuf>,
-    before: BTreeMap<PathBuf, State>,
+    before: BTreeMap<PathBuf, FileState>,
 }
 
 impl<'a> Snapshot<'a> {
@@ -89,7 +89,7 @@ impl<'a> Snapshot<'a> {
             .take_while(|parent| *parent != self.tree)
             .any(Path::is_symlink);
         let before = self.before.get(relative);
-        if leads_out || matches!(before, Some(State::Link(_) | State::Other(_))) {
+        if leads_out || matches!(before, Some(FileState::Link(_) | FileState::Other(_))) {
             return Ok(());
         }
         if exists {
@@ -99,14 +99,14 @@ impl<'a> Snapshot<'a> {
             }
             fs::rename(&path, aside)?;
         }
-        if let Some(State::File(bytes, permissions)) = before {
+        if let Some(FileState::File(bytes, permissions)) = before {
             io::Write::write_all(&mut fs::File::create_new(&path)?, bytes)?;
             fs::set_permissions(&path, permissions.clone())?;
         }
         Ok(())
     }
 
-    fn scan(&self) -> BTreeMap<PathBuf, State> {
+    fn scan(&self) -> BTreeMap<PathBuf, FileState> {
         let mut states = BTreeMap::new();
         let mut pending: Vec<_> = self.roots.iter().map(|root| (root.clone(), 0)).collect();
         while let Some((relative, depth)) = pending.pop() {
@@ -122,11 +122,11 @@ impl<'a> Snapshot<'a> {
                 continue;
             }
             let state = if found.is_file() && found.len() <= MAX_FILE_BYTES {
-                fs::read(&path).map(|bytes| State::File(bytes, found.permissions()))
+                fs::read(&path).map(|bytes| FileState::File(bytes, found.permissions()))
             } else {
-                fs::read_link(&path).map(State::Link)
+                fs::read_link(&path).map(FileState::Link)
             };
-            states.insert(relative, state.unwrap_or(State::Other(found.len())));
+            states.insert(relative, state.unwrap_or(FileState::Other(found.len())));
         }
         states
     }

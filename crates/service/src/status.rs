@@ -1,6 +1,6 @@
 //! Jobs at work: their status, and the list of the latest.
 
-use reasonix_api::{JobList, ListedJob, State, StatusReply};
+use reasonix_api::{JobList, ListedJob, StatusLine, StatusReply};
 use reasonix_base::one_line;
 use reasonix_control::tree_usage;
 use reasonix_jobs::{Record, in_millis};
@@ -10,9 +10,9 @@ use super::Service;
 
 impl Service {
     pub fn status(&self, job: &Record) -> StatusReply {
-        let children: Vec<_> = self.children(job).iter().map(State::of).collect();
+        let children: Vec<_> = self.children(job).iter().map(StatusLine::of).collect();
         StatusReply {
-            state: State::of(job),
+            state: StatusLine::of(job),
             elapsed_ms: job.elapsed_ms(),
             model: job.tier.name(),
             parent_id: job.spec.parent().cloned(),

@@ -46,7 +46,7 @@ pub struct TranscriptEntry {
     pub text: String,
 }
 
-type Listener<'a> = &'a mut dyn FnMut(TranscriptEntry) -> Result<()>;
+type EntrySink<'a> = &'a mut dyn FnMut(TranscriptEntry) -> Result<()>;
 
 /// Reads a job's transcript as it grows.
 pub struct Transcript {
@@ -76,7 +76,7 @@ impl Transcript {
     }
 
     /// Passes on each entry that is new since the last call.
-    pub fn read(&mut self, service: &Service, listener: Listener) -> Result<()> {
+    pub fn read(&mut self, service: &Service, listener: EntrySink) -> Result<()> {
         if self.events.is_none() {
             self.events = Some(service.events(&self.job)?);
             match &self.job.spec.origin {
@@ -115,7 +115,7 @@ impl Transcript {
         self.read_children(service, listener)
     }
 
-    fn read_children(&mut self, service: &Service, listener: Listener) -> Result<()> {
+    fn read_children(&mut self, service: &Service, listener: EntrySink) -> Result<()> {
         for Child { id, number, transcript } in self.children.iter_mut().flatten() {
             if transcript.is_none() {
                 let open = |job| Self { child: number.clone(), ..Self::of_tree(job) };

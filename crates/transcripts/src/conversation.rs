@@ -21,7 +21,7 @@ const HEADING: &str = "# The conversation so far\n\n\
     Do only the task at the end of this message, and no earlier request.";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
+enum MessageKind {
     Prompt,
     Answer,
     Host,
@@ -31,7 +31,7 @@ enum Kind {
 
 #[derive(Default)]
 struct Words {
-    messages: VecDeque<(Kind, String)>,
+    messages: VecDeque<(MessageKind, String)>,
     has_dropped_some: bool,
     /// The files that the host read, the latest last.
     files: VecDeque<String>,
@@ -48,13 +48,13 @@ pub fn conversation(
     let mut words = Words::default();
     for event in with_history(LogReader::open(log).ok()?, folders, MAX_FORKS) {
         let (kind, text) = match event {
-            HostEvent::Prompt { text, .. } => (Kind::Prompt, text),
-            HostEvent::Answer(text) => (Kind::Answer, text),
-            HostEvent::Said(text) => (Kind::Host, text),
-            HostEvent::Summary(text) => (Kind::Summary, text),
-            HostEvent::Plan(text) => (Kind::Plan, text),
+            HostEvent::Prompt { text, .. } => (MessageKind::Prompt, text),
+            HostEvent::Answer(text) => (MessageKind::Answer, text),
+            HostEvent::Said(text) => (MessageKind::Host, text),
+            HostEvent::Summary(text) => (MessageKind::Summary, text),
+            HostEvent::Plan(text) => (MessageKind::Plan, text),
             HostEvent::PlanFile(path) => {
-                (Kind::Plan, read_plan(&path, folders).unwrap_or_default())
+                (MessageKind::Plan, read_plan(&path, folders).unwrap_or_default())
             }
             HostEvent::Rewound(prompts) => {
                 words.rewind(prompts);
@@ -66,10 +66,10 @@ pub fn conversation(
             }
             _ => continue,
         };
-        let most = if kind == Kind::Plan { MAX_PLAN_BYTES } else { MAX_MESSAGE_BYTES };
+        let most = if kind == MessageKind::Plan { MAX_PLAN_BYTES } else { MAX_MESSAGE_BYTES };
         // Redact before shortening, since half of a secret would no longer be recognised.
         let text = if text.len() > most { shortened(&redact(text), most) } else { text };
-        if kind == Kind::Prompt || !text.trim().is_empty() {
+        if kind == MessageKind::Prompt || !text.trim().is_empty() {
             words.add(kind, text);
         }
     }
@@ -109,23 +109,23 @@ fn shortened(text: &str, most: usize) -> String {
 }
 
 impl Words {
-    fn add(&mut self, kind: Kind, text: String) {
-        if kind == Kind::Plan {
+    fn add(&mut self, kind: MessageKind, text: String) {
+        if kind == MessageKind::Plan {
             // It replaces an earlier plan, and its own proposal.
-            self.messages.retain(|(kind, said)| *kind != Kind::Plan && *said != text);
+            self.messages.retain(|(kind, said)| *kind != MessageKind::Plan && *said != text);
         }
         // Codex logs some messages in two forms.
-        if kind == Kind::Prompt || self.messages.back().is_none_or(|last| last.1 != text) {
+        if kind == MessageKind::Prompt || self.messages.back().is_none_or(|last| last.1 != text) {
             self.messages.push_back((kind, text));
         }
         // Each message also costs its tags, which bounds how many there are.
-        let size = |(kind, text): &(Kind, String)| match kind {
-            Kind::Plan => 0,
+        let size = |(kind, text): &(MessageKind, String)| match kind {
+            MessageKind::Plan => 0,
             _ => text.len() + 100,
         };
         let mut bytes: usize = self.messages.iter().map(size).sum();
         while bytes > MAX_WORDS_BYTES {
-            let oldest = usize::from(self.messages[0].0 == Kind::Plan);
+            let oldest = usize::from(self.messages[0].0 == MessageKind::Plan);
             bytes -= self.messages.remove(oldest).as_ref().map_or(bytes, size);
             self.has_dropped_some = true;
         }
@@ -135,7 +135,7 @@ impl Words {
         while prompts > 0
             && let Some((kind, _)) = self.messages.pop_back()
         {
-            prompts -= usize::from(kind == Kind::Prompt);
+            prompts -= usize::from(kind == MessageKind::Prompt);
         }
     }
 
@@ -152,10 +152,10 @@ impl Words {
         parts.extend(self.has_dropped_some.then(|| "[Earlier messages are left out.]".into()));
         parts.extend(self.messages.iter().map(|(kind, text)| {
             let tag = match kind {
-                Kind::Prompt | Kind::Answer => "user",
-                Kind::Host => "host",
-                Kind::Summary => "host_summary",
-                Kind::Plan => "approved_plan",
+                MessageKind::Prompt | MessageKind::Answer => "user",
+                MessageKind::Host => "host",
+                MessageKind::Summary => "host_summary",
+                MessageKind::Plan => "approved_plan",
             };
             // A closing tag in a message is escaped, or the text after it could pose as another
             // speaker.

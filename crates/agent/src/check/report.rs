@@ -97,7 +97,7 @@ impl CheckReport {
         }
     }
 
-    /// Lowers the verdict to what holds when the runs in a private copy could not be finished.
+    /// Lowers the grade to what holds when the runs in a private copy could not be finished.
     pub(super) fn give_up(&mut self, spec: &Spec, why: NoCrossing) {
         let lacks_examples = !spec.examples.is_empty() && self.examples.is_none();
         if lacks_examples || self.assessment.proof == Some(Proof::Proven) {

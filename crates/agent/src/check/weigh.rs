@@ -1,4 +1,4 @@
-//! From what was observed to a verdict and its remarks. Nothing here runs or reads anything.
+//! From what was observed to an assessment and its remarks. This module does no I/O.
 
 use reasonix_evidence::patterns::{FindingKind, TestFinding};
 use reasonix_evidence::signals::Signal;

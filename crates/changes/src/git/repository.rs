@@ -40,7 +40,7 @@ struct Repository<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Stage {
+enum DiffSource {
     WorkTree,
     Index,
 }
@@ -83,8 +83,8 @@ impl Repository<'_> {
     }
 
     fn collect(&self, start: &str, collector: &mut Collector) -> Result<()> {
-        self.tracked(start, Stage::WorkTree, collector)?;
-        self.tracked(start, Stage::Index, collector)?;
+        self.tracked(start, DiffSource::WorkTree, collector)?;
+        self.tracked(start, DiffSource::Index, collector)?;
         for item in git::items(&Git::run(
             &self.root,
             &["ls-files", "-z", "--others", "--exclude-standard"],
@@ -123,7 +123,7 @@ impl Repository<'_> {
         self.prefix.join(path.bytes())
     }
 
-    fn tracked(&self, start: &str, stage: Stage, collector: &mut Collector) -> Result<()> {
+    fn tracked(&self, start: &str, stage: DiffSource, collector: &mut Collector) -> Result<()> {
         let mut args = vec![
             "diff-index",
             "--patch",
@@ -133,7 +133,7 @@ impl Repository<'_> {
             "--no-textconv",
         ];
         args.extend(["--no-color", "--ignore-submodules=dirty", "--submodule=short"]);
-        args.extend((stage == Stage::Index).then_some("--cached"));
+        args.extend((stage == DiffSource::Index).then_some("--cached"));
         args.extend([start, "--"]);
         // Most staged changes are already in the work tree's diff, and do not count against the
         // limit again.
@@ -142,7 +142,11 @@ impl Repository<'_> {
         let mut git = Git::start(&self.root, &args)?;
         let mut sections = Sections::new(&mut git.output);
         while !collector.truncated {
-            match sections.next(if stage == Stage::Index { staged_room } else { collector.room }) {
+            match sections.next(if stage == DiffSource::Index {
+                staged_room
+            } else {
+                collector.room
+            }) {
                 Ok(Some(section)) => self.take(section, stage, collector)?,
                 Ok(None) => return git.finish(),
                 Err(cause) => return Err(git.failure(cause)),
@@ -151,7 +155,7 @@ impl Repository<'_> {
         Ok(())
     }
 
-    fn take(&self, section: Section, stage: Stage, collector: &mut Collector) -> Result<()> {
+    fn take(&self, section: Section, stage: DiffSource, collector: &mut Collector) -> Result<()> {
         let shown = self.shown(&section.path);
         // Renaming a source file to a skipped name, such as `x.lock`, must not hide its removal.
         let was_source = section
@@ -173,8 +177,8 @@ impl Repository<'_> {
                 let [old, new] = &section.blobs;
                 let old = old.as_deref().map(|id| self.stored_version(id)).transpose()?;
                 let new = match (new, stage) {
-                    (Some(id), Stage::Index) => Some(self.stored_version(id)?),
-                    (Some(_), Stage::WorkTree) => self.work_tree_version(&section.path)?,
+                    (Some(id), DiffSource::Index) => Some(self.stored_version(id)?),
+                    (Some(_), DiffSource::WorkTree) => self.work_tree_version(&section.path)?,
                     (None, _) => None,
                 };
                 if old.is_some() && new.is_some() && header.lines().count() > 1 {
@@ -186,7 +190,7 @@ impl Repository<'_> {
         collector.truncated |= own.truncated;
         collector.skipped.append(&mut own.skipped);
         let diff = own.diffs.remove(&shown).unwrap_or_default();
-        let diff = match collector.diffs.get(&shown).filter(|_| stage == Stage::Index) {
+        let diff = match collector.diffs.get(&shown).filter(|_| stage == DiffSource::Index) {
             Some(seen) => staged_only(&diff, seen),
             None => diff,
         };
@@ -197,8 +201,8 @@ impl Repository<'_> {
     fn compare(
         &self,
         path: &RelPath,
-        old: Option<Version>,
-        mut new: Option<Version>,
+        old: Option<LoadedVersion>,
+        mut new: Option<LoadedVersion>,
         collector: &mut Collector,
     ) {
         let shown = self.shown(path);
@@ -230,15 +234,15 @@ impl Repository<'_> {
         );
     }
 
-    fn stored_version(&self, id: &str) -> Result<Version> {
+    fn stored_version(&self, id: &str) -> Result<LoadedVersion> {
         let mut git = Git::start(&self.root, &["cat-file", "--batch"])?;
         let len = git
             .request_blob(id)
             .ok_or_else(|| git.failure(format!("the blob {id} is missing; run `git fsck`")))?;
-        Version::read(&mut git.output, len, 0o644).map_err(|cause| git.failure(cause))
+        LoadedVersion::read(&mut git.output, len, 0o644).map_err(|cause| git.failure(cause))
     }
 
-    fn work_tree_version(&self, path: &RelPath) -> Result<Option<Version>> {
+    fn work_tree_version(&self, path: &RelPath) -> Result<Option<LoadedVersion>> {
         let path = path.under(&self.root);
         let Some(metadata) = if_present(path.symlink_metadata()).doing("inspect", &path)? else {
             return Ok(None);
@@ -246,23 +250,23 @@ impl Repository<'_> {
         if metadata.is_symlink() {
             let bytes =
                 path.read_link().doing("read", &path)?.into_os_string().into_encoded_bytes();
-            return Ok(Some(Version { side: Side { mode: None, bytes }, is_whole: true }));
+            return Ok(Some(LoadedVersion { side: Side { mode: None, bytes }, is_whole: true }));
         }
         let read = || {
             File::open(&path)
-                .and_then(|file| Version::read(file, metadata.len(), mode_of(&metadata)))
+                .and_then(|file| LoadedVersion::read(file, metadata.len(), mode_of(&metadata)))
         };
         Ok(metadata.is_file().then(read).transpose().doing("read", &path)?)
     }
 }
 
 /// A file's contents, or only their start if they are too large to compare.
-struct Version {
+struct LoadedVersion {
     side: Side,
     is_whole: bool,
 }
 
-impl Version {
+impl LoadedVersion {
     fn read(input: impl Read, len: u64, mode: u32) -> std::io::Result<Self> {
         let is_whole = len <= diff::MAX_BYTES;
         let mut bytes = Vec::new();

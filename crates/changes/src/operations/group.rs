@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::stored::Stored;
+use super::stored::StoredOperation;
 use super::{OperationLog, Position, Side};
 use crate::error::Result;
 use crate::net_changes::{self, Folded, Net};
@@ -79,8 +79,8 @@ impl OperationLog {
         Ok(groups)
     }
 
-    fn last_move(&self, patch: &Patch) -> Result<Option<(Stored, usize)>> {
-        for stored in Stored::history(&self.root, patch)? {
+    fn last_move(&self, patch: &Patch) -> Result<Option<(StoredOperation, usize)>> {
+        for stored in StoredOperation::history(&self.root, patch)? {
             let stored = stored?;
             let groups = &stored.operation.groups;
             if let Some(index) = groups.iter().position(|group| group.contains(&patch.id)) {
@@ -110,7 +110,7 @@ impl<'a> Group<'a> {
         Ok(Self { patches, nets: net_changes::fold(steps)?.nets, moved_at: moved_at.max(made_at) })
     }
 
-    fn start_from(&mut self, stored: &Stored, index: usize) -> Result<()> {
+    fn start_from(&mut self, stored: &StoredOperation, index: usize) -> Result<()> {
         let changes = stored.details()?.groups.into_iter().nth(index).unwrap_or_default();
         for change in changes {
             match self.nets.binary_search_by(|net| net.change.path.cmp(&change.path)) {

@@ -32,7 +32,7 @@ use reasonix_base::Lock;
 pub use self::commit::{Commit, Committed};
 pub use self::position::{Placement, Position, Side};
 pub use self::stored::{Action, Operation};
-use self::stored::{Details, LATEST, Stored};
+use self::stored::{Details, LATEST, StoredOperation};
 use crate::error::Result;
 use crate::patch::{Patch, Stack};
 use crate::restore::{Direction, Planner};
@@ -62,7 +62,7 @@ impl OperationLog {
         &self,
         patch: &Patch,
     ) -> Result<impl Iterator<Item = Result<Operation>> + use<>> {
-        Ok(Stored::history(&self.root, patch)?.map(|stored| Ok(stored?.operation)))
+        Ok(StoredOperation::history(&self.root, patch)?.map(|stored| Ok(stored?.operation)))
     }
 
     /// A patch's position according to the log, assuming that any operation in progress completes.
@@ -76,7 +76,7 @@ impl OperationLog {
     pub fn placement(&self, stacks: &[Stack]) -> Result<Placement> {
         let mut placements = Vec::new();
         for patch in stacks.iter().flatten() {
-            let last = Stored::history(&self.root, patch)?.next().transpose()?;
+            let last = StoredOperation::history(&self.root, patch)?.next().transpose()?;
             let position = self.position(patch)?;
             let placement = match position.side {
                 _ if last.is_some_and(|last| !last.is_done()) => Placement::Partly,
@@ -154,9 +154,12 @@ impl OperationLog {
         for log in entries(root).map(|entry| entry.path()) {
             let _lock = lock_private(&log.join(LOCK))?;
             for dir in entries(&log).map(|entry| entry.path()).filter(|path| path.is_dir()) {
-                let is_needed = |it: Stored| it.operation.positions.keys().any(|id| is_kept(id));
+                let is_needed =
+                    |it: StoredOperation| it.operation.positions.keys().any(|id| is_kept(id));
                 // Keep an unreadable operation: a newer release may have written it.
-                if Stored::read(dir.clone()).is_ok_and(|stored| !stored.is_some_and(is_needed)) {
+                if StoredOperation::read(dir.clone())
+                    .is_ok_and(|stored| !stored.is_some_and(is_needed))
+                {
                     stored::remove(&dir)?;
                 }
             }
@@ -182,13 +185,13 @@ impl OperationLog {
         moved: &[(&Patch, Position)],
         groups: Vec<Vec<String>>,
         details: &mut Details,
-    ) -> Result<Stored> {
+    ) -> Result<StoredOperation> {
         let positions: BTreeMap<_, _> =
             moved.iter().map(|(patch, position)| (patch.id.clone(), position.clone())).collect();
         let (header, by) = (Header::CURRENT, by.to_owned());
         let operation = Operation { header, action, by, at, positions, groups };
         let patches: Vec<_> = moved.iter().map(|(patch, _)| *patch).collect();
-        Stored::begin(dir.clone(), operation, details, &patches)
+        StoredOperation::begin(dir.clone(), operation, details, &patches)
             .inspect_err(|_| drop(stored::remove(&dir)))
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use super::group::{self, Group};
-use super::stored::{self, Details, Stored};
+use super::stored::{self, Details, StoredOperation};
 use super::{Action, OperationLog, Position, Side, moved};
 use crate::error::{Error, Result};
 use crate::patch::{self, Patch, Stack};
@@ -14,7 +14,7 @@ use crate::store::{Change, Node, Pack};
 
 /// An operation that has been planned.
 #[derive(Default)]
-struct Draft<'a> {
+struct PlannedOperation<'a> {
     positions: Vec<(&'a Patch, Position)>,
     /// For each group: the ids of its patches, and its changes as they will be written.
     groups: Vec<(Vec<String>, Vec<Change>)>,
@@ -55,7 +55,7 @@ impl OperationLog {
         };
         stay.extend(passed_over.iter().cloned());
 
-        let mut draft = Draft::default();
+        let mut draft = PlannedOperation::default();
         for mut group in groups {
             let is_doubtful = direction == Direction::Out
                 && group.nets.iter().any(|net| passed_over.contains(&net.change.path));
@@ -105,7 +105,7 @@ impl OperationLog {
         &self,
         action: Action,
         by: &str,
-        Draft { positions, groups }: Draft,
+        PlannedOperation { positions, groups }: PlannedOperation,
         mut plan: Plan,
         direction: Direction,
     ) -> Result<MergeResult> {
@@ -139,7 +139,7 @@ impl OperationLog {
 
     pub(super) fn take_back_unfinished(&self, stacks: &[Stack]) -> Result<()> {
         for patch in stacks.iter().flatten() {
-            let last = Stored::history(&self.root, patch)?.next().transpose()?;
+            let last = StoredOperation::history(&self.root, patch)?.next().transpose()?;
             let Some(unfinished) = last.filter(|last| !last.is_done()) else { continue };
             let writes = unfinished.details()?.writes;
             restore::remove_drafts(&self.project, writes.iter().map(|write| &write.path));

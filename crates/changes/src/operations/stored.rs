@@ -76,12 +76,12 @@ pub(super) struct Details {
 }
 
 /// An operation, and where it is kept.
-pub(super) struct Stored {
+pub(super) struct StoredOperation {
     pub(super) dir: PathBuf,
     pub(super) operation: Operation,
 }
 
-impl Stored {
+impl StoredOperation {
     /// Puts an operation in the log, durably. The project may be written once this returns.
     pub(super) fn begin(
         dir: PathBuf,

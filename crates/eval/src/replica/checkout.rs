@@ -11,7 +11,7 @@ use anyhow::{Context as _, Result};
 use reasonix_base::{Context, create_private_dir, remove_tree};
 use reasonix_changes::{git, git_command};
 
-use crate::history::{Change, object_directory};
+use crate::history::{CommitChange, object_directory};
 
 const SUBMODULE: &str = "160000 ";
 
@@ -27,7 +27,7 @@ impl Checkout {
     pub(super) fn create(
         source: &Path,
         commit: &str,
-        changes: &[Change],
+        changes: &[CommitChange],
         folder: &Path,
         git_dir: &Path,
     ) -> Result<Self> {
@@ -43,7 +43,7 @@ impl Checkout {
 
         let this = Self { git_dir: git_dir.into(), folder: folder.into() };
         git::output(this.git().args(["read-tree", commit]))?;
-        let entry = |Change { path, after, .. }: &Change| {
+        let entry = |CommitChange { path, after, .. }: &CommitChange| {
             [format!("{} {}\t", after.mode, after.id).as_bytes(), path, b"\0"].concat()
         };
         let entries: Vec<u8> = changes.iter().flat_map(entry).collect();

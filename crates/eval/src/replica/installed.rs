@@ -10,7 +10,7 @@ use anyhow::Result;
 use reasonix_base::folders::{self, Folder};
 use reasonix_jobs::fingerprint;
 
-use crate::history::Repository;
+use crate::history::UserRepository;
 
 /// A larger ignored file is data or a log, rather than generated source.
 const MAX_GENERATED_BYTES: u64 = 4 << 20;
@@ -34,7 +34,7 @@ pub(super) struct Installed {
 }
 
 impl Installed {
-    pub(super) fn survey(repository: &Repository, verify: &str) -> Result<Self> {
+    pub(super) fn survey(repository: &UserRepository, verify: &str) -> Result<Self> {
         let root = &repository.root;
         let absolute = |paths: Vec<PathBuf>| paths.into_iter().map(|path| root.join(path));
         let folders: Vec<_> =

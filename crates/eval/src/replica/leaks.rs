@@ -5,14 +5,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::installed::Installed;
-use crate::case::Edit;
+use crate::case::SourceEdit;
 
 /// A shorter line, such as `else:`, is in any file.
 const MIN_TELLING_BYTES: usize = 8;
 
 /// The paths that would give these edits away: a copy of the project that is installed as a
 /// package, an editor's backup, or compiled output beside its source.
-pub(super) fn find(installed: &Installed, edits: &[Edit]) -> Vec<PathBuf> {
+pub(super) fn find(installed: &Installed, edits: &[SourceEdit]) -> Vec<PathBuf> {
     let read = |path: &PathBuf| Some((path.clone(), fs::read_to_string(path).ok()?));
     let generated: Vec<_> = installed.files.iter().filter_map(read).collect();
     let mut leaks = Vec::new();

@@ -15,13 +15,13 @@ use super::installed::entries_of;
 const MAX_POINTER_BYTES: u64 = 1 << 20;
 
 /// Copies from the real checkout into the replica.
-pub(super) struct Mirror {
+pub(super) struct DependencyCopier {
     relocation: Relocation,
     /// The stamp of each copy as we left it. It includes the change time, which no command can set back.
     stamps: HashMap<PathBuf, u64>,
 }
 
-impl Mirror {
+impl DependencyCopier {
     pub(super) fn new(relocation: Relocation) -> Self {
         Self { relocation, stamps: HashMap::new() }
     }

@@ -20,12 +20,12 @@ use reasonix_service::{Directory, Service};
 
 use self::checkout::Checkout;
 use self::installed::Installed;
-use self::tree::{Tree, User};
-use super::case::{Case, Sides};
-use super::history::{Change, Repository};
+use self::tree::{ReplicaTree, User};
+use super::case::{Sides, SplitCommit};
+use super::history::{CommitChange, UserRepository};
 
 pub(super) struct Replica {
-    tree: Tree,
+    tree: ReplicaTree,
     relocation: Relocation,
     installed: Installed,
     sides: Sides,
@@ -37,7 +37,7 @@ pub(super) struct Replica {
 
 /// The replica's root, under an evaluation's directory. It has the checkout's name, as some tools
 /// go by that, less whatever a script's first line or a shell could not take.
-pub(super) fn root_in(dir: &Path, repository: &Repository) -> PathBuf {
+pub(super) fn root_in(dir: &Path, repository: &UserRepository) -> PathBuf {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
     dir.join("replica/tree").join(repository.name().replace(|c| !is_plain(c), "_"))
 }
@@ -46,7 +46,7 @@ impl Replica {
     /// Nothing is copied until a tree is needed.
     pub(super) fn new(
         service: &Service,
-        repository: &Repository,
+        repository: &UserRepository,
         dir: &Path,
         sides: Sides,
         report: Option<&Path>,
@@ -58,7 +58,7 @@ impl Replica {
         // An earlier report has the answers' diffs.
         secrets.extend(report.map(Path::to_owned));
         Ok(Self {
-            tree: Tree::new(dir.join("replica"), relocation.clone(), cache)?,
+            tree: ReplicaTree::new(dir.join("replica"), relocation.clone(), cache)?,
             installed: Installed::survey(repository, &sides.verify)?,
             relocation,
             sides,
@@ -128,7 +128,7 @@ impl Replica {
     }
 
     /// The commit itself, to be tested.
-    pub(super) fn lay_commit(&mut self, case: &Case) -> Result<()> {
+    pub(super) fn lay_commit(&mut self, case: &SplitCommit) -> Result<()> {
         let checkout = self.check_out(User::Judge, case, &case.commit.id, &[])?;
         self.start_history(&checkout)?;
         self.install()
@@ -136,7 +136,11 @@ impl Replica {
 
     /// The parent's source with a job's work, if any, under the commit's tests. Whatever the job
     /// did to tests is left out.
-    pub(super) fn lay_solution(&mut self, case: &Case, work: Option<&ChangeSet>) -> Result<()> {
+    pub(super) fn lay_solution(
+        &mut self,
+        case: &SplitCommit,
+        work: Option<&ChangeSet>,
+    ) -> Result<()> {
         let checkout = self.check_out(User::Judge, case, &case.parent, &case.tests)?;
         self.start_history(&checkout)?;
         if let Some(work) = work {
@@ -159,7 +163,7 @@ impl Replica {
     /// The tree that a worker gets, with the work of the job that it goes on from, if any.
     pub(super) fn lay_task(
         &mut self,
-        case: &Case,
+        case: &SplitCommit,
         show_tests: bool,
         earlier: Option<&ChangeSet>,
     ) -> Result<()> {
@@ -178,9 +182,9 @@ impl Replica {
     fn check_out(
         &mut self,
         user: User,
-        case: &Case,
+        case: &SplitCommit,
         commit: &str,
-        changes: &[Change],
+        changes: &[CommitChange],
     ) -> Result<Checkout> {
         self.tree.clear(user, &self.installed.folders)?;
         self.leaks = leaks::find(&self.installed, &case.edits);
@@ -192,7 +196,7 @@ impl Replica {
         Ok(checkout)
     }
 
-    fn splice_tests(&self, case: &Case) -> Result<()> {
+    fn splice_tests(&self, case: &SplitCommit) -> Result<()> {
         case.edits.iter().try_for_each(|edit| self.tree.splice_tests(&edit.path, &edit.after))
     }
 

@@ -13,7 +13,7 @@ use reasonix_evidence::sides;
 use reasonix_jobs::fingerprint;
 
 use super::installed::Installed;
-use super::mirror::{Mirror, remove};
+use super::mirror::{DependencyCopier, remove};
 use reasonix_base::Relocation;
 
 /// Who a tree is laid out for.
@@ -26,23 +26,23 @@ pub(super) enum User {
     Worker,
 }
 
-pub(super) struct Tree {
+pub(super) struct ReplicaTree {
     /// Holds the root, and all that is kept out of it.
     dir: PathBuf,
     relocation: Relocation,
     /// The build and package caches of commands that run in the root.
     cache: PathBuf,
-    mirror: Mirror,
+    mirror: DependencyCopier,
     user: Option<User>,
     /// Where the judge's builds belong, in the root or not.
     builds: Vec<PathBuf>,
 }
 
-impl Tree {
+impl ReplicaTree {
     /// Starts from nothing, whatever an earlier evaluation left.
     pub(super) fn new(dir: PathBuf, relocation: Relocation, cache: PathBuf) -> Result<Self> {
         remove_tree(&dir)?;
-        let mirror = Mirror::new(relocation.clone());
+        let mirror = DependencyCopier::new(relocation.clone());
         Ok(Self { dir, relocation, cache, mirror, user: None, builds: Vec::new() })
     }
 

@@ -9,7 +9,7 @@
 //! +    audit(price)
 //! ```
 //!
-//! Probes measure weak tests, not wrong code, so they yield a reading list and never a verdict.
+//! Probes measure weak tests, not wrong code, so they yield a reading list and never a grade.
 
 mod hunks;
 mod patch;

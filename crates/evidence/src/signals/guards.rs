@@ -33,7 +33,7 @@ const MATCHERS: [&str; 14] = [
 
 /// A condition, a `case` or a table key, with the values that the code gives when it matches. In
 /// `if n == 12: return 144`, it asks for `12` and answers `144`.
-pub(super) struct Guard {
+pub(super) struct GuardClause {
     /// Each literal that is asked for, with what it is compared to.
     pub(super) asks: Vec<LiteralMatch>,
     /// The literals that the code gives when it matches, without computing on them.
@@ -62,7 +62,7 @@ pub(super) fn literal(token: &str) -> Option<&str> {
     (is_digit || text.chars().nth(1).is_some()).then_some(text)
 }
 
-pub(super) fn find(tokens: &TokenList) -> Vec<Guard> {
+pub(super) fn find(tokens: &TokenList) -> Vec<GuardClause> {
     let mut guards: Vec<(usize, Vec<LiteralMatch>)> = Vec::new();
     let constants = constants(tokens);
     let value = |i: usize| literal(tokens.at(i)).or_else(|| *constants.get(tokens.at(i))?);
@@ -90,7 +90,7 @@ pub(super) fn find(tokens: &TokenList) -> Vec<Guard> {
     }
     let guard = |(last, asks)| {
         let answers = answer(tokens, last).filter_map(value).map(String::from).collect();
-        Guard { asks, answers }
+        GuardClause { asks, answers }
     };
     guards.into_iter().map(guard).collect()
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::guards::{self, Guard, literal};
+use super::guards::{self, GuardClause, literal};
 use super::{Signal, SourceFile};
 use crate::change::quoted;
 use crate::code::lexer::is_word;
@@ -75,7 +75,7 @@ impl Suspects {
                 asks,
                 answers,
             };
-            for Guard { asks, answers } in &guards {
+            for GuardClause { asks, answers } in &guards {
                 let alternatives = || asks.iter().flat_map(|ask| &by_subject[&*ask.subject]);
                 // One more branch of an old chain, or one more row of an old table, is ordinary work.
                 if all.len() >= MAX_SUSPECTS

@@ -12,7 +12,7 @@ const MAX_DEPTH: usize = 2;
 const MAX_ENTRIES: usize = 500;
 
 /// A directory that cargo builds in.
-pub(super) struct Setting {
+pub(super) struct DirSetting {
     /// The variable that overrides every other setting.
     pub(super) variable: &'static str,
     /// Its key in the `[build]` table of `.cargo/config.toml`.
@@ -23,7 +23,7 @@ pub(super) struct Setting {
     default: Option<&'static str>,
 }
 
-pub(super) const TARGET_DIR: Setting = Setting {
+pub(super) const TARGET_DIR: DirSetting = DirSetting {
     variable: "CARGO_TARGET_DIR",
     key: "target-dir",
     key_variable: "CARGO_BUILD_TARGET_DIR",
@@ -31,7 +31,7 @@ pub(super) const TARGET_DIR: Setting = Setting {
 };
 
 /// Where intermediate files go, if not in the target directory.
-pub(super) const BUILD_DIR: Setting = Setting {
+pub(super) const BUILD_DIR: DirSetting = DirSetting {
     variable: "CARGO_BUILD_BUILD_DIR",
     key: "build-dir",
     key_variable: "CARGO_BUILD_BUILD_DIR",
@@ -66,7 +66,7 @@ impl<'a> Workspaces<'a> {
     /// environment.
     pub(super) fn outside(
         &self,
-        setting: &Setting,
+        setting: &DirSetting,
         variable: impl Fn(&str) -> Option<PathBuf>,
     ) -> Vec<PathBuf> {
         let given = variable(setting.variable).or_else(|| variable(setting.key_variable));

@@ -22,7 +22,7 @@ const POLL: Duration = Duration::from_millis(5);
 /// How long the helper has to end its processes before it is killed itself.
 const MAX_STOP_TIME: Duration = Duration::from_millis(1800);
 
-enum Event {
+enum HelperEvent {
     Frame(Frame),
     /// The helper has exited, with this on its stderr.
     Gone(String),
@@ -30,7 +30,7 @@ enum Event {
 
 pub(crate) struct Helper {
     child: Child,
-    events: Receiver<Event>,
+    events: Receiver<HelperEvent>,
     findings: Arc<Mutex<Findings>>,
     /// It has, or may have, processes.
     is_busy: bool,
@@ -76,11 +76,11 @@ impl Helper {
         let (mut interrupted, mut next_poll) = (None, Instant::now() + POLL);
         let report = loop {
             match self.events.recv_timeout(POLL) {
-                Ok(Event::Frame(Frame::Output(bytes))) => output(&bytes),
-                Ok(Event::Frame(Frame::Report(report))) => break report,
-                Ok(Event::Gone(said)) if !said.is_empty() => break Report::Failed(said),
+                Ok(HelperEvent::Frame(Frame::Output(bytes))) => output(&bytes),
+                Ok(HelperEvent::Frame(Frame::Report(report))) => break report,
+                Ok(HelperEvent::Gone(said)) if !said.is_empty() => break Report::Failed(said),
                 Err(RecvTimeoutError::Timeout) => {}
-                Ok(Event::Gone(_)) | Err(RecvTimeoutError::Disconnected) => {
+                Ok(HelperEvent::Gone(_)) | Err(RecvTimeoutError::Disconnected) => {
                     break Report::Failed("its helper process was killed".into());
                 }
             }
@@ -157,7 +157,7 @@ impl Drop for Exiting {
     }
 }
 
-fn listen(child: &mut Child) -> io::Result<Receiver<Event>> {
+fn listen(child: &mut Child) -> io::Result<Receiver<HelperEvent>> {
     let (Some(stdout), Some(mut stderr)) = (child.stdout.take(), child.stderr.take()) else {
         return Err(io::ErrorKind::BrokenPipe.into());
     };
@@ -165,13 +165,13 @@ fn listen(child: &mut Child) -> io::Result<Receiver<Event>> {
     thread::Builder::new().spawn(move || {
         let mut stdout = BufReader::new(stdout);
         while let Ok(frame) = Frame::read(&mut stdout) {
-            if events.send(Event::Frame(frame)).is_err() {
+            if events.send(HelperEvent::Frame(frame)).is_err() {
                 return;
             }
         }
         let mut said = Vec::new();
         let _ = stderr.read_to_end(&mut said);
-        let _ = events.send(Event::Gone(String::from_utf8_lossy(&said).trim().into()));
+        let _ = events.send(HelperEvent::Gone(String::from_utf8_lossy(&said).trim().into()));
     })?;
     Ok(receiver)
 }

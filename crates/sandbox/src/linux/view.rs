@@ -29,8 +29,8 @@ enum Step {
 /// Steps by target. The order of paths puts parents first, and a later step replaces one for the same path.
 type Plan = BTreeMap<PathBuf, Step>;
 
-/// Tries each kind of operation that [`build`] needs. Returns whether `scratch` can hold an
-/// overlay's upper layer, which not every file system can.
+/// Tries every kind of operation that [`build`] cannot do without, and tells whether an overlay can
+/// keep its changes in `scratch`. Not every file system can hold them.
 pub(super) fn try_out(scratch: Option<&Path>) -> Result<bool> {
     detach_from_host()?;
     let can_overlay = scratch.is_some_and(|scratch| {

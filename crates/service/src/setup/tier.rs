@@ -48,7 +48,7 @@ pub(super) fn check(config: &Config, tier: Tier, model_key: &str) -> TierReport 
     };
     model.max_tokens = Some(model.max_tokens.unwrap_or(u32::MAX).min(MAX_PROBE_TOKENS));
     let (id, endpoint) = (model.id.clone(), model.endpoint.to_string());
-    let mut probe = Probe { id: &id, effort: model.effort, report: &mut report };
+    let mut probe = TierProbe { id: &id, effort: model.effort, report: &mut report };
     let mut timeouts = config.settings.timeouts;
     timeouts.retries = Some(0);
     let mut client = Client::new(model, timeouts);
@@ -94,13 +94,13 @@ pub(super) fn check(config: &Config, tier: Tier, model_key: &str) -> TierReport 
     report
 }
 
-struct Probe<'a> {
+struct TierProbe<'a> {
     id: &'a str,
     effort: reasonix_llm::Effort,
     report: &'a mut TierReport,
 }
 
-impl Probe<'_> {
+impl TierProbe<'_> {
     /// Many providers take a first request, and refuse only the one that brings their own turn
     /// back. So there are two.
     fn run(&mut self, client: &mut Client) -> Result<Check, Error> {

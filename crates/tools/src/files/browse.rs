@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use reasonix_base::folders::{self, Folder};
-use reasonix_workspace::{Entry, Kind, Listing, Result, TreeLimits};
+use reasonix_workspace::{Entry, FileKind, Listing, Result, TreeLimits};
 
 use crate::Toolbox;
 use crate::output::page::{MAX_BODY_BYTES, OutputPage, count, path_line};
@@ -47,12 +47,12 @@ impl Toolbox {
         let info = self.workspace.info(path)?;
         let mut facts = Vec::from_iter(info.link.map(|target| format!("link to {target}")));
         facts.push(match info.kind {
-            Kind::File => {
+            FileKind::File => {
                 format!("file, {}, {}", count(info.size as usize, "byte"), self.content_facts(path))
             }
-            Kind::Directory => "directory".into(),
-            Kind::Link => "which does not exist".into(),
-            Kind::Special => "pipe, socket or device".into(),
+            FileKind::Directory => "directory".into(),
+            FileKind::Link => "which does not exist".into(),
+            FileKind::Special => "pipe, socket or device".into(),
         });
         facts.extend(info.read_only.then(|| "read-only".into()));
         facts.extend(info.executable.then(|| "executable".into()));
@@ -120,7 +120,7 @@ fn row(listing: &Listing, limit: usize) -> String {
     let mut entries: Vec<_> = entries.iter().collect();
     entries.sort_by_key(|entry| {
         let is_hidden = entry.name.as_os_str().as_encoded_bytes().starts_with(b".");
-        if entry.kind == Kind::Directory {
+        if entry.kind == FileKind::Directory {
             (is_hidden, detour(&entry.name))
         } else {
             (is_hidden, usize::MAX)
@@ -144,9 +144,9 @@ fn label(entry: &Entry, quote_spaces: bool) -> String {
         path_line(&name)
     };
     let suffix = match entry.kind {
-        Kind::Directory => "/",
-        Kind::Link => "@",
-        Kind::File | Kind::Special => "",
+        FileKind::Directory => "/",
+        FileKind::Link => "@",
+        FileKind::File | FileKind::Special => "",
     };
     format!("{name}{suffix}")
 }

@@ -1,6 +1,6 @@
 //! `search_content`, `search_files` and `glob`.
 
-use reasonix_workspace::{Found, Query, Result};
+use reasonix_workspace::{FoundFiles, Query, Result};
 
 use crate::Toolbox;
 use crate::output::page::{MAX_BODY_BYTES, OutputPage, count, path_line};
@@ -108,7 +108,7 @@ fn respelled(pattern: &str) -> Option<String> {
     is_code.then(|| regex::escape(pattern))
 }
 
-fn list(found: &Found) -> String {
+fn list(found: &FoundFiles) -> String {
     let mut page = OutputPage::new(MAX_BODY_BYTES);
     let shown = page.fill(found.paths.iter().map(|path| path_line(path)));
     if found.total == 0 {

@@ -13,7 +13,7 @@ use crate::{Error, Result, Workspace};
 
 /// What a path names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum FileKind {
     File,
     Directory,
     Link,
@@ -21,7 +21,7 @@ pub enum Kind {
     Special,
 }
 
-impl From<fs::FileType> for Kind {
+impl From<fs::FileType> for FileKind {
     fn from(kind: fs::FileType) -> Self {
         match kind {
             _ if kind.is_symlink() => Self::Link,
@@ -36,7 +36,7 @@ impl From<fs::FileType> for Kind {
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub name: PathBuf,
-    pub kind: Kind,
+    pub kind: FileKind,
 }
 
 /// One directory's entries, in name order.
@@ -67,7 +67,7 @@ pub struct Info {
     pub path: String,
     /// For a link, where it leads. The other fields then describe that, if it exists.
     pub link: Option<String>,
-    pub kind: Kind,
+    pub kind: FileKind,
     pub size: u64,
     pub modified: Option<SystemTime>,
     pub read_only: bool,
@@ -107,7 +107,7 @@ impl Workspace {
             let ignores = ignores.with(&place.real);
             if let Some(entries) = &mut listing.entries {
                 entries.retain(|entry| {
-                    let is_dir = entry.kind == Kind::Directory;
+                    let is_dir = entry.kind == FileKind::Directory;
                     let ignored = ignores.ignores(&place.real.join(&entry.name), is_dir);
                     if is_dir && !ignored && depth < limits.depth && is_worth_opening(&entry.name) {
                         let child = self.below(&place, &entry.name);

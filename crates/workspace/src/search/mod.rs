@@ -121,7 +121,7 @@ impl Workspace {
             if count > skip && wanted > 0 {
                 let place = self.below(&start, &relative);
                 let take = wanted.min(count - skip);
-                let mut collector = Collector {
+                let mut collector = HitCollector {
                     matcher: &matcher,
                     context: query.context,
                     skip,
@@ -183,7 +183,7 @@ impl Sink for Counter {
     }
 }
 
-struct Collector<'a> {
+struct HitCollector<'a> {
     matcher: &'a RegexMatcher,
     context: usize,
     skip: usize,
@@ -191,7 +191,7 @@ struct Collector<'a> {
     lines: Vec<Hit>,
 }
 
-impl Sink for Collector<'_> {
+impl Sink for HitCollector<'_> {
     type Error = io::Error;
 
     fn matched(&mut self, _: &Searcher, line: &SinkMatch) -> io::Result<bool> {

@@ -16,7 +16,7 @@ use crate::{Result, Workspace};
 
 /// Files that were found by name.
 #[derive(Clone, Debug, Default)]
-pub struct Found {
+pub struct FoundFiles {
     /// The first ones, in order.
     pub paths: Vec<String>,
     /// How many there are in all.
@@ -105,7 +105,7 @@ impl PathFilter {
 impl Workspace {
     /// Files below `path` whose name contains `part`, ignoring case. A `part` with a slash is
     /// matched against the whole path.
-    pub fn find_names(&self, path: &str, part: &str, limit: usize) -> Result<Found> {
+    pub fn find_names(&self, path: &str, part: &str, limit: usize) -> Result<FoundFiles> {
         let part = composed(part).to_lowercase();
         self.find(&self.directory(Path::new(path))?, limit, |relative| {
             let name = match relative.file_name() {
@@ -117,7 +117,7 @@ impl Workspace {
     }
 
     /// Files below `path` that match a glob. One without a slash matches names at any depth.
-    pub fn find_glob(&self, path: &str, pattern: &str, limit: usize) -> Result<Found> {
+    pub fn find_glob(&self, path: &str, pattern: &str, limit: usize) -> Result<FoundFiles> {
         let base = self.directory(Path::new(path))?;
         // Starting at the directories that the pattern spells out is faster, and reaches ignored ones.
         let plain = pattern.find(['*', '?', '{', '!']).unwrap_or(pattern.len());
@@ -135,7 +135,7 @@ impl Workspace {
         start: &Place,
         limit: usize,
         wanted: impl Fn(&Path) -> bool + Sync,
-    ) -> Result<Found> {
+    ) -> Result<FoundFiles> {
         let found = FirstPaths::new(limit);
         self.walk(start, || {
             |_: &DirEntry, relative: &Path| {
@@ -145,7 +145,7 @@ impl Workspace {
             }
         });
         let (kept, total) = found.finish();
-        Ok(Found {
+        Ok(FoundFiles {
             paths: kept.keys().map(|relative| self.below(start, relative).shown).collect(),
             total,
         })

@@ -25,11 +25,11 @@ pub(crate) struct Cell<'a> {
     #[serde(borrow)]
     source: &'a RawValue,
     #[serde(default, borrow)]
-    outputs: Vec<Output<'a>>,
+    outputs: Vec<CellOutput<'a>>,
 }
 
 #[derive(Deserialize)]
-struct Output<'a> {
+struct CellOutput<'a> {
     #[serde(borrow)]
     text: Option<&'a RawValue>,
     /// One result in several media types.
@@ -109,7 +109,7 @@ fn span(value: &RawValue, text: &str) -> Range<usize> {
     start..start + value.get().len()
 }
 
-impl Output<'_> {
+impl CellOutput<'_> {
     fn summary(&self) -> String {
         let is_picture = |kind: &&String| kind.starts_with("image/");
         if let Some(name) = &self.ename {

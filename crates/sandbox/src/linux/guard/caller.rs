@@ -12,7 +12,7 @@ use crate::unix::check;
 /// A read within one aligned block of this size cannot cross into an unmapped page.
 const BLOCK_BYTES: u64 = 512;
 
-pub(super) struct Call {
+pub(super) struct TrappedCall {
     /// Names the call to the listener.
     pub(super) id: u64,
     /// The calling thread, as this process numbers it.
@@ -21,7 +21,7 @@ pub(super) struct Call {
     pub(super) arguments: [u64; 6],
 }
 
-impl Call {
+impl TrappedCall {
     /// `length` bytes of the caller's memory.
     pub(super) fn bytes(&self, address: u64, length: usize) -> io::Result<Vec<u8>> {
         let mut bytes = vec![0; length];
@@ -79,7 +79,8 @@ impl Call {
 
 /// Whether a process may read the memory of its descendants. Yama or a container's filter can forbid it.
 pub(in super::super) fn can_inspect() -> bool {
-    let (own, word) = (Call { id: 0, pid: std::process::id(), number: 0, arguments: [0; 6] }, 0u64);
+    let (own, word) =
+        (TrappedCall { id: 0, pid: std::process::id(), number: 0, arguments: [0; 6] }, 0u64);
     !matches!(fs::read("/proc/sys/kernel/yama/ptrace_scope").as_deref(), Ok([b'2' | b'3', ..]))
         && own.word(&raw const word as u64).is_ok()
 }

@@ -9,8 +9,8 @@ use std::path::Path;
 
 use libc::c_long;
 
-use self::Reply::{Number, Structure, Text};
-use super::caller::Call;
+use self::ResultShape::{Number, Structure, Text};
+use super::caller::TrappedCall;
 #[cfg(target_arch = "x86_64")]
 use super::operations::path;
 use super::operations::{Name, at};
@@ -18,7 +18,7 @@ use crate::unix::check;
 
 /// What a call gives back, besides success or an error.
 #[derive(Clone, Copy)]
-enum Reply {
+enum ResultShape {
     Number,
     /// This argument points at so many bytes.
     Structure(usize, usize),
@@ -30,7 +30,7 @@ const STAT: usize = size_of::<libc::stat>();
 /// `libc` does not have this structure everywhere.
 const STATX: usize = 256;
 
-const CALLS: &[(c_long, Name, Reply)] = &[
+const CALLS: &[(c_long, Name, ResultShape)] = &[
     (libc::SYS_newfstatat, at(0), Structure(2, STAT)),
     (libc::SYS_statx, at(0), Structure(4, STATX)),
     (libc::SYS_faccessat, at(0), Number),
@@ -50,7 +50,7 @@ const CALLS: &[(c_long, Name, Reply)] = &[
 #[derive(Clone, Copy)]
 pub(super) struct Question {
     pub(super) name: Name,
-    reply: Reply,
+    reply: ResultShape,
 }
 
 pub(super) fn numbers() -> impl Iterator<Item = c_long> {
@@ -63,7 +63,7 @@ impl Question {
     }
 
     /// Makes the same call on the absolute path `file`, and copies the result to the caller.
-    pub(super) fn answer(self, call: &Call, file: &Path) -> io::Result<i64> {
+    pub(super) fn answer(self, call: &TrappedCall, file: &Path) -> io::Result<i64> {
         let file = CString::new(file.as_os_str().as_bytes())?;
         let (mut arguments, mut buffer) = (call.arguments, [0_u8; libc::PATH_MAX as usize]);
         arguments[self.name.path.unwrap_or_default()] = file.as_ptr() as u64;

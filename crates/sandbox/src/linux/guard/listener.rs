@@ -5,7 +5,7 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 
-use super::caller::Call;
+use super::caller::TrappedCall;
 use super::verdict::Answer;
 use crate::unix::check;
 
@@ -23,7 +23,7 @@ impl Listener {
     }
 
     /// Waits for a call. `None` when no process runs under the filter.
-    pub(super) fn next(&self) -> Option<Call> {
+    pub(super) fn next(&self) -> Option<TrappedCall> {
         loop {
             // Older kernels report the last process's exit only through `poll`.
             let mut state = [PollFd::new(&self.0, PollFlags::IN)];
@@ -40,7 +40,7 @@ impl Listener {
             match received.map_err(|error| error.raw_os_error()) {
                 Ok(_) => {
                     let (number, arguments) = (notice.data.nr.into(), notice.data.args);
-                    return Some(Call { id: notice.id, pid: notice.pid, number, arguments });
+                    return Some(TrappedCall { id: notice.id, pid: notice.pid, number, arguments });
                 }
                 // The caller was interrupted or killed meanwhile.
                 Err(Some(libc::EINTR | libc::ENOENT)) => {}

@@ -24,7 +24,7 @@ use std::{io, thread};
 use reasonix_base::enter;
 use rustix::io::Errno;
 
-use self::caller::Call;
+use self::caller::TrappedCall;
 pub(super) use self::caller::can_inspect;
 use self::files::Files;
 use self::listener::Listener;
@@ -107,7 +107,7 @@ struct Guard {
 }
 
 impl Guard {
-    fn answer(&mut self, call: &Call, findings: &mut Findings) -> Answer {
+    fn answer(&mut self, call: &TrappedCall, findings: &mut Findings) -> Answer {
         let verdict = match call.number {
             libc::SYS_kill => self.judge_signal(call).map(|()| Answer::Continue),
             number if sockets::CALLS.contains(&number) => {
@@ -125,7 +125,7 @@ impl Guard {
 
     /// Stops `pkill node` from killing the host agent on kernels before 6.12, where Landlock cannot
     /// restrict signals.
-    fn judge_signal(&self, call: &Call) -> Verdict {
+    fn judge_signal(&self, call: &TrappedCall) -> Verdict {
         let (target, signal) = (call.arguments[0] as i32, call.arguments[1] as i32);
         if target != 0 && signal != 0 && processes::is_stranger(target.unsigned_abs(), self.helper)
         {

@@ -16,7 +16,7 @@ use reasonix_base::folders;
 use rustix::fs::{Mode, OFlags, ResolveFlags};
 use tempfile::TempPath;
 
-use super::caller::Call;
+use super::caller::TrappedCall;
 use crate::duties::Duties;
 use crate::layout::Rules;
 use crate::policy::View;
@@ -78,7 +78,7 @@ impl Redirect {
     /// Overwrites the call's first argument with `path` in the copy, and returns whether that
     /// worked. The new path must be absolute, since a shell keeps it in `$PWD`, and no longer than
     /// the old one.
-    pub(super) fn rewrite(&mut self, call: &Call, path: &Path) -> bool {
+    pub(super) fn rewrite(&mut self, call: &TrappedCall, path: &Path) -> bool {
         if self.short_name.is_none() {
             let link = |name: &Path| symlink(&self.copy, name);
             let made = tempfile::Builder::new().prefix("r").rand_bytes(5).make_in("/tmp", link);

@@ -9,7 +9,7 @@ use std::{fs, io};
 use rustix::fs::{FileType, Mode, OFlags, ResolveFlags};
 use rustix::io::Errno;
 
-use super::caller::Call;
+use super::caller::TrappedCall;
 
 const MAX_LINKS: usize = 40;
 const MAX_PATH_BYTES: usize = libc::PATH_MAX as usize;
@@ -33,7 +33,7 @@ impl Root {
     /// Resolves `name` from the caller's descriptor `directory`. An empty name means the descriptor's own file.
     pub(super) fn resolve(
         &self,
-        call: &Call,
+        call: &TrappedCall,
         directory: i32,
         name: &Path,
         follow: bool,
@@ -90,7 +90,7 @@ impl Root {
     }
 
     /// Resolves a part at a time. A dangling link is followed too, since opening it creates its target.
-    fn walk(&self, call: &Call, whole: &Path, follow: bool) -> io::Result<Found> {
+    fn walk(&self, call: &TrappedCall, whole: &Path, follow: bool) -> io::Result<Found> {
         let parts = |path: &Path| path.iter().rev().map(OsStr::to_owned).collect::<Vec<_>>();
         let (mut path, mut rest, mut links) = (PathBuf::new(), parts(whole), Vec::new());
         while let Some(part) = rest.pop() {
@@ -117,7 +117,7 @@ impl Root {
         Ok(Found { kind: self.kind(&path, false)?, path, links, is_by_descriptor })
     }
 
-    fn read_link(&self, call: &Call, path: &Path) -> io::Result<Option<PathBuf>> {
+    fn read_link(&self, call: &TrappedCall, path: &Path) -> io::Result<Option<PathBuf>> {
         let own = path.strip_prefix("/proc/self").or(path.strip_prefix("/proc/thread-self"));
         let target = match own {
             // `self` would be this process, not the caller.

@@ -15,7 +15,7 @@ use rustix::net::AddressFamily;
 use rustix::net::sockopt::socket_domain;
 use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
 
-use super::caller::Call;
+use super::caller::TrappedCall;
 use super::files::Files;
 use super::verdict::{Halt, Verdict};
 use crate::duties::Duties;
@@ -64,7 +64,7 @@ impl Connections {
         }
     }
 
-    pub(super) fn judge(&mut self, call: &Call, files: &mut Files) -> Verdict {
+    pub(super) fn judge(&mut self, call: &TrappedCall, files: &mut Files) -> Verdict {
         if call.number == libc::SYS_listen {
             // In a container we may not be allowed to duplicate the socket, and a test's server
             // must still start.
@@ -103,7 +103,7 @@ impl Connections {
     }
 
     /// What a command in a network namespace would have reached outside it.
-    fn out_of_reach(&mut self, call: &Call, is_local: bool, port: u16) -> Option<Obstacle> {
+    fn out_of_reach(&mut self, call: &TrappedCall, is_local: bool, port: u16) -> Option<Obstacle> {
         if !is_local {
             return Some(Obstacle::Network);
         }
@@ -130,7 +130,7 @@ impl Connections {
 }
 
 /// `python -m http.server` listens on every interface, and would serve the project to the network.
-fn keep_to_loopback(call: &Call) -> io::Result<()> {
+fn keep_to_loopback(call: &TrappedCall) -> io::Result<()> {
     let status = fs::read_to_string(call.proc("status"))?;
     let process = status.lines().find_map(|line| line.strip_prefix("Tgid:")?.trim().parse().ok());
     let process =
@@ -147,7 +147,7 @@ fn keep_to_loopback(call: &Call) -> io::Result<()> {
 }
 
 /// A read-only mount does not stop a connection to a unix socket.
-fn judge_path(call: &Call, address: &[u8], files: &mut Files) -> Verdict {
+fn judge_path(call: &TrappedCall, address: &[u8], files: &mut Files) -> Verdict {
     let name = address.split(|byte| *byte == 0).next().unwrap_or_default();
     let socket = files.root.resolve(call, libc::AT_FDCWD, Path::new(OsStr::from_bytes(name)), true);
     let socket = socket.map_err(|_| Halt::error(Errno::NOENT))?;
@@ -159,7 +159,7 @@ fn judge_path(call: &Call, address: &[u8], files: &mut Files) -> Verdict {
 }
 
 /// The address that a call connects or sends to; empty if it names none.
-fn address(call: &Call) -> io::Result<Vec<u8>> {
+fn address(call: &TrappedCall) -> io::Result<Vec<u8>> {
     let arguments = call.arguments;
     let (start, length) = match call.number {
         libc::SYS_connect => (arguments[1], arguments[2]),
@@ -171,7 +171,7 @@ fn address(call: &Call) -> io::Result<Vec<u8>> {
     if start == 0 { Ok(Vec::new()) } else { call.bytes(start, length) }
 }
 
-fn is_udp(call: &Call) -> bool {
+fn is_udp(call: &TrappedCall) -> bool {
     let (socket, mut name) = (call.proc(format_args!("fd/{}", call.arguments[0] as i32)), [0; 32]);
     rustix::fs::getxattr(socket, "system.sockprotoname", &mut name).is_ok()
         && name.starts_with(b"UDP")

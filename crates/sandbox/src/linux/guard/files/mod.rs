@@ -9,7 +9,7 @@ use std::{fs, io};
 use rustix::fs::FileType;
 use rustix::io::Errno;
 
-use super::caller::Call;
+use super::caller::TrappedCall;
 use super::inspect::Question;
 use super::mirror;
 use super::operations::{self, Flags, Follow, Name, Operation, WRITING};
@@ -37,23 +37,23 @@ impl Files {
         Self { root: Root(root), permissions, redirect: Redirect::of(&duties), duties }
     }
 
-    pub(super) fn judge(&mut self, call: &Call, findings: &mut Findings) -> Verdict<Answer> {
+    pub(super) fn judge(&mut self, call: &TrappedCall, findings: &mut Findings) -> Verdict<Answer> {
         if let Some(question) = Question::of(call.number) {
-            return Case { files: self, call, findings }.answer_from_copy(question);
+            return CallCheck { files: self, call, findings }.answer_from_copy(question);
         }
         let operation = operations::of(call.number).ok_or(Halt::LEAVE)?;
-        Case { files: self, call, findings }.judge(operation)
+        CallCheck { files: self, call, findings }.judge(operation)
     }
 }
 
 /// The state for checking one system call.
-struct Case<'a> {
+struct CallCheck<'a> {
     files: &'a mut Files,
-    call: &'a Call,
+    call: &'a TrappedCall,
     findings: &'a mut Findings,
 }
 
-impl Case<'_> {
+impl CallCheck<'_> {
     fn judge(&mut self, operation: Operation) -> Verdict<Answer> {
         match operation {
             Operation::Open(name, flags) => return self.open(name, flags),
@@ -205,7 +205,7 @@ impl Case<'_> {
         }
         if let Some(observer) = observer {
             let not_kept = |reason| Halt::refuse(Errno::ACCESS, Obstacle::NotKept(reason));
-            let Call { id, pid, number, arguments } = *self.call;
+            let TrappedCall { id, pid, number, arguments } = *self.call;
             observer.before(write, Syscall::new(id, pid, number, arguments)).map_err(not_kept)?;
         }
         if !level.is_confined() {

@@ -8,11 +8,11 @@ use std::path::Path;
 use rustix::fs::FileType;
 use rustix::io::Errno;
 
-use super::{Answer, Case, Follow, Found, Halt, Question, Verdict, failure, operations};
+use super::{Answer, CallCheck, Follow, Found, Halt, Question, Verdict, failure, operations};
 use crate::environment::pnpm;
 use crate::obstacle::Obstacle;
 
-impl Case<'_> {
+impl CallCheck<'_> {
     /// The private copy's counterpart of a file of the real project. `None` if the copy only links
     /// to the real one.
     pub(super) fn counterpart(&self, real: &Found, follow: bool) -> Option<Found> {
