@@ -13,6 +13,7 @@ mod redact;
 mod relocation;
 pub mod restrictions;
 pub mod secret_names;
+mod spelling;
 mod text;
 
 pub use hide::{BadGlob, Hide, HideRules, IgnoreFile, PathGlobs};
@@ -23,6 +24,7 @@ pub use permissions::copy_permissions;
 pub use private::{create_private_dir, private_file, remove_tree, replace_private_file};
 pub use redact::{REDACTED, RedactedStream, Redactor};
 pub use relocation::{Relocation, is_plain_path, may_name_checkout};
+pub use spelling::{Spellings, fold_name};
 pub use text::{count, dollars, one_line};
 
 /// The version of everything that is stored of a job: its journal, its record, its patch and the

@@ -166,9 +166,9 @@ impl ChangeSet {
 
     /// The listed files whose change `tree` no longer has in full, as after a `git stash`.
     pub fn missing_from(&self, tree: &Path) -> Result<Vec<PathBuf>> {
-        let mut missing = Vec::new();
+        let (mut missing, spellings) = (Vec::new(), reasonix_base::Spellings::default());
         for change in self.nets.iter().map(|net| &net.change).filter(|change| change.is_listed()) {
-            let current = restore::state_in(tree, change)?;
+            let current = restore::state_in(tree, change, &spellings)?;
             let merged = merge::carry(&change.before, &current, &change.after)?;
             missing
                 .extend((!merged.clean || merged.value != current).then(|| change.path.to_path()));

@@ -34,6 +34,13 @@ pub enum Error {
     /// Someone wrote a file between the planning of a merge and its execution.
     #[error("{} changed during the merge; try again", .0.display())]
     Raced(PathBuf),
+    /// A merge would make two files whose names are one to the disk.
+    #[error(
+        "cannot create {} beside {}, as this disk takes the two names for one; rename one of them",
+        path.display(),
+        other.display()
+    )]
+    SameName { path: PathBuf, other: PathBuf },
     /// A merge failed, and so did taking it back.
     #[error(
         "{cause}; taking back the files already written failed too ({rollback}). Nothing is lost: fix the cause and repeat the action"

@@ -36,5 +36,6 @@ pub use operations::{
 pub use patch::{Patch, Stack};
 pub use path::{RelPath, display_path};
 pub use restore::{Conflict, MergeResult, OnConflict, Reason};
+pub use store::clone::can_clone;
 pub use store::node::stamp;
 pub use track::{Checkpoint, StepReport, Tracker};

@@ -5,6 +5,7 @@ use std::fmt::{self, Write};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Component, Path, PathBuf};
 
+use reasonix_base::Spellings;
 use serde::{Deserialize, Serialize};
 
 /// A `/`-separated path below a tree's root. The root is empty. A directory sorts before its
@@ -86,6 +87,12 @@ impl RelPath {
         let mut path = root.to_owned();
         path.extend(self.components().map(os_string));
         path
+    }
+
+    /// This path as the folders below `root` spell it. It differs only on a disk that ignores case
+    /// or Unicode form, and then this path itself does not exist.
+    pub(crate) fn as_listed(&self, root: &Path, spellings: &Spellings) -> Self {
+        Self::from_path(&spellings.respell(root, &self.to_path()))
     }
 
     /// The way here from `dir`, with `../` where needed.

@@ -1,9 +1,10 @@
 //! Decides how each file and folder gets into a copy, and puts it there.
 
 use std::collections::BTreeSet;
-use std::fs::{self, Metadata};
+use std::fs::{self, File, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use reasonix_base::{Context, Relocation, if_present};
 
@@ -14,6 +15,7 @@ use crate::parallel;
 use crate::path::RelPath;
 use crate::snapshot::{self, Entry, Kind};
 use crate::store::FolderKind;
+use crate::store::clone::can_clone;
 use crate::store::node::{self, mode_of, set_mode, symlink};
 use crate::tree::{Origin, Tree};
 
@@ -32,6 +34,9 @@ const LIGHT: Limit = (2_000, 64 << 20);
 /// A folder of data that is quick to link.
 const LINKABLE: Limit = (100_000, u64::MAX);
 const ANY: Limit = (usize::MAX, u64::MAX);
+/// The date of a build that must count as older than its sources: 1980, the earliest that a zip
+/// archive can hold. Some tools take 1970 for "missing".
+const LONG_AGO: Duration = Duration::from_hours(24 * 3_654);
 
 /// A file or a symlink on its way into the copy.
 struct Item {
@@ -42,12 +47,16 @@ struct Item {
     /// It may be a hard link to the source's own file. A build's files never are, as compilers
     /// write in place, and the copy would then hold the user's next build.
     may_link: bool,
+    /// It is part of a build that was made at another path, and gets the date [`LONG_AGO`].
+    is_outdated: bool,
 }
 
 struct Plan<'a> {
     source: &'a Tree,
     root: &'a Path,
     sharing: Sharing<'a>,
+    /// The source's files can be cloned, so there is no need to link any.
+    has_clones: bool,
     /// From the source to the copy, where tools' files must name the copy.
     relocation: Option<Relocation>,
     shared: BTreeSet<RelPath>,
@@ -66,8 +75,13 @@ pub(super) fn fill(
     cache_dir: Option<&Path>,
 ) -> Result<PrivateCopy> {
     let since = source.origin.as_ref().map_or_else(dates::clock, |origin| origin.since);
-    let is_relocated = matches!(sharing, Sharing::HardLinks { .. })
-        && relocate::is_possible(&source.project, root);
+    let has_clones = can_clone(&source.root, root);
+    let holds_tools_files = match sharing {
+        Sharing::MountPoints => false,
+        Sharing::HardLinks { .. } => true,
+        Sharing::Links => has_clones,
+    };
+    let is_relocated = holds_tools_files && relocate::is_possible(&source.project, root);
     let mut plan = Plan {
         relocation: is_relocated.then(|| Relocation { from: source.root.clone(), to: root.into() }),
         shared: source.origin.as_ref().map_or_else(BTreeSet::new, |it| it.shared.clone()),
@@ -78,6 +92,7 @@ pub(super) fn fill(
         source,
         root,
         sharing,
+        has_clones,
     };
     for listing in snapshot::survey(source)? {
         for entry in &listing.new {
@@ -126,6 +141,7 @@ impl Plan<'_> {
         let is_large = entry.ignored && entry.len > LARGE_IGNORED_BYTES;
         let fits = entry.len <= MAX_OTHER_BYTES
             && (!is_large || self.large_bytes + entry.len <= MAX_LARGE_BYTES);
+        let fits = fits || self.can_clone(&path);
         self.large_bytes += if is_large && fits { entry.len } else { 0 };
         let (from, to) = (path.under(&self.source.root), path.under(self.root));
         match self.sharing {
@@ -135,8 +151,16 @@ impl Plan<'_> {
             Sharing::MountPoints | Sharing::HardLinks { .. } if !fits && !self.source.is_copy() => {
                 self.shared.insert(path);
             }
-            _ => self.files.push(Item { path, stamp: entry.stamp, folder: None, may_link: false }),
+            _ => {
+                let (stamp, folder, may_link, is_outdated) = (entry.stamp, None, false, false);
+                self.files.push(Item { path, stamp, folder, may_link, is_outdated });
+            }
         }
+    }
+
+    /// A folder may be a mount of another disk, so each large one is tried.
+    fn can_clone(&self, path: &RelPath) -> bool {
+        self.has_clones && can_clone(&path.under(&self.source.root), self.root)
     }
 
     /// A tool's folder, or another that is too big for a snapshot.
@@ -146,8 +170,16 @@ impl Plan<'_> {
         let is_own = self.source.is_copy();
         let is_mounted = self.sharing == Sharing::MountPoints;
         let is_linked = matches!(self.sharing, Sharing::HardLinks { .. });
+        let is_build = matches!(kind, FolderKind::Build | FolderKind::Output);
+        // A mount shows packages and data for less than a clone of each file costs. Without one,
+        // the tools' files must be able to name the copy.
+        let wants_clones = if is_mounted { is_build } else { self.relocation.is_some() };
+        let is_cloned = wants_clones && kind != FolderKind::Cache && self.can_clone(&dir);
         let (limit, can_show) = match kind {
             FolderKind::Cache => return Ok(()),
+            // This one is dealt with below, if it is large or names the source.
+            FolderKind::Build if !is_mounted => (Some(LIGHT), false),
+            _ if is_cloned => (Some(ANY), false),
             FolderKind::Output if is_linked || (is_own && is_mounted) => (Some(ANY), false),
             FolderKind::Build | FolderKind::Output => (Some(LIGHT), is_mounted && !is_own),
             _ if is_own => (Some(ANY), false),
@@ -162,18 +194,25 @@ impl Plan<'_> {
             };
             contents.take_if(|contents| contents.iter().any(names_source));
         }
+        // Cargo's programs hold the path at which they were built. With an old date, what was made
+        // of the project's sources is made again, and only what was made of its packages is kept.
+        let is_outdated = is_cloned && contents.is_none();
+        if is_outdated {
+            contents = list(&self.source.root, &dir, ANY);
+        }
         let Some(contents) = contents else {
             self.shared.extend(can_show.then_some(dir));
             return Ok(());
         };
         self.add_dir(&dir, entry.mode)?;
-        let may_link = is_linked && !matches!(kind, FolderKind::Build | FolderKind::Output);
+        let may_link = is_linked && !is_build && !is_cloned;
         for (path, metadata) in contents {
             if metadata.is_dir() {
                 self.add_dir(&path, mode_of(&metadata))?;
             } else {
                 let stamp = node::stamp(&metadata);
-                self.tools_files.push(Item { path, stamp, folder: Some(kind), may_link });
+                let folder = Some(kind);
+                self.tools_files.push(Item { path, stamp, folder, may_link, is_outdated });
             }
         }
         Ok(())
@@ -194,12 +233,14 @@ impl Plan<'_> {
 
     /// Returns the files that could not be read.
     fn put_all(&self, items: &[Item], mirror_dir: Option<PathBuf>) -> Result<Vec<PathBuf>> {
-        let mirror_dir = mirror_dir.filter(|_| items.len() > MAX_UNLINKED_FILES);
+        let mirror_dir =
+            mirror_dir.filter(|_| !self.has_clones && items.len() > MAX_UNLINKED_FILES);
         let mirror = mirror_dir.map(|dir| Mirror::open(dir, self.source)).transpose()?;
         if let Some(mirror) = &mirror {
             mirror.keep_only(items.iter().map(|item| (&item.path, item.stamp)));
         }
-        let put = |item: &Item| match if_present(self.put(item, mirror.as_ref())) {
+        let put = |item: &Item| self.put(item, mirror.as_ref()).and_then(|()| self.date(item));
+        let put = |item: &Item| match if_present(put(item)) {
             Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
                 Ok(Some(item.path.to_path()))
             }
@@ -224,6 +265,18 @@ impl Plan<'_> {
         let is_linked = (item.may_link && fs::hard_link(&from, &to).is_ok())
             || mirror.and_then(link_to_mirror).is_some();
         if is_linked { Ok(()) } else { copy_file(&from, &metadata, &to) }
+    }
+
+    fn date(&self, item: &Item) -> io::Result<()> {
+        if !item.is_outdated {
+            return Ok(());
+        }
+        let place = item.path.under(self.root);
+        if place.is_symlink() {
+            return Ok(());
+        }
+        let file = File::options().read(true).write(cfg!(windows)).open(place)?;
+        file.set_modified(SystemTime::UNIX_EPOCH + LONG_AGO)
     }
 }
 

@@ -22,10 +22,11 @@ use reasonix_base::{Context, create_private_dir, if_present, remove_tree};
 
 use crate::error::Result;
 use crate::path::resolve;
-use crate::store::unique;
+use crate::store::{clone, unique};
 use crate::tree::{DRAFT_PREFIX, Origin, Tree};
 
-/// How a copy gets at the project's dependencies, and at whatever else is too big to copy.
+/// How a copy gets at the project's dependencies, and at whatever else is too big to copy. Where
+/// the file system has clones, nothing is too big, and only mount points still show any folder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sharing<'a> {
     /// The copy has an empty stand-in, over which the sandbox shows the real one. What a command
@@ -113,13 +114,17 @@ impl PrivateCopy {
 /// Copies a file with its mode and time, so that build tools see nothing new. It is a clone where
 /// the file system can make one.
 fn copy_file(from: &Path, metadata: &Metadata, to: &Path) -> io::Result<()> {
-    write_like(&mut File::open(from)?, metadata, to)
+    make_like(&clone::copy(from, to)?, metadata)
 }
 
 /// Makes a file with these contents, and the mode and time of `metadata`.
 fn write_like(contents: &mut impl io::Read, metadata: &Metadata, to: &Path) -> io::Result<()> {
     let mut file = File::create_new(to)?;
     io::copy(contents, &mut file)?;
+    make_like(&file, metadata)
+}
+
+fn make_like(file: &File, metadata: &Metadata) -> io::Result<()> {
     file.set_modified(metadata.modified()?)?;
     file.set_permissions(metadata.permissions())
 }

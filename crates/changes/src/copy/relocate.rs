@@ -35,7 +35,7 @@ pub(super) fn applies_to(
     match kind {
         _ if metadata.is_symlink() => true,
         FolderKind::Dependencies => may_name_checkout(file),
-        FolderKind::Output => is_distinctive(),
+        FolderKind::Build | FolderKind::Output => is_distinctive(),
         _ => false,
     }
 }

@@ -59,6 +59,12 @@ impl Writer {
         Ok(parse_entries(&Git::run(&self.project, &["ls-files", "--stage", "-z"])?, 1))
     }
 
+    /// Whether git found the project's disk to ignore case.
+    pub(crate) fn ignores_case(&self) -> bool {
+        Git::line(&self.project, &["config", "--bool", "core.ignoreCase"])
+            .is_ok_and(|it| it == b"true")
+    }
+
     /// Those of some new `paths` that `git add` would refuse, and why.
     pub(crate) fn untrackable<'a>(
         &self,

@@ -4,8 +4,10 @@
 //! of the user's in the same file stays out. Only git's plumbing runs, with hooks turned off: a hook
 //! may run the worker's code, outside the sandbox.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
+
+use reasonix_base::fold_name;
 
 use super::perform::keep_within;
 use super::{OperationLog, group};
@@ -13,7 +15,7 @@ use crate::diff::merge;
 use crate::error::Result;
 use crate::git::writer::{Entries, Entry, Writer};
 use crate::patch::Stack;
-use crate::path::RelPath;
+use crate::path::{RelPath, os_string};
 use crate::restore::{Conflict, Direction, Planner, Reason};
 use crate::store::Change;
 use crate::store::node::as_file;
@@ -61,6 +63,12 @@ impl OperationLog {
         }
         parts.sort_by_key(|(moved_at, ..)| *moved_at);
         let head = git.entries_of_head()?;
+        if git.ignores_case() {
+            spell_as_committed(
+                parts.iter_mut().flat_map(|(_, changes, _)| changes).collect(),
+                &head,
+            );
+        }
         let changed = parts.iter().flat_map(|(_, changes, _)| changes).map(|it| &it.path);
         let left_out = git.untrackable(changed.filter(|path| !head.contains_key(path)))?;
 
@@ -111,6 +119,23 @@ impl OperationLog {
         let is_union =
             || Tree::open(&self.project, &[]).is_ok_and(|it| it.merges_by_union(&change.path));
         merge_entries(git, before.as_ref(), tip, after.as_ref(), is_union)
+    }
+}
+
+/// Where git ignores case, it goes on tracking `readme.md` after the user renames it to `README.md`,
+/// and on a Mac it composes accents. A job's edit of such a file belongs under git's name for it.
+fn spell_as_committed(changes: Vec<&mut Change>, head: &BTreeMap<RelPath, Entry>) {
+    let fold = |path: &RelPath| fold_name(&os_string(path.bytes()));
+    // If the job itself changed the spelling, that is the change to commit.
+    let changed: BTreeSet<RelPath> = changes.iter().map(|it| it.path.clone()).collect();
+    let others = head.keys().filter(|path| !changed.contains(path));
+    let committed: HashMap<_, _> = others.map(|path| (fold(path), path)).collect();
+    for change in changes.into_iter().filter(|it| !head.contains_key(&it.path)) {
+        if as_file(&change.before).is_some()
+            && let Some(path) = committed.get(&fold(&change.path))
+        {
+            change.path = (*path).clone();
+        }
     }
 }
 

@@ -31,6 +31,8 @@ pub enum Reason {
     FilledDirectory,
     ParentReplaced,
     FolderChanged,
+    /// On a disk that ignores case or Unicode form.
+    OtherSpelling,
     /// For an undo: the tree doesn't have the change, as on another branch or after a stash.
     Missing,
     /// For a repeated apply: the lines that the job added are now somewhere else.
@@ -55,6 +57,7 @@ impl fmt::Display for Reason {
             Self::FilledDirectory => "a directory with other files in it is in the way",
             Self::ParentReplaced => "a directory above it was replaced by a file or a symlink",
             Self::FolderChanged => "files in it were changed",
+            Self::OtherSpelling => "a name that differs only in case or accents is in the way",
             Self::Missing => "the job's change is not in it now",
             Self::Moved => "the lines that the job added have been moved",
             Self::Uncommitted => "the job's lines rest on work that is not committed",

@@ -10,11 +10,12 @@ use std::path::{Path, PathBuf};
 pub use conflict::{Conflict, Reason};
 pub(crate) use place::{all_or_nothing, remove_drafts};
 pub(crate) use plan::{Direction, Plan, Planner};
-use reasonix_base::Context;
+use reasonix_base::{Context, Spellings};
 
 use crate::error::Result;
 use crate::path::RelPath;
-use crate::store::{Blob, Change, Node, node, open_private};
+use crate::store::{Blob, Change, Node, node, open_private, unique};
+use crate::tree::DRAFT_PREFIX;
 
 /// How an undo or an apply ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -53,8 +54,12 @@ pub(crate) fn set_aside(dir: &Path, path: &RelPath, blob: &Blob) -> Result<Strin
 }
 
 /// What `tree` has at the path of `change`, with its contents if they could be merged.
-pub(crate) fn state_in(tree: &Path, change: &Change) -> Result<Option<Node>> {
-    if !node::is_reachable(tree, &change.path) {
+pub(crate) fn state_in(
+    tree: &Path,
+    change: &Change,
+    spellings: &Spellings,
+) -> Result<Option<Node>> {
+    if !node::is_literal(tree, &change.path, spellings) {
         return Ok(None);
     }
     let path = change.path.under(tree);
@@ -70,25 +75,42 @@ pub(crate) fn state_in(tree: &Path, change: &Change) -> Result<Option<Node>> {
 
 /// Gives each path of a private copy a state, whatever is in the way. `states` are in path order.
 pub(crate) fn force(copy: &Path, states: &[(&RelPath, Option<Node>)]) -> Result<()> {
+    let spellings = Spellings::default();
     for (path, _) in states.iter().rev().filter(|(_, state)| state.is_none()) {
         let place = path.under(copy);
         // A directory stays if the project has gained files in it since.
         let is_filled = node::is_real_dir(&place)
             && fs::read_dir(&place).is_ok_and(|mut entries| entries.next().is_some());
-        if node::is_reachable(copy, path) && !is_filled {
+        if node::is_literal(copy, path, &spellings) && !is_filled {
             place::put(&place, &None)?;
         }
     }
     for (path, state) in states.iter().filter(|(_, state)| state.is_some()) {
-        for dir in path.ancestors().map(|dir| dir.under(copy)).filter(|dir| !node::is_real_dir(dir))
-        {
-            place::put(&dir, &Some(Node::Dir { mode: plan::NEW_DIR_MODE }))?;
+        for dir in path.ancestors().map(|dir| dir.under(copy)) {
+            take_name(&dir, &spellings)?;
+            if !node::is_real_dir(&dir) {
+                place::put(&dir, &Some(Node::Dir { mode: plan::NEW_DIR_MODE }))?;
+            }
         }
         let place = path.under(copy);
+        take_name(&place, &spellings)?;
         if node::is_real_dir(&place) && !node::is_dir(state) {
             reasonix_base::remove_tree(&place)?;
         }
         place::put(&place, state)?;
+    }
+    Ok(())
+}
+
+/// Renames what `place` finds under another spelling, so that deleting that spelling later spares it.
+fn take_name(place: &Path, spellings: &Spellings) -> Result<()> {
+    if spellings.other_spelling(place).is_some() {
+        // To Linux, a rename between two spellings of one file is nothing to do.
+        let draft = place.with_file_name(format!("{DRAFT_PREFIX}{:016x}", unique()));
+        fs::rename(place, &draft)
+            .and_then(|()| fs::rename(&draft, place))
+            .doing("rename", place)?;
+        spellings.note_new(place);
     }
     Ok(())
 }

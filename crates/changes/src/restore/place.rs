@@ -1,6 +1,6 @@
 //! Carries out a plan, and takes it back if any part fails.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs::{self, File, Metadata};
 use std::io;
 use std::path::Path;
@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use reasonix_base::folders::{self, Folder};
-use reasonix_base::{Context, enter, if_present, private_file};
+use reasonix_base::{Context, Spellings, enter, fold_name, if_present};
 
 use crate::error::{Error, Result};
 use crate::parallel;
@@ -41,7 +41,11 @@ pub(crate) fn all_or_nothing(tree: &Path, changes: &[Change]) -> Result<()> {
         let current = state_at(tree, &change.path)?;
         // A write under another of its names may have made this change already.
         if current != change.before && !(change.in_place && current == change.after) {
-            return Err(Error::Raced(change.path.under(tree)));
+            let path = change.path.under(tree);
+            return Err(match Spellings::default().other_spelling(&path) {
+                Some(other) => Error::SameName { path, other: other.into() },
+                None => Error::Raced(path),
+            });
         }
         enter(&begun).push(index);
         write(&change.path.under(tree), change, &current)
@@ -54,11 +58,16 @@ pub(crate) fn all_or_nothing(tree: &Path, changes: &[Change]) -> Result<()> {
         rest.into_iter().partition(|&it| is_dir(&changes[it].after));
     let (in_place, files): (Vec<_>, Vec<_>) =
         files.into_iter().partition(|&it| changes[it].in_place);
-    let is_alone = |&index: &usize| is_read_only_above(tree, &changes[index].path);
+    // Of two names that the disk may take for one, the second must find the first in its way.
+    let mut folded = HashSet::new();
+    let is_alone = |&index: &usize| {
+        let path = &changes[index].path;
+        !folded.insert(fold_name(&os_string(path.bytes()))) || is_read_only_above(tree, path)
+    };
     let made = removals.into_iter().rev().chain(dirs).try_for_each(make).and_then(|()| {
         let (alone, together): (Vec<_>, Vec<_>) = files.into_iter().partition(is_alone);
-        alone.into_iter().try_for_each(make)?;
         parallel::map(together, make)?;
+        alone.into_iter().try_for_each(make)?;
         // These go last, when the other names that must part from them have been replaced.
         in_place.into_iter().try_for_each(make)
     });
@@ -166,8 +175,7 @@ fn put_in_writable_dir(path: &Path, state: &Option<Node>) -> Result<()> {
                     .doing("create", path)?;
             }
             Some(Node::File { mode, blob }) => {
-                let mut file = private_file().create_new(true).open(&draft).doing("write", path)?;
-                blob.write_out(&mut file, path)?;
+                let file = blob.write_new(&draft, path)?;
                 if existing.as_ref().is_some_and(Metadata::is_file) {
                     reasonix_base::copy_permissions(path, &file).doing("write", path)?;
                 }

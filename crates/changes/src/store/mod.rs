@@ -2,6 +2,7 @@
 
 mod blob;
 mod change;
+pub(crate) mod clone;
 pub(crate) mod log;
 pub(crate) mod node;
 mod pack;

@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use reasonix_base::{Context, if_present};
+use reasonix_base::{Context, Spellings, if_present};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
@@ -76,6 +76,12 @@ pub(crate) fn as_file(state: &Option<Node>) -> Option<&Node> {
 /// Whether `path` can be reached from `tree` through real directories alone.
 pub(crate) fn is_reachable(tree: &Path, path: &RelPath) -> bool {
     path.ancestors().all(|dir| is_real_dir(&dir.under(tree)))
+}
+
+/// Whether a look at `path` shows that very path: no symlink is on the way, and no part of it finds
+/// something of another spelling. If not, nothing is at `path`.
+pub(crate) fn is_literal(tree: &Path, path: &RelPath, spellings: &Spellings) -> bool {
+    is_reachable(tree, path) && path.as_listed(tree, spellings) == *path
 }
 
 pub(crate) fn is_real_dir(path: &Path) -> bool {

@@ -7,11 +7,11 @@ use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use reasonix_base::{Context, create_private_dir};
+use reasonix_base::{Context, create_private_dir, private_file};
 
 use super::blob::{Blob, Contents, Id, copy_hashing};
 use super::node::{has_other_names, stamp_at};
-use super::{Change, lock_private, open_private, unique};
+use super::{Change, clone, lock_private, open_private, unique};
 use crate::error::{Error, Result};
 
 /// Any number of threads and processes may add to a pack. A torn append is harmless, because an
@@ -38,18 +38,30 @@ impl Pack {
     }
 
     pub(crate) fn add(&self, contents: Contents) -> Result<Blob> {
-        let Some((source, stamp)) = &contents.source else { return self.keep(&contents.blob) };
-        if let Some(blob) = self.find_large(&contents) {
-            return Ok(blob);
+        let Some((source, _)) = &contents.source else { return self.keep(&contents.blob) };
+        match self.find_large(&contents) {
+            Some(blob) => Ok(blob),
+            None => self.adopt(&self.draft_of(source)?, &contents),
         }
-        let draft = self.draft_of(source)?;
-        let mut blob = contents.blob;
-        if stamp_at(source) != *stamp {
-            blob = Contents::read(&draft, false).doing("read", &draft)?.blob;
-        }
-        let path = self.large(blob.id);
-        fs::rename(&draft, &path).doing("write", &path)?;
-        Ok(self.blob(blob.id, blob.len, Blob::LARGE))
+    }
+
+    /// Adds large contents only if that takes no space, as they can be cloned.
+    pub(crate) fn add_clone(&self, contents: &Contents) -> Result<Option<Blob>> {
+        let Some((source, _)) = &contents.source else { return Ok(None) };
+        let draft = self.new_draft()?;
+        clone::clone(source, &draft).ok().map(|_| self.adopt(&draft, contents)).transpose()
+    }
+
+    /// Names a copy of large contents by its hash, which is taken again if the source has changed.
+    fn adopt(&self, draft: &Path, Contents { blob, source }: &Contents) -> Result<Blob> {
+        let is_same = source.as_ref().is_some_and(|(source, stamp)| stamp_at(source) == *stamp);
+        let Blob { id, len, .. } = match is_same {
+            true => blob.clone(),
+            false => Contents::read(draft, false).doing("read", draft)?.blob,
+        };
+        let path = self.large(id);
+        fs::rename(draft, &path).doing("write", &path)?;
+        Ok(self.blob(id, len, Blob::LARGE))
     }
 
     /// The stored copy of large contents, if there is one.
@@ -150,11 +162,16 @@ impl Pack {
 
     /// A copy of `source` among the large contents; a clone, where the file system can.
     fn draft_of(&self, source: &Path) -> Result<PathBuf> {
-        let draft = self.0.with_file_name("large").join(format!("{:016x}.new", unique()));
-        let mut from = File::open(source).doing("read", source)?;
-        let copied = io::copy(&mut from, &mut open_private(&draft)?);
+        let draft = self.new_draft()?;
+        let copied = clone::copy(source, &draft);
         copied.inspect_err(|_| drop(fs::remove_file(&draft))).doing("save a copy of", source)?;
         Ok(draft)
+    }
+
+    fn new_draft(&self) -> Result<PathBuf> {
+        let dir = self.0.with_file_name("large");
+        create_private_dir(&dir)?;
+        Ok(dir.join(format!("{:016x}.new", unique())))
     }
 
     fn blob(&self, id: Id, len: u64, at: u64) -> Blob {
@@ -179,6 +196,18 @@ impl Blob {
         let mut reader = self.reader()?.take(self.len.min(len as u64));
         reader.read_to_end(&mut bytes).doing("read", self.place())?;
         Ok(bytes)
+    }
+
+    /// Makes the private file `draft` with these contents, on its way to `path`.
+    pub(crate) fn write_new(&self, draft: &Path, path: &Path) -> Result<File> {
+        if let (None, Self::LARGE, Some(pack)) = (&self.held, self.at, &self.home) {
+            let source = Pack(pack.clone()).large(self.id);
+            if source.exists() {
+                return Ok(clone::copy(&source, draft).doing("write", path)?);
+            }
+        }
+        let mut file = private_file().create_new(true).open(draft).doing("write", path)?;
+        self.write_out(&mut file, path).map(|()| file)
     }
 
     /// Writes the contents to `out`, which is open on `path`.

@@ -6,7 +6,7 @@ use std::sync::{Mutex, Weak};
 use std::thread;
 use std::time::Duration;
 
-use reasonix_base::enter;
+use reasonix_base::{Spellings, enter};
 
 use super::State;
 use super::ledger::{Looks, Pending};
@@ -55,6 +55,7 @@ fn look(state: &Mutex<State>, tick: u64, times_settled: &mut HashMap<u64, u32>) 
         (ledger.tree.clone(), ledger.pack.clone(), due)
     };
     let Some(open_files) = (!due.is_empty()).then(OpenFiles::scan).flatten() else { return Ok(()) };
+    let spellings = Spellings::default();
     for due in due.chunks(MAX_STEP_PATHS) {
         // The files are read without the lock, which the job's next write is waiting for.
         let mut seen = Vec::new();
@@ -73,7 +74,7 @@ fn look(state: &Mutex<State>, tick: u64, times_settled: &mut HashMap<u64, u32>) 
                 Some(it) if open_files.holds(it) => next.closed_as = None,
                 // One scan can miss a file while it is passed between processes.
                 _ if looks.closed_as != Some(now) => {}
-                _ => after = Some(read_after(&tree, &pack, intent)?),
+                _ => after = Some(read_after(&tree, &pack, intent, &spellings)?),
             }
             seen.push((path, next, after));
         }

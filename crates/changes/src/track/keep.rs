@@ -112,6 +112,9 @@ impl Ledger {
         if may_link && let Some(linked) = self.pack.link(&contents) {
             return Ok((linked, true));
         }
+        if let Some(cloned) = self.pack.add_clone(&contents)? {
+            return self.pack.sync_large(&cloned).map(|()| (cloned, false));
+        }
         // What a tool can make again must leave room for what it cannot.
         let is_optional =
             intent.change.folder.as_ref().is_some_and(|it| it.kind != FolderKind::Repository);

@@ -1,5 +1,7 @@
 //! Reads what became of the paths that the job set out to write, and logs that.
 
+use reasonix_base::Spellings;
+
 use super::keep::is_denied;
 use super::ledger::Ledger;
 use crate::error::Result;
@@ -19,11 +21,16 @@ pub(super) enum After {
     Unreadable,
 }
 
-pub(super) fn read_after(tree: &Tree, pack: &Pack, intent: &Intent) -> Result<After> {
+pub(super) fn read_after(
+    tree: &Tree,
+    pack: &Pack,
+    intent: &Intent,
+    spellings: &Spellings,
+) -> Result<After> {
     let Change { path, before, folder, .. } = &intent.change;
     // A merge's paths are exposed, so the copy itself holds them all.
     let root = if intent.by == Author::Tool { &tree.root } else { tree.layer_of(path) };
-    if !node::is_reachable(root, path) {
+    if !node::is_literal(root, path, spellings) {
         return Ok(After::State(if intent.mode_only { before.clone() } else { None }));
     }
     let place = path.under(root);
@@ -69,11 +76,13 @@ impl Ledger {
         for arrival in arrivals {
             paths.extend(self.take_in(&arrival)?);
         }
+        let spellings = Spellings::default();
         for paths in paths.chunks(MAX_STEP_PATHS) {
             let intents = paths.iter().filter_map(|path| Some(&self.pending.get(path)?.intent));
             let (tree, pack) = (&*self.tree, &self.pack);
-            let read =
-                |intent: &Intent| Ok((intent.change.path.clone(), read_after(tree, pack, intent)?));
+            let read = |intent: &Intent| {
+                Ok((intent.change.path.clone(), read_after(tree, pack, intent, &spellings)?))
+            };
             let outcomes = parallel::map(intents.collect(), read)?;
             self.log_outcomes(outcomes, new_step(), amend)?;
         }

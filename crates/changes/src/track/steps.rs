@@ -136,6 +136,7 @@ impl Tracker {
         }
         (*step, *refusal, watch.author) = (None, None, Author::Command);
         watch.links.forget_names();
+        watch.spellings = Default::default();
         ledger.note(watch.packages.take_facts(&self.tree))?;
         self.wrap_up(ledger)
     }

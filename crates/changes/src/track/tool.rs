@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use reasonix_base::Spellings;
 use reasonix_base::folders::{self, Folder};
 
 use super::keep::Effect;
@@ -16,14 +17,21 @@ use crate::tree::Tree;
 /// As many symlinks in a row as Linux follows.
 const MAX_LINKS: usize = 40;
 
-/// The real paths that writing to `paths` can change: a write may go through a symlink, or replace
-/// it.
+/// The real paths that writing to `paths` can change: a write may go through a symlink or replace
+/// it, and may reach a file of another spelling.
 pub(super) fn targets(tree: &Tree, paths: &[impl AsRef<Path>]) -> Result<BTreeSet<RelPath>> {
+    let relative = |path: &Path| path.strip_prefix(&tree.root).ok().map(RelPath::from_path);
     let locate = |path: &Path| -> PathBuf {
+        // To resolve a path also respells it on macOS and Windows, so `Utils/a` would be lost as
+        // the destination of `utils/a`.
+        let is_plain =
+            |it: RelPath| it.under(&tree.root) == path && node::is_reachable(&tree.root, &it);
+        if relative(path).is_some_and(is_plain) {
+            return path.to_owned();
+        }
         let parts = path.parent().zip(path.file_name());
         parts.map_or_else(|| resolve(path), |(dir, name)| resolve(dir).join(name))
     };
-    let relative = |path: &Path| path.strip_prefix(&tree.root).ok().map(RelPath::from_path);
     let mut targets = BTreeSet::new();
     for path in paths {
         let path = path.as_ref();
@@ -42,6 +50,9 @@ pub(super) fn targets(tree: &Tree, paths: &[impl AsRef<Path>]) -> Result<BTreeSe
             }
         }
     }
+    let spellings = Spellings::default();
+    let listed: Vec<_> = targets.iter().map(|it| it.as_listed(&tree.root, &spellings)).collect();
+    targets.extend(listed);
     let is_tracked =
         |path: &RelPath| path.components().next().is_some_and(|top| !is_reserved_name(top));
     targets.retain(|path| is_tracked(path) && !tree.excludes(path));
@@ -58,8 +69,9 @@ impl Ledger {
         paths.extend(targets.iter().cloned());
         let open = paths.iter().filter(|path| self.pending.contains_key(path));
         self.settle(open.cloned().collect())?;
+        let spellings = Spellings::default();
         for path in paths {
-            let is_there = node::is_reachable(&root, &path);
+            let is_there = node::is_literal(&root, &path, &spellings);
             self.classifier.note_write(&path);
             let quiet = goes_along(&root, &path, targets);
             let change = Change { quiet, ..Change::new(path, None, None) };

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
+use reasonix_base::Spellings;
 use reasonix_sandbox::Write;
 
 use super::in_flight::InFlight;
@@ -24,6 +25,8 @@ pub(super) struct Watch {
     pub(super) packages: PackageWrites,
     pub(super) links: Links,
     pub(super) in_flight: InFlight,
+    /// Kept for one step, and told of each name that its commands make.
+    pub(super) spellings: Spellings,
     /// What has been logged about tools' folders.
     told: BTreeSet<Fact>,
     /// The keys of the paths that checks wrote in the folders that a private copy carries.
@@ -32,20 +35,40 @@ pub(super) struct Watch {
 
 impl Watch {
     pub(super) fn before(&mut self, ledger: &mut Ledger, write: Write) -> Result<()> {
+        let tree = ledger.tree.clone();
+        let listed = |path: &Path| RelPath::from_path(&self.spellings.respell(&tree.root, path));
         match write {
-            Write::Create(path) => self.touch(ledger, &RelPath::from_path(path), Effect::Create),
-            Write::Remove(path) => self.touch(ledger, &RelPath::from_path(path), Effect::Remove),
-            Write::Modify(path) => self.alter(ledger, path, Effect::Modify),
-            Write::Chmod(path) => self.alter(ledger, path, Effect::Chmod),
+            Write::Create(path) => {
+                let path = listed(path);
+                self.spellings.note_new(&path.under(&tree.root));
+                self.touch(ledger, &path, Effect::Create)
+            }
+            Write::Remove(path) => self.touch(ledger, &listed(path), Effect::Remove),
+            Write::Modify(path) => self.alter(ledger, listed(path), Effect::Modify),
+            Write::Chmod(path) => self.alter(ledger, listed(path), Effect::Chmod),
             Write::Rename { from, to } => {
-                self.rename(ledger, from.map(RelPath::from_path), to.map(RelPath::from_path))
+                let (from, found) = (from.map(listed), to.map(listed));
+                let name = to.and_then(Path::file_name).unwrap_or_default().as_encoded_bytes();
+                let to = found.as_ref().and_then(RelPath::parent).map(|dir| dir.join(name));
+                if found == to {
+                    self.rename(ledger, from, to.clone())?;
+                    to.iter().for_each(|to| self.spellings.note_new(&to.under(&tree.root)));
+                    return Ok(());
+                }
+                // The destination is there under another spelling. Which of the two a rename leaves
+                // is up to the disk, so both are followed, and its folder is listed again.
+                if found != from {
+                    self.rename(ledger, from.clone(), found)?;
+                }
+                self.rename(ledger, from, to)?;
+                self.spellings = Spellings::default();
+                Ok(())
             }
         }
     }
 
     /// A write to the file itself reaches all its names.
-    fn alter(&mut self, ledger: &mut Ledger, path: &Path, effect: Effect) -> Result<()> {
-        let path = RelPath::from_path(path);
+    fn alter(&mut self, ledger: &mut Ledger, path: RelPath, effect: Effect) -> Result<()> {
         // An unpacker sets the mode of each file that it has just made, which needs no new intent.
         match ledger.pending.get_mut(&path).filter(|_| effect == Effect::Chmod) {
             Some(open) if open.intent.change.before.is_none() && open.intent.by == self.author => {
@@ -86,9 +109,12 @@ impl Watch {
             }
             _ => Vec::new(),
         };
+        let has = |this: &Self, path: &RelPath| {
+            tree.has(path) && path.as_listed(&tree.root, &this.spellings) == *path
+        };
         // The destination goes first: a rename inside a tool's folder is a write, not a deletion.
         if let Some(to) = &to {
-            let effect = if tree.has(to) { Effect::Remove } else { Effect::Create };
+            let effect = if has(self, to) { Effect::Remove } else { Effect::Create };
             // No rename replaces a directory with files in it, so those are not newcomers.
             let is_filled =
                 || node::children(tree.layer_of(to), to).is_ok_and(|inside| !inside.is_empty());
@@ -101,7 +127,7 @@ impl Watch {
             self.touch(ledger, member, Effect::Move)?;
             if let Some(moved) = to.as_ref().map(|to| member.moved(from, to)) {
                 // When two directories are exchanged, something may be there already.
-                let is_taken = tree.has(&moved);
+                let is_taken = has(self, &moved);
                 self.touch(ledger, &moved, if is_taken { Effect::Move } else { Effect::Create })?;
             }
         }

@@ -53,6 +53,10 @@ impl Project {
         picture(&self.root)
     }
 
+    pub(crate) fn has_clones(&self) -> bool {
+        reasonix_changes::can_clone(&self.root, self.scratch.path())
+    }
+
     pub(crate) fn log(&self) -> OperationLog {
         OperationLog::new(&self.scratch.path().join("state/log"), "project", &self.root)
     }

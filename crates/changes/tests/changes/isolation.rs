@@ -50,7 +50,8 @@ fn two_isolated_jobs_hold_only_their_own_work_and_both_apply() {
     let before = project.picture();
     let jobs = [("2", "two"), ("8", "eight")].map(|(from, to)| {
         let (dest, copy) = copy(&project, to, Sharing::Links);
-        assert_eq!(copy.shared, [PathBuf::from("node_modules")]);
+        let shown = (!project.has_clones()).then(|| PathBuf::from("node_modules"));
+        assert_eq!(copy.shared, Vec::from_iter(shown));
         let job = project.job_in(&dest, to);
         job.command(&format!(
             "test -f node_modules/x/i.js; touch x.local; rm -r node_modules; {}",
@@ -122,7 +123,9 @@ fn large_copies_share_their_bytes_but_not_with_the_user() {
     };
     // A file that was written just now is copied, since its stamp cannot be trusted yet.
     let pair = |n| [link(&project.root, &format!("a{n}")), link(&project.root, &format!("b{n}"))];
-    let [first, second] = (0..50).map(pair).find(|[a, b]| inode(a, "1") == inode(b, "1")).unwrap();
+    // Clones share their bytes with no link to show for it.
+    let is_shared = |[a, b]: &[PathBuf; 2]| project.has_clones() || inode(a, "1") == inode(b, "1");
+    let [first, second] = (0..50).map(pair).find(is_shared).unwrap();
     assert_ne!(inode(&first, "1"), inode(&project.root, "1"));
 
     let job = project.job_in(&first, "job");

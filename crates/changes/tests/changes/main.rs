@@ -2,11 +2,13 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used, reason = "a fixture that fails should fail its test")]
 
+mod clones;
 mod diffs;
 mod durability;
 mod fixture;
 mod ignored;
 mod isolation;
+mod names;
 mod neighbours;
 mod operations;
 mod random;

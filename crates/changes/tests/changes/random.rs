@@ -10,7 +10,8 @@ use reasonix_changes::OnConflict;
 
 use crate::fixture::{MINUTE, Project, merged, picture};
 
-const NAMES: [&str; 4] = ["a", "a.b", "b c", "文档"];
+/// Some disks take the first two for one name, and the last two.
+const NAMES: [&str; 6] = ["a", "A", "a.b", "b c", "文档\u{e9}", "文档e\u{301}"];
 
 enum Operation {
     Write(Vec<u8>),

@@ -18,12 +18,16 @@ fn a_step_reports_its_own_files_and_a_write_that_failed_is_none() {
 
 #[test]
 fn past_the_budget_a_copy_is_refused_but_a_deletion_needs_none() {
-    let project = Project::plain("head -c 2000000 /dev/urandom > big");
+    // Small files are copied on any disk, where a large one may be cloned for nothing.
+    let project = Project::plain(
+        "head -c 2000000 /dev/urandom > big; for n in 1 2 3 4 5; do head -c 250000 big > $n; done",
+    );
     let before = project.picture();
     let mut job = project.job("job").watched();
     job.tracker = job.tracker.with_budget(1 << 20);
     job.tracker.before_command(MINUTE).unwrap();
-    let refusal = job.tracker.before(modify("big"), Default::default()).unwrap_err();
+    job.report(&["1", "2", "3", "4"].map(modify), "");
+    let refusal = job.tracker.before(modify("5"), Default::default()).unwrap_err();
     assert!(refusal.contains("1 MB") && refusal.contains("undo_budget_mb"), "{refusal}");
     job.report(&[remove("big")], "rm big");
     job.tracker.after_step().unwrap();

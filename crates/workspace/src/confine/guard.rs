@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use reasonix_base::Spellings;
+
 use crate::confine::place::{Link, Place};
 use crate::{Error, Result, Workspace};
 
@@ -65,12 +67,15 @@ impl Workspace {
 
     /// Where `.claude` is a link to `config/claude`, the latter is protected too.
     fn refuse_linked_protected(&self, place: &Place) -> Result<()> {
+        let spellings = Spellings::default();
         for directory in
             place.logical.ancestors().skip(1).take_while(|dir| dir.starts_with(&self.root.logical))
         {
             for name in self.protected.names() {
                 let spelled = directory.join(name);
-                let Ok(Place { logical, .. }) = self.locate(&spelled, Link::Follow) else {
+                let Ok(Place { logical, .. }) =
+                    self.locate_with(&spelled, Link::Follow, &spellings)
+                else {
                     continue;
                 };
                 let overlaps =

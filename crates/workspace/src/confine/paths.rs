@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use reasonix_base::Spellings;
 use unicode_normalization::UnicodeNormalization;
 
 /// Resolves as much of a path as exists.
@@ -35,9 +36,13 @@ pub(crate) fn composed(text: &str) -> Cow<'_, str> {
     if text.is_ascii() { text.into() } else { text.nfc().collect::<String>().into() }
 }
 
-/// For a path that doesn't exist, the name in its directory that differs only in how accents are stored.
-pub(crate) fn stored_name(missing: &Path) -> Option<OsString> {
-    let wanted = composed(missing.file_name()?.to_str().filter(|name| !name.is_ascii())?);
-    let mut names = missing.parent()?.read_dir().ok()?.flatten().map(|entry| entry.file_name());
-    names.find(|name| name.to_str().is_some_and(|name| composed(name) == wanted))
+/// The name that the directory lists for `path`, if that is another: one that the disk takes for the
+/// same or, for a path that doesn't exist, one that differs only in how accents are stored.
+pub(crate) fn stored_name(path: &Path, spellings: &Spellings) -> Option<OsString> {
+    spellings.other_spelling(path).or_else(|| {
+        let name = path.file_name()?.to_str().filter(|name| !name.is_ascii())?;
+        let wanted = path.symlink_metadata().is_err().then(|| composed(name))?;
+        let mut names = path.parent()?.read_dir().ok()?.flatten().map(|entry| entry.file_name());
+        names.find(|name| name.to_str().is_some_and(|name| composed(name) == wanted))
+    })
 }

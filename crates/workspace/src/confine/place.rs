@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::{fs, io};
 
 use cap_std::fs::Dir;
-use reasonix_base::{Hide, HideRules};
+use reasonix_base::{Hide, HideRules, Spellings};
 
 use crate::confine::paths::{canonical, rebase, stored_name, with_slashes};
 use crate::confine::protected::Protected;
@@ -122,6 +122,17 @@ impl Workspace {
 
     /// Resolves links one at a time, as the job's commands would see them, and refuses secrets.
     pub(crate) fn locate(&self, path: &Path, last: Link) -> Result<Place> {
+        self.locate_with(path, last, &Spellings::default())
+    }
+
+    /// The same, for one of many paths. What exists is spelled as its folder lists it, so that
+    /// every rule about a name holds on a disk that ignores case.
+    pub(crate) fn locate_with(
+        &self,
+        path: &Path,
+        last: Link,
+        spellings: &Spellings,
+    ) -> Result<Place> {
         let given = with_slashes(path);
         let failed = |reason| Error::io("resolve", &given)(io::Error::other(reason));
         if given.contains('\0') {
@@ -146,12 +157,10 @@ impl Workspace {
                 Component::Normal(name) => {
                     at.push(name);
                     let mut real = self.on_disk(&at);
-                    if !name.is_ascii()
-                        && real.symlink_metadata().is_err()
-                        && let Some(stored) = stored_name(&real)
-                    {
-                        at.set_file_name(&stored);
-                        real.set_file_name(stored);
+                    let is_known = self.cwd.logical.starts_with(&at);
+                    if !is_known && let Some(stored) = stored_name(&real, spellings) {
+                        at.set_file_name(stored);
+                        real = self.on_disk(&at);
                     }
                     let follow = last == Link::Follow || remaining.components().next().is_some();
                     match fs::read_link(&real) {

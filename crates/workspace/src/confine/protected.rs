@@ -41,5 +41,5 @@ fn fold(name: &OsStr) -> String {
     let name = name.to_string_lossy();
     let name = name.split(':').next().unwrap_or_default().trim_end_matches(['.', ' ']);
     let visible = |c: &char| !matches!(*c as u32, 0x200c..=0x200f | 0x202a..=0x202e | 0x206a..=0x206f | 0xfeff);
-    name.chars().filter(visible).flat_map(char::to_uppercase).flat_map(char::to_lowercase).collect()
+    reasonix_base::fold_name(name.chars().filter(visible).collect::<String>().as_ref())
 }

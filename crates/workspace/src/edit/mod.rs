@@ -8,7 +8,6 @@ pub(crate) mod splice;
 
 use std::time::SystemTime;
 
-use crate::confine::guard::Target;
 use crate::confine::place::Link;
 use crate::edit::draft::Draft;
 use crate::files::read::fingerprint;
@@ -113,19 +112,16 @@ impl Workspace {
 
     fn add_edit(&self, edit: &Edit, drafts: &mut Vec<Draft>) -> Result<()> {
         let target = self.target(&edit.path, Link::Follow)?;
-        // Where the file system folds case, two spellings must not become two drafts.
-        let identity = |target: &Target| dunce::canonicalize(&target.place.real).ok();
-        let wanted =
-            identity(&target).ok_or_else(|| Error::NotFound(target.place.shown.clone()))?;
-        let index =
-            match drafts.iter().position(|draft| identity(&draft.target).as_ref() == Some(&wanted))
-            {
-                Some(index) => index,
-                None => {
-                    drafts.push(self.draft(target)?);
-                    drafts.len() - 1
-                }
-            };
+        if !target.place.real.exists() {
+            return Err(Error::NotFound(target.place.shown));
+        }
+        let index = match drafts.iter().position(|draft| draft.target.relative == target.relative) {
+            Some(index) => index,
+            None => {
+                drafts.push(self.draft(target)?);
+                drafts.len() - 1
+            }
+        };
         drafts[index].edit(edit)
     }
 

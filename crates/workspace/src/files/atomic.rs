@@ -17,6 +17,13 @@ pub fn is_staged(name: &[u8]) -> bool {
     name.starts_with(STAGED_PREFIX.as_bytes()) && name.ends_with(STAGED_SUFFIX.as_bytes())
 }
 
+/// A name in the directory of `path` that this process has not used yet.
+pub(crate) fn staged_beside(path: &Path) -> PathBuf {
+    static COUNTER: AtomicU64 = AtomicU64::new(0);
+    let (process, number) = (std::process::id(), COUNTER.fetch_add(1, Ordering::Relaxed));
+    path.with_file_name(format!("{STAGED_PREFIX}{process}-{number}{STAGED_SUFFIX}"))
+}
+
 /// Reports the targets to the caller before any of them changes.
 pub(crate) fn announce<'a>(
     before: Before,
@@ -41,7 +48,6 @@ impl<'a> Staged<'a> {
         mut content: impl Read,
         like: Option<&Path>,
     ) -> io::Result<Self> {
-        static COUNTER: AtomicU64 = AtomicU64::new(0);
         let mut options = OpenOptions::new();
         options.write(true).create_new(true);
         #[cfg(unix)]
@@ -49,12 +55,7 @@ impl<'a> Staged<'a> {
             cap_std::fs::OpenOptionsExt::mode(&mut options, 0o600);
         }
         let (mut file, staged) = loop {
-            let name = format!(
-                "{STAGED_PREFIX}{}-{}{STAGED_SUFFIX}",
-                std::process::id(),
-                COUNTER.fetch_add(1, Ordering::Relaxed)
-            );
-            let temporary = destination.with_file_name(name);
+            let temporary = staged_beside(destination);
             match dir.open_with(&temporary, &options) {
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
                 opened => break (opened?.into_std(), Self { dir, temporary, destination }),

@@ -5,7 +5,7 @@ use std::{fs, io};
 
 use crate::confine::guard::Target;
 use crate::confine::place::{Link, Place};
-use crate::files::atomic::{Created, Staged, announce};
+use crate::files::atomic::{Created, Staged, announce, staged_beside};
 use crate::{Before, Error, Result, Workspace};
 
 const MAX_TREE_ENTRIES: usize = 10_000;
@@ -77,11 +77,15 @@ impl Workspace {
         Ok(count_files(&members))
     }
 
-    /// Moves a file or a directory to a path that doesn't exist yet.
+    /// Moves a file or a directory to a path that doesn't exist yet, or to another spelling of its name.
     pub fn rename(&self, source: &str, destination: &str, before: Before) -> Result<()> {
         let from = self.target(source, Link::Keep)?;
         let members = self.members(&from.place, "move and still undo")?;
         let old = self.admit_all(&from, &members)?;
+        if let Some(to) = self.respelling(&from, destination)? {
+            announce(before, old.iter().chain(&self.admit_all(&to, &members)?))?;
+            return self.respell(&from, &to).map_err(Error::io("move", &from.place.shown));
+        }
         let (parents, new) = self.landing(&from.place, destination, &members)?;
         announce(before, old.iter().chain(&parents).chain(&new))?;
         let to = self.vacant(destination)?;
@@ -91,6 +95,22 @@ impl Workspace {
             .map_err(Error::io("move", &from.place.shown))?;
         created.keep();
         Ok(())
+    }
+
+    /// The destination as it was given, if that leads to `from` itself, as `Utils` may to `utils`.
+    fn respelling(&self, from: &Target, destination: &str) -> Result<Option<Target>> {
+        let is_same = self.target(destination, Link::Keep)?.relative == from.relative;
+        let name = Path::new(destination).file_name();
+        let name = name.filter(|name| is_same && Some(*name) != from.relative.file_name());
+        name.map(|name| self.admit(self.place(from.place.logical.with_file_name(name)))).transpose()
+    }
+
+    /// This takes two steps: to Linux, a rename between two spellings of one file is nothing to do.
+    fn respell(&self, from: &Target, to: &Target) -> io::Result<()> {
+        let (rename, staged) =
+            (|a, b| self.dir.rename(a, &self.dir, b), staged_beside(&to.relative));
+        rename(&from.relative, &staged)?;
+        rename(&staged, &to.relative).inspect_err(|_| drop(rename(&staged, &from.relative)))
     }
 
     /// Copies a file or a directory, which may lie outside the root, to a path that doesn't exist yet.

@@ -4,6 +4,7 @@
 mod confinement;
 mod edits;
 mod fixture;
+mod names;
 mod operations;
 mod property;
 mod search;

@@ -1,12 +1,13 @@
 //! Decides what each path must become, and writes nothing in the tree.
 
+mod whole;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use reasonix_base::Context;
+use reasonix_base::{Context, Spellings};
 
 use super::conflict::{Conflict, Reason};
-use super::place::is_disposable;
 use super::{MergeResult, state_in};
 use crate::diff::merge;
 use crate::error::Result;
@@ -63,6 +64,7 @@ impl Plan {
 /// Carries sets of changes, one after another, into or out of a picture of the tree.
 pub(crate) struct Planner<'a> {
     tree: &'a Path,
+    spellings: Spellings,
     /// Each path that has been looked at, from what is in the tree to what is planned so far.
     changes: BTreeMap<RelPath, Change>,
     conflicts: Vec<Conflict>,
@@ -73,8 +75,8 @@ pub(crate) struct Planner<'a> {
 
 impl<'a> Planner<'a> {
     pub(crate) fn new(tree: &'a Path) -> Self {
-        let (changes, conflicts, skipped, spoiled) = Default::default();
-        Self { tree, changes, conflicts, skipped, spoiled }
+        let (spellings, changes, conflicts, skipped, spoiled) = Default::default();
+        Self { tree, spellings, changes, conflicts, skipped, spoiled }
     }
 
     /// Plans one set of changes on top of what is planned. Returns them as they turn out in this
@@ -149,6 +151,7 @@ impl<'a> Planner<'a> {
         self.spare_spoiled_folders();
         self.spare_filled_directories()?;
         self.provide_parents();
+        self.spare_other_spellings();
         let Self { changes, mut conflicts, skipped, .. } = self;
         let mut named = BTreeSet::new();
         conflicts.retain(|conflict| named.insert(conflict.path.clone()));
@@ -157,7 +160,9 @@ impl<'a> Planner<'a> {
 
     fn look_at<'c>(&mut self, changes: impl Iterator<Item = &'c Change>) -> Result<()> {
         let unseen = changes.filter(|change| !self.changes.contains_key(&change.path));
-        let read = |change: &Change| Ok((change.path.clone(), state_in(self.tree, change)?));
+        let read = |change: &Change| {
+            Ok((change.path.clone(), state_in(self.tree, change, &self.spellings)?))
+        };
         for (path, state) in parallel::map(unseen.collect(), read)? {
             self.changes.insert(path.clone(), Change::new(path, state.clone(), state));
         }
@@ -214,7 +219,7 @@ impl<'a> Planner<'a> {
         };
         let is_special_file = || {
             self.changes[&job.path].before.is_none()
-                && node::is_reachable(self.tree, &job.path)
+                && node::is_literal(self.tree, &job.path, &self.spellings)
                 && job.path.under(self.tree).symlink_metadata().is_ok()
         };
         if current.is_none() && target.is_some() && is_special_file() {
@@ -236,71 +241,6 @@ impl<'a> Planner<'a> {
             && job.is_listed()
             && Tree::open(self.tree, &[])?.merges_by_union(&job.path);
         if is_wanted { merge::union(from, current, &job.after) } else { Ok(None) }
-    }
-
-    /// Half an old `node_modules` in a new one, or half a repository, is worse than none.
-    fn spare_spoiled_folders(&mut self) {
-        let spoiled = std::mem::take(&mut self.spoiled);
-        self.changes.retain(|_, it| it.folder.as_ref().is_none_or(|it| !spoiled.contains(it)));
-        let skip = |it: ToolFolder| Conflict::new(&it.path, Reason::FolderChanged);
-        self.skipped.extend(spoiled.into_iter().map(skip));
-    }
-
-    /// A directory can only go if everything in it does.
-    fn spare_filled_directories(&mut self) -> Result<()> {
-        let removals = self
-            .changes
-            .values()
-            .rev()
-            .filter(|change| is_dir(&change.before) && !is_dir(&change.after));
-        for change in removals.cloned().collect::<Vec<_>>() {
-            let goes = |path: &RelPath| {
-                self.changes
-                    .get(path)
-                    .map_or_else(|| is_disposable(path.name()), |inner| inner.after.is_none())
-            };
-            if !node::children(self.tree, &change.path)?.iter().all(goes) {
-                self.changes.remove(&change.path);
-                if change.after.is_some() {
-                    self.refuse(&change, Reason::FilledDirectory);
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Whatever is written needs real directories above it: never a symlink, which could lead
-    /// anywhere.
-    fn provide_parents(&mut self) {
-        for change in self
-            .changes
-            .values()
-            .filter(|change| change.after.is_some())
-            .cloned()
-            .collect::<Vec<_>>()
-        {
-            let mut is_on_disk = true;
-            for dir in change.path.ancestors() {
-                let found =
-                    is_on_disk.then(|| dir.under(self.tree).symlink_metadata().ok()).flatten();
-                is_on_disk = found.as_ref().is_some_and(|metadata| metadata.is_dir());
-                match self.changes.get(&dir) {
-                    Some(parent) if is_dir(&parent.after) => {}
-                    None if is_on_disk => {}
-                    None if found.is_none() => {
-                        self.changes.insert(
-                            dir.clone(),
-                            Change::new(dir, None, Some(Node::Dir { mode: NEW_DIR_MODE })),
-                        );
-                    }
-                    _ => {
-                        self.changes.remove(&change.path);
-                        self.refuse(&change, Reason::ParentReplaced);
-                        break;
-                    }
-                }
-            }
-        }
     }
 
     fn refuse(&mut self, change: &Change, reason: Reason) {
