@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 
 use crate::command::{Exit, Output};
 use crate::layout::Layout;
-use crate::level::Level;
+use crate::level::{Level, Mechanism};
 use crate::obstacle::Obstacle;
 
 /// What programs print when they cannot reach another machine, in lower case.
@@ -124,6 +124,10 @@ fn blocked(
     if !layout.network
         && (has(lower, REFUSED) || (has(lower, DENIED) && has(lower, &["connect", "socket"])))
     {
+        if level.mechanism == Mechanism::Seatbelt {
+            // It answers only with a denial, so a refusal means that nothing listens there.
+            return has(lower, DENIED).then(|| denied_by_seatbelt(lower));
+        }
         if !level.guard {
             return Some(Obstacle::LocalService);
         }
@@ -156,6 +160,21 @@ fn blocked(
     paths_in(line, layout).iter().find_map(by_path).or_else(read_only)
 }
 
+fn denied_by_seatbelt(lower: &str) -> Obstacle {
+    // gRPC writes `ipv4:127.0.0.1:50051` for an address that it dials as `::ffff:127.0.0.1`.
+    if has(lower, &["ipv4:127.", "::ffff:127."]) {
+        return Obstacle::MappedLoopback;
+    }
+    loopback_port(lower).map_or(Obstacle::LocalService, Obstacle::LocalPort)
+}
+
+/// The port of an address on this machine that `text` holds, such as `127.0.0.1:5432`.
+pub(crate) fn loopback_port(text: &str) -> Option<u16> {
+    ["127.0.0.1:", "localhost:", "::1]:", "::1:"].iter().find_map(|host| {
+        text.split_once(host)?.1.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+    })
+}
+
 /// The paths that a message seems to name, with those in the project moved to the tree that commands change.
 fn paths_in(line: &str, layout: &Layout) -> Vec<PathBuf> {
     let is_quote = |c: char| "'\"`‘’".contains(c);
@@ -184,7 +203,6 @@ mod tests {
 
     use super::*;
     use crate::capture::Capture;
-    use crate::level::Mechanism;
 
     fn hint_for(script: &str, code: i32, text: &str) -> Option<String> {
         let redactor = Redactor::new([""; 0]);
@@ -209,7 +227,9 @@ mod tests {
     fn each_cause_names_its_switch() {
         for (text, switch) in [
             ("curl: (6) Could not resolve host: example.org", "`network`"),
-            ("Error: connect ECONNREFUSED 127.0.0.1:5432", "`network`"),
+            ("Error: connect EPERM 127.0.0.1:5432", "Add 5432 to `local_ports`"),
+            ("connect to /tmp/db.sock: Operation not permitted", "`network`"),
+            ("ipv4:127.0.0.1:50051: connect: Operation not permitted (1)", "`localhost`"),
             ("touch: cannot touch '/usr/x': Read-only file system", "Add /usr to `writable`"),
             (
                 "fatal: Unable to create '/p/.git/index.lock': Permission denied",
@@ -235,6 +255,7 @@ mod tests {
     fn ordinary_failures_get_no_hint() {
         for text in [
             "/bin/bash: line 1: ./build.sh: Permission denied",
+            "Error: connect ECONNREFUSED 127.0.0.1:5432",
             "AssertionError: expected 403 Permission denied",
             "FAILED test_missing_GH_TOKEN_header",
             "error[E0425]: cannot find value `x`",

@@ -96,11 +96,16 @@ impl Level {
     /// One sentence on what is not enforced, unless the level is full.
     pub fn not_enforced(&self) -> Option<String> {
         let gap = match &self.mechanism {
-            Mechanism::Namespaces if self.guard || self.landlock >= LANDLOCK_WITH_UNIX_SOCKETS => {
-                return None;
-            }
+            Mechanism::Namespaces if self.guard => return None,
             Mechanism::Seatbelt => return None,
-            Mechanism::Namespaces => "Commands can connect to the unix sockets of other programs.",
+            Mechanism::Namespaces if self.landlock >= LANDLOCK_WITH_UNIX_SOCKETS => {
+                "System calls cannot be inspected here, so commands can create host-agent config, and \
+                 `local_ports` has no effect."
+            }
+            Mechanism::Namespaces => {
+                "System calls cannot be inspected here, so commands can create host-agent config and \
+                 connect to the unix sockets of other programs, and `local_ports` has no effect."
+            }
             Mechanism::Landlock if self.guard => {
                 "Without user namespaces, the guards on .git, host-agent config, /tmp and the network \
                  stop mistakes, but not a program written to get past them."

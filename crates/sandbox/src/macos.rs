@@ -1,12 +1,17 @@
-//! macOS: Seatbelt, through `sandbox-exec`.
+//! macOS: Seatbelt.
+//!
+//! The helper puts itself in the sandbox, and its shells inherit it. So they share one, and a command
+//! can signal the server that an earlier one started.
 
-use std::ffi::OsStr;
+use std::collections::BTreeSet;
+use std::ffi::{CStr, CString, OsStr, c_char, c_int};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex};
 use std::{env, io};
 
+use reasonix_base::Context;
 use rustix::io::Errno;
 use rustix::process::{self, Pid, Signal};
 
@@ -15,7 +20,7 @@ use crate::error::Result;
 use crate::layout::Layout;
 use crate::level::{Level, Mechanism};
 use crate::policy::Mode;
-use crate::seatbelt;
+use crate::seatbelt::{self, Machine, ports};
 use crate::unix::{self, Caller, Launcher, Resident};
 pub(crate) use crate::unix::{physical_memory as total_memory, spawn_intermediate};
 
@@ -25,7 +30,8 @@ pub(crate) fn probe(_: Mode, _temp: Option<&Path>) -> Level {
     try_profile().into()
 }
 
-/// This fails inside another Seatbelt sandbox, as they don't nest.
+/// A process cannot leave a sandbox, so another one tries. This fails inside another Seatbelt
+/// sandbox, as they don't nest.
 fn try_profile() -> Mechanism {
     let nowhere = PathBuf::from("/var/empty");
     let layout = Layout {
@@ -36,7 +42,7 @@ fn try_profile() -> Mechanism {
     };
     let mut trial = Command::new(LAUNCHER);
     match trial
-        .args(seatbelt::arguments(&layout, &[]))
+        .args(["-p", &seatbelt::profile(&layout, &Machine::default())])
         .arg("/usr/bin/true")
         .stdin(Stdio::null())
         .output()
@@ -62,25 +68,44 @@ pub(crate) fn spawn_helper(
 
 pub(crate) fn serve() -> Result<()> {
     let (caller, setup) = Caller::greet()?;
-    let mut prefix = Vec::new();
     if setup.level.mechanism == Mechanism::Seatbelt {
-        prefix.push(LAUNCHER.into());
-        prefix.extend(seatbelt::arguments(&setup.layout, &system_temp()));
+        let ports = if setup.layout.network { BTreeSet::new() } else { ports_of_others() };
+        let profile =
+            seatbelt::profile(&setup.layout, &Machine { temp_dirs: system_temp(), ports });
+        enter_sandbox(profile).doing("confine", "the command")?;
     }
-    unix::supervise(caller, Groups { prefix, leaders: Vec::new() })
+    unix::supervise(caller, Groups { leaders: Vec::new() })
+}
+
+fn enter_sandbox(profile: String) -> io::Result<()> {
+    unsafe extern "C" {
+        fn sandbox_init(profile: *const c_char, flags: u64, error: *mut *mut c_char) -> c_int;
+    }
+    let (profile, mut error) = (CString::new(profile)?, std::ptr::null_mut());
+    // SAFETY: with no flags, the call reads `profile` as text. It writes only `error`.
+    if unsafe { sandbox_init(profile.as_ptr(), 0, &raw mut error) } == 0 {
+        return Ok(());
+    }
+    // SAFETY: if it is set, it points at a string. The helper exits, so that need not be freed.
+    let reason = if error.is_null() { c"no reason" } else { unsafe { CStr::from_ptr(error) } };
+    Err(io::Error::other(reason.to_string_lossy().into_owned()))
+}
+
+fn ports_of_others() -> BTreeSet<u16> {
+    let [program, arguments @ ..] = ports::LSOF;
+    let listed = Command::new(program).args(arguments).stdin(Stdio::null()).output();
+    let listing = listed.map(|output| output.stdout).unwrap_or_default();
+    let variables = env::vars_os()
+        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    ports::of_others(&String::from_utf8_lossy(&listing), variables)
 }
 
 /// Orphans are not handed to the helper here, so they are found by the process group of their shell.
 struct Groups {
-    prefix: Vec<String>,
     leaders: Vec<Pid>,
 }
 
 impl Launcher for Groups {
-    fn prefix(&self) -> &[String] {
-        &self.prefix
-    }
-
     fn spawn(&mut self, mut shell: Command) -> io::Result<Child> {
         // The number of a group that has emptied may be given to a stranger's.
         self.leaders.retain(|leader| !list(libc::proc_listpgrppids, *leader).is_empty());

@@ -15,6 +15,8 @@ pub enum Obstacle {
     LocalPort(u16),
     /// Another program's server, by a unix socket or on a port that is not known.
     LocalService,
+    /// 127.0.0.1 by way of an IPv6 socket, which no rule of Seatbelt can tell from another machine.
+    MappedLoopback,
     /// A write at this path, outside all that is writable.
     Outside(PathBuf),
     /// A write at this path, in a package manager's downloads.
@@ -46,7 +48,10 @@ pub enum Obstacle {
 impl Obstacle {
     /// Whether it is a connection that was refused.
     pub fn is_connection(&self) -> bool {
-        matches!(self, Self::Network | Self::LocalPort(_) | Self::LocalService)
+        matches!(
+            self,
+            Self::Network | Self::LocalPort(_) | Self::LocalService | Self::MappedLoopback
+        )
     }
 
     /// The file that was refused, if it is one.
@@ -79,6 +84,10 @@ impl fmt::Display for Obstacle {
             Self::LocalService => f.write_str(
                 "The sandbox blocks servers that this job did not start itself, on this machine too. \
                  The job's `network` argument allows them.",
+            ),
+            Self::MappedLoopback => f.write_str(
+                "The macOS sandbox blocks 127.0.0.1 where a program dials it over IPv6, as gRPC does. \
+                 Connect to `localhost` instead, or give the job `network`.",
             ),
             Self::Outside(path) => write!(
                 f,

@@ -2,6 +2,7 @@
 
 mod cargo;
 pub(crate) mod pnpm;
+mod poetry;
 mod search_path;
 
 use std::collections::BTreeMap;
@@ -48,6 +49,13 @@ const OFFLINE: &[(&str, &str)] = &[
     ("npm_config_fetch_retries", "0"),
 ];
 
+/// Keeps `dotnet build` from handing its work to a server of the user's, outside the sandbox.
+const NO_BUILD_SERVERS: &[(&str, &str)] = &[
+    ("MSBUILDDISABLENODEREUSE", "1"),
+    ("DOTNET_CLI_USE_MSBUILD_SERVER", "0"),
+    ("UseSharedCompilation", "false"),
+];
+
 /// Variables that would point the shell or git somewhere else.
 const UNWANTED: &[&str] = &["GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "OLDPWD", "PWD"];
 
@@ -81,6 +89,9 @@ impl Environment {
         if layout.view.is_some() && !level.has_mount_view() {
             this.relocate(&Relocation { from: layout.project.clone(), to: layout.tree().into() });
             this.import_from(layout.tree());
+            if let Some(environment) = poetry::environment(layout) {
+                this.variables.entry("VIRTUAL_ENV".into()).or_insert(environment.into());
+            }
         }
         this.place_cargo_builds(layout, level, tmp);
         if level.is_confined() {
@@ -207,9 +218,14 @@ impl Environment {
             self.set_all(OFFLINE);
         }
         if !layout.network && level.mechanism == Mechanism::Seatbelt {
-            // Seatbelt's `localhost` misses the IPv4-mapped address by which Java reaches loopback.
+            // Seatbelt's `localhost` misses the IPv4-mapped address by which Java and .NET reach
+            // loopback.
             let options = self.variables.entry("JAVA_TOOL_OPTIONS".into()).or_default();
             options.push(" -Djava.net.preferIPv4Stack=true");
+            self.set("DOTNET_SYSTEM_NET_DISABLEIPV6", "1");
+        }
+        if level.mechanism == Mechanism::Seatbelt {
+            self.set_all(NO_BUILD_SERVERS);
         }
     }
 

@@ -82,7 +82,7 @@ impl Caches {
     pub(super) fn plan(places: &Places, level: &Level) -> Self {
         let mut this = Self::default();
         for (variable, base, name, need) in KNOWN {
-            let wanted = path_variable(variable).or_else(|| Some(places.base(*base)?.join(name)));
+            let wanted = path_variable(variable).or_else(|| places.find(*base, name));
             let users = wanted.as_ref().and_then(|path| dunce::canonicalize(path).ok());
             let folder = name.trim_start_matches('.').replace('/', "-");
             let (private, lasting) = (places.private.join(&folder), places.lasting.join(&folder));
@@ -107,12 +107,12 @@ impl Caches {
                 this.variables.push((variable.to_string(), place));
             }
         }
-        if let Some(cache) = places.base(Base::Cache)
-            && this.moves("XDG_CACHE_HOME")
-        {
+        if this.moves("XDG_CACHE_HOME") {
             let unset = INSTALLED.iter().filter(|(name, _)| std::env::var_os(name).is_none());
-            let installed = unset.map(|(name, folder)| (name.to_string(), cache.join(folder)));
-            this.variables.extend(installed.filter(|(_, path)| path.is_dir()));
+            let find = |(name, folder): &(&str, &str)| {
+                Some((name.to_string(), in_users_cache(places.home, folder)?))
+            };
+            this.variables.extend(unset.filter_map(find));
         }
         this
     }
@@ -127,14 +127,24 @@ impl Caches {
 }
 
 impl Places<'_> {
-    fn base(&self, base: Base) -> Option<PathBuf> {
-        let in_home = |name| self.home.map(|home| home.join(name));
+    fn find(&self, base: Base, name: &str) -> Option<PathBuf> {
+        let in_home = |dir: &str| self.home.map(|home| home.join(dir));
+        let below = |variable, usual| Some(path_variable(variable).or(in_home(usual))?.join(name));
         match base {
-            Base::Home => self.home.map(Path::to_owned),
-            Base::Cache => path_variable("XDG_CACHE_HOME").or_else(|| in_home(".cache")),
-            Base::Data => path_variable("XDG_DATA_HOME").or_else(|| in_home(".local/share")),
+            Base::Home => in_home(name),
+            Base::Cache => in_users_cache(self.home, name).or(below("XDG_CACHE_HOME", ".cache")),
+            Base::Data => below("XDG_DATA_HOME", ".local/share"),
         }
     }
+}
+
+/// The folder of this name among the user's caches, if there is one. On a Mac most tools use
+/// `~/Library/Caches`, and some, such as uv, `~/.cache`.
+pub(crate) fn in_users_cache(home: Option<&Path>, name: &str) -> Option<PathBuf> {
+    let in_home = |dir| home.map(|home| home.join(dir));
+    let (chosen, mac) = (path_variable("XDG_CACHE_HOME"), in_home("Library/Caches"));
+    let bases = if chosen.is_some() { [chosen, mac] } else { [mac, in_home(".cache")] };
+    bases.into_iter().flatten().map(|base| base.join(name)).find(|dir| dir.is_dir())
 }
 
 /// A mirror needs the guard, and hard links, which cannot cross file systems.

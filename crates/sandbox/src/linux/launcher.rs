@@ -68,10 +68,6 @@ impl ConfinedThread {
 }
 
 impl Launcher for ConfinedThread {
-    fn prefix(&self) -> &[String] {
-        &[]
-    }
-
     fn spawn(&mut self, mut shell: Command) -> io::Result<Child> {
         let die_with_helper = || Ok(process::set_parent_process_death_signal(Some(Signal::KILL))?);
         // SAFETY: the closure makes one system call, and allocates nothing.

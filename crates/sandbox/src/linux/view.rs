@@ -253,7 +253,12 @@ fn apply(plan: Plan, root_is_writable: bool) -> Result<Rules> {
                 (Mount::new("tmpfs", &["mode=755"]).doing("hide", &target)?, Access::None)
             }
         };
-        mount.attach(&target).doing("mount over", &target)?;
+        let is_anothers = access == Access::Read && target.parent() == Some(Path::new(TMP));
+        match mount.attach(&target) {
+            // Its program has deleted it since it was listed.
+            Err(error) if is_anothers && error.kind() == io::ErrorKind::NotFound => continue,
+            attached => attached.doing("mount over", &target)?,
+        }
         attached.push((target, mount, access));
     }
     link_devices().doing("fill", "/dev")?;

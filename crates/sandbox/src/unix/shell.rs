@@ -14,11 +14,8 @@ use crate::protocol::Script;
 /// Linux refuses an argument of 128 KiB.
 const MAX_ARGUMENT_BYTES: usize = 100_000;
 
-/// The shell for `script`, started through the program and arguments in `prefix` if there are any.
-pub(super) fn command(script: &Script, prefix: &[String], output: PipeWriter) -> Result<Command> {
-    let mut words = prefix.iter().map(PathBuf::from).chain([find()]);
-    let mut command = Command::new(words.next().unwrap_or_default());
-    command.args(words);
+pub(super) fn command(script: &Script, output: PipeWriter) -> Result<Command> {
+    let mut command = Command::new(find());
     if script.text.len() > MAX_ARGUMENT_BYTES {
         let made = tempfile::Builder::new().prefix("command-").disable_cleanup(true).tempfile();
         let mut file = made.doing("create a script in", env::temp_dir())?;

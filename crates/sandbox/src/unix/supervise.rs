@@ -28,8 +28,6 @@ const RECHECK: Duration = Duration::from_millis(10);
 
 /// How a platform starts confined shells, and finds their processes.
 pub(crate) trait Launcher {
-    /// The program and arguments that go before the shell.
-    fn prefix(&self) -> &[String];
     fn spawn(&mut self, shell: Command) -> io::Result<Child>;
     /// The live processes of our commands, parents first, without `spared` and their descendants.
     fn processes(&self, spared: &[Pid]) -> Vec<Pid>;
@@ -130,7 +128,7 @@ impl<L: Launcher> Supervisor<L> {
             self.limit_memory();
         }
         let output = self.relay.open().doing("create", "a pipe")?;
-        let command = shell::command(script, self.launcher.prefix(), output)?;
+        let command = shell::command(script, output)?;
         let child = self.launcher.spawn(command).doing("start a shell in", &script.cwd)?;
         let shell = Pid::from_child(&child);
         (self.shell, self.exit) = (Some(shell), None);

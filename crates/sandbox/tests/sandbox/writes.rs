@@ -100,6 +100,7 @@ fn links_are_resolved(fixture: Fixture) {
 pub(super) fn write_oddly() -> io::Result<()> {
     let (dir, mode) = (File::open("d")?, rustix::fs::Mode::RUSR | rustix::fs::Mode::WUSR);
     File::open("d/a")?.set_permissions(Permissions::from_mode(0o600))?;
+    set_attribute_at(&dir, c"a");
     rustix::fs::openat2(&dir, "a", OFlags::RDWR, rustix::fs::Mode::empty(), ResolveFlags::BENEATH)?;
     let nameless = rustix::fs::openat(&dir, ".", OFlags::TMPFILE | OFlags::WRONLY, mode)?;
     let by_number = format!("/proc/self/fd/{}", nameless.as_raw_fd());
@@ -108,11 +109,23 @@ pub(super) fn write_oddly() -> io::Result<()> {
     Ok(rustix::fs::unlinkat(&dir, "b", AtFlags::empty())?)
 }
 
+/// An attribute can be an access control list, which sets the mode. The call is reported before the
+/// kernel looks at it, so also where the kernel is too old to have it.
+#[allow(unsafe_code, reason = "no library makes this call yet")]
+fn set_attribute_at(dir: &File, name: &std::ffi::CStr) {
+    const SETXATTRAT: libc::c_long = 463;
+    let (attribute, empty_value) = (c"user.note".as_ptr(), [0_u64; 2]);
+    let (value, size) = (empty_value.as_ptr(), size_of_val(&empty_value));
+    // SAFETY: the call only reads the two strings and `size` bytes of `value`.
+    unsafe { libc::syscall(SETXATTRAT, dir.as_raw_fd(), name.as_ptr(), 0, attribute, value, size) };
+}
+
 fn descriptors_are_resolved(fixture: Fixture) {
     write(fixture.project.join("d/a"), "1");
     assert_eq!(
         writes_of(&fixture, "ACT write-oddly"),
         [
+            "chmod d/a",
             "chmod d/a",
             "modify d/a=1",
             "create d/b",

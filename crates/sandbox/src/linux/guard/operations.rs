@@ -65,6 +65,8 @@ const DESCRIPTOR: Name = Name { directory: Some(0), path: None };
 
 /// `libc` does not name these everywhere.
 const FCHMODAT2: c_long = 452;
+const SETXATTRAT: c_long = 463;
+const REMOVEXATTRAT: c_long = 466;
 const RENAMEAT: c_long = if cfg!(target_arch = "x86_64") { 264 } else { 38 };
 
 const CALLS: &[(c_long, Operation)] = &[
@@ -85,10 +87,12 @@ const CALLS: &[(c_long, Operation)] = &[
     (libc::SYS_fsetxattr, Chmod(DESCRIPTOR, Never)),
     (libc::SYS_setxattr, Chmod(path(0), Always)),
     (libc::SYS_lsetxattr, Chmod(path(0), Never)),
+    (SETXATTRAT, Chmod(at(0), UnlessFlag(2))),
     (libc::SYS_fchownat, Annotate(at(0), UnlessFlag(4))),
     (libc::SYS_utimensat, Annotate(at(0), UnlessFlag(3))),
     (libc::SYS_removexattr, Annotate(path(0), Always)),
     (libc::SYS_lremovexattr, Annotate(path(0), Never)),
+    (REMOVEXATTRAT, Annotate(at(0), UnlessFlag(2))),
     (libc::SYS_chdir, Enter),
     (libc::SYS_execve, Execute),
 ];

@@ -58,6 +58,7 @@ impl Permissions {
     pub(super) fn write(&mut self, file: &Found, findings: &mut Findings) -> Verdict {
         self.check_globs(file)?;
         self.check_repository(&file.path)?;
+        self.check_spelling(&file.path)?;
         if !self.duties.level.is_confined()
             || self.is_writable(&file.path)
             || self.is_working_file(file, findings)
@@ -112,6 +113,18 @@ impl Permissions {
             return Ok(());
         }
         Err(self.stop(Obstacle::Protected(storable(self.in_tree(path).unwrap_or(path)))))
+    }
+
+    /// On a disk that ignores case, `.GIT` is `.git`, and no rule or mount of that name covers it.
+    fn check_spelling(&self, path: &Path) -> Verdict {
+        let Some(inside) = self.in_tree(path) else { return Ok(()) };
+        let top = inside.iter().next().unwrap_or_default();
+        let is_misspelled =
+            PROTECTED.iter().any(|name| top != *name && top.eq_ignore_ascii_case(name));
+        if is_misspelled && self.duties.level.is_confined() {
+            return Err(self.stop(Obstacle::Protected(storable(inside))));
+        }
+        Ok(())
     }
 
     /// Whether an entry was made since the job began, or is about to be.
