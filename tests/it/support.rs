@@ -117,7 +117,7 @@ pub(crate) fn done() -> Reply {
 
 /// A result's warnings, less the one about a sandbox that this machine can't fully enforce.
 pub(crate) fn warnings(result: &Value) -> Vec<&str> {
-    let gaps = ["Without namespaces", "unix sockets of other programs"];
+    let gaps = ["Without namespaces", "System calls cannot be inspected"];
     let all = result["warnings"].as_array().into_iter().flatten().map(|it| it.as_str().unwrap());
     all.filter(|warning| !gaps.iter().any(|gap| warning.contains(gap))).collect()
 }

@@ -67,7 +67,7 @@ fn a_sound_machine_is_ready_and_the_check_is_on_the_bill() {
     for words in ["12.34 USD", "git version", "sandbox", "deepseek-v4-pro made a tool call"] {
         assert_has(&text.stdout, words);
     }
-    for check in ["node", "apiKey", "connectivity", "models", "balance", "git"] {
+    for check in ["apiKey", "connectivity", "models", "balance", "git", "disk"] {
         assert_eq!(report[check]["ok"], true, "{check}");
     }
     assert_has(report["apiKey"]["source"].as_str().unwrap(), "DEEPSEEK_API_KEY");
@@ -188,4 +188,21 @@ fn no_git_and_no_sandbox_are_noted_and_stop_nothing() {
     assert_eq!(ran.code, 0);
     assert_has(&ran.stdout, "install it for reviews");
     assert_has(&ran.stdout, "Remove that setting");
+}
+
+/// A worker watches its commands through the one seccomp listener that a process can have, and so
+/// takes it from them, as WSL 2 does.
+#[cfg(target_os = "linux")]
+#[test]
+fn where_system_calls_cannot_be_inspected_neither_the_sandbox_nor_undo_reads_ok() {
+    let setup =
+        format!("XDG_CONFIG_HOME=$TMPDIR XDG_STATE_HOME=$TMPDIR '{BINARY}' setup --json > report");
+    let world = World::scripted([shell(&setup), done()]);
+    world.user_config("sandbox = \"off\"").write("report", "");
+
+    world.job(json!({}));
+
+    let report: serde_json::Value = serde_json::from_str(&world.read("report")).unwrap();
+    assert_eq!([&report["sandbox"]["ok"], &report["undo"]["ok"]], [&json!(null); 2], "{report}");
+    assert_has(report["undo"]["message"].as_str().unwrap(), "WSL 2");
 }

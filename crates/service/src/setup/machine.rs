@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use reasonix_clients::ClientEnvironment;
-use reasonix_sandbox::Mode;
+use reasonix_sandbox::{Level, Mode};
 
 use super::check::{Check, sentence};
 
@@ -17,8 +17,7 @@ pub(super) fn git() -> Check {
 }
 
 /// Jobs mention a gap in the sandbox only where it mattered, so this is where it is said in full.
-pub(super) fn sandbox(mode: Mode) -> Check {
-    let level = reasonix_sandbox::probe(mode);
+pub(super) fn sandbox(level: &Level, mode: Mode) -> Check {
     let gaps = level.not_enforced().unwrap_or_default();
     if let Some(refusal) = level.refusal(mode) {
         return Check::failed(sentence(refusal));
@@ -34,6 +33,27 @@ pub(super) fn sandbox(mode: Mode) -> Check {
     };
     let message = format!("{}. {} {gaps} {fix}", level.name(), level.enforced());
     Check::new(level.is_full().then_some(true), message.trim_end())
+}
+
+/// How a job's writes are told from the user's, on which undo rests.
+pub(super) fn undo(level: &Level) -> Check {
+    const IN_A_COPY: &str =
+        "Commands work in a private copy, and what they change is carried over.";
+    if level.watches_writes() {
+        Check::passed("Exact. Each write of a command is seen before it happens.")
+    } else if !level.is_confined() {
+        Check::note(format!(
+            "{IN_A_COPY} With no sandbox, a program can still write to the project itself, and undo \
+             does not cover that."
+        ))
+    } else if cfg!(target_os = "linux") {
+        Check::note(format!(
+            "Writes cannot be watched here, as under WSL 2 with mirrored networking, inside another \
+             sandbox, or where ptrace_scope is 2 or more. {IN_A_COPY} Undo stays exact."
+        ))
+    } else {
+        Check::passed(format!("Exact. {IN_A_COPY}"))
+    }
 }
 
 pub(super) fn clients(environment: &ClientEnvironment) -> Check {

@@ -1,6 +1,7 @@
 //! The checks of `reasonix setup`.
 
 mod check;
+mod disk;
 mod machine;
 mod tier;
 
@@ -18,11 +19,10 @@ use self::check::Check;
 use self::tier::TierReport;
 use crate::Service;
 
-/// Whether jobs can run here. `node`, `apiKey`, `connectivity` and `ready` are the original's.
+/// Whether jobs can run here. `apiKey`, `connectivity` and `ready` are the original's.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct SetupReport {
-    node: serde_json::Value,
     config: Check,
     api_key: KeyCheck,
     connectivity: Check,
@@ -30,6 +30,8 @@ pub struct SetupReport {
     balance: Check,
     git: Check,
     sandbox: Check,
+    undo: Check,
+    disk: Check,
     clients: Check,
     pub review_gate: bool,
     pub ready: bool,
@@ -45,7 +47,7 @@ struct KeyCheck {
 
 impl SetupReport {
     /// The checks, each with its name for people.
-    pub fn checks(&self) -> [(&'static str, &Check); 8] {
+    pub fn checks(&self) -> [(&'static str, &Check); 10] {
         [
             ("config", &self.config),
             ("key", &self.api_key.check),
@@ -54,6 +56,8 @@ impl SetupReport {
             ("balance", &self.balance),
             ("git", &self.git),
             ("sandbox", &self.sandbox),
+            ("undo", &self.undo),
+            ("disk", &self.disk),
             ("clients", &self.clients),
         ]
     }
@@ -76,10 +80,12 @@ impl Service {
                 tracing::warn!("The cost of the check is not on record: {error}");
             }
         }
+        let mode = config.map_or(Mode::Auto, |it| it.settings.sandbox);
+        let level = reasonix_sandbox::probe(mode);
+        let disk = disk::check(project.as_deref(), self.store().path(), &level);
         let (home, state) = (self.sources.home.clone(), self.store().path().into());
         let environment = ClientEnvironment::current(home.clone(), project.unwrap_or(home), state);
         let mut report = SetupReport {
-            node: serde_json::json!({"ok": true, "version": null, "message": "Not needed."}),
             config: match &loaded {
                 Ok(config) if config.warnings.is_empty() => Check::passed("Valid."),
                 Ok(config) => Check::note(config.warnings.join(" ")),
@@ -93,7 +99,9 @@ impl Service {
             models: Check::of_both(flash.model, pro.model),
             balance: Check::of_both(flash.balance, pro.balance),
             git: machine::git(),
-            sandbox: machine::sandbox(config.map_or(Mode::Auto, |it| it.settings.sandbox)),
+            sandbox: machine::sandbox(&level, mode),
+            undo: machine::undo(&level),
+            disk,
             clients: machine::clients(&environment),
             review_gate: config.is_some_and(|config| config.review_gate),
             ready: false,
