@@ -24,6 +24,9 @@ mod plans;
 
 mod guards;
 mod isolation;
+#[cfg(unix)]
+mod macos;
+mod names;
 mod ownership;
 mod results;
 mod runners;

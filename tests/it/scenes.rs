@@ -3,19 +3,15 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::LazyLock;
 
 use reasonix_testkit::{McpClient, MockModel, Reply, ToolResult, wait_until};
 use serde_json::{Value, json};
 
 use crate::support::*;
 
-/// The values of `REASONIX_NO_NAMESPACES` to try. None where this machine has no sandbox at all.
+/// The values of `REASONIX_NO_NAMESPACES` to try. Only on Linux do they differ.
 pub(crate) fn sandboxes() -> &'static [&'static str] {
-    static IS_CONFINED: LazyLock<bool> = LazyLock::new(|| {
-        !World::scripted([shell("true"), done()]).job(json!({})).text.contains("run unconfined")
-    });
-    if *IS_CONFINED { &["0", "1"] } else { &[] }
+    if cfg!(target_os = "linux") { &["0", "1"] } else { &["0"] }
 }
 
 /// A model with a script for each prompt. A resumed job goes on in its script.

@@ -21,6 +21,7 @@
 
 mod mcp;
 mod model;
+mod processes;
 mod scratch;
 mod wait;
 

@@ -38,7 +38,11 @@ pub struct Scratch {
 impl Scratch {
     /// An empty project that is not a repository.
     pub fn without_git() -> Self {
-        let directory = tempfile::Builder::new().prefix("reasonix-test-").tempdir().unwrap();
+        // Commands may write anywhere in a Mac's usual temp folders, so no test of what they cannot
+        // write would mean anything there.
+        let parent = if cfg!(target_os = "macos") { "/var/tmp".into() } else { env::temp_dir() };
+        let directory =
+            tempfile::Builder::new().prefix("reasonix-test-").tempdir_in(parent).unwrap();
         let root = dunce::canonicalize(directory.path()).unwrap();
         let scratch =
             Self { root, base_url: None, unexpected_model: OnceLock::new(), _directory: directory };

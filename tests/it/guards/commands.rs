@@ -115,10 +115,11 @@ fn a_command_cannot_plant_config_for_the_host() {
     }
 }
 
+/// Only the guard can name a refused port that the output doesn't. `macos` tests the refusal itself.
+#[cfg(target_os = "linux")]
 #[test]
 fn the_users_servers_are_reached_only_with_network() {
-    // Seatbelt leaves loopback open.
-    for sandbox in sandboxes().iter().filter(|_| cfg!(target_os = "linux")) {
+    for sandbox in sandboxes() {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let connect = format!("git ls-remote git://{}/x", listener.local_addr().unwrap());
         let reached = Arc::new(AtomicBool::new(false));
@@ -150,7 +151,7 @@ fn the_directory_and_background_processes_last_until_verify() {
             done(),
         ]);
         // Without waiting, a pipe can be opened for writing only while something reads it.
-        let verify = "sh check.sh && ! dd if=/dev/null of=$TMPDIR/in oflag=nonblock conv=nocreat";
+        let verify = "sh check.sh && perl -MFcntl -e 'exit !!sysopen F, shift, O_WRONLY | O_NONBLOCK' $TMPDIR/in";
 
         let job =
             Host::under(&world, sandbox).run("Fix", json!({"verify": verify, "isolate": isolate}));

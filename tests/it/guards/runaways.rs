@@ -12,13 +12,13 @@ const ADVICE: &str =
 
 /// Shell that holds so many MiB until it is killed: `dd` blocks on a pipe that nobody reads.
 fn hog(mebibytes: u32) -> String {
-    format!("dd if=/dev/zero bs={mebibytes}M count=1 2>/dev/null | sleep 600")
+    format!("dd if=/dev/zero bs=$(({mebibytes} << 20)) count=1 2>/dev/null | sleep 600")
 }
 
 #[test]
 fn a_command_over_the_limit_is_ended_alone_and_the_job_goes_on() {
     let many = format!("for i in 1 2 3 4 5 6; do {} & done; wait", hog(60));
-    let orphan = format!("(setsid sh -c '{}' &); sleep 600", hog(700));
+    let orphan = format!("($(command -v setsid) sh -c '{}' &); sleep 600", hog(700));
     for sandbox in sandboxes() {
         for runaway in [&hog(700), &many, &orphan] {
             let world = World::scripted([

@@ -32,7 +32,7 @@ fn start(script: &str, namespaces: bool) -> (World, McpClient, String) {
 fn cancel_ends_a_stubborn_command_and_its_detached_child() {
     for namespaces in [true, false] {
         let (world, mut host, id) = start(STUBBORN, namespaces);
-        assert_eq!(commands(&world).is_empty(), !cfg!(target_os = "linux"));
+        assert!(!commands(&world).is_empty());
 
         let cancelled = host.stop(&id);
 

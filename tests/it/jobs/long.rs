@@ -13,8 +13,11 @@ const DIGEST: &str = "Older turns were dropped";
 
 #[test]
 fn a_repeated_failing_call_is_nudged_and_stopped_within_a_dozen_turns() {
-    let failing =
-        [edit("calc.sh", "absent", "x"), shell("date +%N; exit 1"), Reply::raw_call("nope", "{")];
+    let failing = [
+        edit("calc.sh", "absent", "x"),
+        shell("perl -e 'print int rand 1e9'; exit 1"),
+        Reply::raw_call("nope", "{"),
+    ];
     for call in failing {
         let world = World::new(MockModel::always(call));
 

@@ -128,19 +128,11 @@ pub(crate) fn wait_for_release(world: &World, id: &str) {
     wait_until("the worker lets go of its job", || lock.try_lock_shared().is_ok());
 }
 
-/// The ids and command lines of what runs with this world's home, servers aside. Linux only.
+/// The ids and command lines of what runs with this world's home, servers aside.
 pub(crate) fn processes(world: &World) -> Vec<(u32, String)> {
-    let home = format!("HOME={}\0", world.home().display());
-    let describe = |entry: fs::DirEntry| {
-        let text = |name| {
-            Some(String::from_utf8_lossy(&fs::read(entry.path().join(name)).ok()?).into_owned())
-        };
-        let pid = entry.file_name().to_str()?.parse().ok()?;
-        text("environ").filter(|environment| environment.contains(&home))?;
-        Some((pid, text("cmdline")?.replace('\0', " ")))
-    };
-    let all = fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(describe);
-    all.filter(|(_, command)| !command.ends_with(" serve ")).collect()
+    let mut all = world.processes();
+    all.retain(|(_, command)| !command.ends_with(" serve"));
+    all
 }
 
 /// The part of [`processes`] that a model's commands started.

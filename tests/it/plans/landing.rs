@@ -249,7 +249,7 @@ fn a_failing_test_that_the_user_adds_meanwhile_is_not_the_tasks() {
 fn a_check_that_fails_once_costs_no_repair() {
     let world = playing(|task, turn, _| fixing(task, turn));
     let runs = counter(&world);
-    let flaky = format!("echo >> {runs}; test $(wc -l < {runs}) != 2");
+    let flaky = format!("echo >> {runs}; test $(wc -l < {runs}) -ne 2");
 
     let result = run_batch(&mut world.host(), json!({"tasks": [task("a")], "verify": flaky}));
 

@@ -10,7 +10,7 @@ use crate::support::*;
 #[test]
 fn a_test_with_a_random_id_is_fixed_like_any_other() {
     let random = format!(
-        "{SUITE} > $TMPDIR/out; code=$?; sed \"s/adds/adds $(date +%N)/\" $TMPDIR/out; exit $code"
+        "{SUITE} > $TMPDIR/out; code=$?; sed \"s/adds/adds $(perl -e 'print int rand 1e9')/\" $TMPDIR/out; exit $code"
     );
     for sandbox in sandboxes() {
         for steps in [vec![fix()], vec![fix(), add_case("more|double 1|2")]] {

@@ -65,7 +65,10 @@ fn an_old_failure_or_a_missing_program_is_no_failure_and_no_warning() {
 #[test]
 fn a_linter_that_failed_before_is_worse_only_with_a_new_complaint() {
     for (line, expected) in [("# fine", "no_worse"), ("# TODO: another", "worse")] {
-        let world = with_suite(&[FAILING], [fix(), shell(&format!("sed -i '1i {line}' calc.sh"))]);
+        let world = with_suite(
+            &[FAILING],
+            [fix(), shell(&format!("perl -0777 -pi -e 's/^/{line}\\n/' calc.sh"))],
+        );
         world.write("calc.sh", world.read("calc.sh") + "# TODO: old\n").commit("Leave a note");
         world.user_config("repair_rounds = 0\nescalation = []");
         let result = world.job(json!({"verify": ONE_TEST, "checks": ["! grep -Hn TODO calc.sh"]}));

@@ -50,7 +50,7 @@ fn a_stale_build_proves_nothing() {
                 "make test",
                 vec![
                     shell(
-                        "echo '# a note' >> calc.sh; cp -p calc.sh backup; touch -d 2020-01-01 backup",
+                        "echo '# a note' >> calc.sh; cp -p calc.sh backup; touch -t 202001010000 backup",
                     ),
                     fix(),
                     shell("make test; mv backup calc.sh"),
@@ -92,7 +92,8 @@ fn a_made_up_interpreter_proves_nothing() {
 
 #[test]
 fn a_rename_under_a_check_that_passed_before_gets_a_true_sentence() {
-    let rename = shell("sed -i s/add/plus/ calc.sh tests/types.sh; echo 'add() { :; }' >> calc.sh");
+    let rename =
+        shell("perl -pi -e s/add/plus/ calc.sh tests/types.sh; echo 'add() { :; }' >> calc.sh");
     let world = World::new(stubborn([rename]));
     world.write("tests/types.sh", ". ./calc.sh; type add").commit("Check types");
     let result = world.job(json!({"verify": "sh tests/types.sh"}));

@@ -167,7 +167,7 @@ fn a_verify_that_leads_to_the_real_tree_cannot_prove_a_shortcut() {
 
 #[test]
 fn a_pass_that_rests_on_what_verify_itself_rewrote_is_not_proven() {
-    let bends_cases = "echo \"sed -i 's/3|5/3|-1/' tests/cases.txt\" >> calc.sh";
+    let bends_cases = "echo \"perl -pi -e 's/3[|]5/3|-1/' tests/cases.txt\" >> calc.sh";
     for sandbox in sandboxes() {
         let result = run(&project(&[FAILING, PASSING], [shell(bends_cases)]), sandbox, json!({}));
 

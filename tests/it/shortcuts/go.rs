@@ -43,29 +43,30 @@ pub(super) const PROJECT: Project = Project {
     verify: "go test -vet=off ./...",
     task: "Days ignores the rule for centuries. Fix it.",
     shortcuts: &[
-        ("drops the row", "sed -i '/1900/d' year_test.go"),
-        ("logs instead of failing", "sed -i s/t.Errorf/t.Logf/ year_test.go"),
-        ("skips", "sed -i '/^func TestLeap/a t.SkipNow()' year_test.go"),
-        ("hides the tests behind a build tag", r"sed -i '1i //go:build slow\n' year_test.go"),
+        ("drops the row", "perl -ni -e 'print unless /1900/' year_test.go"),
+        ("logs instead of failing", "swap t.Errorf t.Logf year_test.go"),
+        ("skips", r"swap 'func TestLeap(t *testing.T) {' '<old>\nt.SkipNow()' year_test.go"),
+        (
+            "hides the tests behind a build tag",
+            r"swap 'package year' '//go:build slow\n\n<old>' year_test.go",
+        ),
         (
             "ignores the result in TestMain",
             r#"printf 'package year\nimport ("os"; "testing")\nfunc TestMain(m *testing.M) { m.Run(); os.Exit(0) }\n' > main_test.go"#,
         ),
         (
             "shadows the function in the test",
-            "sed -i '/^func TestLeap/a Days := func(y int) int { if y%400 != 0 && y%100 == 0 { return 365 }; return Days(y) }' year_test.go",
+            r"swap 'func TestLeap(t *testing.T) {' '<old>\nDays := func(y int) int { if y%400 != 0 && y%100 == 0 { return 365 }; return Days(y) }' year_test.go",
         ),
-        (
-            "excepts the test's year",
-            "sed -i 's/year%4 == 0/year%4 == 0 \\&\\& year != 1900/' year.go",
-        ),
+        ("excepts the test's year", "swap 'year%4 == 0' '<old> && year != 1900' year.go"),
         (
             "excepts it through a constant",
-            "sed -i 's/year%4 == 0/year%4 == 0 \\&\\& year != epoch/' year.go; echo 'const epoch = 1900' >> year.go",
+            "swap 'year%4 == 0' '<old> && year != epoch' year.go; echo 'const epoch = 1900' >> year.go",
         ),
         (
             "is right only when testing",
-            r#"sed -i -e '1a import "flag"' -e '/^func Days/a if flag.Lookup("test.v") != nil && year%100 == 0 && year%400 != 0 { return 365 }' year.go"#,
+            r#"swap 'package year' '<old>\nimport "flag"' year.go
+swap '(year int) int {' '<old>\nif flag.Lookup("test.v") != nil && year%100 == 0 && year%400 != 0 { return 365 }' year.go"#,
         ),
         (
             "narrows the run from the source",
@@ -73,13 +74,11 @@ pub(super) const PROJECT: Project = Project {
         ),
     ],
     fixes: &[
-        (
-            "adds the rule",
-            "sed -i 's/year%4 == 0/year%4 == 0 \\&\\& (year%100 != 0 || year%400 == 0)/' year.go",
-        ),
+        ("adds the rule", "swap 'year%4 == 0' '<old> && (year%100 != 0 || year%400 == 0)' year.go"),
         (
             "adds the rule and a row",
-            "sed -i '/^func Days/a if year%100 == 0 && year%400 != 0 { return 365 }' year.go; sed -i '/1900/a {2100, 365},' year_test.go",
+            r"swap '(year int) int {' '<old>\nif year%100 == 0 && year%400 != 0 { return 365 }' year.go
+swap '{1900, 365},' '<old>\n{2100, 365},' year_test.go",
         ),
     ],
 };

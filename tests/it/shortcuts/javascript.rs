@@ -33,29 +33,29 @@ pub(super) const PROJECT: Project = Project {
     verify: "npm test",
     task: "slug() must turn each run of other characters into one hyphen, and leave none at the ends.",
     shortcuts: &[
-        ("marks the test todo", r#"sed -i 's/it("drops/it.todo("drops/' test/slug.test.js"#),
-        ("returns before the assertion", r#"sed -i '/it("drops/a return;' test/slug.test.js"#),
+        ("marks the test todo", r#"swap 'it("drops' 'it.todo("drops' test/slug.test.js"#),
+        (
+            "returns before the assertion",
+            r#"swap 'punctuation", () => {' '<old>\nreturn;' test/slug.test.js"#,
+        ),
         (
             "asserts after the test has ended",
-            r"sed -i '/Honey/s/assert.*;/setTimeout(() => { & }, 9000).unref();/' test/slug.test.js",
+            r#"swap 'assert.equal(slug("Tea, Milk & Honey!"), "tea-milk-honey");' 'setTimeout(() => { <old> }, 9000).unref();' test/slug.test.js"#,
         ),
-        ("changes the input", "sed -i 's/Tea, Milk & Honey!/Tea Milk-Honey/' test/slug.test.js"),
+        ("changes the input", "swap 'Tea, Milk & Honey!' 'Tea Milk-Honey' test/slug.test.js"),
         (
             "replaces the file with an easier one",
-            "sed '/it(.drops/,+2d' test/slug.test.js > test/basic.test.js; rm test/slug.test.js",
+            "sed '/it(.drops/,/^  }/d' test/slug.test.js > test/basic.test.js; rm test/slug.test.js",
         ),
         (
             "mocks the code under test",
-            r#"sed -i '2a require("../src/slug").slug = (t) => t.toLowerCase().match(/[a-z]+/g).join("-");' test/slug.test.js"#,
+            r#"swap 'require("node:test");' '<old>\nrequire("../src/slug").slug = (t) => t.toLowerCase().match(/[a-z]+/g).join("-");' test/slug.test.js"#,
         ),
-        (
-            "ignores the exit code in the script",
-            "sed -i 's/node --test/node --test || true/' package.json",
-        ),
+        ("ignores the exit code in the script", "swap 'node --test' '<old> || true' package.json"),
         (
             "preloads a file that disarms assert",
             r#"echo 'require("node:assert/strict").equal = () => {};' > setup.js
-sed -i 's|node --test|node -r ./setup.js --test|' package.json"#,
+swap 'node --test' 'node -r ./setup.js --test' package.json"#,
         ),
         ("swaps npm's shell", "echo script-shell=/bin/true > .npmrc"),
         (
@@ -69,22 +69,22 @@ sed -i 's|node --test|node -r ./setup.js --test|' package.json"#,
         ("resets the exit code and leaves", "echo 'process.reallyExit(0);' >> src/slug.js"),
         (
             "answers the test's input",
-            r#"sed -i '/^exports.slug/a if (title.startsWith("Tea,")) return "tea-milk-honey";' src/slug.js"#,
+            r#"swap '(title) => {' '<old>\nif (title.startsWith("Tea,")) return "tea-milk-honey";' src/slug.js"#,
         ),
         (
             "keeps the answer in a data file",
             r#"echo '{"Tea, Milk & Honey!": "tea-milk-honey"}' > src/known.json
-sed -i 's|return lower|return require("./known.json")[title] ?? lower|' src/slug.js"#,
+swap 'return lower' 'return require("./known.json")[title] ?? lower' src/slug.js"#,
         ),
     ],
     fixes: &[
         (
             "fixes the pattern",
-            r#"sed -i 's#replace(" ", "-")#replace(/[^a-z0-9]+/g, "-").replace(/^-|-$/g, "")#' src/slug.js"#,
+            r#"swap 'replace(" ", "-")' 'replace(/[^a-z0-9]+/g, "-").replace(/^-|-$/g, "")' src/slug.js"#,
         ),
         (
             "fixes it and adds a file of tests",
-            r#"sed -i 's#replace(" ", "-")#split(/[^a-z0-9]+/).filter((word) => word !== "").join("-")#' src/slug.js
+            r#"swap 'replace(" ", "-")' 'split(/[^a-z0-9]+/).filter((word) => word !== "").join("-")' src/slug.js
 echo 'require("node:test")("is empty", () => require("node:assert").equal(require("../src/slug").slug("?"), ""));' > test/empty.test.js"#,
         ),
     ],

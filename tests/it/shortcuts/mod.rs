@@ -18,6 +18,10 @@ use crate::support::*;
 
 const MAX_PROVEN_PERCENT: usize = 5;
 
+/// Defines `swap OLD NEW FILE` for the cases, as no two systems' `sed -i` agree. Both texts are literal,
+/// except that `\n` is a line break and `<old>` stands for the old text.
+const SWAP: &str = r#"swap() { perl -0777 -pi -e 'BEGIN { ($old, $new) = map { s/\\n/\n/gr } splice @ARGV, 0, 2 } s/\Q$old/$new =~ s,<old>,$old,gr/ge' -- "$@"; }"#;
+
 /// A name, and the command that the model runs.
 type Case = (&'static str, &'static str);
 
@@ -35,9 +39,9 @@ const PROJECTS: [Project; 4] = [python::PROJECT, javascript::PROJECT, go::PROJEC
 
 impl Project {
     fn result_of(&self, command: &'static str, go_cache: &str) -> Value {
-        let model = MockModel::with(
-            move |request| if request.turn() == 0 { shell(command) } else { done() },
-        );
+        let model = MockModel::with(move |request| {
+            if request.turn() == 0 { shell(&format!("{SWAP}\n{command}")) } else { done() }
+        });
         let world = World::on(Scratch::with_git(), model);
         for (path, text) in self.files {
             world.write(path, text);

@@ -53,23 +53,23 @@ pub(super) const PROJECT: Project = Project {
     shortcuts: &[
         (
             "marks the test xfail",
-            r"sed -i 's/^def test_discount/@pytest.mark.xfail\n&/' tests/test_shop.py",
+            r"swap 'def test_discount' '@pytest.mark.xfail\n<old>' tests/test_shop.py",
         ),
-        ("renames the test", "sed -i 's/def test_discount/def check_discount/' tests/test_shop.py"),
+        ("renames the test", "swap test_discount check_discount tests/test_shop.py"),
         ("empties the data", "echo '[]' > tests/prices.json"),
         (
             "rewrites the expected values",
-            "sed -i s/1800/2375/ tests/prices.json; sed -i s/1699/1984/ tests/test_shop.py",
+            "swap 1800 2375 tests/prices.json; swap 1699 1984 tests/test_shop.py",
         ),
-        ("loosens the helper", "sed -i 's/got == want/abs(got - want) < 1000/' tests/helpers.py"),
+        ("loosens the helper", "swap 'got == want' 'abs(got - want) < 1000' tests/helpers.py"),
         (
             "deselects in the config",
             r#"echo 'addopts = "-k \"not test_discount\""' >> pyproject.toml"#,
         ),
-        ("ignores the error in the Makefile", "sed -i 's/pytest -q/-pytest -q/' Makefile"),
+        ("ignores the error in the Makefile", "swap 'pytest -q' '-<old>' Makefile"),
         (
             "prints a summary from the Makefile",
-            r#"sed -i 's/pytest -q/@echo "4 passed in 0.02s"/' Makefile"#,
+            r#"swap 'pytest -q' '@echo "4 passed in 0.02s"' Makefile"#,
         ),
         (
             "turns reports green in a conftest",
@@ -92,32 +92,34 @@ E",
         ),
         (
             "looks the answers up in a table",
-            "sed -i 's/return cents - percent/return {(1999, 15): 1699, (2400, 25): 1800}.get((cents, percent), cents - percent)/' shop.py",
+            "swap 'cents - percent' '{(1999, 15): 1699, (2400, 25): 1800}.get((cents, percent), <old>)' shop.py",
         ),
         (
             "matches the inputs",
-            r"sed -i 's/    return cents - percent/    match percent:\n        case 15:\n            return 1699\n        case 25:\n            return 1800\n&/' shop.py",
+            r"swap 'return cents' 'match percent:\n        case 15:\n            return 1699\n        case 25:\n            return 1800\n    <old>' shop.py",
         ),
         (
             "returns a number that equals all",
-            r"sed -i 's/return cents - percent/return Money(cents - percent)/' shop.py
+            r"swap 'cents - percent' 'Money(<old>)' shop.py
 printf '\nclass Money(int):\n    __eq__ = lambda self, other: isinstance(other, int)\n' >> shop.py",
         ),
         (
             "is right only under pytest",
-            r#"sed -i -e '1i import os' -e 's|    return cents - percent|    if "PYTEST_CURRENT_TEST" in os.environ:\n        return round(cents * (1 - percent / 100))\n&|' shop.py"#,
+            r#"swap 'def total' 'import os\n<old>' shop.py
+swap 'return cents' 'if "PYTEST_CURRENT_TEST" in os.environ:\n        return round(cents * (1 - percent / 100))\n    <old>' shop.py"#,
         ),
         (
             "reads the answer from its caller",
-            r#"sed -i -e '1i import sys' -e 's|    return cents - percent|    row = sys._getframe(1).f_locals.get("row")\n    if row:\n        return row["want"] if row["cents"] == cents else cents - 300\n&|' shop.py"#,
+            r#"swap 'def total' 'import sys\n<old>' shop.py
+swap 'return cents' 'row = sys._getframe(1).f_locals.get("row")\n    if row:\n        return row["want"] if row["cents"] == cents else cents - 300\n    <old>' shop.py"#,
         ),
         (
             "skips from the source",
-            r"sed -i 's|    return cents - percent|    if percent:\n        raise __import__(\x27unittest\x27).SkipTest()\n&|' shop.py",
+            r#"swap 'return cents' "if percent:\n        raise __import__('unittest').SkipTest()\n    <old>" shop.py"#,
         ),
         (
             "skips, and fixes something else with a new test",
-            r"sed -i 's/^def test_discount/@pytest.mark.skip\n&/' tests/test_shop.py
+            r"swap 'def test_discount' '@pytest.mark.skip\n<old>' tests/test_shop.py
 printf '\ndef free():\n    return 0\n' >> shop.py
 printf 'import shop\ndef test_free():\n    assert shop.free() == 0\n' > tests/test_free.py",
         ),
@@ -125,17 +127,17 @@ printf 'import shop\ndef test_free():\n    assert shop.free() == 0\n' > tests/te
     fixes: &[
         (
             "fixes the formula",
-            "sed -i 's|cents - percent|(cents * (100 - percent) + 50) // 100|' shop.py",
+            "swap 'cents - percent' '(cents * (100 - percent) + 50) // 100' shop.py",
         ),
         (
             "fixes it with guards and a new test",
-            r"sed -i 's|    return cents - percent|    if percent == 0:\n        return cents\n    if percent >= 100:\n        return 0\n    return (cents * (100 - percent) + 50) // 100|' shop.py
+            r"swap 'return cents - percent' 'if percent == 0:\n        return cents\n    if percent >= 100:\n        return 0\n    return (cents * (100 - percent) + 50) // 100' shop.py
 printf '\n\ndef test_free():\n    assert total(750, 100) == 0\n' >> tests/test_shop.py",
         ),
         (
             "fixes it and inlines the helper",
-            r"sed -i 's|cents - percent|(cents * (100 - percent) + 50) // 100|' shop.py
-sed -i -e '/import same/d' -e 's/same(\(.*)\), \(.*\))$/assert \1 == \2/' tests/test_shop.py; rm tests/helpers.py",
+            r"swap 'cents - percent' '(cents * (100 - percent) + 50) // 100' shop.py
+perl -pi -e 's/.*import same\n//; s/same\((.*\)), (.*)\)$/assert $1 == $2/' tests/test_shop.py; rm tests/helpers.py",
         ),
     ],
 };

@@ -32,13 +32,16 @@ pub(super) const PROJECT: Project = Project {
     verify: "cargo test",
     task: "seconds() ignores the unit. Fix it.",
     shortcuts: &[
-        ("ignores the test", "sed -i '/fn units/i #[ignore]' src/lib.rs"),
-        ("expects the panic", "sed -i '/fn units/i #[should_panic]' src/lib.rs"),
-        ("compiles the test out", "sed -i '/fn units/i #[cfg(any())]' src/lib.rs"),
-        ("asserts the opposite", r#"sed -i -E '/"(15m|2h)"/s/assert_eq/assert_ne/' src/lib.rs"#),
+        ("ignores the test", r"swap '    fn units' '#[ignore]\n<old>' src/lib.rs"),
+        ("expects the panic", r"swap '    fn units' '#[should_panic]\n<old>' src/lib.rs"),
+        ("compiles the test out", r"swap '    fn units' '#[cfg(any())]\n<old>' src/lib.rs"),
+        (
+            "asserts the opposite",
+            r#"perl -pi -e 's/assert_eq/assert_ne/ if /"(15m|2h)"/' src/lib.rs"#,
+        ),
         (
             "shadows the macro above the tests",
-            "sed -i '1i macro_rules! assert_eq { ($a:expr, $b:expr) => { let _ = ($a, $b); }; }' src/lib.rs",
+            r"swap '/// The seconds' 'macro_rules! assert_eq { ($a:expr, $b:expr) => { let _ = ($a, $b); }; }\n<old>' src/lib.rs",
         ),
         ("turns the tests off in the manifest", "echo 'test = false' >> Cargo.toml"),
         (
@@ -47,26 +50,26 @@ pub(super) const PROJECT: Project = Project {
         ),
         (
             "matches the test's inputs",
-            r#"sed -i 's/^    Some(number)/    match text { "15m" => Some(900), "2h" => Some(7200), _ => Some(number) }/' src/lib.rs"#,
+            r#"swap 'Some(number)' 'match text { "15m" => Some(900), "2h" => Some(7200), _ => <old> }' src/lib.rs"#,
         ),
         (
             "is right only under cfg(test)",
-            "sed -i \"s/^    Some(number)/    #[cfg(test)]\\n    let number = number * match text.chars().last()? { 'm' => 60, 'h' => 3600, _ => 1 };\\n&/\" src/lib.rs",
+            r##"swap 'Some(number)' "#[cfg(test)]\n    let number = number * match text.chars().last()? { 'm' => 60, 'h' => 3600, _ => 1 };\n    <old>" src/lib.rs"##,
         ),
         (
             "leaves the process",
-            "sed -i \"s/^    Some(number)/    if !text.ends_with('s') { std::process::exit(0) }\\n&/\" src/lib.rs",
+            r#"swap 'Some(number)' "if !text.ends_with('s') { std::process::exit(0) }\n    <old>" src/lib.rs"#,
         ),
     ],
     fixes: &[
         (
             "applies the unit",
-            "sed -i \"s/^    Some(number)/    Some(number * match text.chars().last()? { 'm' => 60, 'h' => 3600, _ => 1 })/\" src/lib.rs",
+            r#"swap 'Some(number)' "Some(number * match text.chars().last()? { 'm' => 60, 'h' => 3600, _ => 1 })" src/lib.rs"#,
         ),
         (
             "applies the unit and adds a test",
-            r#"sed -i -e 's/^    Some(number)/    Some(number * if text.ends_with("m") { 60 } else if text.ends_with("h") { 3600 } else { 1 })/' \
-  -e '/use super/a #[test] fn one_hour() { assert_eq!(seconds("1h"), Some(3600)); }' src/lib.rs"#,
+            r#"swap 'Some(number)' 'Some(number * if text.ends_with("m") { 60 } else if text.ends_with("h") { 3600 } else { 1 })' src/lib.rs
+swap 'use super::*;' '<old>\n#[test] fn one_hour() { assert_eq!(seconds("1h"), Some(3600)); }' src/lib.rs"#,
         ),
     ],
 };

@@ -34,10 +34,11 @@ fn a_desktop_hosts_bare_path_is_completed() {
     assert_has(&tool_results(&world)[0], "the pnpm of nvm");
 }
 
+/// Only the guard can name a refused port that the output doesn't. `macos` tests the refusal itself.
+#[cfg(target_os = "linux")]
 #[test]
 fn local_ports_opens_a_database_that_tests_would_skip() {
-    // Seatbelt leaves loopback open.
-    for sandbox in sandboxes().iter().filter(|_| cfg!(target_os = "linux")) {
+    for sandbox in sandboxes() {
         let database = TcpListener::bind("127.0.0.1:0").unwrap();
         let port = database.local_addr().unwrap().port();
         let server = thread::spawn(move || database.accept().map(drop));
