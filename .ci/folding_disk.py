@@ -6,6 +6,7 @@ Files are stored in BACKING under their folded names, and their spellings are ke
 It needs Debian's python3-fusepy, and runs until it is unmounted.
 """
 
+import errno
 import os
 import sys
 import time
@@ -71,6 +72,10 @@ class Disk:
             for name in ("st_atime", "st_mtime", "st_ctime")
         }
         return times | {name: getattr(found, name) for name in plain}
+
+    def access(self, path: str, mode: int) -> None:
+        if not os.access(stored(path), mode):
+            raise OSError(errno.EACCES, path)
 
     def create(self, path: str, mode: int) -> int:
         handle = os.open(stored(path), os.O_RDWR | os.O_CREAT | os.O_EXCL, mode)

@@ -238,13 +238,16 @@ fn a_file_that_outgrows_the_limit_keeps_its_old_bytes() {
 #[test]
 #[cfg(target_os = "linux")]
 fn odd_names_survive_and_are_quoted() {
+    // A Mac's disk takes only UTF-8, so there the second name is just an odd one.
     let project = Project::plain(
-        r#"echo x > "$(printf 'caf\351')"; echo x > "$(printf 'a\nb')"; mkfifo pipe"#,
+        r#"echo x > "$(printf 'a\nb')"; mkfifo pipe
+        echo x > "$(printf 'caf\351')" || echo x > "$(printf 'caf\033')""#,
     );
+    let byte = if project.root.join("caf\x1b").exists() { "033" } else { "351" };
     let before = project.picture();
     let job = project.job("job");
     job.command("rm a* c*");
-    assert_eq!(job.lines(), [r#"D "a\012b" -1"#, r#"D "caf\351" -1"#]);
+    assert_eq!(job.lines(), [r#"D "a\012b" -1"#, &format!(r#"D "caf\{byte}" -1"#)]);
     job.undo();
     assert_eq!(project.picture(), before);
 }
