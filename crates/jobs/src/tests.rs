@@ -115,8 +115,8 @@ fn a_torn_record_is_rebuilt_and_a_newer_one_is_refused() {
     let whole = job.record().unwrap();
     fs::write(job.file("record.json"), "").unwrap();
     assert_eq!(job.record().unwrap(), whole);
-    fs::write(job.file("record.json"), r#"{"version":3}"#).unwrap();
-    assert!(matches!(job.record(), Err(Error::Newer { version: 3, .. })));
+    fs::write(job.file("record.json"), r#"{"version":99}"#).unwrap();
+    assert!(matches!(job.record(), Err(Error::Newer { version: 99, .. })));
 }
 
 #[test]

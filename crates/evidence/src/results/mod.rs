@@ -82,7 +82,8 @@ fn sessions(output: &str) -> Vec<RunnerSession> {
         return found;
     }
     // Turbo, pnpm, Lerna, concurrently and Compose start each line with the name of its source.
-    let prefix = pattern!(r"^(?:\[[\w@/.:-]+\]|[\w.-]+ +\||[\w@/.:-]+(?: [\w:-]+)??:)(?: |$)");
+    let prefix =
+        pattern!(r"^(?:\[[\w@/.:-]+\]|[\w.-]+ +\||[\w@/.:-]*[\w@/.-](?: [\w:-]+)??:)(?: |$)");
     let mut by_source = BTreeMap::<&str, Vec<&str>>::new();
     for line in lines {
         if let Some(found) = prefix.find(line) {

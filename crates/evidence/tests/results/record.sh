@@ -18,7 +18,7 @@ put() { mkdir -p "$(dirname "$1")" && cat >"$1"; }
 scrub() {
   sed -E -e "s|$top||g" -e "s|${NODE_MODULES:-/project/node_modules}|/project/node_modules|g" \
     -e 's#(/var|/root|/home)/[^ "]*/(lib/python|bin/|src/(testing|runtime))#/usr/\2#g' \
-    -e 's/hostname="[^"]*"/hostname="host"/' -e '/<property name=/d'
+    -e 's/hostname="[^"]*"/hostname="host"/' -e '/<property name=/d' -e '/^<\/property>$/d'
 }
 
 # record NAME COMMAND: keeps the output as NAME.txt, and each report as NAME--FILE.
