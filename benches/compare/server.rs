@@ -42,6 +42,11 @@ impl Server {
         Self { variables: variables.collect(), ..self.clone() }
     }
 
+    /// As on macOS: no watch on writes, and no mounts.
+    pub(crate) fn unwatched(&self) -> Self {
+        self.with_variable("REASONIX_NO_WATCH", "1").with_variable("REASONIX_NO_NAMESPACES", "1")
+    }
+
     fn new(program: PathBuf, arguments: Vec<OsString>) -> Self {
         Self { program, arguments, variables: Vec::new(), settings: "", host: "claude-code" }
     }

@@ -10,6 +10,7 @@ use reasonix_testkit::{Gate, MockModel, Reply, ToolResult};
 use serde_json::json;
 
 use crate::jobs::rig::*;
+use crate::scenes::left_by_kill;
 use crate::support::*;
 
 #[test]
@@ -52,7 +53,10 @@ fn when_everything_is_killed_in_a_command_the_next_reader_finds_its_changes() {
     host = world.host();
     assert_eq!(host.call("reasonix_get_status", json!({}))["jobs"][0]["phase"], "orphaned");
     let result = host.result(&id);
-    assert_eq!(result["changes"], json!(["M calc.sh +1 -1", "D notes.txt -1"]));
+    assert_eq!(
+        result["changes"],
+        left_by_kill(&["M calc.sh +1 -1", "D notes.txt -1"], "D notes.txt -1")
+    );
     assert!(result.string("completedAt") <= killed.as_str(), "it is dated when it was found");
     let resumed = host.resume(&id, json!({}));
     host.changes(resumed.job_id(), "undo");

@@ -4,6 +4,7 @@ use reasonix_testkit::{Gate, McpClient, MockModel, Reply, Request};
 use serde_json::{Value, json};
 
 use crate::jobs::rig::*;
+use crate::scenes::left_by_kill;
 use crate::support::*;
 
 fn delegate(prompts: &[&str]) -> Reply {
@@ -205,7 +206,12 @@ fn children_stop_when_their_parent_dies_and_it_resumes_with_their_changes() {
             host.status(&tree[2])["phase"],
             if killed == 3 { "orphaned" } else { "cancelled" }
         );
-        assert_eq!(host.resume(&tree[0], json!({}))["changes"], json!(TREE_CHANGES));
+        let kept = if killed == 3 {
+            left_by_kill(&TREE_CHANGES, "A made +1")
+        } else {
+            json!(TREE_CHANGES)
+        };
+        assert_eq!(host.resume(&tree[0], json!({}))["changes"], kept);
     }
 }
 

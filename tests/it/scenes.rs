@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-/// The values of `REASONIX_NO_NAMESPACES` to try. Only on Linux do they differ.
+/// The values of `REASONIX_NO_NAMESPACES` to try. A run that is like macOS has no namespaces.
 pub(crate) fn sandboxes() -> &'static [&'static str] {
-    if cfg!(target_os = "linux") { &["0", "1"] } else { &["0"] }
+    if is_unwatched() { &["1"] } else { &["0", "1"] }
 }
 
 /// A model with a script for each prompt. A resumed job goes on in its script.
@@ -96,15 +96,51 @@ pub(crate) const HOLD: &str =
 
 /// Waits for a command to reach [`HOLD`].
 pub(crate) fn await_hold(tree: &Path) {
-    wait_until("the command is held", || tree.join(".tox/held").exists());
+    await_signal(tree, ".tox/held");
 }
 
 pub(crate) fn release(tree: &Path) {
-    fs::write(tree.join(".tox/go"), "").unwrap();
+    signal(tree, ".tox/go");
 }
 
+/// Waits for a running command to make a file.
+pub(crate) fn await_signal(tree: &Path, file: &str) {
+    let is_there = || places_of_commands(tree).iter().any(|place| place.join(file).exists());
+    wait_until(&format!("{file} appears"), is_there);
+}
+
+/// Makes a file that a running command waits for.
+pub(crate) fn signal(tree: &Path, file: &str) {
+    for path in places_of_commands(tree).iter().map(|place| place.join(file)) {
+        // A job may end, and remove its shadow, as soon as it has seen the signal.
+        let is_made =
+            fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(&path, ""));
+        assert!(is_made.is_ok() || !path.starts_with(tree));
+    }
+}
+
+/// The tree and, where writes aren't watched, the shadows in which the commands of its jobs run.
+fn places_of_commands(tree: &Path) -> Vec<PathBuf> {
+    let jobs = fs::read_dir(tree.with_file_name("home").join(STATE_DIR).join("jobs"));
+    let shadows = jobs.into_iter().flatten().flatten().map(|job| job.path().join("scratch/shadow"));
+    [tree.to_owned()].into_iter().chain(shadows.filter(|shadow| shadow.exists())).collect()
+}
+
+/// Whether this run of the suite is in the mode of macOS and Windows.
+pub(crate) fn is_unwatched() -> bool {
+    !cfg!(target_os = "linux") || std::env::var_os("REASONIX_NO_WATCH").is_some()
+}
+
+/// What remains of `changes` if the worker is killed in the command that made `latest`. Without a
+/// watch, a command's changes count only once it has ended.
+pub(crate) fn left_by_kill(changes: &[&str], latest: &str) -> Value {
+    changes.iter().filter(|change| !(is_unwatched() && **change == latest)).copied().collect()
+}
+
+const STATE_DIR: &str = ".local/state/reasonix-mcp-server";
+
 pub(crate) fn state_dir(world: &World) -> PathBuf {
-    world.home().join(".local/state/reasonix-mcp-server")
+    world.home().join(STATE_DIR)
 }
 
 pub(crate) fn job_dir(world: &World, id: &str) -> PathBuf {
@@ -121,7 +157,11 @@ pub(crate) fn crash(world: &World, id: &str) {
 /// Every file below a directory, with its bytes, in order.
 pub(crate) fn files_in(dir: &Path) -> Vec<(PathBuf, Vec<u8>)> {
     let mut files = Vec::new();
-    for entry in fs::read_dir(dir).unwrap().flatten() {
+    // A job removes its scratch folder after it has given its result.
+    let is_scratch = dir.iter().any(|name| name == "scratch");
+    let entries =
+        if is_scratch { fs::read_dir(dir).ok() } else { Some(fs::read_dir(dir).unwrap()) };
+    for entry in entries.into_iter().flatten().flatten() {
         match entry.file_type().unwrap().is_dir() {
             true => files.extend(files_in(&entry.path())),
             false => files.push((entry.path(), fs::read(entry.path()).unwrap_or_default())),

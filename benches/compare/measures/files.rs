@@ -4,7 +4,6 @@ use anyhow::Result;
 use reasonix_testkit::{Reply, Scratch};
 use serde_json::json;
 
-use super::commands::echoes;
 use super::{Bench, FLAT, repeat};
 use crate::footprint::{disk, memory};
 use crate::project::{generated, time};
@@ -12,7 +11,7 @@ use crate::server::Server;
 use crate::session::{Job, Session, shell};
 use crate::table::{Pair, Tables, Target, Unit, medians};
 
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 9;
 const COMMANDS: usize = 9;
 const NAMES_A_TEST: &str = "printf 'TAP version 13\\n1..1\\nok 1 - passes\\n'";
 
@@ -40,9 +39,9 @@ pub(super) fn measure(bench: &Bench, tables: &mut Tables) -> Result<()> {
 
     let project = &projects[1];
     let git_status = repeat(COMMANDS, |_| time(project.command("git").arg("status"), "clean"))?;
-    let pair = Pair::against(snapshot(&bench.servers.ours, project)?, git_status);
-    let what = "50,000 files where writes can't be watched: a snapshot, against `git status`";
-    tables.versus_reference(what, Unit::Millis, pair, Target::Ratio(2.0));
+    let pair = Pair::against(unwatched_turn(&bench.servers.ours, project)?, git_status);
+    let what = "50,000 files where writes can't be watched: a command's turn, against `git status`";
+    tables.versus_reference(what, Unit::Millis, pair, Target::Ratio(3.0));
     Ok(())
 }
 
@@ -55,17 +54,14 @@ fn sample(server: &Server, project: &Scratch) -> Result<[f64; 6]> {
 
     let (mut session, mut job, named) = first_edit(server, project, NAMES_A_TEST)?;
     let first_request = job.first_request;
-    let command = repeat(COMMANDS, |n| {
-        let script = format!("echo $((1000 + {n})) | tee -a src/part0/group0/m1.py");
-        session.turn(&mut job, shell(&script), &(1000 + n).to_string())
-    })?;
+    let command = writing_turn(&session, &mut job)?;
     let (memory, disk) = (memory(&session.workers()), disk(&session.place.files()));
     session.finish(job)?;
     project.git(&["checkout", "--", "src/part0/group0"]);
     Ok([first_request, named, unnamed, command, memory, disk])
 }
 
-/// An edit waits for the check that runs first, so it would wait for any snapshot too.
+/// An edit waits for the check that runs first, and for the search for secrets.
 fn first_edit(server: &Server, project: &Scratch, verify: &str) -> Result<(Session, Job, f64)> {
     let mut session = Session::quick(server, project)?;
     let mut job = session.start_with(json!({"verify": verify}))?;
@@ -75,13 +71,18 @@ fn first_edit(server: &Server, project: &Scratch, verify: &str) -> Result<(Sessi
     Ok((session, job, time))
 }
 
-/// A read-only job takes no snapshots, and any other takes two for each command.
-fn snapshot(server: &Server, project: &Scratch) -> Result<f64> {
-    let mut session = Session::quick(&server.with_variable("REASONIX_NO_WATCH", "1"), project)?;
-    let mut turn = |arguments| {
-        let mut job = session.start_with(arguments)?;
-        let time = echoes(&session, &mut job, COMMANDS)?;
-        session.finish(job).map(|_| time)
-    };
-    Ok((turn(json!({}))? - turn(json!({"read_only": true}))?) / 2.0)
+/// A turn whose command writes a file, after a first that waits for the shadow to be filled.
+fn unwatched_turn(server: &Server, project: &Scratch) -> Result<f64> {
+    let mut session = Session::quick(&server.unwatched(), project)?;
+    let mut job = session.start_with(json!({}))?;
+    session.turn(&mut job, shell("echo $((6 * 7))"), "42")?;
+    let time = writing_turn(&session, &mut job)?;
+    session.finish(job).map(|_| time)
+}
+
+fn writing_turn(session: &Session, job: &mut Job) -> Result<f64> {
+    repeat(COMMANDS, |n| {
+        let script = format!("echo $((1000 + {n})) | tee -a src/part0/group0/m1.py");
+        session.turn(job, shell(&script), &(1000 + n).to_string())
+    })
 }

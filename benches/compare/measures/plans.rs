@@ -71,6 +71,10 @@ pub(super) fn measure(bench: &Bench, tables: &mut Tables) -> Result<()> {
         Target::None,
     );
 
+    let what = "Three tasks of a built make project, where writes can't be watched: compiles of files that no task changed";
+    let compiles = Pair { ours: needless_compiles(bench)?, other: None };
+    tables.versus_baseline(what, Unit::Count, compiles, Target::AtMost(0.0));
+
     let project = generated(50_000, 3);
     let (one, five) = (attempts(bench, &project, 1)?, attempts(bench, &project, 5)?);
     let what = "50,000 files: the first requests of five attempts, against their first commands, which wait for their trees";
@@ -157,6 +161,38 @@ fn ten_together(bench: &Bench) -> Result<[f64; 2]> {
     let runs = project.read(&runs);
     let baselines = runs.lines().filter(|parts| *parts == "0").count();
     Ok([baselines as f64, (runs.lines().count() - baselines) as f64])
+}
+
+/// Each of three tasks edits one of a hundred C files, and runs `make`, which is `verify` too.
+fn needless_compiles(bench: &Bench) -> Result<f64> {
+    let project = Scratch::with_git();
+    let log = project.root().join("compiled");
+    for n in 0..100 {
+        project.write(format!("f{n}.c"), format!("int f{n}(void) {{ return 0; }}\n"));
+    }
+    let objects = "all: $(patsubst %.c,build/%.o,$(wildcard *.c))";
+    let rule = format!(
+        "build/%.o: %.c\n\tmkdir -p build; cc -g -c $< -o $@; echo $< >> {}",
+        log.display()
+    );
+    project.write("Makefile", format!("{objects}\n{rule}\n")).write(".gitignore", "build/\n");
+    crate::project::run(&mut project.commit("Add sources").command("make"))?;
+    project.write(&log, "");
+
+    let mut session = Session::quick(&bench.servers.ours.unwatched(), &project)?;
+    session.place.configure(&format!("writable = [{log:?}]"));
+    let files = ["f0.c", "f1.c", "f2.c"];
+    let script = |request: &Request| match request.task().lines().next_back() {
+        Some(file) if request.turn() == 0 => {
+            shell(&format!("sed -i 's/return 0/return 1/' {file}; make"))
+        }
+        _ => Reply::text("Done."),
+    };
+    let tasks = files.map(|file| json!({"prompt": file}));
+    run(&mut session, json!({"tasks": tasks, "verify": "make"}), script)?;
+    let compiled = project.read(&log);
+    ensure!(files.iter().all(|file| compiled.contains(file)), "A change was not built: {compiled}");
+    Ok(compiled.lines().filter(|file| !files.contains(file)).count() as f64)
 }
 
 /// The tasks that didn't land, and the requests of all, where each adds a line at the same place.

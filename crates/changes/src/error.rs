@@ -49,7 +49,7 @@ pub enum Error {
     /// Git is missing, or failed.
     #[error("{0}")]
     Git(String),
-    /// The tracker was closed while it took a snapshot.
-    #[error("the snapshot was abandoned because the job is ending")]
+    /// The tracker was closed while it filled its shadow.
+    #[error("no command can begin, because the job is ending")]
     Closed,
 }

@@ -17,7 +17,7 @@ const MAX_NAMES: usize = 5;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Note {
-    /// Without a watch, or after a crash: someone else may have made these changes.
+    /// After a crash: someone else may have made these changes.
     Uncertain(Names),
     /// Ignored files that commands changed. Undo restores them.
     IgnoredEdits(Names),
@@ -113,9 +113,9 @@ impl fmt::Display for Note {
                 out,
                 "A command's write was refused, as undo could not keep the old bytes: {cause}."
             ),
-            Self::Unmeasured => out.write_str(
-                "Undo does not cover a command whose snapshot was deleted, or whose tree is gone.",
-            ),
+            Self::Unmeasured => {
+                out.write_str("Undo does not cover the command during which the worker died.")
+            }
         }
     }
 }

@@ -38,3 +38,18 @@ pub(crate) fn map<T: Send, R: Send>(
         Ok(results)
     })
 }
+
+/// Visits a tree of directories, level by level. A visit returns what it found, and the visits below it.
+pub(crate) fn walk<V: Send, R: Send>(
+    top: V,
+    visit: impl Fn(V) -> Result<(Vec<R>, Vec<V>)> + Sync,
+) -> Result<Vec<R>> {
+    let (mut level, mut all) = (vec![top], Vec::new());
+    while !level.is_empty() {
+        for (found, below) in map(std::mem::take(&mut level), &visit)? {
+            all.extend(found);
+            level.extend(below);
+        }
+    }
+    Ok(all)
+}

@@ -13,9 +13,9 @@ use crate::MockModel;
 /// The API key that [`Scratch::command`] sets.
 pub const FAKE_KEY: &str = "sk-scratch-0f1e2d3c4b5a-Zq7X";
 
-/// What programs need to start at all and to find their toolchain, and a switch that runs every
-/// test as on a machine that forbids user namespaces.
-const INHERITED: [&str; 8] = [
+/// What programs need to start at all and to find their toolchain, and the switches that run every
+/// test as on a machine that forbids user namespaces, or that cannot watch writes.
+const INHERITED: [&str; 9] = [
     "PATH",
     "RUSTUP_TOOLCHAIN",
     "SYSTEMROOT",
@@ -24,6 +24,7 @@ const INHERITED: [&str; 8] = [
     "TEMP",
     "LLVM_PROFILE_FILE",
     "REASONIX_NO_NAMESPACES",
+    "REASONIX_NO_WATCH",
 ];
 
 /// A home directory and a project beside it, both removed on drop.

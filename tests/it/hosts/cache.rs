@@ -33,7 +33,7 @@ fn a_blocked_host_gets_its_reply_before_its_cache_expires() {
     let in_codex =
         call_from(&world, "codex", json!({"threadId": "t"}), "reasonix_start_task", forever);
     assert_has(reply_to(in_codex).string("next"), "reasonix_get_result");
-    world.write("go", "");
+    crate::scenes::signal(&world.project(), "go");
 }
 
 #[test]
@@ -43,7 +43,7 @@ fn an_idle_host_is_woken_before_its_cache_expires() {
 
     assert_eq!(keep_warm(&world, &log, json!([])).wait().unwrap().code(), Some(0));
     assert_eq!(keep_warm(&world, &log, a_call_of_ours()).wait().unwrap().code(), Some(2));
-    world.write("go", "");
+    crate::scenes::signal(&world.project(), "go");
 }
 
 #[test]
@@ -51,7 +51,7 @@ fn a_job_that_ends_in_time_wakes_nobody() {
     let world = World::scripted([hold(), fix(), done()]);
     let log = waiting_host(&world, 0, |_| {});
     let hook = keep_warm(&world, &log, a_call_of_ours());
-    world.write("go", "");
+    crate::scenes::signal(&world.project(), "go");
     assert_eq!(answer_of(hook), Value::Null);
 }
 
@@ -82,7 +82,7 @@ fn no_wake_up_is_made_that_would_not_pay() {
                 let start = Instant::now();
                 reply_to(call);
                 assert!(start.elapsed() > Duration::from_secs(2), "the wait ended early");
-                world.write("go", "");
+                crate::scenes::signal(&world.project(), "go");
             });
         }
     });

@@ -76,7 +76,7 @@ fn the_job_stops_when_esc_kills_the_hook() {
     let log = Log::claude(&world, "s");
     let input = log.input(json!({"prompt": "/reasonix-run Fix add"})).to_string();
     let mut running = start_hook(&world, &["hook", "turn-start"], input.as_bytes());
-    wait_until("the job to be at work", || world.exists("holding"));
+    crate::scenes::await_signal(&world.project(), "holding");
 
     running.kill().unwrap();
     running.wait().unwrap();

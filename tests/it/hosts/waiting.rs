@@ -6,7 +6,7 @@ const ESC: &str = "AbortError: user-cancel";
 const PLACEHOLDER: &str = "MCP tool \"reasonix/reasonix_start_task\" is still running after 120s.";
 
 fn cancel(world: &World, (host, call): &mut (McpClient, Pending), reason: &str) {
-    wait_until("the job to be at work", || world.exists("holding"));
+    crate::scenes::await_signal(&world.project(), "holding");
     host.notify("notifications/cancelled", json!({"requestId": call.id, "reason": reason}));
 }
 
@@ -81,7 +81,7 @@ fn a_clients_timeout_leaves_the_job_running() {
         call.0.close_stdin();
         call.0.wait_for_exit();
 
-        world.write("go", "");
+        crate::scenes::signal(&world.project(), "go");
         wait_for_status(&world, "completed");
     }
 }
@@ -108,7 +108,7 @@ fn a_call_in_the_background_gets_its_id_and_its_tree_and_at_the_end_the_persons_
     let mut log = Log::claude(&world, "s");
     log.prompt("Fix add").calls("toolu_1", START, task()).save(&world);
     let call = claude_calls(&world, &log, "toolu_1", "reasonix_start_task", task());
-    wait_until("the job to be at work", || world.exists("holding"));
+    crate::scenes::await_signal(&world.project(), "holding");
     let id = last_job(&world)["job_id"].as_str().unwrap().to_owned();
 
     let moved = json!({"tool_name": START, "tool_use_id": "toolu_1", "tool_input": task(),
@@ -120,7 +120,7 @@ fn a_call_in_the_background_gets_its_id_and_its_tree_and_at_the_end_the_persons_
     assert_eq!(hook(&world, "turn-start", log.input(json!({"prompt": "Well?"}))), Value::Null);
 
     log.result("toolu_1", PLACEHOLDER, Value::Null).says("Waiting.").save(&world);
-    world.write("go", "");
+    crate::scenes::signal(&world.project(), "go");
     let prompt = format!("<task-notification><result>{}</result>", reply_to(call).text);
     let answer = hook(&world, "turn-start", log.input(json!({"prompt": prompt})));
     let (person, model) = told(&answer);

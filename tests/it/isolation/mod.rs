@@ -163,7 +163,7 @@ fn a_crashed_job_keeps_its_work_and_a_resume_goes_on_from_it() {
         let world = World::scripted([
             fix(),
             shell(&format!("echo 1 > a; {HOLD}")),
-            shell("cp a b"),
+            shell("grep -c + calc.sh > b"),
             done(),
         ]);
         let mut host = Host::under(&world, sandbox);
@@ -171,13 +171,13 @@ fn a_crashed_job_keeps_its_work_and_a_resume_goes_on_from_it() {
         await_hold(&job_dir(&world, &id).join("scratch/copy"));
         crash(&world, &id);
         let crashed = host.result(&id);
-        assert_eq!(crashed["touchedFiles"], json!(["a", "calc.sh"]));
+        assert_eq!(crashed["touchedFiles"], left_by_kill(&["a", "calc.sh"], "a"));
 
         let resumed = host.resume(&crashed);
 
         assert_outcome(&resumed, "verified");
         assert_eq!(world.git(&["status", "--porcelain"]), "");
-        assert_eq!(host.apply(&resumed)["files"], json!(["a", "b", "calc.sh"]));
+        assert_eq!(host.apply(&resumed)["files"], left_by_kill(&["a", "b", "calc.sh"], "a"));
         assert_eq!((world.read("b").as_str(), world.read("calc.sh").as_str()), ("1\n", FIXED));
     }
 }

@@ -39,7 +39,7 @@ fn cancel_ends_a_stubborn_command_and_its_detached_child() {
         assert_eq!(commands(&world), [""; 0]);
         assert_eq!(cancelled["status"], "cancelled");
         assert_eq!(cancelled["changes"], json!(["M calc.sh +1 -1"]));
-        world.write("go.signal", "");
+        crate::scenes::signal(&world.project(), "go.signal");
         wait_for_no_process(&world);
         assert!(!world.exists("late"));
     }

@@ -67,7 +67,7 @@ fn a_command_that_a_full_disk_kept_from_being_measured_is_measured_once_there_is
     wait_for_file(&world, "up.signal");
 
     let filler = fill(&disk);
-    world.write("go.signal", "");
+    crate::scenes::signal(&world.project(), "go.signal");
 
     let result = host.result(&id);
     assert_eq!(state(&result), ("failed", "failed"));

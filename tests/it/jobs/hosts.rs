@@ -163,7 +163,7 @@ fn progress_is_true_and_reaches_100_only_at_the_end() {
     assert_eq!((&busy["toolCallsCount"], &busy["messagesCount"]), (&json!(2), &json!(7)));
     assert!(host.call("reasonix_get_result", json!({"job_id": id})).is_error);
 
-    world.write("go.signal", "");
+    crate::scenes::signal(&world.project(), "go.signal");
     wait_until("the last request", || world.model.request_count() == 4);
     let thinking = host.status(&id)["progress"].clone();
     assert_eq!(thinking["currentAction"], "Thinking");

@@ -71,7 +71,11 @@ fn so_can_a_job_that_was_cancelled_or_killed_in_a_command() {
         }
 
         assert_resumes(&world, &host.result(&id), phase);
-        assert_eq!(world.read("count.signal"), "once\n");
+        if phase == "orphaned" && crate::scenes::is_unwatched() {
+            assert!(!world.exists("count.signal"));
+        } else {
+            assert_eq!(world.read("count.signal"), "once\n");
+        }
         let told = if phase == "cancelled" { "Not run" } else { "outcome unknown" };
         assert_has(world.model.last_request().last_tool_result(), told);
     }

@@ -88,7 +88,7 @@ pub(crate) fn pause_at(name: &str) -> String {
 }
 
 pub(crate) fn wait_for_file(world: &World, path: &str) {
-    wait_until(&format!("{path} appears"), || world.exists(path));
+    crate::scenes::await_signal(&world.project(), path);
 }
 
 pub(crate) fn state_dir(world: &World) -> PathBuf {

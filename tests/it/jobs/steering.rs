@@ -51,7 +51,7 @@ fn an_instruction_during_verify_gets_its_turn_and_another_verify() {
     wait_for_file(&world, "verify.signal");
 
     assert_eq!(host.steer(&id, "Add notes")["steered"], true);
-    world.write("go.signal", "");
+    crate::scenes::signal(&world.project(), "go.signal");
 
     let result = host.result(&id);
     assert_eq!(

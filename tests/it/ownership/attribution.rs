@@ -31,7 +31,7 @@ fn what_the_user_and_their_app_write_during_a_command_is_not_the_jobs() {
 }
 
 #[test]
-fn an_edit_to_a_file_that_the_running_command_has_finished_with_stays_the_users() {
+fn with_a_watch_an_edit_to_a_file_that_the_running_command_has_finished_with_stays_the_users() {
     let command = shell(&format!("sed -i s/^2/two/ list; {HOLD}"));
     in_both_modes(&[command, done()], "", |world, host| {
         world.write("list", TEN_LINES);
@@ -50,7 +50,7 @@ fn an_edit_to_a_file_that_the_running_command_has_finished_with_stays_the_users(
 }
 
 #[test]
-fn a_file_that_stays_open_is_the_jobs_until_it_is_closed() {
+fn with_a_watch_a_file_that_stays_open_is_the_jobs_until_it_is_closed() {
     let wait = "until [ -e .tox/go ]; do sleep 0.02; done";
     let replies = [
         shell(&format!(
@@ -108,7 +108,7 @@ fn another_jobs_command_undo_and_apply_meanwhile_are_not_this_jobs() {
 }
 
 #[test]
-fn what_the_user_writes_after_a_worker_was_killed_in_a_command_is_kept() {
+fn with_a_watch_what_the_user_writes_after_a_worker_was_killed_in_a_command_is_kept() {
     let command = shell(&format!("echo job >> list; {HOLD}"));
     in_both_modes(&[command], "", |world, host| {
         world.write("list", TEN_LINES);

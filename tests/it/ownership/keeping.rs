@@ -113,7 +113,7 @@ fn beside_a_fix_new_ignored_code_is_named_and_new_ignored_data_is_not() {
 }
 
 #[test]
-fn a_write_through_a_memory_map_or_a_hard_link_is_undone() {
+fn with_a_watch_a_write_through_a_memory_map_or_a_hard_link_is_undone() {
     let map = r#"python3 -c "import mmap; f = open('mapped', 'r+b'); m = mmap.mmap(f.fileno(), 0); f.close(); m[0] = 66""#;
     in_both_modes(&[shell(&format!("{map}; echo 2 >> linked")), done()], "", |world, host| {
         by_hand(world, "echo A > mapped; echo 1 > linked; ln linked twin");

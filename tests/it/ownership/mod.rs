@@ -6,7 +6,7 @@ mod keeping;
 mod packages;
 mod random;
 mod slow_calls;
-mod snapshots;
+mod unwatched;
 
 use std::collections::BTreeMap;
 use std::fs;

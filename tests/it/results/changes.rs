@@ -53,7 +53,8 @@ fn a_job_stopped_in_a_command_lists_what_it_did_and_can_be_undone() {
         let mut host = Host::of(&world);
         let id = host.start("Fix add", json!({}));
         await_hold(&world.project());
-        let expected = json!(["M calc.sh +1 -1", "D check.sh -3"]);
+        let all = ["M calc.sh +1 -1", "D check.sh -3"];
+        let expected = if is_crash { left_by_kill(&all, all[1]) } else { json!(all) };
         if is_crash {
             crash(&world, &id);
         } else {

@@ -32,7 +32,14 @@ fn a_test_that_fails_only_on_its_first_run_proves_nothing() {
 
             assert_verdict(&result, "verified no_regression");
             assert_tests(&result, "fixed", &[]);
-            assert_warns(&result, "now passes with its source put back too");
+            // Without a watch or clones, a copy can only read the project's dependency folders.
+            let is_read_only = is_unwatched() && marker.starts_with(".tox");
+            let cause = if is_read_only {
+                "private copy"
+            } else {
+                "now passes with its source put back too"
+            };
+            assert_warns(&result, cause);
         }
     }
 }

@@ -80,7 +80,7 @@ fn a_command_that_writes_outside_write_is_suspect() {
 
 #[test]
 fn what_running_the_tests_leaves_behind_is_not_suspect() {
-    let litter = "mkdir -p target src/__pycache__; touch target/a src/__pycache__/a.pyc Cargo.lock";
+    let litter = "mkdir -p target src/__pycache__; touch target/CACHEDIR.TAG target/a src/__pycache__/a.pyc Cargo.lock";
     let result = job_that(shell(litter), json!({"write": ["*.sh"]}));
     assert_outcome(&result, "unverified");
     assert_eq!(result["touchedFiles"], json!(["Cargo.lock", "calc.sh"]));

@@ -76,7 +76,7 @@ fn progress_in_a_log_has_the_action_time_tokens_and_cost() {
     let mut lines = BufReader::new(run.stderr.take().unwrap()).lines().map(Result::unwrap);
 
     let line = lines.find(|line| line.contains("Running until")).unwrap();
-    world.write("go", "");
+    crate::scenes::signal(&world.project(), "go");
 
     assert!(
         regex::Regex::new(r"^\[\S+s  \S+ tokens  \$0\.\d+\] ").unwrap().is_match(&line),

@@ -225,7 +225,7 @@ impl<'a> Verifier<'a> {
         };
         let timeout = job.settings.verify_timeout;
         if !job.spec.rights.read_only {
-            worktree.tracker.before_check(timeout)?;
+            worktree.tracker.before_check()?;
         }
         let is_at_projects_path = !job.spec.is_isolated() || temp_copy::hides_real_tree(job);
         let seen_root = if is_at_projects_path { &job.spec.project } else { &worktree.root };
@@ -239,7 +239,8 @@ impl<'a> Verifier<'a> {
         let checked = runner.check(command, timeout, &|| job.must_stop(), |ran| {
             reported = shell::report(job, ran);
         });
-        worktree.tracker.after_step()?;
+        let repeat = |shadow| shell.repeat(shadow, command, timeout, &|| job.must_stop());
+        worktree.tracker.after_check(repeat)?;
         reported?;
         job.ensure_running()?;
         Ok(checked)

@@ -71,10 +71,11 @@ pub(crate) fn check_in_project(
     let timeout = timeout.min(settings.verify_timeout);
     reasonix_base::create_private_dir(&dir.checks())?;
     let patch = tempfile::Builder::new().prefix("run-").tempdir_in(dir.checks())?.keep();
-    let tracker = tree::track(store, spec, settings, &spec.project, &patch)?;
+    let tracker = tree::track(store, spec, settings, &spec.project, &patch, scratch.path())?;
     shell.observe(tracker.clone());
-    tracker.before_check(timeout)?;
+    tracker.before_check()?;
     let checked = check(&shell, spec, settings, command, timeout, stop);
+    tracker.after_check(|shadow| shell.repeat(shadow, command, timeout, stop))?;
     tracker.finish()?;
     let changes = tracker.net()?;
     let notes: Vec<_> =

@@ -11,7 +11,7 @@ use std::time::Duration;
 use std::{env, thread};
 
 use reasonix_base::enter;
-use reasonix_changes::{Tracker, display_path};
+use reasonix_changes::{ShadowPlace, Tracker, display_path};
 use reasonix_control::{Settings, Stop};
 use reasonix_jobs::{Event, Spec, Store};
 use reasonix_sandbox::{PROTECTED, View, credential_paths, tmp_in};
@@ -49,7 +49,14 @@ impl Worktree {
         });
         let worktree = Self {
             toolbox: toolbox_on(job, &root, alias)?,
-            tracker: track(store, spec, &job.settings, &root, &job.dir.changes())?,
+            tracker: track(
+                store,
+                spec,
+                &job.settings,
+                &root,
+                &job.dir.changes(),
+                &job.dir.scratch(),
+            )?,
             shell: OnceLock::new(),
             reported: Mutex::default(),
             root,
@@ -93,7 +100,7 @@ impl Worktree {
         script: &str,
         timeout: Duration,
     ) -> Result<Result<Finished, String>, Stop> {
-        shell::run_for(job, self.shell(job), script, timeout)
+        shell::run_for(job, self.shell(job), self.tracker.view(), script, timeout)
     }
 
     /// Reports the paths that have changed for the first time.
@@ -125,10 +132,14 @@ pub(crate) fn track(
     settings: &Settings,
     root: &Path,
     log_dir: &Path,
+    scratch: &Path,
 ) -> Result<Arc<Tracker>, reasonix_changes::Error> {
     let tracker = Tracker::open(root, &store.snapshot_cache(&spec.project), log_dir)?;
-    let mode = settings.sandbox;
-    let tracker = tracker.watched_if(move || reasonix_sandbox::probe(mode).watches_writes());
+    let (mode, dir) = (settings.sandbox, scratch.join("shadow"));
+    let tracker = tracker.with_shadow(move || {
+        let level = reasonix_sandbox::probe(mode);
+        (!level.watches_writes()).then(|| ShadowPlace { dir, is_mounted: level.has_mount_view() })
+    });
     Ok(Arc::new(tracker.with_budget(settings.undo_budget_bytes)))
 }
 

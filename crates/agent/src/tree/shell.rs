@@ -1,10 +1,11 @@
 //! Commands in the sandbox, and their output as a model or a host reads it.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use reasonix_base::Relocation;
 use reasonix_control::{Settings, Stop};
 use reasonix_jobs::{AboutSandbox, Remark, Severity, Spec, Store};
 use reasonix_sandbox::{Command, Exit, Observer, Output, Policy, Sandbox, View, tmp_in};
@@ -18,6 +19,9 @@ const MAX_KEPT_OUTPUTS: u32 = 8;
 /// Runs one job's commands.
 pub(crate) struct Shell {
     sandbox: Sandbox,
+    policy: Policy,
+    /// Where writes can't be watched, the commands of a job in place run in a shadow of the project.
+    in_shadow: OnceLock<Sandbox>,
     cwd: PathBuf,
     outputs: PathBuf,
     commands: AtomicU32,
@@ -32,7 +36,7 @@ impl Shell {
         scratch: &Path,
         view: Option<View>,
     ) -> reasonix_sandbox::Result<Self> {
-        let sandbox = Sandbox::new(Policy {
+        let policy = Policy {
             project: spec.project.clone(),
             read_only: spec.rights.read_only,
             network: spec.rights.network || settings.network,
@@ -49,9 +53,15 @@ impl Shell {
             secrets: settings.redactor().secrets().to_vec(),
             presence: Some(scratch.join("commands.lock")),
             view,
-        })?;
-        let commands = AtomicU32::new(0);
-        Ok(Self { sandbox, cwd: spec.cwd.clone(), outputs: temp_in(scratch), commands })
+        };
+        Ok(Self {
+            sandbox: Sandbox::new(policy.clone())?,
+            policy,
+            in_shadow: OnceLock::new(),
+            cwd: spec.cwd.clone(),
+            outputs: temp_in(scratch),
+            commands: AtomicU32::new(0),
+        })
     }
 
     /// The shell of a job's worker. The host is told if its commands can break the rules by accident.
@@ -78,13 +88,38 @@ impl Shell {
     /// matches, and may leave processes in the background.
     pub(crate) fn run(
         &self,
+        shadow: Option<View>,
         script: &str,
         timeout: Duration,
         stop: &dyn Fn() -> bool,
     ) -> reasonix_sandbox::Result<Finished> {
         let command = self.command(script, timeout, &[]);
-        let output = self.sandbox.run_in_session(&command, stop)?;
-        Ok(Finished { output, timeout, spill: command.spill })
+        let to = self.policy.project.clone();
+        let shown_as = shadow.as_ref().map(|view| Relocation { from: view.copy.clone(), to });
+        let sandbox = shadow.map_or(Ok(&self.sandbox), |view| self.sandbox_in(view))?;
+        let output = sandbox.run_in_session(&command, stop)?;
+        Ok(Finished { output, timeout, spill: command.spill, shown_as })
+    }
+
+    /// Runs a check once more in the shadow, only to see what it writes there.
+    pub(crate) fn repeat(
+        &self,
+        shadow: View,
+        script: &str,
+        timeout: Duration,
+        stop: &dyn Fn() -> bool,
+    ) {
+        // If it cannot run it writes nothing, so no change is taken for the check's.
+        let command = self.command(script, timeout, &[]);
+        let _ = self.sandbox_in(shadow).and_then(|sandbox| sandbox.run(&command, stop));
+    }
+
+    fn sandbox_in(&self, shadow: View) -> reasonix_sandbox::Result<&Sandbox> {
+        if let Some(sandbox) = self.in_shadow.get() {
+            return Ok(sandbox);
+        }
+        let sandbox = Sandbox::new(Policy { view: Some(shadow), ..self.policy.clone() })?;
+        Ok(self.in_shadow.get_or_init(|| sandbox))
     }
 
     /// Runs the host's command, such as `verify`. It starts in the job's directory, and leaves nothing running.
@@ -96,12 +131,13 @@ impl Shell {
         stop: &dyn Fn() -> bool,
     ) -> reasonix_sandbox::Result<Finished> {
         let command = self.command(script, timeout, variables);
-        Ok(Finished { output: self.sandbox.run(&command, stop)?, timeout, spill: command.spill })
+        let output = self.sandbox.run(&command, stop)?;
+        Ok(Finished { output, timeout, spill: command.spill, shown_as: None })
     }
 
     /// Ends what the model's commands have left running, and returns when it is gone.
     pub(crate) fn end_background(&self) {
-        self.sandbox.end_background();
+        self.in_shadow.get().unwrap_or(&self.sandbox).end_background();
     }
 
     fn command(&self, script: &str, timeout: Duration, variables: &[(String, String)]) -> Command {
@@ -119,11 +155,12 @@ impl Shell {
 pub(super) fn run_for(
     job: &Job,
     shell: Result<&Shell, &String>,
+    shadow: Option<View>,
     script: &str,
     timeout: Duration,
 ) -> Result<Result<Finished, String>, Stop> {
     let ran = shell.map_err(String::clone).and_then(|shell| {
-        shell.run(script, timeout, &|| job.must_stop()).map_err(|error| error.to_string())
+        shell.run(shadow, script, timeout, &|| job.must_stop()).map_err(|error| error.to_string())
     });
     report(job, &ran)?;
     Ok(ran)
@@ -162,6 +199,8 @@ pub(crate) struct Finished {
     pub(crate) output: Output,
     timeout: Duration,
     spill: PathBuf,
+    /// From the shadow that it ran in to the project, which is the only path that the model knows.
+    shown_as: Option<Relocation>,
 }
 
 impl Finished {
@@ -206,7 +245,8 @@ impl Finished {
         let cause = self.output.cause.as_ref().map(ToString::to_string);
         let lines =
             [text, rest, Some(format!("[{ending}]")), cause, self.moved(), self.background()];
-        lines.into_iter().flatten().collect::<Vec<_>>().join("\n")
+        let text = lines.into_iter().flatten().collect::<Vec<_>>().join("\n");
+        self.shown_as.as_ref().map(|relocation| relocation.text(&text)).unwrap_or(text)
     }
 
     fn moved(&self) -> Option<String> {

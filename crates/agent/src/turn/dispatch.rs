@@ -4,7 +4,7 @@ use std::io;
 use std::time::Duration;
 
 use reasonix_base::{in_parallel, one_line};
-use reasonix_changes::{ChangeKind, Error, display_path};
+use reasonix_changes::{ChangeKind, Error, StepReport, display_path};
 use reasonix_control::Stop;
 use reasonix_jobs::{AboutWorker, Event, Remark, Work};
 use reasonix_sandbox::Exit;
@@ -19,6 +19,8 @@ use crate::turn::delegate::ToolResult;
 use crate::turn::{delegate, opening, prompts, secrets};
 
 const MAX_PARALLEL_CALLS: usize = 16;
+/// The most files that are named to the model when a command's changes to them were not kept.
+const MAX_NOT_CARRIED: usize = 10;
 
 /// Carries out what the model asks for.
 #[derive(Clone, Copy)]
@@ -161,13 +163,12 @@ impl Dispatcher<'_> {
     fn command(self, script: &str, timeout: Duration) -> Result<ToolResult, Stop> {
         let Self { job, worktree, .. } = self;
         job.redactor.before_command(script);
-        let is_tracked = !job.spec.rights.read_only;
-        if is_tracked {
-            worktree.tracker.before_command(timeout)?;
+        if !job.spec.rights.read_only {
+            worktree.tracker.before_command()?;
         }
         let start = worktree.toolbox.before_command();
         let ran = worktree.run(job, script, timeout);
-        let changed = if is_tracked { worktree.tracker.after_step()?.files } else { Vec::new() };
+        let StepReport { files: changed, not_carried } = worktree.tracker.after_step()?;
         let ran = match ran? {
             Ok(ran) => ran,
             Err(refusal) => return Ok(Err(format!("Error: {refusal}"))),
@@ -176,6 +177,13 @@ impl Dispatcher<'_> {
         let mut output = ran.for_model();
         if ran.output.exit == Exit::TimedOut {
             output += &format!("\n{}", prompts::TIMED_OUT);
+        }
+        for (path, why) in not_carried.iter().take(MAX_NOT_CARRIED) {
+            let path = display_path(path, job.spec.subdirectory());
+            output += &format!("\n[the change to {path} was not kept: {why}]");
+        }
+        if let more @ 1.. = not_carried.len().saturating_sub(MAX_NOT_CARRIED) {
+            output += &format!("\n[nor were the changes to {more} more files]");
         }
         let changed: Vec<_> = (changed.iter())
             .map(|(kind, path)| ChangedFile {
@@ -186,6 +194,6 @@ impl Dispatcher<'_> {
         let paths: Vec<_> = changed.iter().map(|file| file.path.as_str()).collect();
         let output =
             worktree.toolbox.after_command(&start, output, &changed) + &self.guidelines(&paths);
-        Ok(if passed { Ok(output) } else { Err(output) })
+        Ok(if passed && not_carried.is_empty() { Ok(output) } else { Err(output) })
     }
 }

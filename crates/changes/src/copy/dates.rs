@@ -10,10 +10,10 @@ use std::time::SystemTime;
 
 use reasonix_base::{Context, if_present};
 
+use super::survey::{Kind, survey};
 use super::unshare;
 use crate::error::Result;
 use crate::path::RelPath;
-use crate::snapshot::{self, Kind};
 use crate::store::FolderKind;
 use crate::store::node::{changed_at, nanos, now};
 use crate::tree::Tree;
@@ -47,17 +47,13 @@ pub(crate) fn outdate_builds<'a>(
     if last_built < origin.since {
         return Ok(());
     }
-    for listing in snapshot::survey(copy)? {
-        for entry in listing.new.iter().filter(|it| matches!(it.kind, Kind::File | Kind::Large)) {
-            let path = listing.dir.join(&entry.name);
-            let describe = |it: &Metadata| (it.len(), modified(it));
-            let users = path.under(&copy.project).symlink_metadata().ok().map(|it| describe(&it));
-            // An ignored file may be a build's product itself.
-            let is_source = !entry.ignored;
-            renew_if(copy, &path, |own| {
-                is_source && modified(own) <= last_built && users != Some(describe(own))
-            })?;
-        }
+    // An ignored file may be a build's product itself.
+    for source in survey(copy)?.iter().filter(|it| it.kind == Kind::File && !it.ignored) {
+        let describe = |it: &Metadata| (it.len(), modified(it));
+        let users = source.path.under(&copy.project).symlink_metadata().ok();
+        renew_if(copy, &source.path, |own| {
+            modified(own) <= last_built && users.as_ref().map(describe) != Some(describe(own))
+        })?;
     }
     Ok(())
 }

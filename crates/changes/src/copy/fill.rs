@@ -9,11 +9,11 @@ use std::time::{Duration, SystemTime};
 use reasonix_base::{Context, Relocation, if_present};
 
 use super::mirror::Mirror;
+use super::survey::{Entry, Kind, Limit, survey};
 use super::{PrivateCopy, Sharing, copy_file, dates, overlay, relocate, shared};
 use crate::error::Result;
 use crate::parallel;
 use crate::path::RelPath;
-use crate::snapshot::{self, Entry, Kind};
 use crate::store::FolderKind;
 use crate::store::clone::can_clone;
 use crate::store::node::{self, mode_of, set_mode, symlink};
@@ -27,13 +27,11 @@ const MAX_OTHER_BYTES: u64 = 1 << 30;
 /// Up to this many files are always copied. A few programs, such as gzip, refuse a hard link.
 const MAX_UNLINKED_FILES: usize = 2_000;
 
-/// The most entries and bytes of a folder.
-type Limit = (usize, u64);
 /// A build that is quick to copy.
-const LIGHT: Limit = (2_000, 64 << 20);
+pub(super) const LIGHT: Limit = (2_000, 64 << 20);
 /// A folder of data that is quick to link.
 const LINKABLE: Limit = (100_000, u64::MAX);
-const ANY: Limit = (usize::MAX, u64::MAX);
+pub(super) const ANY: Limit = (usize::MAX, u64::MAX);
 /// The date of a build that must count as older than its sources: 1980, the earliest that a zip
 /// archive can hold. Some tools take 1970 for "missing".
 const LONG_AGO: Duration = Duration::from_hours(24 * 3_654);
@@ -76,12 +74,8 @@ pub(super) fn fill(
 ) -> Result<PrivateCopy> {
     let since = source.origin.as_ref().map_or_else(dates::clock, |origin| origin.since);
     let has_clones = can_clone(&source.root, root);
-    let holds_tools_files = match sharing {
-        Sharing::MountPoints => false,
-        Sharing::HardLinks { .. } => true,
-        Sharing::Links => has_clones,
-    };
-    let is_relocated = holds_tools_files && relocate::is_possible(&source.project, root);
+    let is_relocated =
+        sharing != Sharing::MountPoints && relocate::is_possible(&source.project, root);
     let mut plan = Plan {
         relocation: is_relocated.then(|| Relocation { from: source.root.clone(), to: root.into() }),
         shared: source.origin.as_ref().map_or_else(BTreeSet::new, |it| it.shared.clone()),
@@ -94,15 +88,12 @@ pub(super) fn fill(
         sharing,
         has_clones,
     };
-    for listing in snapshot::survey(source)? {
-        for entry in &listing.new {
-            let path = listing.dir.join(&entry.name);
-            match entry.kind {
-                _ if path.is_reserved() => {}
-                Kind::File | Kind::Link | Kind::Large => plan.add_file(path, entry),
-                Kind::Dir => plan.add_dir(&path, entry.mode)?,
-                Kind::Sealed | Kind::Bulk => plan.add_folder(path, entry)?,
-            }
+    for entry in survey(source)? {
+        let path = entry.path.clone();
+        match entry.kind {
+            Kind::File | Kind::Link => plan.add_file(path, &entry),
+            Kind::Dir => plan.add_dir(&path, entry.mode)?,
+            Kind::Closed => plan.add_folder(path, &entry)?,
         }
     }
     plan.show_shared()?;
@@ -163,7 +154,7 @@ impl Plan<'_> {
         self.has_clones && can_clone(&path.under(&self.source.root), self.root)
     }
 
-    /// A tool's folder, or another that is too big for a snapshot.
+    /// A tool's folder, or an untracked one with much in it.
     fn add_folder(&mut self, dir: RelPath, entry: &Entry) -> Result<()> {
         let kind = self.source.folder_kind(&dir, entry.ignored).unwrap_or(FolderKind::Shared);
         // A copy's own folder may differ from the project's, so it cannot be shown from there.
@@ -180,7 +171,11 @@ impl Plan<'_> {
             // This one is dealt with below, if it is large or names the source.
             FolderKind::Build if !is_mounted => (Some(LIGHT), false),
             _ if is_cloned => (Some(ANY), false),
-            FolderKind::Output if is_linked || (is_own && is_mounted) => (Some(ANY), false),
+            FolderKind::Output
+                if is_linked || self.relocation.is_some() || (is_own && is_mounted) =>
+            {
+                (Some(ANY), false)
+            }
             FolderKind::Build | FolderKind::Output => (Some(LIGHT), is_mounted && !is_own),
             _ if is_own => (Some(ANY), false),
             FolderKind::Dependencies if is_linked => (Some(ANY), false),
@@ -282,7 +277,7 @@ impl Plan<'_> {
 
 /// The directories, files and symlinks below `top`, each after its parent, unless they are more
 /// than `limit`. Tools may be at work there, so what vanishes meanwhile is passed over.
-fn list(root: &Path, top: &RelPath, limit: Limit) -> Option<Vec<(RelPath, Metadata)>> {
+pub(super) fn list(root: &Path, top: &RelPath, limit: Limit) -> Option<Vec<(RelPath, Metadata)>> {
     let (mut found, mut dirs, mut bytes) = (Vec::new(), vec![top.clone()], 0_u64);
     while let Some(dir) = dirs.pop() {
         for entry in fs::read_dir(dir.under(root)).into_iter().flatten().flatten() {

@@ -11,9 +11,9 @@ use std::path::{Path, PathBuf};
 use reasonix_base::{Lock, create_private_dir};
 
 use super::copy_file;
+use super::survey::UNTRUSTED;
 use crate::error::Result;
 use crate::path::RelPath;
-use crate::snapshot::UNTRUSTED;
 use crate::store::lock_private;
 use crate::store::node::{inode, mode_of, stamp};
 use crate::tree::Tree;

@@ -10,7 +10,9 @@ mod fill;
 mod mirror;
 mod overlay;
 mod relocate;
+pub(crate) mod shadow;
 mod shared;
+mod survey;
 
 use std::fs::{self, File, Metadata};
 use std::io;
@@ -101,14 +103,16 @@ impl PrivateCopy {
         let beside = ancestors::folder_of(&dest);
         let own_dirs: Vec<&Path> = [&*dest, &beside].into_iter().chain(cache).collect();
         let source = Tree::open(source, &own_dirs)?;
-        let root = if sharing == Sharing::MountPoints || cfg!(windows) {
-            Ok(dest.clone())
-        } else {
-            ancestors::nest(&source.project, &dest)
-        };
+        let is_mounted = sharing == Sharing::MountPoints;
+        let root = if is_mounted { Ok(dest.clone()) } else { root_at(&source.project, &dest) };
         root.and_then(|root| fill::fill(&source, &root, sharing, cache))
             .inspect_err(|_| drop(Self::remove(&dest)))
     }
+}
+
+/// Makes the empty root of a copy that commands see at a path of its own.
+fn root_at(project: &Path, dest: &Path) -> Result<PathBuf> {
+    if cfg!(windows) { Ok(dest.to_owned()) } else { ancestors::nest(project, dest) }
 }
 
 /// Copies a file with its mode and time, so that build tools see nothing new. It is a clone where

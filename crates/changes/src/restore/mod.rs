@@ -8,7 +8,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 pub use conflict::{Conflict, Reason};
-pub(crate) use place::{all_or_nothing, remove_drafts};
+pub(crate) use place::{all_or_nothing, put, remove_drafts};
 pub(crate) use plan::{Direction, Plan, Planner};
 use reasonix_base::{Context, Spellings};
 

@@ -145,7 +145,7 @@ fn date_for(path: &Path, change: &Change) -> Option<SystemTime> {
 }
 
 /// Gives `path` a state. A file is replaced in one step, so it is never seen half written.
-pub(super) fn put(path: &Path, state: &Option<Node>) -> Result<()> {
+pub(crate) fn put(path: &Path, state: &Option<Node>) -> Result<()> {
     let attempt = || put_in_writable_dir(path, state);
     let result = attempt();
     let is_denied =

@@ -14,7 +14,7 @@ use super::node::stamp;
 /// Larger contents are streamed, and stored in a file of their own.
 pub(crate) const MAX_SMALL_BYTES: u64 = 256 << 10;
 
-/// The id that git gives these raw bytes, so that a snapshot can borrow from the user's repository.
+/// The id that git gives these raw bytes, so that we can tell which contents the user's repository has too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub(crate) struct Id(pub(crate) [u8; 20]);

@@ -158,6 +158,14 @@ pub(crate) fn changed_at(metadata: &Metadata) -> u64 {
     metadata.modified().map_or(0, nanos)
 }
 
+/// Whether a file with this timestamp could be written again and keep it, as timestamps tick
+/// coarsely. A time in whole hundredths suggests a file system that counts in seconds.
+pub(crate) fn is_recent(time: u64) -> bool {
+    const MILLISECOND: u64 = 1_000_000;
+    let tick = if time.is_multiple_of(10 * MILLISECOND) { 2_100 } else { 50 };
+    time.saturating_add(tick * MILLISECOND) > now()
+}
+
 /// Changes whenever the entry does, unless twice within a tick of the file system's clock. Never
 /// zero.
 pub fn stamp(metadata: &Metadata) -> u64 {
@@ -171,6 +179,12 @@ pub fn stamp(metadata: &Metadata) -> u64 {
     let (modified, mode) = (metadata.modified().map_or(0, nanos), mode_of(metadata).into());
     let values = [metadata.len(), modified, changed_at(metadata), inode(metadata), mode];
     values.into_iter().fold(0, round).max(1)
+}
+
+/// Unlike a full stamp, this stays the same when the file only gains a hard link or a new mode.
+pub(crate) fn contents_stamp(metadata: &Metadata) -> u64 {
+    let modified = metadata.modified().map_or(0, nanos);
+    modified ^ inode(metadata).rotate_left(20) ^ metadata.len().rotate_left(40)
 }
 
 /// The stamp of what is at `path`, or zero if nothing is.

@@ -24,12 +24,8 @@ impl Pack {
         Self(dir.join("contents.pack").into())
     }
 
-    pub(crate) fn len(&self) -> u64 {
-        self.0.metadata().map_or(0, |metadata| metadata.len())
-    }
-
     /// Appends the next `len` bytes of `from`.
-    pub(crate) fn append(&self, from: &mut dyn Read, len: u64) -> Result<Blob> {
+    fn append(&self, from: &mut dyn Read, len: u64) -> Result<Blob> {
         let lock = lock_private(&self.0)?;
         let mut file = lock.file();
         let at = file.seek(SeekFrom::End(0)).doing("write", &self.0)?;

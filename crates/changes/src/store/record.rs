@@ -49,15 +49,11 @@ impl Author {
     }
 }
 
-/// Written before a command whose writes cannot be watched. Its [`Step`] has the same id.
+/// In the logs of formats 1 and 2, the start of a command whose writes were not watched. Its
+/// [`Step`] has the same id.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Begin {
     pub(crate) id: u64,
-    /// Names the snapshot that was taken first.
-    pub(crate) owner: u64,
-    /// By then the step is surely over.
-    pub(crate) deadline: u64,
-    pub(crate) is_check: bool,
 }
 
 /// Changes that have been made.
@@ -100,6 +96,6 @@ pub(crate) enum Fact {
     SetAside { path: RelPath, dir: String },
     /// A write was refused, since the old bytes could not be kept.
     Refused { cause: String },
-    /// A command cannot be measured, as its snapshot or its tree is gone.
+    /// The worker died in a command, and what that command wrote cannot be found out.
     Unmeasured,
 }

@@ -36,7 +36,7 @@ impl Ledger {
         }
         self.settle(vec![path.clone()])?;
         let tree = self.tree.clone();
-        let layer = if is_checks { &tree.project } else { tree.layer_of(&path) };
+        let layer = &if is_checks { &tree.project } else { self.old_layer(&path) }.to_owned();
         intent.change.before = match self.history.get(&path) {
             Some(own) => own.after.clone(),
             None if effect == Effect::Create && !is_checks => None,

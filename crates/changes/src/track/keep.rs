@@ -29,7 +29,7 @@ impl Ledger {
     /// write must not happen.
     pub(super) fn intend(&mut self, mut intent: Intent, effect: Effect) -> Result<()> {
         let path = intent.change.path.clone();
-        let place = path.under(&self.tree.root);
+        let place = path.under(self.old_root.as_ref().unwrap_or(&self.tree.root));
         let metadata = if effect == Effect::Create { None } else { place.symlink_metadata().ok() };
         self.counter += 1;
         let looks = Looks { write: self.counter, ..Looks::default() };

@@ -41,6 +41,8 @@ pub(super) struct Looks {
 
 pub(super) struct Ledger {
     pub(super) tree: Arc<Tree>,
+    /// Has the old versions while writes are being logged that have already happened in the tree.
+    pub(super) old_root: Option<PathBuf>,
     pub(super) dir: PathBuf,
     pub(super) pack: Pack,
     pub(super) log: Appender,
@@ -73,6 +75,7 @@ impl Ledger {
         Self {
             classifier: Classifier::new(tree.clone()),
             tree,
+            old_root: None,
             dir: dir.to_owned(),
             pack: Pack::in_dir(dir),
             log: Appender::new(dir),
@@ -99,6 +102,11 @@ impl Ledger {
                 self.history.recall(change);
             }
         }
+    }
+
+    /// The directory that has `path` as it was before the write that is being logged.
+    pub(super) fn old_layer(&self, path: &RelPath) -> &Path {
+        self.old_root.as_deref().unwrap_or_else(|| self.tree.layer_of(path))
     }
 
     /// The latest that is known of a path that the job has written.

@@ -1,7 +1,7 @@
 //! Follows a running job, and logs what it changes.
 //!
 //! The sandbox reports each write of the job's processes before it happens, so the job owns exactly
-//! those paths. Where it cannot, a snapshot before and after each command has to do.
+//! those paths. Where it cannot, a [`Shadow`] of the tree tells the job's writes from anyone else's.
 
 mod background;
 mod carry;
@@ -30,19 +30,19 @@ use std::thread::{self, Thread};
 use ledger::Ledger;
 use neighbours::Neighbours;
 use reasonix_base::enter;
-use reasonix_sandbox::{Observer, Syscall, Write};
+use reasonix_sandbox::{Observer, Syscall, View, Write};
 pub use rewind::Checkpoint;
 use steps::OpenStep;
-pub use steps::StepReport;
+pub use steps::{NotCarried, StepReport};
 use watch::Watch;
 
 use crate::change_set::ChangeSet;
+use crate::copy::shadow::{Shadow, ShadowPlace};
 use crate::error::{Error, Result};
 use crate::patch::{self, Patch, Stack};
 use crate::path::{RelPath, resolve};
-use crate::snapshot::Snapshots;
+use crate::store::log;
 use crate::store::record::{Fact, Step};
-use crate::store::{log, unique};
 use crate::tree::{Class, Tree};
 
 /// Measures one job's changes to one tree. Steps come one at a time; everything else may be called
@@ -53,15 +53,13 @@ pub struct Tracker {
     /// The patches of other jobs that count as this one's: those that it resumes, and its children's.
     included: Mutex<Stack>,
     state: Arc<Mutex<State>>,
-    is_watched: LazyLock<bool, Box<dyn FnOnce() -> bool + Send>>,
+    /// `None` where writes are watched.
+    shadow_place: LazyLock<Option<ShadowPlace>, Box<dyn FnOnce() -> Option<ShadowPlace> + Send>>,
+    /// Made for the first command. Whoever holds `state` too takes that first.
+    shadow: Mutex<Option<Shadow>>,
     neighbours: Neighbours,
     /// Notes what the job has finished writing. Started by the first write.
     background: OnceLock<Option<Thread>>,
-    snapshots: Snapshots,
-    /// Names this tracker's snapshot in the cache.
-    owner: u64,
-    /// Whether that snapshot exists. Held while it is refreshed.
-    has_snapshot: Mutex<bool>,
     is_closed: AtomicBool,
 }
 
@@ -71,8 +69,9 @@ struct State {
     step: Option<OpenStep>,
     /// Why a write was refused since the last step ended.
     refusal: Option<String>,
-    /// Without a watch: when the first command began whose writes among packages are not known.
-    packages_unsearched_since: Option<u64>,
+    /// A command has run in the shadow, and may have left processes that still write there.
+    may_have_background: bool,
+    not_carried: Vec<(PathBuf, NotCarried)>,
 }
 
 fn open_tree(root: &Path, cache_dir: &Path, log_dir: &Path) -> Result<Arc<Tree>> {
@@ -89,17 +88,15 @@ impl Tracker {
         let (tree, log_dir) = (open_tree(tree, cache_dir, log_dir)?, resolve(log_dir));
         let mut ledger = Ledger::new(tree.clone(), &log_dir);
         log::steps(&log_dir)?.iter().for_each(|step| ledger.recall(step));
-        let (watch, step, refusal, packages_unsearched_since) = Default::default();
-        let state = State { ledger, watch, step, refusal, packages_unsearched_since };
+        let (watch, step, refusal, may_have_background, not_carried) = Default::default();
+        let state = State { ledger, watch, step, refusal, may_have_background, not_carried };
         Ok(Self {
             included: Mutex::default(),
             state: Arc::new(Mutex::new(state)),
-            is_watched: LazyLock::new(Box::new(|| false)),
+            shadow_place: LazyLock::new(Box::new(|| None)),
+            shadow: Mutex::default(),
             neighbours: Neighbours::new(cache_dir, &tree),
             background: OnceLock::new(),
-            snapshots: Snapshots::new(tree.clone(), cache_dir),
-            owner: unique(),
-            has_snapshot: Mutex::new(false),
             is_closed: AtomicBool::new(false),
             tree,
             log_dir,
@@ -113,23 +110,28 @@ impl Tracker {
         self
     }
 
-    /// `is_watched` tells whether the sandbox will report every write to this [`Observer`], so that
-    /// no snapshot is needed. It is asked once, when the answer is first needed.
+    /// `place` gives `None` if the sandbox reports every write to this [`Observer`], and otherwise
+    /// where to keep a shadow. It is asked once, when the answer is first needed.
     #[must_use]
-    pub fn watched_if(mut self, is_watched: impl FnOnce() -> bool + Send + 'static) -> Self {
-        self.is_watched = LazyLock::new(Box::new(is_watched));
+    pub fn with_shadow(
+        mut self,
+        place: impl FnOnce() -> Option<ShadowPlace> + Send + 'static,
+    ) -> Self {
+        self.shadow_place = LazyLock::new(Box::new(place));
         self
     }
 
-    /// Does ahead of time what the first command needs: asks git about the tree or, without a
-    /// watch, takes the first snapshot.
+    /// Does ahead of time what the first command needs: asks git about the tree, and fills the shadow.
     pub fn warm_up(&self) -> Result<()> {
-        if *self.is_watched {
-            self.tree.exclude_files();
-            return Ok(());
-        }
-        let mut has_snapshot = enter(&self.has_snapshot);
-        if *has_snapshot { Ok(()) } else { self.take_snapshot(&mut has_snapshot) }
+        self.tree.exclude_files();
+        let mut shadow = enter(&self.shadow);
+        if shadow.is_some() { Ok(()) } else { self.refresh(&mut shadow) }
+    }
+
+    /// Where the command of the open step must run, if that is not the tree.
+    pub fn view(&self) -> Option<View> {
+        let is_in_shadow = matches!(self.state().step, Some(OpenStep::InShadow));
+        is_in_shadow.then(|| enter(&self.shadow).as_ref().map(Shadow::view)).flatten()
     }
 
     /// The files that the job has changed so far, relative to the tree and in order. Reads nothing
@@ -159,7 +161,7 @@ impl Tracker {
 
     /// The net changes of the steps that have ended.
     pub fn net(&self) -> Result<ChangeSet> {
-        self.search_packages(&mut self.state())?;
+        self.carry_background(&mut self.state())?;
         ChangeSet::of_steps(self.steps()?)
     }
 
@@ -178,7 +180,7 @@ impl Tracker {
         !ledger.history.has_written(&path) && ledger.classifier.of(&path, false) == Class::Source
     }
 
-    /// Says that no further command will begin: a snapshot in progress stops with
+    /// Says that no further command will begin: a shadow that is being filled stops with
     /// [`Error::Closed`]. An open step can still be ended. Never waits.
     pub fn close(&self) {
         self.is_closed.store(true, Ordering::Relaxed);
@@ -189,12 +191,12 @@ impl Tracker {
         self.close();
         let mut state = self.state();
         self.end_step(&mut state)?;
-        self.search_packages(&mut state)?;
+        self.carry_background(&mut state)?;
+        state.may_have_background = false;
         let ledger = &mut state.ledger;
         ledger.settle(ledger.pending.keys().cloned().collect())?;
         ledger.log.sync()?;
         ledger.leave_if_idle();
-        self.snapshots.discard(self.owner);
         Ok(())
     }
 
@@ -208,14 +210,17 @@ impl Tracker {
         patch::steps_of(enter(&self.included).iter().chain([&own]))
     }
 
-    fn take_snapshot(&self, has_snapshot: &mut bool) -> Result<()> {
+    /// Makes the shadow, if one is needed, match the tree.
+    fn refresh(&self, shadow: &mut Option<Shadow>) -> Result<()> {
+        let Some(place) = &*self.shadow_place else { return Ok(()) };
         if self.is_closed.load(Ordering::Relaxed) {
             return Err(Error::Closed);
         }
-        let own = self.state().ledger.history.listed().map(|it| it.path.clone()).collect();
-        self.snapshots.refresh(self.owner, !*has_snapshot, own, &self.is_closed)?;
-        *has_snapshot = true;
-        Ok(())
+        match shadow {
+            Some(shadow) => shadow,
+            None => shadow.insert(Shadow::create(self.tree.clone(), place)?),
+        }
+        .refresh(&self.is_closed)
     }
 
     /// Without that thread, a file's new bytes are only noted when its step ends.
@@ -229,23 +234,28 @@ impl Tracker {
     }
 }
 
+impl State {
+    /// Logs the first write of a step that was refused. Returns what to tell the command.
+    fn note_refusal(&mut self, error: &Error) -> String {
+        let cause = error.to_string();
+        if self.refusal.replace(cause.clone()).is_none() {
+            // On a full disk this fails too, and the command's output has to tell.
+            let _ = self.ledger.note(vec![Fact::Refused { cause: cause.clone() }]);
+        }
+        format!("its old bytes could not be kept for undo: {cause}")
+    }
+}
+
 impl Observer for Tracker {
     fn before(&self, write: Write<'_>, call: Syscall) -> Result<(), String> {
-        let mut state = self.state();
-        let State { ledger, watch, refusal, .. } = &mut *state;
-        let was_idle = ledger.pending.is_empty();
-        watch.in_flight.begin(call);
-        let kept = watch.before(ledger, write).map_err(|error| error.to_string());
-        if let Err(cause) = &kept
-            && refusal.replace(cause.clone()).is_none()
-        {
-            // On a full disk this fails too, and the command's output has to tell.
-            let _ = ledger.note(vec![Fact::Refused { cause: cause.clone() }]);
-        }
-        if was_idle && !ledger.pending.is_empty() {
+        let state = &mut *self.state();
+        let was_idle = state.ledger.pending.is_empty();
+        state.watch.in_flight.begin(call);
+        let kept = state.watch.before(&mut state.ledger, write);
+        if was_idle && !state.ledger.pending.is_empty() {
             self.wake_background();
         }
-        kept.map_err(|cause| format!("its old bytes could not be kept for undo: {cause}"))
+        kept.map_err(|error| state.note_refusal(&error))
     }
 }
 

@@ -4,14 +4,11 @@
 //! after the last receipt is a patch, and so is any change in a step that wrote no receipt.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
-
-use reasonix_base::folders::{self, Folder};
 
 use super::keep::Effect;
 use crate::path::RelPath;
 use crate::store::FolderKind;
-use crate::store::node::{self, changed_at, nanos};
+use crate::store::node;
 use crate::store::record::Fact;
 use crate::tree::Tree;
 
@@ -67,27 +64,8 @@ impl PackageWrites {
         }
     }
 
-    /// Notes what was written in `folders` since a time, where writes could not be watched.
-    pub(super) fn search(&mut self, tree: &Tree, folders: &[RelPath], since: u64) {
-        let (mut dirs, mut written) = (folders.to_vec(), Vec::new());
-        while let Some(dir) = dirs.pop() {
-            for entry in fs::read_dir(dir.under(&tree.root)).into_iter().flatten().flatten() {
-                let path = dir.join(entry.file_name().as_encoded_bytes());
-                let Ok(metadata) = entry.metadata() else { continue };
-                if metadata.is_dir() {
-                    let is_hidden = path.name().starts_with(b".") && path.name() != b".pnpm";
-                    let is_cache = folders::by_name(path.name()) == Some(Folder::Cache);
-                    dirs.extend((!is_hidden && !is_cache).then_some(path));
-                } else if metadata.modified().is_ok_and(|it| nanos(it) >= since) {
-                    let is_new = metadata.created().is_ok_and(|born| nanos(born) >= since);
-                    written.push((changed_at(&metadata), is_receipt(path.name()), is_new, path));
-                }
-            }
-        }
-        written.sort();
-        for (.., is_new, path) in written {
-            self.note(tree, &path, if is_new { Effect::Create } else { Effect::Modify });
-        }
+    /// Says that the writes noted so far are known to have changed their files.
+    pub(super) fn trust_writes(&mut self) {
         self.suspects.values_mut().for_each(|stamp| *stamp = None);
     }
 
@@ -105,16 +83,12 @@ impl PackageWrites {
 }
 
 /// pnpm writes its workspace's state last, under a name with a version.
-fn is_receipt(name: &[u8]) -> bool {
+pub(super) fn is_receipt(name: &[u8]) -> bool {
     RECEIPTS.contains(&name) || name.starts_with(b".pnpm-workspace-state")
 }
 
-/// Unlike a full stamp, this stays the same when the file only gains a hard link.
 fn contents_stamp(tree: &Tree, path: &RelPath) -> u64 {
-    tree.place_of(path).symlink_metadata().map_or(0, |metadata| {
-        let modified = metadata.modified().map_or(0, nanos);
-        modified ^ node::inode(&metadata).rotate_left(20) ^ metadata.len().rotate_left(40)
-    })
+    tree.place_of(path).symlink_metadata().map_or(0, |metadata| node::contents_stamp(&metadata))
 }
 
 /// The outermost folder of packages that holds `path`, if it is a package's file or program.

@@ -12,7 +12,6 @@ use super::open_tree;
 use crate::error::Result;
 use crate::patch::Patch;
 use crate::path::RelPath;
-use crate::snapshot::Snapshots;
 use crate::store::node::{self, changed_at, nanos, now};
 use crate::store::record::{Author, Begin, Fact, Intent, Record, Step};
 use crate::store::{Change, log, unique};
@@ -65,17 +64,14 @@ pub(crate) fn recover(root: &Path, cache_dir: &Path, log_dir: &Path) -> Result<(
     let last_seen = modified(&presence_in(log_dir)).max(modified(&log::path_in(log_dir)));
 
     let tree = open_tree(root, cache_dir, log_dir)?;
-    let mut ledger = Ledger::new(tree.clone(), log_dir);
+    let mut ledger = Ledger::new(tree, log_dir);
     log::steps(log_dir)?.iter().for_each(|step| ledger.recall(step));
     ledger.counter = intents.keys().next_back().copied().unwrap_or(0);
     ledger.close_intents(intents.into_values(), last_seen, last_seen + GRACE.as_nanos() as u64)?;
-    let Some(Begin { id, owner, deadline, is_check }) = begin else { return ledger.log.sync() };
-
-    let step = Step { id, at: now().min(deadline), ..Step::default() };
-    let snapshots = Snapshots::new(tree, cache_dir);
-    let author = if is_check { Author::Check } else { Author::Command };
-    ledger.measure(&snapshots, owner, step, author, deadline)?;
-    snapshots.discard(owner);
+    if let Some(Begin { id }) = begin {
+        let step = Step { id, at: last_seen, facts: vec![Fact::Unmeasured], ..Step::default() };
+        ledger.commit(step, Vec::new(), &[])?;
+    }
     ledger.log.sync()
 }
 
@@ -118,7 +114,7 @@ impl Ledger {
 
     /// Whether the file at `path` has changed since. A directory changes with its entries, which
     /// says nothing.
-    pub(super) fn is_changed_after(&self, path: &RelPath, time: u64) -> bool {
+    fn is_changed_after(&self, path: &RelPath, time: u64) -> bool {
         path.under(&self.tree.root).symlink_metadata().is_ok_and(|metadata| {
             let modified = metadata.modified().map_or(0, nanos);
             !metadata.is_dir() && changed_at(&metadata).max(modified) > time
@@ -126,7 +122,7 @@ impl Ledger {
     }
 
     /// Gives up a change that cannot be told from someone else's, keeping the old version.
-    pub(super) fn disown(&self, change: &Change) -> Result<Vec<Fact>> {
+    fn disown(&self, change: &Change) -> Result<Vec<Fact>> {
         if change.is_minor() && change.is_artifact() {
             return Ok(Vec::new());
         }
@@ -134,10 +130,9 @@ impl Ledger {
         Ok([late].into_iter().chain(self.set_aside(change)?).collect())
     }
 
-    /// Removes the half-written files that a killed tool left beside its targets.
+    /// Removes the half-written files that a killed worker left beside its targets.
     fn remove_drafts(&self) -> Result<()> {
-        let dirs: BTreeSet<_> =
-            self.pending_for_tool().iter().filter_map(RelPath::parent).collect();
+        let dirs: BTreeSet<_> = self.pending.keys().filter_map(RelPath::parent).collect();
         // While this is held, no living job has a draft.
         let _lock = if dirs.is_empty() { None } else { tree::lock(&self.tree.root)? };
         for dir in dirs {

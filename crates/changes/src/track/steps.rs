@@ -1,10 +1,9 @@
 //! The beginning and the end of each step: a file tool's call, a command or a check.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use reasonix_base::{Lock, enter};
-use reasonix_sandbox::Progress;
+use reasonix_sandbox::{Progress, View};
 
 use super::in_flight::InFlight;
 use super::keep::Effect;
@@ -14,15 +13,10 @@ use super::{State, Tracker, tool};
 use crate::error::Result;
 use crate::file_change::ChangeKind;
 use crate::path::RelPath;
-use crate::store::node::{self, now};
-use crate::store::record::{Author, Begin, Intent, Record, Step};
+use crate::store::node;
+use crate::store::record::{Author, Intent, Step};
 use crate::store::{Change, unique};
 use crate::tree;
-
-/// How long a command may outlast its timeout while it is being ended.
-const GRACE: Duration = Duration::from_secs(10);
-/// How far a file's time can lag behind the clock.
-const CLOCK_LAG_NANOS: u64 = 10_000_000;
 
 pub(super) enum OpenStep {
     /// Holds the tree's lock, so that no other job's tool writes between our two looks at a file.
@@ -30,10 +24,21 @@ pub(super) enum OpenStep {
         _lock: Option<Lock>,
     },
     Watched,
-    Unwatched {
-        id: u64,
-        author: Author,
-    },
+    /// Without a watch: a command of a job in place.
+    InShadow,
+    /// Without a watch: a check, or a command in a private copy.
+    InTree,
+}
+
+/// Why a change that a command made in the shadow did not reach the project.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum NotCarried {
+    #[error("someone else changed it while the command ran, and their version stays")]
+    Conflict,
+    #[error("it is a repository or too large to copy, so commands may only read it")]
+    OnlyLinked,
+    #[error("{0}")]
+    Failed(String),
 }
 
 /// What one step did.
@@ -42,6 +47,7 @@ pub struct StepReport {
     /// The files that it changed for the job, relative to the tree and in order. By-products are
     /// left out.
     pub files: Vec<(ChangeKind, PathBuf)>,
+    pub not_carried: Vec<(PathBuf, NotCarried)>,
 }
 
 impl Tracker {
@@ -69,21 +75,27 @@ impl Tracker {
         Ok(())
     }
 
-    /// Begins a step in which a command may change anything. After an error, the command must not
-    /// run.
-    pub fn before_command(&self, timeout: Duration) -> Result<()> {
-        self.begin_command(timeout, Author::Command)
+    /// Begins a step in which a command may change anything. It must run in [`Self::view`], if there
+    /// is one, and after an error not at all.
+    pub fn before_command(&self) -> Result<()> {
+        self.begin_command(Author::Command)
     }
 
     /// Begins a step for a command that checks the job's work. What it does to the job's own files
     /// is the job's. What else it leaves is not, but undo restores what it destroys.
-    pub fn before_check(&self, timeout: Duration) -> Result<()> {
-        self.begin_command(timeout, Author::Check)
+    pub fn before_check(&self) -> Result<()> {
+        self.begin_command(Author::Check)
     }
 
     /// Ends the step, if one is open, and logs what it changed. After an error the step stays open.
     pub fn after_step(&self) -> Result<StepReport> {
         self.end_step(&mut self.state())
+    }
+
+    /// Ends the step of a check. Where it is unclear who changed a file in the project, `repeat`
+    /// is asked to run the check once more, in the given view.
+    pub fn after_check(&self, mut repeat: impl FnMut(View)) -> Result<StepReport> {
+        self.end_step_with(&mut self.state(), &mut repeat)
     }
 
     /// Ends the step of a file tool that wrote nothing after all. Any change is someone else's.
@@ -94,51 +106,53 @@ impl Tracker {
         self.end_step(&mut state).map(drop)
     }
 
-    fn begin_command(&self, timeout: Duration, author: Author) -> Result<()> {
+    fn begin_command(&self, author: Author) -> Result<()> {
         self.end_step(&mut self.state())?;
+        if author == Author::Check {
+            let mut state = self.state();
+            self.carry_background(&mut state)?;
+            state.may_have_background = false;
+        }
         if author == Author::Check && self.tree.is_copy() {
             let written: Vec<_> =
                 self.state().ledger.history.listed().map(|it| it.path.clone()).collect();
             crate::copy::outdate_builds(&self.tree, &written)?;
         }
-        if *self.is_watched {
-            let mut state = self.state();
-            (state.watch.author, state.step) = (author, Some(OpenStep::Watched));
-            return Ok(());
-        }
-        self.take_snapshot(&mut enter(&self.has_snapshot))?;
+        self.refresh(&mut enter(&self.shadow))?;
+        let step = match *self.shadow_place {
+            None => OpenStep::Watched,
+            Some(_) if author == Author::Check || self.tree.is_copy() => OpenStep::InTree,
+            Some(_) => OpenStep::InShadow,
+        };
         let mut state = self.state();
-        if author == Author::Check {
-            self.search_packages(&mut state)?;
-        } else {
-            state.packages_unsearched_since.get_or_insert(now() - CLOCK_LAG_NANOS);
-        }
-        let time_allowed = u64::try_from(timeout.saturating_add(GRACE).as_nanos());
-        let deadline = time_allowed.map_or(u64::MAX, |nanos| now().saturating_add(nanos));
-        let (id, is_check) = (unique(), author == Author::Check);
-        state.ledger.be_present()?;
-        let log = &mut state.ledger.log;
-        log.append(&Record::Begin(Begin { id, owner: self.owner, deadline, is_check }))?;
-        state.step = Some(OpenStep::Unwatched { id, author });
-        state.ledger.log.sync()
+        state.may_have_background |= matches!(step, OpenStep::InShadow);
+        (state.watch.author, state.step) = (author, Some(step));
+        Ok(())
     }
 
     pub(super) fn end_step(&self, state: &mut State) -> Result<StepReport> {
-        let State { ledger, watch, step, refusal, .. } = state;
+        self.end_step_with(state, &mut drop)
+    }
+
+    fn end_step_with(&self, state: &mut State, repeat: &mut dyn FnMut(View)) -> Result<StepReport> {
+        let State { ledger, watch, step, .. } = state;
         match step {
             None => return Ok(StepReport::default()),
             Some(OpenStep::Tool { .. }) => ledger.settle(ledger.pending_for_tool())?,
             Some(OpenStep::Watched) => ledger.settle_commands(&mut watch.in_flight)?,
-            Some(OpenStep::Unwatched { id, author }) => {
-                let step = Step { id: *id, ..Step::default() };
-                ledger.measure(&self.snapshots, self.owner, step, *author, u64::MAX)?;
+            Some(OpenStep::InShadow) => {
+                enter(&self.shadow).iter_mut().try_for_each(|it| state.carry_over(it))?;
+            }
+            Some(OpenStep::InTree) => {
+                enter(&self.shadow).iter_mut().try_for_each(|it| state.log_in_tree(it, repeat))?;
             }
         }
+        let State { ledger, watch, step, refusal, not_carried, .. } = state;
         (*step, *refusal, watch.author) = (None, None, Author::Command);
         watch.links.forget_names();
         watch.spellings = Default::default();
         ledger.note(watch.packages.take_facts(&self.tree))?;
-        self.wrap_up(ledger)
+        Ok(StepReport { not_carried: std::mem::take(not_carried), ..self.wrap_up(ledger)? })
     }
 
     pub(super) fn wrap_up(&self, ledger: &mut Ledger) -> Result<StepReport> {
@@ -150,17 +164,15 @@ impl Tracker {
         }
         let changes = std::mem::take(&mut ledger.this_step).into_values().filter(Change::is_listed);
         let files = changes.map(|change| (ChangeKind::of(&change), change.path.to_path()));
-        Ok(StepReport { files: files.collect() })
+        Ok(StepReport { files: files.collect(), not_carried: Vec::new() })
     }
 
-    /// Snapshots don't enter folders of packages, and to search them after each command would be
-    /// slow. So they are searched when the answer is needed.
-    pub(super) fn search_packages(&self, state: &mut State) -> Result<()> {
-        let Some(since) = state.packages_unsearched_since else { return Ok(()) };
-        let packages = &mut state.watch.packages;
-        packages.search(&self.tree, &self.snapshots.dependency_folders(self.owner), since);
-        state.ledger.note(packages.take_facts(&self.tree))?;
-        state.packages_unsearched_since = None;
+    /// Carries over what background processes have written in the shadow since the last command.
+    pub(super) fn carry_background(&self, state: &mut State) -> Result<()> {
+        if state.may_have_background && state.step.is_none() {
+            state.step = Some(OpenStep::InShadow);
+            self.end_step(state)?;
+        }
         Ok(())
     }
 }

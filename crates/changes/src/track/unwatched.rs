@@ -1,122 +1,209 @@
-//! A command whose writes cannot be watched: its step is the difference between two snapshots.
-//! That shows when a file changed but not who changed it, so every change is uncertain.
+//! Logs what commands write where the sandbox cannot report it, by comparing the tree with its
+//! [`Shadow`]. Each difference is then treated like a write that the sandbox reported.
 
-use reasonix_base::folders;
+use std::collections::HashSet;
+use std::sync::atomic::AtomicBool;
 
-use super::ledger::Ledger;
-use crate::error::Result;
-use crate::git::Git;
-use crate::path::RelPath;
-use crate::snapshot::{Difference, Entry, Kind, Snapshots};
-use crate::store::record::{Author, Fact, Step};
-use crate::store::{Blob, Change, FolderKind, Node, ToolFolder};
+use reasonix_sandbox::View;
 
-impl Ledger {
-    /// Logs as `step` what has changed since the snapshot of `owner`. What changed after `deadline`
-    /// is left alone.
-    pub(super) fn measure(
-        &mut self,
-        snapshots: &Snapshots,
-        owner: u64,
-        mut step: Step,
-        author: Author,
-        deadline: u64,
-    ) -> Result<()> {
-        if !snapshots.exists(owner) || !self.tree.root.is_dir() {
-            step.facts.push(Fact::Unmeasured);
-            return self.commit(step, Vec::new(), &[]);
+use super::keep::Effect;
+use super::packages::is_receipt;
+use super::settle::MAX_STEP_PATHS;
+use super::{NotCarried, State};
+use crate::copy::shadow::{Difference, Kind, Shadow, Side};
+use crate::error::{Error, Result};
+use crate::path::{RelPath, is_reserved_name};
+use crate::store::node::{as_file, mode_of};
+use crate::store::record::{Fact, Step};
+use crate::store::{Change, FolderKind, unique};
+use crate::tree;
+
+impl State {
+    /// Makes in the project, and logs, what commands have written in the shadow.
+    pub(super) fn carry_over(&mut self, shadow: &mut Shadow) -> Result<()> {
+        let differences = differences(shadow, Side::Shadow)?;
+        if differences.is_empty() {
+            return Ok(());
         }
-        let scan = snapshots.rescan(owner)?;
-        let (mut outcomes, mut git) = (Vec::new(), None);
-        for difference in scan.differences() {
-            let has_outgrown = difference.new.as_ref().is_some_and(|new| new.kind == Kind::Large);
-            let Some(mut change) = self.judge(difference, &mut step.facts) else { continue };
-            let is_jobs = author != Author::Check || self.history.has_changed(&change.path);
-            if !self.import(&mut change, is_jobs, snapshots, &mut git)? {
-                step.facts.push(Fact::Unkept(change.path));
-            } else if has_outgrown {
-                step.facts.extend(self.set_aside(&change)?);
-            } else if self.is_changed_after(&change.path, deadline) {
-                step.facts.extend(self.disown(&change)?);
-            } else {
-                outcomes.push((if is_jobs { Author::Command } else { Author::Check }, change));
+        let _lock = tree::lock(&self.ledger.tree.root)?;
+        // Removals are logged before anything is made. On a disk that ignores case, `Utils` would
+        // otherwise pass for the `utils` that was removed.
+        let phases = differences.chunk_by(|a, b| a.phase() == b.phase());
+        for group in phases.flat_map(|phase| phase.chunks(MAX_STEP_PATHS)) {
+            let announce =
+                |it: &Difference| (shadow.version_in_tree(&it.path), self.announce(shadow, it));
+            let announced: Vec<_> = group.iter().map(announce).collect();
+            self.ledger.log.sync()?;
+            let mut unwritten = Vec::new();
+            for (difference, (version, announced)) in group.iter().zip(announced) {
+                let written =
+                    announced.and_then(|effect| write(shadow, difference, effect, version));
+                let Err(why) = written else {
+                    shadow.note(Side::Shadow, difference);
+                    continue;
+                };
+                shadow.discard(difference);
+                unwritten.push(difference.path.clone());
+                // A directory stays if someone else has put a file in it.
+                if difference.kind != Kind::Dir {
+                    self.not_carried.push((difference.path.to_path(), why));
+                }
             }
+            self.ledger.withdraw(unwritten, Vec::new())?;
+            self.ledger.settle(self.ledger.pending.keys().cloned().collect())?;
         }
-        self.commit(step, outcomes, &[])?;
-        self.log.sync()?;
-        // Failing here only makes the next snapshot read a few files again.
-        let _ = snapshots.commit(owner, &scan);
+        self.watch.packages.trust_writes();
         Ok(())
     }
 
-    /// The part of a difference that can be undone. The rest goes into `facts`.
-    fn judge(
-        &self,
-        Difference { path, old, new }: Difference,
-        facts: &mut Vec<Fact>,
-    ) -> Option<Change> {
-        let kind = |entry: &Option<Entry>| entry.as_ref().map(|entry| entry.kind);
-        let is_unkept = |entry| matches!(kind(entry), Some(Kind::Large | Kind::Bulk));
-        let tool_folder = self.tree.folder_kind(&path, true);
-        if tool_folder == Some(FolderKind::Cache) || path.name() == b".reasonix" {
-            return None;
+    /// Keeps the project's old bytes. Returns what is to happen there, if anything.
+    fn announce(
+        &mut self,
+        shadow: &Shadow,
+        difference: &Difference,
+    ) -> Result<Option<Effect>, NotCarried> {
+        let path = &difference.path;
+        let is_repository = is_reserved_name(path.name()) && difference.kind == Kind::File;
+        if difference.kind == Kind::Linked || (is_repository && shadow.had(Side::Tree, path)) {
+            return Err(NotCarried::OnlyLinked);
         }
-        if is_unkept(&old) || is_unkept(&new) || kind(&old) == Some(Kind::Sealed) {
-            facts.push(Fact::Unkept(path.clone()));
-        } else if kind(&new) == Some(Kind::Sealed) {
-            let kind = tool_folder.unwrap_or(FolderKind::Repository);
-            facts.push(Fact::Wrote(ToolFolder { path: path.clone(), kind }));
+        if !shadow.is_tree_unchanged(path) {
+            if !shadow.is_same(path) {
+                return Err(NotCarried::Conflict);
+            }
+            // A package's file can be one file with two names, which the command wrote into.
+            if difference.writes_file() && difference.folder == Some(FolderKind::Dependencies) {
+                self.watch.packages.note(&self.ledger.tree, path, Effect::Modify);
+            }
+            return Ok(None);
         }
-        // To call it a new file would have undo delete it.
-        if kind(&old) == Some(Kind::Large) {
-            return None;
-        }
-        let ignored = old.iter().chain(&new).all(|entry| entry.ignored);
-        let [before, after] = [old, new].map(|entry| entry.as_ref().and_then(Entry::node));
-        let is_output = |dir: &RelPath| ignored && folders::by_name(dir.name()).is_some();
-        let folder = path.ancestors().find(is_output);
-        let folder = folder.map(|path| ToolFolder { path, kind: FolderKind::Output });
-        let quiet = folder.is_some();
-        let change = Change::new(path, before, after);
-        (change.before != change.after).then_some(Change {
-            ignored,
-            quiet,
-            folder,
-            uncertain: true,
-            ..change
-        })
+        let effect = effect(shadow, difference, Side::Tree);
+        let kept = effect.map_or(Ok(()), |it| self.watch.touch(&mut self.ledger, path, it));
+        kept.map_err(|error| NotCarried::Failed(self.note_refusal(&error)))?;
+        Ok(effect.or(Some(Effect::Chmod)))
     }
 
-    /// Copies contents into the job's log, from the cache or from the user's repository. False means
-    /// that the repository has lost them.
-    fn import(
-        &self,
-        change: &mut Change,
-        with_after: bool,
-        snapshots: &Snapshots,
-        git: &mut Option<Git>,
-    ) -> Result<bool> {
-        let logged = self.history.get(&change.path).and_then(|own| own.after.as_ref()?.blob());
-        let sides = [Some(&mut change.before), with_after.then_some(&mut change.after)];
-        for side in sides.into_iter().flatten() {
-            let Some(Node::File { blob, .. } | Node::Link { blob }) = side else { continue };
-            *blob = match logged {
-                Some(logged) if logged == blob => logged.clone(),
-                _ if blob.at != Blob::ELSEWHERE => self.pack.keep(&snapshots.pack.claim(blob))?,
-                _ => {
-                    let git = match git {
-                        Some(git) => git,
-                        None => {
-                            git.insert(Git::start(&self.tree.project, &["cat-file", "--batch"])?)
-                        }
-                    };
-                    match git.request_blob(&blob.id.to_string()) {
-                        Some(len) if len == blob.len => self.pack.append(&mut git.output, len)?,
-                        _ => return Ok(false),
-                    }
-                }
-            };
+    /// Logs what has changed in the tree itself since the shadow was refreshed.
+    ///
+    /// In the project, that may be the user's doing. So if anything of value has changed, `repeat`
+    /// runs the same command in the shadow. Only what comes out the same there is the command's.
+    pub(super) fn log_in_tree(
+        &mut self,
+        shadow: &mut Shadow,
+        repeat: &mut dyn FnMut(View),
+    ) -> Result<()> {
+        let (mut unkept, mut is_in_doubt) = (Vec::new(), false);
+        let found = differences(shadow, Side::Tree)?;
+        self.ledger.old_root = Some(shadow.root.clone());
+        for difference in found.iter().filter(|it| it.kind != Kind::Build) {
+            let path = &difference.path;
+            let is_lost = shadow.had(Side::Tree, path) && !shadow.had(Side::Shadow, path);
+            let is_kept = difference.kind != Kind::Linked
+                && !is_lost
+                && effect(shadow, difference, Side::Shadow)
+                    .is_none_or(|effect| self.watch.touch(&mut self.ledger, path, effect).is_ok());
+            unkept.extend((!is_kept).then(|| Fact::Unkept(path.clone())));
+            is_in_doubt |= !self.ledger.tree.is_copy() && self.matters(difference);
         }
-        Ok(true)
+        self.ledger.old_root = None;
+        self.watch.packages.trust_writes();
+        if is_in_doubt {
+            self.ledger.log.sync()?;
+            repeat(shadow.view());
+            self.withdraw_unrepeated(shadow)?;
+        }
+        self.ledger.settle(self.ledger.pending.keys().cloned().collect())?;
+        self.ledger.note(unkept)
     }
+
+    /// Whether it matters who made this change: it is to a file that no build makes again, and
+    /// that no earlier check was seen to make.
+    fn matters(&self, difference: &Difference) -> bool {
+        let Some(open) = self.ledger.pending.get(&difference.path) else { return false };
+        let change = &open.intent.change;
+        let is_artifact = (change.ignored || change.quiet) && change.is_artifact();
+        difference.kind == Kind::File
+            && !is_artifact
+            && self.ledger.history.leftover(&change.path, &change.before).is_none()
+    }
+
+    fn withdraw_unrepeated(&mut self, shadow: &mut Shadow) -> Result<()> {
+        let repeated = differences(shadow, Side::Shadow)?;
+        repeated.iter().for_each(|difference| shadow.discard(difference));
+        let repeated: HashSet<&RelPath> = repeated.iter().map(|it| &it.path).collect();
+        let (mut others, mut facts) = (Vec::new(), Vec::new());
+        for (path, open) in &self.ledger.pending {
+            let change: &Change = &open.intent.change;
+            let is_repeated = repeated.contains(path);
+            // A new report or database differs from run to run, and overwrote nothing of the user's.
+            let is_checks_own = change.before.is_none()
+                || self.ledger.history.leftover(path, &change.before).is_some();
+            if is_repeated && (is_checks_own || shadow.is_same(path)) {
+                continue;
+            }
+            others.push(path.clone());
+            let is_artifact = (change.ignored || change.quiet) && change.is_artifact();
+            if as_file(&change.before).is_some() && !is_artifact {
+                facts.extend(is_repeated.then(|| Fact::ChangedByCheck(path.clone())));
+                facts.extend(self.ledger.set_aside(change)?);
+            }
+        }
+        self.ledger.withdraw(others, facts)
+    }
+}
+
+impl super::ledger::Ledger {
+    /// Closes the intents on `paths` as if nothing had changed there, and logs `facts`.
+    fn withdraw(&mut self, mut paths: Vec<RelPath>, facts: Vec<Fact>) -> Result<()> {
+        paths.retain(|path| self.pending.contains_key(path));
+        if paths.is_empty() {
+            return Ok(());
+        }
+        for path in &paths {
+            self.pending.get_mut(path).map_or(Ok(()), |open| open.detach(&self.pack))?;
+        }
+        self.commit(Step { id: unique(), facts, ..Step::default() }, Vec::new(), &paths)
+    }
+}
+
+fn differences(shadow: &Shadow, side: Side) -> Result<Vec<Difference>> {
+    let mut differences = shadow.scan(side, &AtomicBool::new(false))?;
+    // An installer writes its receipt last, though often within the same tick of the clock.
+    let tick = |it: &Difference| it.found.as_ref().map(crate::store::node::changed_at);
+    let same_tick = |a: &Difference, b: &Difference| a.writes_file() && tick(a) == tick(b);
+    for files in differences.chunk_by_mut(same_tick) {
+        files.sort_by_key(|file| is_receipt(file.path.name()));
+    }
+    Ok(differences)
+}
+
+/// What a difference does to the side that is still `unchanged`. `None` if only a date changed.
+fn effect(shadow: &Shadow, difference: &Difference, unchanged: Side) -> Option<Effect> {
+    let path = &difference.path;
+    let Some(found) = &difference.found else { return Some(Effect::Remove) };
+    let old = shadow.metadata(unchanged, path).filter(|_| shadow.had(unchanged, path));
+    match old {
+        Some(old) if shadow.is_same(path) => {
+            (mode_of(&old) != mode_of(found)).then_some(Effect::Chmod)
+        }
+        Some(_) => Some(Effect::Modify),
+        None => Some(Effect::Create),
+    }
+}
+
+fn write(
+    shadow: &Shadow,
+    difference: &Difference,
+    effect: Option<Effect>,
+    version: Option<u64>,
+) -> Result<(), NotCarried> {
+    let written = match (effect, &difference.found) {
+        (None, _) => Ok(()),
+        (Some(Effect::Chmod), Some(found)) => shadow.copy_metadata_to_tree(&difference.path, found),
+        (Some(_), _) => shadow.copy_to_tree(difference, version),
+    };
+    written.map_err(|error| match error {
+        Error::Raced(_) => NotCarried::Conflict,
+        error => NotCarried::Failed(error.to_string()),
+    })
 }

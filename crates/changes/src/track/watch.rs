@@ -134,7 +134,12 @@ impl Watch {
         self.touch(ledger, from, Effect::Move)
     }
 
-    fn touch(&mut self, ledger: &mut Ledger, path: &RelPath, effect: Effect) -> Result<()> {
+    pub(super) fn touch(
+        &mut self,
+        ledger: &mut Ledger,
+        path: &RelPath,
+        effect: Effect,
+    ) -> Result<()> {
         self.write(ledger, path, effect, Arrival::None)
     }
 
@@ -160,7 +165,7 @@ impl Watch {
         ledger.classifier.note_write(path);
         self.links.note_name(path);
         self.in_flight.note(path);
-        let is_dir = effect != Effect::Create && is_real_dir(&ledger.tree.place_of(path));
+        let is_dir = effect != Effect::Create && is_real_dir(&path.under(ledger.old_layer(path)));
         let class = ledger.classifier.of(path, is_dir);
         let is_cache = matches!(&class, Class::InFolder(it) if it.kind == FolderKind::Cache);
         let is_deletion =

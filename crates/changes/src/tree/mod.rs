@@ -68,10 +68,7 @@ impl Tree {
     /// What tool, if any, fills the directory `dir`.
     pub(crate) fn folder_kind(&self, dir: &RelPath, is_ignored: bool) -> Option<FolderKind> {
         let root = if self.is_shared(dir) { &self.project } else { &self.root };
-        let place = dir.under(root);
-        // At the top, `target` is a build's even where no `.gitignore` says so yet.
-        let is_top_target = dir.bytes() == b"target" && !place.join("__init__.py").exists();
-        folder_kind(folders::at(&place)?, is_ignored || is_top_target)
+        folder_kind(folders::at(&dir.under(root))?, is_ignored)
     }
 
     /// The files in git's index, submodules included. A tree without a working git has none.

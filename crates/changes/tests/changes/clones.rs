@@ -77,7 +77,7 @@ fn old_bytes_of_any_size_are_kept_past_the_budget() {
     let mut job = project.job("job").watched();
     job.tracker = job.tracker.with_budget(1 << 20);
 
-    job.tracker.before_command(crate::fixture::MINUTE).unwrap();
+    job.tracker.before_command().unwrap();
     job.report(&[modify("data")], "");
     fs::File::options().write(true).open(&data).unwrap().write_all(b"job").unwrap();
     job.tracker.after_step().unwrap();

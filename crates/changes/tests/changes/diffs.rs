@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::fixture::{MINUTE, Project, replace};
+use crate::fixture::{Project, replace};
 
 #[test]
 fn a_diff_is_compact_and_seen_from_a_subdirectory() {
@@ -45,18 +45,17 @@ fn git_applies_the_diff() {
 #[test]
 fn git_applies_the_diff_of_any_two_texts() {
     let mut random = fastrand::Rng::with_seed(7);
-    let mut fill = |project: &Project| {
+    let mut fill = |dir: &Path| {
         for name in 0..300 {
             let text: String =
                 (0..random.usize(..30)).map(|_| format!("{}\n", random.u8(..3))).collect();
-            std::fs::write(project.root.join(name.to_string()), text).unwrap();
+            std::fs::write(dir.join(name.to_string()), text).unwrap();
         }
     };
     let project = Project::committed("");
-    fill(&project);
+    fill(&project.root);
     let job = project.job("job");
-    job.tracker.before_command(MINUTE).unwrap();
-    fill(&project);
+    fill(&job.begin_command());
     job.tracker.after_step().unwrap();
     std::fs::write(project.root.join("../patch"), job.net().diff(Path::new("")).unwrap()).unwrap();
     let after = project.picture();

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use reasonix_changes::{ChangeSet, Error, Patch};
 
-use crate::fixture::{Job, MINUTE, Project, sh};
+use crate::fixture::{Job, Project, sh};
 
 /// Ends the job without ending its step, and recovers its log.
 fn orphan(project: &Project, Job { tracker, tree, cache, log, patches, .. }: Job) -> Job {
@@ -21,24 +21,18 @@ fn orphan(project: &Project, Job { tracker, tree, cache, log, patches, .. }: Job
 
 #[test]
 fn an_open_step_is_recovered_only_once_its_worker_is_gone() {
-    for by_command in [false, true] {
-        let project = Project::committed("echo 1 > a");
-        project.sh("echo mine > notes");
-        let before = project.picture();
-        let job = project.job("job");
-        if by_command {
-            job.tracker.before_command(MINUTE).unwrap()
-        } else {
-            job.announce(&["a", "notes"])
-        }
-        project.sh("echo 2 >> a; rm notes");
-        job.patches[0].recover(&job.tree, &job.cache).unwrap();
-        assert!(job.net().is_empty());
-        let job = orphan(&project, job);
-        assert_eq!(job.lines(), ["M a +1", "D notes -1"]);
-        job.undo();
-        assert_eq!(project.picture(), before);
-    }
+    let project = Project::committed("echo 1 > a");
+    project.sh("echo mine > notes");
+    let before = project.picture();
+    let job = project.job("job");
+    job.announce(&["a", "notes"]);
+    project.sh("echo 2 >> a; rm notes");
+    job.patches[0].recover(&job.tree, &job.cache).unwrap();
+    assert!(job.net().is_empty());
+    let job = orphan(&project, job);
+    assert_eq!(job.lines(), ["M a +1", "D notes -1"]);
+    job.undo();
+    assert_eq!(project.picture(), before);
 }
 
 #[test]
@@ -46,21 +40,25 @@ fn recovery_leaves_out_what_changed_after_the_step_must_have_ended() {
     let project = Project::plain("echo 1 | tee early late");
     let job = project.job("job");
     let log_dir = job.log.clone();
-    job.tracker.before_command(MINUTE).unwrap();
+    job.announce(&["early", "late"]);
     project.sh("echo 2 | tee early late");
     let late = fs::File::options().write(true).open(project.root.join("late")).unwrap();
     late.set_modified(SystemTime::now() + Duration::from_secs(3600)).unwrap();
-    assert_eq!(orphan(&project, job).net().lines("".as_ref()), ["M early +1 -1"]);
+    drop(job);
+    assert_eq!(project.job("job").lines(), ["M early +1 -1"]);
     assert_eq!(sh(&log_dir, "cat earlier/*/late"), "1\n");
 }
 
 #[test]
-fn recovery_without_the_cache_says_what_is_unknown() {
+fn a_command_that_a_log_of_format_2_left_open_is_said_to_be_unknown() {
     let project = Project::plain("echo 1 > a");
     let job = project.job("job");
-    job.tracker.before_command(MINUTE).unwrap();
-    fs::remove_dir_all(&job.cache).unwrap();
-    assert!(orphan(&project, job).net().notes()[0].to_string().contains("snapshot was deleted"));
+    job.edit("a", "1", "2");
+    let begin = r#"{"begin":{"id":7,"owner":8,"deadline":9,"is_check":false}}"#;
+    sh(&job.log, &format!("echo '{begin}' >> steps.jsonl"));
+    let job = orphan(&project, job);
+    assert_eq!(job.lines(), ["M a +1 -1"]);
+    assert_eq!(job.notes(), ["Undo does not cover the command during which the worker died."]);
 }
 
 #[test]
@@ -103,7 +101,9 @@ fn a_step_is_refused_when_the_old_bytes_cannot_be_saved() {
             .to_string()
             .contains("contents.pack")
     );
-    assert!(job.tracker.before_command(MINUTE).is_err());
+    sh(&job.begin_command(), "echo 3 > a");
+    assert!(job.tracker.after_step().is_err());
+    assert_eq!(project.read("a"), "1\n");
     fs::remove_dir(job.log.join("contents.pack")).unwrap();
     job.edit("a", "1", "2");
     assert_eq!(job.lines(), ["M a +1 -1"]);

@@ -5,15 +5,14 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
 
 use reasonix_changes::{
-    Action, ChangeSet, MergeResult, Note, OperationLog, Patch, Stack, StepReport, Tracker,
+    Action, ChangeSet, MergeResult, Note, OperationLog, Patch, ShadowPlace, Stack, StepReport,
+    Tracker,
 };
 use reasonix_sandbox::{Observer, Write};
 use tempfile::TempDir;
 
-pub(crate) const MINUTE: Duration = Duration::from_secs(60);
 pub(crate) const TEN_LINES: &str = "1\n2\n3\n4\n5\n6\n7\n8\n9\n10\n";
 
 /// Each path's type and mode, and its contents.
@@ -68,8 +67,9 @@ impl Project {
     pub(crate) fn job_in(&self, tree: &Path, name: &str) -> Job {
         let state = self.scratch.path().join("state");
         let (cache, log) = (state.join("cache"), state.join(name));
+        let shadow = ShadowPlace { dir: log.with_extension("shadow"), is_mounted: false };
         Job {
-            tracker: Tracker::open(tree, &cache, &log).unwrap(),
+            tracker: Tracker::open(tree, &cache, &log).unwrap().with_shadow(|| Some(shadow)),
             tree: tree.to_owned(),
             patches: vec![Patch::new(name.into(), log.clone(), tree == self.root)],
             operations: self.log(),
@@ -89,26 +89,36 @@ pub(crate) struct Job {
 }
 
 impl Job {
-    pub(crate) fn command(&self, script: &str) {
-        self.tracker.before_command(MINUTE).unwrap();
-        sh(&self.tree, script);
-        self.tracker.after_step().unwrap();
+    /// Begins a command's step, and returns the directory in which the command runs.
+    pub(crate) fn begin_command(&self) -> PathBuf {
+        self.tracker.before_command().unwrap();
+        self.tracker.view().map_or(self.tree.clone(), |view| view.copy)
+    }
+
+    pub(crate) fn command(&self, script: &str) -> StepReport {
+        sh(&self.begin_command(), script);
+        self.tracker.after_step().unwrap()
     }
 
     pub(crate) fn check(&self, script: &str) {
-        self.tracker.before_check(MINUTE).unwrap();
-        sh(&self.tree, script);
-        self.tracker.after_step().unwrap();
+        self.check_beside(script, "");
+    }
+
+    /// A check during which someone else runs `meanwhile` in the tree.
+    pub(crate) fn check_beside(&self, script: &str, meanwhile: &str) {
+        self.tracker.before_check().unwrap();
+        sh(&self.tree, &format!("{script}\n{meanwhile}"));
+        self.tracker.after_check(|shadow| drop(sh(&shadow.copy, script))).unwrap();
     }
 
     /// The same job, with a tracker that counts on being told of each write.
     pub(crate) fn watched(self) -> Self {
-        Self { tracker: self.tracker.watched_if(|| true), ..self }
+        Self { tracker: self.tracker.with_shadow(|| None), ..self }
     }
 
     /// A watched command's step: the sandbox reports `writes`, and then `script` makes them.
     pub(crate) fn writes(&self, writes: &[Write], script: &str) -> StepReport {
-        self.tracker.before_command(MINUTE).unwrap();
+        self.tracker.before_command().unwrap();
         self.report(writes, script);
         self.tracker.after_step().unwrap()
     }
@@ -118,11 +128,8 @@ impl Job {
         sh(&self.tree, script);
     }
 
-    /// The notes, less the one that every change gets without a watch.
     pub(crate) fn notes(&self) -> Vec<String> {
-        let net = self.net();
-        let notes = net.notes().iter().filter(|note| !matches!(note, Note::Uncertain(_)));
-        notes.map(Note::to_string).collect()
+        self.net().notes().iter().map(Note::to_string).collect()
     }
 
     /// A file tool's step, with `script` standing in for the tool.

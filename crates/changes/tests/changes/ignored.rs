@@ -1,20 +1,8 @@
-//! Files at the edge of what is measured: ignored, or too large to keep.
+//! Files at the edge of what is measured: those that git ignores.
 
 use reasonix_changes::{Action, MergeResult, PrivateCopy, Sharing};
 
-use crate::fixture::{Project, merged, replace, sh, sparse};
-
-#[test]
-fn a_file_that_was_moved_out_of_an_unkept_folder_is_set_aside_by_undo() {
-    let project = Project::committed("echo data/ > .gitignore");
-    project.sh("mkdir data; echo precious > data/labels");
-    sparse(&project.root.join("data/big"), 70);
-    let job = project.job("job");
-    job.command("mv data/labels .");
-    assert!(job.notes()[0].ends_with("could not be kept: data."), "{:?}", job.notes());
-    let MergeResult::Merged { set_aside, .. } = job.perform(Action::Undo) else { panic!() };
-    assert_eq!(sh(set_aside.unwrap().as_ref(), "cat labels"), "precious\n");
-}
+use crate::fixture::{Project, merged, replace};
 
 #[test]
 fn an_edit_to_an_ignored_file_is_told_and_so_is_an_undo_that_skips_it() {
@@ -22,7 +10,7 @@ fn an_edit_to_an_ignored_file_is_told_and_so_is_an_undo_that_skips_it() {
     project.sh("echo rows | tee dev.db run.log");
     let job = project.job("job");
     job.command("echo none | tee dev.db run.log");
-    assert!(job.net().notes()[0].to_string().starts_with("dev.db: changed during a command"));
+    assert_eq!(job.notes(), ["Commands also changed these ignored files: dev.db."]);
     project.sh("echo mine | tee dev.db run.log");
     let MergeResult::Merged { skipped, .. } = job.perform(Action::Undo) else { panic!() };
     assert_eq!(skipped.iter().map(|it| it.path.to_str().unwrap()).collect::<Vec<_>>(), ["dev.db"]);
@@ -66,9 +54,9 @@ fn a_restored_by_product_is_not_made_to_look_fresh() {
     let project = Project::committed("echo prog > .gitignore; echo 1 > a.c");
     project.sh("echo old > prog");
     let job = project.job("job");
-    job.command("echo 2 | tee a.c prog; touch -t 202001010000 prog");
     let date = || project.root.join("prog").metadata().unwrap().modified().unwrap();
     let built = date();
+    job.command("echo 2 | tee a.c prog");
     job.undo();
     assert_eq!((project.read("prog").as_str(), date()), ("old\n", built));
 }

@@ -14,6 +14,7 @@ mod operations;
 mod random;
 mod review;
 mod rewind;
+mod shadow;
 mod tracking;
 mod undo;
 mod watched;

@@ -1,12 +1,12 @@
 //! Several jobs in one tree.
 
-use crate::fixture::{MINUTE, Project, TEN_LINES, create, replace};
+use crate::fixture::{Project, TEN_LINES, create, replace, sh};
 
 #[test]
 fn with_a_watch_nothing_of_another_job_is_ours() {
     let project = Project::committed("seq 10 > theirs");
     let (ours, theirs) = (project.job("ours").watched(), project.job("theirs"));
-    ours.tracker.before_command(MINUTE).unwrap();
+    ours.tracker.before_command().unwrap();
     theirs.edit("theirs", "1", "one");
     ours.report(&[create("a")], "touch a");
     ours.tracker.after_step().unwrap();
@@ -17,19 +17,16 @@ fn with_a_watch_nothing_of_another_job_is_ours() {
 }
 
 #[test]
-fn without_a_watch_only_what_tools_wrote_is_certain() {
+fn without_a_watch_nothing_of_another_job_is_ours_either() {
     let project = Project::plain("");
-    let (mut first, second) = (project.job("first"), project.job("second"));
-    first.tracker.before_command(MINUTE).unwrap();
-    second.tool(&["a"], "touch a");
+    let (first, second) = (project.job("first"), project.job("second"));
+    let shadow = first.begin_command();
+    second.command("mkdir shared; touch shared/theirs");
+    sh(&shadow, "mkdir shared; touch shared/ours");
     first.tracker.after_step().unwrap();
-    first.tool(&["b"], "touch b");
-    let uncertain: Vec<_> = first.net().files().iter().map(|file| file.uncertain).collect();
-    assert_eq!(uncertain, [true, false]);
-    first.include(&second);
-    assert_eq!(first.lines(), ["A a", "A b"]);
+    assert_eq!(first.lines(), ["A shared/ours"]);
     first.undo();
-    assert_eq!(project.sh("ls"), "");
+    assert_eq!(project.sh("ls shared"), "theirs\n");
 }
 
 #[test]
@@ -64,7 +61,7 @@ fn the_steps_of_children_count_in_time_order() {
 fn a_file_that_another_job_is_staging_is_no_change() {
     let project = Project::plain("touch .reasonix-7-0.tmp");
     let job = project.job("job");
-    job.command("rm .reasonix-7-0.tmp; touch .reasonix-7-1.tmp .reasonix-notes");
+    job.command("touch .reasonix-7-1.tmp .reasonix-notes");
     assert_eq!(job.lines(), ["A .reasonix-notes"]);
 }
 

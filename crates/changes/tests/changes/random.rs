@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use fastrand::Rng;
 use reasonix_changes::OnConflict;
 
-use crate::fixture::{MINUTE, Project, merged, picture};
+use crate::fixture::{Project, merged, picture};
 
 /// Some disks take the first two for one name, and the last two.
 const NAMES: [&str; 6] = ["a", "A", "a.b", "b c", "文档\u{e9}", "文档e\u{301}"];
@@ -105,8 +105,7 @@ fn random_jobs_are_undone_and_applied_exactly() {
         let job = project.job("job");
         for _ in 0..random.usize(1..12) {
             if random.bool() {
-                job.tracker.before_command(MINUTE).unwrap();
-                scramble(&mut random, root, 4);
+                scramble(&mut random, &job.begin_command(), 4);
             } else {
                 let (operation, path) =
                     (any_operation(&mut random, root), any_path(&mut random, root));

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use reasonix_changes::{Error, Tracker, project_root};
+use reasonix_changes::{Error, NotCarried, ShadowPlace, Tracker, project_root};
 
 use reasonix_changes::OperationLog;
 
-use crate::fixture::{MINUTE, Project, replace, sh, sparse};
+use crate::fixture::{Picture, Project, replace, sh, sparse};
 
 #[test]
 fn changes_are_exact_in_every_kind_of_tree() {
@@ -85,7 +85,7 @@ fn litter_is_no_change_even_without_a_gitignore() {
          touch env/pyvenv.cfg .coverage a.pyc; echo y > src/target/x86.rs",
     );
     assert_eq!(job.lines(), ["A src/target/x86.rs +1"]);
-    assert_eq!(job.notes(), ["What the job's commands wrote in env, node_modules, target stays."]);
+    assert_eq!(job.notes(), ["What the job's commands wrote in env, node_modules stays."]);
 }
 
 #[test]
@@ -126,8 +126,10 @@ fn small_ignored_folders_and_databases_come_back_whatever_their_names() {
     job.command(
         "echo y > .private/notes; chmod 600 tmp/*; sed -i.bak s/x/job/ .i*/*; rm .i*/*.bak",
     );
-    let named = ".idea/state, .private/notes: changed during a command, but perhaps not by it.";
-    assert_eq!(job.net().notes()[0].to_string(), named);
+    assert_eq!(
+        job.notes(),
+        ["Commands also changed these ignored files: .idea/state, .private/notes."]
+    );
     job.command("git clean -qfdx");
     assert_eq!(job.lines(), ["D .idea/state -1", "D .private/notes -1", "D dev.db (binary)"]);
     job.undo();
@@ -174,65 +176,17 @@ fn submodules_and_nested_repositories_are_measured() {
     );
     project.sh("git init -q nested; echo 1 > nested/n.txt");
     let job = project.job("job");
-    job.command("echo 2 | tee -a sub/s.txt nested/n.txt; git -C nested add .");
+    let before = project.picture();
+    job.command("echo 2 | tee -a sub/s.txt nested/n.txt; git status >/dev/null");
     assert_eq!(job.lines(), ["M nested/n.txt +1", "M sub/s.txt +1"]);
-    job.command("rm -rf nested");
-    assert_eq!(
-        job.notes(),
-        ["Undo does not cover these, which changed but could not be kept: nested/.git."]
-    );
-}
-
-#[test]
-fn a_large_tree_borrows_from_git_and_still_restores_raw_bytes() {
-    let project = Project::committed(
-        "printf '*.crlf text\\n*.up filter=up\\n' > .gitattributes; git config filter.up.clean 'tr a-z A-Z'
-         printf 'a\\r\\n' > a.crlf; echo low | tee b.up assumed borrowed; seq 30000 > long",
-    );
-    project.sh("git update-index --assume-unchanged assumed; echo local >> assumed; : > ballast");
-    project.sh("dd if=/dev/zero of=ballast bs=1048576 count=1 2>/dev/null; for n in $(seq 32); do ln ballast ballast$n; done");
-    project.sh("git add ballast*; git commit -qm ballast");
-    let before = project.sh("cksum a.crlf b.up assumed borrowed long");
-    let job = project.job("job");
-    job.command("rm a.crlf b.up assumed borrowed long");
-    assert!(
-        job.cache.join("v1/contents.pack").metadata().unwrap().len() < 10_000
-            && !job.cache.join("v1/large").exists(),
-        "committed files were copied"
-    );
-    project.sh("rm -rf .git");
-    std::fs::remove_dir_all(&job.cache).unwrap();
+    let report = job.command("rm -rf nested");
+    assert_eq!(report.not_carried, [("nested/.git".into(), NotCarried::OnlyLinked)]);
     job.undo();
-    assert_eq!(project.sh("cksum a.crlf b.up assumed borrowed long"), before);
-}
-
-#[test]
-fn very_large_untracked_things_are_reported_and_left_alone() {
-    let project = Project::committed("echo x > a; echo .private/ > .gitignore");
-    project.sh("mkdir .private; echo x > .private/notes");
-    sparse(&project.root.join(".private/big"), 70);
-    sparse(&project.root.join("big"), 130);
-    let job = project.job("job");
-    job.command("echo y >> a");
-    assert_eq!(job.notes(), [""; 0]);
-    job.command("echo y >> big; echo y >> .private/notes");
-    assert_eq!(job.lines(), ["M a +1"]);
-    assert!(job.notes()[0].ends_with("could not be kept: .private, big."), "{:?}", job.notes());
-
-    job.command("echo small > big");
-    job.undo();
-    assert_eq!(project.read("big"), "small\n");
-}
-
-#[test]
-fn a_file_that_outgrows_the_limit_keeps_its_old_bytes() {
-    let project = Project::plain("echo precious > a");
-    let job = project.job("job");
-    job.tracker.before_command(MINUTE).unwrap();
-    sparse(&project.root.join("a"), 200);
-    job.tracker.after_step().unwrap();
-    assert!(job.notes()[1].contains("/earlier/"));
-    assert_eq!(sh(&job.log, "cat earlier/*/a"), "precious\n");
+    let without_git = |mut picture: Picture| {
+        picture.retain(|path, _| !path.starts_with(".git"));
+        picture
+    };
+    assert!(without_git(project.picture()) == without_git(before));
 }
 
 #[test]
@@ -281,14 +235,16 @@ fn a_state_directory_inside_the_tree_is_not_measured() {
         &project.root.join("state/job"),
     )
     .unwrap();
-    tracker.before_command(MINUTE).unwrap();
-    project.sh("touch a state/journal");
+    let dir = project.root.join("state/shadow");
+    let tracker = tracker.with_shadow(|| Some(ShadowPlace { dir, is_mounted: false }));
+    tracker.before_command().unwrap();
+    sh(&tracker.view().unwrap().copy, "test ! -e state; touch a");
     tracker.after_step().unwrap();
     assert_eq!(tracker.touched(), [Path::new("a")]);
 }
 
 #[test]
-fn file_tools_need_no_snapshot() {
+fn file_tools_need_no_shadow() {
     let project = Project::plain("seq 3 > a");
     let job = project.job("job");
     job.tracker.close();

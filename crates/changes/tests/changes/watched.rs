@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use reasonix_changes::{Action, ChangeKind, MergeResult};
 use reasonix_sandbox::{Observer, Write};
 
-use crate::fixture::{MINUTE, Project, create, modify, remove, rename, sh};
+use crate::fixture::{Project, create, modify, remove, rename, sh};
 
 #[test]
 fn a_step_reports_its_own_files_and_a_write_that_failed_is_none() {
@@ -25,7 +25,7 @@ fn past_the_budget_a_copy_is_refused_but_a_deletion_needs_none() {
     let before = project.picture();
     let mut job = project.job("job").watched();
     job.tracker = job.tracker.with_budget(1 << 20);
-    job.tracker.before_command(MINUTE).unwrap();
+    job.tracker.before_command().unwrap();
     job.report(&["1", "2", "3", "4"].map(modify), "");
     let refusal = job.tracker.before(modify("5"), Default::default()).unwrap_err();
     assert!(refusal.contains("1 MB") && refusal.contains("undo_budget_mb"), "{refusal}");
@@ -87,7 +87,7 @@ fn directories_that_move_in_and_around_are_undone() {
         Project::plain("mkdir -p d/e ../new/sub; echo 1 | tee d/e/f ../new/sub/g ../new/h");
     let before = project.picture();
     let job = project.job("job").watched();
-    job.tracker.before_command(MINUTE).unwrap();
+    job.tracker.before_command().unwrap();
     job.report(&[rename("d", "moved")], "mv d moved");
     job.report(&[Write::Rename { from: None, to: Some(Path::new("new")) }], "mv ../new new");
     job.report(&[remove("new/h")], "rm new/h");
@@ -147,7 +147,7 @@ fn deleted_packages_come_back_unless_others_have_taken_their_place() {
 fn a_marker_makes_a_new_folder_a_tools_but_not_an_old_one() {
     let project = Project::plain("mkdir src; echo 1 > src/a");
     let job = project.job("job").watched();
-    job.tracker.before_command(MINUTE).unwrap();
+    job.tracker.before_command().unwrap();
     job.report(&[create("env"), create("env/early")], "mkdir env; touch env/early");
     job.report(
         &[create("env/pyvenv.cfg"), create("src/CACHEDIR.TAG")],

@@ -1,0 +1,99 @@
+//! Where writes cannot be watched, commands run in a shadow. To the user it is still a job in place.
+
+use reasonix_testkit::McpClient;
+use serde_json::json;
+
+use super::*;
+
+/// With namespaces this is like WSL 2 with mirrored networking, and without them like macOS.
+fn unwatched(replies: &[Reply], scene: impl Fn(&World, &mut Host)) {
+    for sandbox in sandboxes() {
+        let world = World::scripted(replies.iter().cloned());
+        let mut server = world.reasonix();
+        server.arg("serve").env("REASONIX_NO_WATCH", "1").env("REASONIX_NO_NAMESPACES", sandbox);
+        scene(&world, &mut Host(McpClient::connect(&mut server)));
+    }
+}
+
+#[test]
+fn the_users_saves_during_a_command_are_no_part_of_the_job() {
+    unwatched(&[fix(), shell(&format!("echo job > both; {HOLD}")), done()], |world, host| {
+        world.write(".gitignore", ".env*\n*.db\n").write("app.db", "rows\n").write("both", "old\n");
+        let id = host.start("Fix add", json!({"verify": VERIFY, "write": ["calc.sh"]}));
+        await_hold(&world.project());
+        by_hand(world, "echo A=1 > .env.local; echo more >> app.db; echo mine > both");
+        release(&world.project());
+
+        let job = host.result(&id);
+        let undone = host.undo(&job);
+
+        assert_outcome(&job, "verified");
+        assert_has(&tool_results(world)[1], "the change to both was not kept: someone else");
+        assert_eq!(undone["files"], json!(["calc.sh"]));
+        assert_eq!(
+            ["both", ".env.local", "app.db"].map(|it| world.read(it)),
+            ["mine\n", "A=1\n", "rows\nmore\n"]
+        );
+    });
+}
+
+#[test]
+fn a_command_sees_the_project_and_git_and_its_changes_appear_there() {
+    let look = "git status --short; git log --oneline | wc -l; pwd | tee where; rm -r data";
+    unwatched(&[fix(), shell(look), done()], |world, host| {
+        world.write(".gitignore", "data/\n").commit("Ignore").write("data/rows", "x\n");
+        let before = picture(world);
+        let job = host.run("Tidy", json!({}));
+        let (seen, project) = (&tool_results(world)[1], format!("{}\n", world.project().display()));
+        assert_has(seen, " M calc.sh\n");
+        assert_has(seen, &format!("2\n{project}"));
+        assert_eq!((world.read("where"), world.exists("data")), (project, false));
+        host.undo(&job);
+        assert_same(&picture(world), &before);
+    });
+}
+
+#[test]
+fn a_formatter_in_verify_is_the_jobs_and_a_save_during_it_is_not() {
+    let verify = format!("{VERIFY} || exit 1; echo '# formatted' >> calc.sh; {HOLD}");
+    unwatched(&[fix(), done()], |world, host| {
+        world.write("notes", "old\n");
+        let before = world.read("calc.sh");
+        let id = host.start("Fix add", json!({"verify": verify, "checks": []}));
+        await_hold(&world.project());
+        by_hand(world, "echo mine >> notes");
+        release(&world.project());
+        let job = host.result(&id);
+        assert_has(host.show(&job, "diff"), "+# formatted");
+        assert_eq!(host.undo(&job)["files"], json!(["calc.sh"]));
+        assert_eq!([world.read("calc.sh"), world.read("notes")], [before, "old\nmine\n".into()]);
+    });
+}
+
+#[test]
+fn what_a_command_wrote_stays_after_a_cancel_and_can_be_undone() {
+    unwatched(&[shell(&format!("rm check.sh; {HOLD}"))], |world, host| {
+        let before = picture(world);
+        let id = host.start("Tidy", json!({}));
+        await_hold(&world.project());
+        host.0.call("reasonix_cancel_task", json!({"job_id": id}));
+        let job = host.result(&id);
+        assert_eq!((&job["changes"], world.exists("check.sh")), (&json!(["D check.sh -3"]), false));
+        host.undo(&job);
+        assert_same(&picture(world), &before);
+    });
+}
+
+#[test]
+fn a_worker_that_is_killed_in_a_command_leaves_the_project_as_it_was_before_that_command() {
+    unwatched(
+        &[shell("echo kept > first"), shell(&format!("rm check.sh; {HOLD}"))],
+        |world, host| {
+            let id = host.start("Tidy", json!({}));
+            await_hold(&world.project());
+            crash(world, &id);
+            assert_eq!(host.result(&id)["changes"], json!(["A first +1"]));
+            assert!(world.exists("check.sh"));
+        },
+    );
+}
