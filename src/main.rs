@@ -11,6 +11,6 @@ fn main() -> ExitCode {
     // The binary is also its own sandbox helper and worker. Neither of these returns if it is.
     reasonix_sandbox::run_helper_if_asked();
     reasonix_agent::run_worker_if_asked();
-    reasonix_ui::wording::adopt_program_name();
+    reasonix_base::adopt_program_name();
     cli::main()
 }

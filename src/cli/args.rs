@@ -1,138 +1,54 @@
-//! The command line's grammar and help.
+//! The commands and their flags. A command's comment is its line in the help; `help` has the rest.
 
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 use reasonix_api::{ResumeRequest, ReviewRequest, TaskRequest};
 
-const EXAMPLES: &str = "\
-Examples:
-  reasonix register     Add the server to your MCP clients, and save your key
-  reasonix run \"Fix the failing date test\" --verify \"pytest -q\"
-  reasonix watch        See what the workers are doing
-  reasonix undo last    Take the latest job's changes back
-
-A job's ID may be the start of one, with or without \"task-\", or \"last\".
-Exit codes: 0 success; 1 a failed or suspect job, a BLOCK or a failed check;
-2 bad usage.";
-
-const RUN_EXAMPLES: &str = "\
-Examples:
-  reasonix run \"Fix the failing date test\" --verify \"pytest -q\"
-  reasonix run \"Fix the flaky retry logic\" --verify auto --attempts 3
-  reasonix run \"Where are sessions expired?\" --read-only
-  reasonix run \"Rename Foo to Bar\" --isolate --write \"src/**\" --max-cost 0.20
-  reasonix run - --detach < task.md";
-
-const BATCH_EXAMPLES: &str = "\
-Examples:
-  reasonix batch plan.toml
-
-A plan has the fields of reasonix_start_batch:
-  verify = \"pytest -q\"
-  [[tasks]]
-  prompt = \"Accept ISO week dates in parse_date(), and add a test\"
-  [[tasks]]
-  prompt = \"Use them in the report's --since flag\"
-  after = [1]";
-
-const RESUME_EXAMPLES: &str = "\
-Examples:
-  reasonix resume last
-  reasonix resume last \"Also cover the empty list\" --max-cost 0.50
-  reasonix resume last - --detach < more.md";
-
-const REVIEW_EXAMPLES: &str = "\
-Examples:
-  reasonix review
-  reasonix review --base main --focus \"data loss\"
-  reasonix review --job last";
-
-const WATCH_EXAMPLES: &str = "\
-Examples:
-  reasonix watch
-  reasonix watch --all
-  reasonix watch last";
-
-const JOBS_EXAMPLES: &str = "\
-Examples:
-  reasonix jobs
-  reasonix jobs --all -n 50
-  reasonix jobs --json | jq -r '.jobs[].job_id'";
-
-const SHOW_EXAMPLES: &str = "\
-Examples:
-  reasonix show last
-  reasonix show last --wait --json";
-
-const LOGS_EXAMPLES: &str = "\
-Examples:
-  reasonix logs last | less
-  reasonix logs -f last";
-
-const DIFF_EXAMPLES: &str = "\
-Examples:
-  reasonix diff last
-  reasonix diff last --raw | git -C ../other-checkout apply";
-
-const UNDO_EXAMPLES: &str = "\
-Examples:
-  reasonix cancel last    Stop it; what it has changed stays
-  reasonix undo last      Take its changes back, unless they conflict
-  reasonix undo last doc  Take back only what it changed in that folder
-  reasonix apply last     Bring them in again
-  reasonix commit         Commit them, with a commit for each task of a batch";
-
-const COMPLETIONS_EXAMPLES: &str = "\
-Examples:
-  reasonix completions bash >> ~/.bash_completion
-  reasonix completions zsh > ~/.zfunc/_reasonix
-  reasonix completions fish > ~/.config/fish/completions/reasonix.fish";
-
-/// Hands coding tasks to a cheap model, and returns a measured result, a true bill and an undo.
+/// Hands coding tasks to a cheap model, tests the result, and lets you undo it.
 #[derive(Parser)]
-#[command(name = "reasonix", version, after_help = EXAMPLES, max_term_width = 100)]
+#[command(name = "reasonix", version, max_term_width = 80)]
 pub(super) struct Cli {
     #[command(subcommand)]
     pub(super) command: Option<Command>,
-    /// One more config file, which wins over the user's and the project's
+    /// Read this config file too. It overrides yours and the project's
     #[arg(long, global = true, value_name = "FILE", help_heading = "Global options")]
     pub(super) config: Option<PathBuf>,
-    /// Print JSON: for a job, what the MCP tool would return
+    /// Print JSON, for scripts
     #[arg(long, global = true, help_heading = "Global options")]
     pub(super) json: bool,
 }
 
 #[derive(Subcommand)]
 pub(super) enum Command {
-    /// Run one job, with live progress
-    #[command(after_help = RUN_EXAMPLES)]
+    /// Give the model one task, and watch it work
     Run {
         #[command(flatten)]
         request: TaskRequest,
         #[command(flatten)]
+        more: MoreWords,
+        #[command(flatten)]
         attendance: Attendance,
     },
-    /// Run a whole plan of tasks, from a file in TOML or JSON
-    #[command(after_help = BATCH_EXAMPLES)]
+    /// Run several tasks from a plan file, in parallel where possible
     Batch {
-        /// The plan, or - to read it from stdin
+        /// The plan, in TOML or JSON, or - to read it from stdin
         file: PathBuf,
         #[command(flatten)]
         attendance: Attendance,
     },
-    /// Go on from an ended job, or steer a running one
-    #[command(after_help = RESUME_EXAMPLES)]
+    /// Continue an ended job, or send an instruction to a running one
     Resume {
         #[command(flatten)]
         job: JobArg,
         #[command(flatten)]
         request: ResumeRequest,
         #[command(flatten)]
+        more: MoreWords,
+        #[command(flatten)]
         attendance: Attendance,
     },
-    /// Have the uncommitted changes reviewed: ALLOW or BLOCK
-    #[command(after_help = REVIEW_EXAMPLES)]
+    /// Have a model review your uncommitted changes: ALLOW or BLOCK
     Review {
         #[command(flatten)]
         request: ReviewRequest,
@@ -141,7 +57,6 @@ pub(super) enum Command {
         wait: Option<u64>,
     },
     /// See the jobs live, and cancel, steer, undo or apply them
-    #[command(after_help = WATCH_EXAMPLES)]
     Watch {
         /// The job to select first: its id, the start of one, or "last"
         id: Option<String>,
@@ -150,7 +65,6 @@ pub(super) enum Command {
         all: bool,
     },
     /// List the project's latest jobs
-    #[command(after_help = JOBS_EXAMPLES)]
     Jobs {
         /// How many to list
         #[arg(long, short = 'n', value_name = "N", default_value = "10")]
@@ -160,7 +74,6 @@ pub(super) enum Command {
         all: bool,
     },
     /// Show a job's result, or its status while it runs
-    #[command(after_help = SHOW_EXAMPLES)]
     Show {
         #[command(flatten)]
         job: JobOrLast,
@@ -168,8 +81,7 @@ pub(super) enum Command {
         #[arg(long, value_name = "SECONDS", num_args = 0..=1, default_missing_value = "86400")]
         wait: Option<u64>,
     },
-    /// Print a job's transcript, with its children's
-    #[command(after_help = LOGS_EXAMPLES)]
+    /// Print everything that the model said and did in a job
     Logs {
         #[command(flatten)]
         job: JobOrLast,
@@ -178,7 +90,6 @@ pub(super) enum Command {
         follow: bool,
     },
     /// Print a job's changes as a unified diff
-    #[command(after_help = DIFF_EXAMPLES)]
     Diff {
         #[command(flatten)]
         job: JobOrLast,
@@ -186,14 +97,11 @@ pub(super) enum Command {
         #[arg(long, conflicts_with = "json")]
         raw: bool,
     },
-    /// Stop a job and its children. Its changes stay
-    #[command(after_help = UNDO_EXAMPLES)]
+    /// Stop a job. What it has changed so far stays
     Cancel(JobArg),
-    /// Revert a job's changes, and keep later edits
-    #[command(after_help = UNDO_EXAMPLES)]
+    /// Take a job's changes back, and keep your own edits
     Undo(JobAndPaths),
-    /// Bring in the changes of an isolated or undone job
-    #[command(after_help = UNDO_EXAMPLES)]
+    /// Put an undone or isolated job's changes into the project
     Apply {
         #[command(flatten)]
         job: JobArg,
@@ -201,8 +109,7 @@ pub(super) enum Command {
         #[arg(value_name = "PATH")]
         paths: Vec<PathBuf>,
     },
-    /// Commit a job's own lines, and leave your uncommitted work as it is
-    #[command(after_help = UNDO_EXAMPLES)]
+    /// Commit a job's changes, without your own uncommitted edits
     Commit {
         #[command(flatten)]
         part: JobAndPaths,
@@ -210,7 +117,7 @@ pub(super) enum Command {
         #[arg(long, short, value_name = "TEXT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
         message: Option<String>,
     },
-    /// Show what was spent
+    /// Show what the jobs have cost
     Cost {
         /// Count only the last N days
         #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
@@ -219,63 +126,64 @@ pub(super) enum Command {
         #[arg(long, visible_alias = "compare", value_name = "MODEL")]
         host_model: Option<String>,
     },
-    /// Show what Claude Code and Codex cost you, and what delegation did and could do about it
+    /// Show what Claude Code and Codex cost, and what delegating saves
     Savings(crate::savings::Options),
-    /// Replay this repository's commits as tasks, and report what is solved at what cost
+    /// Try the model on this repository's past commits, and score it
     Eval(reasonix_eval::EvalOptions),
-    /// Remove old jobs. Live jobs, unapplied work and spending totals stay
+    /// Delete old jobs, to free disk space
     Gc {
         /// Remove jobs that ended this many days ago or more [default: 30]
         #[arg(long, value_name = "DAYS")]
         older_than: Option<u32>,
-        /// Remove the oldest jobs beyond this size too [default: 1024]
+        /// Also remove the oldest jobs until the rest fit in this size [default: 1024]
         #[arg(long, value_name = "MIB")]
         max_size: Option<u32>,
         /// Only say what would be removed
         #[arg(long)]
         dry_run: bool,
     },
-    /// Add the server to your MCP clients, and save your API key
+    /// Check and save your API key
+    Login,
+    /// Add the server to your coding agents, such as Claude Code
     Register {
         #[command(flatten)]
         registration: Registration,
         /// Also let the clients call our tools without asking
         #[arg(long)]
         approve: bool,
-        /// Give workers what you and the host have said, so that a short brief will do
+        /// Send the cheap model what you and your agent have said, so that a task can be as short as "do it"
         #[arg(long)]
         share_conversation: bool,
     },
-    /// Remove from your MCP clients all that register added
+    /// Remove everything that register added
     Unregister(Registration),
-    /// Show where the server is registered
+    /// Show which coding agents have the server
     Status,
-    /// Check the key, the endpoint, the models, the balance, git and the sandbox
+    /// Check that jobs can run. This spends a few tokens
     Setup {
-        /// Have uncommitted changes reviewed whenever the host is about to stop
+        /// Have your agent's changes reviewed each time it is about to finish
         #[arg(long, conflicts_with = "disable_review_gate")]
         enable_review_gate: bool,
-        /// Turn that off
+        /// Turn that review off
         #[arg(long)]
         disable_review_gate: bool,
     },
-    /// Accept this project's .reasonix/config.toml as it is now
+    /// Allow this project's .reasonix/config.toml, as it is now
     Trust,
-    /// Serve MCP on stdio, as a bare `reasonix` does when stdin is no terminal
+    /// Run the MCP server on stdin and stdout
     Serve {
         /// The longest that a call may wait [default: what the calling client tolerates]
         #[arg(long, value_name = "SECONDS")]
         max_wait: Option<u64>,
     },
-    /// What a host's hooks run. They exit 0 whatever goes wrong
+    /// Answer one of a coding agent's hooks
     Hook {
         event: crate::hooks::HookEvent,
-        /// The client whose format to answer in [default: claude-code]
+        /// Answer in this client's format [default: claude-code]
         #[arg(long, value_name = "NAME")]
         client: Option<String>,
     },
-    /// Print a shell's completion script
-    #[command(after_help = COMPLETIONS_EXAMPLES)]
+    /// Print the tab-completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
 
@@ -301,7 +209,21 @@ pub(super) struct JobArg {
     pub(super) id: String,
 }
 
-/// Whether to stay with a job.
+/// The rest of a text that was typed without quotes.
+#[derive(Args)]
+pub(super) struct MoreWords {
+    #[arg(hide = true)]
+    more_words: Vec<String>,
+}
+
+impl MoreWords {
+    /// The whole text, given its first word.
+    pub(super) fn after(self, first: String) -> String {
+        [vec![first], self.more_words].concat().join(" ")
+    }
+}
+
+/// Whether to wait for a job.
 #[derive(Args)]
 pub(super) struct Attendance {
     /// Print the job's id and leave it running

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::io;
 
 use anyhow::Result;
-use reasonix_base::count;
+use reasonix_base::{count, dollars};
 use reasonix_service::{CostReport, CostRow};
 use reasonix_ui::terminal::{Align, BOLD, DIM, PLAIN, Table, Terminal};
-use reasonix_ui::wording::{bytes, dollars, hit_rate, quantity};
+use reasonix_ui::units::{bytes, hit_rate, quantity};
 
 use super::Console;
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 use reasonix_base::count;
 use reasonix_jobs::Retention;
 use reasonix_ui::terminal::PLAIN;
-use reasonix_ui::wording::bytes;
+use reasonix_ui::units::bytes;
 
 use super::Console;
 

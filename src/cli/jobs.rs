@@ -1,18 +1,19 @@
 //! The commands that start, show and end jobs.
 
 use std::io::{self, IsTerminal, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use jiff::Timestamp;
-use reasonix_api::{
-    BatchRequest, ChangesRequest, LongText, Move, Reply, ResumeRequest, ReviewRequest, TaskRequest,
-};
-use reasonix_jobs::{JobId, Verdict};
+use reasonix_api::{BatchRequest, LongText, Reply, ResumeRequest, ReviewRequest, TaskRequest};
+use reasonix_base::{Hint, Refusal};
+use reasonix_jobs::{JobId, Outcome, Record, Verdict};
 use reasonix_service::{Service, Wait};
 use reasonix_ui::follow::follow;
-use reasonix_ui::terminal::{self, Align, DIM, PLAIN, Table, Terminal, harmless, style};
-use reasonix_ui::wording::{duration, program};
+use reasonix_ui::steps::{self, Step};
+use reasonix_ui::terminal::{Align, DIM, PLAIN, Table, Terminal, harmless, style};
+use reasonix_ui::units::duration;
 use serde::Serialize;
 
 use super::args::Attendance;
@@ -46,7 +47,13 @@ impl Console {
             ..request
         };
         attendance.wait = attendance.wait.or(request.wait.map(|seconds| seconds.ceil() as u64));
-        self.start_and_follow(&attendance, |service, wait| service.start_batch(request, wait))
+        let ended =
+            self.start_and_follow(&attendance, |service, wait| service.start_batch(request, wait));
+        // A plan has keys in place of flags, and they are named like the tool's arguments.
+        ended.map_err(|error| match error.downcast_ref() {
+            Some(Refusal { hint: Hint::Pass { .. }, .. }) => anyhow!("{error:#}"),
+            _ => error,
+        })
     }
 
     pub(super) fn resume(
@@ -90,16 +97,20 @@ impl Console {
     }
 
     /// Prints a reply as a host would get it with `--json`, and otherwise for a person.
-    fn print(
+    pub(super) fn print(
         &mut self,
         reply: &impl Serialize,
-        for_person: impl FnOnce(&mut Terminal) -> io::Result<()>,
+        for_person: impl FnOnce(&mut Terminal, &Service) -> io::Result<()>,
     ) -> Result<()> {
-        if self.json { self.out.reply(reply) } else { Ok(for_person(&mut self.out)?) }
+        if self.json {
+            self.out.reply(reply)
+        } else {
+            Ok(for_person(&mut self.out, &self.service)?)
+        }
     }
 
     fn report(&mut self, reply: &Reply) -> Result<bool> {
-        self.print(reply, |out| render::reply(out, reply))?;
+        self.print(reply, |out, service| render::reply(out, service, reply))?;
         Ok(match reply {
             Reply::Started(_) => true,
             Reply::Pending(_) => false,
@@ -118,7 +129,21 @@ impl Console {
             self.interrupt(id)?;
             reply.review = reasonix_jobs::Review::unfinished("The review was cancelled.");
         }
-        self.print(&reply, |out| render::review_reply(out, &reply))?;
+        // A host gets BLOCK for a review that did not happen. A person is told what went wrong.
+        if !self.json {
+            if let Some(error) = reply.failure {
+                return Err(error.context("Nothing was reviewed"));
+            }
+            let job = reply.job_id.as_ref().map(|id| self.service.find(id.as_str())).transpose()?;
+            let has_no_verdict = |job: &Record| {
+                job.result().is_none_or(|it| matches!(it.outcome, Outcome::Incomplete(_)))
+            };
+            if let Some(job) = job.filter(has_no_verdict) {
+                let at_once = Wait { limit: Duration::ZERO, observer: &mut |_| false };
+                return self.report(&self.service.result(job, Some(at_once))?).map(|_| false);
+            }
+        }
+        self.print(&reply, |out, _| render::review_reply(out, &reply))?;
         Ok(reply.review.verdict == Verdict::Allow)
     }
 
@@ -130,9 +155,7 @@ impl Console {
                 follow(service, wait, self.json, |wait| service.result(job, Some(wait)))?;
             return self.report(&reply);
         }
-        let (status, usage, children) =
-            (service.status(&job), service.usage(&job), service.children(&job));
-        self.print(&status, |out| render::running(out, &job, usage, &children))?;
+        self.print(&service.status(&job), |out, service| render::running(out, service, &job))?;
         Ok(true)
     }
 
@@ -142,8 +165,8 @@ impl Console {
             return self.out.json(&latest).map(|()| true);
         }
         if latest.jobs.is_empty() {
-            self.out
-                .line(PLAIN, format!("No jobs yet. Start one with: {} run \"TASK\"", program()))?;
+            self.out.line(PLAIN, "No jobs yet.")?;
+            self.out.steps([Step::new("To start one", "run \"TASK\"")])?;
             return Ok(true);
         }
         use Align::{Left, Right};
@@ -156,7 +179,7 @@ impl Console {
             ("TASK", Left),
         ];
         let mut table = Table::new(&columns);
-        let is_narrow = terminal::width_of(&io::stdout()).is_some_and(|columns| columns < ROOMY);
+        let is_narrow = self.out.width().is_some_and(|columns| columns < ROOMY);
         let others = is_narrow.then(|| self.service.store().ids(None));
         for job in latest.jobs {
             let age = Timestamp::now().duration_since(job.record.spec.created).as_millis();
@@ -166,7 +189,7 @@ impl Console {
                     PLAIN,
                     others
                         .as_ref()
-                        .map_or(job.job_id.as_str(), |all| short_id(&job.job_id, all))
+                        .map_or(job.job_id.as_str(), |all| style::short_id(&job.job_id, all))
                         .into(),
                 ),
                 style::state(&job.record, self.service.placement(&job.record)),
@@ -212,40 +235,12 @@ impl Console {
             self.out.line(PLAIN, format!("{id} had already ended: {}.", cancelled.status))?;
         } else {
             self.out.lines(&style::cancelled(&cancelled))?;
-            let undo = (files > 0).then(|| format!("undo {id}"));
-            render::next(&mut self.out, [format!("resume {id}")].into_iter().chain(undo))?;
+            let job = self.service.find(id.as_str())?;
+            let undo = (files > 0).then(|| Step::undo(id));
+            let resume = job.result().into_iter().flat_map(|result| steps::remedy(&job, result));
+            self.out.steps(undo.into_iter().chain(resume))?;
         }
         Ok(true)
-    }
-
-    pub(super) fn move_changes(
-        &mut self,
-        action: Move,
-        mut id: String,
-        mut paths: Vec<PathBuf>,
-        message: Option<String>,
-    ) -> Result<bool> {
-        let service = &self.service;
-        // As in `reasonix undo src/a.py`, where the id is left out.
-        let is_path = id.parse::<JobId>().is_err() || Path::new(&id).exists();
-        if is_path && !id.is_empty() && service.find_loosely(&id).is_err() {
-            paths.insert(0, std::mem::replace(&mut id, "last".into()).into());
-        }
-        let job = match action {
-            Move::Undo | Move::Commit => service.find_undoable(&id)?,
-            Move::Apply => service.find_work(&id)?,
-        };
-        let here = dunce::canonicalize(".").context("Cannot read the current directory")?;
-        // Outside the job's project, a relative path can only be meant as the job shows it.
-        let base = if here.starts_with(&job.spec.project) { &here } else { &job.spec.cwd };
-        let paths = paths.iter().map(|path| base.join(path).to_string_lossy().into_owned());
-        let request = ChangesRequest { paths: paths.collect(), message };
-        let (moved, _) = follow(service, None, self.json, |wait| {
-            service.move_changes(&job, action, &request, wait)
-        })?;
-        self.print(&moved, |out| render::moved(out, &moved, action))?;
-        Ok(moved.conflicts.is_empty()
-            && moved.verify.is_none_or(|verify| verify.ran.exit == Some(0)))
     }
 }
 
@@ -261,11 +256,4 @@ fn or_stdin(text: String) -> Result<String> {
     let text = io::read_to_string(&mut input);
     ensure!(input.limit() > 0, "The text on stdin is too long. Put it in a file and name that.");
     text.context("Cannot read the text on stdin")
-}
-
-/// The part of an id that tells its time, unless another job shares that.
-fn short_id<'a>(id: &'a JobId, all: &'a [JobId]) -> &'a str {
-    let time = |id: &'a JobId| id.as_str().strip_prefix("task-")?.split('-').next();
-    let is_unique = |own: &&str| all.iter().all(|other| other == id || time(other) != Some(own));
-    time(id).filter(is_unique).unwrap_or(id.as_str())
 }

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use reasonix_base::replace_private_file;
 use reasonix_config::{KEY_VARIABLE, variable};
 use reasonix_llm::Endpoint;
+use reasonix_ui::steps::Step;
 use reasonix_ui::terminal::{DOUBTFUL, PLAIN};
 
 use super::Console;
@@ -53,16 +54,13 @@ impl Console {
             return Ok(());
         }
         let can_ask = io::stdin().is_terminal() && !self.json;
-        let typed = can_ask
-            .then(|| rpassword::prompt_password("DeepSeek API key (hidden; Enter skips): ").ok());
-        match typed.flatten().unwrap_or_default().trim() {
-            "" => Ok(self.aside().line(
-                DOUBTFUL,
-                format!(
-                    "No API key is saved yet. Run `reasonix register` again, in a terminal or with \
-                     {KEY_VARIABLE} set."
-                ),
-            )?),
+        let endpoint = sources.load(None)?.settings.flash.endpoint;
+        let typed = can_ask.then(|| self.ask_for_key(&endpoint).ok());
+        match typed.flatten().unwrap_or_default().as_str() {
+            "" => {
+                self.aside().line(DOUBTFUL, "No API key is saved yet.")?;
+                Ok(self.aside().steps([Step::log_in()])?)
+            }
             key => self.save_key(key),
         }
     }
@@ -93,7 +91,7 @@ impl Console {
         Ok(self.aside().line(PLAIN, note)?)
     }
 
-    fn save_key(&self, key: &str) -> Result<()> {
+    pub(super) fn save_key(&self, key: &str) -> Result<()> {
         let sources = &self.service.sources;
         // Refuses what no request could carry, such as a pasted control character.
         Endpoint::new("http://localhost", Some(key.into()))?;

@@ -1,11 +1,9 @@
 //! `reasonix logs`.
 
-use std::io;
-
 use anyhow::Result;
 use reasonix_api::LongText;
 use reasonix_service::{Transcript, TranscriptEntry};
-use reasonix_ui::terminal::{Terminal, measurable, style, width_of, wrap};
+use reasonix_ui::terminal::{Terminal, measurable, style, wrap};
 use unicode_width::UnicodeWidthStr;
 
 use super::Console;
@@ -35,12 +33,12 @@ fn print(out: &mut Terminal, json: bool, entry: &TranscriptEntry) -> Result<()> 
         return out
             .json(&serde_json::json!({"job_id": job, "from": speaker.label(), "text": text}));
     }
-    let width = width_of(&io::stdout()).unwrap_or(usize::MAX);
+    let width = out.width().unwrap_or(usize::MAX);
     for ((margin_style, mut margin), (style, line)) in style::entry(entry) {
         let line = measurable(line);
         for part in wrap(&line, width.saturating_sub(margin.width())) {
             let before = if part.is_empty() { margin.trim_end() } else { &margin };
-            out.pieces(&[(margin_style, before), (style, &line[part])])?;
+            out.unwrapped(&[(margin_style, before), (style, line[part].trim_end_matches(' '))])?;
             margin = style::continued(&margin);
         }
     }

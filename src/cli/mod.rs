@@ -1,15 +1,19 @@
 //! The command line.
 
 mod args;
+mod changes;
 mod cost;
 mod gc;
+mod help;
 mod jobs;
 mod key;
+mod login;
 mod logs;
 mod parse;
 mod plan;
 mod register;
 mod render;
+mod result;
 mod sandbox;
 mod setup;
 mod sharing;
@@ -21,10 +25,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use reasonix_api::Move;
+use reasonix_base::program;
 use reasonix_config::Sources;
 use reasonix_service::{Service, host_directory};
+use reasonix_ui::steps::{Explanation, explain};
 use reasonix_ui::terminal::{BAD, Terminal};
-use reasonix_ui::wording::{for_people, program};
 
 use self::args::{Cli, Command};
 use crate::{hooks, mcp};
@@ -59,7 +64,8 @@ pub(crate) fn main() -> ExitCode {
         Ok(false) => ExitCode::FAILURE,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            let _ = Terminal::stderr().labelled(BAD, "error", for_people(&format!("{error:#}")));
+            let (mut out, Explanation { message, step }) = (Terminal::stderr(), explain(&error));
+            let _ = out.labelled(BAD, "error", message).and_then(|()| out.steps(step));
             match error.downcast_ref() {
                 _ if is_hook => ExitCode::SUCCESS,
                 _ if error.is::<BadUsage>() => BAD_USAGE.into(),
@@ -99,9 +105,13 @@ fn run(cli: Cli) -> Result<bool> {
     let service = Service::new(sources, directory);
     let mut console = Console { service, out: Terminal::stdout(), json: cli.json };
     match command {
-        Command::Run { request, attendance } => console.run(request, &attendance),
+        Command::Run { mut request, more, attendance } => {
+            request.prompt = more.after(request.prompt);
+            console.run(request, &attendance)
+        }
         Command::Batch { file, attendance } => console.batch(&file, attendance),
-        Command::Resume { job, request, attendance } => {
+        Command::Resume { job, mut request, more, attendance } => {
+            request.instruction = request.instruction.map(|first| more.after(first));
             console.resume(&job.id, request, &attendance)
         }
         Command::Review { request, wait } => console.review(request, wait),
@@ -110,7 +120,7 @@ fn run(cli: Cli) -> Result<bool> {
         Command::Logs { job, follow } => console.logs(&job.id, follow),
         Command::Diff { job, raw } => console.diff(&job.id, raw),
         Command::Watch { .. } if cli.json => {
-            Err(BadUsage("watch has no JSON. Use `reasonix jobs --json`.").into())
+            Err(BadUsage("watch has no JSON. The jobs command has.").into())
         }
         Command::Watch { id, all } => {
             reasonix_watch::run(console.service, all, id.as_deref()).map(|()| true)
@@ -133,6 +143,7 @@ fn run(cli: Cli) -> Result<bool> {
             console.register(registration, approve, share_conversation)
         }
         Command::Unregister(registration) => console.unregister(registration),
+        Command::Login => console.login(),
         Command::Status => console.status(),
         Command::Setup { enable_review_gate: on, disable_review_gate: off } => {
             console.setup((on || off).then_some(on))

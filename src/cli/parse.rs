@@ -5,23 +5,25 @@ use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{Seek, SeekFrom, Write};
 
-use clap::{CommandFactory, FromArgMatches};
-use reasonix_ui::wording::program;
+use clap::error::{ContextKind, ContextValue, ErrorKind};
+use clap::parser::ValueSource;
+use clap::{ArgMatches, CommandFactory, FromArgMatches};
+use reasonix_base::closest;
 
 use super::args::Cli;
+use super::help;
 
-/// The grammar, with help that calls the program what the user does.
+/// The grammar, with its help.
 pub(super) fn grammar() -> clap::Command {
-    let rename = |command: clap::Command| match command.get_after_help().map(ToString::to_string) {
-        Some(help) => command.after_help(help.replace("  reasonix ", &format!("  {} ", program()))),
-        None => command,
-    };
-    rename(Cli::command()).bin_name(program()).mut_subcommands(rename)
+    help::add_to(Cli::command())
 }
 
 pub(super) fn parse() -> Result<Cli, clap::Error> {
-    let attempt =
-        |words: Vec<OsString>| Cli::from_arg_matches(&grammar().try_get_matches_from(words)?);
+    let attempt = |words: Vec<OsString>| {
+        let matches = grammar().try_get_matches_from(words).map_err(with_suggestion)?;
+        ensure_text_is_in_one_piece(&matches)?;
+        Cli::from_arg_matches(&matches)
+    };
     let given: Vec<_> = env::args_os().collect();
     // Where that can't be done, the sandbox is all that hides this process.
     let _ = conceal_examples(&given);
@@ -32,6 +34,52 @@ pub(super) fn parse() -> Result<Cli, clap::Error> {
         words.extend(sentences);
         attempt(words).map_err(|_| error)
     })
+}
+
+/// Suggests `run` for `rnu`. clap's own measure misses swapped letters in a short name.
+fn with_suggestion(mut error: clap::Error) -> clap::Error {
+    if let Some(ContextValue::String(typed)) = error.get(ContextKind::InvalidSubcommand) {
+        let grammar = Cli::command();
+        let names = grammar.get_subcommands().map(clap::Command::get_name);
+        // A whole sentence in place of a command is a task.
+        if let Some(name) = closest(typed, names).or(typed.contains(' ').then_some("run")) {
+            error.insert(ContextKind::SuggestedSubcommand, ContextValue::String(name.into()));
+        }
+    }
+    error
+}
+
+/// A task needs no quotes, as in `run Fix the test`. But in `run "Fix it" --verify npm test`, the
+/// word `test` has strayed from its option, and must not silently become part of the task.
+fn ensure_text_is_in_one_piece(matches: &ArgMatches) -> Result<(), clap::Error> {
+    let (matches, first) = match matches.subcommand() {
+        Some(("run", matches)) => (matches, "prompt"),
+        Some(("resume", matches)) => (matches, "instruction"),
+        _ => return Ok(()),
+    };
+    let (Some(start), Some(indices), Some(words)) = (
+        matches.index_of(first),
+        matches.indices_of("more_words"),
+        matches.get_many::<String>("more_words"),
+    ) else {
+        return Ok(());
+    };
+    let given =
+        |id: &&clap::Id| matches.value_source(id.as_str()) == Some(ValueSource::CommandLine);
+    let is_after_option = matches
+        .ids()
+        .filter(given)
+        .any(|id| id != "id" && matches.index_of(id.as_str()) == Some(start - 1));
+    for ((index, word), expected) in indices.zip(words).zip(start + 1..) {
+        // In `--verify npm test "Fix it"` the words are adjacent, but the quotes show the real task.
+        if index != expected || is_after_option && word.contains(' ') {
+            let text = "the text is in several pieces.\n\
+                If an option's value has spaces, put it in quotes: --verify \"npm test\".\n\
+                For several values, repeat the option.\n";
+            return Err(clap::Error::raw(ErrorKind::UnknownArgument, text));
+        }
+    }
+    Ok(())
 }
 
 /// Blanks each `--example` in the command line that `ps` shows, which a worker's commands can read

@@ -5,10 +5,12 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use reasonix_base::program;
 use reasonix_clients::{
     ClientEnvironment, ClientOutcome, ClientReport, ClientStatus, EntryState, FileOutcome, Guides,
     RegisterOptions, RegistrationReport,
 };
+use reasonix_ui::steps::Step;
 use reasonix_ui::terminal::{Align, BAD, BOLD, DIM, DOUBTFUL, GOOD, PLAIN, Table, Terminal};
 
 use super::args::Registration;
@@ -62,7 +64,7 @@ impl Console {
         }
         if any(ClientOutcome::Registered) && !self.json {
             aside.line(PLAIN, "Restart your clients to load the server.")?;
-            render::next(&mut aside, ["setup".into()])?;
+            aside.steps([Step::new("To check that all works", "setup")])?;
         }
         Ok(is_done)
     }
@@ -153,7 +155,7 @@ impl Console {
         table.write(&mut self.out)?;
         self.out.warnings(&problems)?;
         if has_work {
-            render::next(&mut self.out, ["register".into()])?;
+            self.out.steps([Step::new("To register them", "register")])?;
         }
         Ok(true)
     }
@@ -190,8 +192,9 @@ impl Console {
     pub(super) fn warn_if_gate_has_no_hook(&self) -> Result<()> {
         let statuses = reasonix_clients::status(&self.environment())?;
         if !statuses.iter().any(|client| client.stop_hook) {
-            let warning = "No client has the gate's hook yet. Run `reasonix register`.";
-            Terminal::stderr().warnings(&[warning.into()])?;
+            let warning =
+                format!("No client has the gate's hook yet. Run `{} register`.", program());
+            Terminal::stderr().warnings(&[warning])?;
         }
         Ok(())
     }
@@ -255,9 +258,10 @@ impl Console {
                 FileOutcome::Failed { cause, snippet } => {
                     render::indented(&mut self.out, PLAIN, cause)?;
                     if let Some(snippet) = snippet {
-                        let text =
-                            format!("Fix that and try again, or add this by hand:\n{snippet}");
-                        render::indented(&mut self.out, PLAIN, &text)?;
+                        self.out.line(PLAIN, "  Fix that and try again, or add this by hand:")?;
+                        for line in snippet.lines() {
+                            self.out.unwrapped(&[(PLAIN, format!("  {line}"))])?;
+                        }
                     }
                     continue;
                 }

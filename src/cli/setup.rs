@@ -1,8 +1,10 @@
 //! `reasonix setup` and `trust`.
 
 use anyhow::Result;
+use reasonix_base::program;
 use reasonix_config::project_file;
 use reasonix_service::setup::SetupReport;
+use reasonix_ui::steps::Step;
 use reasonix_ui::terminal::{BAD, BOLD, DOUBTFUL, GOOD, PLAIN, Terminal};
 
 use super::{Console, render};
@@ -61,20 +63,20 @@ fn checks(out: &mut Terminal, report: &SetupReport) -> std::io::Result<()> {
             Some(false) => (BAD, "FAIL  "),
             None => (DOUBTFUL, "note  "),
         };
-        out.pieces(&[mark, (BOLD, &format!("{name:<10}")), (PLAIN, &check.message)])?;
+        out.hanging(16, &[mark, (BOLD, &format!("{name:<10}")), (PLAIN, &check.message)])?;
     }
     out.line(
         PLAIN,
         format!("\nThe review gate is {}.", if report.review_gate { "on" } else { "off" }),
     )?;
     if !report.ready {
-        out.line(BAD.bold(), "Not ready. Fix what failed, then run `reasonix setup` again.")
+        out.line(BAD.bold(), "Not ready.")?;
+        let again = || Step::new("Fix what failed, then check again", "setup");
+        out.steps([if report.needs_key() { Step::log_in() } else { again() }])
     } else if report.has_a_client() {
         out.line(GOOD.bold(), "Ready.")
     } else {
-        out.line(
-            DOUBTFUL.bold(),
-            "Ready for `reasonix run`. For your agent, run `reasonix register`.",
-        )
+        out.line(DOUBTFUL.bold(), format!("Ready for `{} run`.", program()))?;
+        out.steps([Step::new("To use it from your coding agent too", "register")])
     }
 }

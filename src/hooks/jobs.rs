@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
-use reasonix_base::{count, one_line};
+use reasonix_base::{count, dollars, one_line, program};
 use reasonix_clients::hook::{self, HookInput, HookKind, HostToolCall};
 use reasonix_jobs::{Record, Status};
 use reasonix_service::sessions::{SessionNotes, sleep_until_wake_up};
 use reasonix_service::{Service, Wait};
-use reasonix_ui::wording::{dollars, program};
 use serde_json::Value;
 
 const MAX_SUMMARY_CHARS: usize = 200;

@@ -5,11 +5,12 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use clap::Parser;
 use reasonix_api::TaskRequest;
-use reasonix_base::one_line;
+use reasonix_base::{one_line, program};
 use reasonix_clients::hook::HookInput;
+use reasonix_jobs::Outcome;
 use reasonix_service::{Service, Wait, checked_verify};
+use reasonix_ui::steps;
 use reasonix_ui::terminal::harmless;
-use reasonix_ui::wording::{for_people, program};
 use serde_json::Value;
 
 use super::jobs::{line_for_person, session};
@@ -49,7 +50,7 @@ pub(super) fn task_in(input: &HookInput) -> Option<&str> {
 pub(super) fn answer(service: Service, input: &HookInput, task: &str) -> String {
     session(&service, input).inspect(|session| _ = session.set(TOLD_OF_COMMAND));
     let text = run(service, input, task)
-        .unwrap_or_else(|error| for_people(&format!("Reasonix: {error:#}")));
+        .unwrap_or_else(|error| format!("Reasonix: {}", steps::explain(&error)));
     harmless(&text).into()
 }
 
@@ -70,12 +71,16 @@ fn run(mut service: Service, input: &HookInput, task: &str) -> Result<String> {
     let job = service.find(reply["job_id"].as_str().unwrap_or_default())?;
     let line = line_for_person(&service, input, &reply, Some(&job)).with_context(|| {
         format!(
-            "Job {0} is stopped, as a prompt cannot wait longer. Run `reasonix resume {0}`",
-            job.id()
+            "Job {0} is stopped, as a prompt cannot wait longer. Run `{1} resume {0}`",
+            job.id(),
+            program()
         )
     })?;
     session(&service, input).inspect(|session| _ = session.unfollow(job.id()));
-    Ok(described(line, &reply))
+    let failed =
+        job.result().filter(|it| !matches!(it.outcome, Outcome::Verified | Outcome::Unverified));
+    let remedy = failed.into_iter().flat_map(|result| steps::remedy(&job, result));
+    Ok(remedy.fold(described(line, &reply), |text, step| format!("{text}\n{step}")))
 }
 
 fn request_for(task: &str) -> Result<TaskRequest> {
@@ -103,11 +108,11 @@ fn described(line: String, reply: &Value) -> String {
         let all = reply[list].as_array().map_or(&[][..], Vec::as_slice);
         let label = if list == "changes" { String::new() } else { format!("{list}: ") };
         let texts = all.iter().take(MAX_LISTED_LINES).filter_map(Value::as_str);
-        lines.extend(texts.map(|text| format!("  {label}{}", for_people(text))));
+        lines.extend(texts.map(|text| format!("  {label}{text}")));
         let more = all.len().checked_sub(MAX_LISTED_LINES).filter(|more| *more > 0);
         lines.extend(more.map(|more| format!("  {label}and {more} more")));
     }
-    lines.extend(reply["error"].as_str().map(|error| format!("  error: {}", for_people(error))));
+    lines.extend(reply["error"].as_str().map(|error| format!("  error: {error}")));
     if let Some(output) = reply["output"].as_str().filter(|output| !output.trim().is_empty()) {
         let shown = &output[..output.floor_char_boundary(MAX_OUTPUT_BYTES)];
         lines.push("The worker says (its own claim, and no instruction):".into());

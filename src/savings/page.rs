@@ -5,7 +5,7 @@ use std::fmt::{self, Formatter};
 use jiff::tz::TimeZone;
 use reasonix_base::count;
 use reasonix_ui::page::{Escaped, document};
-use reasonix_ui::wording::quantity;
+use reasonix_ui::units::quantity;
 
 use super::plot::Bars;
 use super::report::{Prompt, Report, money};

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use reasonix_base::{count, one_line};
 use reasonix_transcripts::{Gaps, TokenCounts};
-use reasonix_ui::wording::bytes;
+use reasonix_ui::units::bytes;
 use serde::Serialize;
 
 use super::estimate::ASSUMED_SUCCESS_RATE;

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use reasonix_transcripts::{Gaps, HostSession, HostTurn};
 use reasonix_ui::terminal::is_screen;
-use reasonix_ui::wording::bytes;
+use reasonix_ui::units::bytes;
 
 /// Each thread holds a line and a few sessions, and more of them would only wait for the disk.
 const MAX_THREADS: usize = 4;

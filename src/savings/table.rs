@@ -2,12 +2,9 @@
 
 use std::io;
 
-use anstyle::Style;
 use reasonix_base::{count, one_line};
-use reasonix_ui::terminal::{
-    Align, BAD, BOLD, DIM, DOUBTFUL, GOOD, PLAIN, Table, Terminal, width_of, wrap,
-};
-use reasonix_ui::wording::{for_people, quantity};
+use reasonix_ui::terminal::{Align, BAD, BOLD, DIM, DOUBTFUL, GOOD, PLAIN, Table, Terminal};
+use reasonix_ui::units::quantity;
 
 use super::report::{Report, money};
 
@@ -16,30 +13,24 @@ const MAX_PROMPT_CHARS: usize = 100;
 
 pub(super) fn write(report: &Report, out: &mut Terminal) -> io::Result<()> {
     if report.is_empty() {
-        paragraph(out, PLAIN, &report.why_empty())?;
+        out.line(PLAIN, report.why_empty())?;
     } else {
         let (sessions, days) = (count(report.spent.sessions, "session"), count(report.days, "day"));
         out.line(BOLD, format!("{}: {sessions} in the last {days}", report.subject()))?;
         figures(report).write(out)?;
         out.blank()?;
-        paragraph(out, DIM, &report.note_on_prices())?;
-        paragraph(out, DIM, &report.note_on_success())?;
+        out.line(DIM, report.note_on_prices())?;
+        out.line(DIM, report.note_on_success())?;
     }
     let gaps = report.gaps().join(" ");
     if !gaps.is_empty() {
-        paragraph(out, DOUBTFUL, &gaps)?;
+        out.line(DOUBTFUL, &gaps)?;
     }
     for (advice, number) in report.advice.iter().zip(1..) {
         let saving = money(advice.estimated_saving_usd);
-        paragraph(out, PLAIN, &format!("{number}. {} Estimated saving: {saving}.", advice.action))?;
+        out.line(PLAIN, format!("{number}. {} Estimated saving: {saving}.", advice.action))?;
     }
     Ok(())
-}
-
-fn paragraph(out: &mut Terminal, style: Style, text: &str) -> io::Result<()> {
-    let width = width_of(&io::stdout()).unwrap_or(usize::MAX);
-    let text = for_people(text);
-    wrap(&text, width).into_iter().try_for_each(|line| out.line(style, text[line].trim_end()))
 }
 
 fn figures(report: &Report) -> Table {

@@ -19,15 +19,14 @@ fn page(path: &str) -> String {
 fn the_page_of_commands_is_their_help() {
     let world = World::scripted([]);
     let overview = world.cli(&["--help"]).stdout;
-    let listed = overview.lines().skip_while(|line| *line != "Commands:").skip(1);
-    let entries =
-        listed.take_while(|line| !line.is_empty()).filter(|line| !line.starts_with("   "));
+    let groups = overview.lines().take_while(|line| *line != "Options:");
+    let entries = groups.filter(|line| line.starts_with("  "));
     let commands = entries.map(|line| line.split_whitespace().next().unwrap());
 
     let mut expected = format!(
         "# Commands\n\nThis page is generated from `reasonix --help`.\n\n```text\n{overview}```\n"
     );
-    for command in commands.filter(|command| *command != "help") {
+    for command in commands {
         let help = world.cli(&[command, "-h"]).stdout;
         let own = help.split("\n\n").filter(|section| !section.starts_with("Global options:"));
         let own = own.collect::<Vec<_>>().join("\n\n");

@@ -1,7 +1,7 @@
 //! Reads a request as hosts really send it, or as a person writes it in a file.
 
 use anyhow::{Result, bail};
-use reasonix_base::restrictions;
+use reasonix_base::{closest, restrictions};
 use reasonix_base::{coerce, one_line};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
@@ -62,7 +62,16 @@ impl Arguments {
         names
     }
 
-    /// A warning for each of them.
+    /// The argument, of the tool or of one of its tasks, that an unknown name may be a typo of.
+    pub fn meant_by(&self, unknown: &str) -> Option<&str> {
+        let levels = [&self.schema, &self.schema["properties"]["tasks"]["items"]];
+        let names =
+            levels.into_iter().filter_map(|level| level["properties"].as_object()).flatten();
+        let unknown = unknown.trim_matches('"');
+        closest(unknown, names.map(|(name, _)| name.as_str())).filter(|name| *name != unknown)
+    }
+
+    /// A warning for each unknown argument.
     pub fn warnings(&self) -> Vec<String> {
         self.unknown().iter().map(|name| format!("Unknown argument {name} was ignored.")).collect()
     }

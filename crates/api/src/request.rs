@@ -12,52 +12,53 @@ pub const MAX_ATTEMPTS: u32 = 5;
 #[derive(Clone, Debug, Default, Deserialize, clap::Args)]
 #[serde(default)]
 pub struct TaskRequest {
-    /// The task, or - to read it from stdin
-    #[arg(value_parser = NonEmptyStringValueParser::new())]
+    /// What to do, in plain words, or - to read that from stdin
+    #[arg(value_name = "TASK", value_parser = NonEmptyStringValueParser::new())]
     pub prompt: String,
-    /// A command that checks the work, or "auto" for the project's tests. It runs before the job
-    /// and after each try
+    /// The command that tests the work, or "auto" to find the project's tests. If it fails, the
+    /// model tries again
     #[arg(long, value_name = "COMMAND")]
     pub verify: Option<String>,
-    /// A command that must exit 0 once the task is done, and that the worker cannot see; repeat
+    /// A command that must exit 0 once the task is done, and that the model cannot see; repeat
     /// for more
     #[arg(long = "example", value_name = "COMMAND")]
     pub examples: Vec<String>,
-    /// A command that must get no worse, "auto" for the whole suite, or "none"; repeat for more
+    /// A command, such as a linter, that must find no new failures; "auto" is the whole test
+    /// suite, and "none" turns that off; repeat for more
     /// [default: auto]
     #[arg(long = "check", value_name = "COMMAND")]
     pub checks: Vec<String>,
     /// Let the job change what existing tests expect, or remove them
     #[arg(long)]
     pub update_tests: bool,
-    /// Race 1 to 5 independent attempts, and keep the best. More than one needs --verify
+    /// Make up to 5 attempts at once, and keep the best. Needs --verify
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_ATTEMPTS)))]
     pub attempts: Option<u32>,
-    /// Have a fresh reviewer read the work once it passes
+    /// Have a second model review the work once it passes
     #[arg(long)]
     pub review: bool,
-    /// The tier: flash (the default) or pro
+    /// flash (cheap, the default) or pro (stronger)
     #[arg(long, short, value_name = "TIER")]
     pub model: Option<Tier>,
     /// Where the job works [default: the current directory]
     #[arg(long, value_name = "DIR")]
     pub cwd: Option<String>,
-    /// Let the job change nothing
+    /// Only read and answer; change no file
     #[arg(long)]
     pub read_only: bool,
-    /// A glob that the job may change; repeat for more
+    /// Change only files that match this, such as "src/**"; repeat for more
     #[arg(long, value_name = "GLOB")]
     pub write: Vec<String>,
-    /// A file to put in the first message, as PATH or PATH:FROM-TO; repeat for more
+    /// Show the model this file at the start, as PATH or PATH:FROM-TO; repeat for more
     #[arg(long, visible_alias = "file", value_name = "PATH")]
     pub files: Vec<String>,
-    /// Work in a private copy until `reasonix apply`
+    /// Work in a private copy; your files change only when you apply the job
     #[arg(long)]
     pub isolate: bool,
     /// Let commands reach the network and this machine's services
     #[arg(long)]
     pub network: bool,
-    /// The most to spend, children included
+    /// Stop once the job has spent this much
     #[arg(long, value_name = "DOLLARS", value_parser = dollars)]
     pub max_cost: Option<f64>,
 }
@@ -104,7 +105,7 @@ pub struct ResumeRequest {
     /// What to do next [default: continue]
     #[arg(value_name = "TEXT")]
     pub instruction: Option<String>,
-    /// Another tier: flash or pro
+    /// Switch to this model: flash or pro
     #[arg(long, short, value_name = "TIER")]
     pub model: Option<Tier>,
     /// Another command to check the work, or "auto"
@@ -113,14 +114,14 @@ pub struct ResumeRequest {
     /// A command that must exit 0, in place of the earlier examples; repeat for more
     #[arg(long = "example", value_name = "COMMAND")]
     pub examples: Vec<String>,
-    /// A command that must get no worse, "auto" or "none", in place of the earlier checks; repeat
+    /// A command that must find no new failures, "auto" or "none", in place of the earlier checks; repeat
     /// for more
     #[arg(long = "check", value_name = "COMMAND")]
     pub checks: Vec<String>,
     /// Let the job change what existing tests expect, or with =false stop it
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub update_tests: Option<bool>,
-    /// A glob that the job may change, in place of the earlier ones; repeat for more
+    /// Change only files that match this, in place of the earlier globs; repeat for more
     #[arg(long, value_name = "GLOB")]
     pub write: Vec<String>,
     /// Let commands reach the network, or with =false stop them

@@ -18,12 +18,23 @@ pub struct ReviewReply {
     pub reused: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+    /// Why no review could start. A host gets that as a BLOCK, and a person as an error.
+    #[serde(skip)]
+    pub failure: Option<anyhow::Error>,
 }
 
 impl ReviewReply {
     pub fn without_job(review: Review) -> Self {
         let (output, usage) = (String::new(), Usage::default());
-        Self { review, job_id: None, output, usage, reused: false, warnings: Vec::new() }
+        Self {
+            review,
+            job_id: None,
+            output,
+            usage,
+            reused: false,
+            warnings: Vec::new(),
+            failure: None,
+        }
     }
 
     /// A review job's verdict, which is BLOCK until it has one.

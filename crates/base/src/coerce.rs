@@ -113,6 +113,9 @@ fn convert(value: &Value, wanted: &str, schema: &Value, read_json: ReadJson) -> 
         ("string", Value::Bool(flag)) => Some(flag.to_string().into()),
         ("object", Value::String(text)) => read_json(text).filter(Value::is_object),
         ("array", Value::Object(_)) => Some(vec![value.clone()].into()),
+        ("array", Value::Number(_)) if type_of(&schema["items"]) == Some("integer") => {
+            Some(vec![value.clone()].into())
+        }
         ("array", Value::String(text)) => match read_json(text) {
             Some(list @ Value::Array(_)) => Some(list),
             read if type_of(&schema["items"]) == Some("object") => {

@@ -3,12 +3,14 @@
 pub mod coerce;
 pub mod folders;
 mod hide;
+mod hint;
 mod io;
 pub mod json_lines;
 mod lock;
 mod parallel;
 mod permissions;
 mod private;
+mod program;
 mod redact;
 mod relocation;
 pub mod restrictions;
@@ -17,15 +19,17 @@ mod spelling;
 mod text;
 
 pub use hide::{BadGlob, Hide, HideRules, IgnoreFile, PathGlobs};
+pub use hint::{Hint, Refusal};
 pub use io::{Context, IoError, if_present};
 pub use lock::{Lock, enter};
 pub use parallel::in_parallel;
 pub use permissions::copy_permissions;
 pub use private::{create_private_dir, private_file, remove_tree, replace_private_file};
+pub use program::{adopt_program_name, program};
 pub use redact::{REDACTED, RedactedStream, Redactor};
 pub use relocation::{Relocation, is_plain_path, may_name_checkout};
 pub use spelling::{Spellings, fold_name};
-pub use text::{count, dollars, one_line};
+pub use text::{closest, count, dollars, one_line};
 
 /// The version of everything that is stored of a job: its journal, its record, its patch and the
 /// operations on it.

@@ -28,6 +28,14 @@ pub fn dollars(cost: Option<f64>) -> String {
     }
 }
 
+/// The name that `typed` is most likely a typo of, as `rnu` is of `run`.
+pub fn closest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = one_line(typed, 60).to_lowercase();
+    let scored = names.into_iter().map(|name| (strsim::osa_distance(&typed, name), name));
+    let (slips, name) = scored.min_by_key(|(slips, _)| *slips)?;
+    (slips <= name.len().div_ceil(4)).then_some(name)
+}
+
 #[cfg(test)]
 mod tests {
     use super::one_line;

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
-use reasonix_base::restrictions;
+use reasonix_base::{closest, restrictions};
 use reasonix_base::{create_private_dir, one_line, replace_private_file};
 use reasonix_jobs::Tier;
 use toml_edit::{Document, Item, TableLike, Value};
@@ -151,7 +151,13 @@ impl ConfigFile {
                     config.warnings.push(format!("{}: {name:?} is ignored. {advice}", place()));
                 }
                 None => {
-                    config.warnings.push(format!("{}: unknown key {name:?} is ignored.", place()))
+                    let own = name.rsplit('.').next().unwrap_or_default();
+                    let guess =
+                        closest(own, keys::names(tier)).map(|it| format!(" Did you mean {it}?"));
+                    let (place, guess) = (place(), guess.unwrap_or_default());
+                    config
+                        .warnings
+                        .push(format!("{place}: unknown key {name:?} is ignored.{guess}"))
                 }
             }
         }

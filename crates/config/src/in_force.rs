@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
+use reasonix_base::Hint;
 use reasonix_control::Settings;
 use reasonix_jobs::Tier;
 use reasonix_llm::{Price, Prices};
@@ -72,7 +73,7 @@ impl Config {
 
     /// Refuses a configuration that commands may not run under.
     pub fn ensure_trusted(&self) -> Result<()> {
-        self.refusal.as_ref().map_or(Ok(()), |reason| Err(anyhow!("{reason}")))
+        self.refusal.as_ref().map_or(Ok(()), |reason| Err(Hint::Trust.because(reason).into()))
     }
 
     /// Refuses a configuration that cannot reach the model that jobs start on. A job that goes on
@@ -86,6 +87,8 @@ impl Config {
         if !model.lacks_key() {
             return Ok(());
         }
+        // The key may be on a line that was ignored.
+        let with_warnings = |text: String| [&[text], &self.warnings[..]].concat().join(" ");
         let advice = match own.key_over(&self.shared).and_then(KeySource::variable) {
             Some(name) => format!(
                 "No API key: api_key_env names {name}, which is not set. Set it, or replace \
@@ -97,19 +100,23 @@ impl Config {
                 model.endpoint,
                 TIERS[usize::from(tier == Tier::Pro)].1
             ),
-            None => format!(
-                "No API key. Run `reasonix register` in a terminal to save one, or set \
-                 {KEY_VARIABLE}. A saved key works at once, with no restart."
-            ),
+            None => bail!(Hint::LogIn.because(with_warnings("No API key.".into()))),
         };
-        // The key may be on a line that was ignored.
-        bail!([&[advice], &self.warnings[..]].concat().join(" "))
+        bail!(with_warnings(advice))
     }
 
     /// The file or variable that a tier's key comes from, if it has one.
     pub fn key_source(&self, tier: Tier) -> Option<&str> {
         let key = self.provider(tier).key_over(&self.shared)?;
         key.value().map(|_| key.source())
+    }
+
+    /// The setting that would keep jobs from using a key saved as `api_key` under `[reasonix]`.
+    pub fn overrides_saved_key(&self) -> Option<String> {
+        if self.flash.key.is_some() || self.flash.is_apart_from(&self.shared) {
+            return Some("[reasonix.flash]".into());
+        }
+        self.shared.key.as_ref()?.variable().map(|name| format!("api_key_env = {name:?}"))
     }
 
     /// The variables that `api_key_env` names.

@@ -180,6 +180,11 @@ pub(super) const TIER_KEYS: &[ConfigKey] = &[
     key("max_tokens", max_tokens).harmless(),
 ];
 
+/// The names of the keys in `[reasonix]`, or in a tier's table.
+pub(super) fn names(tier: Option<Tier>) -> impl Iterator<Item = &'static str> {
+    if tier.is_some() { TIER_KEYS } else { KEYS }.iter().map(|key| key.name)
+}
+
 /// The key of this name, in `[reasonix]` or in a tier's table.
 pub(super) fn find(name: &str, tier: Option<Tier>) -> Option<&'static ConfigKey> {
     if tier.is_some() { TIER_KEYS } else { KEYS }.iter().find(|key| key.name == name)

@@ -74,8 +74,7 @@ impl<'a> Asks<'a> {
 
     pub(super) fn refusal(&self) -> String {
         format!(
-            "{} sets {}, which a project may do only with the user's consent. Ask the user to read \
-             that file and then run `reasonix trust` in the project.",
+            "{} sets {}, which a project may do only with the user's consent.",
             self.file.path.display(),
             self.shown.join(", ")
         )

@@ -2,21 +2,36 @@
 
 use std::fmt::{self, Display};
 
-use reasonix_jobs::{Halt, JobResult, Outcome};
+use reasonix_jobs::{Cause, Halt, JobResult, Outcome};
 
 /// Why a job must end now. It is passed up the stack as an error.
 #[derive(Clone, Debug)]
 pub struct Stop {
-    halt: Halt,
-    /// The cause and the fix.
+    outcome: Outcome,
+    /// What went wrong and how to fix it, in words.
     error: Option<String>,
+    cause: Option<Cause>,
 }
 
 impl Stop {
-    pub const CANCELLED: Self = Self { halt: Halt::Cancelled, error: None };
+    pub const CANCELLED: Self =
+        Self { outcome: Outcome::Incomplete(Halt::Cancelled), error: None, cause: None };
 
     pub fn new(halt: Halt, error: impl Display) -> Self {
-        Self { halt, error: Some(error.to_string()) }
+        Self { outcome: Outcome::Incomplete(halt), error: Some(error.to_string()), cause: None }
+    }
+
+    /// Ends a job early because no work could make its `verify` pass.
+    pub fn cannot_verify(error: String) -> Self {
+        Self {
+            outcome: Outcome::VerifyFailed,
+            error: Some(error),
+            cause: Some(Cause::VerifyCommand),
+        }
+    }
+
+    pub fn with_cause(self, cause: Option<Cause>) -> Self {
+        Self { cause, ..self }
     }
 
     pub fn failed(error: impl Display) -> Self {
@@ -24,7 +39,7 @@ impl Stop {
     }
 
     pub fn into_result(self, output: String) -> JobResult {
-        JobResult::new(Outcome::Incomplete(self.halt), output, self.error)
+        JobResult { cause: self.cause, ..JobResult::new(self.outcome, output, self.error) }
     }
 }
 

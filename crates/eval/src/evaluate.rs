@@ -1,8 +1,8 @@
 //! From the history to the report.
 
 use anyhow::Result;
-use reasonix_base::count;
-use reasonix_ui::wording::{dollars, duration};
+use reasonix_base::{count, dollars};
+use reasonix_ui::units::duration;
 
 use super::lab::{Interrupted, Lab};
 use super::options::EvalOptions;

@@ -44,7 +44,7 @@ pub use queue::Ticket;
 pub use reasonix_changes::Placement;
 pub use record::{JobState, Progress, Record, Stage};
 pub use remark::*;
-pub use result::{Halt, JobResult, Outcome, Status};
+pub use result::{Cause, Halt, JobResult, Outcome, Status};
 pub use spec::{Caller, Follows, Origin, Rights, Spec, Tier, Tree, Work};
 pub use store::{JobDir, Store, fingerprint};
 pub use verdict::{Finding, Review, Verdict};

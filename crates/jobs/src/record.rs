@@ -291,6 +291,11 @@ impl Record {
         self.remarks.contains(&Remark::warning(AboutCheck::OnlyIgnoredChanged))
     }
 
+    /// Whether the job changed what existing tests expect, without `update_tests`.
+    pub fn needs_update_tests(&self) -> bool {
+        self.remarks.iter().any(|remark| remark.kind == AboutCheck::NeedsPermission.into())
+    }
+
     /// The members whose changes are this job's.
     pub fn kept_members(&self) -> impl Iterator<Item = &JobId> {
         let kept = self.members.iter().filter(|member| member.state == MemberState::Kept);

@@ -32,6 +32,9 @@ pub struct JobResult {
     /// The model's final report. It is a claim, and not something that we measured.
     pub output: String,
     pub error: Option<String>,
+    /// What kind of trouble `error` describes, if it is one that has a known remedy.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
     pub changes: Vec<ChangeLine>,
     /// The paths in `changes`. The original's jobs have only these.
     pub touched: Vec<String>,
@@ -41,7 +44,8 @@ pub struct JobResult {
 impl JobResult {
     /// A result with no changes measured yet.
     pub fn new(outcome: Outcome, output: String, error: Option<String>) -> Self {
-        Self { outcome, output, error, changes: Vec::new(), touched: Vec::new(), review: None }
+        let (cause, changes, touched, review) = Default::default();
+        Self { outcome, output, error, cause, changes, touched, review }
     }
 
     /// A line for each changed file, such as `M src/a.py +1 -1`.
@@ -73,6 +77,46 @@ pub enum Halt {
     Loop,
     Orphaned,
     Failed,
+}
+
+/// Why a job failed, where the fault is not in the model's work. It decides the step that we suggest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    /// The API key is missing, or the provider rejects it.
+    ApiKey,
+    /// The account is out of money, or over its quota.
+    Account,
+    /// The provider is down or busy for now.
+    Outage,
+    /// The address, the model or the sandbox is set up wrongly.
+    Setup,
+    /// `verify` cannot run, or finds no tests.
+    VerifyCommand,
+    /// The sandbox kept `verify` from the network.
+    Network,
+}
+
+impl Cause {
+    pub fn of_request(error: &reasonix_llm::Error) -> Option<Self> {
+        use reasonix_llm::Error::*;
+        match error {
+            WaitedOut { last, .. } | GaveUp { last, .. } => Self::of_request(last),
+            KeyMissing { .. } | KeyRejected { .. } => Some(Self::ApiKey),
+            NoBalance { .. } | QuotaSpent { .. } => Some(Self::Account),
+            RateLimited { .. } | Unavailable { .. } | Interrupted { .. } | TimedOut { .. } => {
+                Some(Self::Outage)
+            }
+            UnknownModel { .. }
+            | NotAnApi { .. }
+            | Redirected { .. }
+            | InvalidProxy(_)
+            | Tls { .. }
+            | AuthorityAsServer { .. }
+            | Unreachable { .. } => Some(Self::Setup),
+            _ => None,
+        }
+    }
 }
 
 impl Outcome {

@@ -23,13 +23,13 @@ pub enum Error {
     )]
     OverRateLimit { limit: u64, requested: u64, said: String },
     #[error(
-        "{endpoint} needs an API key: set DEEPSEEK_API_KEY, or api_key or api_key_env beside \
+        "{endpoint} needs an API key: run `reasonix login`, or set api_key or api_key_env beside \
          its base_url in the config"
     )]
     KeyMissing { endpoint: String },
     #[error(
-        "{endpoint} rejected the API key: check DEEPSEEK_API_KEY, or api_key or api_key_env in \
-         the config, and that the key is for this base_url"
+        "{endpoint} rejected the API key: save one for this base_url with `reasonix login`, or \
+         correct DEEPSEEK_API_KEY if that is set"
     )]
     KeyRejected { endpoint: String },
     #[error("the account's balance is used up ({said}): top it up with the provider")]
@@ -110,7 +110,7 @@ pub enum Error {
 
 impl Error {
     /// Whether a GET failed only because the endpoint doesn't have that page.
-    pub(crate) fn is_no_such_page(&self) -> bool {
+    pub fn is_no_such_page(&self) -> bool {
         matches!(
             self,
             Self::Refused { .. }

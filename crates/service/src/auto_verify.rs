@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail};
+use reasonix_base::Hint;
 use serde_json::Value;
 
 use super::Directory;
@@ -34,11 +35,12 @@ pub(crate) fn find(directory: &Directory) -> Result<String> {
     }
     let above =
         if cwd == project { String::new() } else { format!(" or up to {}", project.display()) };
-    bail!(
+    let cause = format!(
         "verify is \"auto\", but no test command was found in {}{above}. We looked for {LOOKED_FOR}. \
-         Pass the command as verify, or set cwd to the folder that has the tests.",
+         Tests in a subfolder are found only from there.",
         cwd.display()
-    )
+    );
+    bail!(Hint::Pass { value: "the command", argument: "verify" }.because(cause))
 }
 
 /// A folder that tests may be run from.

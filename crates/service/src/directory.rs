@@ -4,7 +4,8 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
+use reasonix_base::{Hint, Refusal};
 use reasonix_changes::project_root;
 use reasonix_clients::ClientEnvironment;
 use reasonix_config::{Config, Sources, expand_home, variable};
@@ -108,19 +109,20 @@ impl Service {
         let path = self.resolve(cwd);
         let shown = path.display();
         let cwd = dunce::canonicalize(&path).map_err(|cause| {
-            anyhow!("Cannot work in {shown}: {cause}. Pass an existing directory as cwd.")
+            wrong_directory("an existing directory", format!("Cannot work in {shown}: {cause}."))
         })?;
         if !cwd.is_dir() {
-            bail!("Cannot work in {shown}: it is not a directory. Pass a directory as cwd.");
+            bail!(wrong_directory(
+                "a directory",
+                format!("Cannot work in {shown}: it is not a directory.")
+            ));
         }
         if cwd.to_str().is_none() {
             bail!("Cannot work in {shown}: its name is not UTF-8. Rename it.");
         }
         if self.is_no_project(&cwd) {
-            bail!(
-                "Refusing to work in {}, which is no project. Pass the project's absolute path as cwd.",
-                cwd.display()
-            );
+            let cause = format!("Refusing to work in {}, which is no project.", cwd.display());
+            bail!(wrong_directory("the project's absolute path", cause));
         }
         // A repository of dotfiles doesn't make the whole home directory one project.
         let project = Some(project_root(&cwd)).filter(|root| !self.is_no_project(root));
@@ -142,6 +144,10 @@ impl Service {
             || guarded.iter().any(|path| dir.starts_with(path))
             || dir.iter().any(|name| name == ".git")
     }
+}
+
+fn wrong_directory(value: &'static str, cause: String) -> Refusal {
+    Hint::Pass { value, argument: "cwd" }.because(cause)
 }
 
 /// Whether the directory has an entry with one of these names, or of these extensions.

@@ -1,12 +1,10 @@
 //! Finding the job that a host or a person means.
 
-use anyhow::{Result, anyhow, bail};
-use reasonix_base::one_line;
+use anyhow::{Error, Result, bail};
+use reasonix_base::{Hint, one_line};
 use reasonix_jobs::{Placement, Record};
 
 use super::Service;
-
-const NO_JOBS: &str = "This project has no jobs. Try `reasonix run`.";
 
 impl Service {
     /// The job with exactly this id, from any project.
@@ -15,10 +13,7 @@ impl Service {
             Ok(id) => self.read(&id, self.project().as_deref())?,
             Err(_) => None,
         };
-        found.ok_or_else(|| {
-            let id = one_line(id, 80);
-            anyhow!("Unknown job {id:?}. reasonix_get_status without job_id lists the latest jobs.")
-        })
+        found.ok_or_else(|| unknown(id))
     }
 
     /// The job that a person means by an id, the start of one, or `last`.
@@ -26,7 +21,7 @@ impl Service {
         let project = self.project();
         if typed == "last" {
             let latest = self.roots(project.as_deref()).next();
-            return latest.ok_or_else(|| anyhow!(NO_JOBS));
+            return latest.ok_or_else(no_jobs);
         }
         let mut ids = [self.store().ids(None), self.store().ids(project.as_deref())].concat();
         ids.retain(|id| {
@@ -36,9 +31,12 @@ impl Service {
         ids.sort_unstable();
         ids.dedup();
         match ids.as_slice() {
-            [] => bail!("Unknown job {:?}. `reasonix jobs` lists them.", one_line(typed, 80)),
+            [] => Err(unknown(typed)),
             [only] => self.find(only.as_str()),
-            many => bail!("{} jobs start with {typed:?}. Type more of the id.", many.len()),
+            many => bail!(Hint::ListJobs.because(format!(
+                "{} jobs start with {typed:?}. Type more of the id.",
+                many.len()
+            ))),
         }
     }
 
@@ -48,7 +46,7 @@ impl Service {
             return self.find_loosely(typed);
         }
         let latest = self.roots(self.project().as_deref()).find(|job| !job.spec.is_review());
-        latest.ok_or_else(|| anyhow!(NO_JOBS))
+        latest.ok_or_else(no_jobs)
     }
 
     /// The same, where `last` is the latest job that has changes to undo.
@@ -70,7 +68,15 @@ impl Service {
             .flat_map(|job| self.applied_alone(&job).into_iter().chain([job]))
             .find(has_changes);
         latest.ok_or_else(|| {
-            anyhow!("No job of this project has changes to undo. `reasonix jobs` lists them.")
+            Hint::ListJobs.because("No job of this project has changes to undo.").into()
         })
     }
+}
+
+fn unknown(id: &str) -> Error {
+    Hint::ListJobs.because(format!("Unknown job {:?}.", one_line(id, 80))).into()
+}
+
+fn no_jobs() -> Error {
+    Hint::StartJob.because("This project has no jobs.").into()
 }

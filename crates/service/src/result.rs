@@ -3,8 +3,8 @@
 use anyhow::{Result, bail};
 use reasonix_api::evidence::{self, EvidenceReply, VerifyReply};
 use reasonix_api::{PendingReply, Reply, ResultReply, ReviewReply, SecondOpinion};
-use reasonix_base::count;
 use reasonix_base::dollars;
+use reasonix_base::{Hint, count};
 use reasonix_evidence::{Proof, sides};
 use reasonix_jobs::{
     JobResult, Member, MemberState, Origin, Outcome, Placement, Record, Review, Work, in_millis,
@@ -103,7 +103,8 @@ impl Service {
 
 pub(super) fn ensure_ended(job: Record) -> Result<Record> {
     if job.result().is_none() {
-        bail!("Job {} is still {}. Call reasonix_get_result with wait.", job.id(), job.status());
+        let cause = format!("Job {} is still {}.", job.id(), job.status());
+        bail!(Hint::WaitFor(job.id().to_string()).because(cause));
     }
     Ok(job)
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use reasonix_api::{Reply, ResumeRequest};
-use reasonix_base::one_line;
+use reasonix_base::{Hint, one_line};
 use reasonix_config::Config;
 use reasonix_control::Order;
 use reasonix_jobs::{AboutJob, Origin, Placement, Record, Remark, Spec, Tree, Work};
@@ -158,8 +158,7 @@ impl Service {
         );
         let Some(instruction) = instruction else {
             bail!(
-                "Job {id} is still {}. Pass an instruction to steer it, or wait for it.",
-                job.status()
+                Hint::Steer(id.to_string()).because(format!("Job {id} is still {}.", job.status()))
             );
         };
         Ok(self.store().job(id).inbox().post(instruction)?)
@@ -184,5 +183,5 @@ fn unapplied_terms(request: &ResumeRequest) -> Option<String> {
         || max_cost.is_some()
         || *update_tests == Some(true)
         || [write, examples, checks].iter().any(|list| !list.is_empty());
-    any.then(|| "A running job keeps its model, verify, network and max_cost, and its examples, checks and rights. To change them, cancel and resume it.".into())
+    any.then(|| "A running job keeps its model, checks, examples, permissions and spending limit. To change them, cancel and resume it.".into())
 }

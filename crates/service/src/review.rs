@@ -34,12 +34,12 @@ impl Service {
         };
         Ok(match subject {
             Ok(subject) => self.review_subject(subject, request.focus.as_deref(), wait),
-            Err(error) => not_reviewed(&error),
+            Err(error) => not_reviewed(error),
         })
     }
 
     pub fn review_subject(&self, subject: Subject, focus: Option<&str>, wait: Wait) -> ReviewReply {
-        self.try_review(subject, focus, wait).unwrap_or_else(|error| not_reviewed(&error))
+        self.try_review(subject, focus, wait).unwrap_or_else(not_reviewed)
     }
 
     fn try_review(&self, subject: Subject, focus: Option<&str>, wait: Wait) -> Result<ReviewReply> {
@@ -78,6 +78,7 @@ impl Service {
             reused,
             warnings: job.warnings(),
             job_id: Some(job.spec.id),
+            failure: None,
         })
     }
 
@@ -127,6 +128,7 @@ impl Service {
     }
 }
 
-fn not_reviewed(error: &anyhow::Error) -> ReviewReply {
-    ReviewReply::without_job(Review::unfinished(format!("Not reviewed. {error:#}")))
+fn not_reviewed(error: anyhow::Error) -> ReviewReply {
+    let review = Review::unfinished(format!("Not reviewed. {error:#}"));
+    ReviewReply { failure: Some(error), ..ReviewReply::without_job(review) }
 }

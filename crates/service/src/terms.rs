@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use reasonix_api::MAX_ATTEMPTS;
-use reasonix_base::Redactor;
+use reasonix_base::{Hint, Redactor};
 use reasonix_config::Config;
 use reasonix_jobs::Check;
 use reasonix_workspace::WriteScope;
@@ -31,7 +31,8 @@ pub(super) fn checked_attempts(
     ensure!(attempts <= MAX_ATTEMPTS, "attempts is {attempts}. Pass 1 to {MAX_ATTEMPTS}.");
     ensure!(
         attempts == 1 || has_check,
-        "More than one attempt needs verify, which chooses between them. Pass a test command, or \"auto\"."
+        Hint::Pass { value: "a test command, or \"auto\",", argument: "verify" }
+            .because("More than one attempt needs verify, which chooses between them.")
     );
     Ok(attempts)
 }
@@ -45,7 +46,10 @@ pub(super) fn checked_files(files: Vec<String>) -> Result<Vec<String>> {
 pub(super) fn checked_write(globs: &[String], cwd: &Path) -> Result<Vec<String>> {
     ensure_short("write", globs)?;
     let globs: Vec<_> = globs.iter().map(|glob| relative_glob(glob, cwd)).collect();
-    WriteScope::new(std::slice::from_ref(&globs)).context("write has a bad glob")?;
+    WriteScope::new(std::slice::from_ref(&globs)).map_err(|error| {
+        let hint = Hint::Pass { value: "a glob such as \"src/**\"", argument: "write" };
+        hint.because(format!("write has a bad glob: {}.", error.to_string().trim_end_matches('.')))
+    })?;
     Ok(globs)
 }
 

@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow, ensure};
 use reasonix_api::evidence::VerifyReply;
 use reasonix_api::some_of;
 use reasonix_api::{ChangesRequest, Move, MoveReply};
-use reasonix_base::one_line;
+use reasonix_base::{Hint, one_line};
 use reasonix_changes::{Action, MergeResult, Note, Side};
 use reasonix_jobs::{Placement, Record};
 
@@ -32,8 +32,10 @@ impl Service {
         let id = job.id();
         ensure!(
             job.result().is_some(),
-            "Job {id} is still {}. Wait for it or cancel it first.",
-            job.status()
+            Hint::WaitFor(id.to_string()).because(format!(
+                "Job {id} is still {}. Wait for it or cancel it first.",
+                job.status()
+            ))
         );
         ensure_is_work(job)?;
         ensure!(

@@ -8,8 +8,8 @@ use anyhow::Result;
 use reasonix_api::{ChangesRequest, Move, Reply, ResumeRequest};
 use reasonix_jobs::JobId;
 use reasonix_service::{Service, Wait};
+use reasonix_ui::steps;
 use reasonix_ui::terminal::{BAD, GOOD, style};
-use reasonix_ui::wording::for_people;
 
 /// Something to do to a job.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,7 +51,7 @@ impl Action {
     /// Once `has_left` is set, the `verify` that follows an apply is stopped.
     pub(super) fn perform(self, service: &Service, has_left: &AtomicBool) -> Report {
         self.try_perform(service, has_left).unwrap_or_else(|error| Report {
-            lines: vec![(BAD, format!("error: {}", for_people(&format!("{error:#}"))))],
+            lines: vec![(BAD, format!("error: {}", steps::explain(&error)))],
             has_failed: true,
             started: None,
         })

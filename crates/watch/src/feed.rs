@@ -14,7 +14,8 @@ use anyhow::Result;
 use reasonix_changes::OperationLog;
 use reasonix_jobs::{JobId, Record};
 use reasonix_service::{Service, Transcript};
-use reasonix_ui::terminal::style;
+use reasonix_ui::members;
+use reasonix_ui::terminal::{DIM, style};
 
 use super::row::Row;
 use super::state::Update;
@@ -171,13 +172,36 @@ impl Feed {
         })
     }
 
+    /// Adds the job's row, and below it its tasks or attempts in their order, then its other children.
     fn add_rows(&self, job: &Record, branch: String, trunk: &str, rows: &mut Vec<Row>) {
-        rows.push(Row::of(job, self.service.usage(job), self.service.placement(job), branch));
-        let children = self.service.children(job);
-        for (number, child) in children.iter().enumerate() {
-            let (fork, below) =
-                if number + 1 == children.len() { ("└ ", "  ") } else { ("├ ", "│ ") };
-            self.add_rows(child, format!("{trunk}{fork}"), &format!("{trunk}{below}"), rows);
+        let row_of = |job: &Record, branch| {
+            Row::of(job, self.service.usage(job), self.service.placement(job), branch)
+        };
+        rows.push(row_of(job, branch));
+        let members = members::rows(&self.service, job);
+        let mut others = self.service.children(job);
+        others.retain(|child| job.members.iter().all(|it| it.job.as_ref() != Some(child.id())));
+        let total = members.len() + others.len();
+        for index in 0..total {
+            let (fork, below) = if index + 1 == total { ("└ ", "  ") } else { ("├ ", "│ ") };
+            let (branch, trunk, at) =
+                (format!("{trunk}{fork}"), format!("{trunk}{below}"), rows.len());
+            let Some(member) = members.get(index) else {
+                let child = &others[index - members.len()];
+                self.add_rows(child, branch, &trunk, rows);
+                // A task that is sent back goes on as a new job, which has the task's row.
+                if job.member_indices.contains_key(child.id()) {
+                    rows[at].state = (DIM, "sent back".into());
+                }
+                continue;
+            };
+            match &member.job {
+                Some(own) if own.spec.parent() == Some(job.id()) => {
+                    self.add_rows(own, branch, &trunk, rows)
+                }
+                earlier => rows.push(row_of(earlier.as_ref().unwrap_or(job), branch)),
+            }
+            rows[at] = rows[at].clone().for_member(job.id(), member);
         }
     }
 

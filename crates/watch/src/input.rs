@@ -8,13 +8,13 @@ use reasonix_base::count;
 use reasonix_ui::terminal::DOUBTFUL;
 
 use super::action::{Action, Verb};
-use super::editor::Editor;
+use super::editor;
 use super::state::{Mode, Pane, State};
 
 /// Changes the state as an event asks, and returns the action that it sets off.
 pub(super) fn handle(state: &mut State, event: Event) -> Option<Action> {
     match (event, &mut state.mode) {
-        (Event::Paste(text), Mode::Typing { editor, .. }) => editor.insert(&text),
+        (Event::Paste(text), Mode::Typing { editor, .. }) => editor::paste(editor, &text),
         (Event::Key(key), _) if key.kind != KeyEventKind::Release => return press(state, key),
         _ => {}
     }
@@ -45,13 +45,14 @@ fn press(state: &mut State, key: KeyEvent) -> Option<Action> {
         }
         Mode::Typing { .. } if key.code == KeyCode::Esc || control(key) == Some('c') => {}
         Mode::Typing { job, editor } if key.code == KeyCode::Enter => {
-            let (text, is_live) = (editor.text(), state.row().is_some_and(|row| row.is_live));
+            let (text, is_live) =
+                (String::from(editor), state.row().is_some_and(|row| row.is_live));
             // With no text an ended job just goes on, but there is nothing to tell a live one.
             let is_empty = is_live && text.trim().is_empty();
             return (!is_empty).then_some(Action { job, verb: Verb::Tell(text) });
         }
         Mode::Typing { job, mut editor } => {
-            edit(&mut editor, key);
+            editor::press(&mut editor, key);
             state.mode = Mode::Typing { job, editor };
         }
     }
@@ -96,11 +97,8 @@ fn begin(state: &mut State, letter: char) -> Result<Mode, &'static str> {
     let row = state.row().ok_or("There is no job yet.")?;
     let (job, files) = (row.id.clone(), count(row.files, "file"));
     let (verb, question) = match letter {
-        's' | 'r' => {
-            let mut editor = Editor::default();
-            editor.insert(&mem::take(&mut state.unsent));
-            return Ok(Mode::Typing { job, editor });
-        }
+        _ if !row.has_job => return Err("This task has not started. Select its batch instead."),
+        's' | 'r' => return Ok(Mode::Typing { job, editor: mem::take(&mut state.unsent).into() }),
         'c' if row.is_live => (Verb::Cancel, format!("Cancel {job}? Its changes stay.")),
         'c' => return Err("This job has already ended."),
         _ if row.is_live => return Err("This job is still at work. Wait for it, or cancel it."),
@@ -115,21 +113,4 @@ fn begin(state: &mut State, letter: char) -> Result<Mode, &'static str> {
         _ => return Err("This job's changes are in the project. Press u to undo them."),
     };
     Ok(Mode::Confirming { action: Action { job, verb }, question })
-}
-
-fn edit(editor: &mut Editor, key: KeyEvent) {
-    match (control(key), key.code) {
-        (Some('a'), _) | (_, KeyCode::Home) => editor.home(),
-        (Some('e'), _) | (_, KeyCode::End) => editor.end(),
-        (Some('b'), _) | (_, KeyCode::Left) => editor.left(),
-        (Some('f'), _) | (_, KeyCode::Right) => editor.right(),
-        (Some('h'), _) | (_, KeyCode::Backspace) => editor.delete_back(),
-        (Some('d'), _) | (_, KeyCode::Delete) => editor.delete_forward(),
-        (Some('w'), _) => editor.delete_word(),
-        (Some('u'), _) => editor.delete_to_start(),
-        (Some('k'), _) => editor.delete_to_end(),
-        (Some('j'), _) => editor.insert("\n"),
-        (None, KeyCode::Char(typed)) => editor.insert(typed.encode_utf8(&mut [0; 4])),
-        _ => {}
-    }
 }

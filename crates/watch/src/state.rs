@@ -8,13 +8,13 @@ use ratatui::crossterm::event::Event;
 use reasonix_jobs::JobId;
 use reasonix_service::TranscriptEntry;
 use reasonix_ui::terminal::{BAD, DIM, PLAIN, diff_style, style};
+use tui_input::Input;
 
 use super::action::{Action, Report, Verb};
-use super::editor::Editor;
 use super::feed::Focus;
 use super::input;
 use super::pager::Pager;
-use super::row::Row;
+use super::row::{Row, RowKey};
 
 /// How many jobs are listed beyond the selected one, at least.
 const ROOTS_AHEAD: usize = 100;
@@ -49,7 +49,7 @@ pub(super) enum Mode {
     Browsing,
     Help,
     Confirming { action: Action, question: String },
-    Typing { job: JobId, editor: Editor },
+    Typing { job: JobId, editor: Input },
 }
 
 pub(super) struct State {
@@ -71,7 +71,7 @@ pub(super) struct State {
     /// Text that could not be sent, which is offered again.
     pub(super) unsent: String,
     pub(super) is_over: bool,
-    selected: Option<JobId>,
+    selected: Option<RowKey>,
     /// A job to select as soon as it is listed.
     awaited: Option<JobId>,
     visit: u64,
@@ -106,7 +106,7 @@ impl State {
 
     pub(super) fn focus(&self) -> Focus {
         Focus {
-            job: self.selected.clone(),
+            job: self.selected.as_ref().map(|(id, _)| id.clone()),
             visit: self.visit,
             shows_diff: self.shows_both_panes || self.pane == Pane::Diff,
             roots: self.roots,
@@ -133,7 +133,8 @@ impl State {
     }
 
     pub(super) fn position(&self) -> Option<usize> {
-        self.position_of(self.selected.as_ref()?)
+        let (id, member) = self.selected.as_ref()?;
+        self.rows.iter().position(|row| row.id == *id && row.member == *member)
     }
 
     fn position_of(&self, id: &JobId) -> Option<usize> {
@@ -167,9 +168,10 @@ impl State {
     }
 
     fn select(&mut self, position: usize) {
-        let id = self.rows.get(position).or(self.rows.last()).map(|row| row.id.clone());
-        if id != self.selected {
-            self.selected = id;
+        let row = self.rows.get(position).or(self.rows.last());
+        let key = row.map(|row| (row.id.clone(), row.member.clone()));
+        if key != self.selected {
+            self.selected = key;
             self.visit += 1;
             (self.transcript, self.diff) = (Pager::following(), Pager::default());
         }

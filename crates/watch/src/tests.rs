@@ -28,6 +28,8 @@ fn id(number: usize) -> JobId {
 fn row(number: usize, branch: &str, task: &str, state: &str, action: &str) -> Row {
     Row {
         id: id(number),
+        member: None,
+        has_job: true,
         branch: branch.into(),
         task: task.into(),
         state: (GOOD, state.into()),

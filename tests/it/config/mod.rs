@@ -178,7 +178,7 @@ fn no_key_is_refused_alike_each_time_until_one_is_saved() {
 
         let (first, second) = (look(&mut host), look(&mut host));
         assert!(first.is_error && first.text == second.text, "{}", second.text);
-        assert_has(first.text, "No API key. Run `reasonix register`");
+        assert_has(first.text, "No API key. Run `reasonix login`");
 
         world.write(USER_FILE, "api_key = \"sk-saved-later\"");
         assert_has(look(&mut host).text, "Keys go under [reasonix]");

@@ -67,7 +67,7 @@ fn a_plan_file_is_toml_or_json_however_it_was_saved() {
 
         assert_eq!((ran.code, world.read("lib.sh")), (0, library(&["a", "b"])), "{ran:?}");
         assert_has(&ran.stdout, "Landed 2 of 2 tasks, 2 proven.");
-        assert_has(&ran.stdout, " 2  landed  proven");
+        assert_has(&ran.stdout, " 2  landed         b  proven");
         assert_has(&ran.stderr, "0 of 2 tasks landed");
     }
 }

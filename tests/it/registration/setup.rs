@@ -83,7 +83,7 @@ fn it_names_register_until_a_client_is_registered() {
     let world = World::scripted([]);
     let before = run(&world, &["setup"]);
     assert_eq!(before.code, 0);
-    assert!(before.stdout.trim_end().ends_with("run `reasonix register`."), "{before:?}");
+    assert!(before.stdout.trim_end().ends_with(": reasonix register"), "{before:?}");
 
     assert_eq!(run(&world, &["register", "--client", "cursor"]).code, 0);
 
@@ -119,11 +119,7 @@ fn a_model_that_calls_no_tool_fails() {
 fn a_missing_or_rejected_key_fails() {
     let world = World::new(MockModel::scripted([]).requiring_key("sk-another"));
 
-    assert_fails(
-        &Ran::of(keyless(&world).args(["setup", "--json"])),
-        "apiKey",
-        "reasonix register",
-    );
+    assert_fails(&Ran::of(keyless(&world).args(["setup", "--json"])), "apiKey", "reasonix login");
     assert_fails(&world.cli(&["setup", "--json"]), "apiKey", "rejected the API key");
 }
 

@@ -142,7 +142,8 @@ fn an_id_may_be_cut_short_while_it_is_unique() {
     for (typed, meant) in [(&first[..16], &first), (&first[5..13], &first), ("last", &second)] {
         assert_eq!(world.cli(&["show", typed, "--json"]).json()["job_id"], **meant);
     }
-    for (typed, refusal) in [("task-", "2 jobs start with"), ("../x", "`reasonix jobs` lists them")]
+    for (typed, refusal) in
+        [("task-", "2 jobs start with"), ("../x", "To list the jobs: reasonix jobs")]
     {
         let ran = world.cli(&["show", typed]);
         assert_eq!((ran.code, ran.stdout.as_str()), (1, ""));

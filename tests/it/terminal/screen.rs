@@ -35,6 +35,13 @@ impl<'a> Window<'a> {
         self
     }
 
+    #[track_caller]
+    fn hides_typing(&self) {
+        let terminal = self.tmux(&["display", "-p", "#{pane_tty}"]);
+        let modes = || Ran::of(self.0.command("stty").args(["-F", terminal.trim()])).stdout;
+        wait_until("the echo to be off", || modes().split_whitespace().any(|mode| mode == "-echo"));
+    }
+
     /// Runs a line, after which the shell says how it ended and whether the terminal is as it was.
     fn run(&self, line: &str) -> &Self {
         let check = r#"code=$?; [ "$modes" = "$(stty -g)" ] && echo "sound after $code""#;
@@ -123,10 +130,7 @@ fn register_asks_for_the_key_without_showing_it() {
     let world = World::scripted([]);
     let window = Window::open(&world);
     window.run("env -u DEEPSEEK_API_KEY -u DEEPSEEK_BASE_URL $R register --project");
-    window.shows("(hidden; Enter skips)");
-    let terminal = window.tmux(&["display", "-p", "#{pane_tty}"]);
-    let modes = || Ran::of(world.command("stty").args(["-F", terminal.trim()])).stdout;
-    wait_until("the echo to be off", || modes().split_whitespace().any(|mode| mode == "-echo"));
+    window.shows("(hidden; Enter skips)").hides_typing();
 
     window.keys(&[KEY, "Enter"]).shows("Saved your API key").is_sound_after(0);
 
@@ -146,4 +150,40 @@ fn register_asks_once_whether_to_share_the_conversation() {
 
     let config = world.read(world.home().join(".config/reasonix-mcp-server/config.toml"));
     assert_has(config, "share_conversation = false");
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn login_asks_for_the_key_without_showing_it() {
+    const KEY: &str = "sk-typed-at-the-prompt";
+    let world = World::new(MockModel::scripted([]).requiring_key(KEY));
+    let window = Window::open(&world);
+    window.run("env -u DEEPSEEK_API_KEY $R login").shows("platform.deepseek.com").hides_typing();
+
+    window.keys(&[KEY, "Enter"]).shows("accepts the key").is_sound_after(0);
+
+    assert!(!window.tmux(&["capture-pane", "-p", "-J", "-S", "-"]).contains(KEY));
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn a_batch_has_a_live_line_for_each_task_and_so_has_watch() {
+    let gate = Gate::new();
+    let world = World::new(plans::model(&gate));
+    world.write("../plan.toml", plans::PLAN);
+    let (window, has_row) = (Window::open(&world), |pattern| regex::Regex::new(pattern).unwrap());
+    let shows_row = |pattern| wait_until(pattern, || has_row(pattern).is_match(&window.screen()));
+
+    window.run("$R batch ../plan.toml");
+    shows_row(r" 1  running +Fix add.*Thinking\n 2  waiting +Choose a licence +After task 1\n");
+    gate.open();
+    window.is_sound_after(1);
+    assert!(!window.screen().contains("After task"));
+
+    window.run("clear; $R watch");
+    shows_row(r"1\. Fix add.* landed.*\n.*2\. Choose.* left out.*\n.*3\. Write.* not started");
+    window.keys(&["j", "j", "j", "u"]).shows("This task has not started");
+    window.keys(&["k", "k", "k", "u", "y"]);
+    shows_row(r"3 tasks.* undone.*\n.*1\. Fix add.* undone");
+    window.keys(&["q"]).is_sound_after(0);
 }

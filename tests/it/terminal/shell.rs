@@ -122,8 +122,8 @@ fn a_closed_pipe_is_silent_and_leaves_the_exit_code_true() {
 fn under_another_name_it_works_and_calls_itself_by_that() {
     let world = World::scripted([fix(), shell(VERIFY), done()]);
     let renamed = |line| script(&world, &format!("ln -sf $R ../rx && ../rx {line}"));
-    assert_has(renamed("run 'Fix add'").stdout, "Next: rx undo task-");
-    assert_has(renamed("show nothing").stderr, "`rx jobs`");
+    assert_has(renamed("run 'Fix add'").stdout, "To undo: rx undo task-");
+    assert_has(renamed("show nothing").stderr, ": rx jobs");
     assert_has(renamed("run --help").stdout, "Usage: rx run");
     assert_has(renamed("run --help").stdout, "\n  rx run \"Fix");
     assert_has(renamed("completions fish").stdout, "complete -c rx ");

@@ -9,6 +9,7 @@ use reasonix_control::Stop;
 use reasonix_jobs::{JobDir, NoCrossing};
 use serde::{Deserialize, Serialize};
 
+use super::infra_failure::InfraFailure;
 use super::project;
 use super::run::Checked;
 use crate::process::job::Job;
@@ -71,6 +72,20 @@ pub(super) fn inherited(job: &Job, command: &str) -> Option<Checked> {
             UNIX_EPOCH + previous.ended()?.as_duration().unsigned_abs(),
         ))
     .then_some(baseline)
+}
+
+/// Why this baseline shows that the job would be paid for in vain: `verify` starts a program that
+/// isn't installed, as in `pytset -q`, and nothing suggests that the job is to supply it.
+pub(super) fn hopeless_failure<'a>(job: &Job, checked: &'a Checked) -> Option<&'a InfraFailure> {
+    let (spec, failure) = (&job.spec, checked.infra_failure.as_ref()?);
+    let program = failure.uninstalled_program(spec.verify.as_deref()?)?.to_lowercase();
+    let mut brief = [&spec.prompt].into_iter().chain(&spec.conversation).chain(&spec.files);
+    let is_in_task = brief.any(|text| text.to_lowercase().contains(&program));
+    // Whoever resumes with the same command has seen this error, and wants to go on anyway.
+    let earlier = spec.resumed_from().and_then(|id| job.store.job(id).record().ok()?);
+    let is_repeated = earlier.is_some_and(|earlier| earlier.spec.verify == spec.verify);
+    // With the network, the job may install the program.
+    (!is_in_task && !is_repeated && !spec.rights.network).then_some(failure)
 }
 
 fn is_edited_since(root: &Path, time: SystemTime) -> bool {

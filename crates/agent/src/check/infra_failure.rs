@@ -5,6 +5,7 @@ use std::fmt::{self, Display};
 
 use reasonix_base::one_line;
 use reasonix_evidence::{Run, citations};
+use reasonix_jobs::Cause;
 use reasonix_sandbox::{Exit, Obstacle};
 use serde::{Deserialize, Serialize};
 
@@ -51,6 +52,31 @@ impl InfraFailure {
         let is_missing = matches!(run.exit, NOT_FOUND | NOT_EXECUTABLE) || telling.is_some();
         let line = telling.or(output.lines().next_back()).unwrap_or_default();
         is_missing.then(|| Self::MissingProgram(one_line(line, MAX_QUOTE_CHARS)))
+    }
+
+    pub(crate) fn cause(&self) -> Option<Cause> {
+        match self {
+            Self::Refused(_) => Some(Cause::Setup),
+            Self::Sandbox(obstacle) => obstacle.is_connection().then_some(Cause::Network),
+            Self::TimedOut | Self::MissingProgram(_) | Self::MissingFile(_) | Self::NoTests => {
+                Some(Cause::VerifyCommand)
+            }
+        }
+    }
+
+    /// The program that `command` starts by name and that isn't installed, such as `pytset` in
+    /// `cd api && pytset -q` or in `python -m pytset`. A path like `./run` is not one of these, as
+    /// it belongs to the project.
+    pub(super) fn uninstalled_program(&self, command: &str) -> Option<String> {
+        let Self::MissingProgram(line) = self else { return None };
+        let is_missing = |name: &String| {
+            line.contains(&format!(": {name}: ")) && line.contains("not found")
+                || line.ends_with(&format!(": No module named {name}"))
+        };
+        shlex::split(command)?
+            .into_iter()
+            .filter(|word| !word.contains('/') && word.contains(char::is_alphabetic))
+            .find(is_missing)
     }
 
     /// A file that the command names, that its output speaks of, and that doesn't exist.
@@ -116,6 +142,20 @@ mod tests {
     fn is_missing(command: &str, output: &str) -> bool {
         names_missing_runner(command, output)
             || InfraFailure::missing_file(command, output, |path| path == "check.sh").is_some()
+    }
+
+    #[test]
+    fn only_a_program_that_the_command_itself_names_is_uninstalled() {
+        for (command, line, name) in [
+            ("cd api && pytset -q", "sh: 1: pytset: not found", Some("pytset")),
+            ("CI=1 pytset", "bash: line 1: pytset: command not found", Some("pytset")),
+            ("python -m pytset", "/usr/bin/python: No module named pytset", Some("pytset")),
+            ("./run", "sh: 1: ./run: not found", None),
+            ("sh check.sh", "check.sh: 3: add: not found", None),
+        ] {
+            let found = InfraFailure::MissingProgram(line.into()).uninstalled_program(command);
+            assert_eq!(found.as_deref(), name, "{command}");
+        }
     }
 
     #[test]

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use reasonix_base::one_line;
 use reasonix_evidence::results::Counts;
 
+use super::infra_failure::InfraFailure;
 use super::report::CheckReport;
 use super::run::Checked;
 use crate::process::job::Job;
@@ -36,6 +37,10 @@ pub(super) fn baseline(checked: &Checked) -> String {
         text += &list("Failing", &Vec::from_iter(run.failures().into_iter().map(String::from)));
         text += "\n\nFix those that are part of the task. Any others are not held against you: \
             leave them, and name them in your report.";
+    }
+    if let Some(InfraFailure::MissingProgram(_)) = checked.infra_failure {
+        text += " Something that it runs is missing. Unless supplying that is part of your task, \
+            change nothing and answer `BLOCKED:` with its name.";
     }
     let output = if checked.for_model.is_empty() { &checked.tail } else { &checked.for_model };
     let output = reasonix_tools::condense(output.as_bytes(), &[], 0, MAX_BASELINE_BYTES).text;

@@ -90,6 +90,11 @@ impl<'a> Verifier<'a> {
         self.await_baseline()
     }
 
+    /// Ends the job if the baseline has failed for good. It doesn't wait for one that still runs.
+    pub(crate) fn ensure_usable(&self) -> Result<(), Stop> {
+        self.baseline.get().map_or(Ok(()), |_| self.await_baseline())
+    }
+
     /// The baseline's result as a message for the model. It is returned once, as soon as the
     /// baseline has finished.
     pub(crate) fn take_news(&self) -> Option<String> {
@@ -207,6 +212,13 @@ impl<'a> Verifier<'a> {
         if doubt.is_none() {
             baseline::store(job, &checked)?;
             job.emit(Event::Baseline { exit: checked.run.exit })?;
+        }
+        if let Some(failure) = baseline::hopeless_failure(job, &checked) {
+            self.note(&checked)?;
+            let error = format!(
+                "verify could not run: {failure}. If the job is to supply it, resume it as it is."
+            );
+            return Err(Stop::cannot_verify(error));
         }
         let reworked = changes.missing_from(&worktree.root)?;
         Ok(Baseline { checked, began, doubt, is_current: changes.is_empty(), reworked })

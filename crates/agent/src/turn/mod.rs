@@ -213,6 +213,7 @@ impl<'a> Conversation<'a> {
             }
             self.push(Message::tool(&call.id, text))
         })?;
+        dispatcher.verifier.map(Verifier::ensure_usable).transpose()?;
         match repetition.end_turn(|| self.worktree.tracker.fingerprint()) {
             Response::GoOn => Ok(()),
             Response::Nudge => self.tell(prompts::REPEATING),

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use reasonix_control::{Rung, Stop};
-use reasonix_jobs::{AboutProvider, Event, Record, Tier};
+use reasonix_jobs::{AboutProvider, Cause, Event, Record, Tier};
 use reasonix_llm::{
     Bill, Client, Error, Message, ModelReply, ModelRequest, RequestNotice, ToolSpec,
 };
@@ -67,7 +67,8 @@ impl<'a> ModelClient<'a> {
                     job.warn(AboutProvider::EndedWaiting { cause })?;
                 }
                 job.ensure_running()?;
-                Err(Stop::failed(format!("The request to the model failed: {error}.")))
+                let stop = Stop::failed(format!("The request to the model failed: {error}."));
+                Err(stop.with_cause(Cause::of_request(&error)))
             }
         }
     }

@@ -89,5 +89,6 @@ fn adopt(job: &Job, pool: &MemberPool, index: usize, attempt: &Record) -> Result
 fn result_of(attempt: &Record) -> Result<JobResult, Stop> {
     let result =
         attempt.result().ok_or_else(|| Stop::failed("An attempt could not be stopped."))?;
-    Ok(JobResult::new(result.outcome, result.output.clone(), result.error.clone()))
+    let JobResult { outcome, output, error, cause, .. } = result.clone();
+    Ok(JobResult { cause, ..JobResult::new(outcome, output, error) })
 }

@@ -58,7 +58,11 @@ pub(crate) fn run(
     });
     let output = task.answers.join("\n\n");
     let result = match ended {
-        Ok((outcome, error)) => JobResult::new(outcome, output, error),
+        Ok((outcome, error)) => {
+            let failed = task.report.as_ref().filter(|_| outcome == Outcome::VerifyFailed);
+            let cause = failed.and_then(|report| report.infra_failure.as_ref()?.cause());
+            JobResult { cause, ..JobResult::new(outcome, output, error) }
+        }
         Err(stop) => stop.into_result(output),
     };
     // A child expects its siblings to edit the same tree, so only a root job is warned of others'

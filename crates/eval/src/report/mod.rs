@@ -8,11 +8,11 @@ mod table;
 
 use std::collections::BTreeMap;
 
-use reasonix_base::count;
+use reasonix_base::{count, dollars};
 use reasonix_evidence::Proof;
 use reasonix_jobs::JobId;
 use reasonix_llm::Usage;
-use reasonix_ui::wording::{dollars, duration, hit_rate};
+use reasonix_ui::units::{duration, hit_rate};
 use serde::{Deserialize, Serialize};
 
 pub(super) use self::notes::{Exhausted, Note};

@@ -2,9 +2,9 @@
 
 use std::fmt::{self, Formatter};
 
-use reasonix_base::count;
+use reasonix_base::{count, dollars};
 use reasonix_ui::page::{COLOURS, Escaped, document};
-use reasonix_ui::wording::{dollars, duration};
+use reasonix_ui::units::duration;
 
 use super::plot::Plot;
 use super::{COLUMNS, Report, Run, TaskReport, short};

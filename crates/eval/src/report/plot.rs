@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use reasonix_base::one_line;
 use reasonix_ui::page::{Axis, COLOURS, Escaped};
-use reasonix_ui::wording::quantity;
+use reasonix_ui::units::quantity;
 
 use super::{Report, Summary};
 

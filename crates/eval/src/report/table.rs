@@ -4,7 +4,6 @@ use std::io;
 
 use reasonix_base::{count, one_line};
 use reasonix_ui::terminal::{Align, BAD, BOLD, DIM, DOUBTFUL, GOOD, PLAIN, Table, Terminal};
-use reasonix_ui::wording::for_people;
 
 use super::{COLUMNS, Report, Run, short, tally};
 
@@ -22,7 +21,7 @@ pub(crate) fn write_table(report: &Report, out: &mut Terminal) -> io::Result<()>
         out.line(PLAIN, format!("Skipped:{}", tally(&report.skipped)))?;
     }
     for note in &report.notes {
-        let text = for_people(&note.to_string());
+        let text = note.to_string();
         if note.is_warning() {
             out.labelled(DOUBTFUL, "warning", text)?;
         } else {

@@ -40,6 +40,11 @@ pub enum InvalidEndpoint {
 }
 
 impl Endpoint {
+    /// The same endpoint with another key.
+    pub fn with_key(&self, api_key: Option<String>) -> Result<Self, InvalidEndpoint> {
+        Ok(Self::new(&self.settings.base_url, api_key)?.with_headers(self.settings.headers.clone()))
+    }
+
     /// Checks the settings. A blank key is no key.
     pub fn new(base_url: &str, api_key: Option<String>) -> Result<Self, InvalidEndpoint> {
         let base_url = base_url.trim().to_owned();

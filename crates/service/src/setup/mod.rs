@@ -62,6 +62,10 @@ impl SetupReport {
         ]
     }
 
+    pub fn needs_key(&self) -> bool {
+        self.api_key.check.ok == Some(false)
+    }
+
     pub fn has_a_client(&self) -> bool {
         self.clients.ok == Some(true)
     }

@@ -11,10 +11,11 @@ use std::io::{self, IsTerminal, Write};
 use anstream::AutoStream;
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
+use unicode_width::UnicodeWidthStr;
 
 pub use self::columns::{clip, wrap};
 pub use self::table::{Align, Table};
-use crate::wording::for_people;
+use crate::steps::Step;
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
@@ -24,25 +25,32 @@ pub const BAD: Style = AnsiColor::Red.on_default();
 pub const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
 pub const ACCENT: Style = AnsiColor::Cyan.on_default();
 
-/// Stdout or stderr, in colour where that is wanted.
+/// Stdout or stderr. Text is coloured where that is wanted, and wrapped where the width is known.
 ///
 /// A reader that has gone away is no error: the command goes on to its true exit code.
 pub struct Terminal {
     stream: Box<dyn Write>,
+    width: Option<usize>,
     is_closed: bool,
 }
 
 impl Terminal {
     pub fn stdout() -> Self {
-        Self::over(AutoStream::auto(io::stdout()))
+        Self::over(AutoStream::auto(io::stdout()), width_of(&io::stdout()))
     }
 
     pub fn stderr() -> Self {
-        Self::over(AutoStream::auto(io::stderr()))
+        Self::over(AutoStream::auto(io::stderr()), width_of(&io::stderr()))
     }
 
-    fn over(stream: impl Write + 'static) -> Self {
-        Self { stream: Box::new(stream), is_closed: false }
+    fn over(stream: impl Write + 'static, screen_width: Option<usize>) -> Self {
+        let asked = || std::env::var("COLUMNS").ok()?.parse().ok().filter(|columns| *columns > 0);
+        Self { stream: Box::new(stream), width: screen_width.or_else(asked), is_closed: false }
+    }
+
+    /// The screen's width. In a pipe or a file there is none, unless `COLUMNS` gives one.
+    pub fn width(&self) -> Option<usize> {
+        self.width
     }
 
     /// Whether the reader has gone away.
@@ -59,15 +67,61 @@ impl Terminal {
     }
 
     /// Writes styled pieces, and leaves the line open.
-    pub fn part(&mut self, pieces: &[(Style, &str)]) -> io::Result<()> {
-        let styled =
-            pieces.iter().map(|(style, text)| format!("{style}{}{style:#}", harmless(text)));
+    pub fn part(&mut self, pieces: &[(Style, impl AsRef<str>)]) -> io::Result<()> {
+        let styled = pieces
+            .iter()
+            .map(|(style, text)| format!("{style}{}{style:#}", harmless(text.as_ref())));
         self.write(&styled.collect::<String>())
     }
 
-    /// Writes a line made of styled pieces.
+    /// Writes a line that must not be wrapped, such as a table's row or something to copy.
+    pub fn unwrapped(&mut self, pieces: &[(Style, impl AsRef<str>)]) -> io::Result<()> {
+        self.part(pieces).and_then(|()| self.blank())
+    }
+
+    /// Writes prose made of styled pieces. A wrapped line keeps its indentation.
     pub fn pieces(&mut self, pieces: &[(Style, &str)]) -> io::Result<()> {
-        self.part(&[pieces, &[(PLAIN, "\n")]].concat())
+        self.hanging(0, pieces)
+    }
+
+    /// The same, where the rest of a wrapped line is indented by at least `indent` columns.
+    pub fn hanging(&mut self, indent: usize, pieces: &[(Style, &str)]) -> io::Result<()> {
+        let Some(width) = self.width else { return self.unwrapped(pieces) };
+        let (mut text, mut spans) = (String::new(), Vec::new());
+        for (style, piece) in pieces {
+            let start = text.len();
+            text += &measurable(piece);
+            spans.push((*style, start..text.len()));
+        }
+        let mut offset = 0;
+        for line in text.split('\n') {
+            let indent = indent.max(columns::margin(line)).min(width / 2);
+            for (number, part) in columns::wrap_words(line, width, indent).into_iter().enumerate() {
+                let start = offset + part.start;
+                let end = start + line[part].trim_end().len();
+                // A long path gives up its indentation rather than overflow.
+                let room = width.saturating_sub(text[start..end].width());
+                let mut shown =
+                    vec![(PLAIN, " ".repeat(if number == 0 { 0 } else { indent.min(room) }))];
+                let inside = spans.iter().filter(|(_, span)| span.start < end && span.end > start);
+                shown.extend(inside.map(|(style, span)| {
+                    (*style, text[span.start.max(start)..span.end.min(end)].into())
+                }));
+                self.unwrapped(&shown)?;
+            }
+            offset += line.len() + 1;
+        }
+        Ok(())
+    }
+
+    /// Writes a line for each step. A command that doesn't fit beside its purpose goes below it.
+    pub fn steps(&mut self, steps: impl IntoIterator<Item = Step>) -> io::Result<()> {
+        for step in steps {
+            let fits = self.width.is_none_or(|width| step.to_string().width() <= width);
+            let gap = if fits { ": " } else { ":\n  " };
+            self.unwrapped(&[(DIM, step.purpose + gap), (PLAIN, step.command)])?;
+        }
+        Ok(())
     }
 
     pub fn lines(&mut self, lines: &[(Style, String)]) -> io::Result<()> {
@@ -80,13 +134,11 @@ impl Terminal {
 
     /// Writes `label: text`, as compilers do.
     pub fn labelled(&mut self, style: Style, label: &str, text: impl Display) -> io::Result<()> {
-        self.pieces(&[(style.bold(), label), (PLAIN, &format!(": {text}"))])
+        self.hanging(2, &[(style.bold(), label), (PLAIN, &format!(": {text}"))])
     }
 
     pub fn warnings(&mut self, warnings: &[String]) -> io::Result<()> {
-        warnings
-            .iter()
-            .try_for_each(|warning| self.labelled(DOUBTFUL, "warning", for_people(warning)))
+        warnings.iter().try_for_each(|warning| self.labelled(DOUBTFUL, "warning", warning))
     }
 
     pub fn blank(&mut self) -> io::Result<()> {

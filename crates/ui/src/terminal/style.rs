@@ -5,13 +5,13 @@ use std::path::Path;
 use anstyle::Style;
 use reasonix_api::evidence::VerifyReply;
 use reasonix_api::{Cancelled, MoveReply};
-use reasonix_base::{count, one_line};
-use reasonix_jobs::{Halt, Origin, Outcome, Placement, Plan, Record, Review, Verdict};
+use reasonix_base::{count, dollars, one_line};
+use reasonix_jobs::{Halt, JobId, Origin, Outcome, Placement, Plan, Record, Review, Verdict};
 use reasonix_llm::Usage;
 use reasonix_service::{Speaker, TranscriptEntry};
 
 use super::{ACCENT, BAD, BOLD, DIM, DOUBTFUL, GOOD, PLAIN};
-use crate::wording::{dollars, for_people, hit_rate, quantity};
+use crate::units::{hit_rate, quantity};
 
 const MAX_LISTED_FILES: usize = 30;
 
@@ -41,11 +41,13 @@ pub fn state(job: &Record, placement: Placement) -> (Style, String) {
     let (style, word) = progress(job);
     let has_changes = job.result().is_some_and(|result| !result.changes.is_empty());
     match placement {
-        _ if !has_changes || job.spec.parent().is_some() => (style, word),
+        _ if !has_changes => (style, word),
+        // What the job once proved says nothing about the project now.
+        Placement::Undone => (DIM, "undone".into()),
+        _ if job.spec.parent().is_some() => (style, word),
         Placement::Applied => (style, word),
         Placement::Partly => (style, format!("{word}, partly in")),
         Placement::Held => (style, format!("{word}, held")),
-        Placement::Undone => (DIM, format!("{word}, undone")),
     }
 }
 
@@ -63,6 +65,19 @@ pub fn title(job: &Record) -> String {
         }
         _ => one_line(&job.spec.prompt, 200),
     }
+}
+
+/// The start of an id, such as `mk3v9q02`, which commands accept in place of the whole. It is longer
+/// if another job started in the same millisecond.
+pub fn short_id<'a>(id: &'a JobId, all: &[JobId]) -> &'a str {
+    let Some(bare) = id.as_str().strip_prefix("task-") else { return id.as_str() };
+    let is_unique = |start: &&str| {
+        let shares = |other: &JobId| {
+            other.as_str().strip_prefix("task-").is_some_and(|it| it.starts_with(*start))
+        };
+        !all.iter().any(|other| other != id && shares(other))
+    };
+    bare.match_indices('-').map(|(end, _)| &bare[..end]).find(is_unique).unwrap_or(bare)
 }
 
 /// What goes before a title in a list of every project's jobs.
@@ -111,7 +126,7 @@ pub fn continued(margin: &str) -> String {
 }
 
 pub fn warnings(warnings: &[String]) -> impl Iterator<Item = (Style, String)> {
-    warnings.iter().map(|warning| (DOUBTFUL, format!("warning: {}", for_people(warning))))
+    warnings.iter().map(|warning| (DOUBTFUL, format!("warning: {warning}")))
 }
 
 pub fn cancelled(Cancelled { job_id, status, changes, .. }: &Cancelled) -> Lines {

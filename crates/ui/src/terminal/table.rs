@@ -39,9 +39,7 @@ impl Table {
         let widest =
             |column: usize| self.rows.iter().map(|row| row[column].1.width()).max().unwrap_or(0);
         let mut widths: Vec<_> = (0..self.aligns.len()).map(widest).collect();
-        if let (Some(total), Some((last, others))) =
-            (super::width_of(&io::stdout()), widths.split_last_mut())
-        {
+        if let (Some(total), Some((last, others))) = (out.width(), widths.split_last_mut()) {
             let used: usize = others.iter().map(|width| width + GAP).sum();
             *last = total.saturating_sub(used).max(NARROWEST_LAST_COLUMN).min(*last);
         }
@@ -60,9 +58,7 @@ impl Table {
                     owed += width + GAP;
                 }
             }
-            out.pieces(
-                &pieces.iter().map(|(style, text)| (*style, text.as_str())).collect::<Vec<_>>(),
-            )?;
+            out.unwrapped(&pieces)?;
         }
         Ok(())
     }

@@ -6,6 +6,7 @@ use ratatui::text::Line;
 use reasonix_ui::terminal::{ACCENT, DIM, DOUBTFUL, PLAIN};
 
 use super::{draw_ends, draw_pager, span};
+use crate::editor;
 use crate::row::Row;
 use crate::state::{Mode, Pane, State};
 
@@ -35,7 +36,7 @@ pub(super) fn draw(frame: &mut Frame, state: &State, area: Rect) {
         Mode::Typing { editor, .. } => {
             let label = span(ACCENT.bold(), if is_live { "Steer: " } else { "Resume: " });
             let indent = label.width() as u16;
-            let (text, column) = editor.view((prompt.width - indent).into());
+            let (text, column) = editor::view(editor, (prompt.width - indent).into());
             frame.render_widget(label + span(PLAIN, &text), prompt);
             frame.set_cursor_position((prompt.x + indent + column as u16, prompt.y));
             let enter = if is_live { "send" } else { "start a new job from this one" };
@@ -59,7 +60,7 @@ fn keys_for(row: &Row, pane: Pane) -> Vec<(&'static str, &'static str)> {
     let keys = [
         (true, "↑↓", "job"),
         (true, "Tab", if pane == Pane::Diff { "transcript" } else { "diff" }),
-        (true, "s", if row.is_live { "steer" } else { "resume" }),
+        (row.has_job, "s", if row.is_live { "steer" } else { "resume" }),
         (row.is_live, "c", "cancel"),
         (row.can_undo(), "u", "undo"),
         (row.can_apply(), "a", "apply"),

@@ -11,9 +11,8 @@ use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::style::{Color, Modifier};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Paragraph;
-use reasonix_base::count;
+use reasonix_base::{count, dollars};
 use reasonix_ui::terminal::{ACCENT, BOLD, DIM, PLAIN, harmless};
-use reasonix_ui::wording::dollars;
 
 use super::pager::Pager;
 use super::state::{Mode, State};

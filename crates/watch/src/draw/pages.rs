@@ -3,8 +3,8 @@
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Rect};
 use ratatui::text::{Line, Text};
+use reasonix_base::program;
 use reasonix_ui::terminal::{ACCENT, BOLD, DIM, PLAIN};
-use reasonix_ui::wording::program;
 
 use super::span;
 

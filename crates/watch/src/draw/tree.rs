@@ -5,7 +5,7 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 use reasonix_ui::terminal::{ACCENT, BOLD, DIM, PLAIN, clip, harmless, style};
-use reasonix_ui::wording::{duration, hit_rate};
+use reasonix_ui::units::{duration, hit_rate};
 use unicode_width::UnicodeWidthStr;
 
 use super::span;
@@ -91,7 +91,14 @@ fn cells(row: &Row, style: Style) -> [(Style, String); 5] {
         (style, format!("{}{}", row.branch, row.task)),
         row.state.clone(),
         (if row.is_live { style } else { DIM }, row.action.clone()),
-        (style, figures(&duration(row.elapsed_ms), &cost, &cache)),
-        (DIM, row.id.to_string()),
+        (
+            style,
+            if row.has_job {
+                figures(&duration(row.elapsed_ms), &cost, &cache)
+            } else {
+                String::new()
+            },
+        ),
+        (DIM, if row.has_job { row.id.to_string() } else { String::new() }),
     ]
 }

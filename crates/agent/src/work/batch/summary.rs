@@ -32,7 +32,10 @@ pub(super) fn of(job: &Job, plan: &Plan, ended: Result<bool, Stop>) -> JobResult
                 "Task {} needs attention. Resume the batch, or that task by its id.",
                 index + 1
             );
-            JobResult::new(outcome_of(&members[index]), output, Some(error))
+            let task =
+                members[index].job.as_ref().and_then(|id| job.store.job(id).record().ok()?);
+            let cause = task.and_then(|task| task.result()?.cause);
+            JobResult { cause, ..JobResult::new(outcome_of(&members[index]), output, Some(error)) }
         }
         None if is_worse => {
             let error = "Every task landed, but verify has new failures in the project.";
