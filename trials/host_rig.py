@@ -91,7 +91,7 @@ def run(*command: str, **variables: str) -> str:
 
 
 def install(binary: Path, scratch: Path, checks: list[str]) -> None:
-    """Fills SCRATCH/bin with the clients that the checks name, Node and the binary under trial."""
+    """Fills SCRATCH/bin with the clients that the checks name, Node, Rust and the binary under trial."""
     node = shutil.which("node") or sys.exit("Node 22 or later must be on PATH.")
     version = subprocess.check_output([node, "--version"], text=True).strip()
     expect(
@@ -123,6 +123,9 @@ def install(binary: Path, scratch: Path, checks: list[str]) -> None:
     for name, path in PROGRAMS.items():
         (scratch / "bin" / name).symlink_to(prefix / "node_modules" / path)
     (scratch / "bin/node").symlink_to(node)
+    rust = subprocess.check_output(["rustc", "--print", "sysroot"], text=True).strip()
+    for name in ("cargo", "rustc", "rustdoc"):
+        (scratch / "bin" / name).symlink_to(Path(rust, "bin", name))
     shutil.copy(binary, scratch / "bin/reasonix")
 
 

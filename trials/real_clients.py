@@ -20,6 +20,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import host_first_day
 import host_takeover
 from host_rig import REPOSITORY, Model, expect, install, run, run_offline
 from host_setup import (
@@ -263,6 +264,7 @@ CHECKS: dict[str, Callable[[], None]] = {
     "qwen-gate": partial(gate_sees_only_the_turn, qwen),
     "worker-survives-opencode": worker_survives_opencode,
     **host_takeover.CHECKS,
+    **host_first_day.CHECKS,
 }
 
 

@@ -43,4 +43,5 @@ mod review;
 mod eval;
 mod terminal;
 
+mod first_day;
 mod manual;
