@@ -29,7 +29,7 @@ fn try_out(project: &Path, state: &Path, level: &Level) -> anyhow::Result<Check>
     };
     let (trial, scratch) = (folder_in(project)?, folder_in(state)?);
     let (trial, scratch) = (trial.path(), scratch.path());
-    NAMES.iter().try_for_each(|name| fs::write(trial.join(name), "text"))?;
+    NAMES.iter().try_for_each(|name| fs::write(trial.join(name), "text\n"))?;
 
     if level.is_confined()
         && let Some(complaint) = sandbox_failure(trial, scratch)
@@ -54,12 +54,13 @@ fn try_out(project: &Path, state: &Path, level: &Level) -> anyhow::Result<Check>
     Ok(Check::passed(format!("{names} {copies}")))
 }
 
-/// Why a confined command cannot read, create and rename files in `dir`, if it cannot.
+/// Why a confined command cannot read and create files in `dir`, if it cannot. It uses only the
+/// shell's builtins, so that a program missing from `PATH` is not blamed on the disk.
 fn sandbox_failure(dir: &Path, scratch: &Path) -> Option<String> {
     let (temp, cache) = (scratch.join("temp"), scratch.join("cache"));
     let policy = Policy { project: dir.into(), temp, cache, ..Policy::default() };
     let command = Command {
-        script: format!("mkdir folder && cat {} > folder/copy && mv folder/copy moved", NAMES[0]),
+        script: format!("read -r line < {} && echo $line > copy", NAMES[0]),
         cwd: dir.into(),
         variables: Vec::new(),
         timeout: Duration::from_secs(60),
