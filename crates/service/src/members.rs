@@ -6,7 +6,7 @@ use reasonix_api::{AttemptLine, TaskLine, evidence};
 use reasonix_base::{count, one_line};
 use reasonix_changes::Side;
 use reasonix_jobs::{
-    LeftOut, Member, MemberState, Origin, Outcome, Placement, PlannedTask, Record, Work,
+    JobId, LeftOut, Member, MemberState, Origin, Outcome, Placement, PlannedTask, Record, Work,
 };
 
 use super::Service;
@@ -79,10 +79,7 @@ impl Service {
                 && later.result().is_some_and(|result| !result.changes.is_empty())
         };
         let mut names = Vec::new();
-        let ids =
-            store.ids(Some(&job.spec.project)).into_iter().take_while(|id| id >= job.spec.root());
-        let later = ids.filter_map(|id| store.job(&id).record().ok()?);
-        for later in later.filter(|it| it.id() != job.id() && it.spec.parent().is_none()) {
+        for later in self.jobs_since(job) {
             let is_resume = later.base.iter().any(|base| base.job == *job.id());
             if is_resume && is_in(&later) && store.patch(&later.spec).has_changes()? {
                 names.push(later.id().to_string());
@@ -98,6 +95,14 @@ impl Service {
             }
         }
         Ok((!names.is_empty()).then(|| some_of(&names)))
+    }
+
+    /// The project's other top-level jobs, from the latest back to the one that `job` belongs to.
+    fn jobs_since(&self, job: &Record) -> impl Iterator<Item = Record> {
+        let ids = self.store().ids(Some(&job.spec.project)).into_iter();
+        let ids = ids.take_while(|id| id >= job.spec.root()).filter(|id| id != job.id());
+        ids.filter_map(|id| self.store().job(&id).record().ok()?)
+            .filter(|it| it.spec.parent().is_none())
     }
 
     /// The job whose conversation is shown or resumed for this one: itself, or its best attempt.
@@ -118,16 +123,26 @@ impl Service {
         Ok(leader)
     }
 
-    /// Refuses to apply or undo a kept member alone while its leader is held, since their changes
-    /// are the same.
+    /// Refuses to apply or undo a member alone while a held job has the same changes: the leader
+    /// that kept it, or a resume of its batch that finished its task.
     pub(super) fn ensure_movable_alone(&self, job: &Record) -> Result<()> {
-        let Some(leader) = self.ensure_leader_ended(job)? else { return Ok(()) };
-        let (id, leader_id) = (job.id(), leader.id());
-        let is_kept = leader.kept_members().any(|kept| kept == id);
-        ensure!(
-            !is_kept || self.placement(&leader) != Placement::Held,
-            "Job {id} is part of {leader_id}, which is not in the project yet. Apply or undo that first."
-        );
+        if self.ensure_leader_ended(job)?.is_none() {
+            return Ok(());
+        }
+        let id = job.id();
+        let is_held = |it: &Record| self.placement(it) == Placement::Held;
+        let continues_it = |kept: &JobId| {
+            let kept = self.read(kept, None).ok().flatten();
+            kept.is_some_and(|it| it.base.iter().any(|base| base.job == *id)) && is_held(job)
+        };
+        for leader in self.jobs_since(job) {
+            let has_it = leader.kept_members().any(|kept| kept == id || continues_it(kept));
+            ensure!(
+                !has_it || !is_held(&leader),
+                "Job {id} is part of {}, which is not in the project yet. Apply or undo that first.",
+                leader.id()
+            );
+        }
         Ok(())
     }
 }

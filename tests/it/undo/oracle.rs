@@ -9,6 +9,8 @@ pub(super) type Switches = BTreeSet<usize>;
 enum Place {
     Held,
     In,
+    /// It landed where the user had already made the change, which stays theirs.
+    ByHand,
     /// By the job with this id.
     Undone {
         by: usize,
@@ -31,9 +33,8 @@ impl Oracle {
         let mut tree = tree.clone();
         for switch in changes {
             let place = self.0.entry(*switch).or_insert(Place::Held);
-            if is_in_project && *place != Place::In {
-                *place = Place::In;
-                tree.insert(*switch);
+            if is_in_project && !matches!(place, Place::In | Place::ByHand) {
+                *place = if tree.insert(*switch) { Place::In } else { Place::ByHand };
             }
         }
         tree
@@ -43,7 +44,7 @@ impl Oracle {
     pub(super) fn inherited(&self, changes: &Switches, tree: &Switches) -> Switches {
         let is_live = |switch: &usize| match self.0[switch] {
             Place::Held => true,
-            Place::In => tree.contains(switch),
+            Place::In | Place::ByHand => tree.contains(switch),
             Place::Undone { .. } => false,
         };
         changes.iter().copied().filter(is_live).collect()
@@ -53,7 +54,9 @@ impl Oracle {
     pub(super) fn undo(&mut self, by: usize, changes: &Switches, tree: &Switches) -> Switches {
         let mut tree = tree.clone();
         for (switch, place) in self.0.iter_mut().filter(|(switch, _)| changes.contains(switch)) {
-            if *place == Place::Held || (*place == Place::In && tree.remove(switch)) {
+            if matches!(place, Place::Held | Place::ByHand)
+                || (*place == Place::In && tree.remove(switch))
+            {
                 *place = Place::Undone { by };
             }
         }

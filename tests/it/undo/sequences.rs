@@ -18,6 +18,16 @@ const MOVES: usize = 12;
 const SWITCHES: usize = 2 * MOVES;
 
 #[test]
+fn a_task_that_a_held_resume_of_its_batch_finished_is_not_undone_alone() {
+    Sequence::new(1222).play();
+}
+
+#[test]
+fn a_change_that_the_user_made_before_it_landed_outlasts_its_undo() {
+    Sequence::new(1292).play();
+}
+
+#[test]
 fn random_sequences_keep_to_the_oracle() {
     let asked = env::var("REASONIX_SEQUENCES").unwrap_or("12".into());
     let (first, end) = asked.split_once("..").unwrap_or(("0", &asked));
