@@ -104,7 +104,7 @@ impl fmt::Display for Note {
                 out,
                 "The job installed packages in {it}, in its private copy only. The install must be repeated after apply."
             ),
-            Self::Built(it) => write!(out, "What the job's commands wrote in {it} stays."),
+            Self::Built(it) => write!(out, "What the job's commands or tests wrote in {it} stays."),
             Self::NotApplied(it) => write!(
                 out,
                 "What the job's commands wrote in {it} is not applied: its private copy only showed that folder."

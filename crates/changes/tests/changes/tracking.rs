@@ -85,7 +85,7 @@ fn litter_is_no_change_even_without_a_gitignore() {
          touch env/pyvenv.cfg .coverage a.pyc; echo y > src/target/x86.rs",
     );
     assert_eq!(job.lines(), ["A src/target/x86.rs +1"]);
-    assert_eq!(job.notes(), ["What the job's commands wrote in env, node_modules stays."]);
+    assert_eq!(job.notes(), ["What the job's commands or tests wrote in env, node_modules stays."]);
 }
 
 #[test]
