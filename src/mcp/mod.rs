@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use reasonix_api::{Arguments, TOOLS};
+use reasonix_base::shell::{ABOUT_CMD, is_cmd};
 use reasonix_jobs::Record;
 use reasonix_service::sessions::CacheWatch;
 use reasonix_service::{CallTarget, Service, describe_progress};
@@ -94,7 +95,9 @@ impl ServerHandler for Server {
             return info;
         }
         let brief = if self.shares_conversation { SHORT_BRIEF } else { WHOLE_BRIEF };
-        info.with_instructions(include_str!("instructions.md").trim_end().replace("{brief}", brief))
+        let text = include_str!("instructions.md").trim_end().replace("{brief}", brief);
+        // It comes first, as some hosts cut long instructions short.
+        info.with_instructions(if is_cmd() { format!("{ABOUT_CMD} {text}") } else { text })
     }
 
     /// rmcp would go on by the revision that was asked for, and so refuse a newer client's `ping`.

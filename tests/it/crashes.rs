@@ -34,6 +34,7 @@ fn a_killed_worker_is_orphaned_its_waiters_return_and_it_resumes() {
     assert!(continues(&world.model.request(2), &world.model.request(1)));
 }
 
+#[cfg(unix)]
 #[test]
 fn when_everything_is_killed_in_a_command_the_next_reader_finds_its_changes() {
     let world =
@@ -109,6 +110,7 @@ struct Point {
 }
 
 /// `REASONIX_CRASH_POINTS=200` is the full run.
+#[cfg(unix)]
 #[test]
 fn a_kill_at_any_point_of_a_long_job_loses_and_repeats_nothing() {
     let points: usize =

@@ -176,6 +176,7 @@ fn busy_tree() -> (World, McpClient, Vec<String>) {
 
 const TREE_CHANGES: [&str; 4] = ["A c.txt +1", "A g.txt +1", "A made +1", "A r.txt +1"];
 
+#[cfg(unix)]
 #[test]
 fn cancel_reaches_the_whole_tree_even_a_stopped_child() {
     for is_stopped in [false, true] {
@@ -192,6 +193,7 @@ fn cancel_reaches_the_whole_tree_even_a_stopped_child() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn children_stop_when_their_parent_dies_and_it_resumes_with_their_changes() {
     for killed in [1, 3] {
@@ -235,6 +237,7 @@ fn a_parent_is_told_of_a_child_that_was_killed_or_cancelled_and_goes_on() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_parents_time_limit_ends_its_children() {
     let world =

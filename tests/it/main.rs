@@ -1,6 +1,9 @@
 //! End-to-end tests: the real binary, real files and commands, and a scripted model.
 
-#![cfg(unix)]
+#![cfg_attr(
+    not(target_os = "linux"),
+    allow(dead_code, unused_imports, reason = "some tests need Linux")
+)]
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod savings;
@@ -45,3 +48,6 @@ mod terminal;
 
 mod first_day;
 mod manual;
+
+#[cfg(windows)]
+mod windows;

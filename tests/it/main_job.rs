@@ -55,6 +55,7 @@ fn a_rewrite_that_leaves_text_out_is_refused() {
     assert_eq!(world.read("a.py"), kept);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_checkout_in_a_hosts_own_directory_is_a_project_and_its_credentials_stay_hidden() {
     for no_namespaces in ["0", "1"] {

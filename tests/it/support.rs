@@ -115,9 +115,12 @@ pub(crate) fn done() -> Reply {
     Reply::text("Done.")
 }
 
-/// A result's warnings, less the one about a sandbox that this machine can't fully enforce.
+/// A result's warnings, less those about what this machine can't fully enforce.
 pub(crate) fn warnings(result: &Value) -> Vec<&str> {
     let gaps = ["Without namespaces", "System calls cannot be inspected"];
+    // Cargo, too, keeps its processes in a Job Object.
+    let on_windows: &[_] = if cfg!(windows) { &["run unconfined", "Job Object"] } else { &[] };
+    let gaps = [&gaps, on_windows].concat();
     let all = result["warnings"].as_array().into_iter().flatten().map(|it| it.as_str().unwrap());
     all.filter(|warning| !gaps.iter().any(|gap| warning.contains(gap))).collect()
 }

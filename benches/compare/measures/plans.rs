@@ -1,7 +1,5 @@
 //! Batches and attempts: how they grow, and what a plan saves the host.
 
-use std::collections::HashMap;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -263,7 +261,10 @@ fn attempts(bench: &Bench, project: &Scratch, count: usize) -> Result<[f64; 3]> 
 }
 
 /// The space that a tree takes, directories included. A file with several names counts once.
+#[cfg(unix)]
 fn blocks(root: &Path) -> f64 {
+    use std::collections::HashMap;
+    use std::os::unix::fs::MetadataExt;
     let (mut dirs, mut sizes) = (vec![root.to_owned()], HashMap::new());
     while let Some(dir) = dirs.pop() {
         for entry in dir.read_dir().into_iter().flatten().flatten() {
@@ -273,4 +274,9 @@ fn blocks(root: &Path) -> f64 {
         }
     }
     sizes.values().sum::<u64>() as f64
+}
+
+#[cfg(not(unix))]
+fn blocks(_: &Path) -> f64 {
+    unreachable!("the benchmark runs only on Linux")
 }

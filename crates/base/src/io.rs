@@ -2,6 +2,11 @@
 
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::{Duration, Instant};
+
+/// How long [`when_free`] waits for another program to close a file.
+const MAX_BUSY_TIME: Duration = Duration::from_secs(5);
 
 pub(crate) type Result<T> = std::result::Result<T, IoError>;
 
@@ -39,5 +44,24 @@ pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
             Ok(None)
         }
         result => result.map(Some),
+    }
+}
+
+/// Replaces or reads a file that others use too. Windows refuses to replace a file that a reader or
+/// a virus scanner has open, and to open one that is being replaced, so this tries again for a while.
+pub fn when_free<T>(mut operation: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    const ACCESS_DENIED: i32 = 5;
+    const SHARING_VIOLATION: i32 = 32;
+    let is_busy = |error: &io::Error| {
+        cfg!(windows) && matches!(error.raw_os_error(), Some(ACCESS_DENIED | SHARING_VIOLATION))
+    };
+    let started = Instant::now();
+    loop {
+        match operation() {
+            Err(error) if is_busy(&error) && started.elapsed() < MAX_BUSY_TIME => {
+                thread::sleep(Duration::from_millis(1) + started.elapsed() / 10);
+            }
+            outcome => return outcome,
+        }
     }
 }

@@ -4,7 +4,7 @@ use std::fs::{self, DirBuilder, OpenOptions};
 use std::io::{self, Write};
 use std::path::Path;
 
-use crate::io::{Context, Result};
+use crate::io::{Context, Result, when_free};
 
 /// Creates a directory, and any missing parents, for the user alone.
 pub fn create_private_dir(path: &Path) -> Result<()> {
@@ -28,8 +28,8 @@ pub fn replace_private_file(path: &Path, bytes: &[u8]) -> Result<()> {
     let replace = || -> io::Result<()> {
         let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
         draft.as_file_mut().write_all(bytes)?;
-        draft.persist(path)?;
-        Ok(())
+        let (_, draft) = draft.keep()?;
+        when_free(|| fs::rename(&draft, path)).inspect_err(|_| drop(fs::remove_file(&draft)))
     };
     replace().doing("write", path)
 }

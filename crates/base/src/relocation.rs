@@ -15,15 +15,10 @@ impl Relocation {
     /// The text with the old directory replaced, wherever it is a whole path or the start of one.
     pub fn text(&self, text: &str) -> String {
         let (from, to) = (self.from.to_string_lossy(), self.to.to_string_lossy());
-        let (mut moved, mut done) = (String::new(), 0);
-        for (start, _) in text.match_indices(&*from) {
-            let end = start + from.len();
-            if !text[..start].ends_with(is_in_name) && !text[end..].starts_with(is_in_name) {
-                moved.extend([&text[done..start], &to]);
-                done = end;
-            }
+        if cfg!(windows) {
+            return moved_on_windows(text, &from, &to);
         }
-        moved + &text[done..]
+        replace_paths(text, text.match_indices(&*from), |_| to.to_string())
     }
 
     /// The path after the move.
@@ -59,13 +54,55 @@ impl Relocation {
     }
 }
 
+/// Windows takes a path in any case and with either slash, and scripts have further spellings.
+fn moved_on_windows(text: &str, from: &str, to: &str) -> String {
+    let for_bash = |path: &str| match path.split_once(':') {
+        Some((drive, rest)) => format!("/{}{rest}", drive.to_lowercase()).replace('\\', "/"),
+        None => path.replace('\\', "/"),
+    };
+    let escaped = |path: &str| path.replace(' ', "\\ ");
+    let mut spellings: Vec<(String, String)> = vec![
+        (from.into(), to.into()),
+        (escaped(from), to.into()),
+        (from.replace('\\', r"\\"), to.replace('\\', r"\\")),
+        (for_bash(from), for_bash(to)),
+        (escaped(&for_bash(from)), for_bash(to)),
+    ];
+    spellings.dedup();
+    // Each byte keeps its place.
+    let folded = |text: &str| text.to_ascii_lowercase().replace('\\', "/");
+    spellings.iter().fold(text.to_owned(), |text, (from, to)| {
+        let with_its_slashes =
+            |old: &str| if old.contains('/') { to.replace('\\', "/") } else { to.clone() };
+        replace_paths(&text, folded(&text).match_indices(&folded(from)), with_its_slashes)
+    })
+}
+
+/// Replaces those of the `matches` in `text` that are no part of a longer name.
+fn replace_paths<'a>(
+    text: &str,
+    matches: impl Iterator<Item = (usize, &'a str)>,
+    new: impl Fn(&str) -> String,
+) -> String {
+    let (mut moved, mut done) = (String::new(), 0);
+    for (start, found) in matches {
+        let end = start + found.len();
+        if !text[..start].ends_with(is_in_name) && !text[end..].starts_with(is_in_name) {
+            moved.extend([&text[done..start], &new(&text[start..end])]);
+            done = end;
+        }
+    }
+    moved + &text[done..]
+}
+
 fn is_in_name(c: char) -> bool {
     c.is_alphanumeric() || "._-+@".contains(c)
 }
 
 /// Whether a path means the same in a script with quotes and without.
 pub fn is_plain_path(path: &Path) -> bool {
-    path.to_str().is_some_and(|path| path.chars().all(|c| is_in_name(c) || c == '/'))
+    let others = if cfg!(windows) { r"/\:~" } else { "/" };
+    path.to_str().is_some_and(|path| path.chars().all(|c| is_in_name(c) || others.contains(c)))
 }
 
 /// Whether installers write absolute paths into this file: a launcher, or an editable install's
@@ -89,6 +126,19 @@ mod tests {
     fn only_the_whole_path_moves() {
         let text = "#!/w/app/bin:/w/app2:/x/w/app 'file:///w/app'";
         assert_eq!(relocation().text(text), "#!/copy/bin:/w/app2:/x/w/app 'file:///copy'");
+    }
+
+    #[test]
+    fn each_spelling_of_a_windows_path_moves_and_keeps_its_style() {
+        for (old, new) in [
+            (r#"cd "c:\my SRC\app\lib""#, r#"cd "D:\copy\lib""#),
+            ("'C:/My src/app'", "'D:/copy'"),
+            (r"open('C:\\My src\\app\\a')", r"open('D:\\copy\\a')"),
+            (r"cd C:/My\ src/app; cd /c/My\ src/app", "cd D:/copy; cd /d/copy"),
+            ("'/c/My src/app/a' 'C:/My src/app2'", "'/d/copy/a' 'C:/My src/app2'"),
+        ] {
+            assert_eq!(moved_on_windows(old, r"C:\My src\app", r"D:\copy"), new);
+        }
     }
 
     #[test]

@@ -20,6 +20,7 @@ impl Verify {
                 let words = command
                     .split(|c: char| c.is_whitespace() || "\"'<>".contains(c))
                     .filter(|word| !word.is_empty());
+                let words = words.map(|word| word.replace(std::path::MAIN_SEPARATOR, "/"));
                 words.map(|word| word.trim_start_matches("./").to_owned()).collect()
             });
         Self { commands: commands.collect() }
@@ -52,6 +53,17 @@ impl Verify {
         let is_runner =
             is_launcher(path) || paths::name_has_word(path, &["pytest", "jest", "vitest"]);
         is_in_bin && is_runner && self.names(path)
+    }
+
+    /// Whether cmd.exe, which also runs npm's scripts, would take this file for a program. It looks
+    /// in the current directory before `PATH`.
+    pub(crate) fn is_shadowed_by(&self, path: &str) -> bool {
+        let path = path.to_lowercase();
+        let (stem, extension) = paths::stem_and_extension(&path);
+        let mut programs = self.commands.iter().filter_map(|words| words.first());
+        let is_run = matches!(stem, "python" | "node")
+            || programs.any(|program| program.eq_ignore_ascii_case(stem));
+        cfg!(windows) && is_run && matches!(extension, "bat" | "cmd")
     }
 
     /// For each use of one of these programs, its arguments other than options and variables.

@@ -250,7 +250,7 @@ impl JobDir {
 
     pub(crate) fn saved_record(&self) -> Result<Record> {
         let path = self.file("record.json");
-        let json = fs::read(&path).doing("read", &path)?;
+        let json = reasonix_base::when_free(|| fs::read(&path)).doing("read", &path)?;
         format::ensure_current(&json, &path)?;
         serde_json::from_slice(&json).map_err(|cause| Error::Damaged {
             path,

@@ -10,7 +10,7 @@ use crate::obstacle::Obstacle;
 /// A shell command to run.
 #[derive(Clone, Debug)]
 pub struct Command {
-    /// Text for bash, else sh; cmd on Windows.
+    /// Text for bash, else for sh or cmd.exe.
     pub script: String,
     /// Where it starts: a path under [`Policy::project`](crate::Policy::project), in an isolated job too.
     pub cwd: PathBuf,

@@ -11,10 +11,11 @@ impl Trail {
     /// that the shell's line numbers stay true. cmd.exe has no such hook.
     pub(crate) fn laid_by(&self, script: &str) -> String {
         let _ = fs::remove_file(&self.0);
-        if cfg!(windows) {
+        if reasonix_base::shell::is_cmd() {
             return script.into();
         }
-        format!("trap '{{ pwd -P >|\"${VARIABLE}\" || :; }} 2>/dev/null' EXIT; {script}")
+        let real = if cfg!(windows) { "-W" } else { "-P" };
+        format!("trap '{{ pwd {real} >|\"${VARIABLE}\" || :; }} 2>/dev/null' EXIT; {script}")
     }
 
     /// Where the shell ended, unless it was killed or replaced itself.
@@ -25,7 +26,9 @@ impl Trail {
         }
         let text = fs::read_to_string(&self.0).ok()?;
         let _ = fs::remove_file(&self.0);
-        text.strip_suffix('\n').map(PathBuf::from)
+        let end = text.strip_suffix('\n')?;
+        // Windows has other names for a directory, such as its short one.
+        if cfg!(windows) { dunce::canonicalize(end).ok() } else { Some(end.into()) }
     }
 }
 

@@ -32,7 +32,7 @@ mod syscall;
 
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
-#[cfg_attr(windows, path = "windows.rs")]
+#[cfg_attr(windows, path = "windows/mod.rs")]
 mod platform;
 #[cfg(unix)]
 mod unix;
@@ -49,6 +49,6 @@ pub use observer::{Observer, Write};
 pub use obstacle::Obstacle;
 pub use policy::{Mode, Policy, View};
 pub use probe::probe;
-pub use process::{Detached, ProcessId, spawn_detached};
+pub use process::{Detached, ProcessId, may_end_with_host, spawn_detached};
 pub use sandbox::Sandbox;
 pub use syscall::{Progress, Syscall};

@@ -34,6 +34,15 @@ pub fn spawn_detached(args: &[&str], stderr: File) -> io::Result<Detached> {
         .ok_or_else(|| io::ErrorKind::BrokenPipe.into())
 }
 
+/// Whether the process of [`spawn_detached`] that asks could not get away from the host. On Windows,
+/// a host's Job Object may forbid that, and end all its processes when the host exits.
+pub fn may_end_with_host() -> bool {
+    #[cfg(windows)]
+    return platform::job_object::holds_us();
+    #[cfg(not(windows))]
+    false
+}
+
 /// One process, never to be mistaken for a later one with the same number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ProcessId {

@@ -151,6 +151,9 @@ impl Sandbox {
                 "it contains a NUL character; write one with printf '\\0'".into(),
             ));
         }
+        if let Some(why) = reasonix_base::shell::misreading(&command.script) {
+            return Err(Error::BadCommand(why.into()));
+        }
         let start = self.translate(&command.cwd)?;
         let cwd = directory.unwrap_or(&start);
         let tree = self.layout.visible_tree(&self.level);
@@ -158,7 +161,7 @@ impl Sandbox {
         let path = self.environment.path_with_venv(&self.layout, &self.level, inside);
         let given = command.variables.iter().map(|(name, value)| (name.into(), value.into()));
         Ok(Script {
-            text: self.redirect(&command.script),
+            text: self.redirect(&command.script)?,
             cwd: cwd.to_owned(),
             variables: path
                 .map(|it| (OsString::from("PATH"), it))
@@ -229,12 +232,20 @@ impl Sandbox {
     }
 
     /// Where a private copy can't take the project's place, a script that names the project means the copy.
-    fn redirect(&self, script: &str) -> String {
+    fn redirect(&self, script: &str) -> Result<String> {
         let tree = self.plain_copy.as_deref().unwrap_or(self.layout.visible_tree(&self.level));
-        if tree == self.layout.project || !is_plain_path(tree) {
-            return script.to_owned();
+        if tree == self.layout.project {
+            return Ok(script.to_owned());
         }
-        Relocation { from: self.project.clone(), to: tree.to_owned() }.text(script)
+        #[cfg(windows)]
+        let tree = &crate::platform::plain_name(tree);
+        let moved = Relocation { from: self.project.clone(), to: tree.to_owned() }.text(script);
+        if moved != script && !is_plain_path(tree) {
+            let why =
+                "it names the project by its full path, but works in a copy. Use relative paths";
+            return Err(Error::BadCommand(why.into()));
+        }
+        Ok(moved)
     }
 
     /// The path at which commands see `cwd`.

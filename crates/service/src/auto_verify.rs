@@ -299,5 +299,5 @@ fn folder_on_path(program: &str) -> Option<PathBuf> {
 
 /// A relative path as this system's shell takes it.
 fn native(path: &str) -> String {
-    path.replace('/', std::path::MAIN_SEPARATOR_STR)
+    reasonix_base::shell::spelled(path.as_ref())
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use reasonix_api::MAX_ATTEMPTS;
 use reasonix_base::{Hint, Redactor};
 use reasonix_config::Config;
@@ -127,6 +127,9 @@ fn checked_command(name: &str, command: String, config: &Config) -> Result<Strin
         !command.contains('\0'),
         "{name} holds a NUL character, which no shell takes. Remove it."
     );
+    if let Some(why) = reasonix_base::shell::misreading(&command) {
+        bail!("{name} cannot run as written: {why}.");
+    }
     Ok(config.settings.redactor().apply(command))
 }
 

@@ -1,6 +1,6 @@
 //! A throwaway home directory and project, and commands that can see nothing else of the user's.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
@@ -27,6 +27,10 @@ const INHERITED: [&str; 9] = [
     "REASONIX_NO_WATCH",
 ];
 
+/// How rustc finds Visual Studio's linker.
+const FOR_MSVC: [&str; 6] =
+    ["SystemDrive", "ProgramData", "ProgramFiles", "ProgramFiles(x86)", "VCINSTALLDIR", "LIB"];
+
 /// A home directory and a project beside it, both removed on drop.
 pub struct Scratch {
     root: PathBuf,
@@ -49,6 +53,9 @@ impl Scratch {
             Self { root, base_url: None, unexpected_model: OnceLock::new(), _directory: directory };
         fs::create_dir(scratch.home()).unwrap();
         fs::create_dir(scratch.project()).unwrap();
+        if cfg!(windows) {
+            scratch.user_config("");
+        }
         scratch
     }
 
@@ -112,8 +119,11 @@ impl Scratch {
         self.path(path).symlink_metadata().is_ok()
     }
 
-    /// Writes the user's config. `settings` goes under a `[reasonix]` heading.
+    /// Writes the user's config. `settings` goes under a `[reasonix]` heading. On Windows the user
+    /// has agreed to run without a sandbox, unless `settings` speaks of that.
     pub fn user_config(&self, settings: &str) -> &Self {
+        let has_agreed = cfg!(windows) && !settings.contains("sandbox");
+        let settings = &[if has_agreed { "sandbox = \"off\"\n" } else { "" }, settings].concat();
         self.write_config(self.home().join(".config/reasonix-mcp-server/config.toml"), settings)
     }
 
@@ -166,8 +176,17 @@ impl Scratch {
         }
         command.env("HOME", self.home()).env("GIT_CONFIG_NOSYSTEM", "1");
         if cfg!(windows) {
-            command.env("USERPROFILE", self.home());
+            command.env("USERPROFILE", self.home()).env("PATH", path_with_sh());
+            command.envs(FOR_MSVC.iter().filter_map(|name| Some((name, env::var_os(name)?))));
         }
         command
     }
+}
+
+/// Git for Windows has `sh` too, but puts only its `cmd` folder on `PATH`.
+fn path_with_sh() -> OsString {
+    let path: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+    let with_git = path.iter().filter(|dir| dir.join("git.exe").exists());
+    let beside: Vec<_> = with_git.map(|dir| dir.with_file_name("bin")).collect();
+    env::join_paths([path, beside].concat()).unwrap()
 }

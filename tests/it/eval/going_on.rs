@@ -32,6 +32,7 @@ fn interrupted(signal: &str) -> (World, Ran) {
     (world, Ran { code, stdout: text(output.stdout), stderr: text(output.stderr) })
 }
 
+#[cfg(unix)]
 #[test]
 fn after_a_kill_the_job_that_was_running_is_scored_and_nothing_is_asked_again() {
     let (world, _) = interrupted("-KILL");
@@ -41,6 +42,7 @@ fn after_a_kill_the_job_that_was_running_is_scored_and_nothing_is_asked_again() 
     assert_eq!(found["settings"][0]["usage"]["requests"], 4);
 }
 
+#[cfg(unix)]
 #[test]
 fn ctrl_c_cancels_the_job_and_the_next_eval_resumes_it() {
     let (world, first) = interrupted("-INT");

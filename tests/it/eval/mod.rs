@@ -1,5 +1,6 @@
 //! `reasonix eval`, on a small history whose tests speak TAP.
 
+#[cfg(unix)]
 mod fairness;
 mod going_on;
 mod report;

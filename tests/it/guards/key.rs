@@ -52,6 +52,7 @@ fn the_key_is_in_no_request_record_or_reply() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn commands_see_neither_credentials_nor_secret_variables() {
     for sandbox in sandboxes() {

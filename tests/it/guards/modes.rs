@@ -11,6 +11,7 @@ fn tries_to_write() -> Reply {
         .and_call("run_command", json!({"command": "touch by-shell; rm calc.sh"}))
 }
 
+#[cfg(unix)]
 #[test]
 fn a_read_only_job_changes_nothing_by_tool_shell_child_or_resume() {
     for (sandbox, config) in sandboxes().iter().zip(["sandbox = \"off\"", ""]) {

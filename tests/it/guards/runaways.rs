@@ -15,6 +15,7 @@ fn hog(mebibytes: u32) -> String {
     format!("dd if=/dev/zero bs=$(({mebibytes} << 20)) count=1 2>/dev/null | sleep 600")
 }
 
+#[cfg(unix)]
 #[test]
 fn a_command_over_the_limit_is_ended_alone_and_the_job_goes_on() {
     let many = format!("for i in 1 2 3 4 5 6; do {} & done; wait", hog(60));

@@ -157,6 +157,7 @@ fn an_apply_that_conflicts_writes_nothing() {
     assert!(refused["verify"].is_null() && !world.exists("added"));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_crashed_job_keeps_its_work_and_a_resume_goes_on_from_it() {
     for sandbox in sandboxes() {

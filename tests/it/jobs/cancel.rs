@@ -28,6 +28,7 @@ fn start(script: &str, namespaces: bool) -> (World, McpClient, String) {
     (world, host, id)
 }
 
+#[cfg(unix)]
 #[test]
 fn cancel_ends_a_stubborn_command_and_its_detached_child() {
     for namespaces in [true, false] {
@@ -45,6 +46,7 @@ fn cancel_ends_a_stubborn_command_and_its_detached_child() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_stopped_worker_is_killed_and_all_that_its_command_wrote_is_undone() {
     let (world, mut host, id) = start(SCRIBBLER, true);
@@ -58,6 +60,7 @@ fn a_stopped_worker_is_killed_and_all_that_its_command_wrote_is_undone() {
     assert_eq!(world.git(&["status", "--porcelain"]), "");
 }
 
+#[cfg(unix)]
 #[test]
 fn what_a_command_writes_after_its_worker_died_is_undone_too() {
     let (world, mut host, id) = start(&format!("({SCRIBBLER}) & wait"), false);
@@ -87,6 +90,7 @@ fn cancel_does_not_wait_for_the_provider() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn cancel_ends_a_verify_that_is_running() {
     let world = World::scripted([fix(), done()]);
@@ -124,6 +128,7 @@ fn a_job_that_has_ended_or_died_keeps_its_status_and_an_unknown_one_is_an_error(
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn the_time_limit_ends_a_stubborn_command_with_no_server_left() {
     let world = World::new(MockModel::always(shell(STUBBORN)));
@@ -139,6 +144,7 @@ fn the_time_limit_ends_a_stubborn_command_with_no_server_left() {
     assert_has(result.string("error"), "worker_timeout_ms");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_reader_enforces_the_time_limit_of_a_stopped_worker_but_not_of_one_that_slept() {
     let (world, mut host, id) = start(STUBBORN, true);

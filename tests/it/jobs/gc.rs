@@ -150,6 +150,7 @@ fn a_dead_job_is_recovered_before_the_cache_with_its_old_bytes_goes() {
     assert_eq!(world.read("notes.txt"), "uncommitted\n");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_finishing_job_applies_the_automatic_bound_on_age_and_size() {
     let world = World::new(MockModel::always(done()));

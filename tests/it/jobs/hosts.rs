@@ -76,6 +76,7 @@ fn a_detached_run_outlives_its_command_whatever_on_host_exit_says() {
     );
 }
 
+#[cfg(unix)]
 #[test]
 fn a_second_server_sees_the_job_running_and_really_stops_it() {
     let world = World::scripted([fix(), Reply::silence()]);

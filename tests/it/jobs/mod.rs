@@ -7,8 +7,10 @@ mod disk;
 mod gc;
 mod hosts;
 mod long;
+#[cfg(unix)]
 mod migration;
 mod queue;
 mod resume;
 mod steering;
+#[cfg(unix)]
 mod stored;

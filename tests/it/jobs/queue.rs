@@ -76,6 +76,7 @@ fn a_killed_worker_frees_its_slot_or_its_place_in_line() {
 }
 
 /// `REASONIX_CROWD_JOBS=200` is the full run.
+#[cfg(unix)]
 #[test]
 fn a_crowd_of_jobs_from_four_servers_all_end_rightly_and_leave_no_process() {
     let jobs = env::var("REASONIX_CROWD_JOBS").map_or(20, |count| count.parse().unwrap());

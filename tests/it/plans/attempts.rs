@@ -28,6 +28,7 @@ fn race(host: &mut McpClient, arguments: Value) -> ToolResult {
     host.result(&id)
 }
 
+#[cfg(unix)]
 #[test]
 fn the_first_proven_attempt_wins_and_the_others_stop() {
     for sandbox in sandboxes() {
@@ -175,6 +176,7 @@ fn attempts_share_one_budget() {
     assert_eq!(world.git(&["status", "--porcelain"]), "");
 }
 
+#[cfg(unix)]
 #[test]
 fn an_instruction_reaches_every_attempt_and_a_cancel_applies_nothing() {
     let gate = Gate::new();

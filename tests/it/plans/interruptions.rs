@@ -9,6 +9,7 @@ use reasonix_testkit::wait_until;
 use super::*;
 use crate::jobs::rig::{job_dir, kill_worker, wait_for_no_process};
 
+#[cfg(unix)]
 #[test]
 fn a_resume_after_a_cancel_or_a_kill_redoes_nothing_that_was_finished() {
     for is_killed in [false, true] {
@@ -59,6 +60,7 @@ fn appending(task: &str, request: &Request) -> Reply {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_kill_at_any_point_of_a_batch_loses_nothing_and_lands_nothing_twice() {
     let points = env::var("REASONIX_CRASH_POINTS").map_or(6, |count| count.parse().unwrap());

@@ -1,6 +1,7 @@
 //! `register`, `unregister`, `status` and `setup`, as a person runs them.
 
 mod clients;
+#[cfg(unix)]
 mod keys;
 mod plugin;
 mod setup;

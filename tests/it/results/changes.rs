@@ -46,6 +46,7 @@ fn the_users_edits_before_and_between_calls_are_left_out() {
     assert_eq!(world.read("list"), "before\nbetween\n");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_job_stopped_in_a_command_lists_what_it_did_and_can_be_undone() {
     for is_crash in [false, true] {

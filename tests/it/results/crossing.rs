@@ -128,6 +128,7 @@ fn the_first_tests_of_a_project_are_no_shortcut() {
     assert_verdict(&result, "verified proven");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_suite_that_fails_in_any_copy_lowers_the_proof_and_fails_nothing() {
     for sandbox in sandboxes() {
@@ -140,6 +141,7 @@ fn a_suite_that_fails_in_any_copy_lowers_the_proof_and_fails_nothing() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn one_test_that_fails_in_any_copy_is_left_out_of_the_comparison() {
     let world = project(

@@ -182,6 +182,7 @@ fn undo_restores_the_file_that_the_jobs_new_test_deleted() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn undo_apply_and_resume_work_from_a_renamed_folder() {
     for sandbox in sandboxes() {

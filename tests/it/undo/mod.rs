@@ -1,5 +1,6 @@
 //! Undo takes out just the job, and apply puts it back.
 
+#[cfg(unix)]
 mod commit;
 mod flows;
 mod oracle;

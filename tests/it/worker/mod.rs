@@ -2,6 +2,7 @@
 
 mod commands;
 mod context;
+#[cfg(unix)]
 mod reach;
 mod rewrites;
 mod toolsets;

@@ -15,7 +15,7 @@ use reasonix_base::Lock;
 use reasonix_control::{
     Acknowledgement, Order, Stop, WORKER_MODE, note_worker, record_result, settle,
 };
-use reasonix_jobs::{Follows, JobResult, Origin, Retention, Store, Ticket};
+use reasonix_jobs::{AboutJob, Follows, JobResult, Origin, Retention, Store, Ticket};
 
 use self::inherit::{Inheritance, inherit};
 use self::job::Job;
@@ -52,6 +52,9 @@ fn accept() -> Result<(Job, Input, Ticket), Stop> {
     let job = Job::create(Store::at(state), spec, settings)?;
     note_worker(&job.dir)?;
     remarks.into_iter().try_for_each(|remark| job.remark(remark))?;
+    if !tethered && job.spec.parent().is_none() && reasonix_sandbox::may_end_with_host() {
+        job.warn(AboutJob::MayEndWithHost)?;
+    }
     let mut no_sweep = None;
     let inheritance = match &job.spec.origin {
         Origin::Resume { from, instruction }

@@ -4,6 +4,7 @@
 //! every job of a kind, and the first message puts what a project's jobs share before what only
 //! this one has. Nothing names the job or its private copy, so attempts at one task send the same bytes.
 
+use reasonix_base::shell;
 use reasonix_control::{Stop, Toolset};
 use reasonix_jobs::{AboutWorker, Tier, Work};
 use reasonix_llm::{Message, ToolSpec, estimate_tokens};
@@ -19,8 +20,6 @@ const MAX_PRELOAD_TOKENS: u64 = 60_000;
 const MAX_MAP_BYTES: usize = 1_500;
 /// The shell toolset is chosen for its short prompt.
 const MAX_SHELL_MAP_BYTES: usize = 300;
-
-const SHELL_NAME: &str = if cfg!(windows) { " Commands run in cmd.exe, not in bash." } else { "" };
 
 fn is_shell(job: &Job, tier: Tier) -> bool {
     job.settings.toolset_of(tier) == Toolset::Shell
@@ -67,7 +66,12 @@ pub(super) fn first_message(
     files: &[String],
     assignment: &str,
 ) -> Result<Message, Stop> {
-    let (cwd, system) = (job.spec.cwd.display(), std::env::consts::OS);
+    let (cwd, system) = (shell::spelled(&job.spec.cwd), std::env::consts::OS);
+    let about_shell = match shell::git_bash() {
+        Some(_) => " Commands run in Git's bash.".into(),
+        None if shell::is_cmd() => format!(" {}", shell::ABOUT_CMD),
+        None => String::new(),
+    };
     let (paths, map_bytes) = if is_shell(job, tier) {
         ("", MAX_SHELL_MAP_BYTES)
     } else {
@@ -75,8 +79,9 @@ pub(super) fn first_message(
     };
     let map = toolbox.project_map(map_bytes);
     let mut text = guidelines(job, toolbox, &["."]);
-    text +=
-        &format!("# The project\n\nYou are in {cwd}, on {system}.{paths}{SHELL_NAME}\n\n{map}\n\n");
+    text += &format!(
+        "# The project\n\nYou are in {cwd}, on {system}.{paths}{about_shell}\n\n{map}\n\n"
+    );
     // For a `write` glob such as `src/api/**`, the job will need the guidelines of `src/api`.
     let at_hand: Vec<_> = files.iter().chain(job.spec.rights.write.iter().flatten()).collect();
     text += &guidelines(job, toolbox, &at_hand);

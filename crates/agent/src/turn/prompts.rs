@@ -9,7 +9,7 @@ use crate::turn::answer::is_blocked;
 const ONLINE: &str = "Commands may use the network.";
 
 const READ_ONLY: &str = if cfg!(windows) {
-    "This job is read-only: nothing can change the project. Commands can write only in %TEMP%."
+    "This job is read-only: nothing can change the project, and no command can run."
 } else {
     "This job is read-only: nothing can change the project. Commands can write only in $TMPDIR."
 };

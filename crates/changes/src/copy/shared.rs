@@ -41,6 +41,9 @@ fn link_packages(project: &Path, copy: &Path, real: &Path, place: &Path) -> io::
             }
         } else if kind.is_dir() && (name == ".bin" || name.as_encoded_bytes().starts_with(b"@")) {
             link_packages(project, copy, &from, &to)?;
+        } else if cfg!(windows) && kind.is_file() {
+            // An ordinary user can link only to folders.
+            fs::copy(&from, &to)?;
         } else if !is_bundlers_cache(&from) {
             symlink(&from, &to)?;
         }

@@ -5,6 +5,7 @@ use std::io;
 use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+pub(crate) use reasonix_base::symlink;
 use reasonix_base::{Context, Spellings, if_present};
 use serde::{Deserialize, Serialize};
 
@@ -127,17 +128,6 @@ pub(crate) fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
         permissions
     };
     fs::set_permissions(path, permissions)
-}
-
-pub(crate) fn symlink(target: &Path, link: &Path) -> io::Result<()> {
-    #[cfg(unix)]
-    return std::os::unix::fs::symlink(target, link);
-    #[cfg(windows)]
-    return if link.parent().is_some_and(|dir| dir.join(target).is_dir()) {
-        std::os::windows::fs::symlink_dir(target, link)
-    } else {
-        std::os::windows::fs::symlink_file(target, link)
-    };
 }
 
 /// Nanoseconds since 1970.

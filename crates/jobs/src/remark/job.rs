@@ -12,6 +12,7 @@ const MAX_NAMES: usize = 5;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum AboutJob {
+    MayEndWithHost,
     UnreadInstruction,
     Unmeasured {
         cause: String,
@@ -66,6 +67,11 @@ impl AboutJob {
 impl Display for AboutJob {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::MayEndWithHost => write!(
+                f,
+                "The host keeps its processes in a Job Object, so this job may end when the host \
+                 exits. If it does, resume it."
+            ),
             Self::UnreadInstruction => {
                 write!(f, "The job ended before it read an instruction. A resume will read it.")
             }

@@ -83,6 +83,10 @@ impl Environment {
         for (name, value) in DEFAULTS {
             this.variables.entry(name.into()).or_insert(value.into());
         }
+        if cfg!(windows) {
+            // Into a pipe, Python would write the system's code page, and crash on what that lacks.
+            this.variables.entry("PYTHONIOENCODING".into()).or_insert("utf-8".into());
+        }
         for name in ["TMPDIR", "TMP", "TEMP"] {
             this.set(name, tmp);
         }

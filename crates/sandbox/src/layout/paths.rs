@@ -1,5 +1,6 @@
 //! The paths that neither commands nor file tools may touch.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use reasonix_base::folders;
@@ -85,6 +86,15 @@ const CREDENTIALS: &[&str] = &[
     "Library/Application Support/Google/Chrome", "Library/Application Support/Firefox",
 ];
 
+/// What Windows keeps in `AppData`, besides the names that other systems have in `.config`.
+#[rustfmt::skip]
+const APP_DATA_CREDENTIALS: &[&str] = &[
+    "gnupg", "GitHub CLI", "1Password", "postgresql/pgpass.conf", "MySQL/.mylogin.cnf", "NuGet/NuGet.Config",
+    "terraform.d/credentials.tfrc.json", "uv/data/credentials", "Cursor/User",
+    "Microsoft/Windows/PowerShell/PSReadLine", "Microsoft/Credentials", "Microsoft/Protect", "Microsoft/Vault",
+    "Microsoft/UserSecrets", "Mozilla/Firefox", "Google/Chrome/User Data", "Microsoft/Edge/User Data",
+];
+
 /// Variables that move one of the paths above, and the credential's place below the variable's value.
 const RELOCATIONS: &[(&str, &str)] = &[
     ("AWS_SHARED_CREDENTIALS_FILE", ""),
@@ -103,13 +113,17 @@ const RELOCATIONS: &[(&str, &str)] = &[
 pub fn credential_paths(home: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> =
         CREDENTIALS.iter().chain(MIXED_SETTINGS).map(|name| home.join(name)).collect();
+    let in_config = || CREDENTIALS.iter().filter_map(|name| name.strip_prefix(".config/"));
     if let Some(config) = path_variable("XDG_CONFIG_HOME") {
-        paths.extend(
-            CREDENTIALS
-                .iter()
-                .filter_map(|name| name.strip_prefix(".config/"))
-                .map(|name| config.join(name)),
-        );
+        paths.extend(in_config().map(|name| config.join(name)));
+    }
+    if cfg!(windows) {
+        let usual = ["Roaming", "Local"].map(|name| home.join("AppData").join(name));
+        let named = ["APPDATA", "LOCALAPPDATA"].into_iter().filter_map(path_variable);
+        for folder in usual.into_iter().chain(named).collect::<BTreeSet<_>>() {
+            let names = in_config().chain(APP_DATA_CREDENTIALS.iter().copied());
+            paths.extend(names.map(|name| folder.join(name)));
+        }
     }
     let moved =
         RELOCATIONS.iter().filter_map(|(name, below)| Some(path_variable(name)?.join(below)));

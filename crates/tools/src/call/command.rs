@@ -37,7 +37,7 @@ fn timeout(args: &mut CallArguments) -> Result<Option<Duration>, String> {
 
 /// The directory is for this command alone, so it is entered in a subshell.
 fn in_directory(directory: &str, command: &str) -> String {
-    if cfg!(windows) {
+    if reasonix_base::shell::is_cmd() {
         format!("cd /d \"{}\" && {command}", directory.replace('"', ""))
     } else {
         format!("(cd -- '{}' || exit; {command}\n)", directory.replace('\'', r"'\''"))

@@ -75,7 +75,7 @@ const COMMAND: Parameters = &[("command", Text)];
 const COMMAND_OPTIONS: Parameters = &[("timeoutSec", Integer)];
 
 const RUN: &str = if cfg!(windows) {
-    "Run a command in cmd.exe (not bash), without stdin. It is killed after timeoutSec, default 120."
+    "Run a shell command, without stdin. Background processes end with it. It is killed after timeoutSec, default 120."
 } else {
     "Run a bash command, without stdin. The directory and background processes persist. It is killed after timeoutSec, default 120."
 };

@@ -139,7 +139,7 @@ impl Workspace {
             return Err(failed("a path can't hold a NUL character"));
         }
         let mut at = self.cwd.logical.clone();
-        let mut rest = self.unalias(path);
+        let mut rest = self.unalias(&reasonix_base::shell::native(path));
         let mut links = 0;
         loop {
             let mut parts = rest.components();
@@ -181,7 +181,8 @@ impl Workspace {
                             remaining = self.unalias(&target).join(remaining);
                         }
                         // Windows has short names, and a name may be spelled in any case.
-                        Err(_) if cfg!(windows) => {
+                        // A private copy's own name is not the project's.
+                        Err(_) if cfg!(windows) && real.file_name() == at.file_name() => {
                             at.set_file_name(canonical(&real).file_name().unwrap_or(name));
                         }
                         _ => {}

@@ -3,7 +3,7 @@ use std::{fs, io};
 
 use reasonix_workspace::{Before, Error, Result};
 
-use crate::fixture::{Fixture, assert_refused, edit, never, saved};
+use crate::fixture::{Fixture, assert_refused, edit, never};
 
 /// What an operation announces, having checked that a failure to save stops it.
 fn announced<T: std::fmt::Debug>(
@@ -114,6 +114,7 @@ mod unix {
     use std::os::unix::fs::PermissionsExt;
 
     use super::*;
+    use crate::fixture::saved;
 
     #[test]
     fn permissions_and_links_survive_an_edit() {

@@ -35,7 +35,7 @@ const RUNNERS: [&str; 11] = [
 ];
 
 pub(super) fn is_candidate(path: &str, verify: &Verify) -> bool {
-    verify.executes(path) || is_conventional(path)
+    verify.executes(path) || verify.is_shadowed_by(path) || is_conventional(path)
 }
 
 /// A script that `verify` runs and whose name says that it checks, or one that is always run so.
@@ -54,6 +54,9 @@ fn is_conventional(path: &str) -> bool {
 
 pub(super) fn inspect(change: &FileDelta<'_>, verify: &Verify) -> Option<String> {
     let path = change.path;
+    if change.before.is_none() && verify.is_shadowed_by(path) {
+        return Some("this file was added, and can run in place of the program of its name".into());
+    }
     let is_run = verify.executes(path);
     let language = paths::language(path);
     let (before, after) = change.texts();
