@@ -39,6 +39,9 @@ fn the_gate_comes_and_goes_in_registered_clients_only() {
     assert_eq!(tree(&machine.env.home), before);
 }
 
+/// What stands around the program's path in a hook. On Windows, its backslashes need quotes.
+const QUOTE: &str = if cfg!(windows) { "'" } else { "" };
+
 #[test]
 fn a_moved_or_renamed_binary_leaves_one_hook() {
     let mut machine = Machine::new();
@@ -48,8 +51,9 @@ fn a_moved_or_renamed_binary_leaves_one_hook() {
         machine.register(&["claude"]);
     }
     let stop = &machine.value(".claude/settings.json")["hooks"]["Stop"];
+    let second = format!("second{QUOTE} hook stop");
     let count = |text| stop.to_string().matches(text).count();
-    assert_eq!([" hook stop", "second hook stop", "first"].map(count), [1, 1, 0], "{stop}");
+    assert_eq!([" hook stop", &second, "first"].map(count), [1, 1, 0], "{stop}");
     machine.unregister();
     assert_eq!(tree(&machine.env.home), before);
 }
@@ -163,7 +167,8 @@ fn the_users_command_on_our_line_outlives_a_move_and_our_hook() {
 
     machine.command = machine.root.path().join("moved");
     machine.register(&["claude"]);
-    assert_eq!(line(&machine), format!("A=1 {} hook stop && say done", machine.command.display()));
+    let moved = machine.command.display();
+    assert_eq!(line(&machine), format!("A=1 {QUOTE}{moved}{QUOTE} hook stop && say done"));
     machine.unregister();
     assert_eq!(line(&machine), "say done");
 }
@@ -176,5 +181,5 @@ fn registering_where_the_gate_is_off_keeps_its_hook_up_to_date() {
     machine.command = machine.root.path().join("moved");
     machine.register(&["cursor"]);
     let hooks = machine.value(".cursor/hooks.json").to_string();
-    assert!(hooks.contains("moved hook stop"), "{hooks}");
+    assert!(hooks.contains(&format!("moved{QUOTE} hook stop")), "{hooks}");
 }

@@ -111,6 +111,8 @@ fn brackets_in_a_glob_may_be_part_of_a_name() {
     for (glob, found) in [
         ("app/[locale]/**/*.tsx", &files[..1]),
         ("**/[locale]/**/*.tsx", &files[..1]),
+        // On Windows a backslash separates folders.
+        #[cfg(unix)]
         (r"**/\[locale\]/**", &files[..1]),
         ("*/[user-id]/[[...rest]]/*", &files[1..2]),
         ("b[12].py", &files[2..]),
