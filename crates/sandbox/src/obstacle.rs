@@ -23,7 +23,7 @@ pub enum Obstacle {
     PackageStore(PathBuf),
     /// A write at this path, in the project of a read-only job.
     ReadOnly(PathBuf),
-    /// A write at this path, in the real project of an isolated job.
+    /// A write at this path, in the real project, by a command that works in a copy or a shadow.
     RealProject(PathBuf),
     /// A write at this path, in version control's data or a host's config.
     Protected(PathBuf),
@@ -103,8 +103,8 @@ impl fmt::Display for Obstacle {
             ),
             Self::RealProject(path) => write!(
                 f,
-                "An isolated job cannot change the real project, here {}. Use a path relative to the \
-                 job's directory. Without namespaces, .git and any folder that is only a symlink there are the real ones.",
+                "Commands work in a private copy, and cannot change the real project, here {}. Use a path \
+                 relative to the job's directory. A folder that is only a symlink in the copy is the real one.",
                 shown(path)
             ),
             Self::Protected(path) => write!(

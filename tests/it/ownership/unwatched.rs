@@ -54,6 +54,14 @@ fn a_command_sees_the_project_and_git_and_its_changes_appear_there() {
 }
 
 #[test]
+fn a_refused_commit_is_explained_as_in_any_job_in_place() {
+    unwatched(&[fix(), shell("git commit -am Mine"), done()], |_, host| {
+        let job = host.run("Fix add", json!({}));
+        assert_warns(&job, "leave commits, stashes and checkouts to the host");
+    });
+}
+
+#[test]
 fn a_formatter_in_verify_is_the_jobs_and_a_save_during_it_is_not() {
     let verify = format!("{VERIFY} || exit 1; echo '# formatted' >> calc.sh; {HOLD}");
     unwatched(&[fix(), done()], |world, host| {

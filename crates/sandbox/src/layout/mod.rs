@@ -180,14 +180,17 @@ impl Layout {
         let is_store = |home: &PathBuf| {
             paths::download_stores(home).iter().any(|store| path.starts_with(store))
         };
+        // A copy's `.git` may be a link to the project's, so the path can be the real one.
+        let is_protected = || {
+            let at_top = PROTECTED.iter().map(|name| self.project.join(name));
+            at_top.chain(self.repositories.clone()).any(|it| path.starts_with(it))
+        };
         Some(match (rules.find(path), path.strip_prefix(tree)) {
             (Some((_, Access::Write)), _) => return None,
             (Some((_, Access::None)), _) => Obstacle::Credential(path.to_owned()),
             (_, Ok(inside)) if self.read_only => Obstacle::ReadOnly(inside.to_owned()),
             (_, Ok(inside)) => Obstacle::Protected(inside.to_owned()),
-            _ if self.repositories.iter().any(|it| path.starts_with(it)) => {
-                Obstacle::Protected(path.to_owned())
-            }
+            _ if is_protected() => Obstacle::Protected(path.to_owned()),
             _ if self.view.is_some() && path.starts_with(&self.project) => {
                 Obstacle::RealProject(path.to_owned())
             }
