@@ -71,7 +71,7 @@ impl fmt::Display for Tables {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let tables = [
             ("Beside the baseline", "Ours | Baseline", &self.baseline),
-            ("Commands, snapshots and search", "Ours | Reference", &self.tools),
+            ("Beside a reference", "Ours | Reference", &self.tools),
             ("At ten times the size", "Large | Small", &self.growth),
         ];
         for (title, columns, rows) in tables.iter().filter(|(.., rows)| !rows.is_empty()) {
