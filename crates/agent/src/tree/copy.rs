@@ -13,7 +13,6 @@ use crate::process::job::Job;
 /// Fills `copy`. Returns the folders that it shares with the project instead of copying.
 pub(crate) fn make(job: &Job, copy: &Path) -> Result<Vec<PathBuf>, Stop> {
     let (spec, store) = (&job.spec, &job.store);
-    job.act("Making a private copy".into())?;
     create_private_dir(&job.dir.scratch())?;
     let made = {
         // A task that lands meanwhile must be in the copy whole, or not at all.

@@ -28,6 +28,10 @@ pub(crate) struct Input {
 }
 
 pub(crate) fn run(job: &Job, mut input: Input) -> Result<JobResult, Stop> {
+    // Said before the head start, whose thread reports "Thinking" and must have the last word.
+    if job.spec.owns_copy() {
+        job.act("Making a private copy".into())?;
+    }
     thread::scope(|scope| {
         if input.material.job.is_none() {
             input.inheritance.head_start = HeadStart::take(scope, job)?;
