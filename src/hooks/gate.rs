@@ -9,15 +9,13 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use jiff::{SignedDuration, Timestamp};
 use reasonix_api::ReviewReply;
-use reasonix_base::{create_private_dir, replace_private_file};
+use reasonix_base::{FORMAT, create_private_dir, replace_private_file};
 use reasonix_clients::hook::HookInput;
 use reasonix_jobs::{JobId, Review, Verdict, fingerprint};
 use reasonix_service::{Service, Subject, Wait};
 use serde::{Deserialize, Serialize};
 
 use super::turn::Turn;
-
-const FORMAT: u32 = 1;
 
 /// Blocks in a row after which the host may stop anyway.
 const MAX_ROUNDS: u32 = 3;

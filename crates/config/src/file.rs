@@ -16,7 +16,7 @@ use super::keys::{self, ConfigKey};
 use super::value::{Setting, is_placeholder};
 
 const TABLE: &str = "reasonix";
-const FORMAT: u32 = 1;
+const VERSION: u32 = 1;
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
 /// A config file that parses.
@@ -135,9 +135,9 @@ impl ConfigFile {
                 Some(key) => (key.set)(config, &tier.map_or(value, |tier| value.of(tier)))
                     .map_err(|it| anyhow!("{}: {name} {}.", place(), it.trim_end_matches('.')))?,
                 None if name == "version" => {
-                    if value.count(0..=u32::MAX) != Ok(FORMAT) {
+                    if value.count(0..=u32::MAX) != Ok(VERSION) {
                         bail!(
-                            "{}: this reasonix reads config version {FORMAT}. Upgrade it.",
+                            "{}: this reasonix reads config version {VERSION}. Upgrade it.",
                             place()
                         );
                     }
@@ -222,7 +222,7 @@ pub(super) fn set_key(path: &Path, key: &str, mut value: Value) -> Result<()> {
             bail!("{} is not UTF-8, so an edit would damage it. Save it as UTF-8.", path.display())
         }
         Some(file) => file.document.into_mut(),
-        None => format!("[{TABLE}]\nversion = {FORMAT}\n").parse()?,
+        None => format!("[{TABLE}]\nversion = {VERSION}\n").parse()?,
     };
     let table = document.entry(TABLE).or_insert_with(toml_edit::table).as_table_like_mut();
     let table = table.with_context(|| format!("{}: {TABLE} must be a table", path.display()))?;

@@ -4,15 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use reasonix_base::{create_private_dir, replace_private_file};
+use reasonix_base::{FORMAT, create_private_dir, replace_private_file};
 use reasonix_jobs::{Store, fingerprint};
 use serde::{Deserialize, Serialize};
 
 use super::file::ConfigFile;
 use super::in_force::Config;
 use super::keys::{KEYS, Trust};
-
-const FORMAT: u32 = 2;
 
 /// What a project's file asks for that needs the user's consent.
 pub(super) struct Asks<'a> {

@@ -5,12 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
 use reasonix_base::{
-    Context, Lock, create_private_dir, if_present, remove_tree, replace_private_file,
+    Context, FORMAT, Lock, create_private_dir, if_present, remove_tree, replace_private_file,
 };
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-
-const FORMAT: u32 = 2;
 
 /// A kind of entry, and its folder.
 #[derive(Clone, Copy)]

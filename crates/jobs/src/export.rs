@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::{JobId, Origin, Record, Work};
 
-const FORMAT: u32 = 1;
+const VERSION: u32 = 1;
 
 pub(crate) fn dir_in(project: &Path) -> PathBuf {
     project.join(".reasonix").join("jobs")
@@ -60,7 +60,7 @@ fn fields(record: &Record) -> Value {
         _ => None,
     };
     json!({
-        "version": FORMAT,
+        "version": VERSION,
         "id": spec.id,
         "prompt": spec.prompt,
         "model": record.tier.name(),

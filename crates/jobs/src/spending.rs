@@ -5,15 +5,13 @@ use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-use reasonix_base::{Context, create_private_dir, private_file};
+use reasonix_base::{Context, FORMAT, create_private_dir, private_file};
 use reasonix_llm::Bill;
 use serde::{Deserialize, Serialize};
 
 use crate::disk::names_in;
 use crate::error::Result;
 use crate::{JobId, Store};
-
-const FORMAT: u32 = 1;
 
 /// One entry of the ledger.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use reasonix_base::FORMAT;
 use reasonix_control::Stop;
 use reasonix_jobs::{JobDir, NoCrossing};
 use serde::{Deserialize, Serialize};
@@ -15,7 +16,6 @@ use super::run::Checked;
 use crate::process::job::Job;
 
 const FILE: &str = "baseline.json";
-const FORMAT: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 struct StoredBaseline<C> {
@@ -55,7 +55,7 @@ pub(super) fn forget(job: &Job) {
 pub(crate) fn load(dir: &JobDir, command: &str) -> Option<Checked> {
     let stored: StoredBaseline<Checked> =
         serde_json::from_slice(&fs::read(dir.file(FILE)).ok()?).ok()?;
-    (stored.version == FORMAT && stored.command == fingerprint(command)).then_some(stored.checked)
+    (stored.version <= FORMAT && stored.command == fingerprint(command)).then_some(stored.checked)
 }
 
 /// The baseline of the job that this one resumes, if it would come out the same today.
