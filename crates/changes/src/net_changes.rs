@@ -58,7 +58,7 @@ impl Net {
         if next.before != change.after && !is_new_dir && !is_restart {
             let factored = merge::states(&change.after, &next.before, &change.before)?;
             // A build artifact that was rebuilt between steps is not an edit to preserve.
-            let is_rebuilt = change.before.is_none() && next.is_minor() && next.is_artifact();
+            let is_rebuilt = change.before.is_none() && next.is_regenerable();
             if *undone != change.before && !is_rebuilt {
                 *undone = merge::states(&change.after, &next.before, undone)?.value;
             } else if !is_rebuilt {

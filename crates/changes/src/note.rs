@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +32,7 @@ pub enum Note {
     /// The same in a private copy, or where the new version may be the user's own.
     ChangedByCheck(Names),
     ChangedAfterDeath(Names),
+    Unattributed(Names),
     /// A folder with the old versions of files that undo does not restore.
     SetAside(String),
     Installed(Names),
@@ -92,6 +94,10 @@ impl fmt::Display for Note {
             Self::ChangedAfterDeath(it) => write!(
                 out,
                 "Undo does not cover files that changed again after the worker died: {it}."
+            ),
+            Self::Unattributed(it) => write!(
+                out,
+                "These files changed while a command ran, and we cannot tell whether it changed them, so undo leaves them: {it}."
             ),
             Self::SetAside(dir) => {
                 write!(out, "Earlier versions of files that undo does not cover are in {dir}.")
@@ -162,21 +168,30 @@ pub(crate) fn notes(Folded { nets, facts }: &Folded) -> Vec<Note> {
         Fact::ChangedAfterDeath(path) => Some(path),
         _ => None,
     }));
+    notes.extend(from_facts(Note::Unattributed, &|it| match it {
+        Fact::Unattributed(path) => Some(path),
+        _ => None,
+    }));
     let dirs = facts.iter().filter_map(|it| match it {
         Fact::SetAside { path, dir }
             if is_open(&path) || !facts.contains(&Fact::ChangedByCheck(path.clone())) =>
         {
-            Some(dir)
+            Some(Path::new(dir))
         }
         _ => None,
     });
-    notes.extend(dirs.collect::<BTreeSet<_>>().into_iter().cloned().map(Note::SetAside));
+    let mut dirs: BTreeSet<_> = dirs.collect();
+    // Each step has a folder of its own, and one note on their parent is enough.
+    if dirs.len() > 1 {
+        dirs = dirs.iter().filter_map(|dir| dir.parent()).collect();
+    }
+    notes.extend(dirs.iter().map(|dir| Note::SetAside(dir.display().to_string())));
     notes.extend(naming(
         Note::Reworked,
         nets.iter().filter(|it| it.is_reworked()).map(|it| &it.change.path),
     ));
     notes.extend(from_changes(Note::Uncertain, &|it| {
-        it.uncertain && !it.by_check && is_file_change(it) && !(it.is_minor() && it.is_artifact())
+        it.uncertain && !it.by_check && is_file_change(it) && !it.is_regenerable()
     }));
     notes.extend(from_changes(Note::IgnoredEdits, &|it| it.is_unlisted_edit() && !it.uncertain));
     notes.extend(from_changes(Note::Emptied, &|it| {

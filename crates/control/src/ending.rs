@@ -1,7 +1,7 @@
 //! Measures what a job left and records its end, whether its worker is doing so or has died.
 
 use reasonix_base::in_parallel;
-use reasonix_changes::Side;
+use reasonix_changes::{ChangeSet, Side};
 use reasonix_jobs::{
     AboutCheck, AboutJob, AboutTree, Event, Halt, JobId, JobResult, JobWriter, Outcome, Record,
     Remark, Review, Severity, Store, instruction,
@@ -90,8 +90,15 @@ fn measure(
     if changes.is_empty() && changes.has_unlisted_changes() {
         writer.emit(&Event::Remark(Remark::warning(AboutCheck::OnlyIgnoredChanged)))?;
     }
-    for note in changes.notes().iter().filter(|note| !note.is_only_for_undo()) {
-        writer.emit(&Event::Remark(Remark::warning(AboutTree::Changes(note.clone()))))?;
+    let mut notes = changes.notes().to_vec();
+    // A worker that lives to the end of a check in the project reports on it itself.
+    for patch in store.check_patches(job.id()) {
+        if patch.recover(&job.spec.project, &cache)? {
+            notes.extend_from_slice(ChangeSet::of(&[vec![patch]])?.notes());
+        }
+    }
+    for note in notes.into_iter().filter(|note| !note.is_only_for_undo()) {
+        writer.emit(&Event::Remark(Remark::warning(AboutTree::Changes(note))))?;
     }
     if result.outcome.is_completed() && writer.record().suspicions().next().is_some() {
         result.outcome = Outcome::Suspect;

@@ -12,7 +12,7 @@ use reasonix_changes::{Action, ChangeSet, OperationLog, Patch, Placement, Side, 
 use crate::disk::names_in;
 use crate::error::Result;
 use crate::{
-    BasePatch, JobDir, Member, MemberState, Origin, Record, Spec, Store, Work, fingerprint,
+    BasePatch, JobDir, JobId, Member, MemberState, Origin, Record, Spec, Store, Work, fingerprint,
 };
 
 /// A task of a batch, with its changes.
@@ -79,12 +79,16 @@ impl Store {
     pub fn stacks_to_undo(&self, job: &Record) -> Result<Vec<Stack>> {
         let mut stacks = self.stacks_with(job, |_| true)?;
         for id in job.base.iter().map(|base| &base.job).chain([job.id()]) {
-            let dir = self.job(id).checks();
-            let patch =
-                |name: &String| vec![Patch::new(format!("{id}/{name}"), dir.join(name), true)];
-            stacks.extend(names_in(&dir).iter().map(patch));
+            stacks.extend(self.check_patches(id).into_iter().map(|patch| vec![patch]));
         }
         Ok(stacks)
+    }
+
+    /// What was destroyed by each check that ran in the project when the job landed or was applied.
+    pub fn check_patches(&self, id: &JobId) -> Vec<Patch> {
+        let dir = self.job(id).checks();
+        let patch = |name: &String| Patch::new(format!("{id}/{name}"), dir.join(name), true);
+        names_in(&dir).iter().map(patch).collect()
     }
 
     /// The net changes of a job.

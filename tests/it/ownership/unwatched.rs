@@ -1,6 +1,8 @@
 //! Where writes cannot be watched, commands run in a shadow. To the user it is still a job in place.
 
-use reasonix_testkit::McpClient;
+use std::path::Path;
+
+use reasonix_testkit::{McpClient, ToolResult};
 use serde_json::json;
 
 use super::*;
@@ -104,4 +106,58 @@ fn a_worker_that_is_killed_in_a_command_leaves_the_project_as_it_was_before_that
             assert!(world.exists("check.sh"));
         },
     );
+}
+
+/// The earlier version of a file, from the folder that a warning names.
+fn earlier_version(job: &ToolResult, file: &str) -> String {
+    let mut warnings = job["warnings"].as_array().unwrap().iter().map(|it| it.as_str().unwrap());
+    let dir = warnings.find_map(|it| it.split_once("does not cover are in ")?.1.strip_suffix('.'));
+    std::fs::read_to_string(Path::new(dir.expect(&job.text)).join(file)).unwrap()
+}
+
+#[test]
+fn what_verify_destroys_is_kept_though_the_worker_is_killed_meanwhile() {
+    let verify = format!("{VERIFY} || exit 1; rm notes; {HOLD}");
+    unwatched(&[fix(), done()], |world, host| {
+        world.write("notes", "mine\n");
+        let id = host.start("Fix add", json!({"verify": verify, "checks": []}));
+        await_hold(&world.project());
+        crash(world, &id);
+
+        let job = host.result(&id);
+
+        assert_warns(&job, "so undo leaves them: notes.");
+        assert_eq!(earlier_version(&job, "notes"), "mine\n");
+        assert_eq!(host.undo(&job)["files"], json!(["calc.sh"]));
+    });
+}
+
+#[test]
+fn without_a_sandbox_a_file_that_a_command_destroys_outside_the_shadow_is_kept() {
+    let world = World::scripted([shell("rm ~/link/notes"), done()]);
+    world.user_config("sandbox = \"off\"").write("notes", "mine\n");
+    std::os::unix::fs::symlink(world.project(), world.home().join("link")).unwrap();
+    let mut server = world.reasonix();
+    let mut host = Host(McpClient::connect(server.arg("serve").env("REASONIX_NO_WATCH", "1")));
+
+    let job = host.run("Tidy", json!({}));
+
+    assert!(!world.exists("notes"));
+    assert_warns(&job, "so undo leaves them: notes.");
+    assert_eq!(earlier_version(&job, "notes"), "mine\n");
+}
+
+#[test]
+fn what_verify_destroys_is_kept_though_a_batch_is_killed_in_its_check_of_the_project() {
+    // Copies leave caches out, so only the project has the marker.
+    let verify = format!("{VERIFY} || exit 1; [ -e __pycache__/real ] || exit 0; rm notes; {HOLD}");
+    unwatched(&[fix(), done()], |world, host| {
+        world.write("notes", "mine\n").write("__pycache__/real", "");
+        let plan = json!({"tasks": [{"prompt": "Fix add"}], "verify": verify, "checks": []});
+        let id = host.0.call("reasonix_start_batch", plan).job_id().to_owned();
+        await_hold(&world.project());
+        crash(world, &id);
+
+        assert_eq!(earlier_version(&host.result(&id), "notes"), "mine\n");
+    });
 }

@@ -138,7 +138,8 @@ pub(crate) fn track(
     let (mode, dir) = (settings.sandbox, scratch.join("shadow"));
     let tracker = tracker.with_shadow(move || {
         let level = reasonix_sandbox::probe(mode);
-        (!level.watches_writes()).then(|| ShadowPlace { dir, is_mounted: level.has_mount_view() })
+        let (is_mounted, holds_commands) = (level.has_mount_view(), level.is_confined());
+        (!level.watches_writes()).then_some(ShadowPlace { dir, is_mounted, holds_commands })
     });
     Ok(Arc::new(tracker.with_budget(settings.undo_budget_bytes)))
 }

@@ -118,8 +118,13 @@ impl OperationLog {
     }
 
     /// Whether the job's applied changes overwrote or deleted contents that neither a build nor the
-    /// last commit can restore. The job's record is then the only copy.
+    /// last commit can restore, or it has set some aside. The job's record is then the only copy.
     pub fn holds_only_copy(&self, stacks: &[Stack]) -> Result<bool> {
+        for patch in stacks.iter().flatten() {
+            if patch.holds_other_versions()? {
+                return Ok(true);
+            }
+        }
         let nets = group::combined(&self.groups(stacks, Direction::Out)?)?;
         let changes = nets.iter().map(|net| &net.change).filter(|change| change.matters());
         let old: Vec<_> = changes.filter_map(|change| change.before.as_ref()?.blob()).collect();

@@ -107,6 +107,11 @@ impl Change {
             || (self.quiet && is_in_tool_folder())
     }
 
+    /// Whether this is an unlisted change to a file that a build or a test run would regenerate.
+    pub(crate) fn is_regenerable(&self) -> bool {
+        self.is_minor() && self.is_artifact()
+    }
+
     /// Whether this is an unlisted change to an existing file that may be the user's own.
     pub(crate) fn is_unlisted_edit(&self) -> bool {
         self.is_minor() && !self.by_check && as_file(&self.before).is_some() && !self.is_artifact()
@@ -114,7 +119,7 @@ impl Change {
 
     /// Whether this changes a file that a build would not regenerate.
     pub(crate) fn matters(&self) -> bool {
-        as_file(&self.before) != as_file(&self.after) && !(self.is_minor() && self.is_artifact())
+        as_file(&self.before) != as_file(&self.after) && !self.is_regenerable()
     }
 
     /// Folds in a later change to the same path, taking its `after` and merging its flags.

@@ -49,11 +49,22 @@ impl Author {
     }
 }
 
-/// In the logs of formats 1 and 2, the start of a command whose writes were not watched. Its
-/// [`Step`] has the same id.
+/// The start of a command that can write in the project unseen. The [`Step`] with the same id ends it.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Begin {
     pub(crate) id: u64,
+    /// Formats 1 and 2 have none.
+    pub(crate) shadow: Option<ShadowAtStart>,
+}
+
+/// Where the project's old bytes are, should the worker die during the command.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct ShadowAtStart {
+    pub(crate) root: String,
+    /// When the shadow last matched the project.
+    pub(crate) at: u64,
+    /// The paths of which it has no copy.
+    pub(crate) linked: Vec<RelPath>,
 }
 
 /// Changes that have been made.
@@ -92,6 +103,8 @@ pub(crate) enum Fact {
     ChangedByCheck(RelPath),
     /// Someone changed this after the worker died, so the job's share in it is unknown.
     ChangedAfterDeath(RelPath),
+    /// This changed during a command, and either the command or someone else changed it.
+    Unattributed(RelPath),
     /// The old version of `path`, which undo does not restore, is in the folder `dir`.
     SetAside { path: RelPath, dir: String },
     /// A write was refused, since the old bytes could not be kept.

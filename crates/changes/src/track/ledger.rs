@@ -62,12 +62,18 @@ pub(super) struct Ledger {
     pub(super) copied_bytes: u64,
     /// Numbers the intents and the writes.
     pub(super) counter: u64,
+    /// The id of the running command, if it can write in the project unseen.
+    pub(super) unseen: Option<u64>,
     /// Held while the log has anything open, so that nobody takes the worker for dead.
     presence: Option<Lock>,
 }
 
 pub(super) fn presence_in(log_dir: &Path) -> PathBuf {
     log_dir.join("open.lock")
+}
+
+pub(super) fn earlier_in(log_dir: &Path) -> PathBuf {
+    log_dir.join("earlier")
 }
 
 impl Ledger {
@@ -89,6 +95,7 @@ impl Ledger {
             budget_bytes: u64::MAX,
             copied_bytes: 0,
             counter: 0,
+            unseen: None,
             presence: None,
         }
     }
@@ -206,9 +213,13 @@ impl Ledger {
         let Some(old) = old.filter(|old| !old.is_hash_only() && !self.tree.is_copy()) else {
             return Ok(None);
         };
-        let dir =
-            set_aside(&self.dir.join(format!("earlier/{:016x}", self.step_id)), &change.path, old)?;
+        let dir = set_aside(&self.aside_dir(), &change.path, old)?;
         Ok(Some(Fact::SetAside { path: change.path.clone(), dir }))
+    }
+
+    /// Where the current step sets files aside.
+    pub(super) fn aside_dir(&self) -> PathBuf {
+        earlier_in(&self.dir).join(format!("{:016x}", self.step_id))
     }
 
     pub(super) fn be_present(&mut self) -> Result<()> {
@@ -233,7 +244,7 @@ impl Ledger {
     }
 
     pub(super) fn leave_if_idle(&mut self) {
-        if self.pending.is_empty() {
+        if self.pending.is_empty() && self.unseen.is_none() {
             self.presence = None;
         }
     }
@@ -243,5 +254,5 @@ impl Ledger {
 fn destroys_work(change: &Change) -> bool {
     let [before, after] =
         [&change.before, &change.after].map(|it| it.as_ref().and_then(Node::blob));
-    before.is_some() && before != after && !(change.is_minor() && change.is_artifact())
+    before.is_some() && before != after && !change.is_regenerable()
 }

@@ -18,6 +18,7 @@ mod rewind;
 mod settle;
 mod steps;
 mod tool;
+mod unseen;
 mod unwatched;
 mod watch;
 

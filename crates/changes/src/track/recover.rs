@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use reasonix_base::Lock;
 
-use super::ledger::{Ledger, Looks, Pending, presence_in};
+use super::ledger::{Ledger, Looks, Pending, earlier_in, presence_in};
 use super::open_tree;
 use crate::error::Result;
 use crate::patch::Patch;
@@ -46,16 +46,22 @@ impl Unsettled {
 }
 
 impl Patch {
-    /// Closes what a dead worker left open. Does nothing if there is none, or if its worker lives.
-    pub fn recover(&self, tree: &Path, cache_dir: &Path) -> Result<()> {
+    /// Closes what a dead worker left open, and returns whether there was any.
+    pub fn recover(&self, tree: &Path, cache_dir: &Path) -> Result<bool> {
         recover(tree, cache_dir, &self.dir)
+    }
+
+    /// Whether it holds old versions of files that are none of its changes: those that were set
+    /// aside, and those of a step that is still to be recovered.
+    pub(crate) fn holds_other_versions(&self) -> Result<bool> {
+        Ok(earlier_in(&self.dir).exists() || !Unsettled::of(&self.dir)?.is_empty())
     }
 }
 
 /// Does nothing if the log has nothing open, or if its worker lives.
-pub(crate) fn recover(root: &Path, cache_dir: &Path, log_dir: &Path) -> Result<()> {
+pub(crate) fn recover(root: &Path, cache_dir: &Path, log_dir: &Path) -> Result<bool> {
     if Unsettled::of(log_dir)?.is_empty() || Lock::is_held(&presence_in(log_dir)) {
-        return Ok(());
+        return Ok(false);
     }
     let _lock = log::lock(log_dir)?;
     // Another process may have closed it while we waited for the lock.
@@ -67,27 +73,31 @@ pub(crate) fn recover(root: &Path, cache_dir: &Path, log_dir: &Path) -> Result<(
     let mut ledger = Ledger::new(tree, log_dir);
     log::steps(log_dir)?.iter().for_each(|step| ledger.recall(step));
     ledger.counter = intents.keys().next_back().copied().unwrap_or(0);
-    ledger.close_intents(intents.into_values(), last_seen, last_seen + GRACE.as_nanos() as u64)?;
-    if let Some(Begin { id }) = begin {
-        let step = Step { id, at: last_seen, facts: vec![Fact::Unmeasured], ..Step::default() };
-        ledger.commit(step, Vec::new(), &[])?;
+    for intent in intents.into_values() {
+        // Whether it was linked is not logged, and a needless copy does no harm.
+        let is_linked = intent.change.before.is_some();
+        ledger.adopt(Pending { intent, is_linked, looks: Looks::default() });
     }
-    ledger.log.sync()
+    if let Some(Begin { id, shadow }) = begin {
+        let (facts, settled) = match shadow {
+            Some(start) => {
+                (ledger.recover_unseen(&start)?, ledger.pending.keys().cloned().collect())
+            }
+            None => (vec![Fact::Unmeasured], Vec::new()),
+        };
+        ledger.commit(
+            Step { id, at: last_seen, facts, ..Step::default() },
+            Vec::new(),
+            &settled,
+        )?;
+    }
+    ledger.close_intents(last_seen, last_seen + GRACE.as_nanos() as u64)?;
+    ledger.log.sync().map(|()| true)
 }
 
 impl Ledger {
     /// A change after `last_seen` may be someone else's, and one after `deadline` surely is.
-    fn close_intents(
-        &mut self,
-        intents: impl Iterator<Item = Intent>,
-        last_seen: u64,
-        deadline: u64,
-    ) -> Result<()> {
-        for intent in intents {
-            // Whether it was linked is not logged, and a needless copy does no harm.
-            let is_linked = intent.change.before.is_some();
-            self.adopt(Pending { intent, is_linked, looks: Looks::default() });
-        }
+    fn close_intents(&mut self, last_seen: u64, deadline: u64) -> Result<()> {
         let new_step = || Step { id: unique(), at: now().min(last_seen), ..Step::default() };
         let paths: Vec<RelPath> = self.pending.keys().cloned().collect();
         if !paths.is_empty() && !self.tree.root.is_dir() {
@@ -123,7 +133,7 @@ impl Ledger {
 
     /// Gives up a change that cannot be told from someone else's, keeping the old version.
     fn disown(&self, change: &Change) -> Result<Vec<Fact>> {
-        if change.is_minor() && change.is_artifact() {
+        if change.is_regenerable() {
             return Ok(Vec::new());
         }
         let late = Fact::ChangedAfterDeath(change.path.clone());

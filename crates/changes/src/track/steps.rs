@@ -10,6 +10,7 @@ use super::keep::Effect;
 use super::ledger::Ledger;
 use super::open_files::OpenFiles;
 use super::{State, Tracker, tool};
+use crate::copy::shadow::ShadowPlace;
 use crate::error::Result;
 use crate::file_change::ChangeKind;
 use crate::path::RelPath;
@@ -125,6 +126,11 @@ impl Tracker {
             Some(_) => OpenStep::InShadow,
         };
         let mut state = self.state();
+        let may_write_project =
+            |place: &ShadowPlace| author == Author::Check || !place.holds_commands;
+        if self.shadow_place.as_ref().is_some_and(may_write_project) && !self.tree.is_copy() {
+            enter(&self.shadow).iter().try_for_each(|it| state.ledger.begin_unseen(it))?;
+        }
         state.may_have_background |= matches!(step, OpenStep::InShadow);
         (state.watch.author, state.step) = (author, Some(step));
         Ok(())

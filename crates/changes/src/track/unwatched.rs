@@ -21,6 +21,10 @@ use crate::tree;
 impl State {
     /// Makes in the project, and logs, what commands have written in the shadow.
     pub(super) fn carry_over(&mut self, shadow: &mut Shadow) -> Result<()> {
+        if self.ledger.unseen.is_some() {
+            let facts = self.ledger.keep_from(shadow, shadow.overwritten_in_tree()?)?;
+            self.ledger.end_unseen(facts)?;
+        }
         let differences = differences(shadow, Side::Shadow)?;
         if differences.is_empty() {
             return Ok(());
@@ -67,7 +71,7 @@ impl State {
         if difference.kind == Kind::Linked || (is_repository && shadow.had(Side::Tree, path)) {
             return Err(NotCarried::OnlyLinked);
         }
-        if !shadow.is_tree_unchanged(path) {
+        if !shadow.is_unchanged(Side::Tree, path) {
             if !shadow.is_same(path) {
                 return Err(NotCarried::Conflict);
             }
@@ -112,6 +116,7 @@ impl State {
             repeat(shadow.view());
             self.withdraw_unrepeated(shadow)?;
         }
+        self.ledger.end_unseen(Vec::new())?;
         self.ledger.settle(self.ledger.pending.keys().cloned().collect())?;
         self.ledger.note(unkept)
     }
@@ -121,9 +126,8 @@ impl State {
     fn matters(&self, difference: &Difference) -> bool {
         let Some(open) = self.ledger.pending.get(&difference.path) else { return false };
         let change = &open.intent.change;
-        let is_artifact = (change.ignored || change.quiet) && change.is_artifact();
         difference.kind == Kind::File
-            && !is_artifact
+            && !change.is_regenerable()
             && self.ledger.history.leftover(&change.path, &change.before).is_none()
     }
 
@@ -142,8 +146,7 @@ impl State {
                 continue;
             }
             others.push(path.clone());
-            let is_artifact = (change.ignored || change.quiet) && change.is_artifact();
-            if as_file(&change.before).is_some() && !is_artifact {
+            if as_file(&change.before).is_some() && !change.is_regenerable() {
                 facts.extend(is_repeated.then(|| Fact::ChangedByCheck(path.clone())));
                 facts.extend(self.ledger.set_aside(change)?);
             }

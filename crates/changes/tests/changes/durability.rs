@@ -1,9 +1,11 @@
 //! Dead workers and damaged logs.
 
 use std::fs;
+use std::panic::{self, AssertUnwindSafe};
 use std::time::{Duration, SystemTime};
 
 use reasonix_changes::{ChangeSet, Error, Patch};
+use reasonix_sandbox::View;
 
 use crate::fixture::{Job, Project, sh};
 
@@ -47,6 +49,44 @@ fn recovery_leaves_out_what_changed_after_the_step_must_have_ended() {
     drop(job);
     assert_eq!(project.job("job").lines(), ["M early +1 -1"]);
     assert_eq!(sh(&log_dir, "cat earlier/*/late"), "1\n");
+}
+
+#[test]
+fn what_changed_during_a_check_that_was_killed_is_set_aside() {
+    let project = Project::committed("echo '*.log' > .gitignore; echo 1 | tee a same");
+    project.sh("mkdir data; echo mine | tee data/rows notes run.log");
+    let job = project.job("job");
+    job.edit("a", "1", "2");
+    job.tracker.before_check().unwrap();
+    project.sh("rm -r data; echo broken | tee notes run.log new; touch same");
+    job.patches[0].recover(&job.tree, &job.cache).unwrap();
+    assert_eq!(job.notes(), [""; 0], "its worker still lives");
+
+    let job = orphan(&project, job);
+
+    assert_eq!(job.set_aside(), "data/rows:mine\nnotes:mine\n");
+    assert!(job.notes()[0].ends_with("so undo leaves them: data/rows, notes."));
+    job.undo();
+    assert_eq!(project.sh("cat a notes"), "1\nbroken\n");
+    assert!(job.operations.holds_only_copy(&[job.patches]).unwrap());
+}
+
+#[test]
+fn a_save_is_not_the_checks_if_the_worker_dies_while_it_finds_that_out() {
+    let project = Project::committed("echo 1 | tee fixture saved");
+    let job = project.job("job");
+    job.tracker.before_check().unwrap();
+    project.sh("rm fixture; echo mine > saved");
+    let die = |shadow: View| {
+        sh(&shadow.copy, "rm fixture");
+        panic::resume_unwind(Box::new("killed"))
+    };
+    panic::catch_unwind(AssertUnwindSafe(|| job.tracker.after_check(die))).unwrap_err();
+
+    let job = orphan(&project, job);
+
+    assert_eq!(job.set_aside(), "fixture:1\nsaved:1\n");
+    assert!(!job.net().has_anything_to_undo());
 }
 
 #[test]

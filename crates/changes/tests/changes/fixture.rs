@@ -67,7 +67,8 @@ impl Project {
     pub(crate) fn job_in(&self, tree: &Path, name: &str) -> Job {
         let state = self.scratch.path().join("state");
         let (cache, log) = (state.join("cache"), state.join(name));
-        let shadow = ShadowPlace { dir: log.with_extension("shadow"), is_mounted: false };
+        let dir = log.with_extension("shadow");
+        let shadow = ShadowPlace { dir, is_mounted: false, holds_commands: true };
         Job {
             tracker: Tracker::open(tree, &cache, &log).unwrap().with_shadow(|| Some(shadow)),
             tree: tree.to_owned(),
@@ -114,6 +115,18 @@ impl Job {
     /// The same job, with a tracker that counts on being told of each write.
     pub(crate) fn watched(self) -> Self {
         Self { tracker: self.tracker.with_shadow(|| None), ..self }
+    }
+
+    /// The same job, with no sandbox to hold its commands in the shadow.
+    pub(crate) fn unconfined(self) -> Self {
+        let dir = self.log.with_extension("shadow");
+        let shadow = ShadowPlace { dir, is_mounted: false, holds_commands: false };
+        Self { tracker: self.tracker.with_shadow(|| Some(shadow)), ..self }
+    }
+
+    /// What has been set aside, as `path:line` in order.
+    pub(crate) fn set_aside(&self) -> String {
+        sh(&self.log, "for step in earlier/*; do (cd $step; grep -rH . *); done | sort")
     }
 
     /// A watched command's step: the sandbox reports `writes`, and then `script` makes them.

@@ -46,6 +46,8 @@ pub struct ShadowPlace {
     pub dir: PathBuf,
     /// The sandbox shows the shadow at the project's own path.
     pub is_mounted: bool,
+    /// The sandbox keeps a command that runs in the shadow from writing in the project.
+    pub holds_commands: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -101,6 +103,12 @@ impl Shadow {
         Ok(Self { tree, root, is_mounted, can_clone, dirs, spare_bytes })
     }
 
+    /// The shadow that a dead worker left at `root`, to be read only.
+    pub(crate) fn left_behind(tree: Arc<Tree>, root: &Path) -> Self {
+        let (dirs, spare_bytes) = Default::default();
+        Self { tree, root: root.into(), is_mounted: false, can_clone: false, dirs, spare_bytes }
+    }
+
     /// Makes the shadow match the tree. Fails with [`Error::Closed`] once `stop` is set.
     pub(crate) fn refresh(&mut self, stop: &AtomicBool) -> Result<()> {
         let (files, rest): (Vec<_>, Vec<_>) =
@@ -124,14 +132,19 @@ impl Shadow {
 
     /// How a sandbox runs commands in the shadow.
     pub(crate) fn view(&self) -> View {
-        let linked = self.dirs.iter().flat_map(|(dir, pairs)| {
-            let linked = pairs.iter().filter(|(_, pair)| pair.kind == Kind::Linked);
-            linked.map(move |(name, _)| dir.join(name))
-        });
         // The sandbox mounts the project's own repository by itself.
-        let shared = linked.filter(|path| path.bytes() != b".git").map(|path| path.to_path());
+        let shared =
+            self.linked().filter(|path| path.bytes() != b".git").map(|path| path.to_path());
         let scratch = self.root.with_added_extension("overlays");
         View { copy: self.root.clone(), shared: shared.collect(), scratch }
+    }
+
+    /// The paths at which the shadow only has a link to the tree.
+    pub(crate) fn linked(&self) -> impl Iterator<Item = RelPath> {
+        self.dirs.iter().flat_map(|(dir, pairs)| {
+            let linked = pairs.iter().filter(|(_, pair)| pair.kind == Kind::Linked);
+            linked.map(move |(name, _)| dir.join(name))
+        })
     }
 
     /// Whether `side` had anything at `path` when the two were last compared.
@@ -139,12 +152,11 @@ impl Shadow {
         self.pair(path).is_some_and(|pair| pair.stamps[side as usize] != ABSENT)
     }
 
-    /// Whether the tree is at `path` as it was when the shadow last took it over.
-    pub(crate) fn is_tree_unchanged(&self, path: &RelPath) -> bool {
-        let found = self.metadata(Side::Tree, path);
-        match (self.pair(path), found) {
-            (Some(pair), Some(found)) => !self.has_changed(Side::Tree, path, pair, &found),
-            (_, found) => found.is_none() && !self.had(Side::Tree, path),
+    /// Whether `side` is at `path` as it was when the two were last compared.
+    pub(crate) fn is_unchanged(&self, side: Side, path: &RelPath) -> bool {
+        match (self.pair(path), self.metadata(side, path)) {
+            (Some(pair), Some(found)) => !self.has_changed(side, path, pair, &found),
+            (_, found) => found.is_none() && !self.had(side, path),
         }
     }
 

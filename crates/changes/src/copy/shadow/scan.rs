@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::parallel;
 use crate::path::{RelPath, is_reserved_name};
 use crate::store::FolderKind;
-use crate::store::node::changed_at;
+use crate::store::node::{changed_at, now};
 
 /// A path that has changed on one side. A file that became a directory is two of these.
 pub(crate) struct Difference {
@@ -60,6 +60,24 @@ impl Shadow {
             })
         });
         Ok(differences)
+    }
+
+    /// The files that have changed in the tree, and whose old versions the shadow still has.
+    pub(crate) fn overwritten_in_tree(&self) -> Result<Vec<RelPath>> {
+        let changed = self.scan(Side::Tree, &AtomicBool::new(false))?.into_iter();
+        let files = changed.filter(|it| it.kind == Kind::File).map(|it| it.path);
+        let has_old = |it: &_| self.had(Side::Shadow, it) && self.is_unchanged(Side::Shadow, it);
+        Ok(files.filter(has_old).collect())
+    }
+
+    /// The files of a shadow that was [left behind](Self::left_behind), except those that a command
+    /// has written there since `time`.
+    pub(crate) fn files_unwritten_since(&self, time: u64) -> Result<Vec<RelPath>> {
+        let (all, since) = (self.scan(Side::Shadow, &AtomicBool::new(false))?, time..=now());
+        let is_unwritten = |it: &Metadata| !since.contains(&changed_at(it));
+        let is_wanted =
+            |it: &Difference| it.writes_file() && it.found.as_ref().is_some_and(is_unwritten);
+        Ok(all.into_iter().filter(is_wanted).map(|it| it.path).collect())
     }
 
     fn visit(&self, side: Side, visit: &Visit) -> Result<(Vec<Difference>, Vec<Visit>)> {

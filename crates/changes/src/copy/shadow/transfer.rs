@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::sync::Mutex;
 
-use reasonix_base::{Context, Relocation, enter, if_present, remove_tree};
+use reasonix_base::{Context, Relocation, create_private_dir, enter, if_present, remove_tree};
 
 use super::{Difference, Kind, Shadow, Side};
 use crate::copy::fill::{self, ANY, LIGHT};
@@ -93,6 +93,14 @@ impl Shadow {
             })?;
         }
         Ok(())
+    }
+
+    /// Copies the shadow's version of a file to the same path under `dir`.
+    pub(crate) fn copy_out(&self, path: &RelPath, dir: &Path) -> Result<()> {
+        let (from, to) = (path.under(&self.root), path.under(dir));
+        create_private_dir(to.parent().unwrap_or(dir))?;
+        let copy = || clear(&to).and_then(|()| copy_entry(&from, &from.symlink_metadata()?, &to));
+        Ok(copy().doing("copy", &from)?)
     }
 
     /// Tells the tree's version of `path` from any later one. Keeping it by a hard link makes no new version.
