@@ -97,7 +97,7 @@ impl fmt::Display for Note {
             ),
             Self::Unattributed(it) => write!(
                 out,
-                "These files changed while a command ran, and we cannot tell whether it changed them, so undo leaves them: {it}."
+                "These files changed while a command ran, and we cannot tell whether it changed them, so undo leaves those changes: {it}."
             ),
             Self::SetAside(dir) => {
                 write!(out, "Earlier versions of files that undo does not cover are in {dir}.")

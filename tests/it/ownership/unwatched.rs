@@ -126,7 +126,7 @@ fn what_verify_destroys_is_kept_though_the_worker_is_killed_meanwhile() {
 
         let job = host.result(&id);
 
-        assert_warns(&job, "so undo leaves them: notes.");
+        assert_warns(&job, "so undo leaves those changes: notes.");
         assert_eq!(earlier_version(&job, "notes"), "mine\n");
         assert_eq!(host.undo(&job)["files"], json!(["calc.sh"]));
     });
@@ -143,7 +143,7 @@ fn without_a_sandbox_a_file_that_a_command_destroys_outside_the_shadow_is_kept()
     let job = host.run("Tidy", json!({}));
 
     assert!(!world.exists("notes"));
-    assert_warns(&job, "so undo leaves them: notes.");
+    assert_warns(&job, "so undo leaves those changes: notes.");
     assert_eq!(earlier_version(&job, "notes"), "mine\n");
 }
 

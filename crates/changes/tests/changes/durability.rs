@@ -65,7 +65,7 @@ fn what_changed_during_a_check_that_was_killed_is_set_aside() {
     let job = orphan(&project, job);
 
     assert_eq!(job.set_aside(), "data/rows:mine\nnotes:mine\n");
-    assert!(job.notes()[0].ends_with("so undo leaves them: data/rows, notes."));
+    assert!(job.notes()[0].ends_with("so undo leaves those changes: data/rows, notes."));
     job.undo();
     assert_eq!(project.sh("cat a notes"), "1\nbroken\n");
     assert!(job.operations.holds_only_copy(&[job.patches]).unwrap());

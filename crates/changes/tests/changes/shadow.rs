@@ -35,7 +35,7 @@ fn without_a_sandbox_what_a_command_overwrites_in_the_project_itself_is_set_asid
     assert_eq!(job.lines(), ["M ours +1 -1"]);
     assert_eq!(job.set_aside(), "gone:1\ntheirs:1\ntheirs:2\n");
     let [changed, kept] = &job.notes()[..] else { panic!("{:?}", job.notes()) };
-    assert!(changed.ends_with("so undo leaves them: gone, theirs."), "{changed}");
+    assert!(changed.ends_with("so undo leaves those changes: gone, theirs."), "{changed}");
     assert!(kept.ends_with("job/earlier."), "{kept}");
 }
 
