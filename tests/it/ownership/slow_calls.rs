@@ -50,7 +50,7 @@ fn an_open_that_outlasts_its_command_is_still_the_jobs() {
 }
 
 #[test]
-#[ignore = "hashes 400 MB several times, which takes minutes in a debug build"]
+#[ignore = "writes 400 MB several times"]
 fn a_file_that_takes_long_to_truncate_is_kept_and_so_is_what_replaces_it() {
     const BYTES: u64 = 400 << 20;
     in_both_modes(&[shell("exec 3> data; sleep 0.3; echo new >&3"), done()], "", |world, host| {
