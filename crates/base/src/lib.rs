@@ -34,6 +34,6 @@ pub use relocation::{Relocation, is_plain_path, may_name_checkout};
 pub use spelling::{Spellings, fold_name};
 pub use text::{closest, count, dollars, one_line};
 
-/// The version of everything in the state directory. The config file and a job's status in the
-/// project are read and written by users too, so each has a version of its own.
+/// The version of what is stored of jobs, projects and spending. The config file, a job's status in
+/// the project and the receipts of `register` each have a version of their own.
 pub const FORMAT: u32 = 3;
