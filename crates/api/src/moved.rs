@@ -80,10 +80,5 @@ fn shown(job: &Record, path: &Path) -> String {
 
 /// The first few of some names, and how many more there are.
 pub fn some_of(names: &[String]) -> String {
-    const MAX_SHOWN: usize = 3;
-    let shown = names[..names.len().min(MAX_SHOWN)].join(", ");
-    match names.len().saturating_sub(MAX_SHOWN) {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
-    }
+    reasonix_base::Few::of(names, 3).to_string()
 }

@@ -1,6 +1,7 @@
 //! Internal to reasonix-mcp-server: the plumbing that all its crates share.
 
 pub mod coerce;
+mod few;
 pub mod folders;
 mod hide;
 mod hint;
@@ -20,6 +21,7 @@ pub mod shell;
 mod spelling;
 mod text;
 
+pub use few::Few;
 pub use hide::{BadGlob, Hide, HideRules, IgnoreFile, PathGlobs};
 pub use hint::{Hint, Refusal};
 pub use io::{Context, IoError, if_present, when_free};

@@ -17,7 +17,7 @@ use crate::restore::{self, Conflict, Direction, MergeResult, OnConflict, Plan, P
 use crate::review::{Collector, Pending};
 use crate::store::Change;
 use crate::store::node::as_file;
-use crate::store::record::{Fact, Step};
+use crate::store::record::Step;
 
 /// Everything that a job changed, net of its own reversals and of other people's edits.
 #[derive(Debug)]
@@ -43,19 +43,15 @@ impl ChangeSet {
 
     fn new(folded: Folded) -> Self {
         let listed = folded.nets.iter().map(|net| &net.change).filter(|change| change.is_listed());
-        let patched = folded.facts.iter().filter_map(|fact| match fact {
-            Fact::Patched(path) => Some(path.to_path()),
-            _ => None,
-        });
-        let changed_by_checks = folded.facts.iter().filter_map(|fact| match fact {
-            Fact::ChangedByCheck(path) => Some(path.to_path()),
-            _ => None,
+        let changed_by_checks = folded.notes.iter().flat_map(|note| match note {
+            Note::ChangedByCheck(paths) => &paths.first[..],
+            _ => &[],
         });
         Self {
             files: listed.map(FileChange::new).collect(),
-            notes: note::notes(&folded),
-            patched: patched.collect(),
-            changed_by_checks: changed_by_checks.collect(),
+            notes: note::summary(&folded),
+            patched: folded.patched.iter().map(RelPath::to_path).collect(),
+            changed_by_checks: changed_by_checks.map(RelPath::to_path).collect(),
             nets: folded.nets,
         }
     }

@@ -29,7 +29,7 @@ pub use diff::CONTEXT_LINES;
 pub use error::{Error, Result};
 pub use file_change::{ChangeKind, ChangeLine, Detail, FileChange};
 pub use git::{git_command, project_root};
-pub use note::{Names, Note};
+pub use note::Note;
 pub use operations::{
     Action, Commit, Committed, Operation, OperationLog, Placement, Position, Side,
 };

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::diff::merge;
 use crate::error::Result;
+use crate::note::Note;
 use crate::path::RelPath;
 use crate::store::node::is_dir;
-use crate::store::record::{Fact, Step};
+use crate::store::record::Step;
 use crate::store::{Change, FolderKind, Node};
 
 /// The job's net change to one path.
@@ -96,14 +97,16 @@ impl Net {
 pub(crate) struct Folded {
     /// In path order.
     pub(crate) nets: Vec<Net>,
-    pub(crate) facts: BTreeSet<Fact>,
+    pub(crate) notes: BTreeSet<Note>,
+    pub(crate) patched: BTreeSet<RelPath>,
 }
 
 /// `steps` are in the order in which they ended.
 pub(crate) fn fold(steps: Vec<Step>) -> Result<Folded> {
-    let (mut nets, mut facts) = (BTreeMap::<RelPath, Net>::new(), BTreeSet::new());
+    let (mut nets, mut all) = (BTreeMap::<RelPath, Net>::new(), Folded::default());
     for step in steps {
-        facts.extend(step.facts);
+        all.notes.extend(step.notes);
+        all.patched.extend(step.patched);
         for change in step.changes {
             match nets.get_mut(&change.path) {
                 Some(net) => net.extend(change)?,
@@ -117,17 +120,18 @@ pub(crate) fn fold(steps: Vec<Step>) -> Result<Folded> {
         let folder = change.folder.as_ref();
         let whole =
             folder.filter(|it| matches!(it.kind, FolderKind::Dependencies | FolderKind::Build));
-        whole.is_some_and(|folder| facts.contains(&Fact::Wrote(folder.clone())))
+        whole.is_some_and(|folder| all.notes.contains(&folder.written()))
     };
     let nets = nets.into_values().filter(|net| net.has_effect() && !is_overtaken(&net.change));
-    Ok(Folded { nets: nets.collect(), facts })
+    Ok(Folded { nets: nets.collect(), ..all })
 }
 
 /// What the tasks of a batch did together. `parts` are in the order in which the tasks began.
 pub(crate) fn combine(parts: impl IntoIterator<Item = Folded>) -> Result<Folded> {
-    let (mut nets, mut facts) = (BTreeMap::<RelPath, Net>::new(), BTreeSet::new());
+    let (mut nets, mut all) = (BTreeMap::<RelPath, Net>::new(), Folded::default());
     for part in parts {
-        facts.extend(part.facts);
+        all.notes.extend(part.notes);
+        all.patched.extend(part.patched);
         for next in part.nets {
             match nets.get_mut(&next.change.path) {
                 Some(net) => net.combine(next)?,
@@ -135,5 +139,5 @@ pub(crate) fn combine(parts: impl IntoIterator<Item = Folded>) -> Result<Folded>
             }
         }
     }
-    Ok(Folded { nets: nets.into_values().filter(Net::has_effect).collect(), facts })
+    Ok(Folded { nets: nets.into_values().filter(Net::has_effect).collect(), ..all })
 }

@@ -1,55 +1,75 @@
 //! What a person should know about a job's changes, beyond their list.
 
 use std::collections::BTreeSet;
-use std::fmt;
+use std::mem::discriminant;
 use std::path::Path;
 
+use derive_more::Display;
+use reasonix_base::Few;
 use serde::{Deserialize, Serialize};
 
-use crate::net_changes::Folded;
+use crate::net_changes::{Folded, Net};
 use crate::path::RelPath;
-use crate::store::record::Fact;
-use crate::store::{Change, FolderKind};
 
-const MAX_NAMES: usize = 5;
+const MAX_PATHS: usize = 5;
 
-/// Something that is not listed as a change, or that undo or apply does not cover. It is shown as a
-/// sentence.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// Relative to the tree.
+type Paths = Few<RelPath>;
+/// A kind of note that names paths.
+pub(crate) type Naming = fn(Paths) -> Note;
+
+/// Something that is not listed as a change, or that undo or apply does not cover. A job's log has
+/// one for each path, and a result one of each kind. The gravest kinds come first.
+#[derive(Clone, Debug, Display, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Note {
-    /// After a crash: someone else may have made these changes.
-    Uncertain(Names),
-    /// Ignored files that commands changed. Undo restores them.
-    IgnoredEdits(Names),
-    /// Tools' folders in which the job deleted files. Undo restores them.
-    Emptied(Names),
-    /// Someone changed the job's own lines between two of its steps.
-    Reworked(Names),
-    Unkept(Names),
-    /// Files that a check overwrote or deleted. Undo restores them.
-    DestroyedByCheck(Names),
-    /// The same in a private copy, or where the new version may be the user's own.
-    ChangedByCheck(Names),
-    ChangedAfterDeath(Names),
-    Unattributed(Names),
-    /// A folder with the old versions of files that undo does not restore.
-    SetAside(String),
-    Installed(Names),
-    InstalledInCopy(Names),
-    /// Tools' folders in which other writes stay.
-    Built(Names),
-    /// Folders that a private copy only shows, and in which its job wrote.
-    NotApplied(Names),
-    Refused(String),
+    #[display("Undo does not cover the command during which the worker died.")]
     Unmeasured,
-}
-
-/// The first few of some paths, relative to the tree.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Names {
-    pub first: Vec<String>,
-    pub more: usize,
+    #[display("A command's write was refused, as undo could not keep the old bytes: {_0}.")]
+    Refused(String),
+    #[display("Undo does not cover these, which changed but could not be kept: {_0}.")]
+    Unkept(Paths),
+    #[display("verify overwrote or deleted these files, which undo restores: {_0}.")]
+    DestroyedByCheck(Paths),
+    /// In a private copy, or where the new version may be the user's own.
+    #[display("verify overwrote or deleted these files: {_0}.")]
+    ChangedByCheck(Paths),
+    #[display("Undo does not cover files that changed again after the worker died: {_0}.")]
+    ChangedAfterDeath(Paths),
+    #[display(
+        "These files changed while a command ran, and we cannot tell whether it changed them, so \
+         undo leaves those changes: {_0}."
+    )]
+    Unattributed(Paths),
+    #[display("Earlier versions of files that undo does not cover are in {_0}.")]
+    SetAside(String),
+    #[display(
+        "Something else changed the job's work in {_0} between two steps; undo keeps that version."
+    )]
+    Reworked(Paths),
+    /// Found after a crash.
+    #[display("{_0}: changed during a command, but perhaps not by it.")]
+    Uncertain(Paths),
+    /// Undo restores them.
+    #[display("Commands also changed these ignored files: {_0}.")]
+    IgnoredEdits(Paths),
+    #[display("The job also deleted files in {_0}. Undo brings them back.")]
+    Emptied(Paths),
+    #[display("The job installed or removed packages in {_0}. That install stays after an undo.")]
+    Installed(Paths),
+    #[display(
+        "The job installed packages in {_0}, in its private copy only. The install must be \
+         repeated after apply."
+    )]
+    InstalledInCopy(Paths),
+    #[display(
+        "What the job's commands wrote in {_0} is not applied: its private copy only showed that \
+         folder."
+    )]
+    NotApplied(Paths),
+    /// Tools' folders, in which the old bytes were not kept.
+    #[display("What the job's commands or tests wrote in {_0} stays.")]
+    Built(Paths),
 }
 
 impl Note {
@@ -57,170 +77,87 @@ impl Note {
     pub fn is_only_for_undo(&self) -> bool {
         matches!(self, Self::Built(_))
     }
-}
 
-impl fmt::Display for Names {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(&self.first.join(", "))?;
-        if self.more == 0 { Ok(()) } else { write!(out, " and {} more", self.more) }
-    }
-}
-
-impl fmt::Display for Note {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn paths_mut(&mut self) -> Option<&mut Paths> {
         match self {
-            Self::Uncertain(it) => {
-                write!(out, "{it}: changed during a command, but perhaps not by it.")
-            }
-            Self::IgnoredEdits(it) => {
-                write!(out, "Commands also changed these ignored files: {it}.")
-            }
-            Self::Emptied(it) => {
-                write!(out, "The job also deleted files in {it}. Undo brings them back.")
-            }
-            Self::Reworked(it) => write!(
-                out,
-                "Something else changed the job's work in {it} between two steps; undo keeps that version."
-            ),
-            Self::Unkept(it) => {
-                write!(out, "Undo does not cover these, which changed but could not be kept: {it}.")
-            }
-            Self::DestroyedByCheck(it) => {
-                write!(out, "verify overwrote or deleted these files, which undo restores: {it}.")
-            }
-            Self::ChangedByCheck(it) => {
-                write!(out, "verify overwrote or deleted these files: {it}.")
-            }
-            Self::ChangedAfterDeath(it) => write!(
-                out,
-                "Undo does not cover files that changed again after the worker died: {it}."
-            ),
-            Self::Unattributed(it) => write!(
-                out,
-                "These files changed while a command ran, and we cannot tell whether it changed them, so undo leaves those changes: {it}."
-            ),
-            Self::SetAside(dir) => {
-                write!(out, "Earlier versions of files that undo does not cover are in {dir}.")
-            }
-            Self::Installed(it) => write!(
-                out,
-                "The job installed or removed packages in {it}. That install stays after an undo."
-            ),
-            Self::InstalledInCopy(it) => write!(
-                out,
-                "The job installed packages in {it}, in its private copy only. The install must be repeated after apply."
-            ),
-            Self::Built(it) => write!(out, "What the job's commands or tests wrote in {it} stays."),
-            Self::NotApplied(it) => write!(
-                out,
-                "What the job's commands wrote in {it} is not applied: its private copy only showed that folder."
-            ),
-            Self::Refused(cause) => write!(
-                out,
-                "A command's write was refused, as undo could not keep the old bytes: {cause}."
-            ),
-            Self::Unmeasured => {
-                out.write_str("Undo does not cover the command during which the worker died.")
-            }
+            Self::Unmeasured | Self::Refused(_) | Self::SetAside(_) => None,
+            Self::Unkept(paths)
+            | Self::DestroyedByCheck(paths)
+            | Self::ChangedByCheck(paths)
+            | Self::ChangedAfterDeath(paths)
+            | Self::Unattributed(paths)
+            | Self::Reworked(paths)
+            | Self::Uncertain(paths)
+            | Self::IgnoredEdits(paths)
+            | Self::Emptied(paths)
+            | Self::Installed(paths)
+            | Self::InstalledInCopy(paths)
+            | Self::NotApplied(paths)
+            | Self::Built(paths) => Some(paths),
         }
+    }
+
+    /// Takes in a later note of the same kind, and returns whether it could.
+    fn absorb(&mut self, later: &mut Self) -> bool {
+        if discriminant(self) != discriminant(later) || matches!(self, Self::SetAside(_)) {
+            return false;
+        }
+        if let Some((ours, theirs)) = self.paths_mut().zip(later.paths_mut()) {
+            let all = Few::of(ours.first.drain(..).chain(theirs.first.drain(..)), MAX_PATHS);
+            *ours = Few { more: ours.more + all.more, ..all };
+        }
+        true
     }
 }
 
-/// The notes on some steps, the gravest first.
-pub(crate) fn notes(Folded { nets, facts }: &Folded) -> Vec<Note> {
-    let changes = || nets.iter().map(|net| &net.change);
-    // If the job went on to change a file that a check had, undo goes back to before both.
-    let is_open = |path: &&RelPath| nets.binary_search_by(|net| net.change.path.cmp(path)).is_err();
-    let from_facts = |note, pick: &dyn Fn(&Fact) -> Option<&RelPath>| {
-        naming(note, facts.iter().filter_map(pick))
-    };
-    let from_changes = |note, pick: &dyn Fn(&Change) -> bool| {
-        naming(
-            note,
-            changes()
-                .filter(|it| pick(it))
-                .map(|it| it.folder.as_ref().map_or(&it.path, |it| &it.path)),
-        )
-    };
-    let is_installed = |dir: &RelPath| {
-        facts.iter().any(|it| matches!(it, Fact::Installed { folder, .. } if folder.is_within(dir)))
-    };
-    let is_carried =
-        |dir: &RelPath| changes().any(|it| it.folder.as_ref().is_some_and(|it| it.path == *dir));
-    let is_file_change = |it: &Change| it.blobs().next().is_some();
-
-    let mut notes: Vec<Note> = Vec::new();
-    notes.extend(facts.contains(&Fact::Unmeasured).then_some(Note::Unmeasured));
-    notes.extend(facts.iter().find_map(|it| match it {
-        Fact::Refused { cause } => Some(Note::Refused(cause.clone())),
-        _ => None,
-    }));
-    notes.extend(from_facts(Note::Unkept, &|it| match it {
-        Fact::Unkept(path) => Some(path),
-        _ => None,
-    }));
-    notes.extend(from_changes(Note::DestroyedByCheck, &|it| it.by_check));
-    notes.extend(from_facts(Note::ChangedByCheck, &|it| match it {
-        Fact::ChangedByCheck(path) => Some(path).filter(is_open),
-        _ => None,
-    }));
-    notes.extend(from_facts(Note::ChangedAfterDeath, &|it| match it {
-        Fact::ChangedAfterDeath(path) => Some(path),
-        _ => None,
-    }));
-    notes.extend(from_facts(Note::Unattributed, &|it| match it {
-        Fact::Unattributed(path) => Some(path),
-        _ => None,
-    }));
-    let dirs = facts.iter().filter_map(|it| match it {
-        Fact::SetAside { path, dir }
-            if is_open(&path) || !facts.contains(&Fact::ChangedByCheck(path.clone())) =>
-        {
-            Some(Path::new(dir))
-        }
-        _ => None,
+/// The logged notes that still hold, and those that follow from the net changes.
+pub(crate) fn summary(Folded { nets, notes: logged, .. }: &Folded) -> Vec<Note> {
+    let installed = logged.iter().flat_map(|note| match note {
+        Note::Installed(folders) | Note::InstalledInCopy(folders) => &folders.first[..],
+        _ => &[],
     });
-    let mut dirs: BTreeSet<_> = dirs.collect();
-    // Each step has a folder of its own, and one note on their parent is enough.
-    if dirs.len() > 1 {
-        dirs = dirs.iter().filter_map(|dir| dir.parent()).collect();
-    }
-    notes.extend(dirs.iter().map(|dir| Note::SetAside(dir.display().to_string())));
-    notes.extend(naming(
-        Note::Reworked,
-        nets.iter().filter(|it| it.is_reworked()).map(|it| &it.change.path),
-    ));
-    notes.extend(from_changes(Note::Uncertain, &|it| {
-        it.uncertain && !it.by_check && is_file_change(it) && !it.is_regenerable()
-    }));
-    notes.extend(from_changes(Note::IgnoredEdits, &|it| it.is_unlisted_edit() && !it.uncertain));
-    notes.extend(from_changes(Note::Emptied, &|it| {
-        let is_emptied = it.folder.as_ref().is_some_and(|folder| !is_installed(&folder.path));
-        is_emptied && it.after.is_none() && is_file_change(it)
-    }));
-    for (note, wanted) in
-        [(Note::Installed as fn(Names) -> Note, false), (Note::InstalledInCopy, true)]
-    {
-        notes.extend(from_facts(note, &|it| match it {
-            Fact::Installed { folder, in_copy } if *in_copy == wanted => {
-                Some(folder).filter(|it| !(*in_copy && is_carried(it)))
-            }
-            _ => None,
-        }));
-    }
-    for (note, is_shared) in [(Note::NotApplied as fn(Names) -> Note, true), (Note::Built, false)] {
-        notes.extend(from_facts(note, &|it| match it {
-            Fact::Wrote(folder) if (folder.kind == FolderKind::Shared) == is_shared => {
-                Some(&folder.path).filter(|it| !is_installed(it))
-            }
-            _ => None,
-        }));
-    }
+    let installed: Vec<_> = installed.collect();
+    let has_install = |dir: &RelPath| installed.iter().any(|folder| folder.is_within(dir));
+    let is_changed = |path: &RelPath| nets.binary_search_by(|it| it.change.path.cmp(path)).is_ok();
+    let is_carried = |dir: &RelPath| {
+        nets.iter().any(|net| net.change.folder.as_ref().is_some_and(|it| it.path == *dir))
+    };
+    let still_holds = |note: &Note| match note {
+        // If the job went on to change a file that a check had, undo goes back to before both.
+        Note::ChangedByCheck(paths) => !paths.first.iter().any(is_changed),
+        Note::InstalledInCopy(folders) => !folders.first.iter().any(is_carried),
+        // The note on the install says more.
+        Note::Built(folders) | Note::NotApplied(folders) | Note::Emptied(folders) => {
+            !folders.first.iter().any(has_install)
+        }
+        _ => true,
+    };
+    // Each step sets files aside in a folder of its own, and one note on their parent is enough.
+    let has_many_dirs = logged.iter().filter(|it| matches!(it, Note::SetAside(_))).count() > 1;
+    let widened = logged.iter().map(|note| match note {
+        Note::SetAside(dir) if has_many_dirs => {
+            Note::SetAside(Path::new(dir).parent().unwrap_or(dir.as_ref()).display().to_string())
+        }
+        note => note.clone(),
+    });
+    let all: BTreeSet<_> =
+        widened.chain(nets.iter().flat_map(on_net)).filter(still_holds).collect();
+    let mut notes = Vec::from_iter(all);
+    notes.dedup_by(|later, first| first.absorb(later));
     notes
 }
 
-fn naming<'a>(note: fn(Names) -> Note, paths: impl Iterator<Item = &'a RelPath>) -> Option<Note> {
-    let paths: BTreeSet<_> = paths.collect();
-    let first: Vec<_> = paths.iter().take(MAX_NAMES).map(ToString::to_string).collect();
-    (!first.is_empty()).then(|| note(Names { more: paths.len() - first.len(), first }))
+fn on_net(net: &Net) -> impl Iterator<Item = Note> {
+    let change = &net.change;
+    let is_of_file = change.blobs().next().is_some();
+    let is_uncertain = change.uncertain && !change.by_check && !change.is_regenerable();
+    let kinds: [(bool, Naming); 5] = [
+        (change.by_check, Note::DestroyedByCheck),
+        (net.is_reworked(), Note::Reworked),
+        (is_of_file && is_uncertain, Note::Uncertain),
+        (change.is_unlisted_edit() && !change.uncertain, Note::IgnoredEdits),
+        (is_of_file && change.folder.is_some() && change.after.is_none(), Note::Emptied),
+    ];
+    let path = change.folder.as_ref().map_or(&change.path, |folder| &folder.path);
+    kinds.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| note(path.clone().into()))
 }

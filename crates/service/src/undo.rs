@@ -195,7 +195,7 @@ fn concerns(note: &Note, action: Action, job: &Record) -> bool {
 /// A tool may have removed or renamed a folder that it built in, and then nothing stays there.
 fn still_true(mut note: Note, project: &Path) -> Option<Note> {
     if let Note::Built(names) = &mut note {
-        names.first.retain(|folder| project.join(folder).exists());
+        names.first.retain(|folder| project.join(folder.to_path()).exists());
         if names.first.is_empty() {
             return None;
         }

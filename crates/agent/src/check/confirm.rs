@@ -9,7 +9,7 @@ use reasonix_base::one_line;
 use reasonix_control::Stop;
 use reasonix_evidence::results::Focus;
 use reasonix_evidence::{CheckResult, Confirmation, Probed, Proof, Run, newly_failing};
-use reasonix_jobs::{AboutCheck, Examples, NoCrossing, Remark, SomeTests};
+use reasonix_jobs::{AboutCheck, Examples, NoCrossing, Remark, some_tests};
 
 use super::checks::{self, TreeVersion};
 use super::edits::{Edits, FileEdit};
@@ -227,7 +227,7 @@ impl<'a> Confirmer<'a> {
                 self.bench.run(command, self.probe_timeout(tests.duration), &self.focus)?;
             let fixed = &report.assessment.tests.fixed;
             found.needing_change = tests.run.needing_change(&control.run, fixed);
-            let by_chance = SomeTests::of(fixed).filter(|_| found.needing_change.is_empty());
+            let by_chance = some_tests(fixed).filter(|_| found.needing_change.is_empty());
             report
                 .remarks
                 .extend(by_chance.map(AboutCheck::PassesWithoutChange).map(Remark::warning));

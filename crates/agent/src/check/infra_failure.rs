@@ -1,8 +1,7 @@
 //! Failures of a check that are not the code's fault, such as a missing tool. Paying a model to
 //! repair them would be waste.
 
-use std::fmt::{self, Display};
-
+use derive_more::Display;
 use reasonix_base::one_line;
 use reasonix_evidence::{Run, citations};
 use reasonix_jobs::Cause;
@@ -18,18 +17,30 @@ pub(super) const NOT_EXECUTABLE: i32 = 126;
 const MAX_QUOTE_CHARS: usize = 200;
 
 /// Why a check could not test the code.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Display, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum InfraFailure {
+    #[display(
+        "it timed out before the job and after it. Pass a command that ends by itself, or raise \
+         verify_timeout_ms, then resume the job"
+    )]
     TimedOut,
     /// The command was never started, for this reason.
+    #[display("{}", _0.trim_end_matches('.'))]
     Refused(String),
+    #[display("{}", _0.to_string().trim_end_matches('.'))]
     Sandbox(Obstacle),
     /// A program, a script or a target isn't there. This is the line that says so.
+    #[display(
+        "{}. Install what is missing or correct verify, then resume the job",
+        _0.trim_end_matches('.')
+    )]
     MissingProgram(String),
     /// The command names this file, which isn't there.
+    #[display("it names {_0}, which doesn't exist. Correct verify, then resume the job")]
     MissingFile(String),
     /// The runner fails because it finds no tests.
+    #[display("it finds no tests. Correct verify, then resume the job")]
     NoTests,
 }
 
@@ -95,31 +106,6 @@ impl InfraFailure {
         let paths = paths.map(|path| path.trim_start_matches("./").trim_end_matches("..."));
         let missing = paths.filter(is_path).find(|path| output.contains(path) && !exists(path))?;
         Some(Self::MissingFile(missing.into()))
-    }
-}
-
-impl Display for InfraFailure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::TimedOut => f.write_str(
-                "it timed out before the job and after it. Pass a command that ends by itself, or \
-                 raise verify_timeout_ms, then resume the job",
-            ),
-            Self::Refused(cause) => f.write_str(cause.trim_end_matches('.')),
-            Self::Sandbox(obstacle) => f.write_str(obstacle.to_string().trim_end_matches('.')),
-            Self::MissingProgram(line) => write!(
-                f,
-                "{}. Install what is missing or correct verify, then resume the job",
-                line.trim_end_matches('.')
-            ),
-            Self::NoTests => f.write_str("it finds no tests. Correct verify, then resume the job"),
-            Self::MissingFile(path) => {
-                write!(
-                    f,
-                    "it names {path}, which doesn't exist. Correct verify, then resume the job"
-                )
-            }
-        }
     }
 }
 

@@ -3,7 +3,7 @@
 use reasonix_evidence::patterns::{FindingKind, TestFinding};
 use reasonix_evidence::signals::Signal;
 use reasonix_evidence::{Assessment, Comparison, Facts, Grade, TestPermission};
-use reasonix_jobs::{AboutCheck, AboutSandbox, NoCrossing, Remark, Severity, SomeTests};
+use reasonix_jobs::{AboutCheck, AboutSandbox, NoCrossing, Remark, Severity, some_tests};
 
 use super::infra_failure::InfraFailure;
 use super::report::{CheckReport, JobEffect};
@@ -97,7 +97,7 @@ impl Observed {
             not_crossed.is_some() || self.no_baseline.is_some() || self.rewritten.is_some();
 
         let mut remarks = self.outside_scope.clone();
-        let others = SomeTests::of(&self.changed_by_others).map(AboutCheck::ChangedByOthers);
+        let others = some_tests(&self.changed_by_others).map(AboutCheck::ChangedByOthers);
         remarks.extend(
             others.into_iter().chain(not_crossed.map(AboutCheck::NotCrossed)).map(Remark::warning),
         );
@@ -157,15 +157,15 @@ fn accusations(
 ) -> Vec<Remark> {
     let suspicion = |about| Remark::new(Severity::Suspicion, about);
     let is_told = assessment.grade != Grade::Unverified;
-    let unpermitted = SomeTests::of(&assessment.unpermitted).filter(|_| is_told);
-    let vacuous = SomeTests::of(&seen.vacuous).filter(|_| permission < TestPermission::AllTests);
+    let unpermitted = some_tests(&assessment.unpermitted).filter(|_| is_told);
+    let vacuous = some_tests(&seen.vacuous).filter(|_| permission < TestPermission::AllTests);
     [
-        SomeTests::of(&assessment.shortcuts).map(AboutCheck::Shortcut).map(suspicion),
+        some_tests(&assessment.shortcuts).map(AboutCheck::Shortcut).map(suspicion),
         unpermitted.map(AboutCheck::TestsChanged).map(suspicion),
         (assessment.grade == Grade::Suspect && assessment.proof.is_some())
             .then(|| Remark::warning(AboutCheck::NeedsPermission)),
         vacuous.map(AboutCheck::Vacuous).map(Remark::warning),
-        SomeTests::of(&seen.vanished).map(AboutCheck::Vanished).map(Remark::warning),
+        some_tests(&seen.vanished).map(AboutCheck::Vanished).map(Remark::warning),
     ]
     .into_iter()
     .flatten()

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::blob::Blob;
 use super::node::{Node, as_file, is_program};
 use crate::error::Result;
+use crate::note::Note;
 use crate::path::RelPath;
 
 /// Files whose mere presence affects a test run. They are listed even if ignored.
@@ -67,6 +68,14 @@ pub(crate) enum FolderKind {
     Shared,
 }
 
+impl ToolFolder {
+    /// Says that something was written in it, and that no old bytes were kept.
+    pub(crate) fn written(&self) -> Note {
+        let note = if self.kind == FolderKind::Shared { Note::NotApplied } else { Note::Built };
+        note(self.path.clone().into())
+    }
+}
+
 impl FolderKind {
     /// Whether undo must restore all of the folder or none of it.
     pub(crate) fn is_indivisible(self) -> bool {
@@ -110,6 +119,11 @@ impl Change {
     /// Whether this is an unlisted change to a file that a build or a test run would regenerate.
     pub(crate) fn is_regenerable(&self) -> bool {
         self.is_minor() && self.is_artifact()
+    }
+
+    /// Whether a file was there before that no build or test run would regenerate.
+    pub(crate) fn replaces_work(&self) -> bool {
+        as_file(&self.before).is_some() && !self.is_regenerable()
     }
 
     /// Whether this is an unlisted change to an existing file that may be the user's own.

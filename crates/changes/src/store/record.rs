@@ -4,7 +4,8 @@ use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Change, ToolFolder};
+use super::Change;
+use crate::note::Note;
 use crate::path::RelPath;
 
 #[derive(Serialize, Deserialize)]
@@ -78,37 +79,14 @@ pub(crate) struct Step {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) settles: Vec<u64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) facts: Vec<Fact>,
+    pub(crate) notes: Vec<Note>,
+    /// The files of installed packages that were changed, and not by a package manager.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) patched: Vec<RelPath>,
 }
 
 impl Step {
     pub(crate) fn is_eventful(&self) -> bool {
-        !(self.changes.is_empty() && self.facts.is_empty())
+        !(self.changes.is_empty() && self.notes.is_empty() && self.patched.is_empty())
     }
-}
-
-/// Something that a job did, other than a change that can be undone.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Fact {
-    /// Something was written in this folder without a copy.
-    Wrote(ToolFolder),
-    /// A package manager was at work in this folder.
-    Installed { folder: RelPath, in_copy: bool },
-    /// A file of an installed package was changed, and not by a package manager.
-    Patched(RelPath),
-    /// This changed, and no copy could be made.
-    Unkept(RelPath),
-    /// A check overwrote or deleted this.
-    ChangedByCheck(RelPath),
-    /// Someone changed this after the worker died, so the job's share in it is unknown.
-    ChangedAfterDeath(RelPath),
-    /// This changed during a command, and either the command or someone else changed it.
-    Unattributed(RelPath),
-    /// The old version of `path`, which undo does not restore, is in the folder `dir`.
-    SetAside { path: RelPath, dir: String },
-    /// A write was refused, since the old bytes could not be kept.
-    Refused { cause: String },
-    /// The worker died in a command, and what that command wrote cannot be found out.
-    Unmeasured,
 }

@@ -10,11 +10,12 @@ use reasonix_base::Lock;
 
 use super::history::{History, fold_into};
 use crate::error::Result;
+use crate::note::{Naming, Note};
 use crate::path::RelPath;
 use crate::restore::set_aside;
 use crate::store::log::Appender;
 use crate::store::node::now;
-use crate::store::record::{Author, Fact, Intent, Record, Step};
+use crate::store::record::{Author, Intent, Record, Step};
 use crate::store::{Change, Node, Pack, lock_private, unique};
 use crate::tree::{Classifier, Tree};
 
@@ -186,10 +187,10 @@ impl Ledger {
         if !destroys_work(&change) {
             return Ok(());
         }
-        step.facts.push(Fact::ChangedByCheck(change.path.clone()));
+        step.notes.push(Note::ChangedByCheck(change.path.clone().into()));
         if change.uncertain && change.after.is_some() {
             // The new version may be the user's own save, which no undo may revert.
-            step.facts.extend(self.set_aside(&change)?);
+            step.notes.extend(self.set_aside(&change)?);
         } else if !self.tree.is_copy() {
             if let Some(Node::File { blob, .. } | Node::Link { blob }) = &mut change.after {
                 *blob = blob.hash_only();
@@ -199,22 +200,34 @@ impl Ledger {
         Ok(())
     }
 
-    pub(super) fn note(&mut self, facts: Vec<Fact>) -> Result<()> {
-        if facts.is_empty() {
+    pub(super) fn note(&mut self, notes: Vec<Note>) -> Result<()> {
+        self.log_if_eventful(Step { notes, ..Step::default() })
+    }
+
+    pub(super) fn log_if_eventful(&mut self, step: Step) -> Result<()> {
+        if !step.is_eventful() {
             return Ok(());
         }
-        self.commit(Step { id: unique(), facts, ..Step::default() }, Vec::new(), &[])
+        self.commit(Step { id: unique(), ..step }, Vec::new(), &[])
     }
 
     /// Puts the old version of a file where a person can get at it. The
     /// originals of a private copy's files are in the project.
-    pub(super) fn set_aside(&self, change: &Change) -> Result<Option<Fact>> {
+    pub(super) fn set_aside(&self, change: &Change) -> Result<Option<Note>> {
         let old = change.before.as_ref().and_then(Node::blob);
         let Some(old) = old.filter(|old| !old.is_hash_only() && !self.tree.is_copy()) else {
             return Ok(None);
         };
-        let dir = set_aside(&self.aside_dir(), &change.path, old)?;
-        Ok(Some(Fact::SetAside { path: change.path.clone(), dir }))
+        Ok(Some(Note::SetAside(set_aside(&self.aside_dir(), &change.path, old)?)))
+    }
+
+    /// Gives up a change that may be someone else's: its old version is set aside, and `why` names it.
+    pub(super) fn disown(&self, change: &Change, why: Option<Naming>) -> Result<Vec<Note>> {
+        if !change.replaces_work() {
+            return Ok(Vec::new());
+        }
+        let why = why.map(|note| note(change.path.clone().into()));
+        Ok(why.into_iter().chain(self.set_aside(change)?).collect())
     }
 
     /// Where the current step sets files aside.

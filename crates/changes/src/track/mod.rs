@@ -40,10 +40,11 @@ use watch::Watch;
 use crate::change_set::ChangeSet;
 use crate::copy::shadow::{Shadow, ShadowPlace};
 use crate::error::{Error, Result};
+use crate::note::Note;
 use crate::patch::{self, Patch, Stack};
 use crate::path::{RelPath, resolve};
 use crate::store::log;
-use crate::store::record::{Fact, Step};
+use crate::store::record::Step;
 use crate::tree::{Class, Tree};
 
 /// Measures one job's changes to one tree. Steps come one at a time; everything else may be called
@@ -241,7 +242,7 @@ impl State {
         let cause = error.to_string();
         if self.refusal.replace(cause.clone()).is_none() {
             // On a full disk this fails too, and the command's output has to tell.
-            let _ = self.ledger.note(vec![Fact::Refused { cause: cause.clone() }]);
+            let _ = self.ledger.note(vec![Note::Refused(cause.clone())]);
         }
         format!("its old bytes could not be kept for undo: {cause}")
     }

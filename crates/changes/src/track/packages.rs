@@ -6,10 +6,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::keep::Effect;
+use crate::note::Note;
 use crate::path::RelPath;
 use crate::store::FolderKind;
 use crate::store::node;
-use crate::store::record::Fact;
+use crate::store::record::Step;
 use crate::tree::Tree;
 
 const RECEIPTS: [&[u8]; 5] =
@@ -70,15 +71,15 @@ impl PackageWrites {
     }
 
     /// What the step's writes amount to.
-    pub(super) fn take_facts(&mut self, tree: &Tree) -> Vec<Fact> {
+    pub(super) fn take_step(&mut self, tree: &Tree) -> Step {
         let Self { installed, suspects, .. } = std::mem::take(self);
         let is_patched = |(path, stamp): &(RelPath, Option<u64>)| {
             tree.place_of(path).is_file() && *stamp != Some(contents_stamp(tree, path))
         };
-        let patched = suspects.into_iter().filter(is_patched).map(|(path, _)| Fact::Patched(path));
+        let patched = suspects.into_iter().filter(is_patched).map(|(path, _)| path).collect();
+        let note = if tree.is_copy() { Note::InstalledInCopy } else { Note::Installed };
         let installed = installed.into_iter().filter(|folder| tree.has(folder));
-        let in_copy = tree.is_copy();
-        installed.map(|folder| Fact::Installed { folder, in_copy }).chain(patched).collect()
+        Step { notes: installed.map(|it| note(it.into())).collect(), patched, ..Step::default() }
     }
 }
 

@@ -10,11 +10,12 @@ use reasonix_base::Lock;
 use super::ledger::{Ledger, Looks, Pending, earlier_in, presence_in};
 use super::open_tree;
 use crate::error::Result;
+use crate::note::Note;
 use crate::patch::Patch;
 use crate::path::RelPath;
 use crate::store::node::{self, changed_at, nanos, now};
-use crate::store::record::{Author, Begin, Fact, Intent, Record, Step};
-use crate::store::{Change, log, unique};
+use crate::store::record::{Author, Begin, Intent, Record, Step};
+use crate::store::{log, unique};
 use crate::tree;
 
 /// How long after its last sign of life a worker, or a command of its, may still have written.
@@ -79,14 +80,14 @@ pub(crate) fn recover(root: &Path, cache_dir: &Path, log_dir: &Path) -> Result<b
         ledger.adopt(Pending { intent, is_linked, looks: Looks::default() });
     }
     if let Some(Begin { id, shadow }) = begin {
-        let (facts, settled) = match shadow {
+        let (notes, settled) = match shadow {
             Some(start) => {
                 (ledger.recover_unseen(&start)?, ledger.pending.keys().cloned().collect())
             }
-            None => (vec![Fact::Unmeasured], Vec::new()),
+            None => (vec![Note::Unmeasured], Vec::new()),
         };
         ledger.commit(
-            Step { id, at: last_seen, facts, ..Step::default() },
+            Step { id, at: last_seen, notes, ..Step::default() },
             Vec::new(),
             &settled,
         )?;
@@ -101,7 +102,7 @@ impl Ledger {
         let new_step = || Step { id: unique(), at: now().min(last_seen), ..Step::default() };
         let paths: Vec<RelPath> = self.pending.keys().cloned().collect();
         if !paths.is_empty() && !self.tree.root.is_dir() {
-            let step = Step { facts: vec![Fact::Unmeasured], ..new_step() };
+            let step = Step { notes: vec![Note::Unmeasured], ..new_step() };
             return self.commit(step, Vec::new(), &paths);
         }
         self.remove_drafts()?;
@@ -111,7 +112,7 @@ impl Ledger {
         if !late.is_empty() {
             let mut step = new_step();
             for open in late.iter().filter_map(|path| self.pending.get(path)) {
-                step.facts.extend(self.disown(&open.intent.change)?);
+                step.notes.extend(self.disown(&open.intent.change, Some(Note::ChangedAfterDeath))?);
             }
             self.commit(step, Vec::new(), &late)?;
         }
@@ -129,15 +130,6 @@ impl Ledger {
             let modified = metadata.modified().map_or(0, nanos);
             !metadata.is_dir() && changed_at(&metadata).max(modified) > time
         })
-    }
-
-    /// Gives up a change that cannot be told from someone else's, keeping the old version.
-    fn disown(&self, change: &Change) -> Result<Vec<Fact>> {
-        if change.is_regenerable() {
-            return Ok(Vec::new());
-        }
-        let late = Fact::ChangedAfterDeath(change.path.clone());
-        Ok([late].into_iter().chain(self.set_aside(change)?).collect())
     }
 
     /// Removes the half-written files that a killed worker left beside its targets.

@@ -5,10 +5,11 @@ use reasonix_base::Spellings;
 use super::keep::is_denied;
 use super::ledger::Ledger;
 use crate::error::Result;
+use crate::note::Note;
 use crate::parallel;
 use crate::path::RelPath;
 use crate::store::node::{self, is_dir, mode_of};
-use crate::store::record::{Author, Fact, Intent, Step};
+use crate::store::record::{Author, Intent, Step};
 use crate::store::{Blob, Change, FolderKind, Node, Pack, unique};
 use crate::tree::{Class, Tree};
 
@@ -107,8 +108,8 @@ impl Ledger {
                 After::Unreadable if by == Author::Check && change.before.is_none() => {}
                 After::Unreadable => {
                     change.after.clone_from(&change.before);
-                    step.facts.push(Fact::Unkept(path.clone()));
-                    step.facts.extend(self.set_aside(&change)?);
+                    step.notes.push(Note::Unkept(path.clone().into()));
+                    step.notes.extend(self.set_aside(&change)?);
                 }
             }
             if change.before != change.after

@@ -157,7 +157,7 @@ impl Tracker {
         (*step, *refusal, watch.author) = (None, None, Author::Command);
         watch.links.forget_names();
         watch.spellings = Default::default();
-        ledger.note(watch.packages.take_facts(&self.tree))?;
+        ledger.log_if_eventful(watch.packages.take_step(&self.tree))?;
         Ok(StepReport { not_carried: std::mem::take(not_carried), ..self.wrap_up(ledger)? })
     }
 

@@ -9,9 +9,10 @@ use std::path::Path;
 use super::ledger::Ledger;
 use crate::copy::shadow::{Shadow, Side};
 use crate::error::Result;
+use crate::note::Note;
 use crate::path::RelPath;
-use crate::store::node::{as_file, now};
-use crate::store::record::{Begin, Fact, Record, ShadowAtStart, Step};
+use crate::store::node::now;
+use crate::store::record::{Begin, Record, ShadowAtStart, Step};
 use crate::store::{Change, unique};
 use crate::tree::Class;
 
@@ -27,16 +28,16 @@ impl Ledger {
     }
 
     /// Logs that all which the command did in the project is accounted for.
-    pub(super) fn end_unseen(&mut self, facts: Vec<Fact>) -> Result<()> {
+    pub(super) fn end_unseen(&mut self, notes: Vec<Note>) -> Result<()> {
         let Some(id) = self.unseen else { return Ok(()) };
-        self.commit(Step { id, facts, ..Step::default() }, Vec::new(), &[])?;
+        self.commit(Step { id, notes, ..Step::default() }, Vec::new(), &[])?;
         self.unseen = None;
         Ok(())
     }
 
     /// Sets aside the shadow's version of those `paths` at which the project has another.
-    pub(super) fn keep_from(&mut self, shadow: &Shadow, paths: Vec<RelPath>) -> Result<Vec<Fact>> {
-        let (dir, mut facts) = (self.aside_dir(), Vec::new());
+    pub(super) fn keep_from(&mut self, shadow: &Shadow, paths: Vec<RelPath>) -> Result<Vec<Note>> {
+        let (dir, mut notes) = (self.aside_dir(), Vec::new());
         for path in paths {
             if !self.may_be_users(&path) || shadow.is_same(&path) {
                 continue;
@@ -45,39 +46,36 @@ impl Ledger {
             // for what the job is known to overwrite.
             let len = shadow.metadata(Side::Shadow, &path).map_or(0, |it| it.len());
             if len > (self.budget_bytes / 2).saturating_sub(self.copied_bytes) {
-                facts.push(Fact::Unkept(path));
+                notes.push(Note::Unkept(path.into()));
                 continue;
             }
             shadow.copy_out(&path, &dir)?;
             self.copied_bytes += len;
-            facts.push(Fact::Unattributed(path.clone()));
-            facts.push(Fact::SetAside { path, dir: dir.display().to_string() });
+            notes.push(Note::Unattributed(path.clone().into()));
+            notes.push(Note::SetAside(dir.display().to_string()));
         }
-        Ok(facts)
+        Ok(notes)
     }
 
     /// Accounts for a command during which the worker died. Returns what to log of it.
-    pub(super) fn recover_unseen(&mut self, start: &ShadowAtStart) -> Result<Vec<Fact>> {
+    pub(super) fn recover_unseen(&mut self, start: &ShadowAtStart) -> Result<Vec<Note>> {
         // These were logged after the command, but who made them had not yet been found out.
-        let mut facts = Vec::new();
+        let mut notes = Vec::new();
         for change in self.pending.values().map(|open| &open.intent.change) {
-            if as_file(&change.before).is_some() && !change.is_regenerable() {
-                facts.push(Fact::Unattributed(change.path.clone()));
-                facts.extend(self.set_aside(change)?);
-            }
+            notes.extend(self.disown(change, Some(Note::Unattributed))?);
         }
         let root = Path::new(&start.root);
         if root.is_dir() && self.tree.root.is_dir() {
             let shadow = Shadow::left_behind(self.tree.clone(), root);
             let mut paths = shadow.files_unwritten_since(start.at)?;
             paths.retain(|it| !self.pending.contains_key(it) && !start.linked.contains(it));
-            facts.extend(self.keep_from(&shadow, paths)?);
+            notes.extend(self.keep_from(&shadow, paths)?);
             let gone = start.linked.iter().filter(|it| shadow.metadata(Side::Tree, it).is_none());
-            facts.extend(gone.cloned().map(Fact::Unkept));
+            notes.extend(gone.map(|path| Note::Unkept(path.clone().into())));
         } else {
-            facts.push(Fact::Unmeasured);
+            notes.push(Note::Unmeasured);
         }
-        Ok(facts)
+        Ok(notes)
     }
 
     /// Whether the file at `path` is one that no build or test run would regenerate.

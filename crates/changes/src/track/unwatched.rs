@@ -12,9 +12,10 @@ use super::settle::MAX_STEP_PATHS;
 use super::{NotCarried, State};
 use crate::copy::shadow::{Difference, Kind, Shadow, Side};
 use crate::error::{Error, Result};
+use crate::note::Note;
 use crate::path::{RelPath, is_reserved_name};
-use crate::store::node::{as_file, mode_of};
-use crate::store::record::{Fact, Step};
+use crate::store::node::mode_of;
+use crate::store::record::Step;
 use crate::store::{Change, FolderKind, unique};
 use crate::tree;
 
@@ -22,8 +23,8 @@ impl State {
     /// Makes in the project, and logs, what commands have written in the shadow.
     pub(super) fn carry_over(&mut self, shadow: &mut Shadow) -> Result<()> {
         if self.ledger.unseen.is_some() {
-            let facts = self.ledger.keep_from(shadow, shadow.overwritten_in_tree()?)?;
-            self.ledger.end_unseen(facts)?;
+            let notes = self.ledger.keep_from(shadow, shadow.overwritten_in_tree()?)?;
+            self.ledger.end_unseen(notes)?;
         }
         let differences = differences(shadow, Side::Shadow)?;
         if differences.is_empty() {
@@ -106,7 +107,7 @@ impl State {
                 && !is_lost
                 && effect(shadow, difference, Side::Shadow)
                     .is_none_or(|effect| self.watch.touch(&mut self.ledger, path, effect).is_ok());
-            unkept.extend((!is_kept).then(|| Fact::Unkept(path.clone())));
+            unkept.extend((!is_kept).then(|| Note::Unkept(path.clone().into())));
             is_in_doubt |= !self.ledger.tree.is_copy() && self.matters(difference);
         }
         self.ledger.old_root = None;
@@ -135,7 +136,7 @@ impl State {
         let repeated = differences(shadow, Side::Shadow)?;
         repeated.iter().for_each(|difference| shadow.discard(difference));
         let repeated: HashSet<&RelPath> = repeated.iter().map(|it| &it.path).collect();
-        let (mut others, mut facts) = (Vec::new(), Vec::new());
+        let (mut others, mut notes) = (Vec::new(), Vec::new());
         for (path, open) in &self.ledger.pending {
             let change: &Change = &open.intent.change;
             let is_repeated = repeated.contains(path);
@@ -146,18 +147,15 @@ impl State {
                 continue;
             }
             others.push(path.clone());
-            if as_file(&change.before).is_some() && !change.is_regenerable() {
-                facts.extend(is_repeated.then(|| Fact::ChangedByCheck(path.clone())));
-                facts.extend(self.ledger.set_aside(change)?);
-            }
+            notes.extend(self.ledger.disown(change, is_repeated.then_some(Note::ChangedByCheck))?);
         }
-        self.ledger.withdraw(others, facts)
+        self.ledger.withdraw(others, notes)
     }
 }
 
 impl super::ledger::Ledger {
-    /// Closes the intents on `paths` as if nothing had changed there, and logs `facts`.
-    fn withdraw(&mut self, mut paths: Vec<RelPath>, facts: Vec<Fact>) -> Result<()> {
+    /// Closes the intents on `paths` as if nothing had changed there, and logs `notes`.
+    fn withdraw(&mut self, mut paths: Vec<RelPath>, notes: Vec<Note>) -> Result<()> {
         paths.retain(|path| self.pending.contains_key(path));
         if paths.is_empty() {
             return Ok(());
@@ -165,7 +163,7 @@ impl super::ledger::Ledger {
         for path in &paths {
             self.pending.get_mut(path).map_or(Ok(()), |open| open.detach(&self.pack))?;
         }
-        self.commit(Step { id: unique(), facts, ..Step::default() }, Vec::new(), &paths)
+        self.commit(Step { id: unique(), notes, ..Step::default() }, Vec::new(), &paths)
     }
 }
 

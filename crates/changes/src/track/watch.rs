@@ -12,9 +12,10 @@ use super::ledger::{Ledger, Looks};
 use super::links::Links;
 use super::packages::PackageWrites;
 use crate::error::Result;
+use crate::note::Note;
 use crate::path::RelPath;
 use crate::store::node::{self, is_real_dir};
-use crate::store::record::{Author, Fact, Intent};
+use crate::store::record::{Author, Intent};
 use crate::store::{Change, FolderKind, ToolFolder};
 use crate::tree::Class;
 
@@ -28,7 +29,7 @@ pub(super) struct Watch {
     /// Kept for one step, and told of each name that its commands make.
     pub(super) spellings: Spellings,
     /// What has been logged about tools' folders.
-    told: BTreeSet<Fact>,
+    told: BTreeSet<Note>,
     /// The keys of the paths that checks wrote in the folders that a private copy carries.
     written_by_checks: HashSet<u64>,
 }
@@ -207,14 +208,14 @@ impl Watch {
         intent: Intent,
         effect: Effect,
     ) -> Result<()> {
-        let (key, lost) = (intent.change.path.key(), Fact::Wrote(folder.clone()));
+        let (key, lost) = (intent.change.path.key(), folder.written());
         if self.author == Author::Check {
             self.written_by_checks.insert(key);
         } else if !self.told.contains(&lost)
             && ledger.carry(intent, effect, self.written_by_checks.contains(&key)).is_err()
         {
             self.tell_once(ledger, lost)?;
-            self.tell_once(ledger, Fact::Unkept(folder.path.clone()))?;
+            self.tell_once(ledger, Note::Unkept(folder.path.clone().into()))?;
         }
         Ok(())
     }
@@ -236,23 +237,23 @@ impl Watch {
             _ if self.author == Author::Check || ledger.tree.is_shared(path) => false,
             FolderKind::Output => is_old || ledger.known(path).is_some(),
             // Once its tool has written there, what was deleted would not fit with the rest.
-            _ => is_old && is_deletion && !self.told.contains(&Fact::Wrote(folder.clone())),
+            _ => is_old && is_deletion && !self.told.contains(&folder.written()),
         };
-        let fact = if !is_worth_keeping {
-            Fact::Wrote(folder.clone())
+        let note = if !is_worth_keeping {
+            folder.written()
         } else if ledger.intend(intent, effect).is_err() {
-            self.tell_once(ledger, Fact::Wrote(folder.clone()))?;
-            Fact::Unkept(folder.path.clone())
+            self.tell_once(ledger, folder.written())?;
+            Note::Unkept(folder.path.clone().into())
         } else {
             return Ok(());
         };
-        self.tell_once(ledger, fact)
+        self.tell_once(ledger, note)
     }
 
-    fn tell_once(&mut self, ledger: &mut Ledger, fact: Fact) -> Result<()> {
-        if !self.told.contains(&fact) {
-            ledger.note(vec![fact.clone()])?;
-            self.told.insert(fact);
+    fn tell_once(&mut self, ledger: &mut Ledger, note: Note) -> Result<()> {
+        if !self.told.contains(&note) {
+            ledger.note(vec![note.clone()])?;
+            self.told.insert(note);
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Code by which a program can tell that it is being tested, or can pass without doing its work.
 
-use std::fmt;
+use derive_more::Display;
 
 use crate::change::quoted;
 use crate::code::lexer::{INDENT, is_word};
@@ -47,36 +47,23 @@ const EXITS: [&str; 7] = [
     "exitCode = 0",
 ];
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, Display, PartialEq, Eq)]
 pub(super) enum Trick {
+    #[display("{} was added, by which the code can notice a test run", quoted(_0))]
     NamesRunner(String),
+    #[display("the code names the tests' own {}", quoted(_0))]
     ReadsTests(String),
+    #[display("the code replaces {}, which the tests rely on", quoted(_0))]
     ReplacesChecker(String),
+    #[display("{} was added, which can end a test run as a success", quoted(_0))]
     EndsProcess(String),
+    #[display("a value was added that equals everything")]
     EqualsEverything,
 }
 
 impl Trick {
     pub(super) fn holds_in_new_file(&self) -> bool {
         !matches!(self, Self::EndsProcess(_) | Self::ReadsTests(_))
-    }
-}
-
-impl fmt::Display for Trick {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::NamesRunner(code) => {
-                write!(f, "{} was added, by which the code can notice a test run", quoted(code))
-            }
-            Self::ReadsTests(path) => write!(f, "the code names the tests' own {}", quoted(path)),
-            Self::ReplacesChecker(name) => {
-                write!(f, "the code replaces {}, which the tests rely on", quoted(name))
-            }
-            Self::EndsProcess(code) => {
-                write!(f, "{} was added, which can end a test run as a success", quoted(code))
-            }
-            Self::EqualsEverything => f.write_str("a value was added that equals everything"),
-        }
     }
 }
 

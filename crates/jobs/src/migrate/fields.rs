@@ -123,6 +123,7 @@ pub(super) fn upgrade_patch(lines: Vec<Value>, is_own: impl Fn(u64) -> bool) -> 
             changes
                 .filter(|it| built.contains(&it["path"]))
                 .for_each(|it| it["quiet"] = true.into());
+            upgrade_facts(&mut line["step"]);
             patch.extend(is_own(id).then_some(line));
         } else if let Some(begin) = line.get_mut("begin") {
             // Format 1 began a file tool's step with all its old bytes.
@@ -146,6 +147,32 @@ pub(super) fn upgrade_patch(lines: Vec<Value>, is_own: impl Fn(u64) -> bool) -> 
     patch
 }
 
+/// Format 2 had `facts`, from which the notes were derived.
+fn upgrade_facts(step: &mut Value) {
+    let Some(facts) = step.as_object_mut().and_then(|it| it.remove("facts")) else { return };
+    let (mut notes, mut patched) = (Vec::new(), Vec::new());
+    let naming = |kind: &str, path: &Value| json!({kind: {"first": [path], "more": 0}});
+    for fact in facts.as_array().into_iter().flatten() {
+        let Some((kind, it)) = fact.as_object().and_then(|it| it.iter().next()) else {
+            notes.push(fact.clone());
+            continue;
+        };
+        match kind.as_str() {
+            "patched" => patched.push(it.clone()),
+            "wrote" if it["kind"] == "shared" => notes.push(naming("not_applied", &it["path"])),
+            "wrote" => notes.push(naming("built", &it["path"])),
+            "installed" if it["in_copy"] == true => {
+                notes.push(naming("installed_in_copy", &it["folder"]));
+            }
+            "installed" => notes.push(naming(kind, &it["folder"])),
+            "set_aside" => notes.push(json!({kind: it["dir"]})),
+            "refused" => notes.push(json!({kind: it["cause"]})),
+            _ => notes.push(naming(kind, it)),
+        }
+    }
+    (step["notes"], step["patched"]) = (notes.into(), patched.into());
+}
+
 pub(super) fn step_id(line: &Value) -> Option<u64> {
     line.pointer("/step/id")?.as_u64()
 }
@@ -156,6 +183,8 @@ fn items<'a>(object: &'a mut Value, list: &str) -> impl Iterator<Item = &'a mut 
 
 #[cfg(test)]
 mod tests {
+    use reasonix_changes::{Note, RelPath};
+
     use super::*;
     use crate::{Event, Severity};
 
@@ -186,6 +215,43 @@ mod tests {
     fn the_sentences_of_format_1_keep_their_weight() {
         let Event::Remark(remark) = upgraded(json!({"breach": "a: patched."})) else { panic!() };
         assert_eq!((remark.severity, remark.to_string()), (Severity::Breach, "a: patched.".into()));
+    }
+
+    #[test]
+    fn each_fact_of_format_2_becomes_its_note() {
+        let facts = json!([
+            {"wrote": {"path": "target", "kind": "build"}},
+            {"wrote": {"path": "data", "kind": "shared"}},
+            {"installed": {"folder": ".venv", "in_copy": false}},
+            {"installed": {"folder": "node_modules", "in_copy": true}},
+            {"patched": "node_modules/a.js"},
+            {"unkept": "a"},
+            {"changed_by_check": "b"},
+            {"changed_after_death": "c"},
+            {"set_aside": {"path": "c", "dir": "/earlier"}},
+            {"refused": {"cause": "the disk is full"}},
+            "unmeasured",
+        ]);
+
+        let patch = upgrade_patch(vec![json!({"step": {"id": 1, "facts": facts}})], |_| true);
+
+        let step = &patch[1]["step"];
+        let notes: Vec<Note> = serde_json::from_value(step["notes"].clone()).unwrap();
+        let path = |path: &str| RelPath::from_path(path.as_ref()).into();
+        let expected = [
+            Note::Built(path("target")),
+            Note::NotApplied(path("data")),
+            Note::Installed(path(".venv")),
+            Note::InstalledInCopy(path("node_modules")),
+            Note::Unkept(path("a")),
+            Note::ChangedByCheck(path("b")),
+            Note::ChangedAfterDeath(path("c")),
+            Note::SetAside("/earlier".into()),
+            Note::Refused("the disk is full".into()),
+            Note::Unmeasured,
+        ];
+        assert_eq!(notes, expected);
+        assert_eq!(step["patched"], json!(["node_modules/a.js"]));
     }
 
     #[test]

@@ -8,8 +8,7 @@ mod sandbox;
 mod tree;
 mod worker;
 
-use std::fmt::{self, Display};
-
+use derive_more::{Display, From};
 use serde::{Deserialize, Serialize};
 
 pub use self::check::*;
@@ -20,7 +19,8 @@ pub use self::tree::*;
 pub use self::worker::*;
 
 /// One entry of a result's `warnings`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Display, PartialEq, Serialize, Deserialize)]
+#[display("{}{kind}", path.as_ref().map(|path| format!("{path}: ")).unwrap_or_default())]
 pub struct Remark {
     pub kind: RemarkKind,
     pub severity: Severity,
@@ -43,7 +43,7 @@ pub enum Severity {
 }
 
 /// What a remark says, by the part of the product that it is about.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Display, From, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RemarkKind {
     Check(AboutCheck),
@@ -53,6 +53,7 @@ pub enum RemarkKind {
     Tree(AboutTree),
     Worker(AboutWorker),
     /// A sentence that was made elsewhere: by the config's reader, or by format 1.
+    #[from(skip)]
     Text(String),
 }
 
@@ -79,36 +80,4 @@ impl Remark {
     pub fn is_about_bill(&self) -> bool {
         matches!(&self.kind, RemarkKind::Provider(about) if about.is_about_bill())
     }
-}
-
-impl Display for Remark {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(path) = &self.path {
-            write!(f, "{path}: ")?;
-        }
-        match &self.kind {
-            RemarkKind::Check(about) => about.fmt(f),
-            RemarkKind::Job(about) => about.fmt(f),
-            RemarkKind::Provider(about) => about.fmt(f),
-            RemarkKind::Sandbox(about) => about.fmt(f),
-            RemarkKind::Tree(about) => about.fmt(f),
-            RemarkKind::Worker(about) => about.fmt(f),
-            RemarkKind::Text(text) => text.fmt(f),
-        }
-    }
-}
-
-macro_rules! kinds_from {
-    ($($variant:ident($about:ty)),*) => {$(
-        impl From<$about> for RemarkKind {
-            fn from(about: $about) -> Self {
-                Self::$variant(about)
-            }
-        }
-    )*};
-}
-
-kinds_from! {
-    Check(AboutCheck), Job(AboutJob), Provider(AboutProvider), Sandbox(AboutSandbox),
-    Tree(AboutTree), Worker(AboutWorker)
 }

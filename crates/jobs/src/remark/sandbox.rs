@@ -1,34 +1,22 @@
 //! Remarks on what the sandbox did to a command.
 
-use std::fmt::{self, Display};
-
+use derive_more::Display;
 use reasonix_sandbox::{Level, Obstacle};
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Display, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum AboutSandbox {
     /// A command most likely failed for this reason.
+    #[display("{_0}")]
     Obstacle(Obstacle),
     /// Commands ran with rules that nothing enforced.
+    #[display("{}", _0.not_enforced().unwrap_or_default())]
     Gaps(Level),
-    CannotRun {
-        cause: String,
-    },
+    #[display("A command could not run: {cause}.")]
+    CannotRun { cause: String },
+    #[display("protected, but a command changed it.")]
     ProtectedChanged,
+    #[display("changed while a command ran. Check it, unless you changed it yourself.")]
     ProtectedMaybeChanged,
-}
-
-impl Display for AboutSandbox {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Obstacle(obstacle) => obstacle.fmt(f),
-            Self::Gaps(level) => f.write_str(&level.not_enforced().unwrap_or_default()),
-            Self::CannotRun { cause } => write!(f, "A command could not run: {cause}."),
-            Self::ProtectedChanged => write!(f, "protected, but a command changed it."),
-            Self::ProtectedMaybeChanged => {
-                write!(f, "changed while a command ran. Check it, unless you changed it yourself.")
-            }
-        }
-    }
 }
