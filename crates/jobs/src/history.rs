@@ -3,20 +3,28 @@
 use reasonix_llm::Message;
 
 use crate::error::Result;
-use crate::{Event, Record, Store, legacy};
+use crate::{Event, Record, Store, original};
 
 const INTERRUPTED: &str = "Interrupted, outcome unknown: the job stopped before this call \
     reported back. Check the current state before you repeat it.";
 
+/// Read as they are asked for.
+pub type Events = Box<dyn Iterator<Item = Result<Event>> + Send>;
+
 impl Store {
+    /// A job's events so far.
+    pub fn events(&self, job: &Record) -> Result<Events> {
+        if job.is_legacy() {
+            return Ok(Box::new(original::events(&job.spec.project, job.id()).map(Ok)));
+        }
+        Ok(Box::new(self.job(job.id()).events()?.map(|entry| Ok(entry?.event))))
+    }
+
     /// The job's conversation as it last stood.
     pub fn history(&self, record: &Record) -> Result<Vec<Message>> {
-        if record.is_legacy() {
-            return Ok(pair_calls(legacy::history(&record.spec.project, record.id())));
-        }
         let mut messages = Vec::new();
-        for entry in self.job(record.id()).events()? {
-            match entry?.event {
+        for event in self.events(record)? {
+            match event? {
                 Event::Message(message) => messages.push(message),
                 Event::Rebuilt { messages: rebuilt, .. } => messages = rebuilt,
                 _ => {}

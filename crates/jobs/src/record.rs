@@ -8,8 +8,8 @@ use reasonix_llm::{Effort, Message, Usage};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AboutCheck, BasePatch, Event, Evidence, JobId, JobResult, Member, MemberState, Origin, Ran,
-    Remark, Review, Spec, Status, Tier, Verification, Work,
+    AboutCheck, BasePatch, Event, Evidence, JobId, JobResult, Member, MemberState, Ran, Remark,
+    Review, Spec, Status, Tier, Verification, Work,
 };
 
 /// Paths listed while a job runs. Its ending lists them all.
@@ -52,6 +52,9 @@ pub struct Record {
     /// The patches that it goes on from, the oldest first.
     #[serde(default)]
     pub base: Vec<BasePatch>,
+    /// For a job of the original server, which kept no bill: its guess at the tokens.
+    #[serde(skip)]
+    pub originals_estimate: Option<u64>,
 }
 
 /// Where a job is in its life.
@@ -111,6 +114,7 @@ impl Record {
             remarks: Vec::new(),
             model_id: None,
             base: Vec::new(),
+            originals_estimate: None,
             spec,
         }
     }
@@ -309,8 +313,8 @@ impl Record {
         self.kept_members().next().or(self.members.first()?.job.as_ref())
     }
 
-    /// Whether the job is known only from its file in the project.
+    /// Whether the original server ran the job, so that it is known only from its file in the project.
     pub fn is_legacy(&self) -> bool {
-        matches!(self.spec.origin, Origin::Legacy { .. })
+        self.originals_estimate.is_some()
     }
 }

@@ -131,7 +131,6 @@ impl Spec {
     pub fn parent(&self) -> Option<&JobId> {
         match &self.origin {
             Origin::Child { parent, .. } | Origin::Member { parent, .. } => Some(parent),
-            Origin::Legacy { parent, .. } => parent.as_ref(),
             Origin::Host | Origin::Resume { .. } => None,
         }
     }
@@ -191,12 +190,6 @@ pub enum Origin {
         parent: JobId,
         root: JobId,
         follows: Option<Follows>,
-    },
-    /// Known only from its file in the project, in the original's format.
-    Legacy {
-        parent: Option<JobId>,
-        estimated_tokens: u64,
-        has_history: bool,
     },
 }
 

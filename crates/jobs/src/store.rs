@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 
 use crate::disk::{mark, names_in};
 use crate::error::{Error, Result};
-use crate::{Inbox, JobId, JobState, JournalReader, Record, Spec, Tree, export, format, legacy};
+use crate::{Inbox, JobId, JobState, JournalReader, Record, Spec, Tree, export, format, original};
 
 /// The directory, in a project's, that has an empty file for each of its jobs.
 pub(crate) const INDEX: &str = "jobs";
@@ -83,7 +83,7 @@ impl Store {
     /// `project`.
     pub fn record(&self, id: &JobId, project: Option<&Path>) -> Result<Option<Record>> {
         let saved = self.job(id).record()?;
-        Ok(saved.or_else(|| legacy::record(project?, id)))
+        Ok(saved.or_else(|| original::record(project?, id)))
     }
 
     /// A job's children that have started, in order.

@@ -7,7 +7,7 @@ use reasonix_base::dollars;
 use reasonix_base::{Hint, count};
 use reasonix_evidence::{Proof, sides};
 use reasonix_jobs::{
-    JobResult, Member, MemberState, Origin, Outcome, Placement, Record, Review, Work, in_millis,
+    JobResult, Member, MemberState, Outcome, Placement, Record, Review, Work, in_millis,
 };
 use reasonix_llm::Usage;
 
@@ -73,10 +73,8 @@ impl Service {
             usage,
             touched_files: result.touched.clone(),
             messages_count: speaker.progress.messages_count,
-            estimated_tokens: match job.spec.origin {
-                Origin::Legacy { estimated_tokens, .. } => estimated_tokens,
-                _ => usage.map_or(0, |usage| usage.input + usage.output),
-            },
+            estimated_tokens: (usage.map(|it| it.input + it.output).or(job.originals_estimate))
+                .unwrap_or_default(),
             can_resume: can_resume(job),
             error: result.error.clone(),
             completed_at: job.ended().map(in_millis),
@@ -120,10 +118,7 @@ pub(super) fn ensure_is_work(job: &Record) -> Result<()> {
 
 /// A task can always start again from its prompt. A review needs the diff that it was shown.
 pub(super) fn can_resume(job: &Record) -> bool {
-    match job.spec.origin {
-        Origin::Legacy { has_history, .. } => has_history,
-        _ => job.spec.work != Work::Review || job.progress.messages_count > 0,
-    }
+    job.spec.work != Work::Review || job.progress.messages_count > 0
 }
 
 /// One line of facts, none of them the model's.

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use anyhow::{Result, ensure};
 use reasonix_api::{LongText, Page, first_page};
 use reasonix_changes::ChangeSet;
-use reasonix_jobs::{Event, Record};
+use reasonix_jobs::Record;
 
 use super::result::ensure_ended;
 use super::{Service, Transcript, Wait};
@@ -65,18 +65,6 @@ impl Service {
         let page = first_page(&text[start..]);
         let next_offset = Some(start + page.len()).filter(|end| *end < text.len());
         Ok(Page { job_id, text: page.to_owned(), next_offset })
-    }
-
-    /// A job's events so far. The original kept only the messages.
-    pub(super) fn events(
-        &self,
-        job: &Record,
-    ) -> Result<Box<dyn Iterator<Item = Result<Event>> + Send>> {
-        if job.is_legacy() {
-            let messages = self.store().history(job)?.into_iter();
-            return Ok(Box::new(messages.map(|message| Ok(Event::Message(message)))));
-        }
-        Ok(Box::new(self.store().job(job.id()).events()?.map(|entry| Ok(entry?.event))))
     }
 
     fn log(&self, job: &Record) -> Result<String> {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use reasonix_base::one_line;
-use reasonix_jobs::{Event, JobId, Origin, Rebuild, Record, Spec, host_instruction};
+use reasonix_jobs::{Event, Events, JobId, Origin, Rebuild, Record, Spec, host_instruction};
 use reasonix_llm::Message;
 use serde_json::{Map, Value};
 
@@ -52,7 +52,7 @@ type EntrySink<'a> = &'a mut dyn FnMut(TranscriptEntry) -> Result<()>;
 pub struct Transcript {
     job: Record,
     child: String,
-    events: Option<Box<dyn Iterator<Item = Result<Event>> + Send>>,
+    events: Option<Events>,
     /// `None` if they are left out.
     children: Option<Vec<Child>>,
 }
@@ -78,14 +78,12 @@ impl Transcript {
     /// Passes on each entry that is new since the last call.
     pub fn read(&mut self, service: &Service, listener: EntrySink) -> Result<()> {
         if self.events.is_none() {
-            self.events = Some(service.events(&self.job)?);
-            match &self.job.spec.origin {
-                Origin::Legacy { has_history: true, .. } => {}
-                Origin::Resume { instruction, .. } => {
-                    listener(self.entry(Speaker::Host, instruction.clone()))?
-                }
-                _ => listener(self.entry(Speaker::Host, self.job.spec.prompt.clone()))?,
-            }
+            self.events = Some(service.store().events(&self.job)?);
+            let asked = match &self.job.spec.origin {
+                Origin::Resume { instruction, .. } => instruction,
+                _ => &self.job.spec.prompt,
+            };
+            listener(self.entry(Speaker::Host, asked.clone()))?;
         }
         while let Some(event) = self.events.as_mut().and_then(Iterator::next).transpose()? {
             let mut child = self.child.clone();

@@ -97,7 +97,7 @@ fn legacy_file(id: &str, status: &str, has_history: bool) -> Value {
 }
 
 #[test]
-fn the_originals_files_open_resume_where_they_have_a_history_and_never_change() {
+fn the_originals_files_open_and_resume_and_never_change() {
     let world = World::new(MockModel::always(done()));
     let jobs = [("completed", true), ("failed", true), ("cancelled", false), ("running", false)];
     for (status, has_history) in jobs {
@@ -111,12 +111,11 @@ fn the_originals_files_open_resume_where_they_have_a_history_and_never_change() 
 
         assert_eq!(result["status"], if status == "running" { "failed" } else { status });
         assert_eq!(result["touchedFiles"], json!(["calc.sh"]));
-        assert_eq!((&result["canResume"], resumed.is_error), (&json!(has_history), !has_history));
-        if has_history {
-            assert_eq!(resumed["status"], "completed", "{}", resumed.text);
-            assert_eq!(world.model.last_request().tool_results().len(), 2);
-            assert!(!world.model.last_request().mentions("An old system prompt"));
-        }
+        assert_eq!((&result["canResume"], &resumed["status"]), (&json!(true), &json!("completed")));
+        let request = world.model.last_request();
+        assert_eq!(request.tool_results().len(), if has_history { 2 } else { 0 });
+        assert!(request.mentions("Repair the sum") && !request.mentions("An old system prompt"));
+        assert_eq!(world.cli(&["logs", &id]).stdout.matches("Repair the sum").count(), 1);
         assert_eq!(host.stop(&id)["status"], result["status"]);
         assert_has(host.changes(&id, "undo").text, "Use git");
         assert_has(world.cli(&["jobs"]).stdout, &id);

@@ -30,12 +30,10 @@ pub(crate) fn inherit(job: &Job, from: &JobId, instruction: &str) -> Result<Inhe
     let mut inheritance =
         Inheritance { messages: store.history(&previous)?, ..Inheritance::default() };
 
-    if base.is_none() {
-        inheritance.messages.push(prompts::notice(prompts::UNDONE));
-    } else if let Some(base) = base.filter(|_| !previous.is_legacy()) {
+    if let Some(base) = base {
         job.emit(Event::BuildsOn(base))?;
-        for entry in store.job(previous.id()).events()? {
-            match entry?.event {
+        for event in store.events(&previous)? {
+            match event? {
                 Event::Seen(seen) => inheritance.seen.merge(SeenFiles(seen)),
                 Event::Remark(remark) if remark.severity == Severity::Breach => {
                     job.remark(remark)?
@@ -43,6 +41,8 @@ pub(crate) fn inherit(job: &Job, from: &JobId, instruction: &str) -> Result<Inhe
                 _ => {}
             }
         }
+    } else {
+        inheritance.messages.push(prompts::notice(prompts::UNDONE));
     }
     // A batch passes the instruction on to its tasks, and has no conversation of its own.
     if job.spec.work.members() > 0 {

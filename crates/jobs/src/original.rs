@@ -1,4 +1,4 @@
-//! Job files in the original's format. They are read, and never changed.
+//! Turns a job file of the original into an ordinary record and events. The file is never changed.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -8,7 +8,8 @@ use reasonix_llm::Message;
 use serde::Deserialize;
 
 use crate::{
-    Halt, JobId, JobResult, JobState, Origin, Outcome, Progress, Record, Spec, Tier, Work, export,
+    Event, Halt, JobId, JobResult, JobState, Origin, Outcome, Progress, Rebuild, Record, Spec,
+    Tier, Work, export,
 };
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -58,15 +59,18 @@ fn read(project: &Path, id: &JobId) -> Option<OriginalJob> {
 }
 
 /// The conversation, without the system prompt: a file in the project doesn't get to supply one.
-pub(crate) fn history(project: &Path, id: &JobId) -> Vec<Message> {
-    let mut messages = read(project, id).and_then(|file| file.history).unwrap_or_default();
-    messages.retain(|message| !matches!(message, Message::System { .. }));
-    messages
+pub(crate) fn events(project: &Path, id: &JobId) -> impl Iterator<Item = Event> + use<> {
+    let history = read(project, id).and_then(|file| file.history).unwrap_or_default();
+    let mut messages = history.into_iter().filter(|it| !matches!(it, Message::System { .. }));
+    let opening =
+        Event::Rebuilt { why: Rebuild::Opened, messages: Vec::from_iter(messages.next()) };
+    [opening].into_iter().chain(messages.map(Event::Message))
 }
 
 pub(crate) fn record(project: &Path, id: &JobId) -> Option<Record> {
     let file = read(project, id)?;
     let result = file.result.unwrap_or_default();
+    let result_tokens = result.estimated_tokens;
     let mut progress = file.progress.unwrap_or_default();
     let old_cwd = file.cwd.unwrap_or_default();
     progress.touched_files = relative_once(&progress.touched_files, &old_cwd);
@@ -84,11 +88,9 @@ pub(crate) fn record(project: &Path, id: &JobId) -> Option<Record> {
         file.mode.filter(|it| matches!(it, Work::Subtask | Work::Review)).unwrap_or_default();
     spec.tier = file.model.parse().unwrap_or(Tier::Flash);
     spec.rights.read_only = file.write == Some(false) || spec.work == Work::Review;
-    spec.origin = Origin::Legacy {
-        parent: file.parent_id,
-        estimated_tokens: result.estimated_tokens,
-        has_history: file.history.is_some_and(|history| !history.is_empty()),
-    };
+    if let Some(parent) = file.parent_id {
+        spec.origin = Origin::Child { root: parent.clone(), parent, depth: 1 };
+    }
 
     let outcome = match file.status.as_str() {
         "completed" => Outcome::Unverified,
@@ -109,6 +111,7 @@ pub(crate) fn record(project: &Path, id: &JobId) -> Option<Record> {
         state: JobState::Ended { started, at, result: Box::new(result) },
         progress,
         children: file.children.unwrap_or_default(),
+        originals_estimate: Some(result_tokens),
         ..Record::new(spec)
     })
 }
