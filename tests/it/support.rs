@@ -131,3 +131,10 @@ pub(crate) fn assert_has(text: impl AsRef<str>, words: &str) {
     let text = text.as_ref();
     assert!(text.contains(words), "expected {words:?} in:\n{text}");
 }
+
+/// The earlier version of a file, from the folder that a warning names.
+pub(crate) fn earlier_version(job: &ToolResult, file: &str) -> String {
+    let mut warnings = job["warnings"].as_array().unwrap().iter().map(|it| it.as_str().unwrap());
+    let dir = warnings.find_map(|it| it.split_once("does not cover are in ")?.1.strip_suffix('.'));
+    std::fs::read_to_string(std::path::Path::new(dir.expect(&job.text)).join(file)).unwrap()
+}

@@ -106,17 +106,21 @@ fn measure(
     Ok(())
 }
 
-/// Copies a child's breaches, and any doubts about its bill, to its parent.
+/// Copies to a parent its child's breaches, any doubts about its bill, and what it set aside.
 fn take_in(store: &Store, writer: &JobWriter, child: &JobId) -> Result<(), Stop> {
     let dir = store.job(child);
     dir.is_unmeasured().then(|| measure_again(store, child)).transpose()?;
     // A member worked in its own copy, and its leader has already taken the remarks of the one that
     // it kept.
     let shares_tree = writer.record().members.is_empty();
+    // The notes of the others are among those on the parent's own changes.
+    let is_left_out = !shares_tree && writer.record().kept_members().all(|kept| kept != child);
     // A child that never started has no journal.
     for entry in dir.events().into_iter().flatten().map_while(Result::ok) {
         if let Event::Remark(remark) = &entry.event
-            && ((shares_tree && remark.severity == Severity::Breach) || remark.is_about_bill())
+            && ((shares_tree && remark.severity == Severity::Breach)
+                || (is_left_out && remark.is_about_files_set_aside())
+                || remark.is_about_bill())
         {
             writer.emit(&entry.event)?;
         }

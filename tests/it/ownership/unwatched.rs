@@ -1,8 +1,6 @@
 //! Where writes cannot be watched, commands run in a shadow. To the user it is still a job in place.
 
-use std::path::Path;
-
-use reasonix_testkit::{McpClient, ToolResult};
+use reasonix_testkit::{McpClient, MockModel};
 use serde_json::json;
 
 use super::*;
@@ -108,13 +106,6 @@ fn a_worker_that_is_killed_in_a_command_leaves_the_project_as_it_was_before_that
     );
 }
 
-/// The earlier version of a file, from the folder that a warning names.
-fn earlier_version(job: &ToolResult, file: &str) -> String {
-    let mut warnings = job["warnings"].as_array().unwrap().iter().map(|it| it.as_str().unwrap());
-    let dir = warnings.find_map(|it| it.split_once("does not cover are in ")?.1.strip_suffix('.'));
-    std::fs::read_to_string(Path::new(dir.expect(&job.text)).join(file)).unwrap()
-}
-
 #[test]
 fn what_verify_destroys_is_kept_though_the_worker_is_killed_meanwhile() {
     let verify = format!("{VERIFY} || exit 1; rm notes; {HOLD}");
@@ -133,18 +124,29 @@ fn what_verify_destroys_is_kept_though_the_worker_is_killed_meanwhile() {
 }
 
 #[test]
-fn without_a_sandbox_a_file_that_a_command_destroys_outside_the_shadow_is_kept() {
-    let world = World::scripted([shell("rm ~/link/notes"), done()]);
-    world.user_config("sandbox = \"off\"").write("notes", "mine\n");
-    std::os::unix::fs::symlink(world.project(), world.home().join("link")).unwrap();
-    let mut server = world.reasonix();
-    let mut host = Host(McpClient::connect(server.arg("serve").env("REASONIX_NO_WATCH", "1")));
+fn without_a_sandbox_a_file_that_a_command_destroys_outside_its_copy_is_kept() {
+    let tasks = |verify| json!({"tasks": [{"prompt": "Tidy"}], "verify": verify, "checks": []});
+    for (tool, arguments) in [
+        ("reasonix_start_task", json!({"prompt": "Tidy"})),
+        ("reasonix_start_task", json!({"prompt": "Tidy", "isolate": true})),
+        ("reasonix_start_batch", tasks("true")),
+        // This task doesn't land.
+        ("reasonix_start_batch", tasks("test ! -e made")),
+    ] {
+        let tidy = |turn| if turn == 0 { shell("rm ~/link/notes; touch made") } else { done() };
+        let world = World::new(MockModel::with(move |request| tidy(request.turn())));
+        world.user_config("sandbox = \"off\"").write("notes", "mine\n");
+        std::os::unix::fs::symlink(world.project(), world.home().join("link")).unwrap();
+        let mut server = world.reasonix();
+        let mut host = Host(McpClient::connect(server.arg("serve").env("REASONIX_NO_WATCH", "1")));
 
-    let job = host.run("Tidy", json!({}));
+        let id = host.0.call(tool, arguments).job_id().to_owned();
+        let job = host.result(&id);
 
-    assert!(!world.exists("notes"));
-    assert_warns(&job, "so undo leaves those changes: notes.");
-    assert_eq!(earlier_version(&job, "notes"), "mine\n");
+        assert!(!world.exists("notes"));
+        assert_warns(&job, "so undo leaves those changes: notes.");
+        assert_eq!(earlier_version(&job, "notes"), "mine\n");
+    }
 }
 
 #[test]

@@ -87,3 +87,19 @@ fn in_place_a_commands_writes_are_the_jobs_and_the_users_save_is_not() {
     assert!(!world.exists("a.txt"));
     assert_eq!(world.read("mine.txt"), "saved meanwhile");
 }
+
+#[test]
+fn a_file_that_a_command_destroys_in_the_project_by_a_path_of_its_own_making_is_kept() {
+    for is_isolated in [false, true] {
+        let world = naming_the_project(|project| {
+            let (start, end) = project.split_at(project.len() - 2);
+            let script = format!("cd /d \"{start}\"\"{end}\" && echo theirs> mine.txt");
+            vec![shell(&script), done()]
+        });
+
+        let result = with_cmd(&world).run("Write", json!({"isolate": is_isolated}));
+
+        assert_has(world.read("mine.txt"), "theirs");
+        assert_eq!(earlier_version(&result, "mine.txt"), "mine");
+    }
+}

@@ -1,6 +1,7 @@
 //! The lines of a job's log. Times are nanoseconds since 1970.
 
 use std::ops::Not;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
@@ -54,18 +55,19 @@ impl Author {
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Begin {
     pub(crate) id: u64,
-    /// Formats 1 and 2 have none.
-    pub(crate) shadow: Option<ShadowAtStart>,
+    /// When the copies last matched the project. The worker may die, and leave only those.
+    #[serde(default)]
+    pub(crate) at: u64,
+    /// For a check in the project. Formats 1 and 2 have no copy at all.
+    pub(crate) shadow: Option<CopyAtStart>,
+    pub(crate) backup: Option<CopyAtStart>,
 }
 
-/// Where the project's old bytes are, should the worker die during the command.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct ShadowAtStart {
-    pub(crate) root: String,
-    /// When the shadow last matched the project.
-    pub(crate) at: u64,
-    /// The paths of which it has no copy.
-    pub(crate) linked: Vec<RelPath>,
+pub(crate) struct CopyAtStart {
+    pub(crate) root: PathBuf,
+    /// What a shadow only links to, or what a backup covers.
+    pub(crate) paths: Vec<RelPath>,
 }
 
 /// Changes that have been made.

@@ -1,7 +1,7 @@
 //! Writes a job's log: an intent with the old bytes before each path changes, and a step when the
 //! outcome is known.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -65,6 +65,8 @@ pub(super) struct Ledger {
     pub(super) counter: u64,
     /// The id of the running command, if it can write in the project unseen.
     pub(super) unseen: Option<u64>,
+    /// The keys of the paths of which a version from before such a command has been set aside.
+    pub(super) aside_paths: HashSet<u64>,
     /// Held while the log has anything open, so that nobody takes the worker for dead.
     presence: Option<Lock>,
 }
@@ -97,6 +99,7 @@ impl Ledger {
             copied_bytes: 0,
             counter: 0,
             unseen: None,
+            aside_paths: HashSet::new(),
             presence: None,
         }
     }

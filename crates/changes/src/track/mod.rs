@@ -51,6 +51,8 @@ use crate::tree::{Class, Tree};
 /// from any thread.
 pub struct Tracker {
     tree: Arc<Tree>,
+    /// The tree, or the one of which it is a private copy.
+    project: Arc<Tree>,
     log_dir: PathBuf,
     /// The patches of other jobs that count as this one's: those that it resumes, and its children's.
     included: Mutex<Stack>,
@@ -59,6 +61,8 @@ pub struct Tracker {
     shadow_place: LazyLock<Option<ShadowPlace>, Box<dyn FnOnce() -> Option<ShadowPlace> + Send>>,
     /// Made for the first command. Whoever holds `state` too takes that first.
     shadow: Mutex<Option<Shadow>>,
+    /// Made for the first command that needs one. Whoever holds `shadow` too takes that first.
+    backup: Mutex<Option<Shadow>>,
     neighbours: Neighbours,
     /// Notes what the job has finished writing. Started by the first write.
     background: OnceLock<Option<Thread>>,
@@ -88,6 +92,10 @@ impl Tracker {
     pub fn open(tree: &Path, cache_dir: &Path, log_dir: &Path) -> Result<Self> {
         recover::recover(tree, cache_dir, log_dir)?;
         let (tree, log_dir) = (open_tree(tree, cache_dir, log_dir)?, resolve(log_dir));
+        let project = match tree.is_copy() {
+            true => open_tree(&tree.project, cache_dir, &log_dir)?,
+            false => tree.clone(),
+        };
         let mut ledger = Ledger::new(tree.clone(), &log_dir);
         log::steps(&log_dir)?.iter().for_each(|step| ledger.recall(step));
         let (watch, step, refusal, may_have_background, not_carried) = Default::default();
@@ -97,10 +105,12 @@ impl Tracker {
             state: Arc::new(Mutex::new(state)),
             shadow_place: LazyLock::new(Box::new(|| None)),
             shadow: Mutex::default(),
+            backup: Mutex::default(),
             neighbours: Neighbours::new(cache_dir, &tree),
             background: OnceLock::new(),
             is_closed: AtomicBool::new(false),
             tree,
+            project,
             log_dir,
         })
     }
@@ -127,7 +137,11 @@ impl Tracker {
     pub fn warm_up(&self) -> Result<()> {
         self.tree.exclude_files();
         let mut shadow = enter(&self.shadow);
-        if shadow.is_some() { Ok(()) } else { self.refresh(&mut shadow) }
+        if shadow.is_some() {
+            return Ok(());
+        }
+        self.refresh(&mut shadow)?;
+        self.back_up(self.in_reach_of_commands())
     }
 
     /// Where the command of the open step must run, if that is not the tree.
@@ -223,6 +237,23 @@ impl Tracker {
             None => shadow.insert(Shadow::create(self.tree.clone(), place)?),
         }
         .refresh(&self.is_closed)
+    }
+
+    /// The paths in the project that a command can write although it runs in a copy.
+    fn in_reach_of_commands(&self) -> Vec<RelPath> {
+        let is_loose = self.shadow_place.as_ref().is_some_and(|place| !place.holds_commands);
+        Vec::from_iter(is_loose.then(RelPath::default))
+    }
+
+    /// Makes the backup cover just these paths of the project, as they are now.
+    fn back_up(&self, paths: Vec<RelPath>) -> Result<()> {
+        let mut backup = enter(&self.backup);
+        if let Some(place) = self.shadow_place.as_ref().filter(|_| !paths.is_empty())
+            && backup.is_none()
+        {
+            *backup = Some(Shadow::backup(self.project.clone(), place)?);
+        }
+        backup.as_mut().map_or(Ok(()), |backup| backup.cover(paths, &self.is_closed))
     }
 
     /// Without that thread, a file's new bytes are only noted when its step ends.

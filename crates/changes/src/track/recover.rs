@@ -79,18 +79,9 @@ pub(crate) fn recover(root: &Path, cache_dir: &Path, log_dir: &Path) -> Result<b
         let is_linked = intent.change.before.is_some();
         ledger.adopt(Pending { intent, is_linked, looks: Looks::default() });
     }
-    if let Some(Begin { id, shadow }) = begin {
-        let (notes, settled) = match shadow {
-            Some(start) => {
-                (ledger.recover_unseen(&start)?, ledger.pending.keys().cloned().collect())
-            }
-            None => (vec![Note::Unmeasured], Vec::new()),
-        };
-        ledger.commit(
-            Step { id, at: last_seen, notes, ..Step::default() },
-            Vec::new(),
-            &settled,
-        )?;
+    if let Some(begin) = begin {
+        let project = open_tree(&ledger.tree.project, cache_dir, log_dir)?;
+        ledger.recover_unseen(begin, project, last_seen)?;
     }
     ledger.close_intents(last_seen, last_seen + GRACE.as_nanos() as u64)?;
     ledger.log.sync().map(|()| true)

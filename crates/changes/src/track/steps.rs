@@ -10,7 +10,6 @@ use super::keep::Effect;
 use super::ledger::Ledger;
 use super::open_files::OpenFiles;
 use super::{State, Tracker, tool};
-use crate::copy::shadow::ShadowPlace;
 use crate::error::Result;
 use crate::file_change::ChangeKind;
 use crate::path::RelPath;
@@ -125,11 +124,19 @@ impl Tracker {
             Some(_) if author == Author::Check || self.tree.is_copy() => OpenStep::InTree,
             Some(_) => OpenStep::InShadow,
         };
+        let is_in_project = matches!(step, OpenStep::InTree) && !self.tree.is_copy();
+        let at_risk = match &*enter(&self.shadow) {
+            Some(shadow) if is_in_project => shadow.linked_data(),
+            _ => self.in_reach_of_commands(),
+        };
+        let is_unseen = is_in_project || !at_risk.is_empty();
+        self.back_up(at_risk)?;
         let mut state = self.state();
-        let may_write_project =
-            |place: &ShadowPlace| author == Author::Check || !place.holds_commands;
-        if self.shadow_place.as_ref().is_some_and(may_write_project) && !self.tree.is_copy() {
-            enter(&self.shadow).iter().try_for_each(|it| state.ledger.begin_unseen(it))?;
+        if is_unseen {
+            let (shadow, backup) = (enter(&self.shadow), enter(&self.backup));
+            state
+                .ledger
+                .begin_unseen(shadow.as_ref().filter(|_| is_in_project), backup.as_ref())?;
         }
         state.may_have_background |= matches!(step, OpenStep::InShadow);
         (state.watch.author, state.step) = (author, Some(step));
@@ -147,10 +154,14 @@ impl Tracker {
             Some(OpenStep::Tool { .. }) => ledger.settle(ledger.pending_for_tool())?,
             Some(OpenStep::Watched) => ledger.settle_commands(&mut watch.in_flight)?,
             Some(OpenStep::InShadow) => {
+                ledger.end_unseen(enter(&self.backup).as_ref())?;
                 enter(&self.shadow).iter_mut().try_for_each(|it| state.carry_over(it))?;
             }
             Some(OpenStep::InTree) => {
-                enter(&self.shadow).iter_mut().try_for_each(|it| state.log_in_tree(it, repeat))?;
+                let (mut shadow, backup) = (enter(&self.shadow), enter(&self.backup));
+                shadow
+                    .iter_mut()
+                    .try_for_each(|it| state.log_in_tree(it, backup.as_ref(), repeat))?;
             }
         }
         let State { ledger, watch, step, refusal, not_carried, .. } = state;

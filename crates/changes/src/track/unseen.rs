@@ -1,89 +1,107 @@
 //! Keeps the old versions of files that a command may have overwritten in the project unseen.
 //!
 //! Without a watch, two kinds of command can write there: a check, and a command that has no sandbox
-//! to hold it in the shadow. If we cannot find out whether the command or the user changed a file,
-//! undo leaves it, and the shadow's version is put where a person can get at it.
+//! to hold it in its copy. If we cannot find out whether the command or the user changed a file,
+//! undo leaves it, and its old version is put where a person can get at it.
 
-use std::path::Path;
+use std::sync::Arc;
 
 use super::ledger::Ledger;
+use crate::copy::shadow::backup::Replaced;
 use crate::copy::shadow::{Shadow, Side};
 use crate::error::Result;
 use crate::note::Note;
-use crate::path::RelPath;
 use crate::store::node::now;
-use crate::store::record::{Begin, Record, ShadowAtStart, Step};
-use crate::store::{Change, unique};
-use crate::tree::Class;
+use crate::store::record::{Begin, CopyAtStart, Record, Step};
+use crate::store::unique;
+use crate::tree::Tree;
 
 impl Ledger {
-    /// Logs that such a command begins. `shadow` matches the project.
-    pub(super) fn begin_unseen(&mut self, shadow: &Shadow) -> Result<()> {
-        let (id, root) = (unique(), shadow.root.display().to_string());
-        let shadow = Some(ShadowAtStart { root, at: now(), linked: shadow.linked().collect() });
+    /// Logs that such a command begins, and which copies have the project's old bytes.
+    pub(super) fn begin_unseen(
+        &mut self,
+        shadow: Option<&Shadow>,
+        backup: Option<&Shadow>,
+    ) -> Result<()> {
+        let start = |copy: &Shadow, paths| CopyAtStart { root: copy.root.clone(), paths };
+        let shadow = shadow.map(|it| start(it, it.linked().collect()));
+        let backup = backup.map(|it| start(it, it.covered().to_vec()));
+        let id = unique();
         self.be_present()?;
-        self.log.append(&Record::Begin(Begin { id, shadow }))?;
+        self.log.append(&Record::Begin(Begin { id, at: now(), shadow, backup }))?;
         self.unseen = Some(id);
         Ok(())
     }
 
-    /// Logs that all which the command did in the project is accounted for.
-    pub(super) fn end_unseen(&mut self, notes: Vec<Note>) -> Result<()> {
+    /// Sets aside what was replaced where `backup` covers it, and logs that all which the command
+    /// did in the project is accounted for.
+    pub(super) fn end_unseen(&mut self, backup: Option<&Shadow>) -> Result<()> {
         let Some(id) = self.unseen else { return Ok(()) };
-        self.commit(Step { id, notes, ..Step::default() }, Vec::new(), &[])?;
+        let notes = backup.map(|it| self.keep_from(it, it.replaced()?)).transpose()?;
+        let step = Step { id, notes: notes.unwrap_or_default(), ..Step::default() };
+        self.commit(step, Vec::new(), &[])?;
         self.unseen = None;
         Ok(())
     }
 
-    /// Sets aside the shadow's version of those `paths` at which the project has another.
-    pub(super) fn keep_from(&mut self, shadow: &Shadow, paths: Vec<RelPath>) -> Result<Vec<Note>> {
-        let (dir, mut notes) = (self.aside_dir(), Vec::new());
-        for path in paths {
-            if !self.may_be_users(&path) || shadow.is_same(&path) {
-                continue;
+    /// Accounts for a command during which the worker died, at about `last_seen`.
+    pub(super) fn recover_unseen(
+        &mut self,
+        Begin { id, at, shadow, backup }: Begin,
+        project: Arc<Tree>,
+        last_seen: u64,
+    ) -> Result<()> {
+        let mut copies = shadow.iter().chain(&backup).peekable();
+        let is_measurable = copies.peek().is_some() && copies.all(|it| it.root.is_dir());
+        let (mut notes, mut settled) = (Vec::new(), Vec::new());
+        notes.extend((!is_measurable).then_some(Note::Unmeasured));
+        let mut backed_up = Vec::new();
+        if let Some(CopyAtStart { root, paths }) = backup.filter(|it| it.root.is_dir()) {
+            let backup = Shadow::left_behind(project.clone(), root, Some(paths));
+            let replaced = backup.replaced_since(at)?;
+            backed_up.extend(replaced.iter().map(|it| it.path.clone()));
+            notes.extend(self.keep_from(&backup, replaced)?);
+        }
+        if let Some(CopyAtStart { root, paths: linked }) = shadow {
+            // These were logged after the check, but who made them had not yet been found out.
+            for (path, open) in &self.pending {
+                notes.extend(self.disown(&open.intent.change, Some(Note::Unattributed))?);
+                settled.push(path.clone());
             }
-            // A running app may rewrite its database during every command. Half the budget stays
-            // for what the job is known to overwrite.
-            let len = shadow.metadata(Side::Shadow, &path).map_or(0, |it| it.len());
-            if len > (self.budget_bytes / 2).saturating_sub(self.copied_bytes) {
+            let shadow = Shadow::left_behind(project, root, None);
+            if shadow.root.is_dir() {
+                let mut replaced = shadow.replaced_since(at)?;
+                replaced.retain(|it| {
+                    !self.pending.contains_key(&it.path) && !linked.contains(&it.path)
+                });
+                notes.extend(self.keep_from(&shadow, replaced)?);
+            }
+            let gone = linked.into_iter().filter(|it| shadow.metadata(Side::Tree, it).is_none());
+            let lost = gone.filter(|gone| !backed_up.iter().any(|it| it.is_within(gone)));
+            notes.extend(lost.map(|path| Note::Unkept(path.into())));
+        }
+        self.commit(Step { id, at: last_seen, notes, ..Step::default() }, Vec::new(), &settled)
+    }
+
+    fn keep_from(&mut self, copy: &Shadow, replaced: Vec<Replaced>) -> Result<Vec<Note>> {
+        let (dir, mut notes, mut has_any) = (self.aside_dir(), Vec::new(), false);
+        for Replaced { path, old_len } in replaced {
+            // A file's first version is always kept. A running app may rewrite its database during
+            // every command, so later ones leave half the budget to what the job is known to overwrite.
+            let is_first = !self.aside_paths.contains(&path.key());
+            let cost = old_len.map(|len| if is_first { 0 } else { len });
+            let spare = (self.budget_bytes / 2).saturating_sub(self.copied_bytes);
+            let Some(cost) = cost.filter(|cost| *cost <= spare) else {
                 notes.push(Note::Unkept(path.into()));
                 continue;
-            }
-            shadow.copy_out(&path, &dir)?;
-            self.copied_bytes += len;
-            notes.push(Note::Unattributed(path.clone().into()));
-            notes.push(Note::SetAside(dir.display().to_string()));
+            };
+            copy.link_out(&path, &dir)?;
+            self.aside_paths.insert(path.key());
+            self.copied_bytes += cost;
+            notes.push(Note::Unattributed(path.into()));
+            has_any = true;
         }
+        notes.extend(has_any.then(|| Note::SetAside(dir.display().to_string())));
         Ok(notes)
-    }
-
-    /// Accounts for a command during which the worker died. Returns what to log of it.
-    pub(super) fn recover_unseen(&mut self, start: &ShadowAtStart) -> Result<Vec<Note>> {
-        // These were logged after the command, but who made them had not yet been found out.
-        let mut notes = Vec::new();
-        for change in self.pending.values().map(|open| &open.intent.change) {
-            notes.extend(self.disown(change, Some(Note::Unattributed))?);
-        }
-        let root = Path::new(&start.root);
-        if root.is_dir() && self.tree.root.is_dir() {
-            let shadow = Shadow::left_behind(self.tree.clone(), root);
-            let mut paths = shadow.files_unwritten_since(start.at)?;
-            paths.retain(|it| !self.pending.contains_key(it) && !start.linked.contains(it));
-            notes.extend(self.keep_from(&shadow, paths)?);
-            let gone = start.linked.iter().filter(|it| shadow.metadata(Side::Tree, it).is_none());
-            notes.extend(gone.map(|path| Note::Unkept(path.clone().into())));
-        } else {
-            notes.push(Note::Unmeasured);
-        }
-        Ok(notes)
-    }
-
-    /// Whether the file at `path` is one that no build or test run would regenerate.
-    fn may_be_users(&mut self, path: &RelPath) -> bool {
-        match self.classifier.of(path, false) {
-            Class::Source => true,
-            Class::Ignored => !Change::new(path.clone(), None, None).is_artifact(),
-            Class::InFolder(_) | Class::Outside => false,
-        }
     }
 }

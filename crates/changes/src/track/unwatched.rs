@@ -22,10 +22,6 @@ use crate::tree;
 impl State {
     /// Makes in the project, and logs, what commands have written in the shadow.
     pub(super) fn carry_over(&mut self, shadow: &mut Shadow) -> Result<()> {
-        if self.ledger.unseen.is_some() {
-            let notes = self.ledger.keep_from(shadow, shadow.overwritten_in_tree()?)?;
-            self.ledger.end_unseen(notes)?;
-        }
         let differences = differences(shadow, Side::Shadow)?;
         if differences.is_empty() {
             return Ok(());
@@ -95,12 +91,17 @@ impl State {
     pub(super) fn log_in_tree(
         &mut self,
         shadow: &mut Shadow,
+        backup: Option<&Shadow>,
         repeat: &mut dyn FnMut(View),
     ) -> Result<()> {
         let (mut unkept, mut is_in_doubt) = (Vec::new(), false);
         let found = differences(shadow, Side::Tree)?;
         self.ledger.old_root = Some(shadow.root.clone());
-        for difference in found.iter().filter(|it| it.kind != Kind::Build) {
+        let backed_up =
+            backup.filter(|_| !self.ledger.tree.is_copy()).map_or(&[][..], Shadow::covered);
+        for difference in
+            found.iter().filter(|it| it.kind != Kind::Build && !backed_up.contains(&it.path))
+        {
             let path = &difference.path;
             let is_lost = shadow.had(Side::Tree, path) && !shadow.had(Side::Shadow, path);
             let is_kept = difference.kind != Kind::Linked
@@ -117,7 +118,7 @@ impl State {
             repeat(shadow.view());
             self.withdraw_unrepeated(shadow)?;
         }
-        self.ledger.end_unseen(Vec::new())?;
+        self.ledger.end_unseen(backup)?;
         self.ledger.settle(self.ledger.pending.keys().cloned().collect())?;
         self.ledger.note(unkept)
     }

@@ -7,19 +7,7 @@ use std::time::{Duration, SystemTime};
 use reasonix_changes::{ChangeSet, Error, Patch};
 use reasonix_sandbox::View;
 
-use crate::fixture::{Job, Project, sh};
-
-/// Ends the job without ending its step, and recovers its log.
-fn orphan(project: &Project, Job { tracker, tree, cache, log, patches, .. }: Job) -> Job {
-    drop(tracker);
-    let records = || fs::read_to_string(log.join("steps.jsonl")).unwrap().lines().count();
-    let before = records();
-    for _ in 0..2 {
-        patches[0].recover(&tree, &cache).unwrap();
-        assert_eq!(records(), before + 1, "the step is closed exactly once");
-    }
-    project.job("job")
-}
+use crate::fixture::{Project, orphan, sh};
 
 #[test]
 fn an_open_step_is_recovered_only_once_its_worker_is_gone() {

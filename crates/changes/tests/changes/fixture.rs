@@ -67,10 +67,9 @@ impl Project {
     pub(crate) fn job_in(&self, tree: &Path, name: &str) -> Job {
         let state = self.scratch.path().join("state");
         let (cache, log) = (state.join("cache"), state.join(name));
-        let dir = log.with_extension("shadow");
-        let shadow = ShadowPlace { dir, is_mounted: false, holds_commands: true };
+        let tracker = Tracker::open(tree, &cache, &log).unwrap();
         Job {
-            tracker: Tracker::open(tree, &cache, &log).unwrap().with_shadow(|| Some(shadow)),
+            tracker: with_shadow(tracker, &log, true),
             tree: tree.to_owned(),
             patches: vec![Patch::new(name.into(), log.clone(), tree == self.root)],
             operations: self.log(),
@@ -78,6 +77,11 @@ impl Project {
             log,
         }
     }
+}
+
+fn with_shadow(tracker: Tracker, log: &Path, holds_commands: bool) -> Tracker {
+    let dir = log.with_extension("shadow");
+    tracker.with_shadow(move || Some(ShadowPlace { dir, is_mounted: false, holds_commands }))
 }
 
 pub(crate) struct Job {
@@ -119,14 +123,15 @@ impl Job {
 
     /// The same job, with no sandbox to hold its commands in the shadow.
     pub(crate) fn unconfined(self) -> Self {
-        let dir = self.log.with_extension("shadow");
-        let shadow = ShadowPlace { dir, is_mounted: false, holds_commands: false };
-        Self { tracker: self.tracker.with_shadow(|| Some(shadow)), ..self }
+        Self { tracker: with_shadow(self.tracker, &self.log, false), ..self }
     }
 
     /// What has been set aside, as `path:line` in order.
     pub(crate) fn set_aside(&self) -> String {
-        sh(&self.log, "for step in earlier/*; do (cd $step; grep -rH . *); done | sort")
+        sh(
+            &self.log,
+            "for step in earlier/*; do (cd $step; find . -type f | cut -c3- | xargs grep -H .); done | sort",
+        )
     }
 
     /// A watched command's step: the sandbox reports `writes`, and then `script` makes them.
@@ -189,6 +194,21 @@ impl Job {
     pub(crate) fn apply(&self) {
         merged(self.perform(Action::Apply));
     }
+}
+
+/// Ends the job without ending its step, and recovers its log.
+pub(crate) fn orphan(
+    project: &Project,
+    Job { tracker, tree, cache, log, patches, .. }: Job,
+) -> Job {
+    drop(tracker);
+    let records = || fs::read_to_string(log.join("steps.jsonl")).unwrap().lines().count();
+    let before = records();
+    for _ in 0..2 {
+        patches[0].recover(&tree, &cache).unwrap();
+        assert_eq!(records(), before + 1, "the step is closed exactly once");
+    }
+    project.job_in(&tree, "job")
 }
 
 pub(crate) fn create(path: &str) -> Write<'_> {

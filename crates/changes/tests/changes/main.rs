@@ -2,6 +2,7 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used, reason = "a fixture that fails should fail its test")]
 
+mod backup;
 mod clones;
 mod diffs;
 mod durability;

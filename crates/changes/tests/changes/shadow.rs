@@ -24,22 +24,6 @@ fn what_the_user_saves_during_a_command_stays_theirs() {
 }
 
 #[test]
-fn without_a_sandbox_what_a_command_overwrites_in_the_project_itself_is_set_aside() {
-    let project = Project::committed("echo 1 | tee ours theirs gone same");
-    let job = project.job("job").unconfined();
-    let leave = format!("cd '{}'", project.root.display());
-    job.command(&format!("echo 2 > ours; {leave}; echo 2 > theirs; rm gone; touch same new"));
-    job.edit("ours", "2", "3");
-    job.command(&format!("{leave}; echo 3 > theirs"));
-
-    assert_eq!(job.lines(), ["M ours +1 -1"]);
-    assert_eq!(job.set_aside(), "gone:1\ntheirs:1\ntheirs:2\n");
-    let [changed, kept] = &job.notes()[..] else { panic!("{:?}", job.notes()) };
-    assert!(changed.ends_with("so undo leaves those changes: gone, theirs."), "{changed}");
-    assert!(kept.ends_with("job/earlier."), "{kept}");
-}
-
-#[test]
 fn a_large_file_comes_back_whoever_destroyed_it() {
     for by_check in [false, true] {
         let project = Project::committed("echo data/ > .gitignore; mkdir data");

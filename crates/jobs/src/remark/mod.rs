@@ -9,6 +9,7 @@ mod tree;
 mod worker;
 
 use derive_more::{Display, From};
+use reasonix_changes::Note;
 use serde::{Deserialize, Serialize};
 
 pub use self::check::*;
@@ -74,6 +75,12 @@ impl Remark {
     /// Whether it makes a finished job `suspect`.
     pub fn is_suspicious(&self) -> bool {
         self.severity != Severity::Warning
+    }
+
+    /// Whether it names files of the project that changed during a command, or their old versions.
+    pub fn is_about_files_set_aside(&self) -> bool {
+        use Note::{SetAside, Unattributed};
+        matches!(self.kind, RemarkKind::Tree(AboutTree::Changes(Unattributed(_) | SetAside(_))))
     }
 
     /// Whether it says that the bill is less than a true one.

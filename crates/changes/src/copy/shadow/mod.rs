@@ -9,8 +9,10 @@
 //! in a private copy
 //! ```
 //!
-//! Caches and compilers' folders, such as `__pycache__` and `target`, are each side's own.
+//! Caches and compilers' folders, such as `__pycache__` and `target`, are each side's own. Old bytes
+//! that this leaves at risk are in a [backup].
 
+pub(crate) mod backup;
 mod scan;
 mod transfer;
 
@@ -71,7 +73,7 @@ pub(crate) enum Kind {
 #[derive(Clone, Copy)]
 struct Pair {
     kind: Kind,
-    /// The tool's folder that it is, or lies in.
+    /// The tool's folder that it is, or lies in. In a backup, `Shared` marks what is too big to copy.
     folder: Option<FolderKind>,
     /// By [`Side`].
     stamps: [u64; 2],
@@ -83,6 +85,10 @@ pub(crate) struct Shadow {
     tree: Arc<Tree>,
     pub(crate) root: PathBuf,
     is_mounted: bool,
+    /// Commands run in it, and see it at a path of its own.
+    is_run_elsewhere: bool,
+    /// For a [backup]: the files and folders that it covers.
+    backup_of: Option<Vec<RelPath>>,
     can_clone: bool,
     /// The pairs of each directory, by name.
     dirs: HashMap<RelPath, BTreeMap<Vec<u8>, Pair>>,
@@ -92,21 +98,31 @@ pub(crate) struct Shadow {
 impl Shadow {
     /// An empty shadow, in place of any earlier one.
     pub(crate) fn create(tree: Arc<Tree>, place: &ShadowPlace) -> Result<Self> {
-        PrivateCopy::remove(&place.dir)?;
-        create_private_dir(&place.dir)?;
-        let dir = resolve(&place.dir);
         let is_run_elsewhere = !place.is_mounted && !tree.is_copy();
+        Ok(Self {
+            is_mounted: place.is_mounted,
+            ..Self::empty(tree, &place.dir, is_run_elsewhere)?
+        })
+    }
+
+    fn empty(tree: Arc<Tree>, dir: &Path, is_run_elsewhere: bool) -> Result<Self> {
+        PrivateCopy::remove(dir)?;
+        create_private_dir(dir)?;
+        let dir = resolve(dir);
         let root = if is_run_elsewhere { root_at(&tree.project, &dir)? } else { dir };
         let can_clone = can_clone(&tree.root, &root);
         let spare_bytes = AtomicU64::new(if can_clone { u64::MAX } else { MAX_LARGE_BYTES });
-        let (is_mounted, dirs) = (place.is_mounted, HashMap::new());
-        Ok(Self { tree, root, is_mounted, can_clone, dirs, spare_bytes })
+        Ok(Self { is_run_elsewhere, can_clone, spare_bytes, ..Self::left_behind(tree, root, None) })
     }
 
-    /// The shadow that a dead worker left at `root`, to be read only.
-    pub(crate) fn left_behind(tree: Arc<Tree>, root: &Path) -> Self {
-        let (dirs, spare_bytes) = Default::default();
-        Self { tree, root: root.into(), is_mounted: false, can_clone: false, dirs, spare_bytes }
+    /// The shadow, or the backup of some paths, that a dead worker left at `root`, to be read only.
+    pub(crate) fn left_behind(
+        tree: Arc<Tree>,
+        root: PathBuf,
+        backup_of: Option<Vec<RelPath>>,
+    ) -> Self {
+        let (is_mounted, is_run_elsewhere, can_clone, dirs, spare_bytes) = Default::default();
+        Self { tree, root, is_mounted, is_run_elsewhere, backup_of, can_clone, dirs, spare_bytes }
     }
 
     /// Makes the shadow match the tree. Fails with [`Error::Closed`] once `stop` is set.
@@ -245,6 +261,7 @@ fn stamp(kind: Kind, folder: Option<FolderKind>, metadata: &Metadata) -> u64 {
         Kind::File if folder == Some(FolderKind::Dependencies) => {
             (node::contents_stamp(metadata) ^ (u64::from(mode_of(metadata)) << 52)).max(1)
         }
+        Kind::File if folder == Some(FolderKind::Shared) => node::contents_stamp(metadata).max(1),
         Kind::File => node::stamp(metadata),
     }
 }

@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::parallel;
 use crate::path::{RelPath, is_reserved_name};
 use crate::store::FolderKind;
-use crate::store::node::{changed_at, now};
+use crate::store::node::changed_at;
 
 /// A path that has changed on one side. A file that became a directory is two of these.
 pub(crate) struct Difference {
@@ -62,24 +62,6 @@ impl Shadow {
         Ok(differences)
     }
 
-    /// The files that have changed in the tree, and whose old versions the shadow still has.
-    pub(crate) fn overwritten_in_tree(&self) -> Result<Vec<RelPath>> {
-        let changed = self.scan(Side::Tree, &AtomicBool::new(false))?.into_iter();
-        let files = changed.filter(|it| it.kind == Kind::File).map(|it| it.path);
-        let has_old = |it: &_| self.had(Side::Shadow, it) && self.is_unchanged(Side::Shadow, it);
-        Ok(files.filter(has_old).collect())
-    }
-
-    /// The files of a shadow that was [left behind](Self::left_behind), except those that a command
-    /// has written there since `time`.
-    pub(crate) fn files_unwritten_since(&self, time: u64) -> Result<Vec<RelPath>> {
-        let (all, since) = (self.scan(Side::Shadow, &AtomicBool::new(false))?, time..=now());
-        let is_unwritten = |it: &Metadata| !since.contains(&changed_at(it));
-        let is_wanted =
-            |it: &Difference| it.writes_file() && it.found.as_ref().is_some_and(is_unwritten);
-        Ok(all.into_iter().filter(is_wanted).map(|it| it.path).collect())
-    }
-
     fn visit(&self, side: Side, visit: &Visit) -> Result<(Vec<Difference>, Vec<Visit>)> {
         let (mut differences, mut below) = (Vec::new(), Vec::new());
         // What we may not see has not thereby been deleted.
@@ -94,15 +76,19 @@ impl Shadow {
         }
         for (name, found) in entries {
             let path = visit.dir.join(&name);
+            if !self.is_of_concern(&path) {
+                continue;
+            }
             let mut known = pairs.and_then(|pairs| pairs.get(&name));
             if let Some(pair) = known.take_if(|pair| !self.is_still(side, &path, pair, &found)) {
                 self.add_removal(side, path.clone(), pair, &mut differences);
             }
             let mut is_light = visit.is_light;
             let sorted = known.map(|pair| (pair.kind, pair.folder));
-            let Some((kind, folder)) =
-                sorted.or_else(|| self.sort(side, visit, &path, &found, &mut is_light))
-            else {
+            let Some((kind, folder)) = sorted.or_else(|| {
+                let sorted = self.sort(side, visit, &path, &found, &mut is_light)?;
+                self.sort_for_backup(&path, &found, sorted)
+            }) else {
                 continue;
             };
             if kind == Kind::Dir {
@@ -132,9 +118,8 @@ impl Shadow {
 
     fn add_removal(&self, side: Side, path: RelPath, pair: &Pair, all: &mut Vec<Difference>) {
         // A file that could not be copied is missing from the shadow, but nobody deleted it.
-        if side == Side::Shadow
-            && (pair.stamps[side as usize] == ABSENT || pair.kind == Kind::Build)
-        {
+        let is_no_deletion = pair.stamps[side as usize] == ABSENT || pair.kind == Kind::Build;
+        if (side == Side::Shadow && is_no_deletion) || !self.is_of_concern(&path) {
             return;
         }
         for (name, inner) in self.dirs.get(&path).into_iter().flatten() {
@@ -166,7 +151,7 @@ impl Shadow {
             let spend = |spare: u64| spare.checked_sub(found.len());
             let is_too_big = is_trees
                 && found.len() > MAX_WEIGHED_BYTES
-                && visit.folder != Some(FolderKind::Dependencies)
+                && !matches!(visit.folder, Some(FolderKind::Dependencies | FolderKind::Shared))
                 && is_untracked()
                 && self
                     .spare_bytes
@@ -186,10 +171,12 @@ impl Shadow {
             Some(Folder::Dependencies) => return Some((Kind::Dir, Some(FolderKind::Dependencies))),
             Some(Folder::Cache) if is_untracked() => return None,
             Some(Folder::Build) if is_untracked() => return Some((Kind::Build, None)),
-            Some(Folder::BuildIfIgnored) if is_untracked() => Some(FolderKind::Output),
+            Some(Folder::BuildIfIgnored) if is_untracked() => {
+                visit.folder.or(Some(FolderKind::Output))
+            }
             _ => visit.folder,
         };
-        if is_trees && !*is_light && is_untracked() {
+        if is_trees && !*is_light && visit.folder != Some(FolderKind::Shared) && is_untracked() {
             let bytes = if self.can_clone { u64::MAX } else { UNTRACKED_LIMIT.1 };
             if survey::is_heavy(&place, (UNTRACKED_LIMIT.0, bytes)) {
                 return Some((Kind::Linked, folder));

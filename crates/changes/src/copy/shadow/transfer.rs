@@ -68,15 +68,15 @@ impl Shadow {
         {
             return relocate::write(&moved, found, &to);
         }
-        // Package managers replace files and don't write into them, so a hard link is as good as a copy.
-        let may_link = folder == Some(FolderKind::Dependencies)
-            && found.is_file()
-            && !self.can_clone
-            && !self.tree.is_tracked(path);
-        if may_link && fs::hard_link(&from, &to).is_ok() {
-            Ok(())
-        } else {
-            copy_entry(&from, found, &to)
+        let may_link = found.is_file() && !self.can_clone;
+        match folder.filter(|_| may_link) {
+            // A link fails from another disk, and the file is then noted as one that we don't have.
+            Some(FolderKind::Shared) => fs::hard_link(from, to).or(Ok(())),
+            // Package managers replace files and don't write into them, so a hard link is as good as a copy.
+            Some(FolderKind::Dependencies) if !self.tree.is_tracked(path) => {
+                fs::hard_link(&from, &to).or_else(|_| copy_entry(&from, found, &to))
+            }
+            _ => copy_entry(&from, found, &to),
         }
     }
 
@@ -95,12 +95,14 @@ impl Shadow {
         Ok(())
     }
 
-    /// Copies the shadow's version of a file to the same path under `dir`.
-    pub(crate) fn copy_out(&self, path: &RelPath, dir: &Path) -> Result<()> {
+    /// Puts this copy's version of a file at the same path under `dir`. Nothing may write it here again.
+    pub(crate) fn link_out(&self, path: &RelPath, dir: &Path) -> Result<()> {
         let (from, to) = (path.under(&self.root), path.under(dir));
         create_private_dir(to.parent().unwrap_or(dir))?;
-        let copy = || clear(&to).and_then(|()| copy_entry(&from, &from.symlink_metadata()?, &to));
-        Ok(copy().doing("copy", &from)?)
+        let copy = |_| copy_entry(&from, &from.symlink_metadata()?, &to);
+        Ok(clear(&to)
+            .and_then(|()| fs::hard_link(&from, &to).or_else(copy))
+            .doing("copy", &from)?)
     }
 
     /// Tells the tree's version of `path` from any later one. Keeping it by a hard link makes no new version.
@@ -155,8 +157,8 @@ impl Shadow {
 
     /// From the project to the shadow, if commands see the shadow at a path of its own.
     fn relocation(&self) -> Option<Relocation> {
-        let is_elsewhere = !self.is_mounted && !self.tree.is_copy();
-        is_elsewhere.then(|| Relocation { from: self.tree.root.clone(), to: self.root.clone() })
+        self.is_run_elsewhere
+            .then(|| Relocation { from: self.tree.root.clone(), to: self.root.clone() })
     }
 }
 
