@@ -42,6 +42,10 @@ pub(super) fn measure(bench: &Bench, tables: &mut Tables) -> Result<()> {
     let pair = Pair::against(unwatched_turn(&bench.servers.ours, project)?, git_status);
     let what = "50,000 files where writes can't be watched: a command's turn, against `git status`";
     tables.versus_reference(what, Unit::Millis, pair, Target::Ratio(3.0));
+    let unconfined = Server { settings: "sandbox = \"off\"", ..bench.servers.ours.clone() };
+    let pair = Pair::against(unwatched_turn(&unconfined, project)?, git_status);
+    let what = "The same without a sandbox, as on Windows, where the project is backed up too";
+    tables.versus_reference(what, Unit::Millis, pair, Target::None);
     Ok(())
 }
 

@@ -1,10 +1,15 @@
 //! A job owns only what it wrote, and undo brings all of it back.
-#![cfg(target_os = "linux")]
+#![cfg(unix)]
 
+#[cfg(target_os = "linux")]
 mod attribution;
+#[cfg(target_os = "linux")]
 mod keeping;
+#[cfg(target_os = "linux")]
 mod packages;
+#[cfg(target_os = "linux")]
 mod random;
+#[cfg(target_os = "linux")]
 mod slow_calls;
 mod unwatched;
 

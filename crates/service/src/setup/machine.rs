@@ -43,8 +43,8 @@ pub(super) fn undo(level: &Level) -> Check {
         Check::passed("Exact. Each write of a command is seen before it happens.")
     } else if !level.is_confined() {
         Check::note(format!(
-            "{IN_A_COPY} With no sandbox, a program can still write to the project itself, and undo \
-             does not cover that."
+            "{IN_A_COPY} With no sandbox, a program can still write to the project itself. Undo \
+             does not cover that, but the old versions are set aside."
         ))
     } else if cfg!(target_os = "linux") {
         Check::note(format!(
