@@ -155,7 +155,9 @@ impl Sweep<'_> {
             record.ended().and_then(|ended| Timestamp::now().duration_since(ended).try_into().ok());
         let age: Duration = age.unwrap_or_default();
         let is_too_much = !self.has_room_for(bytes);
-        let is_spared = is_too_much && self.holds_only_copy(record).unwrap_or(true);
+        // A running job's copies of the project go when it ends, and must not push older jobs out.
+        let is_spared = record.result().is_none()
+            || (is_too_much && self.holds_only_copy(record).unwrap_or(true));
         let is_expired = record.result().is_some()
             && (age >= self.retention.age || (age >= HOUR && is_too_much && !is_spared));
         if is_expired && !is_unapplied && !self.needed.contains(record.id()) && self.discard(record)

@@ -100,6 +100,22 @@ fn the_only_copy_of_a_users_file_stays_for_the_full_age_whatever_its_size() {
 }
 
 #[test]
+fn the_copies_of_a_running_job_push_no_older_job_out() {
+    let world = World::scripted([done(), Reply::silence()]);
+    let old = finished(&world, json!({}));
+    backdate(&world, &old, 2);
+    let mut host = world.host();
+    let running = host.begin(json!({}));
+    world.model.wait_for_requests(2);
+    inflate(job_dir(&world, &running).join("scratch/dataset"), 5);
+
+    gc(&world, &["--max-size", "2"]);
+
+    assert!(job_dir(&world, &old).exists());
+    host.stop(&running);
+}
+
+#[test]
 fn a_job_stays_for_as_long_as_one_that_builds_on_it() {
     let world = World::scripted([fix(), done(), write("a", "a\n"), done()]);
     let (first, mut host) = (finished(&world, json!({})), world.host());
