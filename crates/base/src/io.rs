@@ -8,6 +8,11 @@ use std::time::{Duration, Instant};
 /// How long [`when_free`] waits for another program to close a file.
 const MAX_BUSY_TIME: Duration = Duration::from_secs(5);
 
+// Error codes of Windows.
+const ACCESS_DENIED: i32 = 5;
+const SHARING_VIOLATION: i32 = 32;
+const LOCK_VIOLATION: i32 = 33;
+
 pub(crate) type Result<T> = std::result::Result<T, IoError>;
 
 /// A file operation failed.
@@ -47,11 +52,17 @@ pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
+/// Whether we lack the right to a file or, on Windows, another program has locked it, as Visual
+/// Studio does with its index for as long as a project is open.
+pub fn is_off_limits(error: &io::Error) -> bool {
+    error.kind() == ErrorKind::PermissionDenied
+        || (cfg!(windows)
+            && matches!(error.raw_os_error(), Some(SHARING_VIOLATION | LOCK_VIOLATION)))
+}
+
 /// Replaces or reads a file that others use too. Windows refuses to replace a file that a reader or
 /// a virus scanner has open, and to open one that is being replaced, so this tries again for a while.
 pub fn when_free<T>(mut operation: impl FnMut() -> io::Result<T>) -> io::Result<T> {
-    const ACCESS_DENIED: i32 = 5;
-    const SHARING_VIOLATION: i32 = 32;
     let is_busy = |error: &io::Error| {
         cfg!(windows) && matches!(error.raw_os_error(), Some(ACCESS_DENIED | SHARING_VIOLATION))
     };

@@ -24,7 +24,7 @@ mod text;
 pub use few::Few;
 pub use hide::{BadGlob, Hide, HideRules, IgnoreFile, PathGlobs};
 pub use hint::{Hint, Refusal};
-pub use io::{Context, IoError, if_present, when_free};
+pub use io::{Context, IoError, if_present, is_off_limits, when_free};
 pub use link::symlink;
 pub use lock::{Lock, enter};
 pub use parallel::in_parallel;

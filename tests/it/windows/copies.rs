@@ -1,5 +1,8 @@
 //! Commands work in a copy, which has another path than the project.
 
+use std::fs::File;
+use std::os::windows::fs::OpenOptionsExt;
+
 use super::*;
 
 /// A model whose script is made from the project's path, as the first message gives it.
@@ -101,5 +104,22 @@ fn a_file_that_a_command_destroys_in_the_project_by_a_path_of_its_own_making_is_
 
         assert_has(world.read("mine.txt"), "theirs");
         assert_eq!(earlier_version(&result, "mine.txt"), "mine");
+    }
+}
+
+#[test]
+fn files_that_another_program_has_locked_are_left_out_of_copies() {
+    for is_isolated in [false, true] {
+        let world = naming_the_project(|_| vec![shell("echo theirs> a.txt && dir /b .vs"), done()]);
+        world.write(".vs/index", "held").write(".vs/ranges", "held").write(".vs/free", "free");
+        let open = |name| File::options().read(true).share_mode(0).open(world.path(name)).unwrap();
+        let (_index, ranges) = (open(".vs/index"), File::open(world.path(".vs/ranges")).unwrap());
+        ranges.lock().unwrap();
+
+        let result = with_cmd(&world).run("Write", json!({"isolate": is_isolated}));
+
+        assert_eq!(result["touchedFiles"], json!(["a.txt"]), "{}", result.text);
+        let listed = &tool_results(&world)[0];
+        assert!(listed.contains("free") && !listed.contains("index"), "{listed}");
     }
 }

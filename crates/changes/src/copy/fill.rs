@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use reasonix_base::{Context, Relocation, if_present};
+use reasonix_base::{Context, Relocation, if_present, is_off_limits};
 
 use super::mirror::Mirror;
 use super::survey::{Entry, Kind, Limit, survey};
@@ -236,9 +236,7 @@ impl Plan<'_> {
         }
         let put = |item: &Item| self.put(item, mirror.as_ref()).and_then(|()| self.date(item));
         let put = |item: &Item| match if_present(put(item)) {
-            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
-                Ok(Some(item.path.to_path()))
-            }
+            Err(error) if is_off_limits(&error) => Ok(Some(item.path.to_path())),
             put => Ok(put.map(|_| None).doing("copy", item.path.under(&self.source.root))?),
         };
         Ok(parallel::map(items.iter().collect(), put)?.into_iter().flatten().collect())

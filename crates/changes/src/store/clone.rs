@@ -22,7 +22,8 @@ pub(crate) fn copy(from: &Path, to: &Path) -> io::Result<File> {
     }
     let mut source = File::open(from)?;
     let mut file = private_file().create_new(true).open(to)?;
-    io::copy(&mut source, &mut file).map(|_| file)
+    // Half a copy must not pass for the file.
+    io::copy(&mut source, &mut file).map(|_| file).inspect_err(|_| drop(fs::remove_file(to)))
 }
 
 /// The same, but fails where it cannot be a clone.

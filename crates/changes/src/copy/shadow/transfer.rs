@@ -5,7 +5,9 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::sync::Mutex;
 
-use reasonix_base::{Context, Relocation, create_private_dir, enter, if_present, remove_tree};
+use reasonix_base::{
+    Context, Relocation, create_private_dir, enter, if_present, is_off_limits, remove_tree,
+};
 
 use super::{Difference, Kind, Shadow, Side};
 use crate::copy::fill::{self, ANY, LIGHT};
@@ -49,7 +51,7 @@ impl Shadow {
             }
         });
         match if_present(copied) {
-            Err(error) if error.kind() == ErrorKind::PermissionDenied => Ok(()),
+            Err(error) if is_off_limits(&error) => Ok(()),
             copied => Ok(copied.map(drop).doing("copy", path.under(&self.tree.root))?),
         }
     }
