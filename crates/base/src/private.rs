@@ -4,7 +4,7 @@ use std::fs::{self, DirBuilder, OpenOptions};
 use std::io::{self, Write};
 use std::path::Path;
 
-use crate::io::{Context, Result, when_free};
+use crate::io::{Context, Result, if_present, when_free};
 
 /// Creates a directory, and any missing parents, for the user alone.
 pub fn create_private_dir(path: &Path) -> Result<()> {
@@ -34,11 +34,14 @@ pub fn replace_private_file(path: &Path, bytes: &[u8]) -> Result<()> {
     replace().doing("write", path)
 }
 
-/// Removes a tree, if it is there, even where a tool has made its directories read-only, as Go
-/// does. Links are not followed.
+/// Removes whatever is at a path, if anything is, even where a tool has made its directories
+/// read-only, as Go does. Links are not followed.
 pub fn remove_tree(path: &Path) -> Result<()> {
     match fs::remove_dir_all(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        Err(error) if error.kind() == io::ErrorKind::NotADirectory => {
+            if_present(fs::remove_file(path)).map(drop).doing("remove", path)
+        }
         #[cfg(unix)]
         Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
             make_writable(path);
@@ -56,5 +59,27 @@ fn make_writable(dir: &Path) {
         if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
             make_writable(&entry.path());
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_a_file_and_nothing_are_all_removed() {
+        let top = tempfile::tempdir().unwrap();
+        let at = |name: &str| top.path().join(name);
+        fs::create_dir(at("folder")).unwrap();
+        for name in ["folder/inner", "file", "kept"] {
+            fs::write(at(name), "text").unwrap();
+        }
+
+        for name in ["folder", "file", "missing", "kept/below"] {
+            remove_tree(&at(name)).unwrap();
+        }
+
+        let left: Vec<_> = top.path().read_dir().unwrap().map(|it| it.unwrap().path()).collect();
+        assert_eq!(left, [at("kept")]);
     }
 }

@@ -73,12 +73,10 @@ impl TempCopy {
 
     /// Removes whatever is at a path.
     pub(super) fn remove(&self, relative: &Path) -> Result<(), Stop> {
-        let path = self.root.join(relative);
-        match path.symlink_metadata().ok().filter(|_| self.owns(relative)) {
-            Some(found) if found.is_dir() => Ok(reasonix_base::remove_tree(&path)?),
-            Some(_) => Ok(fs::remove_file(&path).doing("remove", &path)?),
-            None => Ok(()),
+        if self.owns(relative) {
+            reasonix_base::remove_tree(&self.root.join(relative))?;
         }
+        Ok(())
     }
 
     /// Puts a file back as it was before the job.

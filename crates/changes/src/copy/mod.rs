@@ -117,7 +117,7 @@ fn root_at(project: &Path, dest: &Path) -> Result<PathBuf> {
 
 /// Copies a file with its mode and time, so that build tools see nothing new. It is a clone where
 /// the file system can make one.
-fn copy_file(from: &Path, metadata: &Metadata, to: &Path) -> io::Result<()> {
+pub fn copy_file(from: &Path, metadata: &Metadata, to: &Path) -> io::Result<()> {
     make_like(&clone::copy(from, to)?, metadata)
 }
 

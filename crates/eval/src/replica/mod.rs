@@ -4,9 +4,9 @@
 //! dependencies that point at it. So it needs nothing of the real checkout, which can be hidden whole.
 
 mod checkout;
+mod dependencies;
 mod installed;
 mod leaks;
-mod mirror;
 mod tree;
 
 use std::env;

@@ -8,13 +8,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use reasonix_base::folders::{self, Folder};
-use reasonix_base::{Context, create_private_dir, remove_tree};
+use reasonix_base::{Context, Relocation, create_private_dir, remove_tree};
 use reasonix_evidence::sides;
 use reasonix_jobs::fingerprint;
 
+use super::dependencies::DependencyCopier;
 use super::installed::Installed;
-use super::mirror::{DependencyCopier, remove};
-use reasonix_base::Relocation;
 
 /// Who a tree is laid out for.
 #[derive(Clone, Copy, PartialEq)]
@@ -32,7 +31,7 @@ pub(super) struct ReplicaTree {
     relocation: Relocation,
     /// The build and package caches of commands that run in the root.
     cache: PathBuf,
-    mirror: DependencyCopier,
+    copier: DependencyCopier,
     user: Option<User>,
     /// Where the judge's builds belong, in the root or not.
     builds: Vec<PathBuf>,
@@ -42,8 +41,8 @@ impl ReplicaTree {
     /// Starts from nothing, whatever an earlier evaluation left.
     pub(super) fn new(dir: PathBuf, relocation: Relocation, cache: PathBuf) -> Result<Self> {
         remove_tree(&dir)?;
-        let mirror = DependencyCopier::new(relocation.clone());
-        Ok(Self { dir, relocation, cache, mirror, user: None, builds: Vec::new() })
+        let copier = DependencyCopier::new(relocation.clone());
+        Ok(Self { dir, relocation, cache, copier, user: None, builds: Vec::new() })
     }
 
     fn root(&self) -> &Path {
@@ -83,7 +82,7 @@ impl ReplicaTree {
             let is_taken = real.is_file() && copy.symlink_metadata().is_ok();
             if has_real_parent(&copy) && !is_taken {
                 self.bring_back(&copy)?;
-                self.mirror.update(real, leaks)?;
+                self.copier.update(real, leaks)?;
             }
         }
         if self.user == Some(User::Judge) {
@@ -104,7 +103,7 @@ impl ReplicaTree {
     fn bring_back(&self, folder: &Path) -> Result<()> {
         let aside = self.place_aside(folder);
         if aside.exists() {
-            remove(folder)?;
+            remove_tree(folder)?;
             fs::rename(aside, folder).doing("restore", folder)?;
         }
         Ok(())
@@ -116,7 +115,10 @@ impl ReplicaTree {
 
     pub(super) fn remove(&self, path: &Path) -> Result<()> {
         let path = self.root().join(path);
-        if has_real_parent(&path) { remove(&path) } else { Ok(()) }
+        if has_real_parent(&path) {
+            remove_tree(&path)?;
+        }
+        Ok(())
     }
 
     /// Gives a source file, if it is there, the tests that are inside another version of it.

@@ -65,7 +65,7 @@ impl Sessions {
         for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
             let idle = entry.metadata().ok().and_then(|it| it.modified().ok()?.elapsed().ok());
             if idle.is_some_and(|idle| idle > MAX_IDLE_TIME) {
-                let _ = fs::remove_file(entry.path()).or_else(|_| remove_tree(&entry.path()));
+                let _ = remove_tree(&entry.path());
             }
         }
     }

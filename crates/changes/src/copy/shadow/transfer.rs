@@ -32,7 +32,7 @@ impl Shadow {
             let is_kept =
                 found.is_some() && matches!(kind, Kind::Dir | Kind::Build) && is_real_dir(&to);
             if !is_kept {
-                clear(&to)?;
+                remove_tree(&to).map_err(|error| error.cause)?;
             }
             let Some(found) = found else { return Ok(()) };
             match kind {
@@ -102,9 +102,8 @@ impl Shadow {
         let (from, to) = (path.under(&self.root), path.under(dir));
         create_private_dir(to.parent().unwrap_or(dir))?;
         let copy = |_| copy_entry(&from, &from.symlink_metadata()?, &to);
-        Ok(clear(&to)
-            .and_then(|()| fs::hard_link(&from, &to).or_else(copy))
-            .doing("copy", &from)?)
+        remove_tree(&to)?;
+        Ok(fs::hard_link(&from, &to).or_else(copy).doing("copy", &from)?)
     }
 
     /// Tells the tree's version of `path` from any later one. Keeping it by a hard link makes no new version.
@@ -173,15 +172,6 @@ fn make_dir(dir: &Path, like: &Metadata) -> io::Result<()> {
         fs::create_dir(dir)?;
     }
     set_mode(dir, mode_of(like))
-}
-
-/// Removes whatever is at `place`.
-fn clear(place: &Path) -> io::Result<()> {
-    match if_present(place.symlink_metadata())? {
-        Some(found) if found.is_file() => fs::remove_file(place),
-        Some(_) => remove_tree(place).map_err(|error| error.cause),
-        None => Ok(()),
-    }
 }
 
 /// Runs `write`. If the directory of `place` is read-only, it is opened for that moment.

@@ -2,12 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File, Metadata};
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use reasonix_base::{Context, Relocation, if_present, may_name_checkout, remove_tree};
-use reasonix_changes::stamp;
+use reasonix_changes::{copy_file, stamp};
 
 use super::installed::entries_of;
 
@@ -31,19 +31,19 @@ impl DependencyCopier {
         let copy = self.relocation.path(real);
         let source = if_present(real.symlink_metadata()).doing("read", real)?;
         let Some(source) = source.filter(|_| !withheld.iter().any(|path| path == real)) else {
-            return remove(&copy);
+            return Ok(remove_tree(&copy)?);
         };
         let found = if_present(copy.symlink_metadata()).doing("read", &copy)?;
         if source.is_dir() {
             if !found.is_some_and(|found| found.is_dir()) {
-                remove(&copy)?;
+                remove_tree(&copy)?;
                 fs::create_dir(&copy).doing("create", &copy)?;
             }
             return self.update_folder(real, &copy, withheld);
         }
         let is_intact = found.is_some_and(|it| self.stamps.get(real) == Some(&stamp(&it)));
         if !is_intact && (source.is_file() || source.is_symlink()) {
-            remove(&copy)?;
+            remove_tree(&copy)?;
             self.copy(real, &source, &copy).doing("copy", real)?;
             let stamp = stamp(&copy.symlink_metadata().doing("read", &copy)?);
             self.stamps.insert(real.into(), stamp);
@@ -56,7 +56,7 @@ impl DependencyCopier {
         let names: HashSet<_> = entries.iter().map(fs::DirEntry::file_name).collect();
         for entry in fs::read_dir(copy).doing("list", copy)?.flatten() {
             if !names.contains(&entry.file_name()) {
-                remove(&entry.path())?;
+                remove_tree(&entry.path())?;
             }
         }
         entries.iter().try_for_each(|entry| self.update(&entry.path(), withheld))
@@ -67,28 +67,17 @@ impl DependencyCopier {
         if source.is_symlink() {
             return symlink(&self.relocation.link_target(real, &real.read_link()?), real, copy);
         }
-        let (mut from, mut to) = (File::open(real)?, File::create_new(copy)?);
         let is_pointer = may_name_checkout(real) && source.len() <= MAX_POINTER_BYTES;
         let text =
             if is_pointer { fs::read_to_string(real).unwrap_or_default() } else { "".into() };
         let moved = self.relocation.text(&text);
         if moved == text {
-            io::copy(&mut from, &mut to)?;
-            // Python's bytecode is valid only for a source with the same time.
-            to.set_modified(source.modified()?)?;
-        } else {
-            io::copy(&mut moved.as_bytes(), &mut to)?;
+            return copy_file(real, source, copy);
         }
-        to.set_permissions(source.permissions())
-    }
-}
-
-/// Removes whatever is at a path. A link is not followed.
-pub(super) fn remove(path: &Path) -> Result<()> {
-    match if_present(path.symlink_metadata()).doing("read", path)? {
-        Some(found) if found.is_dir() || found.is_symlink() => Ok(remove_tree(path)?),
-        Some(_) => Ok(fs::remove_file(path).doing("remove", path)?),
-        None => Ok(()),
+        // It gets a new date, so Python won't trust bytecode that still names the real checkout.
+        let mut file = File::create_new(copy)?;
+        file.write_all(moved.as_bytes())?;
+        file.set_permissions(source.permissions())
     }
 }
 
