@@ -131,6 +131,22 @@ fn the_suite_gets_the_variables_that_verify_starts_with() {
 }
 
 #[test]
+fn a_task_that_breaks_the_suite_does_not_land_whatever_verify_starts_with() {
+    for verify in [ONE_TEST.into(), format!("MODE=fast {ONE_TEST}")] {
+        let world = with_suite(&[FAILING, PASSING], [fix(), break_double()]);
+        world.user_config("repair_rounds = 0\nescalation = []");
+        let before = world.read("calc.sh");
+
+        let plan = json!({"tasks": [{"prompt": "Fix add"}], "verify": verify, "wait": 50});
+        let result = world.host().call("reasonix_start_batch", plan);
+
+        assert_has(result.string("summary"), "Landed 0 of 1");
+        assert_has(&result.text, "doubles");
+        assert_eq!(world.read("calc.sh"), before);
+    }
+}
+
+#[test]
 fn what_a_check_leaves_behind_cannot_make_a_line_look_needed() {
     let verify = format!("[ ! -e .venv ] && [ ! -e __pycache__/poison ] && {ONE_TEST}");
     for (check, listed) in [

@@ -96,3 +96,24 @@ fn a_fix_stays_proven_when_an_assertion_moves_into_a_helper() {
         assert_tests(&result, "fixed", &[TEST_ADD]);
     }
 }
+
+#[test]
+#[ignore = "needs pytest"]
+fn a_test_file_that_never_imported_neither_fails_a_job_nor_hides_what_it_breaks() {
+    let broken = ["tests/test_calc.py::test_double[1-2]", "tests/test_calc.py::test_double[4-8]"];
+    for (steps, verdict, check) in [
+        (vec![right_fix()], "verified proven", json!({"command": "pytest", "result": "no_worse"})),
+        (
+            vec![right_fix(), edit("calc.py", "a * 2", "a * 3")],
+            "verify_failed",
+            json!({"command": "pytest", "result": "worse", "broken": broken}),
+        ),
+    ] {
+        let world = python(steps);
+        world.write("tests/test_extra.py", "import not_installed\n").commit("Test an extra");
+        let result =
+            world.job(json!({"verify": format!("pytest {TEST_ADD}"), "checks": ["pytest"]}));
+        assert_verdict(&result, verdict);
+        assert_eq!(result["checks"], json!([check]));
+    }
+}

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use reasonix_control::Stop;
+use reasonix_evidence::results::Focus;
 use reasonix_evidence::{CheckResult, worsened};
 use reasonix_jobs::{Check, CheckRun};
 
@@ -23,15 +24,16 @@ pub(crate) enum TreeVersion {
 }
 
 /// Runs a command on one of the two trees, for at most this long.
-pub(crate) type RunCheck<'a> = dyn FnMut(TreeVersion, &str, Duration) -> Result<Checked, Stop> + 'a;
+pub(crate) type RunCheck<'a> =
+    dyn FnMut(TreeVersion, &str, Duration, &Focus) -> Result<Checked, Stop> + 'a;
 
-/// Runs each of the job's checks, and returns how it came out with what the model would be shown of
-/// it. The `auto` check has until `deadline`.
+/// Runs each of the job's checks, and returns how it came out, with its run on the new tree if it is
+/// worse. The `auto` check has until `deadline`.
 pub(crate) fn run_all(
     job: &Job,
     deadline: Instant,
     run: &mut RunCheck<'_>,
-) -> Result<Vec<(CheckRun, String)>, Stop> {
+) -> Result<Vec<(CheckRun, Option<Checked>)>, Stop> {
     let mut checks: Vec<_> = job.spec.checks_to_run().collect();
     // Time for the host's own checks doesn't come out of the suite's budget.
     checks.sort_by_key(|check| !check.is_auto);
@@ -43,21 +45,23 @@ fn run_one(
     check: &Check,
     deadline: Instant,
     run: &mut RunCheck<'_>,
-) -> Result<(CheckRun, String), Stop> {
+) -> Result<(CheckRun, Option<Checked>), Stop> {
     let command = check.command.as_str();
-    let ended = |result| {
-        Ok((CheckRun { command: command.into(), result, broken: Vec::new() }, String::new()))
-    };
+    let ended =
+        |result| Ok((CheckRun { command: command.into(), result, broken: Vec::new() }, None));
     let script = if check.is_auto {
         variables_of(job.spec.verify.as_deref()) + command
     } else {
         command.into()
     };
+    // Both trees run the same way, or an old failure would look new.
+    let focus = Focus { keeps_going: true, ..Focus::default() };
     let mut finished = |version| {
         let left = deadline.saturating_duration_since(Instant::now());
         let most = job.settings.verify_timeout;
         let timeout = if check.is_auto { left.min(most) } else { most };
-        let checked = (!timeout.is_zero()).then(|| run(version, &script, timeout)).transpose()?;
+        let checked =
+            (!timeout.is_zero()).then(|| run(version, &script, timeout, &focus)).transpose()?;
         Ok::<_, Stop>(checked.filter(|it| it.infra_failure != Some(InfraFailure::TimedOut)))
     };
     if check.is_auto && is_known_slow(job, command) {
@@ -92,7 +96,7 @@ fn run_one(
     if broken.is_empty() {
         return ended(CheckResult::NoWorse);
     }
-    Ok((CheckRun { command: command.into(), result: CheckResult::Worse, broken }, new.for_model))
+    Ok((CheckRun { command: command.into(), result: CheckResult::Worse, broken }, Some(new)))
 }
 
 /// The `export`s for the variables that `verify` starts with. If one test file needs

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use reasonix_base::one_line;
 use reasonix_control::Stop;
 use reasonix_evidence::results::Focus;
-use reasonix_evidence::{CheckResult, Confirmation, Probed, Proof, Run, newly_failing};
+use reasonix_evidence::{Confirmation, Probed, Proof, Run, newly_failing};
 use reasonix_jobs::{AboutCheck, Examples, NoCrossing, Remark, some_tests};
 
 use super::checks::{self, TreeVersion};
@@ -198,13 +198,13 @@ impl<'a> Confirmer<'a> {
 
     fn run_checks(&mut self, report: &mut CheckReport) -> Result<(), Stop> {
         let bench = &mut self.bench;
-        let mut run = |version, command: &str, timeout| {
+        let mut run = |version, command: &str, timeout, focus: &Focus| {
             let is_old = version == TreeVersion::Old;
             bench.lay_out(if is_old { BenchLayout::OLD } else { BenchLayout::NEW })?;
-            bench.run_apart(command, timeout, &Focus { keeps_going: is_old, ..Focus::default() })
+            bench.run_apart(command, timeout, focus)
         };
-        for (check, output) in checks::run_all(self.job, self.deadline, &mut run)? {
-            report.failures.extend((check.result == CheckResult::Worse).then_some(output));
+        for (check, worse) in checks::run_all(self.job, self.deadline, &mut run)? {
+            report.failures.extend(worse.map(|checked| checked.for_model));
             report.checks.push(check);
             self.may_be_disturbed = true;
         }

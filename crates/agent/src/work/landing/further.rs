@@ -5,7 +5,6 @@ use std::path::Path;
 use std::time::Instant;
 
 use reasonix_control::Stop;
-use reasonix_evidence::CheckResult;
 use reasonix_evidence::results::Focus;
 use reasonix_jobs::CheckRun;
 
@@ -36,8 +35,8 @@ pub(super) fn test(
         return Ok(Ok(Vec::new()));
     }
 
-    let (mut plain, mut latest) = (None, Vec::new());
-    let mut run = |version, command: &str, timeout| {
+    let mut plain = None;
+    let mut run = |version, command: &str, timeout, focus: &Focus| {
         let known = runs.iter().find(|(known, it)| known == command && it.run.passes());
         let copy = match (version, known, &mut plain) {
             (TreeVersion::New, Some((_, checked)), _) => return Ok(checked.clone()),
@@ -45,20 +44,18 @@ pub(super) fn test(
             (TreeVersion::Old, _, Some(plain)) => &*plain,
             (TreeVersion::Old, _, unmade) => unmade.insert(TempCopy::of(job, target)?),
         };
-        let focus = Focus { keeps_going: version == TreeVersion::Old, ..Focus::default() };
-        let checked = copy.run(job, command, timeout, &focus, copy.scratch());
-        latest.extend((version == TreeVersion::New).then(|| (command.to_owned(), checked.clone())));
+        let checked = copy.run(job, command, timeout, focus, copy.scratch());
         job.ensure_running().map(|()| checked)
     };
-    let results = checks::run_all(job, Instant::now() + job.settings.proof_budget, &mut run)?;
-    let results: Vec<_> = results.into_iter().map(|(result, _)| result).collect();
-    let worse = results.iter().find(|check| check.result == CheckResult::Worse);
-    let failed = worse
-        .and_then(|worse| Some((worse, latest.into_iter().rfind(|it| it.0 == worse.command)?)));
-    Ok(match failed {
-        Some((worse, (command, checked))) => {
-            Err(Rejection::Fails { command, tests: worse.broken.clone(), checked: checked.into() })
+    let mut results = Vec::new();
+    for (check, worse) in
+        checks::run_all(job, Instant::now() + job.settings.proof_budget, &mut run)?
+    {
+        if let Some(checked) = worse {
+            let CheckRun { command, broken: tests, .. } = check;
+            return Ok(Err(Rejection::Fails { command, tests, checked: checked.into() }));
         }
-        None => Ok(results),
-    })
+        results.push(check);
+    }
+    Ok(Ok(results))
 }
