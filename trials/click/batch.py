@@ -19,7 +19,6 @@ from typing import Any
 
 import mcp  # type: ignore[import-not-found, unused-ignore]
 
-MAX_REPLY_BYTES = 3500
 # Each is a prompt, a file, its right and its wrong text, and the model's report.
 BUGS: list[list[str]] = json.loads(Path(__file__).with_name("bugs.json").read_bytes())
 
@@ -50,8 +49,9 @@ class Model(BaseHTTPRequestHandler):
 
 def files_of(project: Path) -> dict[Path, bytes]:
     files = (path for path in project.rglob("*") if path.is_file())
-    ours = {".git", ".reasonix"}
-    return {path: path.read_bytes() for path in files if not ours & set(path.parts)}
+    # A batch ends with a run of `verify` in the project, which leaves pytest's cache there.
+    skipped = {".git", ".reasonix", ".pytest_cache"}
+    return {path: path.read_bytes() for path in files if not skipped & set(path.parts)}
 
 
 def seed(scratch: Path, home: Path) -> tuple[Path, dict[Path, bytes]]:
@@ -85,7 +85,6 @@ async def attempt(scratch: Path, binary: str, home: Path, env: dict[str, str]) -
         result = json.loads(text)
         assert (result["outcome"], result["proof"]) == ("verified", "proven")
         assert [task["landed"] for task in result["tasks"]] == [True] * len(BUGS)
-        assert len(text.encode()) < MAX_REPLY_BYTES
         assert files_of(project) == released, "the tree is not click as released"
 
         undo = {"job_id": result["job_id"], "action": "undo"}

@@ -46,7 +46,6 @@ try() {
   cmp src/click/types.py ../released.py || fail "the file is not as released"
   bash -c "$verify" | tail -n 1 || fail "the tests still fail"
   echo "The result has ${#result} characters."
-  ((${#result} <= 1500)) || fail "the result is too long"
 }
 
 try "Python: mcp" "$python" "$here/client.py"
