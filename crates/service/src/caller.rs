@@ -8,7 +8,7 @@ use reasonix_config::Config;
 use reasonix_control::Order;
 use reasonix_jobs::{Caller, Record, Remark, RemarkKind, Spec};
 use reasonix_llm::Prices;
-use reasonix_transcripts::{Folders, ends_with_mention, is_claudes};
+use reasonix_transcripts::{Folders, has_delegation, is_claudes};
 
 use super::Service;
 use crate::sessions::Sessions;
@@ -89,7 +89,7 @@ impl Service {
 fn wait_until_logged(log: &Path, caller: &Caller) {
     let Some(call) = caller.call.as_ref().filter(|_| is_claudes(log)) else { return };
     let start = Instant::now();
-    while !ends_with_mention(log, call) && start.elapsed() < MAX_LOG_DELAY {
+    while !has_delegation(log, call) && start.elapsed() < MAX_LOG_DELAY {
         thread::sleep(Duration::from_millis(20));
     }
 }

@@ -20,6 +20,6 @@ pub use codex::PlanApproval;
 pub use conversation::conversation;
 pub use event::{HostEvent, JobReply};
 pub use folders::{Folders, HostSession, is_claudes, subagent_log};
-pub use reader::{Gaps, LogReader, ends_with_mention};
+pub use reader::{Gaps, LogReader, has_delegation};
 pub use request::{CacheLife, HostRequest, Rates, TokenCounts};
 pub use turns::{HostTurn, last_request, turn_of_call};

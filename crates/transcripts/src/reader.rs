@@ -12,7 +12,6 @@ use serde::de::IgnoredAny;
 use crate::HostEvent;
 use crate::claude::Claude;
 use crate::codex::Codex;
-use crate::json::has;
 
 /// A prompt with several pasted images fits. A longer line is skipped, and counted.
 const MAX_LINE_BYTES: usize = 32 << 20;
@@ -177,10 +176,33 @@ impl Iterator for LogReader {
     }
 }
 
-/// Whether the end of a log has this text, such as the id of a call.
-pub fn ends_with_mention(path: &Path, text: &str) -> bool {
-    let mut end = Vec::new();
-    let lines = LogLines::open(path, 1 << 20);
-    let read = lines.and_then(|mut lines| lines.file.read_to_end(&mut end));
-    read.is_ok() && has(&end, text)
+/// Whether the host's message with this call of ours is near the end of a log. Claude Code names
+/// the call in a row of another kind first, before it has written the words that led to it.
+pub fn has_delegation(path: &Path, call: &str) -> bool {
+    let is_call = |event| matches!(event, HostEvent::Delegated(id) if id == call);
+    LogReader::tail(path, 1 << 20).is_ok_and(|mut events| events.any(is_call))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_call_is_logged_only_once_its_message_is() {
+        let name = "mcp__reasonix__reasonix_start_task";
+        let started =
+            json!({"type": "call-started", "sessionId": "s", "toolUseId": "toolu_1", "name": name});
+        let call = json!({"type": "tool_use", "id": "toolu_1", "name": name, "input": {}});
+        let message = json!({"type": "assistant", "message": {"id": "m", "content": [call]}});
+        let log = tempfile::NamedTempFile::new().unwrap();
+
+        std::fs::write(&log, format!("{started}\n")).unwrap();
+        assert!(!has_delegation(log.path(), "toolu_1"));
+
+        std::fs::write(&log, format!("{started}\n{message}\n")).unwrap();
+        assert!(has_delegation(log.path(), "toolu_1"));
+        assert!(!has_delegation(log.path(), "toolu_2"));
+    }
 }
