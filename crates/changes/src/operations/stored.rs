@@ -12,8 +12,8 @@
 //! them doesn't grow with the log.
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::io::{Seek, SeekFrom, Write};
+use std::fs::{self, File};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -25,7 +25,7 @@ use super::position::Position;
 use crate::error::Result;
 use crate::patch::Patch;
 use crate::store::log::{self, Header};
-use crate::store::{Change, Pack, open_private};
+use crate::store::{Change, Pack, open_private, tail};
 
 const OPERATION: &str = "operation.json";
 const DETAILS: &str = "changes.json";
@@ -102,7 +102,7 @@ impl StoredOperation {
         let line = name.collect::<Vec<_>>().join("/") + "\n";
         for path in patches.iter().map(|patch| patch.dir.join(INDEX)) {
             let mut index = open_private(&path)?;
-            let end = log::cut_torn_line(&index).and_then(|end| index.seek(SeekFrom::Start(end)));
+            let end = tail::cut_torn_line(&index).and_then(|end| index.seek(SeekFrom::Start(end)));
             let written = end.and_then(|_| index.write_all(line.as_bytes()));
             written.and_then(|()| index.sync_data()).doing("write", &path)?;
         }
@@ -141,18 +141,10 @@ impl StoredOperation {
         patch: &Patch,
     ) -> Result<impl Iterator<Item = Result<Self>> + use<>> {
         let path = patch.dir.join(INDEX);
-        let mut index =
-            if_present(fs::read_to_string(&path)).doing("read", &path)?.unwrap_or_default();
-        index.truncate(index.rfind('\n').unwrap_or(0));
-        let root = root.to_owned();
-        let dirs = std::iter::from_fn(move || {
-            let end_of_rest = index.rfind('\n');
-            let name = &index[end_of_rest.map_or(0, |at| at + 1)..];
-            let dir = (!name.is_empty()).then(|| root.join(name));
-            index.truncate(end_of_rest.unwrap_or(0));
-            dir
-        });
-        Ok(dirs.filter_map(|dir| Self::read(dir).transpose()))
+        let index = if_present(File::open(&path).and_then(tail::lines_from_end));
+        let (names, root) = (index.doing("read", &path)?.into_iter().flatten(), root.to_owned());
+        let read = move |name: io::Result<_>| Self::read(root.join(name.doing("read", &path)?));
+        Ok(names.map(read).filter_map(Result::transpose))
     }
 }
 

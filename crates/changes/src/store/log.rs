@@ -1,7 +1,6 @@
 //! A job's log on disk: JSON Lines that refer to a pack beside them.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use reasonix_base::json_lines::{LineReader, write_line};
@@ -10,6 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::record::{Record, Step};
+use super::tail::cut_torn_line;
 use super::{Pack, lock_private, open_private};
 use crate::error::{Error, Result};
 
@@ -122,24 +122,4 @@ impl Appender {
         }
         Ok(file)
     }
-}
-
-/// Cuts off a last line that has no newline. Returns the length that is left.
-pub(crate) fn cut_torn_line(mut file: &File) -> io::Result<u64> {
-    let len = file.metadata()?.len();
-    let (mut end, mut buffer) = (len, [0; 4096]);
-    while end > 0 {
-        let chunk = &mut buffer[..end.min(4096) as usize];
-        end -= chunk.len() as u64;
-        file.seek(SeekFrom::Start(end))?;
-        file.read_exact(chunk)?;
-        if let Some(at) = chunk.iter().rposition(|&byte| byte == b'\n') {
-            end += at as u64 + 1;
-            break;
-        }
-    }
-    if end < len {
-        file.set_len(end)?;
-    }
-    Ok(end)
 }

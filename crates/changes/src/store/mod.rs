@@ -7,6 +7,7 @@ pub(crate) mod log;
 pub(crate) mod node;
 mod pack;
 pub(crate) mod record;
+pub(crate) mod tail;
 
 use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
