@@ -276,15 +276,13 @@ def long_job_headless(setup: Setup) -> None:
         wait_for("the job", lambda: list(Path.home().glob(".local/state/*/jobs/*")))
         job = next(Path.home().glob(".local/state/*/jobs/*")).name
         again = setup.calling("get_result", {"job_id": job, "wait": 5400})
-        steps = Path.home() / "host.json"
-        steps.write_text(json.dumps([again]), encoding="utf-8")
-        calc = Path("calc.sh")
-        wait_for("the fix", lambda: calc.read_text(encoding="utf-8") == FIXED, 900)
-        steps.write_text(json.dumps([DONE]), encoding="utf-8")
+        steps = [again | {"until": "Proven: verify fails"}]
+        (Path.home() / "host.json").write_text(json.dumps(steps), encoding="utf-8")
 
     threading.Thread(target=keep_asking, daemon=True).start()
     host = setup.headless([setup.calling("start_task", TASK)])
-    expect(printed().count("To undo: reasonix undo") == 1, "the person got no line")
+    lines = printed().count("To undo: reasonix undo")
+    expect(lines == 1, f"the person got {lines} lines on undo")
     expect_warm_cache(host)
 
 

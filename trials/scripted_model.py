@@ -11,8 +11,8 @@ list of replies:
 
 A request gets the step numbered by the replies that it already holds, so every conversation starts
 at the first step. Past the end, the last step is repeated. A step may have "delay", in seconds,
-or be an HTTP "error". A call may have a "namespace", for Responses. The file is read for each request,
-so a trial can swap it.
+or be an HTTP "error". One with "until" becomes a plain "Done." once the request holds that text.
+A call may have a "namespace", for Responses. The file is read for each request, so a trial can swap it.
 """
 
 import argparse
@@ -165,6 +165,8 @@ class Handler(BaseHTTPRequestHandler):
         steps = self.server.steps_for(request)
         turn = replies_in(request)
         step = steps[min(turn, len(steps) - 1)]
+        if "until" in step and step["until"] in json.dumps(request):
+            step = {"text": "Done."}
         time.sleep(step.get("delay", 0))
 
         path = self.path.split("?")[0]
