@@ -175,6 +175,8 @@ impl Scratch {
             command.envs(env::var_os(name).or_else(usual).map(|path| (name, path)));
         }
         command.env("HOME", self.home()).env("GIT_CONFIG_NOSYSTEM", "1");
+        // A commit would leave a process behind, whose lock comes and goes in `.git`.
+        command.env("GIT_CONFIG_PARAMETERS", "'maintenance.auto=false'");
         if cfg!(windows) {
             command.env("USERPROFILE", self.home()).env("PATH", path_with_sh());
             command.envs(FOR_MSVC.iter().filter_map(|name| Some((name, env::var_os(name)?))));

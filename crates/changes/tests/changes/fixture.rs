@@ -247,6 +247,8 @@ pub(crate) fn sh(dir: &Path, script: &str) -> String {
     let mut command = Command::new("sh");
     command.args(["-ec", &format!("umask 022\n{script}")]).current_dir(dir).env_clear();
     command.env("PATH", std::env::var_os("PATH").unwrap()).env("GIT_CONFIG_NOSYSTEM", "1");
+    // A commit would leave a process behind, whose lock comes and goes in `.git`.
+    command.env("GIT_CONFIG_PARAMETERS", "'maintenance.auto=false'");
     for role in ["AUTHOR", "COMMITTER"] {
         command
             .env(format!("GIT_{role}_NAME"), "Test")

@@ -87,6 +87,8 @@ impl Fixture {
         let output = std::process::Command::new("sh")
             .args(["-ec", script])
             .current_dir(&self.project)
+            // A commit would leave a process behind, whose lock comes and goes in `.git`.
+            .env("GIT_CONFIG_PARAMETERS", "'maintenance.auto=false'")
             .output()
             .unwrap();
         assert!(output.status.success(), "{script}: {output:?}");
