@@ -19,6 +19,15 @@ pub enum Error {
         budget >> 20
     )]
     OverBudget { path: String, budget: u64 },
+    /// A command could destroy more data in the project than the budget lets us copy first.
+    #[error(
+        "no command was run, as it could overwrite {} MB of data in the project, the largest part in {}, and this disk cannot clone files. \
+         A job may copy {} MB for undo. Raise undo_budget_mb, or add what you can get again to `replaceable` in the config",
+        bytes.div_ceil(1 << 20),
+        most.display(),
+        budget >> 20
+    )]
+    TooBigToBackUp { most: PathBuf, bytes: u64, budget: u64 },
     /// A stored file is not what was written.
     #[error("{} is damaged: {detail}", path.display())]
     Damaged { path: PathBuf, detail: String },

@@ -50,6 +50,11 @@ pub enum Note {
     /// Found after a crash.
     #[display("{_0}: changed during a command, but perhaps not by it.")]
     Uncertain(Paths),
+    #[display(
+        "verify ran in a copy of the project, where it could only read {_0}: that is too large to \
+         keep for undo. To let it write there, raise undo_budget_mb or add it to `replaceable`."
+    )]
+    CheckedInShadow(Paths),
     /// Undo restores them.
     #[display("Commands also changed these ignored files: {_0}.")]
     IgnoredEdits(Paths),
@@ -88,6 +93,7 @@ impl Note {
             | Self::Unattributed(paths)
             | Self::Reworked(paths)
             | Self::Uncertain(paths)
+            | Self::CheckedInShadow(paths)
             | Self::IgnoredEdits(paths)
             | Self::Emptied(paths)
             | Self::Installed(paths)

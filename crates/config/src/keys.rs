@@ -99,6 +99,7 @@ pub(super) const KEYS: &[ConfigKey] = &[
     key("undo_budget_mb", |c, v| {
         put(&mut c.settings.undo_budget_bytes, u64::from(v.count(POSITIVE)?) << 20)
     }),
+    key("replaceable", |c, v| put(&mut c.settings.replaceable, v.globs()?)),
     key("verify", |c, v| put(&mut c.verify, v.text_if_any()?)).harmless(),
     key("verify_timeout_ms", |c, v| put(&mut c.settings.verify_timeout, v.milliseconds()?))
         .harmless(),

@@ -91,11 +91,11 @@ fn measure(
         writer.emit(&Event::Remark(Remark::warning(AboutCheck::OnlyIgnoredChanged)))?;
     }
     let mut notes = changes.notes().to_vec();
-    // A worker that lives to the end of a check in the project reports on it itself.
     for patch in store.check_patches(job.id()) {
-        if patch.recover(&job.spec.project, &cache)? {
-            notes.extend_from_slice(ChangeSet::of(&[vec![patch]])?.notes());
-        }
+        patch.recover(&job.spec.project, &cache)?;
+        let of_check = ChangeSet::of(&[vec![patch]])?;
+        let new: Vec<_> = of_check.notes().iter().filter(|it| !notes.contains(it)).collect();
+        notes.extend(new.into_iter().cloned());
     }
     for note in notes.into_iter().filter(|note| !note.is_only_for_undo()) {
         writer.emit(&Event::Remark(Remark::warning(AboutTree::Changes(note))))?;

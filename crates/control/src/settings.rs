@@ -30,6 +30,8 @@ pub struct Settings {
     pub max_parallel_jobs: u32,
     /// The most old bytes that one job may copy for undo.
     pub undo_budget_bytes: u64,
+    /// Globs of the large data of which no backup is made.
+    pub replaceable: Vec<String>,
     pub verify_timeout: Duration,
     /// The time for the `auto` check, and for finding the lines that no test needs.
     pub proof_budget: Duration,
@@ -76,6 +78,7 @@ impl Default for Settings {
             is_cap_chosen: false,
             max_parallel_jobs: 8,
             undo_budget_bytes: 2048 << 20,
+            replaceable: Vec::new(),
             verify_timeout: Duration::from_mins(10),
             proof_budget: Duration::from_mins(2),
             repair_rounds: 2,

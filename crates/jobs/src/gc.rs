@@ -192,6 +192,14 @@ impl Sweep<'_> {
 
     /// Whether a version of a user's file would be gone for good with this job.
     fn holds_only_copy(&self, job: &Record) -> Result<bool> {
+        for Record { spec, .. } in self.store.descendants(job).iter().chain([job]) {
+            let own = self.store.patch(spec);
+            for patch in self.store.check_patches(&spec.id).iter().chain([&own]) {
+                if patch.holds_other_versions()? {
+                    return Ok(true);
+                }
+            }
+        }
         let log = self.store.log(&job.spec.project);
         Ok(log.holds_only_copy(&self.store.stacks_to_undo(job)?)?)
     }

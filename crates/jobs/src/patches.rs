@@ -84,7 +84,8 @@ impl Store {
         Ok(stacks)
     }
 
-    /// What was destroyed by each check that ran in the project when the job landed or was applied.
+    /// What was destroyed by each check that ran in the project when the job landed or was applied,
+    /// and by commands that left its temporary copies.
     pub fn check_patches(&self, id: &JobId) -> Vec<Patch> {
         let dir = self.job(id).checks();
         let patch = |name: &String| Patch::new(format!("{id}/{name}"), dir.join(name), true);

@@ -83,6 +83,11 @@ impl Level {
         self.guard && self.is_confined()
     }
 
+    /// Whether commands are kept from changing the project's `.git`.
+    pub fn guards_repository(&self) -> bool {
+        self.is_guarded() || matches!(self.mechanism, Mechanism::Namespaces | Mechanism::Seatbelt)
+    }
+
     /// One sentence on what is enforced.
     pub fn enforced(&self) -> &'static str {
         if self.is_confined() {

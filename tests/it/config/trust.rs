@@ -23,6 +23,7 @@ fn whatever_loosens_is_refused_until_it_is_trusted() {
         ("body.seed = 2", "body = {\"seed\":2}"),
         ("local_ports = [5432]", "local_ports = [5432]"),
         ("undo_budget_mb = 1", "undo_budget_mb = 1"),
+        ("replaceable = [\"data/\"]", "replaceable = [\"data/\"]"),
         ("pro.base_url = \"http://localhost:1\"", "pro.base_url = \"http://localhost:1\""),
         ("[reasonix.flash]\napi_key = \"theirs\"", "sets flash.api_key"),
         ("prices.deepseek-flash = {input = 0, output = 0}", "its own prices"),

@@ -135,10 +135,8 @@ fn without_a_sandbox_a_file_that_a_command_destroys_outside_its_copy_is_kept() {
     ] {
         let tidy = |turn| if turn == 0 { shell("rm ~/link/notes; touch made") } else { done() };
         let world = World::new(MockModel::with(move |request| tidy(request.turn())));
-        world.user_config("sandbox = \"off\"").write("notes", "mine\n");
-        std::os::unix::fs::symlink(world.project(), world.home().join("link")).unwrap();
-        let mut server = world.reasonix();
-        let mut host = Host(McpClient::connect(server.arg("serve").env("REASONIX_NO_WATCH", "1")));
+        world.write("notes", "mine\n");
+        let mut host = unconfined(&world, "");
 
         let id = host.0.call(tool, arguments).job_id().to_owned();
         let job = host.result(&id);
@@ -162,4 +160,72 @@ fn what_verify_destroys_is_kept_though_a_batch_is_killed_in_its_check_of_the_pro
 
         assert_eq!(earlier_version(&host.result(&id), "notes"), "mine\n");
     });
+}
+
+/// Makes an ignored `data` of over 1 GiB, which a shadow without clones only links to.
+fn add_dataset(world: &World) {
+    world.write(".gitignore", "data\n").commit("Ignore").write("data/labels", "mine\n");
+    for shard in 0..9 {
+        let shard = fs::File::create(world.path(format!("data/{shard}"))).unwrap();
+        shard.set_len(120 << 20).unwrap();
+    }
+}
+
+#[test]
+fn verify_cannot_overwrite_data_that_is_too_large_to_keep() {
+    let verify =
+        format!("grep -q mine data/labels || exit 9; (echo spoilt > data/labels); {VERIFY}");
+    unwatched(&[fix(), done()], |world, host| {
+        add_dataset(world);
+        world.user_config("undo_budget_mb = 100");
+
+        let job = host.run("Fix add", json!({"verify": verify, "checks": []}));
+
+        assert_eq!(job["proof"], "proven", "{}", job.text);
+        if reasonix_changes::can_clone(&world.project(), &world.home()) {
+            assert_warns(&job, "so undo leaves those changes: data/labels.");
+        } else {
+            assert_warns(&job, "where it could only read data:");
+            assert_eq!(world.read("data/labels"), "mine\n");
+        }
+        assert_eq!(host.undo(&job)["files"], json!(["calc.sh"]));
+    });
+}
+
+/// A server that has neither a sandbox nor a watch, as on Windows.
+fn unconfined(world: &World, settings: &str) -> Host {
+    world.user_config(&format!("sandbox = \"off\"\n{settings}"));
+    std::os::unix::fs::symlink(world.project(), world.home().join("link")).unwrap();
+    Host(McpClient::connect(world.reasonix().arg("serve").env("REASONIX_NO_WATCH", "1")))
+}
+
+#[test]
+fn without_a_sandbox_no_command_runs_beside_too_much_data_unless_that_is_replaceable() {
+    for replaceable in ["[]", "[\"data/\"]"] {
+        let world = World::scripted([fix(), done()]);
+        add_dataset(&world);
+        let settings = format!("undo_budget_mb = 100\nreplaceable = {replaceable}");
+        let verify = format!("touch ~/ran; {VERIFY}");
+
+        let job = unconfined(&world, &settings).run("Fix add", json!({"verify": verify}));
+
+        let may_run =
+            replaceable != "[]" || reasonix_changes::can_clone(&world.project(), &world.home());
+        assert_eq!(world.home().join("ran").exists(), may_run);
+        assert_has(&job.text, if may_run { "proven" } else { "Raise undo_budget_mb" });
+    }
+}
+
+#[test]
+fn without_a_sandbox_a_file_that_a_proof_destroys_outside_its_copy_is_kept() {
+    // Copies leave caches out, so only the project has the marker.
+    let verify = format!("[ -e __pycache__/real ] || rm -f ~/link/notes; {VERIFY}");
+    let world = World::scripted([fix(), done()]);
+    world.write("notes", "mine\n").write("__pycache__/real", "");
+
+    let job = unconfined(&world, "").run("Fix add", json!({"verify": verify}));
+
+    assert!(!world.exists("notes"));
+    assert_warns(&job, "so undo leaves those changes: notes.");
+    assert_eq!(earlier_version(&job, "notes"), "mine\n");
 }

@@ -243,6 +243,7 @@ impl<'a> Verifier<'a> {
         let seen_root = if is_at_projects_path { &job.spec.project } else { &worktree.root };
         let runner = CheckRunner {
             shell,
+            shadow: worktree.tracker.view(),
             cwd: &seen_root.join(job.spec.subdirectory()),
             written: &[worktree.root.clone(), job.dir.scratch().join("overlays")],
             redactor: job.redactor.keys(),

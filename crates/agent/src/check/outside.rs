@@ -8,6 +8,7 @@ use std::time::Duration;
 use reasonix_changes::Note;
 use reasonix_control::Settings;
 use reasonix_jobs::{Spec, Store, Verification};
+use reasonix_sandbox::View;
 
 use super::infra_failure::InfraFailure;
 use super::run::{CheckRunner, Checked};
@@ -24,7 +25,7 @@ pub fn run_verify(
 ) -> Checked {
     let command = spec.verify.as_deref().unwrap_or_default();
     match Shell::new(store, spec, settings, scratch, None) {
-        Ok(shell) => check(&shell, spec, settings, command, settings.verify_timeout, stop),
+        Ok(shell) => check(&shell, None, spec, settings, command, settings.verify_timeout, stop),
         Err(error) => Checked::refused(command, error.to_string()),
     }
 }
@@ -74,7 +75,7 @@ pub(crate) fn check_in_project(
     let tracker = tree::track(store, spec, settings, &spec.project, &patch, scratch.path())?;
     shell.observe(tracker.clone());
     tracker.before_check()?;
-    let checked = check(&shell, spec, settings, command, timeout, stop);
+    let checked = check(&shell, tracker.view(), spec, settings, command, timeout, stop);
     tracker.after_check(|shadow| shell.repeat(shadow, command, timeout, stop))?;
     tracker.finish()?;
     let changes = tracker.net()?;
@@ -89,6 +90,7 @@ pub(crate) fn check_in_project(
 
 fn check(
     shell: &Shell,
+    shadow: Option<View>,
     spec: &Spec,
     settings: &Settings,
     command: &str,
@@ -96,6 +98,11 @@ fn check(
     stop: &dyn Fn() -> bool,
 ) -> Checked {
     let written = std::slice::from_ref(&spec.project);
-    let runner = CheckRunner { shell, cwd: &spec.cwd, written, redactor: &settings.redactor() };
-    runner.check(command, timeout, stop, |_| ())
+    let redactor = &settings.redactor();
+    CheckRunner { shell, shadow, cwd: &spec.cwd, written, redactor }.check(
+        command,
+        timeout,
+        stop,
+        |_| (),
+    )
 }

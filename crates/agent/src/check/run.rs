@@ -8,6 +8,7 @@ use reasonix_base::Redactor;
 use reasonix_base::folders::{self, Folder};
 use reasonix_evidence::Run;
 use reasonix_evidence::results::{self, Focus, Naming, ReportFile, Results};
+use reasonix_sandbox::View;
 use serde::{Deserialize, Serialize};
 
 use super::infra_failure::{InfraFailure, NOT_EXECUTABLE};
@@ -37,6 +38,8 @@ pub struct Checked {
 /// Runs checks in one directory, and reads their results.
 pub(super) struct CheckRunner<'a> {
     pub(super) shell: &'a Shell,
+    /// Where the command runs, if the tracker keeps it out of the job's tree.
+    pub(super) shadow: Option<View>,
     /// The directory that the command starts in, as it sees it.
     pub(super) cwd: &'a Path,
     /// The folders to search for report files that the command wrote.
@@ -68,8 +71,8 @@ impl CheckRunner<'_> {
         let script =
             reports.as_ref().map_or(command.into(), |it| Naming::command(command, it.path()));
         let since = reports.as_ref().and_then(|dir| dir.path().metadata().ok()?.modified().ok());
-        let started = Instant::now();
-        let ran = self.shell.check(&script, timeout, &variables.unwrap_or_default(), stop);
+        let (variables, started) = (variables.unwrap_or_default(), Instant::now());
+        let ran = self.shell.check(self.shadow.clone(), &script, timeout, &variables, stop);
         let ran = ran.map_err(|error| error.to_string());
         on_end(&ran);
         let finished = match ran {
@@ -81,14 +84,16 @@ impl CheckRunner<'_> {
         let output = finished.full_output();
         let ours = reports.iter().flat_map(|dir| fs::read_dir(dir.path())).flatten().flatten();
         let ours = ours.map(|entry| entry.path());
-        let mut found =
-            self.read(ours.filter(|path| path.extension().is_some_and(|it| it != "cjs")));
+        let ours = ours.filter(|path| path.extension().is_some_and(|it| it != "cjs"));
+        let mut found = self.read(&finished, ours);
         let mut results = results::read(&output, &found, self.cwd);
         // Searching the project takes time, and is of use only where names are missing.
         if let Some(since) =
             since.filter(|_| !results.is_readable() || results.unnamed().total() > 0)
         {
-            let written = self.read(self.written.iter().flat_map(|dir| reports_in(dir, since)));
+            let in_shadow = self.shadow.as_ref().map(|view| std::slice::from_ref(&view.copy));
+            let dirs = in_shadow.unwrap_or(self.written).iter();
+            let written = self.read(&finished, dirs.flat_map(|dir| reports_in(dir, since)));
             if !written.is_empty() {
                 found.extend(written);
                 results = results::read(&output, &found, self.cwd);
@@ -131,13 +136,13 @@ impl CheckRunner<'_> {
     }
 
     /// The command chose these files, so a link or a pipe among them is not followed.
-    fn read(&self, paths: impl Iterator<Item = PathBuf>) -> Vec<ReportFile> {
+    fn read(&self, by: &Finished, paths: impl Iterator<Item = PathBuf>) -> Vec<ReportFile> {
         let read = |path: PathBuf| {
             path.symlink_metadata()
                 .ok()
                 .filter(|it| it.is_file() && it.len() <= MAX_REPORT_BYTES)?;
             let text = String::from_utf8_lossy(&fs::read(&path).ok()?).into_owned();
-            Some(ReportFile { path, text: self.redactor.apply(text) })
+            Some(ReportFile { path, text: self.redactor.apply(by.as_in_project(text)) })
         };
         paths.filter_map(read).collect()
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use reasonix_base::Context;
-use reasonix_changes::FileChange;
+use reasonix_changes::{FileChange, Tracker};
 use reasonix_control::Stop;
 use reasonix_evidence::results::Focus;
 use reasonix_sandbox::View;
@@ -13,7 +13,7 @@ use reasonix_sandbox::View;
 use super::run::{CheckRunner, Checked};
 use crate::process::job::Job;
 use crate::tree::copy::{self, Purpose};
-use crate::tree::shell::Shell;
+use crate::tree::{self, shell::Shell};
 
 /// A copy of a tree, in which commands see the project's installed packages. Dropping removes it.
 pub(crate) struct TempCopy {
@@ -137,12 +137,23 @@ impl TempCopy {
         let seen_root = if hides_real_tree(job) { &spec.project } else { &self.root };
         let runner = CheckRunner {
             shell: &shell,
+            shadow: None,
             cwd: &seen_root.join(spec.subdirectory()),
             written: std::slice::from_ref(&self.root),
             redactor: job.redactor.keys(),
         };
-        runner.check_focused(command, timeout, focus, &|| job.must_stop(), |_| ())
+        let run = || runner.check_focused(command, timeout, focus, &|| job.must_stop(), |_| ());
+        let ran = lookout(job).and_then(|tracker| Ok(tracker.during_command_elsewhere(run)?));
+        ran.unwrap_or_else(|stop| Checked::refused(command, stop.to_string()))
     }
+}
+
+/// The tracker that keeps what commands in the job's temporary copies destroy in the project.
+fn lookout(job: &Job) -> Result<&Tracker, Stop> {
+    let Job { store, spec, settings, dir, .. } = job;
+    let (patch, scratch) = (dir.checks().join("copies"), dir.scratch().join("lookout"));
+    let open = || Ok(tree::track(store, spec, settings, &spec.project, &patch, &scratch)?);
+    job.lookout.get_or_init(open).as_deref().map_err(Stop::clone)
 }
 
 impl Drop for TempCopy {

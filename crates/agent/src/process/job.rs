@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
+use reasonix_changes::Tracker;
 use reasonix_control::{Settings, Stop, deadline};
 use reasonix_jobs::{
     Event, Halt, Inbox, JobDir, JobWriter, Record, Remark, RemarkKind, Spec, Store,
@@ -24,6 +25,8 @@ pub(crate) struct Job {
     pub(crate) redactor: ProjectRedactor,
     /// The thread that takes the first snapshot.
     pub(crate) warming: OnceLock<JoinHandle<()>>,
+    /// Looks after the project while commands run in temporary copies of it.
+    pub(crate) lookout: OnceLock<Result<Arc<Tracker>, Stop>>,
     /// Set to stop all of the job's threads: its parent or host has gone, or its work is done.
     dismissed: Arc<AtomicBool>,
     started: OnceLock<Instant>,
@@ -44,6 +47,7 @@ impl Job {
             redactor,
             inbox: dir.inbox(),
             warming: OnceLock::new(),
+            lookout: OnceLock::new(),
             dismissed: Arc::default(),
             started: OnceLock::new(),
             spec,

@@ -79,7 +79,7 @@ fn accept() -> Result<(Job, Input, Ticket), Stop> {
 }
 
 /// Returns the thread that took the first snapshot, which the job's end doesn't wait for.
-fn run(job: Job, input: Input, ticket: Ticket) -> Option<JoinHandle<()>> {
+fn run(mut job: Job, input: Input, ticket: Ticket) -> Option<JoinHandle<()>> {
     // The slot is kept until the job has ended, so that no more than the limit ever read as running.
     let mut slot = None;
     let worked = catch_unwind(AssertUnwindSafe(|| work(&job, input, ticket, &mut slot)))
@@ -90,6 +90,8 @@ fn run(job: Job, input: Input, ticket: Ticket) -> Option<JoinHandle<()>> {
     let mut result = worked.unwrap_or_else(|stop| stop.into_result(String::new()));
     result.output = job.redactor.apply(result.output);
     result.error = result.error.map(|error| job.redactor.apply(error));
+    // Only the log of a tracker that is gone can be closed, if it left a step open.
+    job.lookout.take();
     record_result(&job.store, &job.writer, result);
     job.warming.into_inner()
 }

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 use std::{env, thread};
 
-use reasonix_base::enter;
+use reasonix_base::{PathGlobs, enter};
 use reasonix_changes::{ShadowPlace, Tracker, display_path};
 use reasonix_control::{Settings, Stop};
 use reasonix_jobs::{Event, Spec, Store};
@@ -136,10 +136,19 @@ pub(crate) fn track(
 ) -> Result<Arc<Tracker>, reasonix_changes::Error> {
     let tracker = Tracker::open(root, &store.snapshot_cache(&spec.project), log_dir)?;
     let (mode, dir) = (settings.sandbox, scratch.join("shadow"));
+    let operations = store.log(&spec.project);
+    // The config has refused any glob that is wrong.
+    let replaceable = PathGlobs::new(&settings.replaceable, &spec.project).unwrap_or_default();
     let tracker = tracker.with_shadow(move || {
         let level = reasonix_sandbox::probe(mode);
-        let (is_mounted, holds_commands) = (level.has_mount_view(), level.is_confined());
-        (!level.watches_writes()).then_some(ShadowPlace { dir, is_mounted, holds_commands })
+        (!level.watches_writes()).then(|| ShadowPlace {
+            dir,
+            is_mounted: level.has_mount_view(),
+            holds_commands: level.is_confined(),
+            guards_repository: level.guards_repository(),
+            replaceable,
+            operations,
+        })
     });
     Ok(Arc::new(tracker.with_budget(settings.undo_budget_bytes)))
 }

@@ -94,9 +94,7 @@ impl Shell {
         stop: &dyn Fn() -> bool,
     ) -> reasonix_sandbox::Result<Finished> {
         let command = self.command(script, timeout, &[]);
-        let to = self.policy.project.clone();
-        let shown_as = shadow.as_ref().map(|view| Relocation { from: view.copy.clone(), to });
-        let sandbox = shadow.map_or(Ok(&self.sandbox), |view| self.sandbox_in(view))?;
+        let (sandbox, shown_as) = self.sandbox_for(shadow)?;
         let output = sandbox.run_in_session(&command, stop)?;
         Ok(Finished { output, timeout, spill: command.spill, shown_as })
     }
@@ -110,29 +108,36 @@ impl Shell {
         stop: &dyn Fn() -> bool,
     ) {
         // If it cannot run it writes nothing, so no change is taken for the check's.
-        let command = self.command(script, timeout, &[]);
-        let _ = self.sandbox_in(shadow).and_then(|sandbox| sandbox.run(&command, stop));
+        let _ = self.check(Some(shadow), script, timeout, &[], stop);
     }
 
-    fn sandbox_in(&self, shadow: View) -> reasonix_sandbox::Result<&Sandbox> {
+    /// The sandbox that runs commands in the shadow, if there is one, and the way back from there.
+    fn sandbox_for(
+        &self,
+        shadow: Option<View>,
+    ) -> reasonix_sandbox::Result<(&Sandbox, Option<Relocation>)> {
+        let Some(shadow) = shadow else { return Ok((&self.sandbox, None)) };
+        let back = Some(Relocation { from: shadow.copy.clone(), to: self.policy.project.clone() });
         if let Some(sandbox) = self.in_shadow.get() {
-            return Ok(sandbox);
+            return Ok((sandbox, back));
         }
         let sandbox = Sandbox::new(Policy { view: Some(shadow), ..self.policy.clone() })?;
-        Ok(self.in_shadow.get_or_init(|| sandbox))
+        Ok((self.in_shadow.get_or_init(|| sandbox), back))
     }
 
     /// Runs the host's command, such as `verify`. It starts in the job's directory, and leaves nothing running.
     pub(crate) fn check(
         &self,
+        shadow: Option<View>,
         script: &str,
         timeout: Duration,
         variables: &[(String, String)],
         stop: &dyn Fn() -> bool,
     ) -> reasonix_sandbox::Result<Finished> {
         let command = self.command(script, timeout, variables);
-        let output = self.sandbox.run(&command, stop)?;
-        Ok(Finished { output, timeout, spill: command.spill, shown_as: None })
+        let (sandbox, shown_as) = self.sandbox_for(shadow)?;
+        let output = sandbox.run(&command, stop)?;
+        Ok(Finished { output, timeout, spill: command.spill, shown_as })
     }
 
     /// Ends what the model's commands have left running, and returns when it is gone.
@@ -218,7 +223,13 @@ impl Finished {
     pub(crate) fn full_output(&self) -> String {
         let Output { head, tail, omitted, .. } = &self.output;
         let whole = if *omitted > 0 { std::fs::read(&self.spill).ok() } else { None };
-        String::from_utf8_lossy(&whole.unwrap_or_else(|| [&head[..], tail].concat())).into_owned()
+        let whole = whole.unwrap_or_else(|| [&head[..], tail].concat());
+        self.as_in_project(String::from_utf8_lossy(&whole).into_owned())
+    }
+
+    /// A text that the command wrote, with the project's path in place of the shadow's.
+    pub(crate) fn as_in_project(&self, text: String) -> String {
+        self.shown_as.as_ref().map(|relocation| relocation.text(&text)).unwrap_or(text)
     }
 
     fn condensed(&self, limit: usize) -> reasonix_tools::Condensed {
@@ -245,8 +256,7 @@ impl Finished {
         let cause = self.output.cause.as_ref().map(ToString::to_string);
         let lines =
             [text, rest, Some(format!("[{ending}]")), cause, self.moved(), self.background()];
-        let text = lines.into_iter().flatten().collect::<Vec<_>>().join("\n");
-        self.shown_as.as_ref().map(|relocation| relocation.text(&text)).unwrap_or(text)
+        self.as_in_project(lines.into_iter().flatten().collect::<Vec<_>>().join("\n"))
     }
 
     fn moved(&self) -> Option<String> {
@@ -271,13 +281,13 @@ impl Finished {
     /// Enough for a host: the last line of a success, and what failed in a failure.
     pub(crate) fn for_host(&self) -> String {
         if self.exit() == 0 {
-            let text = self.condensed(MAX_OUTPUT_BYTES).text;
+            let text = self.as_in_project(self.condensed(MAX_OUTPUT_BYTES).text);
             return reasonix_base::one_line(
                 text.trim_end().lines().next_back().unwrap_or_default(),
                 160,
             );
         }
         let ending = self.interruption().map(|ending| format!("\n[{ending}]")).unwrap_or_default();
-        format!("{}{ending}", self.condensed(1500).text.trim())
+        format!("{}{ending}", self.as_in_project(self.condensed(1500).text).trim())
     }
 }

@@ -36,9 +36,9 @@ use self::stored::{Details, LATEST, StoredOperation};
 use crate::error::Result;
 use crate::patch::{Patch, Stack};
 use crate::restore::{Direction, Planner};
-use crate::store::lock_private;
 use crate::store::log::Header;
 use crate::store::node::now;
+use crate::store::{Change, lock_private};
 use crate::tree::{self, Tree};
 
 const LOCK: &str = "lock";
@@ -118,13 +118,8 @@ impl OperationLog {
     }
 
     /// Whether the job's applied changes overwrote or deleted contents that neither a build nor the
-    /// last commit can restore, or it has set some aside. The job's record is then the only copy.
+    /// last commit can restore. The job's record is then the only copy.
     pub fn holds_only_copy(&self, stacks: &[Stack]) -> Result<bool> {
-        for patch in stacks.iter().flatten() {
-            if patch.holds_other_versions()? {
-                return Ok(true);
-            }
-        }
         let nets = group::combined(&self.groups(stacks, Direction::Out)?)?;
         let changes = nets.iter().map(|net| &net.change).filter(|change| change.matters());
         let old: Vec<_> = changes.filter_map(|change| change.before.as_ref()?.blob()).collect();
@@ -150,6 +145,23 @@ impl OperationLog {
     /// When the latest operation ended.
     pub fn modified(&self) -> Option<SystemTime> {
         self.dir.join(LATEST).metadata().and_then(|it| it.modified()).ok()
+    }
+
+    /// What the operations that may have been at work since `time` wrote in the project.
+    pub(crate) fn writes_since(&self, time: u64) -> Result<Vec<Change>> {
+        let entries = fs::read_dir(&self.dir).into_iter().flatten().flatten();
+        let mut dirs: Vec<_> = entries.map(|it| it.path()).filter(|it| it.is_dir()).collect();
+        dirs.sort_unstable();
+        let mut writes = Vec::new();
+        for dir in dirs.into_iter().rev() {
+            let Some(stored) = StoredOperation::read(dir)? else { continue };
+            writes.extend(stored.details()?.writes);
+            // Operations take turns, so all before this one had ended by then.
+            if stored.operation.at < time {
+                break;
+            }
+        }
+        Ok(writes)
     }
 
     /// Removes, from every log in `root`, the operations for which `is_kept` is false of all their

@@ -77,6 +77,10 @@ struct State {
     refusal: Option<String>,
     /// A command has run in the shadow, and may have left processes that still write there.
     may_have_background: bool,
+    /// The project's data was found too big to back up, so checks run in the shadow too.
+    checks_in_shadow: bool,
+    /// How many commands are running [in other copies](Tracker::during_command_elsewhere).
+    running_elsewhere: usize,
     not_carried: Vec<(PathBuf, NotCarried)>,
 }
 
@@ -98,8 +102,16 @@ impl Tracker {
         };
         let mut ledger = Ledger::new(tree.clone(), &log_dir);
         log::steps(&log_dir)?.iter().for_each(|step| ledger.recall(step));
-        let (watch, step, refusal, may_have_background, not_carried) = Default::default();
-        let state = State { ledger, watch, step, refusal, may_have_background, not_carried };
+        let state = State {
+            ledger,
+            watch: Watch::default(),
+            step: None,
+            refusal: None,
+            may_have_background: false,
+            checks_in_shadow: false,
+            running_elsewhere: 0,
+            not_carried: Vec::new(),
+        };
         Ok(Self {
             included: Mutex::default(),
             state: Arc::new(Mutex::new(state)),
@@ -136,12 +148,13 @@ impl Tracker {
     /// Does ahead of time what the first command needs: asks git about the tree, and fills the shadow.
     pub fn warm_up(&self) -> Result<()> {
         self.tree.exclude_files();
+        let budget = self.state().ledger.budget_bytes;
         let mut shadow = enter(&self.shadow);
         if shadow.is_some() {
             return Ok(());
         }
         self.refresh(&mut shadow)?;
-        self.back_up(self.in_reach_of_commands())
+        self.back_up(self.in_reach_of_commands(), budget)
     }
 
     /// Where the command of the open step must run, if that is not the tree.
@@ -246,14 +259,14 @@ impl Tracker {
     }
 
     /// Makes the backup cover just these paths of the project, as they are now.
-    fn back_up(&self, paths: Vec<RelPath>) -> Result<()> {
+    fn back_up(&self, paths: Vec<RelPath>, budget: u64) -> Result<()> {
         let mut backup = enter(&self.backup);
         if let Some(place) = self.shadow_place.as_ref().filter(|_| !paths.is_empty())
             && backup.is_none()
         {
             *backup = Some(Shadow::backup(self.project.clone(), place)?);
         }
-        backup.as_mut().map_or(Ok(()), |backup| backup.cover(paths, &self.is_closed))
+        backup.as_mut().map_or(Ok(()), |backup| backup.cover(paths, budget, &self.is_closed))
     }
 
     /// Without that thread, a file's new bytes are only noted when its step ends.

@@ -54,7 +54,7 @@ impl Patch {
 
     /// Whether it holds old versions of files that are none of its changes: those that were set
     /// aside, and those of a step that is still to be recovered.
-    pub(crate) fn holds_other_versions(&self) -> Result<bool> {
+    pub fn holds_other_versions(&self) -> Result<bool> {
         Ok(earlier_in(&self.dir).exists() || !Unsettled::of(&self.dir)?.is_empty())
     }
 }

@@ -10,8 +10,9 @@ use super::keep::Effect;
 use super::ledger::Ledger;
 use super::open_files::OpenFiles;
 use super::{State, Tracker, tool};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::file_change::ChangeKind;
+use crate::note::Note;
 use crate::path::RelPath;
 use crate::store::node;
 use crate::store::record::{Author, Intent, Step};
@@ -24,7 +25,7 @@ pub(super) enum OpenStep {
         _lock: Option<Lock>,
     },
     Watched,
-    /// Without a watch: a command of a job in place.
+    /// Without a watch: a command of a job in place, or a check that could destroy too much in the tree.
     InShadow,
     /// Without a watch: a check, or a command in a private copy.
     InTree,
@@ -82,9 +83,35 @@ impl Tracker {
     }
 
     /// Begins a step for a command that checks the job's work. What it does to the job's own files
-    /// is the job's. What else it leaves is not, but undo restores what it destroys.
+    /// is the job's. What else it leaves is not, but undo restores what it destroys. It too must run
+    /// in [`Self::view`].
     pub fn before_check(&self) -> Result<()> {
         self.begin_command(Author::Check)
+    }
+
+    /// Calls `run`, which runs a command in some other copy of the project. Without a sandbox that
+    /// command can reach the project too, and what it replaces there is set aside. Such calls may
+    /// overlap, but this tracker must take no steps.
+    pub fn during_command_elsewhere<T>(&self, run: impl FnOnce() -> T) -> Result<T> {
+        let in_reach = self.in_reach_of_commands();
+        if in_reach.is_empty() {
+            return Ok(run());
+        }
+        let mut state = self.state();
+        if state.ledger.unseen.is_none() {
+            self.back_up(in_reach, state.ledger.budget_bytes)?;
+            state.ledger.begin_unseen(None, enter(&self.backup).as_ref())?;
+        }
+        state.running_elsewhere += 1;
+        drop(state);
+        let ran = run();
+        let state = &mut *self.state();
+        state.running_elsewhere -= 1;
+        if state.running_elsewhere == 0 {
+            state.ledger.end_unseen(enter(&self.backup).as_ref())?;
+            self.wrap_up(&mut state.ledger)?;
+        }
+        Ok(ran)
     }
 
     /// Ends the step, if one is open, and logs what it changed. After an error the step stays open.
@@ -119,18 +146,19 @@ impl Tracker {
             crate::copy::outdate_builds(&self.tree, &written)?;
         }
         self.refresh(&mut enter(&self.shadow))?;
+        let is_in_project =
+            author == Author::Check && !self.tree.is_copy() && self.back_up_for_check()?;
         let step = match *self.shadow_place {
             None => OpenStep::Watched,
-            Some(_) if author == Author::Check || self.tree.is_copy() => OpenStep::InTree,
+            Some(_) if is_in_project || self.tree.is_copy() => OpenStep::InTree,
             Some(_) => OpenStep::InShadow,
         };
-        let is_in_project = matches!(step, OpenStep::InTree) && !self.tree.is_copy();
-        let at_risk = match &*enter(&self.shadow) {
-            Some(shadow) if is_in_project => shadow.linked_data(),
-            _ => self.in_reach_of_commands(),
-        };
-        let is_unseen = is_in_project || !at_risk.is_empty();
-        self.back_up(at_risk)?;
+        let in_reach = self.in_reach_of_commands();
+        let is_unseen = is_in_project || !in_reach.is_empty();
+        if !is_in_project {
+            let budget = self.state().ledger.budget_bytes;
+            self.back_up(in_reach, budget)?;
+        }
         let mut state = self.state();
         if is_unseen {
             let (shadow, backup) = (enter(&self.shadow), enter(&self.backup));
@@ -141,6 +169,28 @@ impl Tracker {
         state.may_have_background |= matches!(step, OpenStep::InShadow);
         (state.watch.author, state.step) = (author, Some(step));
         Ok(())
+    }
+
+    /// Backs up what an unwatched check could destroy in the project. Returns whether it did so.
+    /// If that is too much, the check runs in the shadow, where the sandbox lets it only read that data.
+    fn back_up_for_check(&self) -> Result<bool> {
+        let (budget, checks_in_shadow) = {
+            let state = self.state();
+            (state.ledger.budget_bytes, state.checks_in_shadow)
+        };
+        let Some(place) = self.shadow_place.as_ref().filter(|_| !checks_in_shadow) else {
+            return Ok(false);
+        };
+        let at_risk = enter(&self.shadow).iter().flat_map(|it| it.linked_at_risk(place)).collect();
+        match self.back_up(at_risk, budget) {
+            Err(Error::TooBigToBackUp { most, .. }) if place.holds_commands => {
+                let mut state = self.state();
+                state.checks_in_shadow = true;
+                let note = Note::CheckedInShadow(RelPath::from_path(&most).into());
+                state.ledger.note(vec![note]).map(|()| false)
+            }
+            backed_up => backed_up.map(|()| true),
+        }
     }
 
     pub(super) fn end_step(&self, state: &mut State) -> Result<StepReport> {

@@ -1,8 +1,9 @@
 //! Old bytes that a command can reach in the project, and that the shadow doesn't have.
 
-use reasonix_changes::{PrivateCopy, Sharing};
+use reasonix_base::PathGlobs;
+use reasonix_changes::{Action, NotCarried, PrivateCopy, ShadowPlace, Sharing};
 
-use crate::fixture::{Job, Project, orphan, sh, sparse};
+use crate::fixture::{Job, Project, merged, orphan, sh, sparse};
 
 const UNATTRIBUTED: &str = "so undo leaves those changes:";
 
@@ -50,14 +51,117 @@ fn what_a_check_destroys_in_a_folder_that_is_too_big_to_copy_is_set_aside() {
 
         let job = end_with(&project, job, script, is_killed);
 
-        let (kept, notes) = (job.set_aside(), job.notes());
-        if project.has_clones() {
-            assert_eq!(kept, "data/appended:mine\ndata/deleted:mine\ndata/replaced:mine\n");
-        } else {
-            assert_eq!(kept, "data/deleted:mine\ndata/replaced:mine\n");
-            assert!(notes[0].ends_with("could not be kept: data/appended."), "{notes:?}");
+        assert_eq!(job.set_aside(), "data/appended:mine\ndata/deleted:mine\ndata/replaced:mine\n");
+    }
+}
+
+#[test]
+fn past_the_budget_a_check_runs_in_the_shadow_unless_the_disk_has_clones() {
+    let project = with_dataset();
+    project.sh("echo mine > notes");
+    let job = project.job("job").with_budget(1 << 30);
+    for _ in 0..2 {
+        job.tracker.before_check().unwrap();
+        let view = job.tracker.view();
+        assert_eq!(view.is_none(), project.has_clones());
+        let script = "grep mine data/same; echo checked > notes";
+        sh(&view.map_or(project.root.clone(), |view| view.copy), script);
+        job.tracker.after_check(|shadow| drop(sh(&shadow.copy, script))).unwrap();
+    }
+
+    assert_eq!((job.lines().len(), project.read("notes")), (0, "checked\n".into()));
+    let is_told = job.notes().iter().any(|it| it.contains("where it could only read data:"));
+    assert_eq!(is_told, !project.has_clones(), "{:?}", job.notes());
+    job.undo();
+    assert_eq!(project.read("notes"), "mine\n");
+}
+
+#[test]
+fn what_a_command_puts_in_place_of_a_link_is_refused_and_the_link_is_made_again() {
+    let project = Project::plain("git init -q lib");
+    let job = project.job("job");
+    let report = job.command("rm lib/.git; mkdir lib/.git; echo job > lib/.git/new");
+    assert_eq!(report.not_carried, [("lib/.git".into(), NotCarried::OnlyLinked)]);
+    job.command("test -L lib/.git; test ! -e lib/.git/new; test -e lib/.git/HEAD");
+}
+
+#[test]
+fn past_the_budget_no_command_runs_without_a_sandbox_until_the_data_is_called_replaceable() {
+    let project = with_dataset();
+    project.sh("mkdir -p src/data; echo mine > src/data/list");
+    let job = project.job("job").unconfined().with_budget(1 << 30);
+    let elsewhere = || job.tracker.during_command_elsewhere(|| assert!(project.has_clones()));
+    for begun in [elsewhere(), job.tracker.before_command(), job.tracker.before_check()] {
+        let refusal = begun.err().map(|error| error.to_string());
+        assert_eq!(refusal.is_none(), project.has_clones());
+        for part in ["1081 MB", "largest part in data,", "1024 MB", "`replaceable`"] {
+            assert!(refusal.iter().all(|it| it.contains(part)), "{refusal:?}");
         }
     }
+    drop(job);
+
+    let replaceable = PathGlobs::new(&["data/".into()], &project.root).unwrap();
+    let job = project.job("again").with_budget(1 << 30);
+    let job = job.with_shadow(|it| ShadowPlace { holds_commands: false, replaceable, ..it });
+    job.command(&format!("cd '{}'; rm data/deleted src/data/list", project.root.display()));
+    assert_eq!(job.set_aside(), "src/data/list:mine\n");
+}
+
+#[test]
+fn a_large_folder_of_output_stops_no_command_and_what_is_deleted_in_it_is_set_aside() {
+    let project = with_dataset();
+    project.sh("mv data out; echo out > .gitignore");
+    let job = project.job("job").unconfined().with_budget(1 << 30);
+    job.command("rm out/deleted");
+    assert_eq!(job.set_aside(), "out/deleted:mine\n");
+}
+
+#[test]
+fn where_nothing_guards_the_projects_repository_it_can_be_put_together_again() {
+    for (is_check, is_killed) in [(false, false), (false, true), (true, false), (true, true)] {
+        let project = Project::committed("echo 1 > a");
+        project.sh("git branch build/node_modules; echo staged > a; git add a; echo 2 > a");
+        let job = project.job("job").unconfined();
+        if is_check { job.tracker.before_check() } else { job.tracker.before_command() }.unwrap();
+
+        let job = end_with(&project, job, "echo spoilt > .git/HEAD; rm -r .git", is_killed);
+
+        project.sh(&format!("cp -R '{}'/earlier/*/.git .; git fsck", job.log.display()));
+        assert_eq!(project.sh("git show build/node_modules:a :a main:a"), "1\nstaged\n1\n");
+    }
+}
+
+#[test]
+fn without_a_sandbox_a_branch_that_is_moved_is_set_aside_and_a_look_at_the_repository_is_no_note() {
+    let project = Project::committed("echo 1 > a");
+    project.sh("git commit -qm second --allow-empty; touch .git/gc.lock");
+    let tip = project.sh("git rev-parse main");
+    let job = project.job("job").unconfined();
+    let leave = format!("cd '{}'", project.root.display());
+    job.command(&format!("{leave}; touch a .git/objects/??/*; git status; rm .git/gc.lock"));
+    assert_eq!(job.notes(), [""; 0]);
+
+    job.command(&format!("{leave}; git reset -q main^"));
+    assert!(job.set_aside().contains(&format!(".git/refs/heads/main:{tip}")));
+}
+
+#[test]
+fn without_a_sandbox_what_commands_in_other_copies_destroy_is_set_aside_but_a_landing_is_no_note() {
+    let project = Project::committed("echo 1 | tee first second landed removed spoilt");
+    let dest = project.root.with_file_name("copy");
+    let copy = PrivateCopy::create(&project.root, &dest, Sharing::Links).unwrap();
+    let task = project.job_in(&copy.root, "task");
+    task.command("echo 2 | tee landed spoilt; rm removed");
+    let job = project.job("job").unconfined();
+
+    let overlapping = || {
+        project.sh("rm first");
+        job.tracker.during_command_elsewhere(|| merged(task.perform(Action::Land))).unwrap();
+        project.sh("echo 3 | tee second spoilt");
+    };
+    job.tracker.during_command_elsewhere(overlapping).unwrap();
+
+    assert_eq!(job.set_aside(), "first:1\nsecond:1\nspoilt:1\n");
 }
 
 #[test]
@@ -140,8 +244,7 @@ fn without_a_sandbox_a_project_that_is_deleted_whole_is_set_aside() {
 #[test]
 fn past_the_budget_a_files_first_version_is_still_set_aside() {
     let project = Project::plain("echo first | tee app.db notes");
-    let job = project.job("job").unconfined();
-    let job = Job { tracker: job.tracker.with_budget(0), ..job };
+    let job = project.job("job").unconfined().with_budget(0);
     let leave = format!("cd '{}'", project.root.display());
     job.command(&format!("{leave}; echo second > app.db"));
     job.command(&format!("{leave}; echo third > app.db; rm notes"));

@@ -74,8 +74,7 @@ fn old_bytes_of_any_size_are_kept_past_the_budget() {
     let project = with_clones("echo data > .gitignore");
     let data = project.root.join("data");
     fs::write(&data, vec![7; 32 << 20]).unwrap();
-    let mut job = project.job("job").watched();
-    job.tracker = job.tracker.with_budget(1 << 20);
+    let job = project.job("job").watched().with_budget(1 << 20);
 
     job.tracker.before_command().unwrap();
     job.report(&[modify("data")], "");

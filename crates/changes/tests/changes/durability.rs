@@ -56,7 +56,7 @@ fn what_changed_during_a_check_that_was_killed_is_set_aside() {
     assert!(job.notes()[0].ends_with("so undo leaves those changes: data/rows, notes."));
     job.undo();
     assert_eq!(project.sh("cat a notes"), "1\nbroken\n");
-    assert!(job.operations.holds_only_copy(&[job.patches]).unwrap());
+    assert!(job.patches[0].holds_other_versions().unwrap());
 }
 
 #[test]

@@ -68,20 +68,16 @@ impl Project {
         let state = self.scratch.path().join("state");
         let (cache, log) = (state.join("cache"), state.join(name));
         let tracker = Tracker::open(tree, &cache, &log).unwrap();
-        Job {
-            tracker: with_shadow(tracker, &log, true),
+        let job = Job {
+            tracker,
             tree: tree.to_owned(),
             patches: vec![Patch::new(name.into(), log.clone(), tree == self.root)],
             operations: self.log(),
             cache,
             log,
-        }
+        };
+        job.with_shadow(|place| place)
     }
-}
-
-fn with_shadow(tracker: Tracker, log: &Path, holds_commands: bool) -> Tracker {
-    let dir = log.with_extension("shadow");
-    tracker.with_shadow(move || Some(ShadowPlace { dir, is_mounted: false, holds_commands }))
 }
 
 pub(crate) struct Job {
@@ -123,7 +119,28 @@ impl Job {
 
     /// The same job, with no sandbox to hold its commands in the shadow.
     pub(crate) fn unconfined(self) -> Self {
-        Self { tracker: with_shadow(self.tracker, &self.log, false), ..self }
+        self.with_shadow(|it| ShadowPlace { holds_commands: false, guards_repository: false, ..it })
+    }
+
+    pub(crate) fn with_shadow(self, vary: impl FnOnce(ShadowPlace) -> ShadowPlace) -> Self {
+        let place = vary(self.shadow_place());
+        Self { tracker: self.tracker.with_shadow(|| Some(place)), ..self }
+    }
+
+    /// As on a Mac.
+    pub(crate) fn shadow_place(&self) -> ShadowPlace {
+        ShadowPlace {
+            dir: self.log.with_extension("shadow"),
+            is_mounted: false,
+            holds_commands: true,
+            guards_repository: true,
+            replaceable: Default::default(),
+            operations: self.operations.clone(),
+        }
+    }
+
+    pub(crate) fn with_budget(self, bytes: u64) -> Self {
+        Self { tracker: self.tracker.with_budget(bytes), ..self }
     }
 
     /// What has been set aside, as `path:line` in order.

@@ -236,8 +236,8 @@ fn a_state_directory_inside_the_tree_is_not_measured() {
     )
     .unwrap();
     let dir = project.root.join("state/shadow");
-    let tracker =
-        tracker.with_shadow(|| Some(ShadowPlace { dir, is_mounted: false, holds_commands: true }));
+    let place = ShadowPlace { dir, ..project.job("other").shadow_place() };
+    let tracker = tracker.with_shadow(|| Some(place));
     tracker.before_command().unwrap();
     sh(&tracker.view().unwrap().copy, "test ! -e state; touch a");
     tracker.after_step().unwrap();

@@ -23,8 +23,7 @@ fn past_the_budget_a_copy_is_refused_but_a_deletion_needs_none() {
         "head -c 2000000 /dev/urandom > big; for n in 1 2 3 4 5; do head -c 250000 big > $n; done",
     );
     let before = project.picture();
-    let mut job = project.job("job").watched();
-    job.tracker = job.tracker.with_budget(1 << 20);
+    let job = project.job("job").watched().with_budget(1 << 20);
     job.tracker.before_command().unwrap();
     job.report(&["1", "2", "3", "4"].map(modify), "");
     let refusal = job.tracker.before(modify("5"), Default::default()).unwrap_err();
@@ -170,8 +169,7 @@ fn a_move_that_fails_on_a_full_directory_claims_nothing_in_it() {
 fn packages_leave_room_in_the_budget_and_their_loss_is_told() {
     let project =
         Project::plain("mkdir node_modules; seq 1000 | tee a node_modules/b node_modules/c");
-    let mut job = project.job("job").watched();
-    job.tracker = job.tracker.with_budget(10_000);
+    let job = project.job("job").watched().with_budget(10_000);
     job.writes(&["node_modules/b", "node_modules/c", "a"].map(remove), "rm a node_modules/*");
     assert_eq!(job.lines(), ["D a -1000"]);
     assert!(job.notes()[0].ends_with("could not be kept: node_modules."), "{:?}", job.notes());

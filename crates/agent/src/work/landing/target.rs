@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use reasonix_base::Lock;
 use reasonix_changes::{Action, Conflict, MergeResult, OnConflict, display_path};
 use reasonix_control::Stop;
-use reasonix_jobs::{AboutTree, Event, Work};
+use reasonix_jobs::{Event, Work};
 
 use super::candidate::Candidate;
 use crate::check::{Checked, TempCopy, check_in_project};
@@ -36,9 +36,8 @@ impl<'a> LandingTarget<'a> {
         }
         let (timeout, stop) = (settings.verify_timeout, || job.must_stop());
         let ran = check_in_project(store, spec, settings, command, timeout, &stop);
-        let (checked, notes) = ran.map_err(|error| Stop::failed(error.to_string()))?;
-        notes.into_iter().try_for_each(|note| job.warn(AboutTree::Changes(note)))?;
-        Ok(checked)
+        // Its notes are reported when the job ends.
+        ran.map(|(checked, _)| checked).map_err(|error| Stop::failed(error.to_string()))
     }
 
     /// Writes a candidate's changes. With any conflict, nothing is written.

@@ -5,20 +5,28 @@
 //! during a command without a sandbox   it covers the whole project, which that command can reach
 //! ```
 //!
-//! What is too big to copy is cloned, or else hard-linked. A link survives a deletion or a rename over
-//! the file, but not a write into it. What a package manager or a compiler makes again is left out.
+//! What a package manager or a compiler makes again is left out. Of what a shadow only links to, a
+//! backup tells three kinds apart by their [`FolderKind`]:
+//!
+//! ```text
+//! Shared       the user's data      copied, within a budget unless the disk has clones
+//! Repository   such as `.git`       the same, but its read-only objects may be hard links
+//! Build        a large `out`        hard links, which survive anything but a write into the file
+//! ```
 
+use std::collections::{BTreeMap, HashSet};
 use std::fs::Metadata;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use reasonix_base::folders;
+use reasonix_base::{PathGlobs, folders};
 
 use super::{Difference, Kind, Shadow, ShadowPlace, Side};
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::operations::OperationLog;
 use crate::path::RelPath;
-use crate::store::FolderKind;
 use crate::store::node::{changed_at, nanos, now};
+use crate::store::{Change, FolderKind, Node};
 use crate::tree::{Class, Classifier, Tree};
 
 /// A file of the user's that has been overwritten or deleted in the tree.
@@ -28,41 +36,97 @@ pub(crate) struct Replaced {
     pub(crate) old_len: Option<u64>,
 }
 
+/// What a backup is of.
+#[derive(Default)]
+pub(super) struct Coverage {
+    paths: Vec<RelPath>,
+    /// The data in them that is left out.
+    replaceable: PathGlobs,
+    operations: Option<OperationLog>,
+    /// When it was last brought up to date.
+    since: u64,
+}
+
+impl Coverage {
+    pub(super) fn of(paths: Vec<RelPath>) -> Self {
+        Self { paths, ..Self::default() }
+    }
+}
+
 impl Shadow {
     /// An empty backup beside the shadow at `place`. It covers nothing yet.
     pub(crate) fn backup(project: Arc<Tree>, place: &ShadowPlace) -> Result<Self> {
         let dir = place.dir.with_added_extension("backup");
-        Ok(Self { backup_of: Some(Vec::new()), ..Self::empty(project, &dir, false)? })
+        let (replaceable, operations) = (place.replaceable.clone(), Some(place.operations.clone()));
+        Ok(Self {
+            backup: Some(Coverage { replaceable, operations, ..Coverage::default() }),
+            // Each large file is to count against the budget.
+            spare_bytes: 0.into(),
+            ..Self::empty(project, &dir, false)?
+        })
     }
 
-    /// Makes a backup match the project in these paths, and pass over all others from now on.
-    pub(crate) fn cover(&mut self, paths: Vec<RelPath>, stop: &AtomicBool) -> Result<()> {
-        self.backup_of = Some(paths);
-        self.refresh(stop)
+    /// Makes a backup match the project in these paths, and pass over all others from now on. Copies
+    /// nothing, and fails with [`Error::TooBigToBackUp`], if that takes more than `budget` bytes of data.
+    pub(crate) fn cover(
+        &mut self,
+        paths: Vec<RelPath>,
+        budget: u64,
+        stop: &AtomicBool,
+    ) -> Result<()> {
+        self.backup = self.backup.take().map(|it| Coverage { paths, since: now(), ..it });
+        let differences = self.scan(Side::Tree, stop)?;
+        let data = weigh_data(&differences);
+        let bytes = data.values().sum();
+        match data.into_iter().max_by_key(|(_, bytes)| *bytes) {
+            Some((most, _)) if bytes > budget && !self.can_clone => {
+                Err(Error::TooBigToBackUp { most: most.to_path(), bytes, budget })
+            }
+            _ => self.follow(differences, stop),
+        }
     }
 
     pub(crate) fn covered(&self) -> &[RelPath] {
-        self.backup_of.as_deref().unwrap_or_default()
+        self.backup.as_ref().map_or(&[], |it| &it.paths)
     }
 
-    /// What a shadow only links to, but for the project's own repository and for builds.
-    pub(crate) fn linked_data(&self) -> Vec<RelPath> {
-        let is_data = |path: &RelPath| {
-            !folders::is_repository(path.bytes())
+    /// What a check in the project can destroy and a shadow only links to, but for builds.
+    pub(crate) fn linked_at_risk(&self, place: &ShadowPlace) -> Vec<RelPath> {
+        let is_at_risk = |path: &RelPath| {
+            !(place.guards_repository && folders::is_repository(path.bytes()))
                 && self.pair(path).is_some_and(|pair| pair.folder.is_none())
         };
-        self.linked().filter(is_data).collect()
+        self.linked().filter(is_at_risk).collect()
     }
 
-    /// What has been replaced since a backup was last brought up to date.
+    /// What has been replaced since a backup was last brought up to date, other than by an operation.
     pub(crate) fn replaced(&self) -> Result<Vec<Replaced>> {
         let changed = self.scan(Side::Tree, &AtomicBool::new(false))?.into_iter();
         let files = changed.filter(|it| it.kind == Kind::File && self.had(Side::Tree, &it.path));
-        Ok(self.worth_keeping(files.map(|Difference { path, .. }| {
+        let mut replaced = self.worth_keeping(files.map(|Difference { path, .. }| {
             let old = self.metadata(Side::Shadow, &path);
             let old = old.filter(|_| self.is_unchanged(Side::Shadow, &path));
             Replaced { old_len: old.map(|it| it.len()), path }
-        })))
+        }));
+        if let Some(Coverage { operations: Some(log), since, .. }) = &self.backup
+            && !replaced.is_empty()
+        {
+            let mut writes = log.writes_since(*since)?;
+            writes.sort_by(|a, b| a.path.cmp(&b.path));
+            replaced.retain(|it| !self.is_replaced_by(&writes, &it.path));
+        }
+        Ok(replaced)
+    }
+
+    /// Whether one of `writes`, which are in path order, replaced the backup's version of a file,
+    /// and one wrote the project's. So it is when another task lands, which keeps the old bytes.
+    fn is_replaced_by(&self, writes: &[Change], path: &RelPath) -> bool {
+        let here = writes[writes.partition_point(|it| it.path < *path)..].iter();
+        let mut here = here.take_while(|it| it.path == *path);
+        let [old, new] = [Side::Shadow, Side::Tree]
+            .map(|side| self.contents(side, path, &self.metadata(side, path)?));
+        let id = |state: &Option<Node>| state.as_ref()?.blob().map(|blob| blob.id);
+        here.clone().any(|it| id(&it.before) == old) && here.any(|it| id(&it.after) == new)
     }
 
     /// The same for a copy that was [left behind](Self::left_behind), and matched the tree at `time`.
@@ -75,7 +139,7 @@ impl Shadow {
                 changed_at(&new) < time && (new.len(), date(&new)) == (old.len(), date(&old))
             });
             // A shadow's file is written by the check's second run, and a backup's through a link.
-            let old_len = match self.backup_of {
+            let old_len = match self.backup {
                 _ if is_untouched => return None,
                 None if since.contains(&changed_at(&old)) => return None,
                 _ => (!since.contains(&date(&old))).then_some(old.len()),
@@ -90,15 +154,16 @@ impl Shadow {
     fn worth_keeping(&self, files: impl Iterator<Item = Replaced>) -> Vec<Replaced> {
         let mut classifier = Classifier::new(self.tree.clone());
         let may_be_users = |Replaced { path, .. }: &Replaced| match classifier.of(path, false) {
+            // Git holds a lock for a moment, and rewrites its index whenever it looks at the tree.
+            _ if path.components().any(folders::is_repository) => {
+                !path.name().ends_with(b".lock")
+                    && (path.name() != b"index" || self.metadata(Side::Tree, path).is_none())
+            }
             Class::Source => true,
             Class::Ignored => !folders::is_artifact(path.name()),
             // People keep files in folders such as `out`, but a check is there to rebuild them.
             Class::InFolder(it) if it.kind == FolderKind::Output => {
-                self.backup_of.is_some() && !folders::is_artifact(path.name())
-            }
-            // Git rewrites its index whenever it looks at a repository.
-            Class::InFolder(it) if it.kind == FolderKind::Repository => {
-                self.metadata(Side::Tree, path).is_none()
+                self.backup.is_some() && !folders::is_artifact(path.name())
             }
             Class::InFolder(_) | Class::Outside => false,
         };
@@ -109,28 +174,57 @@ impl Shadow {
     /// Whether `path` is covered, or leads to something that is. A shadow covers everything.
     pub(super) fn is_of_concern(&self, path: &RelPath) -> bool {
         let is_related = |covered: &RelPath| path.is_within(covered) || covered.is_within(path);
-        self.backup_of.as_ref().is_none_or(|paths| paths.iter().any(is_related))
+        self.backup.as_ref().is_none_or(|it| it.paths.iter().any(is_related))
     }
 
-    /// How a new path is treated, given how a shadow would treat it. `None` leaves it out.
+    /// How a backup treats a new path in a folder of the kind `within`. `in_shadow` says how a shadow
+    /// would. `None` leaves it out.
     pub(super) fn sort_for_backup(
         &self,
         path: &RelPath,
         found: &Metadata,
-        sorted: (Kind, Option<FolderKind>),
+        within: Option<FolderKind>,
+        in_shadow: impl FnOnce() -> Option<(Kind, Option<FolderKind>)>,
     ) -> Option<(Kind, Option<FolderKind>)> {
-        match sorted {
-            _ if self.backup_of.is_none() => Some(sorted),
-            _ if folders::is_repository(path.bytes()) => None,
-            (Kind::Build, _) => None,
-            (_, Some(FolderKind::Dependencies)) => {
-                self.tree.is_tracked(path).then_some((sorted.0, None))
+        let is_repositorys =
+            within == Some(FolderKind::Repository) || folders::is_repository(path.name());
+        // A branch may be named `build` or `node_modules`, so no name counts in a repository.
+        let folder = match if is_repositorys { None } else { Some(in_shadow()?) } {
+            None => Some(FolderKind::Repository),
+            Some((Kind::Build, _)) => return None,
+            Some((_, Some(FolderKind::Dependencies))) if !self.tree.is_tracked(path) => {
+                return None;
             }
-            (Kind::Linked, _) => {
-                let kind = if found.is_dir() { Kind::Dir } else { Kind::File };
-                Some((kind, Some(FolderKind::Shared)))
-            }
-            _ => Some(sorted),
+            Some((_, Some(FolderKind::Dependencies))) => None,
+            Some((Kind::Linked, Some(FolderKind::Output))) => Some(FolderKind::Build),
+            Some((Kind::Linked, _)) => Some(FolderKind::Shared),
+            Some((_, folder)) => folder,
+        };
+        let is_given_up = is_data(folder)
+            && self.backup.as_ref()?.replaceable.matches(&path.under(&self.tree.root));
+        (!is_given_up).then_some((if found.is_dir() { Kind::Dir } else { Kind::File }, folder))
+    }
+}
+
+/// Whether this is one of the files that a repository adds and deletes, but never writes into.
+pub(super) fn is_object(folder: Option<FolderKind>, found: &Metadata) -> bool {
+    folder == Some(FolderKind::Repository) && found.permissions().readonly()
+}
+
+fn is_data(folder: Option<FolderKind>) -> bool {
+    matches!(folder, Some(FolderKind::Shared | FolderKind::Repository))
+}
+
+/// The bytes of data that must be copied, by the outermost folder or file.
+fn weigh_data(differences: &[Difference]) -> BTreeMap<RelPath, u64> {
+    let data = || differences.iter().filter(|it| is_data(it.folder));
+    let dirs: HashSet<_> = data().filter(|it| it.kind == Kind::Dir).map(|it| &it.path).collect();
+    let mut weights = BTreeMap::new();
+    for Difference { path, folder, found, .. } in data() {
+        if let Some(found) = found.as_ref().filter(|it| it.is_file() && !is_object(*folder, it)) {
+            let top = path.ancestors().find(|dir| dirs.contains(dir));
+            *weights.entry(top.unwrap_or_else(|| path.clone())).or_default() += found.len();
         }
     }
+    weights
 }

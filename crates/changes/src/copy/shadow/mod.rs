@@ -22,12 +22,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-use reasonix_base::create_private_dir;
+use reasonix_base::{PathGlobs, create_private_dir};
 use reasonix_sandbox::View;
 pub(crate) use scan::Difference;
 
+use self::backup::Coverage;
 use super::{PrivateCopy, root_at};
 use crate::error::{Error, Result};
+use crate::operations::OperationLog;
 use crate::parallel;
 use crate::path::{RelPath, resolve};
 use crate::store::clone::can_clone;
@@ -50,6 +52,12 @@ pub struct ShadowPlace {
     pub is_mounted: bool,
     /// The sandbox keeps a command that runs in the shadow from writing in the project.
     pub holds_commands: bool,
+    /// The sandbox keeps every command from writing in the project's repository.
+    pub guards_repository: bool,
+    /// The large data of which the user wants no backup.
+    pub replaceable: PathGlobs,
+    /// Tells which changes in the project are a landing's, an apply's or an undo's.
+    pub operations: OperationLog,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -73,7 +81,7 @@ pub(crate) enum Kind {
 #[derive(Clone, Copy)]
 struct Pair {
     kind: Kind,
-    /// The tool's folder that it is, or lies in. In a backup, `Shared` marks what is too big to copy.
+    /// The tool's folder that it is, or lies in. A [backup] has kinds of its own.
     folder: Option<FolderKind>,
     /// By [`Side`].
     stamps: [u64; 2],
@@ -87,8 +95,8 @@ pub(crate) struct Shadow {
     is_mounted: bool,
     /// Commands run in it, and see it at a path of its own.
     is_run_elsewhere: bool,
-    /// For a [backup]: the files and folders that it covers.
-    backup_of: Option<Vec<RelPath>>,
+    /// `Some` for a [backup].
+    backup: Option<Coverage>,
     can_clone: bool,
     /// The pairs of each directory, by name.
     dirs: HashMap<RelPath, BTreeMap<Vec<u8>, Pair>>,
@@ -121,14 +129,20 @@ impl Shadow {
         root: PathBuf,
         backup_of: Option<Vec<RelPath>>,
     ) -> Self {
+        let backup = backup_of.map(Coverage::of);
         let (is_mounted, is_run_elsewhere, can_clone, dirs, spare_bytes) = Default::default();
-        Self { tree, root, is_mounted, is_run_elsewhere, backup_of, can_clone, dirs, spare_bytes }
+        Self { tree, root, is_mounted, is_run_elsewhere, backup, can_clone, dirs, spare_bytes }
     }
 
     /// Makes the shadow match the tree. Fails with [`Error::Closed`] once `stop` is set.
     pub(crate) fn refresh(&mut self, stop: &AtomicBool) -> Result<()> {
+        self.follow(self.scan(Side::Tree, stop)?, stop)
+    }
+
+    /// Makes here the differences that were found in the tree.
+    fn follow(&mut self, differences: Vec<Difference>, stop: &AtomicBool) -> Result<()> {
         let (files, rest): (Vec<_>, Vec<_>) =
-            self.scan(Side::Tree, stop)?.into_iter().partition(Difference::writes_file);
+            differences.into_iter().partition(Difference::writes_file);
         for difference in rest {
             self.copy_to_shadow(&difference)?;
             self.note(Side::Tree, &difference);
@@ -221,6 +235,7 @@ impl Shadow {
         let is_recent = found.is_file()
             && found.len() <= MAX_SMALL_BYTES
             && copied.is_some_and(|it| it.len() == found.len())
+            && !backup::is_object(folder, found)
             && is_recent(found.modified().map_or(0, nanos));
         let recent = is_recent.then(|| self.contents(other, path, found)).flatten();
         Some(Pair { kind, folder, stamps, recent })
@@ -261,7 +276,11 @@ fn stamp(kind: Kind, folder: Option<FolderKind>, metadata: &Metadata) -> u64 {
         Kind::File if folder == Some(FolderKind::Dependencies) => {
             (node::contents_stamp(metadata) ^ (u64::from(mode_of(metadata)) << 52)).max(1)
         }
-        Kind::File if folder == Some(FolderKind::Shared) => node::contents_stamp(metadata).max(1),
+        Kind::File if folder == Some(FolderKind::Build) => node::contents_stamp(metadata).max(1),
+        // Git gives an object a new date when it needs it again.
+        Kind::File if backup::is_object(folder, metadata) => {
+            (node::inode(metadata) ^ metadata.len().rotate_left(32)).max(1)
+        }
         Kind::File => node::stamp(metadata),
     }
 }

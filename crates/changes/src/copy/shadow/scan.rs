@@ -82,12 +82,19 @@ impl Shadow {
             let mut known = pairs.and_then(|pairs| pairs.get(&name));
             if let Some(pair) = known.take_if(|pair| !self.is_still(side, &path, pair, &found)) {
                 self.add_removal(side, path.clone(), pair, &mut differences);
+                // A link's removal is refused, and so is all that a command put in its place.
+                if side == Side::Shadow && pair.kind == Kind::Linked {
+                    continue;
+                }
             }
             let mut is_light = visit.is_light;
             let sorted = known.map(|pair| (pair.kind, pair.folder));
             let Some((kind, folder)) = sorted.or_else(|| {
-                let sorted = self.sort(side, visit, &path, &found, &mut is_light)?;
-                self.sort_for_backup(&path, &found, sorted)
+                let mut in_shadow = || self.sort(side, visit, &path, &found, &mut is_light);
+                match self.backup {
+                    Some(_) => self.sort_for_backup(&path, &found, visit.folder, in_shadow),
+                    None => in_shadow(),
+                }
             }) else {
                 continue;
             };
@@ -147,11 +154,14 @@ impl Shadow {
             return None;
         }
         let is_untracked = || !self.tree.is_tracked(path);
+        // A backup enters what a shadow only links to.
+        let is_in_heavy = matches!(visit.folder, Some(FolderKind::Shared | FolderKind::Build));
         if !found.is_dir() {
             let spend = |spare: u64| spare.checked_sub(found.len());
             let is_too_big = is_trees
                 && found.len() > MAX_WEIGHED_BYTES
-                && !matches!(visit.folder, Some(FolderKind::Dependencies | FolderKind::Shared))
+                && !is_in_heavy
+                && visit.folder != Some(FolderKind::Dependencies)
                 && is_untracked()
                 && self
                     .spare_bytes
@@ -176,7 +186,7 @@ impl Shadow {
             }
             _ => visit.folder,
         };
-        if is_trees && !*is_light && visit.folder != Some(FolderKind::Shared) && is_untracked() {
+        if is_trees && !*is_light && !is_in_heavy && is_untracked() {
             let bytes = if self.can_clone { u64::MAX } else { UNTRACKED_LIMIT.1 };
             if survey::is_heavy(&place, (UNTRACKED_LIMIT.0, bytes)) {
                 return Some((Kind::Linked, folder));

@@ -9,6 +9,7 @@ use reasonix_base::{
     Context, Relocation, create_private_dir, enter, if_present, is_off_limits, remove_tree,
 };
 
+use super::backup::is_object;
 use super::{Difference, Kind, Shadow, Side};
 use crate::copy::fill::{self, ANY, LIGHT};
 use crate::copy::{Sharing, copy_file, relocate, shared};
@@ -70,12 +71,12 @@ impl Shadow {
         {
             return relocate::write(&moved, found, &to);
         }
-        let may_link = found.is_file() && !self.can_clone;
-        match folder.filter(|_| may_link) {
+        let is_package = || folder == Some(FolderKind::Dependencies) && !self.tree.is_tracked(path);
+        match folder.filter(|_| found.is_file() && !self.can_clone) {
             // A link fails from another disk, and the file is then noted as one that we don't have.
-            Some(FolderKind::Shared) => fs::hard_link(from, to).or(Ok(())),
-            // Package managers replace files and don't write into them, so a hard link is as good as a copy.
-            Some(FolderKind::Dependencies) if !self.tree.is_tracked(path) => {
+            Some(FolderKind::Build) => fs::hard_link(from, to).or(Ok(())),
+            // These are replaced and not written into, so a hard link is as good as a copy.
+            Some(_) if is_package() || is_object(folder, found) => {
                 fs::hard_link(&from, &to).or_else(|_| copy_entry(&from, found, &to))
             }
             _ => copy_entry(&from, found, &to),
