@@ -21,8 +21,8 @@ pub enum Error {
     OverBudget { path: String, budget: u64 },
     /// A command could destroy more data in the project than the budget lets us copy first.
     #[error(
-        "no command was run, as it could overwrite {} MB of data in the project, the largest part in {}, and this disk cannot clone files. \
-         A job may copy {} MB for undo. Raise undo_budget_mb, or add what you can get again to `replaceable` in the config",
+        "the command was not run: nothing keeps it from overwriting files in the project, and copies of them would take {} MB, the largest part for {}. \
+         A job may keep {} MB for undo. Raise undo_budget_mb, or add what you can get again to `replaceable` in the config",
         bytes.div_ceil(1 << 20),
         most.display(),
         budget >> 20

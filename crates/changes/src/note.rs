@@ -51,8 +51,8 @@ pub enum Note {
     #[display("{_0}: changed during a command, but perhaps not by it.")]
     Uncertain(Paths),
     #[display(
-        "verify ran in a copy of the project, where it could only read {_0}: that is too large to \
-         keep for undo. To let it write there, raise undo_budget_mb or add it to `replaceable`."
+        "verify ran in a copy of the project, so that it could not change {_0}, which is too large \
+         to keep for undo. To let it, raise undo_budget_mb or add it to `replaceable`."
     )]
     CheckedInShadow(Paths),
     /// Undo restores them.

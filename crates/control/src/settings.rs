@@ -30,7 +30,7 @@ pub struct Settings {
     pub max_parallel_jobs: u32,
     /// The most old bytes that one job may copy for undo.
     pub undo_budget_bytes: u64,
-    /// Globs of the large data of which no backup is made.
+    /// Globs of the untracked files of which no backup is made.
     pub replaceable: Vec<String>,
     pub verify_timeout: Duration,
     /// The time for the `auto` check, and for finding the lines that no test needs.

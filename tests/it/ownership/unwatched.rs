@@ -185,7 +185,7 @@ fn verify_cannot_overwrite_data_that_is_too_large_to_keep() {
         if reasonix_changes::can_clone(&world.project(), &world.home()) {
             assert_warns(&job, "so undo leaves those changes: data/labels.");
         } else {
-            assert_warns(&job, "where it could only read data:");
+            assert_warns(&job, "could not change data,");
             assert_eq!(world.read("data/labels"), "mine\n");
         }
         assert_eq!(host.undo(&job)["files"], json!(["calc.sh"]));

@@ -1,7 +1,7 @@
 //! Writes a job's log: an intent with the old bytes before each path changes, and a step when the
 //! outcome is known.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -65,8 +65,8 @@ pub(super) struct Ledger {
     pub(super) counter: u64,
     /// The id of the running command, if it can write in the project unseen.
     pub(super) unseen: Option<u64>,
-    /// The keys of the paths of which a version from before such a command has been set aside.
-    pub(super) aside_paths: HashSet<u64>,
+    /// The size of each file's versions that were set aside after such commands.
+    pub(super) aside_bytes: BTreeMap<RelPath, u64>,
     /// Held while the log has anything open, so that nobody takes the worker for dead.
     presence: Option<Lock>,
 }
@@ -99,7 +99,7 @@ impl Ledger {
             copied_bytes: 0,
             counter: 0,
             unseen: None,
-            aside_paths: HashSet::new(),
+            aside_bytes: BTreeMap::new(),
             presence: None,
         }
     }

@@ -38,6 +38,7 @@ pub use steps::{NotCarried, StepReport};
 use watch::Watch;
 
 use crate::change_set::ChangeSet;
+use crate::copy::shadow::backup::Allowance;
 use crate::copy::shadow::{Shadow, ShadowPlace};
 use crate::error::{Error, Result};
 use crate::note::Note;
@@ -148,13 +149,13 @@ impl Tracker {
     /// Does ahead of time what the first command needs: asks git about the tree, and fills the shadow.
     pub fn warm_up(&self) -> Result<()> {
         self.tree.exclude_files();
-        let budget = self.state().ledger.budget_bytes;
+        let allowance = self.state().ledger.allowance();
         let mut shadow = enter(&self.shadow);
         if shadow.is_some() {
             return Ok(());
         }
         self.refresh(&mut shadow)?;
-        self.back_up(self.in_reach_of_commands(), budget)
+        self.back_up(self.in_reach_of_commands(), allowance)
     }
 
     /// Where the command of the open step must run, if that is not the tree.
@@ -259,14 +260,14 @@ impl Tracker {
     }
 
     /// Makes the backup cover just these paths of the project, as they are now.
-    fn back_up(&self, paths: Vec<RelPath>, budget: u64) -> Result<()> {
+    fn back_up(&self, paths: Vec<RelPath>, allowance: Allowance) -> Result<()> {
         let mut backup = enter(&self.backup);
         if let Some(place) = self.shadow_place.as_ref().filter(|_| !paths.is_empty())
             && backup.is_none()
         {
             *backup = Some(Shadow::backup(self.project.clone(), place)?);
         }
-        backup.as_mut().map_or(Ok(()), |backup| backup.cover(paths, budget, &self.is_closed))
+        backup.as_mut().map_or(Ok(()), |backup| backup.cover(paths, allowance, &self.is_closed))
     }
 
     /// Without that thread, a file's new bytes are only noted when its step ends.

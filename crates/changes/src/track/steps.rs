@@ -99,7 +99,7 @@ impl Tracker {
         }
         let mut state = self.state();
         if state.ledger.unseen.is_none() {
-            self.back_up(in_reach, state.ledger.budget_bytes)?;
+            self.back_up(in_reach, state.ledger.allowance())?;
             state.ledger.begin_unseen(None, enter(&self.backup).as_ref())?;
         }
         state.running_elsewhere += 1;
@@ -156,8 +156,8 @@ impl Tracker {
         let in_reach = self.in_reach_of_commands();
         let is_unseen = is_in_project || !in_reach.is_empty();
         if !is_in_project {
-            let budget = self.state().ledger.budget_bytes;
-            self.back_up(in_reach, budget)?;
+            let allowance = self.state().ledger.allowance();
+            self.back_up(in_reach, allowance)?;
         }
         let mut state = self.state();
         if is_unseen {
@@ -174,15 +174,15 @@ impl Tracker {
     /// Backs up what an unwatched check could destroy in the project. Returns whether it did so.
     /// If that is too much, the check runs in the shadow, where the sandbox lets it only read that data.
     fn back_up_for_check(&self) -> Result<bool> {
-        let (budget, checks_in_shadow) = {
+        let (allowance, checks_in_shadow) = {
             let state = self.state();
-            (state.ledger.budget_bytes, state.checks_in_shadow)
+            (state.ledger.allowance(), state.checks_in_shadow)
         };
         let Some(place) = self.shadow_place.as_ref().filter(|_| !checks_in_shadow) else {
             return Ok(false);
         };
         let at_risk = enter(&self.shadow).iter().flat_map(|it| it.linked_at_risk(place)).collect();
-        match self.back_up(at_risk, budget) {
+        match self.back_up(at_risk, allowance) {
             Err(Error::TooBigToBackUp { most, .. }) if place.holds_commands => {
                 let mut state = self.state();
                 state.checks_in_shadow = true;

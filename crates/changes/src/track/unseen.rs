@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use super::ledger::Ledger;
-use crate::copy::shadow::backup::Replaced;
+use crate::copy::shadow::backup::{Allowance, Replaced};
 use crate::copy::shadow::{Shadow, Side};
 use crate::error::Result;
 use crate::note::Note;
@@ -17,6 +17,11 @@ use crate::store::unique;
 use crate::tree::Tree;
 
 impl Ledger {
+    /// All that is replaced is set aside, whatever its size. It is the next command that is refused.
+    pub(super) fn allowance(&self) -> Allowance {
+        Allowance { budget: self.budget_bytes, spent: self.aside_bytes.clone() }
+    }
+
     /// Logs that such a command begins, and which copies have the project's old bytes.
     pub(super) fn begin_unseen(
         &mut self,
@@ -86,18 +91,12 @@ impl Ledger {
     fn keep_from(&mut self, copy: &Shadow, replaced: Vec<Replaced>) -> Result<Vec<Note>> {
         let (dir, mut notes, mut has_any) = (self.aside_dir(), Vec::new(), false);
         for Replaced { path, old_len } in replaced {
-            // A file's first version is always kept. A running app may rewrite its database during
-            // every command, so later ones leave half the budget to what the job is known to overwrite.
-            let is_first = !self.aside_paths.contains(&path.key());
-            let cost = old_len.map(|len| if is_first { 0 } else { len });
-            let spare = (self.budget_bytes / 2).saturating_sub(self.copied_bytes);
-            let Some(cost) = cost.filter(|cost| *cost <= spare) else {
+            let Some(len) = old_len else {
                 notes.push(Note::Unkept(path.into()));
                 continue;
             };
             copy.link_out(&path, &dir)?;
-            self.aside_paths.insert(path.key());
-            self.copied_bytes += cost;
+            *self.aside_bytes.entry(path.clone()).or_default() += len;
             notes.push(Note::Unattributed(path.into()));
             has_any = true;
         }

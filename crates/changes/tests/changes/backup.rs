@@ -70,7 +70,7 @@ fn past_the_budget_a_check_runs_in_the_shadow_unless_the_disk_has_clones() {
     }
 
     assert_eq!((job.lines().len(), project.read("notes")), (0, "checked\n".into()));
-    let is_told = job.notes().iter().any(|it| it.contains("where it could only read data:"));
+    let is_told = job.notes().iter().any(|it| it.contains("could not change data,"));
     assert_eq!(is_told, !project.has_clones(), "{:?}", job.notes());
     job.undo();
     assert_eq!(project.read("notes"), "mine\n");
@@ -88,13 +88,13 @@ fn what_a_command_puts_in_place_of_a_link_is_refused_and_the_link_is_made_again(
 #[test]
 fn past_the_budget_no_command_runs_without_a_sandbox_until_the_data_is_called_replaceable() {
     let project = with_dataset();
-    project.sh("mkdir -p src/data; echo mine > src/data/list");
+    project.sh("mkdir -p src/data; echo mine > src/data/list; git add -f src");
     let job = project.job("job").unconfined().with_budget(1 << 30);
     let elsewhere = || job.tracker.during_command_elsewhere(|| assert!(project.has_clones()));
     for begun in [elsewhere(), job.tracker.before_command(), job.tracker.before_check()] {
         let refusal = begun.err().map(|error| error.to_string());
         assert_eq!(refusal.is_none(), project.has_clones());
-        for part in ["1081 MB", "largest part in data,", "1024 MB", "`replaceable`"] {
+        for part in ["1081 MB", "largest part for data.", "1024 MB", "`replaceable`"] {
             assert!(refusal.iter().all(|it| it.contains(part)), "{refusal:?}");
         }
     }
@@ -242,13 +242,16 @@ fn without_a_sandbox_a_project_that_is_deleted_whole_is_set_aside() {
 }
 
 #[test]
-fn past_the_budget_a_files_first_version_is_still_set_aside() {
+fn every_version_is_set_aside_and_the_command_after_the_budget_is_spent_is_refused() {
     let project = Project::plain("echo first | tee app.db notes");
-    let job = project.job("job").unconfined().with_budget(0);
+    let job = project.job("job").unconfined().with_budget(10);
     let leave = format!("cd '{}'", project.root.display());
     job.command(&format!("{leave}; echo second > app.db"));
     job.command(&format!("{leave}; echo third > app.db; rm notes"));
 
-    assert_eq!(job.set_aside(), "app.db:first\nnotes:first\n");
-    assert!(job.notes()[0].ends_with("could not be kept: app.db."));
+    assert_eq!(job.set_aside(), "app.db:first\napp.db:second\nnotes:first\n");
+    match job.tracker.before_command() {
+        Ok(()) => assert!(project.has_clones()),
+        Err(refusal) => assert!(refusal.to_string().contains("largest part for app.db.")),
+    }
 }

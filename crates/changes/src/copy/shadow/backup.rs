@@ -36,11 +36,19 @@ pub(crate) struct Replaced {
     pub(crate) old_len: Option<u64>,
 }
 
+/// What a job may spend on old bytes that are not clones, and what it has spent.
+#[derive(Clone)]
+pub(crate) struct Allowance {
+    pub(crate) budget: u64,
+    /// The size of all the versions of each file that have been set aside.
+    pub(crate) spent: BTreeMap<RelPath, u64>,
+}
+
 /// What a backup is of.
 #[derive(Default)]
 pub(super) struct Coverage {
     paths: Vec<RelPath>,
-    /// The data in them that is left out.
+    /// What is left out of them, unless git tracks it.
     replaceable: PathGlobs,
     operations: Option<OperationLog>,
     /// When it was last brought up to date.
@@ -67,19 +75,19 @@ impl Shadow {
     }
 
     /// Makes a backup match the project in these paths, and pass over all others from now on. Copies
-    /// nothing, and fails with [`Error::TooBigToBackUp`], if that takes more than `budget` bytes of data.
+    /// nothing, and fails with [`Error::TooBigToBackUp`], if the data that this takes is past the allowance.
     pub(crate) fn cover(
         &mut self,
         paths: Vec<RelPath>,
-        budget: u64,
+        Allowance { budget, spent: mut data }: Allowance,
         stop: &AtomicBool,
     ) -> Result<()> {
         self.backup = self.backup.take().map(|it| Coverage { paths, since: now(), ..it });
         let differences = self.scan(Side::Tree, stop)?;
-        let data = weigh_data(&differences);
+        weigh_data(&differences, &mut data);
         let bytes = data.values().sum();
         match data.into_iter().max_by_key(|(_, bytes)| *bytes) {
-            Some((most, _)) if bytes > budget && !self.can_clone => {
+            Some((most, _)) if bytes > budget && !self.can_clone && !self.covered().is_empty() => {
                 Err(Error::TooBigToBackUp { most: most.to_path(), bytes, budget })
             }
             _ => self.follow(differences, stop),
@@ -200,8 +208,8 @@ impl Shadow {
             Some((Kind::Linked, _)) => Some(FolderKind::Shared),
             Some((_, folder)) => folder,
         };
-        let is_given_up = is_data(folder)
-            && self.backup.as_ref()?.replaceable.matches(&path.under(&self.tree.root));
+        let is_given_up = self.backup.as_ref()?.replaceable.matches(&path.under(&self.tree.root))
+            && !self.tree.is_tracked(path);
         (!is_given_up).then_some((if found.is_dir() { Kind::Dir } else { Kind::File }, folder))
     }
 }
@@ -211,20 +219,16 @@ pub(super) fn is_object(folder: Option<FolderKind>, found: &Metadata) -> bool {
     folder == Some(FolderKind::Repository) && found.permissions().readonly()
 }
 
-fn is_data(folder: Option<FolderKind>) -> bool {
-    matches!(folder, Some(FolderKind::Shared | FolderKind::Repository))
-}
-
-/// The bytes of data that must be copied, by the outermost folder or file.
-fn weigh_data(differences: &[Difference]) -> BTreeMap<RelPath, u64> {
-    let data = || differences.iter().filter(|it| is_data(it.folder));
+/// Adds the bytes of data that must be copied to the weight of the outermost folder or file.
+fn weigh_data(differences: &[Difference], weights: &mut BTreeMap<RelPath, u64>) {
+    let is_data =
+        |it: &&Difference| matches!(it.folder, Some(FolderKind::Shared | FolderKind::Repository));
+    let data = || differences.iter().filter(is_data);
     let dirs: HashSet<_> = data().filter(|it| it.kind == Kind::Dir).map(|it| &it.path).collect();
-    let mut weights = BTreeMap::new();
     for Difference { path, folder, found, .. } in data() {
         if let Some(found) = found.as_ref().filter(|it| it.is_file() && !is_object(*folder, it)) {
             let top = path.ancestors().find(|dir| dirs.contains(dir));
             *weights.entry(top.unwrap_or_else(|| path.clone())).or_default() += found.len();
         }
     }
-    weights
 }

@@ -54,7 +54,7 @@ pub struct ShadowPlace {
     pub holds_commands: bool,
     /// The sandbox keeps every command from writing in the project's repository.
     pub guards_repository: bool,
-    /// The large data of which the user wants no backup.
+    /// The untracked files of which the user wants no backup.
     pub replaceable: PathGlobs,
     /// Tells which changes in the project are a landing's, an apply's or an undo's.
     pub operations: OperationLog,
