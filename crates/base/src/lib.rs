@@ -25,7 +25,7 @@ pub use few::Few;
 pub use hide::{BadGlob, Hide, HideRules, IgnoreFile, PathGlobs};
 pub use hint::{Hint, Refusal};
 pub use io::{Context, IoError, if_present, is_off_limits, when_free};
-pub use link::symlink;
+pub use link::{symlink, symlink_like};
 pub use lock::{Lock, enter};
 pub use parallel::in_parallel;
 pub use permissions::copy_permissions;

@@ -4,19 +4,24 @@ use std::io;
 use std::path::Path;
 
 /// Makes a symbolic link.
-#[cfg(unix)]
 pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+    symlink_like(&link.parent().unwrap_or(link).join(target), target, link)
+}
+
+/// The same, for a target that may not be there yet. It will be a folder if `like` leads to one.
+#[cfg(unix)]
+pub fn symlink_like(_like: &Path, target: &Path, link: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(target, link)
 }
 
 /// Makes a junction where one will do, since an ordinary user may make no symbolic link. A junction
 /// holds only the absolute path of a folder on a local disk.
 #[cfg(windows)]
-pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+pub fn symlink_like(like: &Path, target: &Path, link: &Path) -> io::Result<()> {
     use std::os::windows::fs::{symlink_dir, symlink_file};
     use std::path::{Component, Prefix};
 
-    if !link.parent().is_some_and(|dir| dir.join(target).is_dir()) {
+    if !like.is_dir() {
         return symlink_file(target, link);
     }
     let is_local = matches!(target.components().next(), Some(Component::Prefix(start))

@@ -65,7 +65,8 @@ impl DependencyCopier {
     /// Never a hard link: a job that wrote through one would change the user's file.
     fn copy(&self, real: &Path, source: &Metadata, copy: &Path) -> io::Result<()> {
         if source.is_symlink() {
-            return symlink(&self.relocation.link_target(real, &real.read_link()?), real, copy);
+            let target = self.relocation.link_target(real, &real.read_link()?);
+            return reasonix_base::symlink_like(real, &target, copy);
         }
         let is_pointer = may_name_checkout(real) && source.len() <= MAX_POINTER_BYTES;
         let text =
@@ -79,15 +80,4 @@ impl DependencyCopier {
         file.write_all(moved.as_bytes())?;
         file.set_permissions(source.permissions())
     }
-}
-
-#[cfg(unix)]
-fn symlink(target: &Path, _real: &Path, link: &Path) -> io::Result<()> {
-    std::os::unix::fs::symlink(target, link)
-}
-
-#[cfg(windows)]
-fn symlink(target: &Path, real: &Path, link: &Path) -> io::Result<()> {
-    use std::os::windows::fs::{symlink_dir, symlink_file};
-    if real.is_dir() { symlink_dir(target, link) } else { symlink_file(target, link) }
 }
