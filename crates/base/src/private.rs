@@ -42,7 +42,6 @@ pub fn remove_tree(path: &Path) -> Result<()> {
         Err(error) if error.kind() == io::ErrorKind::NotADirectory => {
             if_present(fs::remove_file(path)).map(drop).doing("remove", path)
         }
-        #[cfg(unix)]
         Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
             make_writable(path);
             fs::remove_dir_all(path).doing("remove", path)
@@ -58,6 +57,23 @@ fn make_writable(dir: &Path) {
     for entry in fs::read_dir(dir).into_iter().flatten().flatten() {
         if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
             make_writable(&entry.path());
+        }
+    }
+}
+
+/// On some of Windows' disks a read-only file, such as git's object, cannot be deleted.
+#[cfg(windows)]
+fn make_writable(dir: &Path) {
+    for entry in fs::read_dir(dir).into_iter().flatten().flatten() {
+        match entry.metadata() {
+            Ok(found) if found.is_dir() => make_writable(&entry.path()),
+            Ok(found) if found.is_file() && found.permissions().readonly() => {
+                let mut permissions = found.permissions();
+                #[expect(clippy::permissions_set_readonly_false, reason = "it warns of Unix")]
+                permissions.set_readonly(false);
+                let _ = fs::set_permissions(entry.path(), permissions);
+            }
+            _ => {}
         }
     }
 }

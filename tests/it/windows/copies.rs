@@ -108,6 +108,19 @@ fn a_file_that_a_command_destroys_in_the_project_by_a_path_of_its_own_making_is_
 }
 
 #[test]
+fn a_repository_that_a_command_deletes_is_kept_and_the_backup_goes_with_the_job() {
+    let world = World::scripted([shell("rm -rf ~/../project/.git"), done()]);
+    let head = world.git(&["rev-parse", "HEAD"]);
+
+    let result = Host::of(&world).run("Tidy", json!({}));
+
+    assert!(!world.exists(".git"), "{:?}", tool_results(&world));
+    assert_eq!(earlier_version(&result, ".git/refs/heads/main"), head);
+    let scratch = job_dir(&world, result.job_id()).join("scratch");
+    reasonix_testkit::wait_until("the copies to go", || !scratch.exists());
+}
+
+#[test]
 fn files_that_another_program_has_locked_are_left_out_of_copies() {
     for is_isolated in [false, true] {
         let world = naming_the_project(|_| vec![shell("echo theirs> a.txt && dir /b .vs"), done()]);
