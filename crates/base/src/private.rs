@@ -68,6 +68,10 @@ fn make_writable(dir: &Path) {
         match entry.metadata() {
             Ok(found) if found.is_dir() => make_writable(&entry.path()),
             Ok(found) if found.is_file() && found.permissions().readonly() => {
+                // It may be a hard link to the user's file, whose mode would change with it.
+                if fs::remove_file(entry.path()).is_ok() {
+                    continue;
+                }
                 let mut permissions = found.permissions();
                 #[expect(clippy::permissions_set_readonly_false, reason = "it warns of Unix")]
                 permissions.set_readonly(false);

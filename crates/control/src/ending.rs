@@ -91,14 +91,16 @@ fn measure(
         writer.emit(&Event::Remark(Remark::warning(AboutCheck::OnlyIgnoredChanged)))?;
     }
     let mut notes = changes.notes().to_vec();
-    for patch in store.check_patches(job.id()) {
+    let descendants = store.descendants(job);
+    for patch in descendants.iter().chain([job]).flat_map(|it| store.check_patches(it.id())) {
         patch.recover(&job.spec.project, &cache)?;
-        let of_check = ChangeSet::of(&[vec![patch]])?;
-        let new: Vec<_> = of_check.notes().iter().filter(|it| !notes.contains(it)).collect();
-        notes.extend(new.into_iter().cloned());
+        notes.extend_from_slice(ChangeSet::of(&[vec![patch]])?.notes());
     }
     for note in notes.into_iter().filter(|note| !note.is_only_for_undo()) {
-        writer.emit(&Event::Remark(Remark::warning(AboutTree::Changes(note))))?;
+        let remark = Remark::warning(AboutTree::Changes(note));
+        if !writer.record().remarks.contains(&remark) {
+            writer.emit(&Event::Remark(remark))?;
+        }
     }
     if result.outcome.is_completed() && writer.record().suspicions().next().is_some() {
         result.outcome = Outcome::Suspect;

@@ -218,14 +218,35 @@ fn without_a_sandbox_no_command_runs_beside_too_much_data_unless_that_is_replace
 
 #[test]
 fn without_a_sandbox_a_file_that_a_proof_destroys_outside_its_copy_is_kept() {
-    // Copies leave caches out, so only the project has the marker.
-    let verify = format!("[ -e __pycache__/real ] || rm -f ~/link/notes; {VERIFY}");
+    // A proof runs on the old source, with the test that the job has added.
+    let verify = format!("[ -e test_new.sh ] && ! {VERIFY} && rm -f ~/link/notes; {VERIFY}");
+    let task = json!({"prompt": "Fix add", "verify": verify});
+    for (tool, arguments) in
+        [("reasonix_start_task", task.clone()), ("reasonix_start_batch", json!({"tasks": [task]}))]
+    {
+        let script = [fix(), write_file("test_new.sh", "true\n"), done()];
+        let world = World::new(MockModel::with(move |request| script[request.turn()].clone()));
+        world.write("notes", "mine\n");
+        let mut host = unconfined(&world, "");
+
+        let id = host.0.call(tool, arguments).job_id().to_owned();
+        let job = host.result(&id);
+
+        assert!(!world.exists("notes"));
+        assert_warns(&job, "so undo leaves those changes: notes.");
+        assert_eq!(earlier_version(&job, "notes"), "mine\n");
+    }
+}
+
+#[test]
+fn without_a_sandbox_a_run_that_is_refused_for_the_budget_proves_nothing() {
+    // The example passes with or without the fix, and its first run spends the budget of the control.
     let world = World::scripted([fix(), done()]);
-    world.write("notes", "mine\n").write("__pycache__/real", "");
+    world.write("notes", vec![b'a'; 2 << 20]);
+    let arguments = json!({"examples": ["rm -f ~/link/notes"]});
 
-    let job = unconfined(&world, "").run("Fix add", json!({"verify": verify}));
+    let job = unconfined(&world, "undo_budget_mb = 1").run("Fix add", arguments);
 
-    assert!(!world.exists("notes"));
-    assert_warns(&job, "so undo leaves those changes: notes.");
-    assert_eq!(earlier_version(&job, "notes"), "mine\n");
+    assert_eq!(job["proof"], "no_regression", "{}", job.text);
+    assert_eq!(earlier_version(&job, "notes").len(), 2 << 20);
 }

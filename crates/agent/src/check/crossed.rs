@@ -235,7 +235,7 @@ impl Crossing<'_> {
                 _ => {}
             }
         }
-        Ok(copy.check(self.job, self.command))
+        copy.check(self.job, self.command)
     }
 }
 

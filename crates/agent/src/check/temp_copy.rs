@@ -111,7 +111,7 @@ impl TempCopy {
     }
 
     /// Runs a command in the copy, from the job's directory.
-    pub(crate) fn check(&self, job: &Job, command: &str) -> Checked {
+    pub(crate) fn check(&self, job: &Job, command: &str) -> Result<Checked, Stop> {
         self.run(job, command, job.settings.verify_timeout, &Focus::default(), &self.scratch)
     }
 
@@ -123,7 +123,7 @@ impl TempCopy {
         timeout: Duration,
         focus: &Focus,
         scratch: &Path,
-    ) -> Checked {
+    ) -> Result<Checked, Stop> {
         let Job { spec, settings, .. } = job;
         let view = View {
             copy: self.root.clone(),
@@ -132,7 +132,7 @@ impl TempCopy {
         };
         let shell = match Shell::new(&job.store, spec, settings, scratch, Some(view)) {
             Ok(shell) => shell,
-            Err(error) => return Checked::refused(command, error.to_string()),
+            Err(error) => return Ok(Checked::refused(command, error.to_string())),
         };
         let seen_root = if hides_real_tree(job) { &spec.project } else { &self.root };
         let runner = CheckRunner {
@@ -143,8 +143,7 @@ impl TempCopy {
             redactor: job.redactor.keys(),
         };
         let run = || runner.check_focused(command, timeout, focus, &|| job.must_stop(), |_| ());
-        let ran = lookout(job).and_then(|tracker| Ok(tracker.during_command_elsewhere(run)?));
-        ran.unwrap_or_else(|stop| Checked::refused(command, stop.to_string()))
+        Ok(lookout(job)?.during_command_elsewhere(run)?)
     }
 }
 

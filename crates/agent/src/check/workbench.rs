@@ -105,7 +105,7 @@ impl<'a> Workbench<'a> {
         timeout: Duration,
         focus: &Focus,
     ) -> Result<Checked, Stop> {
-        let checked = self.copy.run(self.job, command, timeout, focus, self.copy.scratch());
+        let checked = self.copy.run(self.job, command, timeout, focus, self.copy.scratch())?;
         self.job.ensure_running().map(|()| checked)
     }
 
@@ -118,7 +118,7 @@ impl<'a> Workbench<'a> {
     ) -> Result<Checked, Stop> {
         let before = self.listing();
         let scratch = tempfile::tempdir_in(self.copy.scratch())?;
-        let checked = self.copy.run(self.job, command, timeout, focus, scratch.path());
+        let checked = self.copy.run(self.job, command, timeout, focus, scratch.path())?;
         self.job.ensure_running()?;
         let after = self.listing();
         for added in after.keys().filter(|path| !before.contains_key(*path)) {

@@ -6,6 +6,8 @@
 
 use std::sync::Arc;
 
+use reasonix_base::folders;
+
 use super::ledger::Ledger;
 use crate::copy::shadow::backup::{Allowance, Replaced};
 use crate::copy::shadow::{Shadow, Side};
@@ -97,7 +99,9 @@ impl Ledger {
             };
             copy.link_out(&path, &dir)?;
             *self.aside_bytes.entry(path.clone()).or_default() += len;
-            notes.push(Note::Unattributed(path.into()));
+            // One commit changes several files in `.git`, which would crowd out the user's own.
+            let repository = path.ancestors().find(|dir| folders::is_repository(dir.name()));
+            notes.push(Note::Unattributed(repository.unwrap_or(path).into()));
             has_any = true;
         }
         notes.extend(has_any.then(|| Note::SetAside(dir.display().to_string())));

@@ -117,6 +117,15 @@ fn a_large_folder_of_output_stops_no_command_and_what_is_deleted_in_it_is_set_as
 }
 
 #[test]
+fn a_large_file_in_a_small_folder_of_output_is_copied() {
+    let project = Project::committed("echo out > .gitignore; mkdir out");
+    sparse(&project.root.join("out/model"), 129);
+    let job = project.job("job").unconfined();
+    job.command(&format!("echo spoilt > '{}/out/model'", project.root.display()));
+    assert_eq!(sh(&job.log, "wc -c < $(echo earlier/*/out/model)").trim(), (129 << 20).to_string());
+}
+
+#[test]
 fn where_nothing_guards_the_projects_repository_it_can_be_put_together_again() {
     for (is_check, is_killed) in [(false, false), (false, true), (true, false), (true, true)] {
         let project = Project::committed("echo 1 > a");
@@ -132,7 +141,7 @@ fn where_nothing_guards_the_projects_repository_it_can_be_put_together_again() {
 }
 
 #[test]
-fn without_a_sandbox_a_branch_that_is_moved_is_set_aside_and_a_look_at_the_repository_is_no_note() {
+fn without_a_sandbox_what_a_reset_replaces_is_set_aside_and_a_look_at_the_repository_is_no_note() {
     let project = Project::committed("echo 1 > a");
     project.sh("git commit -qm second --allow-empty; touch .git/gc.lock");
     let tip = project.sh("git rev-parse main");
@@ -140,6 +149,11 @@ fn without_a_sandbox_a_branch_that_is_moved_is_set_aside_and_a_look_at_the_repos
     let leave = format!("cd '{}'", project.root.display());
     job.command(&format!("{leave}; touch a .git/objects/??/*; git status; rm .git/gc.lock"));
     assert_eq!(job.notes(), [""; 0]);
+
+    project.sh("echo staged > a; git add a; echo 1 > a");
+    job.command(&format!("{leave}; git reset -q"));
+    let index = format!("GIT_INDEX_FILE=$(echo '{}'/earlier/*/.git/index)", job.log.display());
+    assert_eq!(project.sh(&format!("{index} git show :a")), "staged\n");
 
     job.command(&format!("{leave}; git reset -q main^"));
     assert!(job.set_aside().contains(&format!(".git/refs/heads/main:{tip}")));
@@ -168,17 +182,17 @@ fn without_a_sandbox_what_commands_in_other_copies_destroy_is_set_aside_but_a_la
 fn a_nested_repository_that_a_check_deletes_is_set_aside_and_one_that_it_reads_is_not() {
     for is_killed in [false, true] {
         let project = Project::plain("for it in gone read; do git init -qb main $it; done");
-        project.sh("cd read; touch a; git add a");
+        project.sh("cd read; touch -t 200001010000 a; git add a");
         let job = project.job("job");
         job.tracker.before_check().unwrap();
 
         let job =
-            end_with(&project, job, "rm -r gone/.git; cd read; git rm -qf --cached a", is_killed);
+            end_with(&project, job, "rm -r gone/.git; cd read; touch a; git status", is_killed);
 
         let kept = job.set_aside();
         assert!(kept.contains("gone/.git/HEAD:ref: refs/heads/main\n"), "{kept}");
         assert!(!kept.contains("read/"), "{kept}");
-        assert!(job.notes()[0].contains(UNATTRIBUTED), "{:?}", job.notes());
+        assert!(job.notes()[0].ends_with(&format!("{UNATTRIBUTED} gone/.git.")));
     }
 }
 

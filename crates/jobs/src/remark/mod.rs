@@ -79,8 +79,11 @@ impl Remark {
 
     /// Whether it names files of the project that changed during a command, or their old versions.
     pub fn is_about_files_set_aside(&self) -> bool {
-        use Note::{SetAside, Unattributed};
-        matches!(self.kind, RemarkKind::Tree(AboutTree::Changes(Unattributed(_) | SetAside(_))))
+        use Note::{SetAside, Unattributed, Unkept};
+        matches!(
+            self.kind,
+            RemarkKind::Tree(AboutTree::Changes(Unkept(_) | Unattributed(_) | SetAside(_)))
+        )
     }
 
     /// Whether it says that the bill is less than a true one.

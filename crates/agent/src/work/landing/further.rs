@@ -44,7 +44,7 @@ pub(super) fn test(
             (TreeVersion::Old, _, Some(plain)) => &*plain,
             (TreeVersion::Old, _, unmade) => unmade.insert(TempCopy::of(job, target)?),
         };
-        let checked = copy.run(job, command, timeout, focus, copy.scratch());
+        let checked = copy.run(job, command, timeout, focus, copy.scratch())?;
         job.ensure_running().map(|()| checked)
     };
     let mut results = Vec::new();

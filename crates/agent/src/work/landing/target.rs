@@ -32,7 +32,7 @@ impl<'a> LandingTarget<'a> {
     pub(super) fn check(&self, command: &str) -> Result<Checked, Stop> {
         let job @ Job { store, spec, settings, .. } = self.job;
         if !self.is_project() {
-            return Ok(TempCopy::of(job, &self.root)?.check(job, command));
+            return TempCopy::of(job, &self.root)?.check(job, command);
         }
         let (timeout, stop) = (settings.verify_timeout, || job.must_stop());
         let ran = check_in_project(store, spec, settings, command, timeout, &stop);

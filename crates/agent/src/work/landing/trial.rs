@@ -145,7 +145,7 @@ impl<'a> MergeTrial<'a> {
     ) -> Result<Result<Vec<(String, Checked)>, Rejection>, Stop> {
         let (job, mut runs) = (self.job, Vec::new());
         for command in self.commands(group) {
-            let run = || Ok(copy.check(job, &command));
+            let run = || copy.check(job, &command);
             let mut checked = self.run(Slot::take(job)?, run)?;
             let mut tests = self.blame(&command, &checked, group, false)?;
             if !tests.is_empty() && group.len() == 1 {
@@ -305,7 +305,7 @@ impl<'a> MergeTrial<'a> {
         let (job, root) = (self.job, &self.target.root);
         shared::run(job, command, &TreeStamp::of(root), || {
             let _slot = Slot::take(job)?;
-            Ok(TempCopy::of(job, root)?.check(job, command))
+            TempCopy::of(job, root)?.check(job, command)
         })
     }
 

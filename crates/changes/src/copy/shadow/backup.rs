@@ -23,6 +23,7 @@ use reasonix_base::{PathGlobs, folders};
 
 use super::{Difference, Kind, Shadow, ShadowPlace, Side};
 use crate::error::{Error, Result};
+use crate::git;
 use crate::operations::OperationLog;
 use crate::path::RelPath;
 use crate::store::node::{changed_at, nanos, now};
@@ -137,7 +138,7 @@ impl Shadow {
         here.clone().any(|it| id(&it.before) == old) && here.any(|it| id(&it.after) == new)
     }
 
-    /// The same for a copy that was [left behind](Self::left_behind), and matched the tree at `time`.
+    /// What has been replaced since `time`, when a copy that was [left behind](Self::left_behind) matched the tree.
     pub(crate) fn replaced_since(&self, time: u64) -> Result<Vec<Replaced>> {
         let (files, since) = (self.scan(Side::Shadow, &AtomicBool::new(false))?, time..=now());
         let date = |it: &Metadata| it.modified().map_or(0, nanos);
@@ -162,10 +163,9 @@ impl Shadow {
     fn worth_keeping(&self, files: impl Iterator<Item = Replaced>) -> Vec<Replaced> {
         let mut classifier = Classifier::new(self.tree.clone());
         let may_be_users = |Replaced { path, .. }: &Replaced| match classifier.of(path, false) {
-            // Git holds a lock for a moment, and rewrites its index whenever it looks at the tree.
+            // Git holds a lock only for a moment.
             _ if path.components().any(folders::is_repository) => {
-                !path.name().ends_with(b".lock")
-                    && (path.name() != b"index" || self.metadata(Side::Tree, path).is_none())
+                !path.name().ends_with(b".lock") && !self.is_refreshed_index(path)
             }
             Class::Source => true,
             Class::Ignored => !folders::is_artifact(path.name()),
@@ -177,6 +177,20 @@ impl Shadow {
         };
         let differs = |it: &Replaced| it.old_len.is_none() || !self.is_same(&it.path);
         files.filter(may_be_users).filter(differs).collect()
+    }
+
+    /// Whether this is an index that stages the same as before. Git rewrites it whenever it looks
+    /// at the tree.
+    fn is_refreshed_index(&self, path: &RelPath) -> bool {
+        let staged = |side| {
+            let mut git = git::git_command(&self.tree.root);
+            git.arg("--git-dir").arg(path.parent()?.under(&self.tree.root));
+            git.env("GIT_INDEX_FILE", path.under(self.root_of(side)));
+            self.metadata(side, path)?;
+            git::output(git.args(["ls-files", "--stage", "-z"])).ok()
+        };
+        path.name() == b"index"
+            && staged(Side::Tree).is_some_and(|it| Some(it) == staged(Side::Shadow))
     }
 
     /// Whether `path` is covered, or leads to something that is. A shadow covers everything.
@@ -204,7 +218,9 @@ impl Shadow {
                 return None;
             }
             Some((_, Some(FolderKind::Dependencies))) => None,
-            Some((Kind::Linked, Some(FolderKind::Output))) => Some(FolderKind::Build),
+            Some((Kind::Linked, Some(FolderKind::Output))) if found.is_dir() => {
+                Some(FolderKind::Build)
+            }
             Some((Kind::Linked, _)) => Some(FolderKind::Shared),
             Some((_, folder)) => folder,
         };
@@ -219,7 +235,8 @@ pub(super) fn is_object(folder: Option<FolderKind>, found: &Metadata) -> bool {
     folder == Some(FolderKind::Repository) && found.permissions().readonly()
 }
 
-/// Adds the bytes of data that must be copied to the weight of the outermost folder or file.
+/// Adds the bytes of data that must be copied to the weight of the outermost folder or file. A
+/// repository's parts, such as `.git/lfs`, are weighed one by one.
 fn weigh_data(differences: &[Difference], weights: &mut BTreeMap<RelPath, u64>) {
     let is_data =
         |it: &&Difference| matches!(it.folder, Some(FolderKind::Shared | FolderKind::Repository));
@@ -227,7 +244,9 @@ fn weigh_data(differences: &[Difference], weights: &mut BTreeMap<RelPath, u64>) 
     let dirs: HashSet<_> = data().filter(|it| it.kind == Kind::Dir).map(|it| &it.path).collect();
     for Difference { path, folder, found, .. } in data() {
         if let Some(found) = found.as_ref().filter(|it| it.is_file() && !is_object(*folder, it)) {
-            let top = path.ancestors().find(|dir| dirs.contains(dir));
+            let top = path
+                .ancestors()
+                .find(|dir| dirs.contains(dir) && !folders::is_repository(dir.name()));
             *weights.entry(top.unwrap_or_else(|| path.clone())).or_default() += found.len();
         }
     }
