@@ -181,7 +181,7 @@ impl Tracker {
         let Some(place) = self.shadow_place.as_ref().filter(|_| !checks_in_shadow) else {
             return Ok(false);
         };
-        let at_risk = enter(&self.shadow).iter().flat_map(|it| it.linked_at_risk(place)).collect();
+        let at_risk = enter(&self.shadow).iter().flat_map(|it| it.at_risk(place)).collect();
         match self.back_up(at_risk, allowance) {
             Err(Error::TooBigToBackUp { most, .. }) if place.holds_commands => {
                 let mut state = self.state();

@@ -126,6 +126,19 @@ fn a_large_file_in_a_small_folder_of_output_is_copied() {
 }
 
 #[test]
+fn where_nothing_guards_the_projects_config_it_is_set_aside_but_not_the_status_of_jobs() {
+    for (is_check, is_killed) in [(false, false), (false, true), (true, false), (true, true)] {
+        let project = Project::plain(
+            "mkdir -p .reasonix/jobs; cd .reasonix; echo mine | tee config.toml jobs/a",
+        );
+        let job = project.job("job").unconfined();
+        if is_check { job.tracker.before_check() } else { job.tracker.before_command() }.unwrap();
+        let job = end_with(&project, job, "rm -r .reasonix", is_killed);
+        assert_eq!(job.set_aside(), ".reasonix/config.toml:mine\n");
+    }
+}
+
+#[test]
 fn where_nothing_guards_the_projects_repository_it_can_be_put_together_again() {
     for (is_check, is_killed) in [(false, false), (false, true), (true, false), (true, true)] {
         let project = Project::committed("echo 1 > a");

@@ -10,7 +10,7 @@
 //!
 //! ```text
 //! Shared       the user's data      copied, within a budget unless the disk has clones
-//! Repository   such as `.git`       the same, but its read-only objects may be hard links
+//! Repository   `.git`, `.reasonix`  the same, but read-only objects may be hard links
 //! Build        a large `out`        hard links, which survive anything but a write into the file
 //! ```
 
@@ -25,7 +25,7 @@ use super::{Difference, Kind, Shadow, ShadowPlace, Side};
 use crate::error::{Error, Result};
 use crate::git;
 use crate::operations::OperationLog;
-use crate::path::RelPath;
+use crate::path::{RelPath, is_reserved_name};
 use crate::store::node::{changed_at, nanos, now};
 use crate::store::{Change, FolderKind, Node};
 use crate::tree::{Class, Classifier, Tree};
@@ -99,13 +99,13 @@ impl Shadow {
         self.backup.as_ref().map_or(&[], |it| &it.paths)
     }
 
-    /// What a check in the project can destroy and a shadow only links to, but for builds.
-    pub(crate) fn linked_at_risk(&self, place: &ShadowPlace) -> Vec<RelPath> {
+    /// What a check in the project can destroy and a shadow has no copy of, but for builds.
+    pub(crate) fn at_risk(&self, place: &ShadowPlace) -> Vec<RelPath> {
         let is_at_risk = |path: &RelPath| {
-            !(place.guards_repository && folders::is_repository(path.bytes()))
-                && self.pair(path).is_some_and(|pair| pair.folder.is_none())
+            !(place.guards_repository && is_reserved_name(path.bytes()))
+                && self.pair(path).is_none_or(|pair| pair.folder.is_none())
         };
-        self.linked().filter(is_at_risk).collect()
+        self.linked().chain([RelPath::new(".reasonix")]).filter(is_at_risk).collect()
     }
 
     /// What has been replaced since a backup was last brought up to date, other than by an operation.
@@ -164,7 +164,7 @@ impl Shadow {
         let mut classifier = Classifier::new(self.tree.clone());
         let may_be_users = |Replaced { path, .. }: &Replaced| match classifier.of(path, false) {
             // Git holds a lock only for a moment.
-            _ if path.components().any(folders::is_repository) => {
+            _ if path.components().any(is_reserved_name) => {
                 !path.name().ends_with(b".lock") && !self.is_refreshed_index(path)
             }
             Class::Source => true,
@@ -208,8 +208,12 @@ impl Shadow {
         within: Option<FolderKind>,
         in_shadow: impl FnOnce() -> Option<(Kind, Option<FolderKind>)>,
     ) -> Option<(Kind, Option<FolderKind>)> {
+        // Jobs rewrite their status there all the time.
+        if path.to_path().ends_with(".reasonix/jobs") || self.tree.excludes(path) {
+            return None;
+        }
         let is_repositorys =
-            within == Some(FolderKind::Repository) || folders::is_repository(path.name());
+            within == Some(FolderKind::Repository) || is_reserved_name(path.name());
         // A branch may be named `build` or `node_modules`, so no name counts in a repository.
         let folder = match if is_repositorys { None } else { Some(in_shadow()?) } {
             None => Some(FolderKind::Repository),
