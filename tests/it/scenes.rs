@@ -109,7 +109,8 @@ pub(crate) fn await_signal(tree: &Path, file: &str) {
     wait_until(&format!("{file} appears"), is_there);
 }
 
-/// Makes a file that a running command waits for.
+/// Makes a file that a running command waits for. Wait for that command first: a write in a shadow
+/// that is still being filled can fail the job.
 pub(crate) fn signal(tree: &Path, file: &str) {
     for path in places_of_commands(tree).iter().map(|place| place.join(file)) {
         // A job may end, and remove its shadow, as soon as it has seen the signal.

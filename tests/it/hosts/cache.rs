@@ -51,6 +51,7 @@ fn a_job_that_ends_in_time_wakes_nobody() {
     let world = World::scripted([hold(), fix(), done()]);
     let log = waiting_host(&world, 0, |_| {});
     let hook = keep_warm(&world, &log, a_call_of_ours());
+    crate::scenes::await_signal(&world.project(), "holding");
     crate::scenes::signal(&world.project(), "go");
     assert_eq!(answer_of(hook), Value::Null);
 }

@@ -5,6 +5,7 @@ use std::io::{BufRead, BufReader};
 use insta::assert_snapshot;
 
 use super::*;
+use crate::scenes::{HOLD, await_hold, release};
 
 #[test]
 fn a_fix_is_run_read_undone_and_applied() {
@@ -71,12 +72,13 @@ fn ctrl_c_cancels_the_job_and_shows_what_it_left() {
 
 #[test]
 fn progress_in_a_log_has_the_action_time_tokens_and_cost() {
-    let world = World::scripted([shell("until [ -e go ]; do sleep 0.05; done"), done()]);
+    let world = World::scripted([shell(HOLD), done()]);
     let mut run = spawn(&world, &["run", "Wait"]);
     let mut lines = BufReader::new(run.stderr.take().unwrap()).lines().map(Result::unwrap);
 
-    let line = lines.find(|line| line.contains("Running until")).unwrap();
-    crate::scenes::signal(&world.project(), "go");
+    let line = lines.find(|line| line.contains("Running mkdir")).unwrap();
+    await_hold(&world.project());
+    release(&world.project());
 
     assert!(
         regex::Regex::new(r"^\[\S+s  \S+ tokens  \$0\.\d+\] ").unwrap().is_match(&line),
