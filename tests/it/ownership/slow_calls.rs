@@ -38,12 +38,12 @@ fn overwrites_notes_and_undoes(replies: &[Reply], stalled_seconds: u32) {
 }
 
 #[test]
-fn an_open_that_stalls_for_seconds_is_still_the_jobs() {
+fn with_a_watch_an_open_that_stalls_for_seconds_is_still_the_jobs() {
     overwrites_notes_and_undoes(&[shell("echo new > notes"), done()], 7);
 }
 
 #[test]
-fn an_open_that_outlasts_its_command_is_still_the_jobs() {
+fn with_a_watch_an_open_that_outlasts_its_command_is_still_the_jobs() {
     let start = "echo new > notes & until [ -e .tox/stalled ]; do sleep 0.02; done; sleep 0.3";
     let wait = "until grep -q new notes; do sleep 0.02; done";
     overwrites_notes_and_undoes(&[shell(start), shell(wait), done()], 2);
