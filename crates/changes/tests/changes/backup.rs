@@ -112,7 +112,7 @@ fn a_large_folder_of_output_stops_no_command_and_what_is_deleted_in_it_is_set_as
     let project = with_dataset();
     project.sh("mv data out; echo out > .gitignore");
     let job = project.job("job").unconfined().with_budget(1 << 30);
-    job.command("rm out/deleted");
+    job.command(&format!("rm '{}/out/deleted'", project.root.display()));
     assert_eq!(job.set_aside(), "out/deleted:mine\n");
 }
 
