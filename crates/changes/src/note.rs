@@ -75,17 +75,21 @@ pub enum Note {
     /// Tools' folders, in which the old bytes were not kept.
     #[display("What the job's commands or tests wrote in {_0} stays.")]
     Built(Paths),
+    #[display("Earlier versions of build output and logs that changed meanwhile are in {_0}.")]
+    ByProductsAside(String),
 }
 
 impl Note {
     /// Whether it is worth saying only to someone who undoes the job.
     pub fn is_only_for_undo(&self) -> bool {
-        matches!(self, Self::Built(_))
+        matches!(self, Self::Built(_) | Self::ByProductsAside(_))
     }
 
     fn paths_mut(&mut self) -> Option<&mut Paths> {
         match self {
-            Self::Unmeasured | Self::Refused(_) | Self::SetAside(_) => None,
+            Self::Unmeasured | Self::Refused(_) | Self::SetAside(_) | Self::ByProductsAside(_) => {
+                None
+            }
             Self::Unkept(paths)
             | Self::DestroyedByCheck(paths)
             | Self::ChangedByCheck(paths)
@@ -105,7 +109,8 @@ impl Note {
 
     /// Takes in a later note of the same kind, and returns whether it could.
     fn absorb(&mut self, later: &mut Self) -> bool {
-        if discriminant(self) != discriminant(later) || matches!(self, Self::SetAside(_)) {
+        let names_folder = matches!(self, Self::SetAside(_) | Self::ByProductsAside(_));
+        if discriminant(self) != discriminant(later) || names_folder {
             return false;
         }
         if let Some((ours, theirs)) = self.paths_mut().zip(later.paths_mut()) {
@@ -158,7 +163,7 @@ fn on_net(net: &Net) -> impl Iterator<Item = Note> {
     let is_of_file = change.blobs().next().is_some();
     let is_uncertain = change.uncertain && !change.by_check && !change.is_regenerable();
     let kinds: [(bool, Naming); 5] = [
-        (change.by_check, Note::DestroyedByCheck),
+        (change.by_check && !change.is_regenerable(), Note::DestroyedByCheck),
         (net.is_reworked(), Note::Reworked),
         (is_of_file && is_uncertain, Note::Uncertain),
         (change.is_unlisted_edit() && !change.uncertain, Note::IgnoredEdits),

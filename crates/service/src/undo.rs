@@ -8,7 +8,7 @@ use reasonix_api::evidence::VerifyReply;
 use reasonix_api::some_of;
 use reasonix_api::{ChangesRequest, Move, MoveReply};
 use reasonix_base::{Hint, one_line};
-use reasonix_changes::{Action, MergeResult, Note, Side};
+use reasonix_changes::{Action, ChangeSet, MergeResult, Note, Side};
 use reasonix_jobs::{Placement, Record};
 
 use super::result::ensure_is_work;
@@ -131,7 +131,7 @@ impl Service {
         for patch in stacks.iter().flatten().filter(|patch| patch.is_in_place) {
             patch.recover(project, &store.snapshot_cache(project))?;
         }
-        let notes = self.change_set(job)?.notes().to_vec();
+        let notes = ChangeSet::of(&stacks)?.notes().to_vec();
         let outcome = store.log(project).perform(action, id.as_str(), &stacks, paths).map_err(|error| {
             anyhow!("Job {id} is not {status}: {error}. Nothing is lost: mend the cause, and repeat this.")
         })?;
@@ -140,9 +140,10 @@ impl Service {
             MergeResult::Conflict { conflicts } => return Ok(MoveReply::conflict(job, &conflicts)),
         };
         let mut reply = MoveReply::new(job, status, &files, &skipped);
-        reply
-            .warnings
-            .extend(set_aside.map(|dir| format!("The versions that undo overwrote are in {dir}.")));
+        let other_versions = |dir| {
+            format!("Versions of files that undo overwrote or could not put back are in {dir}.")
+        };
+        reply.warnings.extend(set_aside.map(other_versions));
         let notes =
             notes.into_iter().filter(|note| paths.is_empty() && concerns(note, action, job));
         reply
@@ -187,6 +188,7 @@ fn concerns(note: &Note, action: Action, job: &Record) -> bool {
         Note::Built(_) | Note::Installed(_) | Note::ChangedByCheck(_) => {
             action == Action::Undo && !job.spec.is_isolated()
         }
+        Note::ByProductsAside(_) => action == Action::Undo,
         Note::InstalledInCopy(_) | Note::NotApplied(_) => action == Action::Apply,
         _ => true,
     }

@@ -188,3 +188,23 @@ fn an_apply_or_an_undo_that_is_killed_half_way_can_be_undone() {
     assert_eq!(host.undo(&job)["status"], "undone");
     assert_same(&picture(&world), &before);
 }
+
+#[test]
+fn a_file_of_the_users_that_verify_cleans_out_of_a_folder_of_output_comes_back() {
+    let verify = format!("rm -rf out; mkdir out; cp calc.sh out; {VERIFY}");
+    let task = json!({"prompt": "Fix add", "verify": verify});
+    for (tool, arguments) in
+        [("reasonix_start_task", task.clone()), ("reasonix_start_batch", json!({"tasks": [task]}))]
+    {
+        in_both_modes(&[fix(), done()], "out", |world, host| {
+            world.write("out/notes", "mine\n");
+            let id = host.0.call(tool, arguments.clone()).job_id().to_owned();
+            let job = host.result(&id);
+
+            assert!(!world.exists("out/notes"));
+            assert_warns(&job, "deleted files in out. Undo brings them back.");
+            host.undo(&job);
+            assert_eq!(world.read("out/notes"), "mine\n");
+        });
+    }
+}

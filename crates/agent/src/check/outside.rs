@@ -78,13 +78,8 @@ pub(crate) fn check_in_project(
     let checked = check(&shell, tracker.view(), spec, settings, command, timeout, stop);
     tracker.after_check(|shadow| shell.repeat(shadow, command, timeout, stop))?;
     tracker.finish()?;
-    let changes = tracker.net()?;
-    let notes: Vec<_> =
-        changes.notes().iter().filter(|it| !it.is_only_for_undo()).cloned().collect();
-    if notes.is_empty() && !changes.has_anything_to_undo() {
-        drop((shell, tracker));
-        reasonix_base::remove_tree(&patch)?;
-    }
+    let mut notes = tracker.net()?.notes().to_vec();
+    notes.retain(|it| !it.is_only_for_undo());
     Ok((checked, notes))
 }
 

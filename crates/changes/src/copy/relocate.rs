@@ -82,7 +82,12 @@ impl Tree {
 
     /// What the file at `place` would hold in the project, if that is not what it holds here.
     pub(crate) fn contents_in_project(&self, place: &Path) -> Option<Vec<u8>> {
-        let Relocation { from, to } = self.relocation()?;
-        contents(place, &place.symlink_metadata().ok()?, &Relocation { from: to, to: from })
+        self.contents_moved_from(&self.relocation()?.to, place)
+    }
+
+    /// The same for a file of the copy or the shadow at `root`.
+    pub(crate) fn contents_moved_from(&self, root: &Path, place: &Path) -> Option<Vec<u8>> {
+        let back = Relocation { from: root.to_owned(), to: self.project.clone() };
+        contents(place, &place.symlink_metadata().ok()?, &back)
     }
 }

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::patch::{self, Patch, Stack};
 use crate::path::RelPath;
 use crate::restore::{self, Conflict, Direction, MergeResult, Plan, Planner, Reason};
-use crate::store::{Change, Node, Pack};
+use crate::store::{Change, Pack};
 
 /// An operation that has been planned.
 #[derive(Default)]
@@ -114,9 +114,9 @@ impl OperationLog {
         let mut set_aside = None;
         // Where writes weren't watched, what an undo overwrites may be someone else's.
         let doubtful = plan.writes.iter().filter(|it| it.uncertain && it.folder.is_none());
-        for write in doubtful.filter(|_| direction == Direction::Out) {
-            if let Some(Node::File { blob, .. }) = &write.before {
-                set_aside = Some(restore::set_aside(&place.1.join("earlier"), &write.path, blob)?);
+        for change in doubtful.filter(|_| direction == Direction::Out).chain(&plan.unrestored) {
+            if let Some(old) = change.old_contents() {
+                set_aside = Some(restore::set_aside(&place.1.join("earlier"), &change.path, old)?);
             }
         }
         let (ids, mut groups): (Vec<_>, Vec<_>) = groups.into_iter().unzip();

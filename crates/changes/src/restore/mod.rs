@@ -14,7 +14,7 @@ use reasonix_base::{Context, Spellings};
 
 use crate::error::Result;
 use crate::path::RelPath;
-use crate::store::{Blob, Change, Node, node, open_private, unique};
+use crate::store::{Blob, Change, Node, node, unique};
 use crate::tree::DRAFT_PREFIX;
 
 /// How an undo or an apply ended.
@@ -26,7 +26,8 @@ pub enum MergeResult {
         files: Vec<PathBuf>,
         /// What was left as it is, and why.
         skipped: Vec<Conflict>,
-        /// A folder with the overwritten versions of files that someone else may have changed.
+        /// A folder with the versions that an undo overwrote although they may be someone else's, and
+        /// with the old ones that it could not put back.
         set_aside: Option<String>,
     },
     /// Nothing was written.
@@ -47,9 +48,9 @@ pub enum OnConflict {
 /// Writes a blob as a plain file that a person can get at, under its path in `dir`. Returns `dir`.
 pub(crate) fn set_aside(dir: &Path, path: &RelPath, blob: &Blob) -> Result<String> {
     let path = path.under(dir);
-    let mut file = open_private(&path)?;
-    file.set_len(0).doing("write", &path)?;
-    blob.write_out(&mut file, &path)?;
+    reasonix_base::create_private_dir(path.parent().unwrap_or(dir))?;
+    reasonix_base::remove_tree(&path)?;
+    blob.write_new(&path, &path)?;
     Ok(dir.display().to_string())
 }
 

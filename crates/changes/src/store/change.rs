@@ -89,15 +89,18 @@ impl Change {
     }
 
     /// A minor change is restored where that is safe, but is never listed and never conflicts.
-    /// Changes to ignored files are minor, since builds and tests make them all the time. The
-    /// exceptions are deleting a file that is not an artifact, and changing settings such as `.env`
-    /// or `conftest.py`.
     pub(crate) fn is_minor(&self) -> bool {
+        self.by_check || self.is_routine()
+    }
+
+    /// Builds and tests change ignored files all the time. The exceptions are deleting a file that
+    /// is not an artifact, and changing settings such as `.env` or `conftest.py`.
+    fn is_routine(&self) -> bool {
         let name = self.path.name();
         let is_lost =
             as_file(&self.before).is_some() && self.after.is_none() && !self.is_artifact();
         let is_news = is_lost || name.starts_with(b".env") || STEERING.contains(&name);
-        self.quiet || self.by_check || (self.ignored && !is_news)
+        self.quiet || (self.ignored && !is_news)
     }
 
     /// Whether this belongs in a list of changed files.
@@ -117,13 +120,14 @@ impl Change {
     }
 
     /// Whether this is an unlisted change to a file that a build or a test run would regenerate.
+    /// That is a guess from names, so it decides what is reported, and never what is kept.
     pub(crate) fn is_regenerable(&self) -> bool {
-        self.is_minor() && self.is_artifact()
+        self.is_routine() && self.is_artifact()
     }
 
-    /// Whether a file was there before that no build or test run would regenerate.
-    pub(crate) fn replaces_work(&self) -> bool {
-        as_file(&self.before).is_some() && !self.is_regenerable()
+    /// The contents that were there before, if we have them.
+    pub(crate) fn old_contents(&self) -> Option<&Blob> {
+        self.before.as_ref()?.blob().filter(|old| !old.is_hash_only())
     }
 
     /// Whether this is an unlisted change to an existing file that may be the user's own.

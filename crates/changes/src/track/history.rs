@@ -74,6 +74,11 @@ impl History {
         self.uses.get(&large) != Some(&0)
     }
 
+    /// The large blobs that were kept for writes which came to nothing.
+    pub(super) fn unneeded(&self) -> impl Iterator<Item = Id> {
+        self.uses.keys().copied().filter(|id| !self.needs(*id))
+    }
+
     /// Prevents the current version of every path from being discarded.
     pub(super) fn pin(&mut self) {
         self.replaceable.clear();
@@ -96,6 +101,13 @@ impl History {
         self.leftovers.get(path).filter(|left| left.after == *state)
     }
 
+    /// Makes `change` start from what the user had, if it starts from what checks left. Returns
+    /// whether it did.
+    pub(super) fn start_before_checks(&self, change: &mut Change) -> bool {
+        let leftover = self.leftover(&change.path, &change.before);
+        leftover.inspect(|left| change.before.clone_from(&left.before)).is_some()
+    }
+
     pub(super) fn has_written(&self, path: &RelPath) -> bool {
         self.own.contains_key(path) || self.leftovers.contains_key(path)
     }
@@ -105,9 +117,12 @@ impl History {
     }
 
     pub(super) fn leave(&mut self, mut change: Change) {
-        match self.leftover(&change.path, &change.before) {
-            Some(earlier) => change.before.clone_from(&earlier.before),
-            None => change.before.iter().filter_map(Node::blob).for_each(|blob| self.hold(blob)),
+        if !self.start_before_checks(&mut change) {
+            match change.before.as_ref().and_then(Node::blob) {
+                // Only its mode changed, so its contents are still to be kept.
+                Some(old) if old.is_hash_only() => return,
+                old => old.into_iter().for_each(|old| self.hold(old)),
+            }
         }
         if let Some(Node::File { blob, .. } | Node::Link { blob }) = &mut change.after {
             *blob = blob.hash_only();

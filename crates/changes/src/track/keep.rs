@@ -57,7 +57,12 @@ impl Ledger {
             if change.ignored || change.quiet {
                 change.dated = metadata.modified().ok().map(node::nanos);
             }
+            let shadow = self.old_root.as_ref();
+            let relocated = shadow.and_then(|root| self.tree.contents_moved_from(root, &place));
             let read = Node::read(&place, |contents| {
+                if let Some(bytes) = relocated {
+                    return Ok(Blob::holding(bytes));
+                }
                 let (blob, linked) = self.keep(&intent, contents, may_link)?;
                 is_linked = linked;
                 Ok(blob)
@@ -115,11 +120,9 @@ impl Ledger {
         if let Some(cloned) = self.pack.add_clone(&contents)? {
             return self.pack.sync_large(&cloned).map(|()| (cloned, false));
         }
-        // What a tool can make again must leave room for what it cannot.
         let is_optional =
             intent.change.folder.as_ref().is_some_and(|it| it.kind != FolderKind::Repository);
-        let budget = if is_optional { self.budget_bytes / 2 } else { self.budget_bytes };
-        if blob.len > budget.saturating_sub(self.copied_bytes) {
+        if blob.len > self.spare(is_optional) {
             return Err(Error::OverBudget { path: path.to_string(), budget: self.budget_bytes });
         }
         let stored = self.pack.add(contents)?;
@@ -128,6 +131,12 @@ impl Ledger {
             self.pack.sync_large(&stored)?;
         }
         Ok((stored, false))
+    }
+
+    /// The bytes that may still be copied. What a tool can make again must leave room for what it cannot.
+    pub(super) fn spare(&self, is_optional: bool) -> u64 {
+        let budget = if is_optional { self.budget_bytes / 2 } else { self.budget_bytes };
+        budget.saturating_sub(self.copied_bytes)
     }
 
     /// Tests make their own files unreadable, and must be able to clear them away again.

@@ -10,9 +10,8 @@ use reasonix_base::Lock;
 
 use super::history::{History, fold_into};
 use crate::error::Result;
-use crate::note::{Naming, Note};
+use crate::note::Note;
 use crate::path::RelPath;
-use crate::restore::set_aside;
 use crate::store::log::Appender;
 use crate::store::node::now;
 use crate::store::record::{Author, Intent, Record, Step};
@@ -75,10 +74,6 @@ pub(super) fn presence_in(log_dir: &Path) -> PathBuf {
     log_dir.join("open.lock")
 }
 
-pub(super) fn earlier_in(log_dir: &Path) -> PathBuf {
-    log_dir.join("earlier")
-}
-
 impl Ledger {
     pub(super) fn new(tree: Arc<Tree>, dir: &Path) -> Self {
         Self {
@@ -137,20 +132,18 @@ impl Ledger {
             settled.iter().filter_map(|it| Some(self.pending.get(it)?.intent.number)).collect();
         let (mut left, mut shown) = (Vec::new(), Vec::new());
         for (author, mut change) in outcomes {
-            let leftover = self.history.leftover(&change.path, &change.before);
             if author == Author::Check {
-                let before = leftover.map_or(&change.before, |it| &it.before).clone();
-                self.note_damage(Change { before, ..change.clone() }, &mut step)?;
+                self.note_damage(change.clone(), &mut step)?;
                 left.push(change);
                 continue;
             }
             shown.push(change.clone());
             // Undo and apply must start from what the user had, not from what a check made of it.
-            if let Some(leftover) = leftover {
-                change.before.clone_from(&leftover.before);
-            }
+            self.history.start_before_checks(&mut change);
             step.changes.push(change);
         }
+        step.notes.sort();
+        step.notes.dedup();
         if !step.changes.is_empty() {
             self.pack.keep_all(&mut step.changes)?;
         }
@@ -187,10 +180,15 @@ impl Ledger {
 
     /// Adds to `step` what checks have destroyed at a path, so that undo can restore it.
     fn note_damage(&self, mut change: Change, step: &mut Step) -> Result<()> {
-        if !destroys_work(&change) {
+        // If the old contents are back, the earlier change that took them away must be cancelled.
+        let is_again = self.history.start_before_checks(&mut change);
+        let new = change.after.as_ref().and_then(Node::blob);
+        let Some(old) = change.old_contents().filter(|old| is_again || Some(*old) != new) else {
             return Ok(());
+        };
+        if Some(old) != new && !change.is_regenerable() {
+            step.notes.push(Note::ChangedByCheck(change.path.clone().into()));
         }
-        step.notes.push(Note::ChangedByCheck(change.path.clone().into()));
         if change.uncertain && change.after.is_some() {
             // The new version may be the user's own save, which no undo may revert.
             step.notes.extend(self.set_aside(&change)?);
@@ -212,30 +210,6 @@ impl Ledger {
             return Ok(());
         }
         self.commit(Step { id: unique(), ..step }, Vec::new(), &[])
-    }
-
-    /// Puts the old version of a file where a person can get at it. The
-    /// originals of a private copy's files are in the project.
-    pub(super) fn set_aside(&self, change: &Change) -> Result<Option<Note>> {
-        let old = change.before.as_ref().and_then(Node::blob);
-        let Some(old) = old.filter(|old| !old.is_hash_only() && !self.tree.is_copy()) else {
-            return Ok(None);
-        };
-        Ok(Some(Note::SetAside(set_aside(&self.aside_dir(), &change.path, old)?)))
-    }
-
-    /// Gives up a change that may be someone else's: its old version is set aside, and `why` names it.
-    pub(super) fn disown(&self, change: &Change, why: Option<Naming>) -> Result<Vec<Note>> {
-        if !change.replaces_work() {
-            return Ok(Vec::new());
-        }
-        let why = why.map(|note| note(change.path.clone().into()));
-        Ok(why.into_iter().chain(self.set_aside(change)?).collect())
-    }
-
-    /// Where the current step sets files aside.
-    pub(super) fn aside_dir(&self) -> PathBuf {
-        earlier_in(&self.dir).join(format!("{:016x}", self.step_id))
     }
 
     pub(super) fn be_present(&mut self) -> Result<()> {
@@ -264,11 +238,4 @@ impl Ledger {
             self.presence = None;
         }
     }
-}
-
-/// Whether a check's change replaces contents that a run would not make again.
-fn destroys_work(change: &Change) -> bool {
-    let [before, after] =
-        [&change.before, &change.after].map(|it| it.as_ref().and_then(Node::blob));
-    before.is_some() && before != after && !change.is_regenerable()
 }

@@ -3,6 +3,7 @@
 //! The sandbox reports each write of the job's processes before it happens, so the job owns exactly
 //! those paths. Where it cannot, a [`Shadow`] of the tree tells the job's writes from anyone else's.
 
+mod aside;
 mod background;
 mod carry;
 mod history;
@@ -226,6 +227,7 @@ impl Tracker {
         let ledger = &mut state.ledger;
         ledger.settle(ledger.pending.keys().cloned().collect())?;
         ledger.log.sync()?;
+        ledger.history.unneeded().for_each(|id| ledger.pack.discard(id));
         ledger.leave_if_idle();
         Ok(())
     }

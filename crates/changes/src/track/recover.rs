@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use reasonix_base::Lock;
 
-use super::ledger::{Ledger, Looks, Pending, earlier_in, presence_in};
+use super::aside::earlier_in;
+use super::ledger::{Ledger, Looks, Pending, presence_in};
 use super::open_tree;
 use crate::error::Result;
 use crate::note::Note;

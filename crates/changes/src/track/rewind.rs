@@ -35,7 +35,9 @@ impl Tracker {
         self.end_step(&mut self.state())?;
         let mut steps = self.steps()?;
         steps.retain(|step| step.at > checkpoint.0);
-        let nets = net_changes::fold(steps)?.nets;
+        let mut nets = net_changes::fold(steps)?.nets;
+        // The next check builds again, and undo still has the user's own version.
+        nets.retain(|net| !(net.change.by_check && net.change.is_regenerable()));
         let _lock = tree::lock(&self.tree.root)?;
         let exposed = Exposed::open(&self.tree.root, nets.iter().map(|net| &net.change))?;
         let mut planner = Planner::new(&self.tree.root);

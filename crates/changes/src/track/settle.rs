@@ -129,7 +129,7 @@ impl Ledger {
     /// Only afterwards can one see that a new path is a directory, or part of a virtual environment.
     /// Returns whether the change is still one to keep.
     fn reclassify(&mut self, change: &mut Change, by: Author) -> bool {
-        if change.before.is_some() || self.history.get(&change.path).is_some() {
+        if change.before.is_some() || self.history.has_written(&change.path) {
             return true;
         }
         match self.classifier.of(&change.path, is_dir(&change.after)) {

@@ -6,10 +6,8 @@
 
 use std::sync::Arc;
 
-use reasonix_base::folders;
-
 use super::ledger::Ledger;
-use crate::copy::shadow::backup::{Allowance, Replaced};
+use crate::copy::shadow::backup::Allowance;
 use crate::copy::shadow::{Shadow, Side};
 use crate::error::Result;
 use crate::note::Note;
@@ -88,23 +86,5 @@ impl Ledger {
             notes.extend(lost.map(|path| Note::Unkept(path.into())));
         }
         self.commit(Step { id, at: last_seen, notes, ..Step::default() }, Vec::new(), &settled)
-    }
-
-    fn keep_from(&mut self, copy: &Shadow, replaced: Vec<Replaced>) -> Result<Vec<Note>> {
-        let (dir, mut notes, mut has_any) = (self.aside_dir(), Vec::new(), false);
-        for Replaced { path, old_len } in replaced {
-            let Some(len) = old_len else {
-                notes.push(Note::Unkept(path.into()));
-                continue;
-            };
-            copy.link_out(&path, &dir)?;
-            *self.aside_bytes.entry(path.clone()).or_default() += len;
-            // One commit changes several files in `.git`, which would crowd out the user's own.
-            let repository = path.ancestors().find(|dir| folders::is_repository(dir.name()));
-            notes.push(Note::Unattributed(repository.unwrap_or(path).into()));
-            has_any = true;
-        }
-        notes.extend(has_any.then(|| Note::SetAside(dir.display().to_string())));
-        Ok(notes)
     }
 }

@@ -113,6 +113,9 @@ impl State {
         }
         self.ledger.old_root = None;
         self.watch.packages.trust_writes();
+        if !self.ledger.tree.is_copy() {
+            self.withdraw_rebuilt(shadow)?;
+        }
         if is_in_doubt {
             self.ledger.log.sync()?;
             repeat(shadow.view());
@@ -133,6 +136,23 @@ impl State {
             && self.ledger.history.leftover(&change.path, &change.before).is_none()
     }
 
+    /// A by-product is not worth a second run. So where one was overwritten, perhaps by the user, undo
+    /// leaves it and the old version is set aside. To bring back a deleted one costs nobody anything.
+    fn withdraw_rebuilt(&mut self, shadow: &Shadow) -> Result<()> {
+        let (mut rebuilt, mut notes) = (Vec::new(), Vec::new());
+        for (path, open) in &self.ledger.pending {
+            let change = &open.intent.change;
+            if replaces_by_product(change)
+                && self.ledger.history.leftover(path, &change.before).is_none()
+                && shadow.metadata(Side::Tree, path).is_some()
+            {
+                rebuilt.push(path.clone());
+                notes.extend(self.ledger.set_aside(change)?);
+            }
+        }
+        self.ledger.withdraw(rebuilt, notes)
+    }
+
     fn withdraw_unrepeated(&mut self, shadow: &mut Shadow) -> Result<()> {
         let repeated = differences(shadow, Side::Shadow)?;
         repeated.iter().for_each(|difference| shadow.discard(difference));
@@ -144,7 +164,8 @@ impl State {
             // A new report or database differs from run to run, and overwrote nothing of the user's.
             let is_checks_own = change.before.is_none()
                 || self.ledger.history.leftover(path, &change.before).is_some();
-            if is_repeated && (is_checks_own || shadow.is_same(path)) {
+            if replaces_by_product(change) || is_repeated && (is_checks_own || shadow.is_same(path))
+            {
                 continue;
             }
             others.push(path.clone());
@@ -166,6 +187,10 @@ impl super::ledger::Ledger {
         }
         self.commit(Step { id: unique(), notes, ..Step::default() }, Vec::new(), &paths)
     }
+}
+
+fn replaces_by_product(change: &Change) -> bool {
+    change.old_contents().is_some() && change.is_regenerable()
 }
 
 fn differences(shadow: &Shadow, side: Side) -> Result<Vec<Difference>> {

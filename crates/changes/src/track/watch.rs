@@ -234,8 +234,11 @@ impl Watch {
         let is_old = effect != Effect::Create && !ledger.classifier.is_made(path);
         let is_worth_keeping = match folder.kind {
             FolderKind::Cache => return Ok(()),
-            _ if self.author == Author::Check || ledger.tree.is_shared(path) => false,
-            FolderKind::Output => is_old || ledger.known(path).is_some(),
+            _ if ledger.tree.is_shared(path) => false,
+            FolderKind::Output => {
+                is_old || ledger.pending.contains_key(path) || ledger.history.has_written(path)
+            }
+            _ if self.author == Author::Check => false,
             // Once its tool has written there, what was deleted would not fit with the rest.
             _ => is_old && is_deletion && !self.told.contains(&folder.written()),
         };

@@ -3,7 +3,7 @@
 use reasonix_base::PathGlobs;
 use reasonix_changes::{Action, NotCarried, PrivateCopy, ShadowPlace, Sharing};
 
-use crate::fixture::{Job, Project, merged, orphan, sh, sparse};
+use crate::fixture::{Job, Project, merged, orphan, sh, sparse, versions_in};
 
 const UNATTRIBUTED: &str = "so undo leaves those changes:";
 
@@ -108,12 +108,25 @@ fn past_the_budget_no_command_runs_without_a_sandbox_until_the_data_is_called_re
 }
 
 #[test]
-fn a_large_folder_of_output_stops_no_command_and_what_is_deleted_in_it_is_set_aside() {
-    let project = with_dataset();
-    project.sh("mv data out; echo out > .gitignore");
-    let job = project.job("job").unconfined().with_budget(1 << 30);
-    job.command(&format!("rm '{}/out/deleted'", project.root.display()));
-    assert_eq!(job.set_aside(), "out/deleted:mine\n");
+fn a_large_folder_of_output_stops_nothing_and_what_is_destroyed_in_it_is_set_aside() {
+    for (is_check, is_killed) in [(false, false), (false, true), (true, false), (true, true)] {
+        let project = with_dataset();
+        project.sh("mv data out; echo out > .gitignore");
+        let job = project.job("job").with_budget(1 << 20);
+        let job = if is_check { job } else { job.unconfined() };
+        if is_check { job.tracker.before_check() } else { job.tracker.before_command() }.unwrap();
+
+        let job = end_with(&project, job, "rm out/deleted; echo more >> out/appended", is_killed);
+
+        assert_eq!(versions_in(&job.log, "by-products"), "out/appended:mine\n");
+        // With clones the shadow has the folder, and so undo can restore what a check deleted.
+        if is_check && !is_killed && project.has_clones() {
+            job.undo();
+            assert_eq!(project.read("out/deleted"), "mine\n");
+        } else {
+            assert_eq!(job.set_aside(), "out/deleted:mine\n");
+        }
+    }
 }
 
 #[test]
@@ -122,7 +135,10 @@ fn a_large_file_in_a_small_folder_of_output_is_copied() {
     sparse(&project.root.join("out/model"), 129);
     let job = project.job("job").unconfined();
     job.command(&format!("echo spoilt > '{}/out/model'", project.root.display()));
-    assert_eq!(sh(&job.log, "wc -c < $(echo earlier/*/out/model)").trim(), (129 << 20).to_string());
+    assert_eq!(
+        sh(&job.log, "wc -c < $(echo by-products/*/out/model)").trim(),
+        (129 << 20).to_string()
+    );
 }
 
 #[test]
@@ -232,6 +248,7 @@ fn without_a_sandbox_neither_a_second_write_in_the_shadow_nor_an_ignored_folder_
         let job = end_with(&project, job, "echo job | tee both; rm -r out node_modules", is_killed);
 
         assert_eq!(job.set_aside(), "both:mine\nout/notes:mine\n");
+        assert_eq!(versions_in(&job.log, "by-products"), "out/a.o:mine\n");
     }
 }
 

@@ -143,12 +143,8 @@ impl Job {
         Self { tracker: self.tracker.with_budget(bytes), ..self }
     }
 
-    /// What has been set aside, as `path:line` in order.
     pub(crate) fn set_aside(&self) -> String {
-        sh(
-            &self.log,
-            "for step in earlier/*; do (cd $step; find . -type f | cut -c3- | xargs grep -H .); done | sort",
-        )
+        versions_in(&self.log, "earlier")
     }
 
     /// A watched command's step: the sandbox reports `writes`, and then `script` makes them.
@@ -211,6 +207,12 @@ impl Job {
     pub(crate) fn apply(&self) {
         merged(self.perform(Action::Apply));
     }
+}
+
+/// What has been set aside in a folder of a job's log, as `path:line` in order.
+pub(crate) fn versions_in(log: &Path, folder: &str) -> String {
+    let list = "find . -type f | cut -c3- | xargs grep -H .";
+    sh(log, &format!("for step in {folder}/*; do (cd $step; {list}); done | sort"))
 }
 
 /// Ends the job without ending its step, and recovers its log.

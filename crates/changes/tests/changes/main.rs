@@ -12,6 +12,7 @@ mod isolation;
 mod names;
 mod neighbours;
 mod operations;
+mod output;
 mod random;
 mod review;
 mod rewind;

@@ -11,7 +11,8 @@
 //! ```text
 //! Shared       the user's data      copied, within a budget unless the disk has clones
 //! Repository   `.git`, `.reasonix`  the same, but read-only objects may be hard links
-//! Build        a large `out`        hard links, which survive anything but a write into the file
+//! Build        a large `out`        copied, smallest first, within half the budget. The rest are
+//!                                   hard links, which survive anything but a write into the file
 //! ```
 
 use std::collections::{BTreeMap, HashSet};
@@ -30,15 +31,16 @@ use crate::store::node::{changed_at, nanos, now};
 use crate::store::{Change, FolderKind, Node};
 use crate::tree::{Class, Classifier, Tree};
 
-/// A file of the user's that has been overwritten or deleted in the tree.
+/// A file that has been overwritten or deleted in the tree.
 pub(crate) struct Replaced {
     pub(crate) path: RelPath,
     /// The size of its old version, if the copy still has that.
     pub(crate) old_len: Option<u64>,
+    /// A build or a run has probably just made it again.
+    pub(crate) is_by_product: bool,
 }
 
 /// What a job may spend on old bytes that are not clones, and what it has spent.
-#[derive(Clone)]
 pub(crate) struct Allowance {
     pub(crate) budget: u64,
     /// The size of all the versions of each file that have been set aside.
@@ -54,11 +56,28 @@ pub(super) struct Coverage {
     operations: Option<OperationLog>,
     /// When it was last brought up to date.
     since: u64,
+    /// What has been copied of large folders of output.
+    output_bytes: u64,
 }
 
 impl Coverage {
     pub(super) fn of(paths: Vec<RelPath>) -> Self {
         Self { paths, ..Self::default() }
+    }
+
+    /// Has the smallest files of large folders of output copied like those of a small one.
+    fn choose_output_to_copy(&mut self, differences: &mut [Difference], limit: u64) {
+        let is_linked =
+            |it: &&mut Difference| it.writes_file() && it.folder == Some(FolderKind::Build);
+        let len = |it: &Difference| it.found.as_ref().map_or(0, Metadata::len);
+        let mut files: Vec<_> = differences.iter_mut().filter(is_linked).collect();
+        files.sort_by_key(|it| len(it));
+        for file in files {
+            if self.output_bytes + len(file) <= limit {
+                self.output_bytes += len(file);
+                file.folder = Some(FolderKind::Output);
+            }
+        }
     }
 }
 
@@ -84,7 +103,10 @@ impl Shadow {
         stop: &AtomicBool,
     ) -> Result<()> {
         self.backup = self.backup.take().map(|it| Coverage { paths, since: now(), ..it });
-        let differences = self.scan(Side::Tree, stop)?;
+        let mut differences = self.scan(Side::Tree, stop)?;
+        if let Some(coverage) = &mut self.backup {
+            coverage.choose_output_to_copy(&mut differences, budget / 2);
+        }
         weigh_data(&differences, &mut data);
         let bytes = data.values().sum();
         match data.into_iter().max_by_key(|(_, bytes)| *bytes) {
@@ -99,12 +121,10 @@ impl Shadow {
         self.backup.as_ref().map_or(&[], |it| &it.paths)
     }
 
-    /// What a check in the project can destroy and a shadow has no copy of, but for builds.
+    /// What a check in the project can destroy and a shadow has no copy of.
     pub(crate) fn at_risk(&self, place: &ShadowPlace) -> Vec<RelPath> {
-        let is_at_risk = |path: &RelPath| {
-            !(place.guards_repository && is_reserved_name(path.bytes()))
-                && self.pair(path).is_none_or(|pair| pair.folder.is_none())
-        };
+        let is_at_risk =
+            |path: &RelPath| !(place.guards_repository && is_reserved_name(path.bytes()));
         self.linked().chain([RelPath::new(".reasonix")]).filter(is_at_risk).collect()
     }
 
@@ -115,7 +135,7 @@ impl Shadow {
         let mut replaced = self.worth_keeping(files.map(|Difference { path, .. }| {
             let old = self.metadata(Side::Shadow, &path);
             let old = old.filter(|_| self.is_unchanged(Side::Shadow, &path));
-            Replaced { old_len: old.map(|it| it.len()), path }
+            (path, old.map(|it| it.len()))
         }));
         if let Some(Coverage { operations: Some(log), since, .. }) = &self.backup
             && !replaced.is_empty()
@@ -153,30 +173,36 @@ impl Shadow {
                 None if since.contains(&changed_at(&old)) => return None,
                 _ => (!since.contains(&date(&old))).then_some(old.len()),
             };
-            Some(Replaced { path, old_len })
+            Some((path, old_len))
         };
         Ok(self
             .worth_keeping(files.into_iter().filter(Difference::writes_file).filter_map(replaced)))
     }
 
-    /// Those of the files whose old contents are gone, and that no tool would make again.
-    fn worth_keeping(&self, files: impl Iterator<Item = Replaced>) -> Vec<Replaced> {
+    /// Those of the files whose old contents are gone, and that are not a tool's own. Each comes with
+    /// the size of the old version here.
+    fn worth_keeping(&self, files: impl Iterator<Item = (RelPath, Option<u64>)>) -> Vec<Replaced> {
         let mut classifier = Classifier::new(self.tree.clone());
-        let may_be_users = |Replaced { path, .. }: &Replaced| match classifier.of(path, false) {
-            // Git holds a lock only for a moment.
-            _ if path.components().any(is_reserved_name) => {
-                !path.name().ends_with(b".lock") && !self.is_refreshed_index(path)
-            }
-            Class::Source => true,
-            Class::Ignored => !folders::is_artifact(path.name()),
-            // People keep files in folders such as `out`, but a check is there to rebuild them.
-            Class::InFolder(it) if it.kind == FolderKind::Output => {
-                self.backup.is_some() && !folders::is_artifact(path.name())
-            }
-            Class::InFolder(_) | Class::Outside => false,
+        let judge = |(path, old_len): (RelPath, Option<u64>)| {
+            let is_by_product = match classifier.of(&path, false) {
+                _ if path.components().any(is_reserved_name) => {
+                    // Git holds a lock only for a moment.
+                    let is_passing =
+                        path.name().ends_with(b".lock") || self.is_refreshed_index(&path);
+                    (!is_passing).then_some(false)?
+                }
+                Class::Source => false,
+                Class::Ignored => folders::is_artifact(path.name()),
+                // People keep files in folders such as `out`, and no build leaves those deleted.
+                Class::InFolder(it) if it.kind == FolderKind::Output => {
+                    folders::is_artifact(path.name()) || self.metadata(Side::Tree, &path).is_some()
+                }
+                Class::InFolder(_) | Class::Outside => return None,
+            };
+            let differs = old_len.is_none() || !self.is_same(&path);
+            differs.then_some(Replaced { path, old_len, is_by_product })
         };
-        let differs = |it: &Replaced| it.old_len.is_none() || !self.is_same(&it.path);
-        files.filter(may_be_users).filter(differs).collect()
+        files.filter_map(judge).collect()
     }
 
     /// Whether this is an index that stages the same as before. Git rewrites it whenever it looks
@@ -215,18 +241,19 @@ impl Shadow {
         let is_repositorys =
             within == Some(FolderKind::Repository) || is_reserved_name(path.name());
         // A branch may be named `build` or `node_modules`, so no name counts in a repository.
-        let folder = match if is_repositorys { None } else { Some(in_shadow()?) } {
-            None => Some(FolderKind::Repository),
-            Some((Kind::Build, _)) => return None,
-            Some((_, Some(FolderKind::Dependencies))) if !self.tree.is_tracked(path) => {
-                return None;
+        let folder = if is_repositorys {
+            Some(FolderKind::Repository)
+        } else {
+            match in_shadow()? {
+                (Kind::Build, _) => return None,
+                (_, Some(FolderKind::Dependencies)) if self.tree.is_tracked(path) => None,
+                (_, Some(FolderKind::Dependencies)) => return None,
+                (Kind::Linked, Some(FolderKind::Output)) if found.is_dir() => {
+                    Some(FolderKind::Build)
+                }
+                (Kind::Linked, _) => Some(FolderKind::Shared),
+                (_, folder) => folder,
             }
-            Some((_, Some(FolderKind::Dependencies))) => None,
-            Some((Kind::Linked, Some(FolderKind::Output))) if found.is_dir() => {
-                Some(FolderKind::Build)
-            }
-            Some((Kind::Linked, _)) => Some(FolderKind::Shared),
-            Some((_, folder)) => folder,
         };
         let is_given_up = self.backup.as_ref()?.replaceable.matches(&path.under(&self.tree.root))
             && !self.tree.is_tracked(path);

@@ -97,7 +97,7 @@ pub(crate) struct Shadow {
     is_run_elsewhere: bool,
     /// `Some` for a [backup].
     backup: Option<Coverage>,
-    can_clone: bool,
+    pub(crate) can_clone: bool,
     /// The pairs of each directory, by name.
     dirs: HashMap<RelPath, BTreeMap<Vec<u8>, Pair>>,
     spare_bytes: AtomicU64,

@@ -104,7 +104,11 @@ impl Shadow {
         create_private_dir(to.parent().unwrap_or(dir))?;
         let copy = |_| copy_entry(&from, &from.symlink_metadata()?, &to);
         remove_tree(&to)?;
-        Ok(fs::hard_link(&from, &to).or_else(copy).doing("copy", &from)?)
+        let written = match self.tree.contents_moved_from(&self.root, &from) {
+            Some(moved) => from.symlink_metadata().and_then(|it| relocate::write(&moved, &it, &to)),
+            None => fs::hard_link(&from, &to).or_else(copy),
+        };
+        Ok(written.doing("copy", &from)?)
     }
 
     /// Tells the tree's version of `path` from any later one. Keeping it by a hard link makes no new version.

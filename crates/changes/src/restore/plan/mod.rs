@@ -35,6 +35,8 @@ pub(crate) struct Plan {
     pub(crate) conflicts: Vec<Conflict>,
     /// Minor ones that are, and that a person may care about.
     pub(crate) skipped: Vec<Conflict>,
+    /// Minor changes whose old contents don't come back, as the file has changed again.
+    pub(crate) unrestored: Vec<Change>,
 }
 
 impl Plan {
@@ -69,14 +71,15 @@ pub(crate) struct Planner<'a> {
     changes: BTreeMap<RelPath, Change>,
     conflicts: Vec<Conflict>,
     skipped: Vec<Conflict>,
+    unrestored: Vec<Change>,
     /// Indivisible folders in which some path cannot be restored.
     spoiled: BTreeSet<ToolFolder>,
 }
 
 impl<'a> Planner<'a> {
     pub(crate) fn new(tree: &'a Path) -> Self {
-        let (spellings, changes, conflicts, skipped, spoiled) = Default::default();
-        Self { tree, spellings, changes, conflicts, skipped, spoiled }
+        let (spellings, changes, conflicts, skipped, unrestored, spoiled) = Default::default();
+        Self { tree, spellings, changes, conflicts, skipped, unrestored, spoiled }
     }
 
     /// Plans one set of changes on top of what is planned. Returns them as they turn out in this
@@ -90,7 +93,15 @@ impl<'a> Planner<'a> {
         for net in nets {
             let job = &net.change;
             let current = self.changes[&job.path].after.clone();
-            let Some(target) = self.target(net, &current, direction)? else { continue };
+            let target = self.target(net, &current, direction)?;
+            if direction == Direction::Out
+                && (target.is_none() || net.undone != job.before)
+                && job.is_minor()
+                && job.folder.as_ref().is_none_or(|it| !it.kind.is_indivisible())
+            {
+                self.unrestored.push(job.clone());
+            }
+            let Some(target) = target else { continue };
             self.aim(job, target.clone());
             let (before, after) = match direction {
                 Direction::In => (current, target),
@@ -152,10 +163,10 @@ impl<'a> Planner<'a> {
         self.spare_filled_directories()?;
         self.provide_parents();
         self.spare_other_spellings();
-        let Self { changes, mut conflicts, skipped, .. } = self;
+        let Self { changes, mut conflicts, skipped, unrestored, .. } = self;
         let mut named = BTreeSet::new();
         conflicts.retain(|conflict| named.insert(conflict.path.clone()));
-        Ok(Plan { writes: changes.into_values().collect(), conflicts, skipped })
+        Ok(Plan { writes: changes.into_values().collect(), conflicts, skipped, unrestored })
     }
 
     fn look_at<'c>(&mut self, changes: impl Iterator<Item = &'c Change>) -> Result<()> {
