@@ -29,6 +29,11 @@ pub enum Note {
     Refused(String),
     #[display("Undo does not cover these, which changed but could not be kept: {_0}.")]
     Unkept(Paths),
+    /// Output or packages, where no write is refused for the sake of a copy.
+    #[display(
+        "Not all old versions could be kept of {_0}. If they are large, raise undo_budget_mb."
+    )]
+    UnkeptOutput(Paths),
     #[display("verify overwrote or deleted these files, which undo restores: {_0}.")]
     DestroyedByCheck(Paths),
     /// In a private copy, or where the new version may be the user's own.
@@ -75,7 +80,9 @@ pub enum Note {
     /// Tools' folders, in which the old bytes were not kept.
     #[display("What the job's commands or tests wrote in {_0} stays.")]
     Built(Paths),
-    #[display("Earlier versions of build output and logs that changed meanwhile are in {_0}.")]
+    #[display(
+        "Output and logs that were rewritten stay as they are. Earlier versions are in {_0}."
+    )]
     ByProductsAside(String),
 }
 
@@ -91,6 +98,7 @@ impl Note {
                 None
             }
             Self::Unkept(paths)
+            | Self::UnkeptOutput(paths)
             | Self::DestroyedByCheck(paths)
             | Self::ChangedByCheck(paths)
             | Self::ChangedAfterDeath(paths)

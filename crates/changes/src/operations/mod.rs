@@ -121,7 +121,8 @@ impl OperationLog {
     /// last commit can restore. The job's record is then the only copy.
     pub fn holds_only_copy(&self, stacks: &[Stack]) -> Result<bool> {
         let nets = group::combined(&self.groups(stacks, Direction::Out)?)?;
-        let changes = nets.iter().map(|net| &net.change).filter(|change| change.matters());
+        let changes = nets.iter().map(|net| &net.change);
+        let changes = changes.filter(|change| change.matters() || change.is_loss_in_output());
         let old: Vec<_> = changes.filter_map(|change| change.before.as_ref()?.blob()).collect();
         let committed =
             if old.is_empty() { Vec::new() } else { Tree::open(&self.project, &[])?.committed() };

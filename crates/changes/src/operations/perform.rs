@@ -113,11 +113,11 @@ impl OperationLog {
         plan.keep_overwritten(&self.project, &Pack::in_dir(&place.1))?;
         let mut set_aside = None;
         // Where writes weren't watched, what an undo overwrites may be someone else's.
-        let doubtful = plan.writes.iter().filter(|it| it.uncertain && it.folder.is_none());
-        for change in doubtful.filter(|_| direction == Direction::Out).chain(&plan.unrestored) {
-            if let Some(old) = change.old_contents() {
-                set_aside = Some(restore::set_aside(&place.1.join("earlier"), &change.path, old)?);
-            }
+        let doubtful = plan.writes.iter().filter(|it| it.uncertain && !it.is_part_of_whole());
+        let doubtful = doubtful.filter_map(|it| Some((&it.path, it.old_contents()?)));
+        let versions = plan.unrestored.iter().map(|(path, old)| (path, old)).chain(doubtful);
+        for (path, blob) in versions.filter(|_| direction == Direction::Out) {
+            set_aside = Some(restore::set_aside(&place.1.join("earlier"), path, blob)?);
         }
         let (ids, mut groups): (Vec<_>, Vec<_>) = groups.into_iter().unzip();
         match_with_writes(&mut groups, &plan.writes, direction);

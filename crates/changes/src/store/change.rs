@@ -125,6 +125,18 @@ impl Change {
         self.is_routine() && self.is_artifact()
     }
 
+    /// Whether a file is gone from a folder of output, and is not known to be a build's.
+    pub(crate) fn is_loss_in_output(&self) -> bool {
+        self.folder.as_ref().is_some_and(|it| it.kind == FolderKind::Output)
+            && self.after.is_none()
+            && !folders::is_artifact(self.path.name())
+    }
+
+    /// Whether it lies in a folder that undo restores whole or not at all.
+    pub(crate) fn is_part_of_whole(&self) -> bool {
+        self.folder.as_ref().is_some_and(|it| it.kind.is_indivisible())
+    }
+
     /// The contents that were there before, if we have them.
     pub(crate) fn old_contents(&self) -> Option<&Blob> {
         self.before.as_ref()?.blob().filter(|old| !old.is_hash_only())

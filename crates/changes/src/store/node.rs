@@ -66,7 +66,11 @@ pub(crate) fn is_dir(state: &Option<Node>) -> bool {
 }
 
 pub(crate) fn is_program(state: &Option<Node>) -> bool {
-    matches!(state, Some(Node::File { mode, .. }) if mode & 0o111 != 0)
+    matches!(state, Some(Node::File { mode, .. }) if is_executable(*mode))
+}
+
+pub(crate) fn is_executable(mode: u32) -> bool {
+    mode & 0o111 != 0
 }
 
 /// The state as a diff sees it: a directory is no file.

@@ -12,6 +12,7 @@ use crate::copy::shadow::Shadow;
 use crate::copy::shadow::backup::Replaced;
 use crate::error::Result;
 use crate::note::{Naming, Note};
+use crate::path::RelPath;
 use crate::restore::set_aside;
 use crate::store::Change;
 use crate::store::node::as_file;
@@ -37,28 +38,41 @@ impl Ledger {
         Ok(why.into_iter().chain(self.set_aside(change)?).collect())
     }
 
-    /// Sets aside the old versions that `copy` has of files which were replaced unseen.
-    pub(super) fn keep_from(&mut self, copy: &Shadow, files: Vec<Replaced>) -> Result<Vec<Note>> {
+    /// Sets aside the old versions that `copy` has of files which were replaced unseen, smallest first.
+    pub(super) fn keep_from(
+        &mut self,
+        copy: &Shadow,
+        mut files: Vec<Replaced>,
+    ) -> Result<Vec<Note>> {
+        files.sort_by_key(|it| it.old_len);
         let mut notes = Vec::new();
         for Replaced { path, old_len, is_by_product } in files {
-            let fits = |len: &u64| !is_by_product || copy.can_clone || *len <= self.spare(true);
-            let Some(len) = old_len.filter(fits) else {
+            if is_by_product {
+                let kept = old_len.and_then(|len| self.keep_by_product(copy, &path, len));
+                notes.push(kept.unwrap_or_else(|| Note::UnkeptOutput(path.into())));
+                continue;
+            }
+            let Some(len) = old_len else {
                 notes.push(Note::Unkept(path.into()));
                 continue;
             };
-            let (dir, note) = self.place_aside(is_by_product);
-            copy.link_out(&path, &dir)?;
-            notes.push(note);
-            if is_by_product {
-                self.copied_bytes += if copy.can_clone { 0 } else { len };
-                continue;
-            }
+            let (dir, note) = self.place_aside(false);
+            copy.copy_out(&path, &dir)?;
             *self.aside_bytes.entry(path.clone()).or_default() += len;
             // One commit changes several files in `.git`, which would crowd out the user's own.
             let repository = path.ancestors().find(|dir| folders::is_repository(dir.name()));
-            notes.push(Note::Unattributed(repository.unwrap_or(path).into()));
+            notes.extend([note, Note::Unattributed(repository.unwrap_or(path).into())]);
         }
         Ok(notes)
+    }
+
+    /// By-products have half a budget of their own, so that rebuilds never stop a job.
+    fn keep_by_product(&mut self, copy: &Shadow, path: &RelPath, len: u64) -> Option<Note> {
+        let spent = self.by_product_bytes + if copy.can_clone { 0 } else { len };
+        let (dir, note) = self.place_aside(true);
+        (spent <= self.budget_bytes / 2).then(|| copy.copy_out(path, &dir))?.ok()?;
+        self.by_product_bytes = spent;
+        Some(note)
     }
 
     /// The current step's folder, and the note that tells of it.

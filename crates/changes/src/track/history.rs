@@ -104,8 +104,9 @@ impl History {
     /// Makes `change` start from what the user had, if it starts from what checks left. Returns
     /// whether it did.
     pub(super) fn start_before_checks(&self, change: &mut Change) -> bool {
-        let leftover = self.leftover(&change.path, &change.before);
-        leftover.inspect(|left| change.before.clone_from(&left.before)).is_some()
+        let Some(left) = self.leftover(&change.path, &change.before) else { return false };
+        (change.before, change.dated) = (left.before.clone(), left.dated);
+        true
     }
 
     pub(super) fn has_written(&self, path: &RelPath) -> bool {
@@ -123,6 +124,11 @@ impl History {
                 Some(old) if old.is_hash_only() => return,
                 old => old.into_iter().for_each(|old| self.hold(old)),
             }
+        }
+        // It may be the user's save, which the next write must keep like any file of theirs.
+        if change.uncertain && change.after.is_some() && change.before.is_some() {
+            self.leftovers.remove(&change.path);
+            return;
         }
         if let Some(Node::File { blob, .. } | Node::Link { blob }) = &mut change.after {
             *blob = blob.hash_only();

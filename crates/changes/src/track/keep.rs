@@ -120,9 +120,11 @@ impl Ledger {
         if let Some(cloned) = self.pack.add_clone(&contents)? {
             return self.pack.sync_large(&cloned).map(|()| (cloned, false));
         }
+        // What a tool can make again must leave room for what it cannot.
         let is_optional =
             intent.change.folder.as_ref().is_some_and(|it| it.kind != FolderKind::Repository);
-        if blob.len > self.spare(is_optional) {
+        let budget = if is_optional { self.budget_bytes / 2 } else { self.budget_bytes };
+        if blob.len > budget.saturating_sub(self.copied_bytes) {
             return Err(Error::OverBudget { path: path.to_string(), budget: self.budget_bytes });
         }
         let stored = self.pack.add(contents)?;
@@ -131,12 +133,6 @@ impl Ledger {
             self.pack.sync_large(&stored)?;
         }
         Ok((stored, false))
-    }
-
-    /// The bytes that may still be copied. What a tool can make again must leave room for what it cannot.
-    pub(super) fn spare(&self, is_optional: bool) -> u64 {
-        let budget = if is_optional { self.budget_bytes / 2 } else { self.budget_bytes };
-        budget.saturating_sub(self.copied_bytes)
     }
 
     /// Tests make their own files unreadable, and must be able to clear them away again.

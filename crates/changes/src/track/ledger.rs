@@ -66,6 +66,8 @@ pub(super) struct Ledger {
     pub(super) unseen: Option<u64>,
     /// The size of each file's versions that were set aside after such commands.
     pub(super) aside_bytes: BTreeMap<RelPath, u64>,
+    /// The size of all by-products that were set aside, other than as clones.
+    pub(super) by_product_bytes: u64,
     /// Held while the log has anything open, so that nobody takes the worker for dead.
     presence: Option<Lock>,
 }
@@ -95,6 +97,7 @@ impl Ledger {
             counter: 0,
             unseen: None,
             aside_bytes: BTreeMap::new(),
+            by_product_bytes: 0,
             presence: None,
         }
     }
@@ -180,7 +183,7 @@ impl Ledger {
 
     /// Adds to `step` what checks have destroyed at a path, so that undo can restore it.
     fn note_damage(&self, mut change: Change, step: &mut Step) -> Result<()> {
-        // If the old contents are back, the earlier change that took them away must be cancelled.
+        // An earlier check's change must be followed even by one that leaves nothing to restore.
         let is_again = self.history.start_before_checks(&mut change);
         let new = change.after.as_ref().and_then(Node::blob);
         let Some(old) = change.old_contents().filter(|old| is_again || Some(*old) != new) else {
@@ -192,7 +195,9 @@ impl Ledger {
         if change.uncertain && change.after.is_some() {
             // The new version may be the user's own save, which no undo may revert.
             step.notes.extend(self.set_aside(&change)?);
-        } else if !self.tree.is_copy() {
+            change.after.clone_from(&change.before);
+        }
+        if !self.tree.is_copy() && (is_again || change.before != change.after) {
             if let Some(Node::File { blob, .. } | Node::Link { blob }) = &mut change.after {
                 *blob = blob.hash_only();
             }

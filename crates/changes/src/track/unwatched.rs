@@ -94,8 +94,8 @@ impl State {
         backup: Option<&Shadow>,
         repeat: &mut dyn FnMut(View),
     ) -> Result<()> {
-        let (mut unkept, mut is_in_doubt) = (Vec::new(), false);
-        let found = differences(shadow, Side::Tree)?;
+        let (mut found, mut is_in_doubt) = (differences(shadow, Side::Tree)?, false);
+        let mut notes = self.set_aside_rebuilt(shadow, &mut found)?;
         self.ledger.old_root = Some(shadow.root.clone());
         let backed_up =
             backup.filter(|_| !self.ledger.tree.is_copy()).map_or(&[][..], Shadow::covered);
@@ -108,14 +108,11 @@ impl State {
                 && !is_lost
                 && effect(shadow, difference, Side::Shadow)
                     .is_none_or(|effect| self.watch.touch(&mut self.ledger, path, effect).is_ok());
-            unkept.extend((!is_kept).then(|| Note::Unkept(path.clone().into())));
-            is_in_doubt |= !self.ledger.tree.is_copy() && self.matters(difference);
+            notes.extend((!is_kept).then(|| Note::Unkept(path.clone().into())));
+            is_in_doubt |= !self.ledger.tree.is_copy() && self.needs_second_run(difference);
         }
         self.ledger.old_root = None;
         self.watch.packages.trust_writes();
-        if !self.ledger.tree.is_copy() {
-            self.withdraw_rebuilt(shadow)?;
-        }
         if is_in_doubt {
             self.ledger.log.sync()?;
             repeat(shadow.view());
@@ -123,34 +120,39 @@ impl State {
         }
         self.ledger.end_unseen(backup)?;
         self.ledger.settle(self.ledger.pending.keys().cloned().collect())?;
-        self.ledger.note(unkept)
+        self.ledger.note(notes)
     }
 
-    /// Whether it matters who made this change: it is to a file that no build makes again, and
-    /// that no earlier check was seen to make.
-    fn matters(&self, difference: &Difference) -> bool {
-        let Some(open) = self.ledger.pending.get(&difference.path) else { return false };
-        let change = &open.intent.change;
-        difference.kind == Kind::File
-            && !change.is_regenerable()
-            && self.ledger.history.leftover(&change.path, &change.before).is_none()
-    }
-
-    /// A by-product is not worth a second run. So where one was overwritten, perhaps by the user, undo
-    /// leaves it and the old version is set aside. To bring back a deleted one costs nobody anything.
-    fn withdraw_rebuilt(&mut self, shadow: &Shadow) -> Result<()> {
-        let (mut rebuilt, mut notes) = (Vec::new(), Vec::new());
-        for (path, open) in &self.ledger.pending {
-            let change = &open.intent.change;
-            if replaces_by_product(change)
-                && self.ledger.history.leftover(path, &change.before).is_none()
-                && shadow.metadata(Side::Tree, path).is_some()
-            {
-                rebuilt.push(path.clone());
-                notes.extend(self.ledger.set_aside(change)?);
-            }
+    /// A by-product is not worth a second run. Since the user may have overwritten it, it is taken
+    /// out of `found`, so that undo leaves it, and its old version is set aside.
+    fn set_aside_rebuilt(
+        &mut self,
+        shadow: &Shadow,
+        found: &mut Vec<Difference>,
+    ) -> Result<Vec<Note>> {
+        let ledger = &mut self.ledger;
+        if ledger.tree.is_copy() {
+            return Ok(Vec::new());
         }
-        self.ledger.withdraw(rebuilt, notes)
+        let mut rebuilt = shadow.replaced_among(found.iter().filter(|it| it.writes_file()));
+        rebuilt.retain(|it| it.is_by_product);
+        let paths: HashSet<_> = rebuilt.iter().map(|it| &it.path).collect();
+        found.retain(|it| !paths.contains(&it.path));
+        ledger.keep_from(shadow, rebuilt)
+    }
+
+    /// Whether we must find out who made this change: it is to no by-product, and no earlier check
+    /// was seen to make it.
+    fn needs_second_run(&mut self, difference: &Difference) -> bool {
+        let Some(open) = self.ledger.pending.get_mut(&difference.path) else { return false };
+        let change = &mut open.intent.change;
+        if change.is_regenerable() {
+            // To bring back a deleted file costs nobody anything, but a new one may be the user's.
+            change.uncertain = difference.found.is_some();
+            return false;
+        }
+        difference.kind == Kind::File
+            && self.ledger.history.leftover(&change.path, &change.before).is_none()
     }
 
     fn withdraw_unrepeated(&mut self, shadow: &mut Shadow) -> Result<()> {

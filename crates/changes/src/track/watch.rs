@@ -231,6 +231,10 @@ impl Watch {
         is_deletion: bool,
     ) -> Result<()> {
         let path = &intent.change.path;
+        // A new file may take the place of an old one or, during an unwatched check, be the user's.
+        if ledger.old_root.is_some() || ledger.pending.contains_key(path) {
+            ledger.classifier.forget_made(path);
+        }
         let is_old = effect != Effect::Create && !ledger.classifier.is_made(path);
         let is_worth_keeping = match folder.kind {
             FolderKind::Cache => return Ok(()),
@@ -246,7 +250,7 @@ impl Watch {
             folder.written()
         } else if ledger.intend(intent, effect).is_err() {
             self.tell_once(ledger, folder.written())?;
-            Note::Unkept(folder.path.clone().into())
+            Note::UnkeptOutput(folder.path.clone().into())
         } else {
             return Ok(());
         };

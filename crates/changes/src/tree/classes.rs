@@ -49,6 +49,10 @@ impl Classifier {
         self.made.contains(&path.key())
     }
 
+    pub(crate) fn forget_made(&mut self, path: &RelPath) {
+        self.made.remove(&path.key());
+    }
+
     pub(crate) fn note_made(&mut self, path: &RelPath) {
         self.made.insert(path.key());
         let Some(marked) = folders::marked_by(path.name()) else { return };

@@ -137,3 +137,81 @@ fn a_large_file_that_is_built_again_as_it_was_takes_no_space_once_the_job_has_en
     job.undo();
     assert!(project.picture() == before);
 }
+
+#[test]
+fn a_job_that_holds_the_only_copy_of_a_file_from_a_folder_of_output_says_so_to_clean_up() {
+    for (script, is_only_copy) in [("rm out/notes", true), ("rm out/a.o", false)] {
+        let project = built();
+        project.sh("echo object > out/a.o");
+        let job = project.job("job");
+        job.check(script);
+        assert_eq!(project.log().holds_only_copy(&[job.patches]).unwrap(), is_only_copy);
+    }
+}
+
+#[test]
+fn an_old_build_that_a_rewind_brings_back_has_its_old_date() {
+    let project = built();
+    project.sh("touch -t 200001010000 out/app.js");
+    let date = || project.root.join("out/app.js").metadata().unwrap().modified().unwrap();
+    let (built, job) = (date(), project.job("job").watched());
+    watched_check(&job, &[modify("out/app.js")], "echo check > out/app.js");
+    let checkpoint = job.tracker.checkpoint();
+    job.writes(&[modify("out/app.js")], "echo command > out/app.js");
+    job.tracker.rewind(&checkpoint).unwrap();
+    assert_eq!((project.read("out/app.js").as_str(), date()), ("mine\n", built));
+}
+
+#[test]
+fn unwatched_rebuilds_past_the_budget_are_told_of_and_leave_room_for_all_else() {
+    let project = built();
+    let job = project.job("job").with_budget(30);
+    for round in 0..8 {
+        job.check(&format!("echo run {round} | tee train.log out/app.js"));
+    }
+    job.check("rm out/notes");
+    job.tool(&[".gitignore"], "echo more >> .gitignore");
+
+    let is_told = warnings(&job).iter().any(|it| it.contains("kept of out/app.js, train.log."));
+    assert_eq!((is_told, job.net().has_unlisted_changes()), (!project.has_clones(), false));
+    job.undo();
+    assert_eq!(project.read("out/notes"), "mine\n");
+}
+
+#[test]
+fn unwatched_what_the_user_creates_in_a_folder_of_output_during_a_check_is_theirs() {
+    let project = built();
+    let job = project.job("job");
+    job.check("rm out/notes");
+    job.check_beside("true", "echo saved | tee out/notes out/new");
+    job.command("rm out/new");
+
+    job.undo();
+
+    assert_eq!(project.sh("cat out/notes out/new"), "saved\nsaved\n");
+    assert_eq!(versions_in(&job.log, "by-products"), "out/notes:mine\n");
+}
+
+#[test]
+fn a_file_that_was_once_replaced_by_its_like_is_still_kept() {
+    let project = built();
+    let job = project.job("job").watched();
+    job.tracker.before_check().unwrap();
+    job.report(&[remove("out/notes"), create("out/notes")], "rm out/notes; echo mine > out/notes");
+    watched_check(&job, &[remove("out/notes")], "rm out/notes");
+    job.undo();
+    assert_eq!(project.read("out/notes"), "mine\n");
+}
+
+#[test]
+fn unwatched_a_folder_of_output_may_turn_into_a_file() {
+    let project = built();
+    project.sh("mkdir out/docs; echo mine > out/docs/page");
+    let job = project.job("job");
+    job.check("rm -r out/docs; echo new > out/docs");
+
+    let MergeResult::Merged { set_aside, .. } = job.perform(Action::Undo) else { panic!() };
+
+    assert_eq!(project.read("out/docs"), "new\n");
+    assert_eq!(sh(set_aside.unwrap().as_ref(), "cat out/docs/page"), "mine\n");
+}

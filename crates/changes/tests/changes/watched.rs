@@ -172,7 +172,7 @@ fn packages_leave_room_in_the_budget_and_their_loss_is_told() {
     let job = project.job("job").watched().with_budget(10_000);
     job.writes(&["node_modules/b", "node_modules/c", "a"].map(remove), "rm a node_modules/*");
     assert_eq!(job.lines(), ["D a -1000"]);
-    assert!(job.notes()[0].ends_with("could not be kept: node_modules."), "{:?}", job.notes());
+    assert!(job.notes()[0].contains("could be kept of node_modules."), "{:?}", job.notes());
 }
 
 #[test]

@@ -27,7 +27,7 @@ use crate::error::{Error, Result};
 use crate::git;
 use crate::operations::OperationLog;
 use crate::path::{RelPath, is_reserved_name};
-use crate::store::node::{changed_at, nanos, now};
+use crate::store::node::{changed_at, is_executable, mode_of, nanos, now};
 use crate::store::{Change, FolderKind, Node};
 use crate::tree::{Class, Classifier, Tree};
 
@@ -130,13 +130,8 @@ impl Shadow {
 
     /// What has been replaced since a backup was last brought up to date, other than by an operation.
     pub(crate) fn replaced(&self) -> Result<Vec<Replaced>> {
-        let changed = self.scan(Side::Tree, &AtomicBool::new(false))?.into_iter();
-        let files = changed.filter(|it| it.kind == Kind::File && self.had(Side::Tree, &it.path));
-        let mut replaced = self.worth_keeping(files.map(|Difference { path, .. }| {
-            let old = self.metadata(Side::Shadow, &path);
-            let old = old.filter(|_| self.is_unchanged(Side::Shadow, &path));
-            (path, old.map(|it| it.len()))
-        }));
+        let mut replaced =
+            self.replaced_among(self.scan(Side::Tree, &AtomicBool::new(false))?.iter());
         if let Some(Coverage { operations: Some(log), since, .. }) = &self.backup
             && !replaced.is_empty()
         {
@@ -145,6 +140,22 @@ impl Shadow {
             replaced.retain(|it| !self.is_replaced_by(&writes, &it.path));
         }
         Ok(replaced)
+    }
+
+    /// The files that these differences in the tree have overwritten or deleted.
+    pub(crate) fn replaced_among<'a>(
+        &self,
+        changed: impl Iterator<Item = &'a Difference>,
+    ) -> Vec<Replaced> {
+        let was_file = |path| {
+            self.had(Side::Tree, path) && self.pair(path).is_some_and(|it| it.kind == Kind::File)
+        };
+        let files = changed.filter(|it| it.kind == Kind::File && was_file(&it.path));
+        self.worth_keeping(files.map(|Difference { path, .. }| {
+            let old = self.metadata(Side::Shadow, path);
+            let old = old.filter(|_| self.is_unchanged(Side::Shadow, path));
+            (path.clone(), old.map(|it| it.len()))
+        }))
     }
 
     /// Whether one of `writes`, which are in path order, replaced the backup's version of a file,
@@ -192,7 +203,14 @@ impl Shadow {
                     (!is_passing).then_some(false)?
                 }
                 Class::Source => false,
-                Class::Ignored => folders::is_artifact(path.name()),
+                Class::Ignored => {
+                    let is_program = |side| {
+                        self.metadata(side, &path)
+                            .is_some_and(|it| it.is_file() && is_executable(mode_of(&it)))
+                    };
+                    folders::is_artifact(path.name())
+                        || (is_program(Side::Tree) && is_program(Side::Shadow))
+                }
                 // People keep files in folders such as `out`, and no build leaves those deleted.
                 Class::InFolder(it) if it.kind == FolderKind::Output => {
                     folders::is_artifact(path.name()) || self.metadata(Side::Tree, &path).is_some()

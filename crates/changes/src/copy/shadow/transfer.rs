@@ -98,15 +98,17 @@ impl Shadow {
         Ok(())
     }
 
-    /// Puts this copy's version of a file at the same path under `dir`. Nothing may write it here again.
-    pub(crate) fn link_out(&self, path: &RelPath, dir: &Path) -> Result<()> {
+    /// Puts this copy's version of a file at the same path under `dir`.
+    pub(crate) fn copy_out(&self, path: &RelPath, dir: &Path) -> Result<()> {
         let (from, to) = (path.under(&self.root), path.under(dir));
         create_private_dir(to.parent().unwrap_or(dir))?;
-        let copy = |_| copy_entry(&from, &from.symlink_metadata()?, &to);
         remove_tree(&to)?;
+        let found = from.symlink_metadata().doing("inspect", &from)?;
         let written = match self.tree.contents_moved_from(&self.root, &from) {
-            Some(moved) => from.symlink_metadata().and_then(|it| relocate::write(&moved, &it, &to)),
-            None => fs::hard_link(&from, &to).or_else(copy),
+            Some(moved) => relocate::write(&moved, &found, &to),
+            // Nothing runs in a backup, so nothing will write into the file.
+            None if self.backup.is_some() && fs::hard_link(&from, &to).is_ok() => Ok(()),
+            None => copy_entry(&from, &found, &to),
         };
         Ok(written.doing("copy", &from)?)
     }

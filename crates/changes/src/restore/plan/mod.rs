@@ -15,7 +15,7 @@ use crate::net_changes::Net;
 use crate::parallel;
 use crate::path::RelPath;
 use crate::store::node::{self, as_file, is_dir};
-use crate::store::{Change, Contents, FolderKind, Node, Pack, ToolFolder};
+use crate::store::{Blob, Change, Contents, FolderKind, Node, Pack, ToolFolder};
 use crate::tree::Tree;
 
 /// The mode of a missing parent that the job knew nothing about.
@@ -35,8 +35,8 @@ pub(crate) struct Plan {
     pub(crate) conflicts: Vec<Conflict>,
     /// Minor ones that are, and that a person may care about.
     pub(crate) skipped: Vec<Conflict>,
-    /// Minor changes whose old contents don't come back, as the file has changed again.
-    pub(crate) unrestored: Vec<Change>,
+    /// In an undo: the old contents of minor files that don't come back, as something is in the way.
+    pub(crate) unrestored: Vec<(RelPath, Blob)>,
 }
 
 impl Plan {
@@ -71,7 +71,7 @@ pub(crate) struct Planner<'a> {
     changes: BTreeMap<RelPath, Change>,
     conflicts: Vec<Conflict>,
     skipped: Vec<Conflict>,
-    unrestored: Vec<Change>,
+    unrestored: Vec<(RelPath, Blob)>,
     /// Indivisible folders in which some path cannot be restored.
     spoiled: BTreeSet<ToolFolder>,
 }
@@ -94,12 +94,8 @@ impl<'a> Planner<'a> {
             let job = &net.change;
             let current = self.changes[&job.path].after.clone();
             let target = self.target(net, &current, direction)?;
-            if direction == Direction::Out
-                && (target.is_none() || net.undone != job.before)
-                && job.is_minor()
-                && job.folder.as_ref().is_none_or(|it| !it.kind.is_indivisible())
-            {
-                self.unrestored.push(job.clone());
+            if target.is_none() || net.undone != job.before {
+                self.note_unrestored(job, &job.before);
             }
             let Some(target) = target else { continue };
             self.aim(job, target.clone());
@@ -252,6 +248,12 @@ impl<'a> Planner<'a> {
             && job.is_listed()
             && Tree::open(self.tree, &[])?.merges_by_union(&job.path);
         if is_wanted { merge::union(from, current, &job.after) } else { Ok(None) }
+    }
+
+    fn note_unrestored(&mut self, change: &Change, old: &Option<Node>) {
+        let old = old.as_ref().and_then(Node::blob).filter(|old| !old.is_hash_only());
+        let old = old.filter(|_| change.is_minor() && !change.is_part_of_whole());
+        self.unrestored.extend(old.map(|old| (change.path.clone(), old.clone())));
     }
 
     fn refuse(&mut self, change: &Change, reason: Reason) {

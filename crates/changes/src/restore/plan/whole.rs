@@ -35,7 +35,7 @@ impl Planner<'_> {
             if !node::children(self.tree, &change.path)?.iter().all(goes) {
                 self.changes.remove(&change.path);
                 if change.after.is_some() {
-                    self.refuse(&change, Reason::FilledDirectory);
+                    self.give_up(&change, Reason::FilledDirectory);
                 }
             }
         }
@@ -69,7 +69,7 @@ impl Planner<'_> {
                     }
                     _ => {
                         self.changes.remove(&change.path);
-                        self.refuse(&change, Reason::ParentReplaced);
+                        self.give_up(&change, Reason::ParentReplaced);
                         break;
                     }
                 }
@@ -101,7 +101,12 @@ impl Planner<'_> {
         self.changes.retain(|path, _| !is_within(path, &staying));
         let refused = self.changes.extract_if(.., |path, _| is_within(path, &blocked));
         for (_, change) in refused.collect::<Vec<_>>() {
-            self.refuse(&change, Reason::OtherSpelling);
+            self.give_up(&change, Reason::OtherSpelling);
         }
+    }
+
+    fn give_up(&mut self, write: &Change, reason: Reason) {
+        self.note_unrestored(write, &write.after);
+        self.refuse(write, reason);
     }
 }
