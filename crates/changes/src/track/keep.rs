@@ -107,6 +107,7 @@ impl Ledger {
         let (path, blob) = (&intent.change.path, &contents.blob);
         let logged = self.history.get(path).and_then(|own| own.after.as_ref()?.blob());
         let logged = logged.filter(|it| *it == blob && !contents.is_large()).cloned();
+        let logged = logged.or_else(|| self.copied.get(&blob.id).cloned());
         if let Some(stored) = logged.or_else(|| self.pack.find_large(&contents)) {
             return Ok((stored, false));
         }
@@ -131,6 +132,8 @@ impl Ledger {
         self.copied_bytes += stored.len;
         if stored.at == Blob::LARGE {
             self.pack.sync_large(&stored)?;
+        } else {
+            self.copied.insert(stored.id, stored.clone());
         }
         Ok((stored, false))
     }

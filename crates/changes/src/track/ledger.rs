@@ -1,7 +1,7 @@
 //! Writes a job's log: an intent with the old bytes before each path changes, and a step when the
 //! outcome is known.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -15,7 +15,7 @@ use crate::path::RelPath;
 use crate::store::log::Appender;
 use crate::store::node::now;
 use crate::store::record::{Author, Intent, Record, Step};
-use crate::store::{Change, Node, Pack, lock_private, unique};
+use crate::store::{Blob, Change, Id, Node, Pack, lock_private, unique};
 use crate::tree::{Classifier, Tree};
 
 /// A logged intent whose outcome is not known yet.
@@ -60,6 +60,8 @@ pub(super) struct Ledger {
     pub(super) untold_edit: Option<u64>,
     pub(super) budget_bytes: u64,
     pub(super) copied_bytes: u64,
+    /// The small contents that have been copied. Each check may rewrite the same output.
+    pub(super) copied: HashMap<Id, Blob>,
     /// Numbers the intents and the writes.
     pub(super) counter: u64,
     /// The id of the running command, if it can write in the project unseen.
@@ -94,6 +96,7 @@ impl Ledger {
             untold_edit: None,
             budget_bytes: u64::MAX,
             copied_bytes: 0,
+            copied: HashMap::new(),
             counter: 0,
             unseen: None,
             aside_bytes: BTreeMap::new(),

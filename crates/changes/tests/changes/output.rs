@@ -215,3 +215,11 @@ fn unwatched_a_folder_of_output_may_turn_into_a_file() {
     assert_eq!(project.read("out/docs"), "new\n");
     assert_eq!(sh(set_aside.unwrap().as_ref(), "cat out/docs/page"), "mine\n");
 }
+
+#[test]
+fn output_that_each_check_writes_again_as_it_was_is_copied_once() {
+    let project = built();
+    let job = project.job("job").watched();
+    (0..3).for_each(|_| watched_check(&job, &[modify("out/app.js")], "echo mine > out/app.js"));
+    assert_eq!(sh(&job.log, "cat contents.pack"), "mine\n");
+}

@@ -20,7 +20,7 @@ fn a_step_reports_its_own_files_and_a_write_that_failed_is_none() {
 fn past_the_budget_a_copy_is_refused_but_a_deletion_needs_none() {
     // Small files are copied on any disk, where a large one may be cloned for nothing.
     let project = Project::plain(
-        "head -c 2000000 /dev/urandom > big; for n in 1 2 3 4 5; do head -c 250000 big > $n; done",
+        "head -c 2000000 /dev/urandom > big; for n in 1 2 3 4 5; do head -c 250000 /dev/urandom > $n; done",
     );
     let before = project.picture();
     let job = project.job("job").watched().with_budget(1 << 20);
@@ -167,8 +167,9 @@ fn a_move_that_fails_on_a_full_directory_claims_nothing_in_it() {
 
 #[test]
 fn packages_leave_room_in_the_budget_and_their_loss_is_told() {
-    let project =
-        Project::plain("mkdir node_modules; seq 1000 | tee a node_modules/b node_modules/c");
+    let project = Project::plain(
+        "seq 1000 > a; mkdir node_modules; cd node_modules; seq 2 1001 > b; seq 3 1002 > c",
+    );
     let job = project.job("job").watched().with_budget(10_000);
     job.writes(&["node_modules/b", "node_modules/c", "a"].map(remove), "rm a node_modules/*");
     assert_eq!(job.lines(), ["D a -1000"]);
