@@ -38,7 +38,6 @@ mod platform;
 mod unix;
 
 pub use command::{Command, Exit, Output};
-pub use environment::python_roots;
 pub use error::{Error, Result};
 pub use helper::run_helper_if_asked;
 pub use layout::paths::{PROTECTED, credential_paths};

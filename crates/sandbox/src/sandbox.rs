@@ -79,7 +79,7 @@ impl Sandbox {
         let needs_quotes = tree != layout.project && !is_plain_path(tree);
         Ok(Self {
             plain_copy: if needs_quotes { link_in_tmp(tree) } else { None },
-            environment: Environment::new(&policy, redactor.secrets(), &layout, &level, tmp),
+            environment: Environment::new(&policy, redactor.secrets(), &layout, &level, tmp)?,
             hide: hide.map_err(|error| Error::BadGlob(error.to_string()))?,
             level,
             layout,

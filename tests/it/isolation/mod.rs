@@ -1,5 +1,6 @@
 //! An isolated job works in a copy until `apply`.
 
+mod editable;
 #[cfg(target_os = "linux")]
 mod installs;
 #[cfg(target_os = "linux")]

@@ -129,3 +129,13 @@ fn outside_site_packages(root: &Path, verify: &str, folders: &[PathBuf]) -> Vec<
     let packages = libraries.flat_map(|dir| dunce::canonicalize(dir.join("site-packages")));
     packages.collect::<BTreeSet<_>>().into_iter().collect()
 }
+
+/// The folders that Python must import from to find this tree's own packages; none if it has none.
+pub(super) fn python_roots(tree: &Path) -> Vec<PathBuf> {
+    if !["pyproject.toml", "setup.py", "setup.cfg"].iter().any(|name| tree.join(name).exists()) {
+        return Vec::new();
+    }
+    let src = tree.join("src");
+    let holds_packages = src.is_dir() && !src.join("__init__.py").exists();
+    vec![if holds_packages { src } else { tree.to_owned() }]
+}

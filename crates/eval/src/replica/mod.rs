@@ -117,7 +117,7 @@ impl Replica {
     /// An environment outside the checkout is not copied, so its editable install leads to the
     /// hidden source. Python has to find the replica's first.
     fn python_path(&self, relocated: Option<&String>) -> Option<String> {
-        let mut paths = reasonix_sandbox::python_roots(&self.relocation.to);
+        let mut paths = installed::python_roots(&self.relocation.to);
         paths.extend(self.installed.editable.iter().map(|path| self.relocation.path(path)));
         if paths.is_empty() {
             return None;

@@ -14,6 +14,7 @@ use reasonix_base::secret_names::looks_secret;
 
 use reasonix_base::Relocation;
 
+use crate::Result;
 use crate::layout::{Access, Layout};
 use crate::level::{Level, Mechanism};
 use crate::policy::Policy;
@@ -74,7 +75,7 @@ impl Environment {
         layout: &Layout,
         level: &Level,
         tmp: &Path,
-    ) -> Self {
+    ) -> Result<Self> {
         let mut this = Self::inherit(policy, secrets, layout.network || !level.is_confined());
         if let Some(path) = search_path::completed(&this.variables) {
             this.set("PATH", path);
@@ -92,7 +93,7 @@ impl Environment {
         }
         if layout.view.is_some() && !level.has_mount_view() {
             this.relocate(&Relocation { from: layout.project.clone(), to: layout.tree().into() });
-            this.import_from(layout.tree());
+            this.import_from_copy(layout)?;
             if let Some(environment) = poetry::environment(layout) {
                 this.variables.entry("VIRTUAL_ENV".into()).or_insert(environment.into());
             }
@@ -101,7 +102,7 @@ impl Environment {
         if level.is_confined() {
             this.confine(layout, level, tmp);
         }
-        this
+        Ok(this)
     }
 
     fn inherit(policy: &Policy, secrets: &[String], network: bool) -> Self {
@@ -179,13 +180,20 @@ impl Environment {
     }
 
     /// Has Python import a private copy's packages, where an editable install names the real ones.
-    fn import_from(&mut self, copy: &Path) {
-        let roots = python_roots(copy);
-        if !roots.is_empty()
-            && let Some(joined) = self.prepended("PYTHONPATH", roots)
-        {
-            self.set("PYTHONPATH", joined);
+    fn import_from_copy(&mut self, layout: &Layout) -> Result<()> {
+        // Commands can read this folder, and cannot write it.
+        let dir = layout.temp.join("python");
+        reasonix_base::create_private_dir(&dir)?;
+        reasonix_base::replace_private_file(
+            &dir.join("sitecustomize.py"),
+            include_bytes!("sitecustomize.py"),
+        )?;
+        if let Some(paths) = self.prepended("PYTHONPATH", vec![dir]) {
+            self.set("PYTHONPATH", paths);
         }
+        self.set("REASONIX_REAL_PROJECT", &layout.project);
+        self.set("REASONIX_PRIVATE_COPY", layout.tree());
+        Ok(())
     }
 
     /// Points toolchains at places that a confined command can write.
@@ -261,16 +269,6 @@ impl Environment {
     fn set_all(&mut self, pairs: &[(&str, &str)]) {
         pairs.iter().for_each(|(name, value)| self.set(name, value));
     }
-}
-
-/// The folders that Python must import from to find this tree's own packages; none if it has none.
-pub fn python_roots(tree: &Path) -> Vec<PathBuf> {
-    if !["pyproject.toml", "setup.py", "setup.cfg"].iter().any(|name| tree.join(name).exists()) {
-        return Vec::new();
-    }
-    let src = tree.join("src");
-    let holds_packages = src.is_dir() && !src.join("__init__.py").exists();
-    vec![if holds_packages { src } else { tree.to_owned() }]
 }
 
 /// Whether a `pass_env` entry names this variable.

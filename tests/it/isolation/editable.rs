@@ -1,0 +1,43 @@
+//! An editable install names the real project, and Python must import the copy all the same.
+
+use serde_json::json;
+
+use super::*;
+
+/// How pip and uv point to a folder, and how setuptools does to a single package.
+const POINTERS: [&str; 2] = [
+    "{lib}",
+    "import sys, types, importlib.util as util; \
+     own = sys.modules['__editable___calc_finder'] = types.ModuleType('finder'); \
+     own.MAPPING = {'calc': r'{lib}/calc'}; \
+     own.find_spec = lambda name, *_, own=own, util=util: \
+     util.spec_from_file_location(name, own.MAPPING[name] + '.py') if name in own.MAPPING else None; \
+     sys.meta_path.append(own)",
+];
+
+#[test]
+#[ignore = "needs Python"]
+fn without_a_guard_a_copy_is_tested_whatever_the_layout_and_wherever_the_environment_is() {
+    let python = if cfg!(windows) { "python" } else { "python3" };
+    for pointer in POINTERS {
+        let world = World::new(then_done([edit("backend/lib/calc.py", "a - b", "a + b")]));
+        world.write("backend/lib/calc.py", "def add(a, b):\n    return a - b\n");
+        // The environment's own start-up file must still run.
+        let test = "import calc, sitecustomize\nassert calc.add(2, 3) == sitecustomize.FIVE\n";
+        world.write("check.py", test).write("own/sitecustomize.py", "FIVE = 5\n");
+        world.user_config("sandbox = \"off\"\nescalation = []\nrepair_rounds = 0");
+        let ask = ["-c", "import site; print(site.getusersitepackages())"];
+        let user_base = world.home().join("python");
+        let site =
+            Ran::of(world.command(python).env("PYTHONUSERBASE", &user_base).args(ask)).stdout;
+        let lib = world.path("backend/lib").display().to_string();
+        world.write(format!("{}/calc.pth", site.trim()), pointer.replace("{lib}", &lib));
+        let mut server = world.reasonix();
+        server.arg("serve").env("PYTHONUSERBASE", user_base).env("PYTHONPATH", world.path("own"));
+        let mut host = Host(McpClient::connect(server.env("REASONIX_NO_WATCH", "1")));
+
+        let job = host.run("Fix", json!({"verify": format!("{python} check.py"), "isolate": true}));
+
+        assert_eq!(job["proof"], "proven", "{}", job.text);
+    }
+}
