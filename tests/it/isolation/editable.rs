@@ -34,6 +34,9 @@ fn without_a_guard_a_copy_is_tested_whatever_the_layout_and_wherever_the_environ
         world.write(format!("{}/calc.pth", site.trim()), pointer.replace("{lib}", &lib));
         let mut server = world.reasonix();
         server.arg("serve").env("PYTHONUSERBASE", user_base).env("PYTHONPATH", world.path("own"));
+        // Under Wine, bash and the Python that it finds are Linux's.
+        #[cfg(windows)]
+        server.env("PATH", crate::windows::path_without_git());
         let mut host = Host(McpClient::connect(server.env("REASONIX_NO_WATCH", "1")));
 
         let job = host.run("Fix", json!({"verify": format!("{python} check.py"), "isolate": true}));

@@ -6,6 +6,7 @@ mod ntfs;
 mod shells;
 
 use std::env;
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use reasonix_testkit::{McpClient, MockModel, Reply, Scratch};
@@ -28,10 +29,12 @@ fn in_python(replies: impl IntoIterator<Item = Reply>) -> World {
 
 /// A server on a machine without Git, where commands run in cmd.exe. It has yet to shake hands.
 fn server_without_git(world: &World) -> McpClient {
+    McpClient::spawn(world.reasonix().arg("serve").env("PATH", path_without_git()))
+}
+
+pub(crate) fn path_without_git() -> OsString {
     let path = env::var_os("PATH").unwrap();
-    let without_git = env::split_paths(&path).filter(|dir| !dir.join("git.exe").exists());
-    let path = env::join_paths(without_git).unwrap();
-    McpClient::spawn(world.reasonix().arg("serve").env("PATH", path))
+    env::join_paths(env::split_paths(&path).filter(|dir| !dir.join("git.exe").exists())).unwrap()
 }
 
 fn with_cmd(world: &World) -> Host {

@@ -140,3 +140,18 @@ fn large_copies_share_their_bytes_but_not_with_the_user() {
     job.net().files()[0].revert_in(&crossed).unwrap();
     assert_eq!(sh(&crossed, "cat 1") + &sh(&first, "cat 1"), "1\n1\njob\n");
 }
+
+#[test]
+fn phps_loader_finds_the_copys_source_from_its_own_real_path() {
+    let project = Project::committed("echo vendor > .gitignore; mkdir lib; echo real > lib/a");
+    project.sh("mkdir -p vendor/composer vendor/acme/big; ln -s ../../lib vendor/acme/own");
+    project.sh("touch vendor/autoload.php vendor/composer/map.php; cd vendor/acme/big; seq 2001 | xargs touch");
+    let dest = project.root.with_file_name("copy");
+    let copy = PrivateCopy::create(&project.root, &dest, Sharing::Links).unwrap();
+
+    for path in ["autoload.php", "composer/map.php", "acme/own/a"] {
+        let real = copy.root.join("vendor").join(path).canonicalize().unwrap();
+        assert!(real.starts_with(&copy.root), "{path}");
+    }
+    assert_eq!(copy.root.join("vendor/acme/big").is_symlink(), !project.has_clones());
+}
