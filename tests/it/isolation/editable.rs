@@ -4,15 +4,13 @@ use serde_json::json;
 
 use super::*;
 
-/// How pip and uv point to a folder, and how setuptools does to a single package.
+/// An installer names a folder, or adds a finder that names each module.
 const POINTERS: [&str; 2] = [
     "{lib}",
-    "import sys, types, importlib.util as util; \
-     own = sys.modules['__editable___calc_finder'] = types.ModuleType('finder'); \
-     own.MAPPING = {'calc': r'{lib}/calc'}; \
-     own.find_spec = lambda name, *_, own=own, util=util: \
-     util.spec_from_file_location(name, own.MAPPING[name] + '.py') if name in own.MAPPING else None; \
-     sys.meta_path.append(own)",
+    "import sys, types, os.path, importlib.util as util; \
+     find = lambda name, *_, util=util, exists=os.path.exists: \
+     util.spec_from_file_location(name, rf'{lib}/{name}.py') if exists(rf'{lib}/{name}.py') else None; \
+     sys.meta_path.append(types.SimpleNamespace(find_spec=find))",
 ];
 
 #[test]
@@ -20,10 +18,15 @@ const POINTERS: [&str; 2] = [
 fn without_a_guard_a_copy_is_tested_whatever_the_layout_and_wherever_the_environment_is() {
     let python = if cfg!(windows) { "python" } else { "python3" };
     for pointer in POINTERS {
-        let world = World::new(then_done([edit("backend/lib/calc.py", "a - b", "a + b")]));
+        let world = World::new(then_done([
+            edit("backend/lib/calc.py", "a - b", "a + b"),
+            Reply::call("delete_file", json!({"path": "backend/lib/old.py"})),
+        ]));
         world.write("backend/lib/calc.py", "def add(a, b):\n    return a - b\n");
+        world.write("backend/lib/old.py", "");
         // The environment's own start-up file must still run.
-        let test = "import calc, sitecustomize\nassert calc.add(2, 3) == sitecustomize.FIVE\n";
+        let test = "import calc, sitecustomize, importlib.util\n\
+            assert calc.add(2, 3) == sitecustomize.FIVE and not importlib.util.find_spec('old')\n";
         world.write("check.py", test).write("own/sitecustomize.py", "FIVE = 5\n");
         world.user_config("sandbox = \"off\"\nescalation = []\nrepair_rounds = 0");
         let ask = ["-c", "import site; print(site.getusersitepackages())"];

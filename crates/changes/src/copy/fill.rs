@@ -178,6 +178,8 @@ impl Plan<'_> {
             }
             FolderKind::Build | FolderKind::Output => (Some(LIGHT), is_mounted && !is_own),
             _ if is_own => (Some(ANY), false),
+            // PHP finds the source from the real path of its packages, so a symlink won't do.
+            _ if self.sharing == Sharing::Links && self.is_composers(&dir) => (Some(ANY), false),
             FolderKind::Dependencies if is_linked => (Some(ANY), false),
             _ => (is_linked.then_some(LINKABLE), true),
         };
@@ -211,6 +213,10 @@ impl Plan<'_> {
             }
         }
         Ok(())
+    }
+
+    fn is_composers(&self, dir: &RelPath) -> bool {
+        dir.under(&self.source.root).join("composer/autoload_real.php").exists()
     }
 
     fn show_shared(&mut self) -> Result<()> {

@@ -15,7 +15,7 @@ pub(super) fn show(project: &Path, copy: &Path, dir: &RelPath, sharing: Sharing)
     let shown = match sharing {
         Sharing::MountPoints if real.is_file() => fs::File::create_new(&place).map(drop),
         Sharing::MountPoints => fs::create_dir(&place),
-        Sharing::Links if dir.name() == b"node_modules" || is_composers(&real) => {
+        Sharing::Links if dir.name() == b"node_modules" => {
             link_packages(project, copy, &real, &place)
         }
         Sharing::Links | Sharing::HardLinks { .. } => symlink(&real, &place),
@@ -23,18 +23,15 @@ pub(super) fn show(project: &Path, copy: &Path, dir: &RelPath, sharing: Sharing)
     Ok(shown.doing("create", &place)?)
 }
 
-/// A workspace's own packages are symlinks in `node_modules`, and PHP's loader finds the source from
-/// its own real path. Through one link to the whole folder both would lead to the real tree, and a
-/// test would never see the job's edits. So each package is linked on its own, and the symlinks and
-/// files around them are made again inside the copy.
+/// A workspace's own packages are symlinks in `node_modules`. Through one link to the whole folder
+/// they would lead to the real tree, and a test would never see the job's edits. So each package is
+/// linked on its own, and those symlinks are made again inside the copy.
 fn link_packages(project: &Path, copy: &Path, real: &Path, place: &Path) -> io::Result<()> {
     fs::create_dir(place)?;
     for entry in fs::read_dir(real).into_iter().flatten() {
         let entry = entry?;
         let (name, kind) = (entry.file_name(), entry.file_type()?);
         let (from, to) = (entry.path(), place.join(&name));
-        let holds_packages =
-            name == ".bin" || name.as_encoded_bytes().starts_with(b"@") || is_composers(real);
         if kind.is_symlink() {
             let target = from.read_link()?;
             match dunce::canonicalize(&from).unwrap_or_default().strip_prefix(project) {
@@ -42,19 +39,16 @@ fn link_packages(project: &Path, copy: &Path, real: &Path, place: &Path) -> io::
                 Ok(_) => symlink(&target, &to)?,
                 Err(_) => symlink(&from, &to)?,
             }
-        } else if kind.is_dir() && holds_packages {
+        } else if kind.is_dir() && (name == ".bin" || name.as_encoded_bytes().starts_with(b"@")) {
             link_packages(project, copy, &from, &to)?;
-        } else if kind.is_file() {
+        } else if cfg!(windows) && kind.is_file() {
+            // An ordinary user can link only to folders.
             fs::copy(&from, &to)?;
         } else if !is_bundlers_cache(&from) {
             symlink(&from, &to)?;
         }
     }
     Ok(())
-}
-
-fn is_composers(dir: &Path) -> bool {
-    dir.ends_with("vendor") && dir.join("autoload.php").exists()
 }
 
 /// Such a cache names the real project, so it is left out and the copy's tools write their own.

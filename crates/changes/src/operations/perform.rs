@@ -114,10 +114,14 @@ impl OperationLog {
         let mut set_aside = None;
         // Where writes weren't watched, what an undo overwrites may be someone else's.
         let doubtful = plan.writes.iter().filter(|it| it.uncertain && !it.is_part_of_whole());
-        let doubtful = doubtful.filter_map(|it| Some((&it.path, it.old_contents()?)));
-        let versions = plan.unrestored.iter().map(|(path, old)| (path, old)).chain(doubtful);
-        for (path, blob) in versions.filter(|_| direction == Direction::Out) {
-            set_aside = Some(restore::set_aside(&place.1.join("earlier"), path, blob)?);
+        let doubtful =
+            doubtful.filter_map(|it| Some(("overwritten", &it.path, it.old_contents()?)));
+        let unrestored = plan.unrestored.iter().map(|(path, old)| ("earlier", path, old));
+        for (kind, path, blob) in doubtful.chain(unrestored).filter(|_| direction == Direction::Out)
+        {
+            let dir = place.1.join("versions");
+            restore::set_aside(&dir.join(kind), path, blob)?;
+            set_aside = Some(dir.display().to_string());
         }
         let (ids, mut groups): (Vec<_>, Vec<_>) = groups.into_iter().unzip();
         match_with_writes(&mut groups, &plan.writes, direction);

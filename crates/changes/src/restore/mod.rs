@@ -45,13 +45,12 @@ pub enum OnConflict {
     Overwrite,
 }
 
-/// Writes a blob as a plain file that a person can get at, under its path in `dir`. Returns `dir`.
-pub(crate) fn set_aside(dir: &Path, path: &RelPath, blob: &Blob) -> Result<String> {
+/// Writes a blob as a plain file that a person can get at, under its path in `dir`.
+pub(crate) fn set_aside(dir: &Path, path: &RelPath, blob: &Blob) -> Result<()> {
     let path = path.under(dir);
     reasonix_base::create_private_dir(path.parent().unwrap_or(dir))?;
     reasonix_base::remove_tree(&path)?;
-    blob.write_new(&path, &path)?;
-    Ok(dir.display().to_string())
+    blob.write_new(&path, &path).map(drop)
 }
 
 /// What `tree` has at the path of `change`, with its contents if they could be merged.

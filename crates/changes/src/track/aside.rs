@@ -28,7 +28,7 @@ impl Ledger {
             return Ok(None);
         };
         let (dir, note) = self.place_aside(change.is_regenerable());
-        set_aside(&dir, &change.path, old).map(|_| Some(note))
+        set_aside(&dir, &change.path, old).map(|()| Some(note))
     }
 
     /// Gives up a change that may be someone else's: its old version is set aside, and `why` names it.

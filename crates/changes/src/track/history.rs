@@ -126,7 +126,7 @@ impl History {
             }
         }
         // It may be the user's save, which the next write must keep like any file of theirs.
-        if change.uncertain && change.after.is_some() && change.before.is_some() {
+        if change.uncertain && change.after.is_some() {
             self.leftovers.remove(&change.path);
             return;
         }

@@ -135,7 +135,8 @@ impl State {
             return Ok(Vec::new());
         }
         let mut rebuilt = shadow.replaced_among(found.iter().filter(|it| it.writes_file()));
-        rebuilt.retain(|it| it.is_by_product);
+        let is_listed = |path: &RelPath| ledger.history.get(path).is_some_and(Change::is_listed);
+        rebuilt.retain(|it| it.is_by_product && !is_listed(&it.path));
         let paths: HashSet<_> = rebuilt.iter().map(|it| &it.path).collect();
         found.retain(|it| !paths.contains(&it.path));
         ledger.keep_from(shadow, rebuilt)

@@ -142,16 +142,13 @@ fn large_copies_share_their_bytes_but_not_with_the_user() {
 }
 
 #[test]
-fn phps_loader_finds_the_copys_source_from_its_own_real_path() {
-    let project = Project::committed("echo vendor > .gitignore; mkdir lib; echo real > lib/a");
-    project.sh("mkdir -p vendor/composer vendor/acme/big; ln -s ../../lib vendor/acme/own");
-    project.sh("touch vendor/autoload.php vendor/composer/map.php; cd vendor/acme/big; seq 2001 | xargs touch");
+fn phps_packages_are_never_reached_through_a_symlink() {
+    let project = Project::committed("echo vendor > .gitignore");
+    project.sh(
+        "mkdir -p vendor/composer; cd vendor/composer; seq 2001 | xargs touch autoload_real.php",
+    );
     let dest = project.root.with_file_name("copy");
     let copy = PrivateCopy::create(&project.root, &dest, Sharing::Links).unwrap();
-
-    for path in ["autoload.php", "composer/map.php", "acme/own/a"] {
-        let real = copy.root.join("vendor").join(path).canonicalize().unwrap();
-        assert!(real.starts_with(&copy.root), "{path}");
-    }
-    assert_eq!(copy.root.join("vendor/acme/big").is_symlink(), !project.has_clones());
+    let loader = copy.root.join("vendor/composer/autoload_real.php");
+    assert_eq!(loader.canonicalize().unwrap(), loader);
 }

@@ -82,7 +82,7 @@ fn undo_sets_aside_what_it_cannot_put_back_over_a_later_build() {
     let MergeResult::Merged { set_aside, .. } = job.perform(Action::Undo) else { panic!() };
 
     assert_eq!(project.sh("cat out/*"), "later\nlater\n");
-    let kept = sh(set_aside.unwrap().as_ref(), "grep . out/*");
+    let kept = sh(set_aside.unwrap().as_ref(), "cd earlier; grep . out/*");
     assert_eq!(kept, "out/app.js:mine\nout/notes:mine\n");
 }
 
@@ -183,12 +183,12 @@ fn unwatched_what_the_user_creates_in_a_folder_of_output_during_a_check_is_their
     let project = built();
     let job = project.job("job");
     job.check("rm out/notes");
-    job.check_beside("true", "echo saved | tee out/notes out/new");
-    job.command("rm out/new");
+    job.check_beside("true", "echo saved | tee out/notes out/new new.log");
+    job.command("rm out/new new.log");
 
     job.undo();
 
-    assert_eq!(project.sh("cat out/notes out/new"), "saved\nsaved\n");
+    assert_eq!(project.sh("cat out/notes out/new new.log"), "saved\n".repeat(3));
     assert_eq!(versions_in(&job.log, "by-products"), "out/notes:mine\n");
 }
 
@@ -213,7 +213,7 @@ fn unwatched_a_folder_of_output_may_turn_into_a_file() {
     let MergeResult::Merged { set_aside, .. } = job.perform(Action::Undo) else { panic!() };
 
     assert_eq!(project.read("out/docs"), "new\n");
-    assert_eq!(sh(set_aside.unwrap().as_ref(), "cat out/docs/page"), "mine\n");
+    assert_eq!(sh(set_aside.unwrap().as_ref(), "cat earlier/out/docs/page"), "mine\n");
 }
 
 #[test]
@@ -222,4 +222,15 @@ fn output_that_each_check_writes_again_as_it_was_is_copied_once() {
     let job = project.job("job").watched();
     (0..3).for_each(|_| watched_check(&job, &[modify("out/app.js")], "echo mine > out/app.js"));
     assert_eq!(sh(&job.log, "cat contents.pack"), "mine\n");
+}
+
+#[test]
+fn unwatched_a_formatter_still_counts_for_a_file_that_the_job_edited_in_a_folder_of_output() {
+    let project = built();
+    let job = project.job("job");
+    job.edit("out/app.js", "mine", "jobs");
+    job.check("echo formatted >> out/app.js");
+    assert_eq!(job.lines(), ["M out/app.js +2 -1"]);
+    job.undo();
+    assert_eq!(project.read("out/app.js"), "mine\n");
 }

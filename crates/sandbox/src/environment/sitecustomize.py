@@ -7,30 +7,63 @@ interpreter is corrected on its own, wherever its environment is and whatever th
 import os
 import sys
 
+TYPE_CHECKING = False  # Importing `typing` would slow the start of every program.
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from importlib.machinery import ModuleSpec
+
+    FindSpec = Callable[..., ModuleSpec | None]
+
+PROJECT = os.environ.get("REASONIX_REAL_PROJECT", "")
+COPY = os.environ.get("REASONIX_PRIVATE_COPY", "")
+
+
+def is_inside(path: str, folder: str) -> bool:
+    return os.path.normcase(path + os.sep).startswith(os.path.normcase(folder + os.sep))
+
+
+# These may lie in the project, but hold none of its source.
+OTHERS = [
+    it
+    for it in (COPY, sys.prefix, sys.base_prefix, os.environ.get("TMPDIR", COPY))
+    if not is_inside(PROJECT, os.path.realpath(it))
+]
+
 
 def in_copy(path: str) -> str:
-    project = os.environ.get("REASONIX_REAL_PROJECT")
-    copy = os.environ.get("REASONIX_PRIVATE_COPY")
-    if not project or not copy or not os.path.isabs(path):
+    if not (PROJECT and COPY and os.path.isabs(path)):
+        return path
+    if any(is_inside(path, it) for it in OTHERS):
         return path
     real = os.path.realpath(path)
-    folded = os.path.normcase(real + os.sep)
-    if not folded.startswith(os.path.normcase(project + os.sep)):
-        return path
-    moved = copy + real[len(project) :]
-    # A copy leaves out large builds. A module's path comes without its `.py`.
-    return moved if os.path.exists(moved) or not os.path.exists(real) else path
+    return COPY + real[len(PROJECT) :] if is_inside(real, PROJECT) else path
 
 
-sys.path[:] = [in_copy(path) for path in sys.path if path != os.path.dirname(__file__)]
+def corrected(find_spec: "FindSpec") -> "FindSpec":
+    """Some installers add a finder that knows where each of the project's modules is."""
 
-# For some layouts, setuptools installs a module that knows where each package is.
-for name, module in list(sys.modules.items()):
-    if name.startswith("__editable__"):
-        packages = getattr(module, "MAPPING", {})
-        packages.update({package: in_copy(path) for package, path in packages.items()})
-        for paths in getattr(module, "NAMESPACES", {}).values():
-            paths[:] = map(in_copy, paths)
+    def find(*arguments: object, **named: object) -> "ModuleSpec | None":
+        spec = find_spec(*arguments, **named)
+        origin = (spec and spec.origin) or ""
+        moved = in_copy(origin)
+        if spec is None or moved == origin:
+            return spec
+        if not os.path.exists(moved):
+            # The job has deleted this source, or the copy has left out this build.
+            return None if origin.endswith(".py") else spec
+        from importlib.util import spec_from_file_location
+
+        return spec_from_file_location(spec.name, moved)
+
+    return find
+
+
+sys.path[:] = [in_copy(it) for it in sys.path if it != os.path.dirname(__file__)]
+for finder in sys.meta_path:
+    if hasattr(finder, "find_spec") and hasattr(finder, "__dict__"):
+        find = corrected(finder.find_spec)
+        is_class = isinstance(finder, type)
+        finder.find_spec = staticmethod(find) if is_class else find  # type: ignore[method-assign]
 
 # This file stands in front of the environment's own. Python ignores the error if there is none.
 del sys.modules[__name__]
