@@ -12,8 +12,6 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from importlib.machinery import ModuleSpec
 
-    FindSpec = Callable[..., ModuleSpec | None]
-
 PROJECT = os.environ.get("REASONIX_REAL_PROJECT", "")
 COPY = os.environ.get("REASONIX_PRIVATE_COPY", "")
 
@@ -39,11 +37,17 @@ def in_copy(path: str) -> str:
     return COPY + real[len(PROJECT) :] if is_inside(real, PROJECT) else path
 
 
-def corrected(find_spec: "FindSpec") -> "FindSpec":
-    """Some installers add a finder that knows where each of the project's modules is."""
+class Corrected:
+    """Some installers add a finder that knows where each of the project's modules is.
 
-    def find(*arguments: object, **named: object) -> "ModuleSpec | None":
-        spec = find_spec(*arguments, **named)
+    This is no plain function, which would gain a `self` where pytest stores it in a class.
+    """
+
+    def __init__(self, find_spec: "Callable[..., ModuleSpec | None]") -> None:
+        self.find_spec = find_spec
+
+    def __call__(self, *arguments: object, **named: object) -> "ModuleSpec | None":
+        spec = self.find_spec(*arguments, **named)
         origin = (spec and spec.origin) or ""
         moved = in_copy(origin)
         if spec is None or moved == origin:
@@ -55,15 +59,11 @@ def corrected(find_spec: "FindSpec") -> "FindSpec":
 
         return spec_from_file_location(spec.name, moved)
 
-    return find
-
 
 sys.path[:] = [in_copy(it) for it in sys.path if it != os.path.dirname(__file__)]
 for finder in sys.meta_path:
     if hasattr(finder, "find_spec") and hasattr(finder, "__dict__"):
-        find = corrected(finder.find_spec)
-        is_class = isinstance(finder, type)
-        finder.find_spec = staticmethod(find) if is_class else find  # type: ignore[method-assign]
+        finder.find_spec = Corrected(finder.find_spec)  # type: ignore[method-assign]
 
 # This file stands in front of the environment's own. Python ignores the error if there is none.
 del sys.modules[__name__]
