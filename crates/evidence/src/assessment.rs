@@ -134,6 +134,12 @@ impl Assessment {
         self
     }
 
+    /// Takes a pass and a proof back, as the runs may not have tested the job's work.
+    pub fn withdraw(&mut self) {
+        self.grade = self.grade.min(Grade::Unverified);
+        (self.proof, self.proven_by) = (None, None);
+    }
+
     /// Assesses a read-only job, for which only the run's pass or failure matters.
     pub fn of_reading(after: &Run) -> Self {
         Self {

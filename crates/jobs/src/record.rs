@@ -300,6 +300,11 @@ impl Record {
         self.remarks.iter().any(|remark| remark.kind == AboutCheck::NeedsPermission.into())
     }
 
+    /// The warning that `verify` may have tested the real project in place of a private copy.
+    pub fn missed_copy(&self) -> Option<&Remark> {
+        self.remarks.iter().find(|remark| remark.kind == AboutCheck::VerifyMissesCopy.into())
+    }
+
     /// The members whose changes are this job's.
     pub fn kept_members(&self) -> impl Iterator<Item = &JobId> {
         let kept = self.members.iter().filter(|member| member.state == MemberState::Kept);

@@ -6,7 +6,8 @@ use reasonix_api::{AttemptLine, TaskLine, evidence};
 use reasonix_base::{count, one_line};
 use reasonix_changes::Side;
 use reasonix_jobs::{
-    JobId, LeftOut, Member, MemberState, Origin, Outcome, Placement, PlannedTask, Record, Work,
+    JobId, LeftOut, Member, MemberState, Origin, Outcome, Placement, PlannedTask, Record,
+    RemarkKind, Work,
 };
 
 use super::Service;

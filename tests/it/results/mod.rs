@@ -9,6 +9,7 @@ mod examples;
 mod meanwhile;
 mod proof;
 mod python;
+mod real_tree;
 mod repairs;
 mod rust;
 mod size;

@@ -10,6 +10,7 @@ use reasonix_evidence::{CheckResult, worsened};
 use reasonix_jobs::{Check, CheckRun};
 
 use super::infra_failure::InfraFailure;
+use super::reach::Reach;
 use super::run::Checked;
 use crate::process::job::Job;
 
@@ -27,17 +28,57 @@ pub(crate) enum TreeVersion {
 pub(crate) type RunCheck<'a> =
     dyn FnMut(TreeVersion, &str, Duration, &Focus) -> Result<Checked, Stop> + 'a;
 
-/// Runs each of the job's checks, and returns how it came out, with its run on the new tree if it is
-/// worse. The `auto` check has until `deadline`.
+/// How one check came out.
+pub(crate) struct CheckOutcome {
+    pub(crate) check: CheckRun,
+    /// What was run on the new tree, and that run, if the result rests on them.
+    ran: Option<(String, Checked)>,
+}
+
+impl CheckOutcome {
+    /// The run on the new tree, if that is worse.
+    pub(crate) fn worse(&self) -> Option<&Checked> {
+        let (_, checked) = self.ran.as_ref()?;
+        (self.check.result == CheckResult::Worse).then_some(checked)
+    }
+}
+
+/// Runs each of the job's checks. The `auto` check has until `deadline`.
 pub(crate) fn run_all(
     job: &Job,
     deadline: Instant,
     run: &mut RunCheck<'_>,
-) -> Result<Vec<(CheckRun, Option<Checked>)>, Stop> {
+) -> Result<Vec<CheckOutcome>, Stop> {
     let mut checks: Vec<_> = job.spec.checks_to_run().collect();
     // Time for the host's own checks doesn't come out of the suite's budget.
     checks.sort_by_key(|check| !check.is_auto);
     checks.into_iter().map(|check| run_one(job, check, deadline, run)).collect()
+}
+
+/// The checks' results, but `Unavailable` for one that isn't seen to read the changes in its copy,
+/// and so may have tested the project. Unless `is_isolated` the project has those changes too, and
+/// a pass stands.
+pub(crate) fn discount_missed(
+    outcomes: Vec<CheckOutcome>,
+    reach: &Reach<'_>,
+    is_isolated: bool,
+) -> Vec<CheckRun> {
+    let discount = |CheckOutcome { mut check, ran }| {
+        let needs_copy = check.result == CheckResult::NoWorse
+            || check.result == CheckResult::Passed && is_isolated;
+        if let Some((script, usual)) = ran.filter(|_| needs_copy)
+            && !matches!(reach.misses_all(&script, &usual, &focus()), Ok(None))
+        {
+            check.result = CheckResult::Unavailable;
+        }
+        check
+    };
+    outcomes.into_iter().map(discount).collect()
+}
+
+/// Both trees run the same way, or an old failure would look new.
+fn focus() -> Focus {
+    Focus { keeps_going: true, ..Focus::default() }
 }
 
 fn run_one(
@@ -45,23 +86,24 @@ fn run_one(
     check: &Check,
     deadline: Instant,
     run: &mut RunCheck<'_>,
-) -> Result<(CheckRun, Option<Checked>), Stop> {
+) -> Result<CheckOutcome, Stop> {
     let command = check.command.as_str();
-    let ended =
-        |result| Ok((CheckRun { command: command.into(), result, broken: Vec::new() }, None));
     let script = if check.is_auto {
         variables_of(job.spec.verify.as_deref()) + command
     } else {
         command.into()
     };
-    // Both trees run the same way, or an old failure would look new.
-    let focus = Focus { keeps_going: true, ..Focus::default() };
+    let outcome = |result, broken, new: Option<Checked>| {
+        let check = CheckRun { command: command.into(), result, broken };
+        Ok(CheckOutcome { check, ran: new.map(|new| (script.clone(), new)) })
+    };
+    let ended = |result| outcome(result, Vec::new(), None);
     let mut finished = |version| {
         let left = deadline.saturating_duration_since(Instant::now());
         let most = job.settings.verify_timeout;
         let timeout = if check.is_auto { left.min(most) } else { most };
         let checked =
-            (!timeout.is_zero()).then(|| run(version, &script, timeout, &focus)).transpose()?;
+            (!timeout.is_zero()).then(|| run(version, &script, timeout, &focus())).transpose()?;
         Ok::<_, Stop>(checked.filter(|it| it.infra_failure != Some(InfraFailure::TimedOut)))
     };
     if check.is_auto && is_known_slow(job, command) {
@@ -76,7 +118,8 @@ fn run_one(
     };
     if new.run.passes() {
         let is_empty = new.run.results.ran_no_test();
-        return ended(if is_empty { CheckResult::Unavailable } else { CheckResult::Passed });
+        let result = if is_empty { CheckResult::Unavailable } else { CheckResult::Passed };
+        return outcome(result, Vec::new(), Some(new));
     }
     let Some(old) = finished(TreeVersion::Old)? else { return ended(CheckResult::Unfinished) };
     let cannot_run = |it: &Checked| {
@@ -93,10 +136,8 @@ fn run_one(
         let again = compared(&again).unwrap_or_default();
         broken.retain(|id| again.contains(id));
     }
-    if broken.is_empty() {
-        return ended(CheckResult::NoWorse);
-    }
-    Ok((CheckRun { command: command.into(), result: CheckResult::Worse, broken }, Some(new)))
+    let result = if broken.is_empty() { CheckResult::NoWorse } else { CheckResult::Worse };
+    outcome(result, broken, Some(new))
 }
 
 /// The `export`s for the variables that `verify` starts with. If one test file needs

@@ -11,46 +11,54 @@ use reasonix_evidence::results::Focus;
 use reasonix_evidence::{Confirmation, Probed, Proof, Run, newly_failing};
 use reasonix_jobs::{AboutCheck, Examples, NoCrossing, Remark, some_tests};
 
-use super::checks::{self, TreeVersion};
+use super::checks::{self, CheckOutcome, TreeVersion};
 use super::edits::{Edits, FileEdit};
 use super::infra_failure::InfraFailure;
+use super::reach::{self, Reach};
 use super::report::CheckReport;
 use super::run::Checked;
 use super::unchecked;
 use super::workbench::{BenchLayout, Workbench};
 use crate::process::job::Job;
 
-/// A probe may make a loop endless. Its timeout is this many times the normal run, plus `GRACE` for
-/// a busy machine.
-const TIMEOUT_FACTOR: u32 = 5;
-const GRACE: Duration = Duration::from_secs(5);
-
 /// Adds what these runs show to a report that a host could otherwise accept. `shown` are the
-/// examples that the model has seen.
+/// examples that the model has seen. With `is_compared_in_copy`, what `verify` does without the job
+/// was measured in a private copy.
 pub(super) fn confirm(
     job: &Job,
     root: &Path,
     edits: &Edits<'_>,
     shown: &[String],
+    is_compared_in_copy: bool,
     report: &mut CheckReport,
 ) -> Result<(), Stop> {
     let spec = &job.spec;
+    // A run that reads the real project would pass off a broken change as sound in an isolated
+    // job, and as an old failure in a job in place.
+    let needs_copy = reach::may_miss_copy(job)
+        && spec.verify.is_some()
+        && if spec.is_isolated() {
+            job.store.job(spec.root()).record()?.is_none_or(|it| reach::stays_in_copy(&it.spec))
+        } else {
+            is_compared_in_copy && !report.checked.run.passes()
+        };
     let has_checks = spec.verify.is_some() && spec.checks_to_run().next().is_some();
     let has_tests_to_ask =
         matches!(report.assessment.proof, Some(Proof::Proven | Proof::TestsChanged));
     let mut probed = None;
-    if has_tests_to_ask || has_checks || !spec.examples.is_empty() {
+    if has_tests_to_ask || has_checks || needs_copy || !spec.examples.is_empty() {
         let ran = Workbench::of(job, root, edits.switchable().collect())
             .and_then(|bench| Confirmer::new(job, bench, edits, report).run(edits, shown, report));
         match ran {
             Ok(confirmer) => probed = Some(confirmer),
-            Err(stop) => report.give_up(&job.spec, why_not(job, &stop)),
+            Err(stop) => report.give_up(spec, needs_copy, why_not(job, &stop)),
         }
     }
     if report.assessment.may_be_accepted() {
         let is_worth_it =
             matches!(report.assessment.proof, Some(Proof::Proven | Proof::TestsChanged));
-        let mut confirmer = probed.filter(|confirmer| is_worth_it && confirmer.has_passing_tests());
+        let mut confirmer =
+            probed.as_mut().filter(|confirmer| is_worth_it && confirmer.has_passing_tests());
         if confirmer.is_some() {
             job.act("Finding the lines that no test needs".into())?;
         }
@@ -58,6 +66,9 @@ pub(super) fn confirm(
             |edit: &FileEdit, text: Option<&str>| confirmer.as_mut()?.probe(edit, text).ok()?;
         report.unchecked =
             unchecked::find(edits, &report.assessment, &report.checked.run, shown, &mut ask)?;
+        if let Some(confirmer) = probed.filter(|_| reach::may_miss_copy(job)) {
+            confirmer.discount_missed(edits, needs_copy, report);
+        }
     }
     Ok(())
 }
@@ -78,8 +89,9 @@ struct Confirmer<'a> {
     /// The run of `verify` in that layout. `None` without a `verify`, or if it does worse here than
     /// in the job's tree.
     tests: Option<Checked>,
-    /// The examples that pass, and how long each took.
-    examples: Vec<(&'a str, Duration)>,
+    /// The examples that pass, with their runs.
+    examples: Vec<(&'a str, Checked)>,
+    checks: Vec<CheckOutcome>,
     /// When `proof_budget_ms` is spent.
     deadline: Instant,
     /// If the job changed one source file, the control has already shown that its old text fails. A
@@ -104,6 +116,7 @@ impl<'a> Confirmer<'a> {
             focus: focus(&report.checked.run, fixed, edits),
             tests: None,
             examples: Vec::new(),
+            checks: Vec::new(),
             deadline: Instant::now(),
             controlled: None,
             may_be_disturbed: false,
@@ -186,7 +199,7 @@ impl<'a> Confirmer<'a> {
             if let Some(InfraFailure::Refused(cause)) = checked.infra_failure {
                 return Err(Stop::failed(cause));
             } else if checked.run.exit == 0 {
-                self.examples.push((example, checked.duration));
+                self.examples.push((example, checked));
             } else {
                 failed.push(example.clone());
                 report.failures.push(checked.for_model);
@@ -203,12 +216,31 @@ impl<'a> Confirmer<'a> {
             bench.lay_out(if is_old { BenchLayout::OLD } else { BenchLayout::NEW })?;
             bench.run_apart(command, timeout, focus)
         };
-        for (check, worse) in checks::run_all(self.job, self.deadline, &mut run)? {
-            report.failures.extend(worse.map(|checked| checked.for_model));
-            report.checks.push(check);
+        self.checks = checks::run_all(self.job, self.deadline, &mut run)?;
+        for outcome in &self.checks {
+            report.failures.extend(outcome.worse().map(|checked| checked.for_model.clone()));
+            report.checks.push(outcome.check.clone());
             self.may_be_disturbed = true;
         }
         Ok(())
+    }
+
+    /// Takes back what the report says of commands that don't read the job's changes in a copy.
+    fn discount_missed(mut self, edits: &Edits<'_>, needs_copy: bool, report: &mut CheckReport) {
+        let job = self.job;
+        let laid_out = self.bench.lay_out(BenchLayout::NEW);
+        let reach = Reach::of(job, self.bench.copy(), edits.switchable().map(|edit| &edit.file));
+        let verify = job.spec.verify.as_deref().filter(|_| needs_copy);
+        let examples = if job.spec.is_isolated() { &self.examples[..] } else { &[] };
+        let doubt = laid_out.and_then(|()| reach.doubt(verify, examples)).unwrap_or_else(|stop| {
+            let is_needed = verify.is_some() || !examples.is_empty();
+            is_needed.then(|| Remark::warning(AboutCheck::NoControl(why_not(job, &stop))))
+        });
+        if let Some(remark) = doubt {
+            report.assessment.withdraw();
+            report.remarks.push(remark);
+        }
+        report.checks = checks::discount_missed(self.checks, &reach, job.spec.is_isolated());
     }
 
     /// Takes the job's source changes out, and sees which tests and examples fail now.
@@ -223,8 +255,7 @@ impl<'a> Confirmer<'a> {
         let without = BenchLayout { new_source: false, ..self.layout };
         self.bench.lay_out(without)?;
         if let Some((command, tests)) = self.job.spec.verify.as_deref().zip(self.tests.as_ref()) {
-            let control =
-                self.bench.run(command, self.probe_timeout(tests.duration), &self.focus)?;
+            let control = self.bench.run(command, tests.probe_timeout(self.job), &self.focus)?;
             let fixed = &report.assessment.tests.fixed;
             found.needing_change = tests.run.needing_change(&control.run, fixed);
             let by_chance = some_tests(fixed).filter(|_| found.needing_change.is_empty());
@@ -240,11 +271,11 @@ impl<'a> Confirmer<'a> {
         };
         let mut examples = self.examples.clone();
         examples.sort_by_key(|(example, _)| !is_hidden(example));
-        for (example, duration) in examples {
+        for (example, usual) in examples {
             self.bench.lay_out(without)?;
             if self
                 .bench
-                .run_apart(example, self.probe_timeout(duration), &Focus::default())?
+                .run_apart(example, usual.probe_timeout(self.job), &Focus::default())?
                 .run
                 .exit
                 != 0
@@ -286,7 +317,7 @@ impl<'a> Confirmer<'a> {
         if let Some((command, tests)) = self.job.spec.verify.as_deref().zip(self.tests.as_ref()) {
             let focus = Focus { stops_at_failure: tests.run.passes(), ..self.focus.clone() };
             let probe =
-                self.bench.run(command, self.probe_timeout(tests.duration).min(left()), &focus)?;
+                self.bench.run(command, tests.probe_timeout(self.job).min(left()), &focus)?;
             match tests.run.probed_by(&probe.run) {
                 _ if is_cut_short(&probe) => return Ok(None),
                 _ if probe.infra_failure == Some(InfraFailure::TimedOut) => {
@@ -296,10 +327,10 @@ impl<'a> Confirmer<'a> {
                 probed => return Ok(Some(probed)),
             }
         }
-        for (example, duration) in self.examples.clone() {
+        for (example, usual) in self.examples.clone() {
             let probe = self.bench.run_apart(
                 example,
-                self.probe_timeout(duration).min(left()),
+                usual.probe_timeout(self.job).min(left()),
                 &Focus::default(),
             )?;
             if probe.run.exit != 0 {
@@ -318,10 +349,6 @@ impl<'a> Confirmer<'a> {
         };
         let again = self.bench.run(command, timeout, &self.focus)?;
         Ok(tests.run.probed_by(&again.run) == Probed::Passes)
-    }
-
-    fn probe_timeout(&self, usual: Duration) -> Duration {
-        (usual * TIMEOUT_FACTOR + GRACE).min(self.job.settings.verify_timeout)
     }
 }
 

@@ -4,7 +4,8 @@
 //! job changed tests (`edits`), it also runs old tests on new source and the reverse (`crossed`).
 //! `observe` gathers these runs, and `weigh` turns them into a [`CheckReport`]. A passing report is
 //! then confirmed by the control, the examples and the `checks` (`confirm`), and gets its list of
-//! `unchecked` lines. `repair` decides what to do about a failing one.
+//! `unchecked` lines. `reach` makes sure that runs in a copy didn't test the real project instead.
+//! `repair` decides what to do about a failing report.
 
 pub(crate) mod baseline;
 pub(crate) mod checks;
@@ -20,6 +21,7 @@ pub(crate) mod messages;
 mod observe;
 mod outside;
 mod project;
+pub(crate) mod reach;
 pub(crate) mod repair;
 mod report;
 mod run;
@@ -37,14 +39,16 @@ use std::time::SystemTime;
 
 use reasonix_changes::{ChangeSet, display_path};
 use reasonix_control::Stop;
+use reasonix_evidence::results::Focus;
 use reasonix_evidence::{Assessment, Grade};
-use reasonix_jobs::{Event, NoCrossing};
+use reasonix_jobs::{AboutCheck, Event, NoCrossing, Remark};
 use reasonix_sandbox::Obstacle;
 
 pub use self::infra_failure::InfraFailure;
 pub(crate) use self::judge::{judge, note_command};
 pub(crate) use self::outside::check_in_project;
 pub use self::outside::{run_verify, verify_in_project};
+use self::reach::Reach;
 pub(crate) use self::report::CheckReport;
 use self::report::JobEffect;
 pub use self::run::Checked;
@@ -166,10 +170,29 @@ impl<'a> Verifier<'a> {
         let is_open = report.assessment.grade == Grade::Unverified && !job.spec.examples.is_empty();
         if report.effect != JobEffect::Reverted && (report.assessment.may_be_accepted() || is_open)
         {
-            confirm::confirm(job, &worktree.root, &edits, &examples::shown(job), &mut report)?;
+            let (shown, in_copy) = (examples::shown(job), is_stale || !baseline.is_current);
+            confirm::confirm(job, &worktree.root, &edits, &shown, in_copy, &mut report)?;
+        } else if let Some(path) = self.missed_by_failure(&edits, &report) {
+            report.remarks.push(Remark::warning(AboutCheck::VerifyMissesCopy).at(path));
         }
         // A job that ran out of time in a crossed run keeps its result, but a cancelled one doesn't.
         if job.inbox.is_cancelled() { Err(Stop::CANCELLED) } else { Ok(report) }
+    }
+
+    /// A changed file, if `verify` fails just as it did before and reads none of them in the copy.
+    /// The change may then be right. If that run cannot be made, the failure stands unexplained.
+    fn missed_by_failure(&self, edits: &Edits<'_>, report: &CheckReport) -> Option<String> {
+        let Self { job, worktree, command, .. } = *self;
+        let is_as_before = report.assessment.grade == Grade::Failed
+            && report.infra_failure.is_none()
+            && report.assessment.tests.broken.is_empty()
+            && report.effect == JobEffect::Changed;
+        if !is_as_before || !job.spec.is_isolated() || !reach::may_miss_copy(job) {
+            return None;
+        }
+        let copy = TempCopy::of(job, &worktree.root).ok()?;
+        let reach = Reach::of(job, &copy, edits.switchable().map(|edit| &edit.file));
+        reach.misses_all(command, &copy.check(job, command).ok()?, &Focus::default()).ok()?
     }
 
     fn note(&self, checked: &Checked) -> Result<(), Stop> {

@@ -98,9 +98,10 @@ impl CheckReport {
     }
 
     /// Lowers the grade to what holds when the runs in a private copy could not be finished.
-    pub(super) fn give_up(&mut self, spec: &Spec, why: NoCrossing) {
-        let lacks_examples = !spec.examples.is_empty() && self.examples.is_none();
-        if lacks_examples || self.assessment.proof == Some(Proof::Proven) {
+    /// With `needs_copy`, the run of `verify` counts for nothing without them.
+    pub(super) fn give_up(&mut self, spec: &Spec, needs_copy: bool, why: NoCrossing) {
+        let is_unseen = needs_copy || !spec.examples.is_empty() && self.examples.is_none();
+        if is_unseen || self.assessment.proof == Some(Proof::Proven) {
             self.remarks.push(Remark::warning(AboutCheck::NoControl(why)));
         }
         if self.checks.is_empty() && spec.verify.is_some() {
@@ -114,8 +115,8 @@ impl CheckReport {
         let found =
             Confirmation { failures: self.evidence().other_failures(), ..Confirmation::default() };
         self.assessment = self.assessment.clone().confirmed(&[], &found);
-        if lacks_examples && self.assessment.grade == Grade::Verified {
-            (self.assessment.grade, self.assessment.proof) = (Grade::Unverified, None);
+        if is_unseen {
+            self.assessment.withdraw();
         }
     }
 }

@@ -12,10 +12,16 @@ use reasonix_sandbox::View;
 use serde::{Deserialize, Serialize};
 
 use super::infra_failure::{InfraFailure, NOT_EXECUTABLE};
+use crate::process::job::Job;
 use crate::tree::shell::{Finished, Shell};
 
 const MAX_REPORT_BYTES: u64 = 64 << 20;
 const MAX_TAIL_BYTES: usize = 1500;
+
+/// A probe may make a loop endless. Its timeout is this many times the normal run, plus `GRACE` for
+/// a busy machine.
+const TIMEOUT_FACTOR: u32 = 5;
+const GRACE: Duration = Duration::from_secs(5);
 
 /// What one run of a check showed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -149,6 +155,11 @@ impl CheckRunner<'_> {
 }
 
 impl Checked {
+    /// How long the same command may take on altered files.
+    pub(super) fn probe_timeout(&self, job: &Job) -> Duration {
+        (self.duration * TIMEOUT_FACTOR + GRACE).min(job.settings.verify_timeout)
+    }
+
     /// A command that could not be started.
     pub(super) fn refused(command: &str, cause: String) -> Self {
         Self {

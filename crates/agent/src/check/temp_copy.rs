@@ -87,8 +87,8 @@ impl TempCopy {
         Ok(())
     }
 
-    /// Replaces or removes a file of source code.
-    pub(super) fn put(&self, relative: &Path, text: Option<&str>) -> Result<(), Stop> {
+    /// Replaces or removes a file.
+    pub(super) fn put(&self, relative: &Path, text: Option<impl AsRef<[u8]>>) -> Result<(), Stop> {
         if !self.owns(relative) {
             return Ok(());
         }

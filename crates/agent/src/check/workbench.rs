@@ -53,6 +53,10 @@ impl<'a> Workbench<'a> {
         Ok(Self { job, source, copy: TempCopy::of(job, source)?, files, written: HashMap::new() })
     }
 
+    pub(super) fn copy(&self) -> &TempCopy {
+        &self.copy
+    }
+
     /// The first layout writes every changed file, so that what was built from it is built again.
     pub(super) fn lay_out(&mut self, layout: BenchLayout) -> Result<(), Stop> {
         let mut stale = Vec::new();

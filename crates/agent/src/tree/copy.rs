@@ -21,10 +21,6 @@ pub(crate) fn make(job: &Job, copy: &Path) -> Result<Vec<PathBuf>, Stop> {
         let _landing = is_member.then(|| Lock::share(&lock)).transpose()?;
         fill(job, &source(job)?, copy, Purpose::Work)?
     };
-    let level = reasonix_sandbox::probe(job.settings.sandbox);
-    if !level.has_mount_view() && !level.watches_writes() && !made.shared.is_empty() {
-        job.warn(AboutTree::CopyAtAnotherPath)?;
-    }
     if let Some(first) = made.left_out.first() {
         let (count, first) = (made.left_out.len(), first.display().to_string());
         job.warn(AboutTree::CopyLacks { count, first })?;

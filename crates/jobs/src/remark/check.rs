@@ -55,6 +55,16 @@ pub enum AboutCheck {
     SpecialCases { reason: String },
     #[display("verify rewrote this file, and now passes without the job's edits too.")]
     RewrittenByVerify,
+    #[display(
+        "verify does no worse with this file spoiled in a private copy, so it may be reading your \
+         project's own. To test the change, run verify in the project, as apply does."
+    )]
+    VerifyMissesCopy,
+    #[display(
+        "the examples pass with this file spoiled in a private copy, so they may be reading your \
+         project's own. Apply the change and run them in the project."
+    )]
+    ExamplesMissCopy,
     #[display("The proof is lowered, as old and new tests could not be compared: {_0}.")]
     NotCrossed(NoCrossing),
     #[display("The proof is lowered, as verify could not run on the old files: {_0}.")]

@@ -9,11 +9,6 @@ use serde::{Deserialize, Serialize};
 pub enum AboutTree {
     #[display("Another job edited this tree at the same time. isolate keeps jobs apart.")]
     OthersEdited,
-    #[display(
-        "Without namespaces the private copy runs at another path, so absolute paths in scripts \
-         and installed packages may lead to the real tree. apply runs verify again."
-    )]
-    CopyAtAnotherPath,
     #[display("The private copy lacks large or unreadable files: {count}, such as {first}.")]
     CopyLacks { count: usize, first: String },
     #[display("{_0}")]

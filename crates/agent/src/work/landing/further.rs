@@ -6,11 +6,12 @@ use std::time::Instant;
 
 use reasonix_control::Stop;
 use reasonix_evidence::results::Focus;
-use reasonix_jobs::CheckRun;
+use reasonix_jobs::{AboutCheck, CheckRun, Remark};
 
 use super::candidate::Candidate;
 use super::rejection::Rejection;
 use crate::check::checks::{self, TreeVersion};
+use crate::check::reach::{self, Reach};
 use crate::check::{Checked, Slot, TempCopy, examples};
 use crate::process::job::Job;
 
@@ -47,15 +48,25 @@ pub(super) fn test(
         let checked = copy.run(job, command, timeout, focus, copy.scratch())?;
         job.ensure_running().map(|()| checked)
     };
-    let mut results = Vec::new();
-    for (check, worse) in
-        checks::run_all(job, Instant::now() + job.settings.proof_budget, &mut run)?
-    {
-        if let Some(checked) = worse {
-            let CheckRun { command, broken: tests, .. } = check;
-            return Ok(Err(Rejection::Fails { command, tests, checked: checked.into() }));
+    let outcomes = checks::run_all(job, Instant::now() + job.settings.proof_budget, &mut run)?;
+    for outcome in &outcomes {
+        if let Some(checked) = outcome.worse() {
+            let CheckRun { command, broken: tests, .. } = outcome.check.clone();
+            return Ok(Err(Rejection::Fails { command, tests, checked: checked.clone().into() }));
         }
-        results.push(check);
     }
-    Ok(Ok(results))
+    if !reach::may_miss_copy(job) {
+        return Ok(Ok(outcomes.into_iter().map(|outcome| outcome.check).collect()));
+    }
+    let changed = group.iter().flat_map(|candidate| candidate.changes.files());
+    let reach = Reach::of(job, merged, changed);
+    // An isolated batch gets no run in the project. Each task has vouched for its own `verify`.
+    for (command, usual) in runs.iter().filter(|_| reach::stays_in_copy(&job.spec)) {
+        if group.iter().all(|candidate| candidate.claim.verify.as_ref() != Some(command))
+            && let Some(path) = reach.misses_all(command, usual, &Focus::default())?
+        {
+            job.remark(Remark::warning(AboutCheck::VerifyMissesCopy).at(path))?;
+        }
+    }
+    Ok(Ok(checks::discount_missed(outcomes, &reach, true)))
 }
