@@ -134,10 +134,11 @@ impl Assessment {
         self
     }
 
-    /// Takes a pass and a proof back, as the runs may not have tested the job's work.
+    /// Takes back what speaks for the job, as the runs may not have tested its work. The proof of a
+    /// pass stays, to rank it above a failure; no reply shows that of an unverified job.
     pub fn withdraw(&mut self) {
         self.grade = self.grade.min(Grade::Unverified);
-        (self.proof, self.proven_by) = (None, None);
+        self.proof.take_if(|proof| *proof == Proof::Partial);
     }
 
     /// Assesses a read-only job, for which only the run's pass or failure matters.

@@ -120,7 +120,8 @@ impl Record {
             Outcome::Suspect => Grade::Suspect,
             Outcome::Blocked | Outcome::Incomplete(_) => return None,
         };
-        let rank = Rank::of(grade, self.proof(), self.evidence.tests.as_ref()?);
+        let proof = if grade == Grade::Unverified { self.evidence.proof } else { self.proof() };
+        let rank = Rank::of(grade, proof, self.evidence.tests.as_ref()?);
         Some(rank.despite(self.evidence.other_failures()))
     }
 }

@@ -169,13 +169,13 @@ fn task_summary(
             format!("{facts}. Since undone.")
         }
         MemberState::Kept if member.outcome != task.and_then(|it| Some(it.result()?.outcome)) => {
-            "It landed, but the last check in the project could not vouch for it. See the warnings."
-                .into()
+            "It landed, but the last check could not vouch for it. See the warnings.".into()
         }
         // Shows why a landed task is unverified, as when it changed nothing. "Landed" alone would
-        // hide that.
+        // hide that. A warning on the sandbox may be in every task, so it is the last choice.
         MemberState::Kept if member.outcome == Some(Outcome::Unverified) => {
-            match task.and_then(|task| task.warnings().into_iter().next()) {
+            let remarks = task.iter().flat_map(|task| &task.remarks);
+            match remarks.min_by_key(|it| matches!(it.kind, RemarkKind::Sandbox(_))) {
                 Some(warning) => format!("{facts}. {warning}"),
                 None => facts,
             }
@@ -220,7 +220,10 @@ fn why_left_out(task: &Record, facts: &str) -> String {
                 failed.cloned().collect::<String>()
             )
         }
-        Outcome::VerifyFailed => format!("{facts}. {}", task.verification.tail),
+        Outcome::VerifyFailed => {
+            let cause = task.missed_copy().map(|remark| format!("{remark} "));
+            format!("{facts}. {}{}", cause.unwrap_or_default(), task.verification.tail)
+        }
         _ => suspicion.or(result.error.clone()).unwrap_or_else(|| "It was cancelled.".into()),
     }
 }

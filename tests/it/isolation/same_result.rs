@@ -207,7 +207,7 @@ fn an_activated_environment_and_its_launchers_lead_into_the_copy() {
     for sandbox in sandboxes() {
         let world = World::new(then_done([fix()]));
         world.write(".gitignore", ".venv/\n").commit("Ignore");
-        let launcher = "#!/bin/sh\n[ $PWD/calc.sh -nt $PWD/check.sh ]\n";
+        let launcher = "#!/bin/sh\n[ $PWD/calc.sh -nt $PWD/check.sh ] && . $PWD/calc.sh && [ $(add 2 3) = 5 ]\n";
         let launcher = launcher.replace("$PWD", world.project().to_str().unwrap());
         world.write(".venv/bin/is-edited", launcher);
         by_hand(&world, "chmod +x .venv/bin/*; touch -t 202001010000 calc.sh");

@@ -341,11 +341,12 @@ fn a_batchs_checks_run_on_the_merged_tree_and_one_that_is_worse_is_repaired() {
         _ => fixing(task, turn),
     });
 
-    let plan = json!({"tasks": [task("a"), task("b")], "checks": ["test ! -e junk"]});
+    let check = "test ! -e junk && sh -n lib.sh";
+    let plan = json!({"tasks": [task("a"), task("b")], "checks": [check]});
     let result = run_batch(&mut world.host(), plan);
 
     assert_ends(&result, "verified", Some("proven"));
-    assert_eq!(result["checks"], json!([{"command": "test ! -e junk", "result": "passed"}]));
+    assert_eq!(result["checks"], json!([{"command": check, "result": "passed"}]));
     assert!(requests_for(&world, "b")[2].mentions("test ! -e junk") && !world.exists("junk"));
 }
 

@@ -10,7 +10,7 @@ use crate::support::*;
 
 /// The suite, but on the `calc.sh` that lies in the project itself.
 const DIVERTED: &str = "sh tests/diverted.sh";
-const MISSED: &str = "calc.sh: verify does no worse with this file spoiled in a private copy";
+const MISSED: &str = "calc.sh: verify was not seen to run this file";
 
 fn with_diverted_suite(cases: &[&str], steps: impl IntoIterator<Item = Reply>) -> World {
     divert(project(cases, steps))
@@ -71,7 +71,7 @@ fn a_verify_that_reads_the_copy_keeps_its_verdict_and_leaves_the_work_whole() {
         let job = isolated(&world, json!({"verify": format!("sh -n calc.sh && {SUITE}")}));
 
         assert_verdict(&job, verdict);
-        assert!(!job.text.contains("spoiled"), "{}", job.text);
+        assert!(!job.text.contains("not seen"), "{}", job.text);
         assert_eq!(host(&world).apply(&job)["verify"]["exit"], 0);
     }
 }
@@ -85,7 +85,7 @@ fn a_proven_fix_does_not_vouch_for_another_folder_that_is_read_in_the_project() 
     let job = isolated(&world, json!({"verify": format!("sh tests/one.sh && {SUITE}")}));
 
     assert_verdict(&job, "unverified");
-    assert_warns(&job, "lib/one.sh: verify does no worse");
+    assert_warns(&job, "lib/one.sh: verify was not seen");
 }
 
 #[test]
@@ -95,12 +95,16 @@ fn a_failure_says_so_only_if_verify_never_read_the_change() {
     assert_verdict(&job, "verify_failed");
     assert_warns(&job, MISSED);
 
+    let world = with_diverted_suite(&[FAILING, PASSING], [fix()]);
+    let ended = batch(&world, json!({}), DIVERTED);
+    assert_has(ended["tasks"][0]["summary"].as_str().unwrap(), MISSED);
+
     // Without a test's name, only the words of the failure show that the file was read.
     for verify in [SUITE, ". ./calc.sh && add 2 3 | grep 5"] {
         let world = with_diverted_suite(&[FAILING, PASSING], [edit("calc.sh", "1 - ", "1 * ")]);
         let job = isolated(&world, json!({"verify": verify}));
         assert_verdict(&job, "verify_failed");
-        assert!(!job.text.contains("spoiled"), "{}", job.text);
+        assert!(!job.text.contains("not seen"), "{}", job.text);
     }
 }
 
@@ -111,7 +115,7 @@ fn examples_that_pass_on_the_real_project_verify_nothing() {
     let job = isolated(&world, json!({"examples": [DIVERTED]}));
 
     assert_verdict(&job, "unverified");
-    assert_warns(&job, "calc.sh: the examples pass with this file spoiled");
+    assert_warns(&job, "calc.sh: the examples were not seen");
 }
 
 #[test]
@@ -141,6 +145,7 @@ fn an_isolated_batch_is_not_verified_by_a_run_on_the_real_project() {
 
         assert_eq!(ended["outcome"], "unverified", "{}", ended.text);
         assert_has(&ended.text, MISSED);
+        assert_verdict(&host(&world).resume(&ended), "unverified");
     }
 }
 
@@ -157,4 +162,66 @@ fn a_resume_does_not_take_its_own_break_for_an_old_failure() {
 
     assert_verdict(&resumed, "verify_failed");
     assert_warns(&resumed, MISSED);
+}
+
+#[test]
+fn a_task_that_breaks_what_verify_reads_in_the_project_does_not_land() {
+    let model = by_prompt([
+        ("Break", vec![break_double(), done()]),
+        ("Note", vec![write_file("notes.txt", "1\n"), done()]),
+    ]);
+    let world = divert(project_with(&[PASSING], model));
+    let mut host = host(&world);
+    let plan = json!({"verify": DIVERTED, "tasks": [{"prompt": "Break"}, {"prompt": "Note"}]});
+
+    let started = host.0.call("reasonix_start_batch", plan);
+    let ended = host.result(started.job_id());
+
+    assert_has(ended["tasks"][0]["summary"].as_str().unwrap(), "breaks 1 test: doubles");
+    assert_eq!(world.git(&["status", "--porcelain"]), "?? notes.txt\n");
+}
+
+#[test]
+fn a_checker_that_reads_the_copy_does_not_vouch_for_a_script_that_runs_the_project() {
+    for (is_diverted, verdict) in [(true, "unverified"), (false, "verified no_regression")] {
+        let world = with_diverted_suite(&[], [edit("half.py", "n / 2", "n * 0.5")]);
+        let file = if is_diverted { world.path("half.py") } else { "half.py".into() };
+        let check = format!("exec(open(r'{}').read())\nassert half(4) == 2\n", file.display());
+        world.write("half.py", "def half(n):\n    return n / 2\n").write("tests/half.py", check);
+        // Like a type checker, this objects to an empty file too.
+        let verify = "grep -q 'def half' half.py && python3 tests/half.py";
+
+        assert_verdict(&isolated(&world, json!({"verify": verify})), verdict);
+    }
+}
+
+#[test]
+fn what_verify_installs_outside_a_copy_ends_up_as_the_jobs_own_version() {
+    for (step, case, isolate) in
+        [(fix(), FAILING, false), (edit("calc.sh", "$1 * 2", "2 * $1"), PASSING, true)]
+    {
+        let world = with_diverted_suite(&[case], [step]);
+        let installed = world.home().join("installed");
+        let verify = format!("cp calc.sh '{}' && {SUITE}", installed.display());
+        let mut host = host(&world);
+
+        let job = host.run("Do the task", json!({"verify": verify, "isolate": isolate}));
+
+        assert_outcome(&job, "verified");
+        let left = std::fs::read_to_string(installed).unwrap();
+        isolate.then(|| host.apply(&job));
+        assert_eq!(left, world.read("calc.sh"));
+    }
+}
+
+#[test]
+fn an_example_that_runs_what_verify_built_still_proves_a_fix() {
+    let world = with_diverted_suite(&[PASSING], [fix()]);
+    world.write(".gitignore", "dist/\n").commit("Ignore");
+    let verify = format!("mkdir -p dist && cp calc.sh dist && {SUITE}");
+    let example = ". dist/calc.sh && test $(add 2 3) = 5";
+
+    let job = isolated(&world, json!({"verify": verify, "examples": [example]}));
+
+    assert_verdict(&job, "verified proven");
 }

@@ -69,6 +69,8 @@ pub(crate) struct Verifier<'a> {
     command: &'a str,
     baseline: OnceLock<Result<Baseline, Stop>>,
     has_told_baseline: AtomicBool,
+    /// A failing `verify` has been seen to read a private copy.
+    reads_copy: AtomicBool,
     /// The changes on which `verify` last failed, as a [`fingerprint`].
     failed_on: Mutex<Option<String>>,
 }
@@ -77,8 +79,8 @@ impl<'a> Verifier<'a> {
     /// `None` if the host gave nothing to check the job by.
     pub(crate) fn of(job: &'a Job, worktree: &'a Worktree) -> Option<Self> {
         let command = job.spec.verify.as_deref().or(job.spec.examples.first().map(|_| ""))?;
-        let (baseline, has_told_baseline, failed_on) = Default::default();
-        Some(Self { job, worktree, command, baseline, has_told_baseline, failed_on })
+        let (baseline, has_told_baseline, reads_copy, failed_on) = Default::default();
+        Some(Self { job, worktree, command, baseline, has_told_baseline, reads_copy, failed_on })
     }
 
     /// Gets the baseline, or waits for the thread that is doing so.
@@ -175,6 +177,10 @@ impl<'a> Verifier<'a> {
         } else if let Some(path) = self.missed_by_failure(&edits, &report) {
             report.remarks.push(Remark::warning(AboutCheck::VerifyMissesCopy).at(path));
         }
+        if temp_copy::may_install_outside(job) && TempCopy::has_run(job) {
+            // This is only to reinstall the job's own files, and has no bearing on the verdict.
+            let _ = self.run();
+        }
         // A job that ran out of time in a crossed run keeps its result, but a cancelled one doesn't.
         if job.inbox.is_cancelled() { Err(Stop::CANCELLED) } else { Ok(report) }
     }
@@ -187,12 +193,16 @@ impl<'a> Verifier<'a> {
             && report.infra_failure.is_none()
             && report.assessment.tests.broken.is_empty()
             && report.effect == JobEffect::Changed;
-        if !is_as_before || !job.spec.is_isolated() || !reach::may_miss_copy(job) {
+        let is_in_doubt = job.spec.is_isolated() && reach::may_miss_copy(job);
+        if !is_as_before || !is_in_doubt || self.reads_copy.load(Ordering::Relaxed) {
             return None;
         }
         let copy = TempCopy::of(job, &worktree.root).ok()?;
         let reach = Reach::of(job, &copy, edits.switchable().map(|edit| &edit.file));
-        reach.misses_all(command, &copy.check(job, command).ok()?, &Focus::default()).ok()?
+        let usual = copy.check(job, command).ok()?;
+        let missed = reach.misses_all(command, &usual, &Focus::default()).ok()?;
+        self.reads_copy.store(missed.is_none(), Ordering::Relaxed);
+        missed
     }
 
     fn note(&self, checked: &Checked) -> Result<(), Stop> {

@@ -5,20 +5,23 @@
 //! changed files in the copy: a command that does no worse then has not tested them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use reasonix_base::Context;
 use reasonix_changes::{ChangeKind, FileChange, display_path};
 use reasonix_control::Stop;
 use reasonix_evidence::Probed;
+use reasonix_evidence::probes::failing_when_run;
 use reasonix_evidence::results::Focus;
 use reasonix_evidence::sides::{self, FileSide};
-use reasonix_jobs::{AboutCheck, Remark, Spec};
+use reasonix_jobs::Spec;
 
 use super::infra_failure::InfraFailure;
 use super::run::Checked;
-use super::temp_copy::TempCopy;
+use super::temp_copy::{TempCopy, may_install_outside};
 use crate::process::job::Job;
 
 /// No language or format accepts this.
@@ -33,12 +36,6 @@ pub(crate) fn may_miss_copy(job: &Job) -> bool {
     !level.has_mount_view() && !level.watches_writes()
 }
 
-/// Whether the work of this job of the host's is left in a copy. Work that lands gets a run of
-/// `verify` in the project.
-pub(crate) fn stays_in_copy(root: &Spec) -> bool {
-    root.is_isolated() && !root.applies_itself
-}
-
 /// What a changed file is, from the most telling to the least. Many files beside the code are read
 /// by no test. And tests are nearly always read in the copy, so they can't vouch for the source.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -47,15 +44,19 @@ enum Kind {
     OtherSource,
     DeletedSource,
     Tests,
+    /// Such as `.gitignore`, or a workflow in `.github`.
+    Settings,
 }
 
 impl Kind {
     /// `None` for prose, which no command is expected to read.
     fn of(file: &FileChange, spec: &Spec) -> Option<Self> {
         let path = file.display_path(spec.subdirectory());
+        let is_hidden = |name: &OsStr| name.as_encoded_bytes().starts_with(b".");
         match (sides::of(&path, spec.verify.as_deref()), file.kind) {
             _ if sides::is_prose(&path) => None,
             (FileSide::Tests | FileSide::Runner, _) => Some(Self::Tests),
+            _ if file.path.iter().any(is_hidden) && !sides::is_code(&path) => Some(Self::Settings),
             (FileSide::Source, ChangeKind::Deleted) => Some(Self::DeletedSource),
             (FileSide::Source, _) if sides::is_code(&path) => Some(Self::Code),
             (FileSide::Source, _) => Some(Self::OtherSource),
@@ -95,30 +96,25 @@ impl<'a> Reach<'a> {
         Self { job, copy, folders: folders.into_values().map(Vec::from_iter).collect() }
     }
 
-    /// Why these commands may not have tested the copy, if so. `verify` must read every folder. Of
-    /// the `examples`, which come with their runs, one is enough: another may expect a failure.
-    pub(super) fn doubt(
+    /// Leaves out each folder with a file that is known to be read.
+    pub(super) fn unless(mut self, is_read: impl Fn(&Path) -> bool) -> Self {
+        self.folders.retain(|files| !files.iter().any(|file| is_read(file)));
+        self
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.folders.is_empty()
+    }
+
+    /// A file of the first folder that the tests don't run in the copy, as the host names it.
+    /// `usual` is the run of `command` there.
+    pub(crate) fn first_unrun(
         &self,
-        verify: Option<&str>,
-        examples: &[(&str, Checked)],
-    ) -> Result<Option<Remark>, Stop> {
-        if let Some(command) = verify.filter(|_| !self.folders.is_empty()) {
-            self.job.act("Checking that verify reads the private copy".into())?;
-            let usual = self.copy.check(self.job, command)?;
-            for files in &self.folders {
-                if let Some(path) = self.missed(files, command, &usual, &Focus::default())? {
-                    return Ok(Some(Remark::warning(AboutCheck::VerifyMissesCopy).at(path)));
-                }
-            }
-        }
-        let mut missed = None;
-        for (example, usual) in examples {
-            missed = self.misses_all(example, usual, &Focus::default())?;
-            if missed.is_none() {
-                break;
-            }
-        }
-        Ok(missed.map(|path| Remark::warning(AboutCheck::ExamplesMissCopy).at(path)))
+        command: &str,
+        usual: &Checked,
+    ) -> Result<Option<String>, Stop> {
+        let trial = Trial { command, usual, focus: &Focus::default(), must_run: true };
+        self.first_missed(&self.folders, trial)
     }
 
     /// A changed file, if `command` reads none in the copy. `usual` is its run with `focus` there.
@@ -128,52 +124,79 @@ impl<'a> Reach<'a> {
         usual: &Checked,
         focus: &Focus,
     ) -> Result<Option<String>, Stop> {
-        self.missed(&self.folders.concat(), command, usual, focus)
+        let all = Some(self.folders.concat()).filter(|files| !files.is_empty());
+        self.first_missed(all.as_slice(), Trial { command, usual, focus, must_run: false })
     }
 
-    fn missed(
+    fn first_missed(
         &self,
-        files: &[PathBuf],
-        command: &str,
-        usual: &Checked,
-        focus: &Focus,
+        groups: &[Vec<PathBuf>],
+        trial: Trial<'_>,
     ) -> Result<Option<String>, Stop> {
-        let Some(first) = files.first() else { return Ok(None) };
-        let focus = Focus { stops_at_failure: usual.run.passes(), ..focus.clone() };
-        let probe = |contents| self.probe(files, contents, command, usual, &focus);
-        let probed = match probe(NONSENSE)? {
-            // A linter that runs before the tests may have stopped it. An empty file gets past that.
-            Probed::CannotStart => probe(b"")?,
-            probed => probed,
-        };
-        Ok((probed == Probed::Passes).then(|| display_path(first, self.job.spec.subdirectory())))
+        let Self { job, copy, .. } = *self;
+        let mut missed = None;
+        for files in groups {
+            let mut probed = self.probe(files, trial, |_, _| NONSENSE.to_vec())?;
+            // A linter that runs before the tests may be all that has read the files.
+            let is_nameless = trial.must_run && trial.usual.run.ran() == 0;
+            if probed == Probed::CannotStart || probed == Probed::Fails && is_nameless {
+                probed = self.probe(files, trial, failing_when_run)?;
+            }
+            if probed == Probed::Passes {
+                missed = Some(display_path(&files[0], job.spec.subdirectory()));
+                break;
+            }
+        }
+        if !groups.is_empty() && may_install_outside(job) {
+            copy.run(job, trial.command, job.settings.verify_timeout, trial.focus, copy.scratch())?;
+        }
+        Ok(missed)
     }
 
+    /// Runs the command once, with each file replaced by `spoil` of its path and contents.
     fn probe(
         &self,
         files: &[PathBuf],
-        contents: &[u8],
-        command: &str,
-        usual: &Checked,
-        focus: &Focus,
+        Trial { command, usual, focus, .. }: Trial<'_>,
+        spoil: impl Fn(&str, &[u8]) -> Vec<u8>,
     ) -> Result<Probed, Stop> {
         let Self { job, copy, .. } = *self;
         let mut saved = Vec::new();
         for file in files {
             let path = copy.root().join(file);
-            saved.push(path.exists().then(|| fs::read(&path)).transpose().doing("read", &path)?);
-            copy.put(file, Some(contents))?;
+            let bytes = path.exists().then(|| fs::read(&path)).transpose().doing("read", &path)?;
+            let spoiled = spoil(&file.to_string_lossy(), bytes.as_deref().unwrap_or_default());
+            self.put(file, Some(spoiled))?;
+            saved.push(bytes);
         }
-        let spoiled = copy.run(job, command, usual.probe_timeout(job), focus, copy.scratch())?;
+        let focus = Focus { stops_at_failure: usual.run.passes(), ..focus.clone() };
+        let spoiled = copy.run(job, command, usual.probe_timeout(job), &focus, copy.scratch())?;
+        files.iter().zip(saved).try_for_each(|(file, bytes)| self.put(file, bytes))?;
         job.ensure_running()?;
-        files.iter().zip(saved).try_for_each(|(file, bytes)| copy.put(file, bytes))?;
         // A command that names no tests and fails anyway can only show a difference in its words.
         let is_nameless_failure = !usual.run.passes() && usual.run.ran() == 0;
         let words = |it: &Checked| it.output.replace(|c: char| c.is_ascii_digit(), "");
         match &spoiled.infra_failure {
-            Some(InfraFailure::Refused(cause)) => Err(Stop::failed(cause.clone())),
+            // Such a run shows nothing, and so it doesn't show that the files are read.
+            Some(InfraFailure::Refused(_) | InfraFailure::TimedOut) => Ok(Probed::Passes),
             _ if is_nameless_failure && words(usual) != words(&spoiled) => Ok(Probed::Fails),
             _ => Ok(usual.run.probed_by(&spoiled.run)),
         }
     }
+
+    /// The `make` of macOS compares whole seconds, and the last build may be less than one old.
+    fn put(&self, file: &Path, bytes: Option<Vec<u8>>) -> Result<(), Stop> {
+        self.copy.put(file, bytes)?;
+        self.copy.date(file, SystemTime::now() + Duration::from_secs(1))
+    }
+}
+
+/// A command, and what a run of it on spoiled files is compared with.
+#[derive(Clone, Copy)]
+struct Trial<'a> {
+    command: &'a str,
+    usual: &'a Checked,
+    focus: &'a Focus,
+    /// It is not enough that the command reads the files, as a linter does.
+    must_run: bool,
 }

@@ -1,8 +1,8 @@
 //! A private copy that lasts for one check. Old files go here, never into the user's tree.
 
-use std::fs;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use reasonix_base::Context;
 use reasonix_changes::{FileChange, Tracker};
@@ -28,6 +28,12 @@ pub(super) fn hides_real_tree(job: &Job) -> bool {
     reasonix_sandbox::probe(job.settings.sandbox).has_mount_view()
 }
 
+/// Whether a command in a copy, such as `pip install .`, may put the copy's files in the user's
+/// environment. The last run must then be on the job's own files, and not on altered ones.
+pub(super) fn may_install_outside(job: &Job) -> bool {
+    !reasonix_sandbox::probe(job.settings.sandbox).is_confined()
+}
+
 impl TempCopy {
     /// Copies `source`, which is the project or a job's private copy of it.
     pub(crate) fn of(job: &Job, source: &Path) -> Result<Self, Stop> {
@@ -38,6 +44,11 @@ impl TempCopy {
         let made = copy::fill(job, source, &copy.root, Purpose::Check)?;
         (copy.root, copy.shared) = (made.root, made.shared);
         Ok(copy)
+    }
+
+    /// Whether the job has run a command in any temporary copy.
+    pub(super) fn has_run(job: &Job) -> bool {
+        job.lookout.get().is_some()
     }
 
     pub(crate) fn root(&self) -> &Path {
@@ -100,6 +111,16 @@ impl TempCopy {
         fs::write(&path, text).doing("write", &path)?;
         let restored = old.map_or(Ok(()), |old| fs::set_permissions(&path, old.permissions()));
         Ok(restored.doing("set the mode of", &path)?)
+    }
+
+    /// Sets when a file was modified, if there is one.
+    pub(super) fn date(&self, relative: &Path, time: SystemTime) -> Result<(), Stop> {
+        let path = self.root.join(relative);
+        if !self.owns(relative) || !path.symlink_metadata().is_ok_and(|it| it.is_file()) {
+            return Ok(());
+        }
+        let file = File::options().read(true).write(cfg!(windows)).open(&path);
+        Ok(file.and_then(|file| file.set_modified(time)).doing("set the time of", &path)?)
     }
 
     /// Whether a path really lies in the copy. One under a shared folder, such as `node_modules`,

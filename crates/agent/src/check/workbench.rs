@@ -5,11 +5,10 @@
 //! passes both times, and proves nothing.
 
 use std::collections::HashMap;
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use reasonix_base::Context;
 use reasonix_base::folders::{self, Folder};
 use reasonix_control::Stop;
 use reasonix_evidence::results::Focus;
@@ -148,16 +147,11 @@ impl<'a> Workbench<'a> {
 
     /// Python reuses its bytecode if a file has the same size and the same time in whole seconds.
     fn renew(&mut self, relative: &Path) -> Result<(), Stop> {
-        let path = self.copy.root().join(relative);
-        if !self.copy.owns(relative) || !path.symlink_metadata().is_ok_and(|it| it.is_file()) {
-            return Ok(());
-        }
         let now = SystemTime::now();
         let time =
             self.written.get(relative).map_or(now, |last| now.max(*last + Duration::from_secs(1)));
         self.written.insert(relative.to_owned(), time);
-        let file = File::options().read(true).write(cfg!(windows)).open(&path);
-        Ok(file.and_then(|file| file.set_modified(time)).doing("set the time of", &path)?)
+        self.copy.date(relative, time)
     }
 
     /// Each file's time and size, and `None` for a folder. Caches and builds are left out, and so

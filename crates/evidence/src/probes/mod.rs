@@ -25,6 +25,18 @@ pub use repeated::TestValues;
 use statements::Statement;
 use text::SourceText;
 
+use crate::paths::{self, Language};
+
+/// A file that linters and type checkers accept, but that fails a test which runs it. Where we
+/// know no such ending for the language, it is empty.
+pub fn failing_when_run(path: &str, text: &[u8]) -> Vec<u8> {
+    match paths::language(path) {
+        Some(Language::Python) => [text, b"\n\nraise RuntimeError\n"].concat(),
+        Some(Language::JavaScript) => [text, b"\nthrow new Error();\n"].concat(),
+        _ => Vec::new(),
+    }
+}
+
 /// One experiment on some changed lines: do the tests notice if they are disabled?
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Probe {

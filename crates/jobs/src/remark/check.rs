@@ -56,13 +56,13 @@ pub enum AboutCheck {
     #[display("verify rewrote this file, and now passes without the job's edits too.")]
     RewrittenByVerify,
     #[display(
-        "verify does no worse with this file spoiled in a private copy, so it may be reading your \
+        "verify was not seen to run this file in the private copy, and may be testing your \
          project's own. To test the change, run verify in the project, as apply does."
     )]
     VerifyMissesCopy,
     #[display(
-        "the examples pass with this file spoiled in a private copy, so they may be reading your \
-         project's own. Apply the change and run them in the project."
+        "the examples were not seen to run this file in the private copy, and may be testing your \
+         project's own. Run them in the project once it has the change."
     )]
     ExamplesMissCopy,
     #[display("The proof is lowered, as old and new tests could not be compared: {_0}.")]

@@ -3,9 +3,7 @@
 use reasonix_base::one_line;
 use reasonix_control::Stop;
 use reasonix_evidence::Proof;
-use reasonix_jobs::{
-    AboutCheck, Event, Evidence, Halt, JobResult, Member, MemberState, Outcome, Plan,
-};
+use reasonix_jobs::{Event, Evidence, Halt, JobResult, Member, MemberState, Outcome, Plan};
 
 use crate::process::job::Job;
 
@@ -43,9 +41,7 @@ pub(super) fn of(job: &Job, plan: &Plan, ended: Result<bool, Stop>) -> JobResult
             let error = "Every task landed, but verify has new failures in the project.";
             JobResult::new(Outcome::VerifyFailed, output, Some(error.into()))
         }
-        None if members.iter().all(|member| outcome_of(member) == Outcome::Verified)
-            && record.missed_copy().is_none() =>
-        {
+        None if members.iter().all(|member| outcome_of(member) == Outcome::Verified) => {
             JobResult::new(Outcome::Verified, output, None)
         }
         None => JobResult::new(Outcome::Unverified, output, None),

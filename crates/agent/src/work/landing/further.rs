@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use reasonix_control::Stop;
 use reasonix_evidence::results::Focus;
-use reasonix_jobs::{AboutCheck, CheckRun, Remark};
+use reasonix_jobs::CheckRun;
 
 use super::candidate::Candidate;
 use super::rejection::Rejection;
@@ -59,14 +59,27 @@ pub(super) fn test(
         return Ok(Ok(outcomes.into_iter().map(|outcome| outcome.check).collect()));
     }
     let changed = group.iter().flat_map(|candidate| candidate.changes.files());
-    let reach = Reach::of(job, merged, changed);
-    // An isolated batch gets no run in the project. Each task has vouched for its own `verify`.
-    for (command, usual) in runs.iter().filter(|_| reach::stays_in_copy(&job.spec)) {
-        if group.iter().all(|candidate| candidate.claim.verify.as_ref() != Some(command))
-            && let Some(path) = reach.misses_all(command, usual, &Focus::default())?
-        {
-            job.remark(Remark::warning(AboutCheck::VerifyMissesCopy).at(path))?;
+    let results = checks::discount_missed(outcomes, &Reach::of(job, merged, changed), true);
+    job.ensure_running().map(|()| Ok(results))
+}
+
+/// Whether each of the `runs` on the `merged` copy tested the work that it speaks for, and not the
+/// project. The copy is of no use afterwards.
+pub(super) fn reads_copy(
+    job: &Job,
+    merged: &TempCopy,
+    group: &[&Candidate],
+    runs: &[(String, Checked)],
+) -> Result<bool, Stop> {
+    let _slot = Slot::take(job)?;
+    for (command, usual) in runs {
+        let is_checked = |it: &&&Candidate| {
+            [&job.spec.verify, &it.claim.verify].iter().any(|it| it.as_ref() == Some(command))
+        };
+        let changed = group.iter().filter(is_checked).flat_map(|it| it.changes.files());
+        if !matches!(Reach::of(job, merged, changed).first_unrun(command, usual), Ok(None)) {
+            return job.ensure_running().map(|()| false);
         }
     }
-    Ok(Ok(checks::discount_missed(outcomes, &reach, true)))
+    Ok(true)
 }

@@ -8,13 +8,15 @@ use std::collections::BTreeSet;
 use reasonix_base::enter;
 use reasonix_changes::{ChangeSet, display_path};
 use reasonix_control::Stop;
+use reasonix_evidence::results::Focus;
 use reasonix_evidence::{Run, newly_failing};
-use reasonix_jobs::{AboutJob, Event, Outcome, TaskChanges};
+use reasonix_jobs::{AboutCheck, AboutJob, Event, Outcome, Remark, TaskChanges};
 
 use super::MergeQueue;
 use super::candidate::Claim;
 use super::trial::MergeTrial;
-use crate::check::{Checked, Slot};
+use crate::check::reach::{self, Reach};
+use crate::check::{Checked, Slot, TempCopy};
 
 /// What the last check found.
 #[derive(Default)]
@@ -37,13 +39,13 @@ impl MergeQueue<'_> {
             !gone.contains(&task.index)
                 && task.job.result().is_some_and(|it| it.outcome == Outcome::Verified)
         };
-        let claims: Vec<_> =
+        let all_claims: Vec<_> =
             landed.iter().filter(is_verified).map(|it| (it.index, Claim::of(&it.job))).collect();
         let batch_check = job.spec.verify.as_ref();
-        let own_checks = claims.iter().filter_map(|(_, claim)| claim.verify.as_ref());
+        let own_checks = all_claims.iter().filter_map(|(_, claim)| claim.verify.as_ref());
         for command in own_checks.chain(batch_check).collect::<BTreeSet<_>>() {
             job.emit(Event::Verifying)?;
-            let claims = || claims.iter().filter(|(_, it)| it.verify.as_ref() == Some(command));
+            let claims = || all_claims.iter().filter(|(_, it)| it.verify.as_ref() == Some(command));
             let is_lost = |claim: &Claim, run: &Run| !claim.lost_fixes(command, run).is_empty();
             let must_pass = claims().any(|(_, claim)| claim.has_passed);
             let mut checked = trial.run_at_end(command)?;
@@ -65,6 +67,14 @@ impl MergeQueue<'_> {
                 }
             }
             if Some(command) == batch_check {
+                let is_unseen = |(_, claim): &&(usize, Claim)| claim.verify.as_ref() != batch_check;
+                let unseen: Vec<_> = all_claims.iter().filter(is_unseen).map(|it| it.0).collect();
+                if let Some(path) = trial.missed_in_copy(command, landed, &unseen)? {
+                    job.remark(Remark::warning(AboutCheck::VerifyMissesCopy).at(path))?;
+                    let lowered = unseen.into_iter().map(|index| (index, Outcome::Unverified));
+                    // A worse outcome for the same task must come later, to win.
+                    findings.tasks.splice(0..0, lowered);
+                }
                 findings.is_worse = is_worse && gone.is_empty();
                 job.emit(Event::Verified { exit: checked.run.exit, tail: checked.tail })?;
             }
@@ -102,6 +112,25 @@ impl MergeTrial<'_> {
             job.warn(AboutJob::GoneFromProject { files: files.into_iter().collect() })?;
         }
         Ok(gone)
+    }
+
+    /// A file of the tasks with these indices, if the `verify` of an isolated batch reads none of
+    /// theirs in its copy. Their own checks were other commands, and nothing runs in the project.
+    fn missed_in_copy(
+        &self,
+        command: &str,
+        landed: &[TaskChanges],
+        indices: &[usize],
+    ) -> Result<Option<String>, Stop> {
+        let job = self.job;
+        if indices.is_empty() || self.target.is_project() || !reach::may_miss_copy(job) {
+            return Ok(None);
+        }
+        let tasks = landed.iter().filter(|task| indices.contains(&task.index));
+        let changes = ChangeSet::of(&tasks.map(|task| task.stack.clone()).collect::<Vec<_>>())?;
+        let (_slot, copy) = (Slot::take(job)?, TempCopy::of(job, &self.target.root)?);
+        let usual = copy.check(job, command)?;
+        Reach::of(job, &copy, changes.files()).misses_all(command, &usual, &Focus::default())
     }
 
     /// Runs `command` on the target. In a batch's private copy, the run on an identical merged copy

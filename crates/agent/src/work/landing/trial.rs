@@ -17,7 +17,7 @@ use super::further;
 use super::rejection::Rejection;
 use super::target::LandingTarget;
 use crate::check::shared::{self, TreeStamp};
-use crate::check::{Checked, Slot, TempCopy};
+use crate::check::{Checked, Slot, TempCopy, reach};
 use crate::process::job::Job;
 
 /// Each candidate's rejection, or `None` if it landed.
@@ -100,9 +100,17 @@ impl<'a> MergeTrial<'a> {
             }
         }
         let tested = self.test(&copy, &merged)?;
+        let may_be_blind = self.target.is_project() && reach::may_miss_copy(self.job);
+        let needs_project = match &tested {
+            Ok(_) if !is_batch => true,
+            Ok(runs) => may_be_blind && !further::reads_copy(self.job, &copy, &merged, runs)?,
+            Err(_) => false,
+        };
         drop(copy);
         match (tested, &merged[..]) {
-            (Ok(_), [only]) if !is_batch => self.try_for_real(only, decisions)?,
+            _ if needs_project => {
+                merged.iter().try_for_each(|candidate| self.try_for_real(candidate, decisions))?;
+            }
             (Ok(runs), _) => {
                 let is_unchanged = self.look() == stamp;
                 let is_all_written = self.write(&merged, decisions)?;
@@ -220,6 +228,7 @@ impl<'a> MergeTrial<'a> {
         decisions: &mut Decisions,
     ) -> Result<(), Stop> {
         let (job, id) = (self.job, candidate.id.clone());
+        job.ensure_running()?;
         let mut rejection = Rejection::of_conflicts(self.target.write(candidate)?);
         let mut runs = Vec::new();
         for command in self.commands(&[candidate]) {

@@ -1,8 +1,10 @@
 //! The runs after a `verify` that passed: the host's examples and checks, the control, and probes.
 //! All are made on one [`Workbench`], so none of them can write in the user's tree.
 
-use std::collections::BTreeSet;
-use std::path::Path;
+mod missed;
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use reasonix_base::one_line;
@@ -14,7 +16,7 @@ use reasonix_jobs::{AboutCheck, Examples, NoCrossing, Remark, some_tests};
 use super::checks::{self, CheckOutcome, TreeVersion};
 use super::edits::{Edits, FileEdit};
 use super::infra_failure::InfraFailure;
-use super::reach::{self, Reach};
+use super::reach;
 use super::report::CheckReport;
 use super::run::Checked;
 use super::unchecked;
@@ -33,15 +35,7 @@ pub(super) fn confirm(
     report: &mut CheckReport,
 ) -> Result<(), Stop> {
     let spec = &job.spec;
-    // A run that reads the real project would pass off a broken change as sound in an isolated
-    // job, and as an old failure in a job in place.
-    let needs_copy = reach::may_miss_copy(job)
-        && spec.verify.is_some()
-        && if spec.is_isolated() {
-            job.store.job(spec.root()).record()?.is_none_or(|it| reach::stays_in_copy(&it.spec))
-        } else {
-            is_compared_in_copy && !report.checked.run.passes()
-        };
+    let needs_copy = missed::verify_needs_copy(job, is_compared_in_copy, &report.checked.run)?;
     let has_checks = spec.verify.is_some() && spec.checks_to_run().next().is_some();
     let has_tests_to_ask =
         matches!(report.assessment.proof, Some(Proof::Proven | Proof::TestsChanged));
@@ -97,6 +91,10 @@ struct Confirmer<'a> {
     /// If the job changed one source file, the control has already shown that its old text fails. A
     /// probe with that text needn't run.
     controlled: Option<(&'a FileEdit, String)>,
+    /// The files that `verify` was seen to need, which it therefore reads in a copy.
+    needed: HashSet<PathBuf>,
+    /// The control showed the same of some example.
+    has_needing_example: bool,
     /// One of the `checks` has run since `verify` last passed here, and may have left files that
     /// break it.
     may_be_disturbed: bool,
@@ -119,6 +117,8 @@ impl<'a> Confirmer<'a> {
             checks: Vec::new(),
             deadline: Instant::now(),
             controlled: None,
+            needed: HashSet::new(),
+            has_needing_example: false,
             may_be_disturbed: false,
         }
     }
@@ -151,6 +151,7 @@ impl<'a> Confirmer<'a> {
         if spec.verify.is_some() && !edits.all.is_empty() {
             self.run_checks(report)?;
         }
+        self.has_needing_example = found.has_example;
         found.failures = report.evidence().other_failures();
         report.assessment = report.assessment.clone().confirmed(&report.seen.own, &found);
         Ok(self)
@@ -225,24 +226,6 @@ impl<'a> Confirmer<'a> {
         Ok(())
     }
 
-    /// Takes back what the report says of commands that don't read the job's changes in a copy.
-    fn discount_missed(mut self, edits: &Edits<'_>, needs_copy: bool, report: &mut CheckReport) {
-        let job = self.job;
-        let laid_out = self.bench.lay_out(BenchLayout::NEW);
-        let reach = Reach::of(job, self.bench.copy(), edits.switchable().map(|edit| &edit.file));
-        let verify = job.spec.verify.as_deref().filter(|_| needs_copy);
-        let examples = if job.spec.is_isolated() { &self.examples[..] } else { &[] };
-        let doubt = laid_out.and_then(|()| reach.doubt(verify, examples)).unwrap_or_else(|stop| {
-            let is_needed = verify.is_some() || !examples.is_empty();
-            is_needed.then(|| Remark::warning(AboutCheck::NoControl(why_not(job, &stop))))
-        });
-        if let Some(remark) = doubt {
-            report.assessment.withdraw();
-            report.remarks.push(remark);
-        }
-        report.checks = checks::discount_missed(self.checks, &reach, job.spec.is_isolated());
-    }
-
     /// Takes the job's source changes out, and sees which tests and examples fail now.
     fn run_control(
         &mut self,
@@ -264,6 +247,7 @@ impl<'a> Confirmer<'a> {
                 .extend(by_chance.map(AboutCheck::PassesWithoutChange).map(Remark::warning));
             if tests.run.probed_by(&control.run) == Probed::Fails {
                 self.controlled = edits.only_source_file();
+                self.needed.extend(self.controlled.iter().map(|(edit, _)| edit.file.path.clone()));
             }
         }
         let is_hidden = |example: &str| {
@@ -324,6 +308,10 @@ impl<'a> Confirmer<'a> {
                     return Ok(Some(Probed::Fails));
                 }
                 Probed::Passes => {}
+                Probed::Fails => {
+                    self.needed.insert(edit.file.path.clone());
+                    return Ok(Some(Probed::Fails));
+                }
                 probed => return Ok(Some(probed)),
             }
         }

@@ -1,0 +1,94 @@
+//! The last step of a confirmation, where a command in a private copy may read the real project.
+
+use reasonix_control::Stop;
+use reasonix_evidence::Run;
+use reasonix_evidence::results::Focus;
+use reasonix_jobs::{AboutCheck, Remark};
+
+use super::{Confirmer, why_not};
+use crate::check::checks;
+use crate::check::edits::Edits;
+use crate::check::reach::{self, Reach};
+use crate::check::report::CheckReport;
+use crate::check::workbench::BenchLayout;
+use crate::process::job::Job;
+
+/// Whether the run of `verify` counts only if that command is seen to read a copy.
+///
+/// One that reads the real project would pass off a broken change as sound in an isolated job, and
+/// as an old failure in a job in place. Work that lands gets a run in the project, and needs no more.
+pub(super) fn verify_needs_copy(
+    job: &Job,
+    is_compared_in_copy: bool,
+    run: &Run,
+) -> Result<bool, Stop> {
+    if job.spec.verify.is_none() || !reach::may_miss_copy(job) {
+        return Ok(false);
+    }
+    if !job.spec.is_isolated() {
+        return Ok(is_compared_in_copy && !run.passes());
+    }
+    let root = job.store.job(job.spec.root()).record()?;
+    Ok(root.is_none_or(|root| root.spec.is_isolated() && !root.spec.applies_itself))
+}
+
+impl Confirmer<'_> {
+    /// Takes back what the report says of commands that don't read the job's changes in a copy.
+    pub(super) fn discount_missed(
+        mut self,
+        edits: &Edits<'_>,
+        needs_copy: bool,
+        report: &mut CheckReport,
+    ) {
+        let job = self.job;
+        let laid_out = self.bench.lay_out(BenchLayout::NEW);
+        let reach = Reach::of(job, self.bench.copy(), edits.switchable().map(|edit| &edit.file));
+        let by_examples = laid_out.clone().and_then(|()| self.missed_by_examples(&reach));
+        let outcomes = std::mem::take(&mut self.checks);
+        report.checks = checks::discount_missed(outcomes, &reach, job.spec.is_isolated());
+        let by_verify = match job.spec.verify.as_deref().filter(|_| needs_copy) {
+            Some(command) => laid_out.and_then(|()| self.missed_by_verify(command, reach)),
+            None => Ok(None),
+        };
+        // An example may run what an earlier `verify` built, and so seem to read nothing. That must
+        // not keep work from landing, where `verify` will be run in the project.
+        let examples_decide = needs_copy || job.spec.verify.is_none();
+        for (missed, about, decides) in [
+            (by_verify, AboutCheck::VerifyMissesCopy, true),
+            (by_examples, AboutCheck::ExamplesMissCopy, examples_decide),
+        ] {
+            report.remarks.push(match missed {
+                Ok(None) => continue,
+                Ok(Some(path)) => Remark::warning(about).at(path),
+                Err(stop) => Remark::warning(AboutCheck::NoControl(why_not(job, &stop))),
+            });
+            if decides {
+                report.assessment.withdraw();
+            }
+        }
+    }
+
+    fn missed_by_verify(&self, command: &str, reach: Reach<'_>) -> Result<Option<String>, Stop> {
+        let reach = reach.unless(|file| self.needed.contains(file));
+        if reach.is_empty() {
+            return Ok(None);
+        }
+        self.job.act("Checking that verify reads the private copy".into())?;
+        reach.first_unrun(command, &self.bench.copy().check(self.job, command)?)
+    }
+
+    /// One example that reads the copy is enough, as another may expect its command to fail.
+    fn missed_by_examples(&self, reach: &Reach<'_>) -> Result<Option<String>, Stop> {
+        if !self.job.spec.is_isolated() || self.has_needing_example {
+            return Ok(None);
+        }
+        let mut missed = None;
+        for (example, usual) in &self.examples {
+            missed = reach.misses_all(example, usual, &Focus::default())?;
+            if missed.is_none() {
+                break;
+            }
+        }
+        Ok(missed)
+    }
+}
