@@ -137,7 +137,7 @@ impl Assessment {
     /// Takes back what speaks for the job, as the runs may not have tested its work. The proof of a
     /// pass stays, to rank it above a failure; no reply shows that of an unverified job.
     pub fn withdraw(&mut self) {
-        self.grade = self.grade.min(Grade::Unverified);
+        (self.grade, self.proven_by) = (self.grade.min(Grade::Unverified), None);
         self.proof.take_if(|proof| *proof == Proof::Partial);
     }
 

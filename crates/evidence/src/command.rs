@@ -13,6 +13,12 @@ const LAUNCHERS: [&str; 22] = [
     "perl", "pwsh", "env", "exec", "time", "timeout", "uv", "poetry", "npx", "run",
 ];
 
+/// Whether a shell line runs just one program, so that a failure can only be that one's.
+pub fn has_one_step(line: &str) -> bool {
+    let is_step = |words: &&Vec<String>| words.first().is_some_and(|program| program != "cd");
+    Verify::parse(Some(line)).commands.iter().filter(is_step).count() == 1
+}
+
 impl Verify {
     pub(crate) fn parse(line: Option<&str>) -> Self {
         let commands =

@@ -35,6 +35,7 @@ pub mod signals;
 
 pub use assessment::{Assessment, Confirmation, Facts, Grade, Rank};
 pub use change::FileDelta;
+pub use command::has_one_step;
 pub use compare::{Comparison, Crossed, Runs, compare, newly_failing};
 pub use control::{Probed, worsened};
 pub use permission::{TestPermission, names_tests};

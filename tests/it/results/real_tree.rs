@@ -1,7 +1,7 @@
 //! On macOS and Windows a script can lead a test from a private copy to the real project. What such
 //! a run shows must not count for the job.
 
-use reasonix_testkit::{McpClient, Reply, ToolResult};
+use reasonix_testkit::{McpClient, Reply, ToolResult, wait_until};
 use serde_json::{Value, json};
 
 use super::suite::*;
@@ -67,7 +67,8 @@ fn a_verify_that_reads_the_copy_keeps_its_verdict_and_leaves_the_work_whole() {
         (FAILING, fix(), "verified proven"),
         (PASSING, edit("calc.sh", "$1 * 2", "2 * $1"), "verified no_regression"),
     ] {
-        let world = with_diverted_suite(&[case], [step, write_file("docs/calc.md", "Adds.\n")]);
+        let unread = ["docs/calc.md", "bench/new.sh", ".gitignore"].map(|it| write_file(it, "x\n"));
+        let world = with_diverted_suite(&[case], [step].into_iter().chain(unread));
         let job = isolated(&world, json!({"verify": format!("sh -n calc.sh && {SUITE}")}));
 
         assert_verdict(&job, verdict);
@@ -112,7 +113,10 @@ fn a_failure_says_so_only_if_verify_never_read_the_change() {
 fn examples_that_pass_on_the_real_project_verify_nothing() {
     let world = with_diverted_suite(&[PASSING], [break_double()]);
 
-    let job = isolated(&world, json!({"examples": [DIVERTED]}));
+    // The second must not seem to read the copy, when it only trips over the first one's folder.
+    let examples = [1, 2].map(|it| format!("mkdir scratch && {DIVERTED} {it}"));
+
+    let job = isolated(&world, json!({"examples": examples}));
 
     assert_verdict(&job, "unverified");
     assert_warns(&job, "calc.sh: the examples were not seen");
@@ -161,7 +165,7 @@ fn a_resume_does_not_take_its_own_break_for_an_old_failure() {
     let resumed = host.result(started.job_id());
 
     assert_verdict(&resumed, "verify_failed");
-    assert_warns(&resumed, MISSED);
+    assert_warns(&resumed, "verify tests the real tree even from a private copy");
 }
 
 #[test]
@@ -187,7 +191,8 @@ fn a_checker_that_reads_the_copy_does_not_vouch_for_a_script_that_runs_the_proje
         let world = with_diverted_suite(&[], [edit("half.py", "n / 2", "n * 0.5")]);
         let file = if is_diverted { world.path("half.py") } else { "half.py".into() };
         let check = format!("exec(open(r'{}').read())\nassert half(4) == 2\n", file.display());
-        world.write("half.py", "def half(n):\n    return n / 2\n").write("tests/half.py", check);
+        let script = "def half(n):\n    return n / 2\n\n\nif __name__ == '__main__':\n    exit()\n";
+        world.write("half.py", script).write("tests/half.py", check);
         // Like a type checker, this objects to an empty file too.
         let verify = "grep -q 'def half' half.py && python3 tests/half.py";
 
@@ -224,4 +229,37 @@ fn an_example_that_runs_what_verify_built_still_proves_a_fix() {
     let job = isolated(&world, json!({"verify": verify, "examples": [example]}));
 
     assert_verdict(&job, "verified proven");
+}
+
+#[test]
+fn a_fix_that_only_a_linter_needs_is_proven_if_no_other_program_could_have_missed_it() {
+    let lint = "grep -q 'n / 2' half.py";
+    for (verify, verdict) in [
+        (lint.into(), "verified proven"),
+        (format!("{lint} && python3 tests/half.py"), "unverified"),
+    ] {
+        let world = with_diverted_suite(&[], [edit("half.py", "2 / n", "n / 2")]);
+        let check = format!("exec(open(r'{}').read())\n", world.path("half.py").display());
+        world.write("half.py", "def half(n):\n    return 2 / n\n").write("tests/half.py", check);
+
+        assert_verdict(&isolated(&world, json!({"verify": verify})), verdict);
+    }
+}
+
+#[test]
+fn a_task_whose_run_in_the_project_is_cut_short_is_taken_out_again() {
+    let world = with_diverted_suite(&[PASSING], [break_double()]);
+    let started = world.home().join("started");
+    let is_landed = format!("grep -q '[*] 3' '{}'", world.path("calc.sh").display());
+    let wait = format!("if {is_landed}; then touch '{}'; sleep 600; fi", started.display());
+    world.write("tests/slow.sh", wait).commit("Wait");
+    let mut host = host(&world);
+    let plan = json!({"verify": "sh tests/slow.sh", "tasks": [{"prompt": "Do the task"}]});
+    let batch = host.0.call("reasonix_start_batch", plan);
+    wait_until("verify runs in the project", || started.exists());
+
+    host.0.call("reasonix_cancel_task", json!({"job_id": batch.job_id()}));
+
+    assert_outcome(&host.result(batch.job_id()), "incomplete");
+    assert_eq!(world.git(&["status", "--porcelain"]), "");
 }

@@ -177,8 +177,8 @@ impl<'a> Verifier<'a> {
         } else if let Some(path) = self.missed_by_failure(&edits, &report) {
             report.remarks.push(Remark::warning(AboutCheck::VerifyMissesCopy).at(path));
         }
-        if temp_copy::may_install_outside(job) && TempCopy::has_run(job) {
-            // This is only to reinstall the job's own files, and has no bearing on the verdict.
+        if temp_copy::may_install_outside(job) && job.has_run_in_copy.load(Ordering::Relaxed) {
+            // This is only to reinstall the job's own files, so its result doesn't count.
             let _ = self.run();
         }
         // A job that ran out of time in a crossed run keeps its result, but a cancelled one doesn't.
@@ -268,6 +268,7 @@ impl<'a> Verifier<'a> {
             Ok(shell) => shell,
             Err(cause) => return Ok(Checked::refused(command, cause.clone())),
         };
+        job.has_run_in_copy.store(false, Ordering::Relaxed);
         let timeout = job.settings.verify_timeout;
         if !job.spec.rights.read_only {
             worktree.tracker.before_check()?;

@@ -25,7 +25,7 @@ use super::temp_copy::{TempCopy, may_install_outside};
 use crate::process::job::Job;
 
 /// No language or format accepts this.
-const NONSENSE: &[u8] = b") ] } <?php ) spoiled by reasonix for one run \"\n";
+const NONSENSE: &str = ") ] } <?php ) spoiled by reasonix for one run \"\n";
 
 /// A larger file is not worth holding in memory to be put back.
 const MAX_SPOILED_BYTES: u64 = 8 << 20;
@@ -85,10 +85,12 @@ impl<'a> Reach<'a> {
             copy.owns(&file.path)
                 && found.is_none_or(|it| it.is_file() && it.len() <= MAX_SPOILED_BYTES)
         };
-        let mut kinds = BTreeMap::<Kind, BTreeMap<_, BTreeSet<_>>>::new();
+        let mut kinds = BTreeMap::<_, BTreeMap<_, BTreeSet<_>>>::new();
         for file in changed.into_iter().filter(can_be_spoiled) {
             if let Some(kind) = Kind::of(file, &job.spec) {
-                let folder = kinds.entry(kind).or_default().entry(file.path.parent());
+                // The project has no version of a new file, so old files tell more.
+                let is_new = file.kind == ChangeKind::Added;
+                let folder = kinds.entry((kind, is_new)).or_default().entry(file.path.parent());
                 folder.or_default().insert(file.path.clone());
             }
         }
@@ -102,7 +104,7 @@ impl<'a> Reach<'a> {
         self
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.folders.is_empty()
     }
 
@@ -136,7 +138,7 @@ impl<'a> Reach<'a> {
         let Self { job, copy, .. } = *self;
         let mut missed = None;
         for files in groups {
-            let mut probed = self.probe(files, trial, |_, _| NONSENSE.to_vec())?;
+            let mut probed = self.probe(files, trial, |_, _| NONSENSE.into())?;
             // A linter that runs before the tests may be all that has read the files.
             let is_nameless = trial.must_run && trial.usual.run.ran() == 0;
             if probed == Probed::CannotStart || probed == Probed::Fails && is_nameless {
@@ -158,15 +160,15 @@ impl<'a> Reach<'a> {
         &self,
         files: &[PathBuf],
         Trial { command, usual, focus, .. }: Trial<'_>,
-        spoil: impl Fn(&str, &[u8]) -> Vec<u8>,
+        spoil: impl Fn(&str, &str) -> String,
     ) -> Result<Probed, Stop> {
         let Self { job, copy, .. } = *self;
         let mut saved = Vec::new();
         for file in files {
             let path = copy.root().join(file);
             let bytes = path.exists().then(|| fs::read(&path)).transpose().doing("read", &path)?;
-            let spoiled = spoil(&file.to_string_lossy(), bytes.as_deref().unwrap_or_default());
-            self.put(file, Some(spoiled))?;
+            let text = String::from_utf8_lossy(bytes.as_deref().unwrap_or_default());
+            self.put(file, Some(spoil(&file.to_string_lossy(), &text).into()))?;
             saved.push(bytes);
         }
         let focus = Focus { stops_at_failure: usual.run.passes(), ..focus.clone() };

@@ -115,8 +115,8 @@ impl CheckReport {
         let found =
             Confirmation { failures: self.evidence().other_failures(), ..Confirmation::default() };
         self.assessment = self.assessment.clone().confirmed(&[], &found);
-        if is_unseen && self.assessment.grade == Grade::Verified {
-            (self.assessment.grade, self.assessment.proof) = (Grade::Unverified, None);
+        if is_unseen {
+            self.assessment.withdraw();
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
 use std::time::{Duration, SystemTime};
 
 use reasonix_base::Context;
@@ -44,11 +45,6 @@ impl TempCopy {
         let made = copy::fill(job, source, &copy.root, Purpose::Check)?;
         (copy.root, copy.shared) = (made.root, made.shared);
         Ok(copy)
-    }
-
-    /// Whether the job has run a command in any temporary copy.
-    pub(super) fn has_run(job: &Job) -> bool {
-        job.lookout.get().is_some()
     }
 
     pub(crate) fn root(&self) -> &Path {
@@ -163,6 +159,7 @@ impl TempCopy {
             written: std::slice::from_ref(&self.root),
             redactor: job.redactor.keys(),
         };
+        job.has_run_in_copy.store(true, Ordering::Relaxed);
         let run = || runner.check_focused(command, timeout, focus, &|| job.must_stop(), |_| ());
         Ok(lookout(job)?.during_command_elsewhere(run)?)
     }

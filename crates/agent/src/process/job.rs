@@ -27,6 +27,8 @@ pub(crate) struct Job {
     pub(crate) warming: OnceLock<JoinHandle<()>>,
     /// Looks after the project while commands run in temporary copies of it.
     pub(crate) lookout: OnceLock<Result<Arc<Tracker>, Stop>>,
+    /// A command has run in a temporary copy since the last check in the job's own tree.
+    pub(crate) has_run_in_copy: AtomicBool,
     /// Set to stop all of the job's threads: its parent or host has gone, or its work is done.
     dismissed: Arc<AtomicBool>,
     started: OnceLock<Instant>,
@@ -48,6 +50,7 @@ impl Job {
             inbox: dir.inbox(),
             warming: OnceLock::new(),
             lookout: OnceLock::new(),
+            has_run_in_copy: AtomicBool::new(false),
             dismissed: Arc::default(),
             started: OnceLock::new(),
             spec,

@@ -29,11 +29,17 @@ use crate::paths::{self, Language};
 
 /// A file that linters and type checkers accept, but that fails a test which runs it. Where we
 /// know no such ending for the language, it is empty.
-pub fn failing_when_run(path: &str, text: &[u8]) -> Vec<u8> {
+pub fn failing_when_run(path: &str, text: &str) -> String {
     match paths::language(path) {
-        Some(Language::Python) => [text, b"\n\nraise RuntimeError\n"].concat(),
-        Some(Language::JavaScript) => [text, b"\nthrow new Error();\n"].concat(),
-        _ => Vec::new(),
+        Some(Language::Python) => {
+            // A script may exit in its main block, and never reach the end.
+            match text.split_once("\nif __name__") {
+                Some((start, main)) => format!("{start}\nraise RuntimeError\n\nif __name__{main}"),
+                None => format!("{text}\n\nraise RuntimeError\n"),
+            }
+        }
+        Some(Language::JavaScript) => format!("{text}\nthrow new Error();\n"),
+        _ => String::new(),
     }
 }
 

@@ -1,9 +1,9 @@
 //! The last step of a confirmation, where a command in a private copy may read the real project.
 
 use reasonix_control::Stop;
-use reasonix_evidence::Run;
 use reasonix_evidence::results::Focus;
-use reasonix_jobs::{AboutCheck, Remark};
+use reasonix_evidence::{Run, has_one_step};
+use reasonix_jobs::{AboutCheck, NoCrossing, Remark};
 
 use super::{Confirmer, why_not};
 use crate::check::checks;
@@ -59,6 +59,10 @@ impl Confirmer<'_> {
         ] {
             report.remarks.push(match missed {
                 Ok(None) => continue,
+                // The run in the project was sound, but the one without the job was not.
+                Ok(Some(_)) if !job.spec.is_isolated() => {
+                    Remark::warning(AboutCheck::NoBaseline(NoCrossing::TestsRealTree))
+                }
                 Ok(Some(path)) => Remark::warning(about).at(path),
                 Err(stop) => Remark::warning(AboutCheck::NoControl(why_not(job, &stop))),
             });
@@ -69,7 +73,9 @@ impl Confirmer<'_> {
     }
 
     fn missed_by_verify(&self, command: &str, reach: Reach<'_>) -> Result<Option<String>, Stop> {
-        let reach = reach.unless(|file| self.needed.contains(file));
+        // Unless tests are named, what needed a file may have been a linter that runs before them.
+        let is_telling = has_one_step(command) || self.tests.iter().any(|it| it.run.ran() > 0);
+        let reach = reach.unless(|file| is_telling && self.needed.contains(file));
         if reach.is_empty() {
             return Ok(None);
         }
@@ -84,9 +90,12 @@ impl Confirmer<'_> {
         }
         let mut missed = None;
         for (example, usual) in &self.examples {
-            missed = reach.misses_all(example, usual, &Focus::default())?;
-            if missed.is_none() {
-                break;
+            match reach.misses_all(example, usual, &Focus::default())? {
+                Some(path) => missed = Some(path),
+                // It may have failed on what an earlier example left behind, and not on our files.
+                None if missed.is_some()
+                    && self.bench.copy().check(self.job, example)?.run.exit != 0 => {}
+                None => return Ok(None),
             }
         }
         Ok(missed)

@@ -59,7 +59,12 @@ pub(super) fn test(
         return Ok(Ok(outcomes.into_iter().map(|outcome| outcome.check).collect()));
     }
     let changed = group.iter().flat_map(|candidate| candidate.changes.files());
-    let results = checks::discount_missed(outcomes, &Reach::of(job, merged, changed), true);
+    let reach = Reach::of(job, merged, changed);
+    // With nothing to spoil, as in prose, these runs can't overrule what earlier ones showed.
+    if reach.is_empty() && !job.writer.record().evidence.checks.is_empty() {
+        return Ok(Ok(Vec::new()));
+    }
+    let results = checks::discount_missed(outcomes, &reach, true);
     job.ensure_running().map(|()| Ok(results))
 }
 

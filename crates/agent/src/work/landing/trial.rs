@@ -227,25 +227,18 @@ impl<'a> MergeTrial<'a> {
         candidate: &Candidate,
         decisions: &mut Decisions,
     ) -> Result<(), Stop> {
-        let (job, id) = (self.job, candidate.id.clone());
-        job.ensure_running()?;
+        self.job.ensure_running()?;
+        let before = self.look();
         let mut rejection = Rejection::of_conflicts(self.target.write(candidate)?);
         let mut runs = Vec::new();
         for command in self.commands(&[candidate]) {
             if rejection.is_some() {
                 break;
             }
-            let is_excused = |trial: &Self, checked: &Checked| {
-                let known = trial.known.get(&command).map(|(it, _)| &it.run);
-                checked.run.passes()
-                    || (candidate.claim.lost_fixes(&command, &checked.run).is_empty()
-                        && known.is_some_and(|known| newly_failing(known, &checked.run).is_empty()))
-            };
-            let mut checked = self.run_on_target(&command, Slot::take(job)?)?;
-            if !is_excused(self, &checked) {
-                checked = self.run_on_target(&command, Slot::take_all(job)?)?;
-            }
-            if !is_excused(self, &checked) {
+            // A resume would take work that is in the project as tested.
+            let (checked, is_excused) = (self.run_with(candidate, &command, &before))
+                .or_else(|stop| self.target.withdraw(candidate).and(Err(stop)))?;
+            if !is_excused {
                 self.target.withdraw(candidate)?;
                 self.note_own_write();
                 let tests = self.blame(&command, &checked, &[candidate], true)?;
@@ -263,8 +256,31 @@ impl<'a> MergeTrial<'a> {
             let now = self.note_own_write();
             self.note_landing(&[candidate], runs, &now)?;
         }
-        decisions.insert(id, rejection);
+        decisions.insert(candidate.id.clone(), rejection);
         Ok(())
+    }
+
+    /// Runs a command on the project with `candidate` in it, and again alone if it fails. Also
+    /// returns whether it is no worse than it was on the tree `before`.
+    fn run_with(
+        &mut self,
+        candidate: &Candidate,
+        command: &str,
+        before: &TreeStamp,
+    ) -> Result<(Checked, bool), Stop> {
+        let known = self.known.get(command).filter(|(_, then)| then == before);
+        let known = known.map(|(it, _)| it.run.clone());
+        let is_excused = |checked: &Checked| {
+            checked.run.passes()
+                || (candidate.claim.lost_fixes(command, &checked.run).is_empty()
+                    && known.as_ref().is_some_and(|it| newly_failing(it, &checked.run).is_empty()))
+        };
+        let mut checked = self.run_on_target(command, Slot::take(self.job)?)?;
+        if !is_excused(&checked) {
+            checked = self.run_on_target(command, Slot::take_all(self.job)?)?;
+        }
+        let is_excused = is_excused(&checked);
+        Ok((checked, is_excused))
     }
 
     /// Returns whether all of `group` were written.
