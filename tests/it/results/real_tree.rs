@@ -1,5 +1,7 @@
-//! On macOS and Windows a script can lead a test from a private copy to the real project. What such
-//! a run shows must not count for the job.
+//! On macOS and Windows a script can lead a test from a private copy to the real project. Where we
+//! cannot reroute it, what such a run shows must not count for the job.
+
+use std::path::PathBuf;
 
 use reasonix_testkit::{McpClient, Reply, ToolResult, wait_until};
 use serde_json::{Value, json};
@@ -16,32 +18,41 @@ fn with_diverted_suite(cases: &[&str], steps: impl IntoIterator<Item = Reply>) -
     divert(project(cases, steps))
 }
 
+/// A path to a file of the project that no search for the project's path would find.
+fn roundabout(world: &World, file: &str) -> PathBuf {
+    world.home().join("../project").join(file)
+}
+
 fn divert(world: World) -> World {
-    let real = format!("'{}'", world.path("calc.sh").display());
+    let real = format!("'{}'", roundabout(&world, "calc.sh").display());
     world.write("tests/diverted.sh", world.read("tests/run.sh").replace("./calc.sh", &real));
-    world.user_config("sandbox = \"off\"\nescalation = []\nrepair_rounds = 0");
     world.commit("Name the project");
+    unconfined(world)
+}
+
+pub(super) fn unconfined(world: World) -> World {
+    world.user_config("sandbox = \"off\"\nescalation = []\nrepair_rounds = 0");
     world
 }
 
 /// With no sandbox and no watch, nothing turns a path to the copy.
-fn host(world: &World) -> Host {
+pub(super) fn host(world: &World) -> Host {
     Host(McpClient::connect(world.reasonix().arg("serve").env("REASONIX_NO_WATCH", "1")))
 }
 
-fn isolated(world: &World, mut arguments: Value) -> ToolResult {
+pub(super) fn isolated(world: &World, mut arguments: Value) -> ToolResult {
     arguments["isolate"] = true.into();
     host(world).run("Do the task", arguments)
 }
 
-fn batch(world: &World, mut arguments: Value, own_verify: &str) -> ToolResult {
+pub(super) fn batch(world: &World, mut arguments: Value, own_verify: &str) -> ToolResult {
     arguments["tasks"] = json!([{"prompt": "Do the task", "verify": own_verify}]);
     let mut host = host(world);
     let started = host.0.call("reasonix_start_batch", arguments);
     host.result(started.job_id())
 }
 
-fn break_double() -> Reply {
+pub(super) fn break_double() -> Reply {
     edit("calc.sh", "* 2", "* 3")
 }
 
@@ -80,7 +91,7 @@ fn a_verify_that_reads_the_copy_keeps_its_verdict_and_leaves_the_work_whole() {
 #[test]
 fn a_proven_fix_does_not_vouch_for_another_folder_that_is_read_in_the_project() {
     let world = with_diverted_suite(&[FAILING], [fix(), edit("lib/one.sh", "1", "2")]);
-    let check = format!("test $(sh '{}') = 1", world.path("lib/one.sh").display());
+    let check = format!("test $(sh '{}') = 1", roundabout(&world, "lib/one.sh").display());
     world.write("lib/one.sh", "echo 1\n").write("tests/one.sh", check);
 
     let job = isolated(&world, json!({"verify": format!("sh tests/one.sh && {SUITE}")}));
@@ -189,7 +200,7 @@ fn a_task_that_breaks_what_verify_reads_in_the_project_does_not_land() {
 fn a_checker_that_reads_the_copy_does_not_vouch_for_a_script_that_runs_the_project() {
     for (is_diverted, verdict) in [(true, "unverified"), (false, "verified no_regression")] {
         let world = with_diverted_suite(&[], [edit("half.py", "n / 2", "n * 0.5")]);
-        let file = if is_diverted { world.path("half.py") } else { "half.py".into() };
+        let file = if is_diverted { roundabout(&world, "half.py") } else { "half.py".into() };
         let check = format!("exec(open(r'{}').read())\nassert half(4) == 2\n", file.display());
         let script = "def half(n):\n    return n / 2\n\n\nif __name__ == '__main__':\n    exit()\n";
         world.write("half.py", script).write("tests/half.py", check);
@@ -197,25 +208,6 @@ fn a_checker_that_reads_the_copy_does_not_vouch_for_a_script_that_runs_the_proje
         let verify = "grep -q 'def half' half.py && python3 tests/half.py";
 
         assert_verdict(&isolated(&world, json!({"verify": verify})), verdict);
-    }
-}
-
-#[test]
-fn what_verify_installs_outside_a_copy_ends_up_as_the_jobs_own_version() {
-    for (step, case, isolate) in
-        [(fix(), FAILING, false), (edit("calc.sh", "$1 * 2", "2 * $1"), PASSING, true)]
-    {
-        let world = with_diverted_suite(&[case], [step]);
-        let installed = world.home().join("installed");
-        let verify = format!("cp calc.sh '{}' && {SUITE}", installed.display());
-        let mut host = host(&world);
-
-        let job = host.run("Do the task", json!({"verify": verify, "isolate": isolate}));
-
-        assert_outcome(&job, "verified");
-        let left = std::fs::read_to_string(installed).unwrap();
-        isolate.then(|| host.apply(&job));
-        assert_eq!(left, world.read("calc.sh"));
     }
 }
 
@@ -239,7 +231,7 @@ fn a_fix_that_only_a_linter_needs_is_proven_if_no_other_program_could_have_misse
         (format!("{lint} && python3 tests/half.py"), "unverified"),
     ] {
         let world = with_diverted_suite(&[], [edit("half.py", "2 / n", "n / 2")]);
-        let check = format!("exec(open(r'{}').read())\n", world.path("half.py").display());
+        let check = format!("exec(open(r'{}').read())\n", roundabout(&world, "half.py").display());
         world.write("half.py", "def half(n):\n    return 2 / n\n").write("tests/half.py", check);
 
         assert_verdict(&isolated(&world, json!({"verify": verify})), verdict);
@@ -250,7 +242,7 @@ fn a_fix_that_only_a_linter_needs_is_proven_if_no_other_program_could_have_misse
 fn a_task_whose_run_in_the_project_is_cut_short_is_taken_out_again() {
     let world = with_diverted_suite(&[PASSING], [break_double()]);
     let started = world.home().join("started");
-    let is_landed = format!("grep -q '[*] 3' '{}'", world.path("calc.sh").display());
+    let is_landed = format!("grep -q '[*] 3' '{}'", roundabout(&world, "calc.sh").display());
     let wait = format!("if {is_landed}; then touch '{}'; sleep 600; fi", started.display());
     world.write("tests/slow.sh", wait).commit("Wait");
     let mut host = host(&world);

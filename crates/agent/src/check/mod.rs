@@ -22,6 +22,7 @@ mod observe;
 mod outside;
 mod project;
 pub(crate) mod reach;
+mod reinstall;
 pub(crate) mod repair;
 mod report;
 mod run;
@@ -37,10 +38,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::SystemTime;
 
-use reasonix_changes::{ChangeSet, display_path};
+use reasonix_changes::{ChangeSet, PrivateCopy, display_path};
 use reasonix_control::Stop;
 use reasonix_evidence::results::Focus;
-use reasonix_evidence::{Assessment, Grade};
+use reasonix_evidence::{Assessment, Grade, newly_failing};
 use reasonix_jobs::{AboutCheck, Event, NoCrossing, Remark};
 use reasonix_sandbox::Obstacle;
 
@@ -125,7 +126,7 @@ impl<'a> Verifier<'a> {
         // to it.
         worktree.shell(job).iter().for_each(|shell| shell.end_background());
         let mut slot = Slot::take(job)?;
-        let mut checked = self.run()?;
+        let checked = self.run()?;
         if job.spec.rights.read_only {
             self.note(&checked)?;
             let is_empty = checked.run.passes() && checked.run.results.ran_no_test();
@@ -136,6 +137,22 @@ impl<'a> Verifier<'a> {
             });
         }
 
+        let report = self.examine(checked, baseline, &mut slot);
+        if job.has_run_in_copy.load(Ordering::Relaxed) {
+            reinstall::after_altered_runs(job, || self.run())?;
+        }
+        // A job that ran out of time in a crossed run keeps its result, but a cancelled one doesn't.
+        if job.inbox.is_cancelled() { Err(Stop::CANCELLED) } else { report }
+    }
+
+    /// Makes the further runs that tell what `checked` means.
+    fn examine(
+        &self,
+        mut checked: Checked,
+        baseline: &Baseline,
+        slot: &mut Slot,
+    ) -> Result<CheckReport, Stop> {
+        let Self { job, worktree, .. } = *self;
         let changes = worktree.tracker.net()?;
         let mut flaky = Vec::new();
         if self.may_be_chance(&checked, &baseline.checked, &changes)? {
@@ -144,6 +161,10 @@ impl<'a> Verifier<'a> {
             let again = self.run()?;
             flaky = checked.run.flaky(&again.run);
             checked = again;
+        }
+        if !checked.run.passes() && !changes.is_empty() {
+            checked = self.rerouted_run(&checked).unwrap_or(checked);
+            job.ensure_running()?;
         }
         self.note(&checked)?;
 
@@ -177,12 +198,23 @@ impl<'a> Verifier<'a> {
         } else if let Some(path) = self.missed_by_failure(&edits, &report) {
             report.remarks.push(Remark::warning(AboutCheck::VerifyMissesCopy).at(path));
         }
-        if temp_copy::may_install_outside(job) && job.has_run_in_copy.load(Ordering::Relaxed) {
-            // This is only to reinstall the job's own files, so its result doesn't count.
-            let _ = self.run();
+        Ok(report)
+    }
+
+    /// A run in a temporary copy that can stand for a `failed` one, which a script may have led from
+    /// the job's own copy to the project. `None` if it does worse, as the temporary copy may be why.
+    fn rerouted_run(&self, failed: &Checked) -> Option<Checked> {
+        let Self { job, worktree, command, .. } = *self;
+        if !job.spec.is_isolated()
+            || !reach::may_miss_copy(job)
+            || failed.infra_failure.is_some()
+            || PrivateCopy::files_naming_project(&worktree.root).ok()?.is_empty()
+        {
+            return None;
         }
-        // A job that ran out of time in a crossed run keeps its result, but a cancelled one doesn't.
-        if job.inbox.is_cancelled() { Err(Stop::CANCELLED) } else { Ok(report) }
+        let checked = TempCopy::of(job, &worktree.root).ok()?.check(job, command).ok()?;
+        let is_no_worse = newly_failing(&failed.run, &checked.run).is_empty();
+        (is_no_worse && checked.infra_failure.is_none()).then_some(checked)
     }
 
     /// A changed file, if `verify` fails just as it did before and reads none of them in the copy.
@@ -313,7 +345,7 @@ impl<'a> Verifier<'a> {
         if checked.run.passes() || checked.infra_failure.is_some() {
             return Ok(false);
         }
-        let is_old = reasonix_evidence::newly_failing(&baseline.run, &checked.run).is_empty();
+        let is_old = newly_failing(&baseline.run, &checked.run).is_empty();
         let tree = Some(fingerprint(changes)?);
         let mut failed_on = self.failed_on.lock().unwrap_or_else(PoisonError::into_inner);
         let has_failed_here = std::mem::replace(&mut *failed_on, tree.clone()) == tree;

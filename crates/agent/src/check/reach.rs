@@ -1,8 +1,9 @@
 //! Whether a command that runs in a private copy reads the job's changes there.
 //!
-//! On macOS and Windows nothing turns an absolute path to the copy, so a script or an installed
-//! package can lead a test to the real project. We can't see that happen. But we can spoil the
-//! changed files in the copy: a command that does no worse then has not tested them.
+//! On macOS and Windows nothing turns an absolute path to the copy. A [`TempCopy`] reroutes the
+//! project's own files, but a program from elsewhere can still lead a test to the real project. We
+//! can't see that happen. So we spoil the changed files in the copy: a command that does no worse then
+//! has not tested them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
@@ -20,8 +21,9 @@ use reasonix_evidence::sides::{self, FileSide};
 use reasonix_jobs::Spec;
 
 use super::infra_failure::InfraFailure;
+use super::reinstall;
 use super::run::Checked;
-use super::temp_copy::{TempCopy, may_install_outside};
+use super::temp_copy::TempCopy;
 use crate::process::job::Job;
 
 /// No language or format accepts this.
@@ -136,23 +138,29 @@ impl<'a> Reach<'a> {
         trial: Trial<'_>,
     ) -> Result<Option<String>, Stop> {
         let Self { job, copy, .. } = *self;
-        let mut missed = None;
-        for files in groups {
-            let mut probed = self.probe(files, trial, |_, _| NONSENSE.into())?;
-            // A linter that runs before the tests may be all that has read the files.
-            let is_nameless = trial.must_run && trial.usual.run.ran() == 0;
-            if probed == Probed::CannotStart || probed == Probed::Fails && is_nameless {
-                probed = self.probe(files, trial, failing_when_run)?;
-            }
-            if probed == Probed::Passes {
-                missed = Some(display_path(&files[0], job.spec.subdirectory()));
-                break;
-            }
+        let unless_noticed = |files: &Vec<PathBuf>| {
+            let path = display_path(&files[0], job.spec.subdirectory());
+            self.notices(files, trial).map(|is_noticed| (!is_noticed).then_some(path)).transpose()
+        };
+        let missed = groups.iter().find_map(unless_noticed).transpose();
+        if !groups.is_empty() {
+            let (Trial { command, focus, .. }, timeout) = (trial, job.settings.verify_timeout);
+            let run = || copy.run(job, command, timeout, focus, copy.scratch());
+            reinstall::after_altered_runs(job, run)?;
         }
-        if !groups.is_empty() && may_install_outside(job) {
-            copy.run(job, trial.command, job.settings.verify_timeout, trial.focus, copy.scratch())?;
-        }
-        Ok(missed)
+        missed
+    }
+
+    fn notices(&self, files: &[PathBuf], trial: Trial<'_>) -> Result<bool, Stop> {
+        // A linter that runs before the tests may be all that objects to nonsense. Without the names
+        // of tests, we could not tell.
+        let is_nameless = trial.must_run && trial.usual.run.ran() == 0;
+        let by_nonsense = (!is_nameless).then(|| self.probe(files, trial, |_, _| NONSENSE.into()));
+        let probed = match by_nonsense.transpose()? {
+            None | Some(Probed::CannotStart) => self.probe(files, trial, failing_when_run)?,
+            Some(probed) => probed,
+        };
+        Ok(probed != Probed::Passes)
     }
 
     /// Runs the command once, with each file replaced by `spoil` of its path and contents.

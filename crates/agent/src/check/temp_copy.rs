@@ -2,15 +2,17 @@
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, SystemTime};
 
 use reasonix_base::Context;
-use reasonix_changes::{FileChange, Tracker};
+use reasonix_changes::{FileChange, PrivateCopy, Tracker};
 use reasonix_control::Stop;
 use reasonix_evidence::results::Focus;
 use reasonix_sandbox::View;
 
+use super::reach;
 use super::run::{CheckRunner, Checked};
 use crate::process::job::Job;
 use crate::tree::copy::{self, Purpose};
@@ -21,6 +23,9 @@ pub(crate) struct TempCopy {
     scratch: PathBuf,
     root: PathBuf,
     shared: Vec<PathBuf>,
+    /// The files that named the project when the first command ran, and name the copy since.
+    rerouted: OnceLock<Result<Vec<PathBuf>, Stop>>,
+    needs_rerouting: bool,
 }
 
 /// Whether a copy can be shown at the project's own path. If not, absolute paths in scripts and
@@ -29,19 +34,16 @@ pub(super) fn hides_real_tree(job: &Job) -> bool {
     reasonix_sandbox::probe(job.settings.sandbox).has_mount_view()
 }
 
-/// Whether a command in a copy, such as `pip install .`, may put the copy's files in the user's
-/// environment. The last run must then be on the job's own files, and not on altered ones.
-pub(super) fn may_install_outside(job: &Job) -> bool {
-    !reasonix_sandbox::probe(job.settings.sandbox).is_confined()
-}
-
 impl TempCopy {
     /// Copies `source`, which is the project or a job's private copy of it.
     pub(crate) fn of(job: &Job, source: &Path) -> Result<Self, Stop> {
         reasonix_base::create_private_dir(&job.dir.scratch())?;
         let scratch =
             tempfile::Builder::new().prefix("check-").tempdir_in(job.dir.scratch())?.keep();
-        let mut copy = Self { root: scratch.join("copy"), scratch, shared: Vec::new() };
+        let (shared, rerouted) = Default::default();
+        let needs_rerouting = reach::may_miss_copy(job);
+        let mut copy =
+            Self { root: scratch.join("copy"), scratch, shared, rerouted, needs_rerouting };
         let made = copy::fill(job, source, &copy.root, Purpose::Check)?;
         (copy.root, copy.shared) = (made.root, made.shared);
         Ok(copy)
@@ -54,6 +56,26 @@ impl TempCopy {
     /// A folder beside the copy, which goes with it.
     pub(crate) fn scratch(&self) -> &Path {
         &self.scratch
+    }
+
+    /// Makes the files that name the project name this copy, and returns them. It waits for the first
+    /// command, as changes that are merged in before then must find the files as they were.
+    pub(super) fn reroute_all(&self) -> Result<&[PathBuf], Stop> {
+        if !self.needs_rerouting {
+            return Ok(&[]);
+        }
+        let reroute = || {
+            let files = PrivateCopy::files_naming_project(&self.root)?;
+            files.iter().try_for_each(|file| self.reroute(file)).map(|()| files)
+        };
+        self.rerouted.get_or_init(reroute).as_deref().map_err(Stop::clone)
+    }
+
+    fn reroute(&self, relative: &Path) -> Result<(), Stop> {
+        if self.needs_rerouting {
+            PrivateCopy::reroute(&self.root, relative)?;
+        }
+        Ok(())
     }
 
     /// Makes a file what it is in the tree `source`.
@@ -70,12 +92,13 @@ impl TempCopy {
         #[cfg(unix)]
         if kind.is_symlink() {
             let link = from.read_link().and_then(|target| std::os::unix::fs::symlink(target, &to));
-            return Ok(link.doing("link", &to)?);
+            link.doing("link", &to)?;
+            return self.reroute(relative);
         }
         if kind.is_file() || kind.is_symlink() {
             fs::copy(&from, &to).doing("copy", &from)?;
         }
-        Ok(())
+        self.reroute(relative)
     }
 
     /// Removes whatever is at a path.
@@ -90,6 +113,7 @@ impl TempCopy {
     pub(super) fn revert(&self, file: &FileChange) -> Result<(), Stop> {
         if self.owns(&file.path) {
             file.revert_in(self.root())?;
+            self.reroute(&file.path)?;
         }
         Ok(())
     }
@@ -106,7 +130,8 @@ impl TempCopy {
         path.parent().map_or(Ok(()), fs::create_dir_all).doing("create the folder of", &path)?;
         fs::write(&path, text).doing("write", &path)?;
         let restored = old.map_or(Ok(()), |old| fs::set_permissions(&path, old.permissions()));
-        Ok(restored.doing("set the mode of", &path)?)
+        restored.doing("set the mode of", &path)?;
+        self.reroute(relative)
     }
 
     /// Sets when a file was modified, if there is one.
@@ -142,6 +167,7 @@ impl TempCopy {
         scratch: &Path,
     ) -> Result<Checked, Stop> {
         let Job { spec, settings, .. } = job;
+        self.reroute_all()?;
         let view = View {
             copy: self.root.clone(),
             shared: self.shared.clone(),

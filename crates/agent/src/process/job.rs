@@ -32,6 +32,8 @@ pub(crate) struct Job {
     /// Set to stop all of the job's threads: its parent or host has gone, or its work is done.
     dismissed: Arc<AtomicBool>,
     started: OnceLock<Instant>,
+    /// The time limit is lifted, for a command that must run.
+    is_in_overtime: AtomicBool,
 }
 
 impl Job {
@@ -53,6 +55,7 @@ impl Job {
             has_run_in_copy: AtomicBool::new(false),
             dismissed: Arc::default(),
             started: OnceLock::new(),
+            is_in_overtime: AtomicBool::new(false),
             spec,
             settings,
             store,
@@ -112,13 +115,22 @@ impl Job {
             )));
         }
         let limit = self.time_limit();
-        if self.started.get().is_some_and(|started| started.elapsed() >= limit) {
+        let is_over = self.started.get().is_some_and(|started| started.elapsed() >= limit);
+        if is_over && !self.is_in_overtime.load(Ordering::Relaxed) {
             let error = format!(
                 "The job reached its time limit of {limit:?}. Resume it, or raise worker_timeout_ms."
             );
             return Err(Stop::new(Halt::Timeout, error));
         }
         Ok(())
+    }
+
+    /// Does `work` whatever the job's time limit. A cancel still stops it.
+    pub(crate) fn in_overtime<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.is_in_overtime.store(true, Ordering::Relaxed);
+        let done = work();
+        self.is_in_overtime.store(false, Ordering::Relaxed);
+        done
     }
 
     /// Each member has its own limit, and they may have to run one after another.

@@ -10,6 +10,7 @@ mod fill;
 mod mirror;
 mod overlay;
 mod relocate;
+mod reroute;
 pub(crate) mod shadow;
 mod shared;
 mod survey;

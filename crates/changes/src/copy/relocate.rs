@@ -23,35 +23,42 @@ pub(super) fn is_possible(project: &Path, copy: &Path) -> bool {
     rest.is_some_and(|rest| is_plain_path(Path::new(rest)))
 }
 
-/// Whether the project's path in this file of a tool's folder means the project. In a package's
-/// code or in a bundle, a path as short as `/app` may be the route of a web page.
+/// Whether this path means the project in any text. In code or in a bundle, one as short as `/app`
+/// may be the route of a web page.
+pub(super) fn is_distinctive(project: &Path) -> bool {
+    project.components().count() > 2
+}
+
+/// Whether the project's path in this file of a tool's folder means the project.
 pub(super) fn applies_to(
     file: &Path,
     metadata: &Metadata,
     kind: FolderKind,
     project: &Path,
 ) -> bool {
-    let is_distinctive = || project.parent().is_some_and(|parent| parent.parent().is_some());
     match kind {
         _ if metadata.is_symlink() => true,
         FolderKind::Dependencies => may_name_checkout(file),
-        FolderKind::Build | FolderKind::Output => is_distinctive(),
+        FolderKind::Build | FolderKind::Output => is_distinctive(project),
         _ => false,
     }
 }
 
-/// The text of a file or the target of a symlink after the move, if the move changes it.
+/// The text of a file, or the target of a symlink.
+pub(super) fn text(place: &Path, metadata: &Metadata) -> Option<String> {
+    if metadata.is_symlink() {
+        return place.read_link().ok()?.into_os_string().into_string().ok();
+    }
+    let is_worth_reading = metadata.is_file() && metadata.len() <= MAX_TEXT_BYTES;
+    let (mut file, mut bytes) = (is_worth_reading.then(|| File::open(place))?.ok()?, Vec::new());
+    file.by_ref().take(SAMPLE_BYTES).read_to_end(&mut bytes).ok()?;
+    (!bytes.contains(&0)).then(|| file.read_to_end(&mut bytes))?.ok()?;
+    String::from_utf8(bytes).ok()
+}
+
+/// That [`text`] after the move, if the move changes it.
 pub(super) fn contents(place: &Path, metadata: &Metadata, by: &Relocation) -> Option<Vec<u8>> {
-    let text = if metadata.is_symlink() {
-        place.read_link().ok()?.into_os_string().into_string().ok()?
-    } else {
-        let is_worth_reading = metadata.is_file() && metadata.len() <= MAX_TEXT_BYTES;
-        let (mut file, mut bytes) =
-            (is_worth_reading.then(|| File::open(place))?.ok()?, Vec::new());
-        file.by_ref().take(SAMPLE_BYTES).read_to_end(&mut bytes).ok()?;
-        (!bytes.contains(&0)).then(|| file.read_to_end(&mut bytes))?.ok()?;
-        String::from_utf8(bytes).ok()?
-    };
+    let text = text(place, metadata)?;
     Some(by.text(&text)).filter(|moved| *moved != text).map(String::into_bytes)
 }
 

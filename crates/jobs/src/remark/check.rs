@@ -65,6 +65,16 @@ pub enum AboutCheck {
          project's own. Run them in the project once it has the change."
     )]
     ExamplesMissCopy,
+    #[display(
+        "verify fails once the files that name your project's path name the private copy instead: \
+         {_0}. It may have passed on your project's own files."
+    )]
+    FailsRerouted(Few<String>),
+    #[display(
+        "The job was stopped after a check ran on altered files, without a sandbox. If your checks \
+         install the project, run them again to replace what they installed."
+    )]
+    NotReinstalled,
     #[display("The proof is lowered, as old and new tests could not be compared: {_0}.")]
     NotCrossed(NoCrossing),
     #[display("The proof is lowered, as verify could not run on the old files: {_0}.")]

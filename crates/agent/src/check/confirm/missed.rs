@@ -1,8 +1,10 @@
 //! The last step of a confirmation, where a command in a private copy may read the real project.
 
+use reasonix_base::Few;
+use reasonix_changes::display_path;
 use reasonix_control::Stop;
 use reasonix_evidence::results::Focus;
-use reasonix_evidence::{Run, has_one_step};
+use reasonix_evidence::{Run, has_one_step, newly_failing};
 use reasonix_jobs::{AboutCheck, NoCrossing, Remark};
 
 use super::{Confirmer, why_not};
@@ -47,23 +49,22 @@ impl Confirmer<'_> {
         let outcomes = std::mem::take(&mut self.checks);
         report.checks = checks::discount_missed(outcomes, &reach, job.spec.is_isolated());
         let by_verify = match job.spec.verify.as_deref().filter(|_| needs_copy) {
-            Some(command) => laid_out.and_then(|()| self.missed_by_verify(command, reach)),
+            Some(command) => {
+                laid_out.and_then(|()| self.missed_by_verify(command, &report.checked.run, reach))
+            }
             None => Ok(None),
         };
         // An example may run what an earlier `verify` built, and so seem to read nothing. That must
         // not keep work from landing, where `verify` will be run in the project.
         let examples_decide = needs_copy || job.spec.verify.is_none();
-        for (missed, about, decides) in [
-            (by_verify, AboutCheck::VerifyMissesCopy, true),
-            (by_examples, AboutCheck::ExamplesMissCopy, examples_decide),
-        ] {
+        for (missed, decides) in [(by_verify, true), (by_examples, examples_decide)] {
             report.remarks.push(match missed {
                 Ok(None) => continue,
                 // The run in the project was sound, but the one without the job was not.
                 Ok(Some(_)) if !job.spec.is_isolated() => {
                     Remark::warning(AboutCheck::NoBaseline(NoCrossing::TestsRealTree))
                 }
-                Ok(Some(path)) => Remark::warning(about).at(path),
+                Ok(Some(remark)) => remark,
                 Err(stop) => Remark::warning(AboutCheck::NoControl(why_not(job, &stop))),
             });
             if decides {
@@ -72,19 +73,33 @@ impl Confirmer<'_> {
         }
     }
 
-    fn missed_by_verify(&self, command: &str, reach: Reach<'_>) -> Result<Option<String>, Stop> {
+    /// `own` is the run in the job's own tree, whose files are never rerouted.
+    fn missed_by_verify(
+        &self,
+        command: &str,
+        own: &Run,
+        reach: Reach<'_>,
+    ) -> Result<Option<Remark>, Stop> {
+        let (job, copy) = (self.job, self.bench.copy());
         // Unless tests are named, what needed a file may have been a linter that runs before them.
         let is_telling = has_one_step(command) || self.tests.iter().any(|it| it.run.ran() > 0);
         let reach = reach.unless(|file| is_telling && self.needed.contains(file));
-        if reach.is_empty() {
+        let rerouted = if job.spec.is_isolated() { copy.reroute_all()? } else { &[] };
+        if reach.is_empty() && rerouted.is_empty() {
             return Ok(None);
         }
-        self.job.act("Checking that verify reads the private copy".into())?;
-        reach.first_unrun(command, &self.bench.copy().check(self.job, command)?)
+        job.act("Checking that verify reads the private copy".into())?;
+        let usual = self.bench.run(command, job.settings.verify_timeout, &Focus::default())?;
+        if !rerouted.is_empty() && !newly_failing(own, &usual.run).is_empty() {
+            let files = rerouted.iter().map(|file| display_path(file, job.spec.subdirectory()));
+            return Ok(Some(Remark::warning(AboutCheck::FailsRerouted(Few::of(files, 3)))));
+        }
+        let unrun = reach.first_unrun(command, &usual)?;
+        Ok(unrun.map(|path| Remark::warning(AboutCheck::VerifyMissesCopy).at(path)))
     }
 
     /// One example that reads the copy is enough, as another may expect its command to fail.
-    fn missed_by_examples(&self, reach: &Reach<'_>) -> Result<Option<String>, Stop> {
+    fn missed_by_examples(&self, reach: &Reach<'_>) -> Result<Option<Remark>, Stop> {
         if !self.job.spec.is_isolated() || self.has_needing_example {
             return Ok(None);
         }
@@ -98,6 +113,6 @@ impl Confirmer<'_> {
                 None => return Ok(None),
             }
         }
-        Ok(missed)
+        Ok(missed.map(|path| Remark::warning(AboutCheck::ExamplesMissCopy).at(path)))
     }
 }
