@@ -24,7 +24,7 @@ mod tree;
 
 pub use change_set::ChangeSet;
 pub use copy::shadow::ShadowPlace;
-pub use copy::{PrivateCopy, Sharing, copy_file};
+pub use copy::{PrivateCopy, Rerouting, Sharing, copy_file};
 pub use diff::CONTEXT_LINES;
 pub use error::{Error, Result};
 pub use file_change::{ChangeKind, ChangeLine, Detail, FileChange};

@@ -46,3 +46,11 @@ pub(crate) fn link_in_tmp(directory: &Path) -> Option<tempfile::TempPath> {
 pub(crate) fn link_in_tmp(_: &Path) -> Option<tempfile::TempPath> {
     None
 }
+
+/// A name for a directory that needs no quotes, if the system has one. Otherwise its own.
+pub fn plain_name(directory: &Path) -> PathBuf {
+    #[cfg(windows)]
+    return crate::platform::plain_name(directory);
+    #[cfg(not(windows))]
+    directory.into()
+}

@@ -38,6 +38,7 @@ mod platform;
 mod unix;
 
 pub use command::{Command, Exit, Output};
+pub use directory::plain_name;
 pub use error::{Error, Result};
 pub use helper::run_helper_if_asked;
 pub use layout::paths::{PROTECTED, credential_paths};

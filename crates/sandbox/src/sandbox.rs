@@ -237,8 +237,7 @@ impl Sandbox {
         if tree == self.layout.project {
             return Ok(script.to_owned());
         }
-        #[cfg(windows)]
-        let tree = &crate::platform::plain_name(tree);
+        let tree = &crate::plain_name(tree);
         let moved = Relocation { from: self.project.clone(), to: tree.to_owned() }.text(script);
         if moved != script && !is_plain_path(tree) {
             let why =

@@ -60,5 +60,5 @@ fn a_cancel_runs_nothing_more_and_says_what_may_be_installed() {
 
     host.0.call("reasonix_cancel_task", json!({"job_id": id}));
 
-    assert_warns(&host.result(&id), "a check ran on altered files");
+    assert_warns(&host.result(&id), "A check ran on altered files");
 }

@@ -37,7 +37,7 @@ fn a_file_that_is_read_in_the_copy_does_not_vouch_for_what_a_script_reads_in_the
         let job = isolated(&world, json!({"verify": BOTH_WAYS}));
 
         assert_verdict(&job, "unverified");
-        assert_warns(&job, "name the private copy instead: tests/both.sh");
+        assert_warns(&job, "the files that name the project: tests/both.sh");
         assert_ne!(host(&world).apply(&job)["verify"]["exit"], 0);
     }
 }
@@ -88,9 +88,34 @@ fn a_script_that_the_job_changes_is_rerouted_too_and_lands_as_it_was_written() {
 }
 
 #[test]
+fn a_changed_script_that_names_the_project_hides_no_break_in_an_isolated_job() {
+    let steps = [harmless(), edit("tests/both.sh", "= 1", "-eq 1"), edit("one.sh", "1", "2")];
+    let world = naming("test $(sh ROOT/one.sh) = 1", &[], steps);
+    let terms = json!({"verify": BOTH_WAYS, "update_tests": true});
+
+    assert_warns(&isolated(&world, terms), "the files that name the project: tests/both.sh");
+}
+
+#[test]
+fn a_path_that_needs_quotes_goes_into_no_script() {
+    let world = naming("echo ROOT >> ~/seen", &[], [harmless()]);
+    let mut server = world.reasonix();
+    server.arg("serve").env("REASONIX_NO_WATCH", "1");
+    server.env("XDG_STATE_HOME", world.home().join("my state"));
+    let terms = json!({"verify": BOTH_WAYS, "isolate": true});
+
+    let job = Host(McpClient::connect(&mut server)).run("Do the task", terms);
+
+    assert_verdict(&job, "unverified");
+    assert!(!world.read(world.home().join("seen")).contains("my state"));
+}
+
+#[test]
 fn a_path_from_the_home_directory_is_rerouted() {
     for home in ["~", "$HOME", "${HOME}"] {
-        let script = format!("test $(sh {home}/project/one.sh) = 1");
+        // In quotes, a tilde is an alias of a bundler's, and must stay.
+        let alias = "alias='~/project/db'; test ${#alias} = 12";
+        let script = format!("{alias}; test $(sh {home}/project/one.sh) = $(sh one.sh)");
         let world = naming(&script, &[], [harmless(), edit("one.sh", "1", "2")]);
         std::fs::rename(world.home().join(".config"), world.root().join(".config")).unwrap();
         let mut server = world.reasonix();
@@ -99,9 +124,19 @@ fn a_path_from_the_home_directory_is_rerouted() {
 
         let job = Host(McpClient::connect(&mut server)).run("Do the task", terms);
 
-        assert_verdict(&job, "unverified");
-        assert_warns(&job, "tests/both.sh");
+        assert_outcome(&job, "verified");
     }
+}
+
+#[test]
+fn a_tasks_example_runs_in_its_own_copy_of_the_merged_one() {
+    let world = naming("test \"$(cd ROOT; pwd -P)\" = \"$(pwd -P)\"", &[PASSING], [harmless()]);
+    let task = json!({"prompt": "Do the task", "verify": SUITE, "examples": [BOTH_WAYS]});
+    let mut host = host(&world);
+
+    let started = host.0.call("reasonix_start_batch", json!({"tasks": [task]}));
+
+    assert_outcome(&host.result(started.job_id()), "verified");
 }
 
 #[test]

@@ -38,7 +38,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::SystemTime;
 
-use reasonix_changes::{ChangeSet, PrivateCopy, display_path};
+use reasonix_changes::{ChangeSet, display_path};
 use reasonix_control::Stop;
 use reasonix_evidence::results::Focus;
 use reasonix_evidence::{Assessment, Grade, newly_failing};
@@ -205,10 +205,8 @@ impl<'a> Verifier<'a> {
     /// the job's own copy to the project. `None` if it does worse, as the temporary copy may be why.
     fn rerouted_run(&self, failed: &Checked) -> Option<Checked> {
         let Self { job, worktree, command, .. } = *self;
-        if !job.spec.is_isolated()
-            || !reach::may_miss_copy(job)
-            || failed.infra_failure.is_some()
-            || PrivateCopy::files_naming_project(&worktree.root).ok()?.is_empty()
+        if failed.infra_failure.is_some()
+            || reach::files_naming_project(job, &worktree.root).ok()?.is_empty()
         {
             return None;
         }

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use reasonix_base::Context;
-use reasonix_changes::{ChangeKind, FileChange, display_path};
+use reasonix_changes::{ChangeKind, FileChange, Rerouting, display_path};
 use reasonix_control::Stop;
 use reasonix_evidence::Probed;
 use reasonix_evidence::probes::failing_when_run;
@@ -36,6 +36,17 @@ const MAX_SPOILED_BYTES: u64 = 8 << 20;
 pub(crate) fn may_miss_copy(job: &Job) -> bool {
     let level = reasonix_sandbox::probe(job.settings.sandbox);
     !level.has_mount_view() && !level.watches_writes()
+}
+
+/// The files of an isolated job's own copy that could lead a command to the project, as the host names
+/// them. That copy is never rerouted, since it may be applied.
+pub(super) fn files_naming_project(job: &Job, root: &Path) -> Result<Vec<String>, Stop> {
+    if !job.spec.is_isolated() || !may_miss_copy(job) {
+        return Ok(Vec::new());
+    }
+    let files = Rerouting::new(&job.spec.project, root, root)?.files()?;
+    let paths = files.iter().map(|file| display_path(file, job.spec.subdirectory()));
+    Ok(paths.filter(|path| !sides::is_prose(path)).collect())
 }
 
 /// What a changed file is, from the most telling to the least. Many files beside the code are read
@@ -138,16 +149,18 @@ impl<'a> Reach<'a> {
         trial: Trial<'_>,
     ) -> Result<Option<String>, Stop> {
         let Self { job, copy, .. } = *self;
+        if groups.is_empty() {
+            return Ok(None);
+        }
+        job.ensure_running()?;
         let unless_noticed = |files: &Vec<PathBuf>| {
             let path = display_path(&files[0], job.spec.subdirectory());
             self.notices(files, trial).map(|is_noticed| (!is_noticed).then_some(path)).transpose()
         };
         let missed = groups.iter().find_map(unless_noticed).transpose();
-        if !groups.is_empty() {
-            let (Trial { command, focus, .. }, timeout) = (trial, job.settings.verify_timeout);
-            let run = || copy.run(job, command, timeout, focus, copy.scratch());
-            reinstall::after_altered_runs(job, run)?;
-        }
+        let (Trial { command, focus, .. }, timeout) = (trial, job.settings.verify_timeout);
+        let run = || copy.run(job, command, timeout, focus, copy.scratch());
+        reinstall::after_altered_runs(job, run)?;
         missed
     }
 

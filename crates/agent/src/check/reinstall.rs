@@ -16,7 +16,9 @@ pub(super) fn after_altered_runs(
     if reasonix_sandbox::probe(job.settings.sandbox).is_confined() {
         return Ok(());
     }
-    let is_finished =
-        job.in_overtime(|| job.ensure_running().and_then(|()| run()).is_ok() && !job.must_stop());
+    let is_finished = job.in_overtime(|| {
+        let checked = job.ensure_running().and_then(|()| run());
+        checked.is_ok_and(|it| it.infra_failure.is_none()) && !job.must_stop()
+    });
     if is_finished { Ok(()) } else { job.warn(AboutCheck::NotReinstalled) }
 }

@@ -7,10 +7,10 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, SystemTime};
 
 use reasonix_base::Context;
-use reasonix_changes::{FileChange, PrivateCopy, Tracker};
+use reasonix_changes::{FileChange, Rerouting, Tracker};
 use reasonix_control::Stop;
 use reasonix_evidence::results::Focus;
-use reasonix_sandbox::View;
+use reasonix_sandbox::{View, plain_name};
 
 use super::reach;
 use super::run::{CheckRunner, Checked};
@@ -23,9 +23,9 @@ pub(crate) struct TempCopy {
     scratch: PathBuf,
     root: PathBuf,
     shared: Vec<PathBuf>,
-    /// The files that named the project when the first command ran, and name the copy since.
-    rerouted: OnceLock<Result<Vec<PathBuf>, Stop>>,
-    needs_rerouting: bool,
+    /// Present where a command may otherwise read the real project.
+    rerouting: Option<Rerouting>,
+    rerouted: OnceLock<Result<(), Stop>>,
 }
 
 /// Whether a copy can be shown at the project's own path. If not, absolute paths in scripts and
@@ -40,12 +40,13 @@ impl TempCopy {
         reasonix_base::create_private_dir(&job.dir.scratch())?;
         let scratch =
             tempfile::Builder::new().prefix("check-").tempdir_in(job.dir.scratch())?.keep();
-        let (shared, rerouted) = Default::default();
-        let needs_rerouting = reach::may_miss_copy(job);
-        let mut copy =
-            Self { root: scratch.join("copy"), scratch, shared, rerouted, needs_rerouting };
+        let (shared, rerouting, rerouted) = Default::default();
+        let mut copy = Self { root: scratch.join("copy"), scratch, shared, rerouting, rerouted };
         let made = copy::fill(job, source, &copy.root, Purpose::Check)?;
         (copy.root, copy.shared) = (made.root, made.shared);
+        if reach::may_miss_copy(job) {
+            copy.rerouting = Some(Rerouting::new(source, &copy.root, &plain_name(&copy.root))?);
+        }
         Ok(copy)
     }
 
@@ -58,24 +59,21 @@ impl TempCopy {
         &self.scratch
     }
 
-    /// Makes the files that name the project name this copy, and returns them. It waits for the first
-    /// command, as changes that are merged in before then must find the files as they were.
-    pub(super) fn reroute_all(&self) -> Result<&[PathBuf], Stop> {
-        if !self.needs_rerouting {
-            return Ok(&[]);
-        }
-        let reroute = || {
-            let files = PrivateCopy::files_naming_project(&self.root)?;
-            files.iter().try_for_each(|file| self.reroute(file)).map(|()| files)
-        };
-        self.rerouted.get_or_init(reroute).as_deref().map_err(Stop::clone)
+    /// Whether the files that name the project name this copy when a command runs.
+    pub(super) fn is_rerouted(&self) -> bool {
+        self.rerouting.as_ref().is_some_and(Rerouting::is_possible)
+    }
+
+    /// This waits for the first command, as changes that are merged in before then must find the
+    /// files as they were.
+    fn reroute_all(&self) -> Result<(), Stop> {
+        let Some(rerouting) = &self.rerouting else { return Ok(()) };
+        let reroute = || rerouting.files()?.iter().try_for_each(|file| self.reroute(file));
+        self.rerouted.get_or_init(reroute).clone()
     }
 
     fn reroute(&self, relative: &Path) -> Result<(), Stop> {
-        if self.needs_rerouting {
-            PrivateCopy::reroute(&self.root, relative)?;
-        }
-        Ok(())
+        Ok(self.rerouting.as_ref().map_or(Ok(()), |rerouting| rerouting.apply(relative))?)
     }
 
     /// Makes a file what it is in the tree `source`.

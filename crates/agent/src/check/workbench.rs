@@ -52,6 +52,10 @@ impl<'a> Workbench<'a> {
         Ok(Self { job, source, copy: TempCopy::of(job, source)?, files, written: HashMap::new() })
     }
 
+    pub(super) fn source(&self) -> &Path {
+        self.source
+    }
+
     pub(super) fn copy(&self) -> &TempCopy {
         &self.copy
     }

@@ -22,6 +22,7 @@ use std::path::{Path, PathBuf};
 pub(crate) use dates::outdate_builds;
 pub(crate) use exposed::Exposed;
 use reasonix_base::{Context, create_private_dir, if_present, remove_tree};
+pub use reroute::Rerouting;
 
 use crate::error::Result;
 use crate::path::resolve;

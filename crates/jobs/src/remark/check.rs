@@ -66,13 +66,13 @@ pub enum AboutCheck {
     )]
     ExamplesMissCopy,
     #[display(
-        "verify fails once the files that name your project's path name the private copy instead: \
-         {_0}. It may have passed on your project's own files."
+        "verify may have passed on your project's own files, and was not seen to pass with the \
+         private copy's path in the files that name the project: {_0}."
     )]
-    FailsRerouted(Few<String>),
+    NamesProject(Few<String>),
     #[display(
-        "The job was stopped after a check ran on altered files, without a sandbox. If your checks \
-         install the project, run them again to replace what they installed."
+        "A check ran on altered files without a sandbox, and did not finish again on the job's own. \
+         If your checks install the project, run them to replace what they installed."
     )]
     NotReinstalled,
     #[display("The proof is lowered, as old and new tests could not be compared: {_0}.")]

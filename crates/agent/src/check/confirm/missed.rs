@@ -1,7 +1,6 @@
 //! The last step of a confirmation, where a command in a private copy may read the real project.
 
 use reasonix_base::Few;
-use reasonix_changes::display_path;
 use reasonix_control::Stop;
 use reasonix_evidence::results::Focus;
 use reasonix_evidence::{Run, has_one_step, newly_failing};
@@ -12,6 +11,8 @@ use crate::check::checks;
 use crate::check::edits::Edits;
 use crate::check::reach::{self, Reach};
 use crate::check::report::CheckReport;
+use crate::check::run::Checked;
+use crate::check::temp_copy::TempCopy;
 use crate::check::workbench::BenchLayout;
 use crate::process::job::Job;
 
@@ -84,15 +85,17 @@ impl Confirmer<'_> {
         // Unless tests are named, what needed a file may have been a linter that runs before them.
         let is_telling = has_one_step(command) || self.tests.iter().any(|it| it.run.ran() > 0);
         let reach = reach.unless(|file| is_telling && self.needed.contains(file));
-        let rerouted = if job.spec.is_isolated() { copy.reroute_all()? } else { &[] };
-        if reach.is_empty() && rerouted.is_empty() {
+        let naming = reach::files_naming_project(job, self.bench.source())?;
+        if reach.is_empty() && naming.is_empty() {
             return Ok(None);
         }
         job.act("Checking that verify reads the private copy".into())?;
         let usual = self.bench.run(command, job.settings.verify_timeout, &Focus::default())?;
-        if !rerouted.is_empty() && !newly_failing(own, &usual.run).is_empty() {
-            let files = rerouted.iter().map(|file| display_path(file, job.spec.subdirectory()));
-            return Ok(Some(Remark::warning(AboutCheck::FailsRerouted(Few::of(files, 3)))));
+        let is_worse = |checked: &Checked| !newly_failing(own, &checked.run).is_empty();
+        // What earlier runs left on the bench must not count against the job, nor a flaky test.
+        let afresh = || TempCopy::of(job, self.bench.source())?.check(job, command);
+        if !naming.is_empty() && (!copy.is_rerouted() || is_worse(&usual) && is_worse(&afresh()?)) {
+            return Ok(Some(Remark::warning(AboutCheck::NamesProject(Few::of(naming, 3)))));
         }
         let unrun = reach.first_unrun(command, &usual)?;
         Ok(unrun.map(|path| Remark::warning(AboutCheck::VerifyMissesCopy).at(path)))
