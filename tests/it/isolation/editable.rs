@@ -58,13 +58,20 @@ fn without_a_guard_a_copy_is_tested_whatever_the_layout_and_wherever_the_environ
 #[test]
 #[ignore = "needs Python"]
 fn a_python_that_starts_without_our_module_verifies_nothing_in_the_real_project() {
-    for (flags, outcome) in [("-B", "verify_failed"), ("-B -I", "unverified")] {
-        let world = World::new(then_done([edit("lib/calc.py", "a + b", "a - b")]));
-        let lib = world.path("lib").display().to_string();
+    for (flags, lib, change, outcome) in [
+        ("-B", "project/lib", ["a + b", "a - b"], "verify_failed"),
+        ("-B -I", "project/lib", ["a + b", "a - b"], "unverified"),
+        // The script is rerouted, so a fix can still be seen.
+        ("-B -I", "project/lib", ["a - b", "a + b"], "verified"),
+        ("-B -I", "home/../project/lib", ["a + b", "a - b"], "unverified"),
+    ] {
+        let world = World::new(then_done([edit("lib/calc.py", change[0], change[1])]));
+        let lib = world.root().join(lib).display().to_string();
         let test = format!(
             "import sys\nsys.path.append(r'{lib}')\nassert __import__('calc').add(2, 3) == 5\n"
         );
-        world.write("lib/calc.py", "def add(a, b):\n    return a + b\n").write("check.py", test);
+        let code = format!("def add(a, b):\n    return {}\n", change[0]);
+        world.write("lib/calc.py", code).write("check.py", test);
         world.user_config("sandbox = \"off\"\nescalation = []\nrepair_rounds = 0");
         let terms = json!({"verify": format!("{PYTHON} {flags} check.py"), "isolate": true});
 
